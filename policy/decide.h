@@ -1,0 +1,62 @@
+// The policy's answers. Everything here is pure: no I/O, clock or globals.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "policy/policy.h"
+
+namespace licol::policy {
+
+enum class EntryKind : std::uint8_t { regular, folder, other };
+
+// A name in the workspace or in another granted tree.
+struct Entry {
+  std::string_view path;  // Absolute and normal.
+  std::string_view tree;  // The granted folder that holds it: a prefix of `path`.
+  EntryKind kind = EntryKind::regular;
+  bool tracked = false;  // git tracks it with these very contents, so stock secret rules skip it.
+};
+
+enum class Guard : std::uint8_t { none, protect, secret };
+
+struct NameVerdict {
+  Guard guard = Guard::none;
+  const NameRule* rule = nullptr;  // Set unless `guard` is none. Points into the policy.
+};
+
+// The strictest rule on this entry's own name. For a walk from the top, which has judged the folders above.
+[[nodiscard]] NameVerdict judge_name(const Policy& policy, const Entry& entry);
+
+// False if no rule can match anything below this folder, so that a walk may skip it.
+[[nodiscard]] bool may_guard_below(const Policy& policy, const Entry& folder);
+
+struct Action {
+  Access access = Access::read;
+  Entry entry;
+};
+
+enum class Verdict : std::uint8_t { deny, allow };
+
+struct Decision {
+  Verdict verdict = Verdict::deny;
+  std::string rule;  // As written, or "workspace", or empty when nothing grants the path.
+  Origin origin;
+};
+
+// Judges the grants, then the name rules on the entry and on each folder between it and its tree.
+[[nodiscard]] Decision decide(const Policy& policy, const Action& action);
+
+enum class GrantKind : std::uint8_t { read, write, socket, device };
+
+// Holds a grant against the ceiling. A caller that resolves links asks again with the real path.
+[[nodiscard]] Result<void> check_ceiling(const Policy& policy, GrantKind kind, const PathGrant& grant);
+
+using Variables = std::map<std::string, std::string>;
+
+// The host's variables that `environment.pass` names, overlaid with `environment.set`.
+[[nodiscard]] Variables jail_variables(const Policy& policy, const Variables& host);
+
+}  // namespace licol::policy

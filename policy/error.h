@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <tl/expected.hpp>
+
+namespace licol::policy {
+
+enum class Author : std::uint8_t { stock, administrator, user, project, ceiling };
+
+// Where a setting was written.
+struct Origin {
+  std::string file;  // A path, "stock:NAME" or a flag such as "--memory".
+  int line = 0;      // 0 for a flag.
+  Author author = Author::stock;
+};
+
+// "FILE:LINE", or the flag.
+[[nodiscard]] std::string describe(const Origin& origin);
+
+struct Error {
+  Origin origin;
+  std::string problem;
+  std::string suggestion;
+};
+
+// One line: the origin, the problem, then the suggestion. It may quote a hostile file, so escape it to print it.
+[[nodiscard]] std::string describe(const Error& error);
+
+template <typename T>
+using Result = tl::expected<T, Error>;
+
+}  // namespace licol::policy

@@ -1,0 +1,69 @@
+// A policy with all its layers merged: plain data, with the origin of each entry.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/error.h"
+#include "policy/name_list.h"
+
+namespace licol::policy {
+
+template <typename T>
+struct Setting {
+  T value{};
+  Origin origin;
+};
+
+// Absolute, with `~` and variables expanded and `..` folded. Links are not resolved. A device may hold wildcards.
+using PathGrant = Setting<std::string>;
+
+enum class Access : std::uint8_t { read, write };
+
+struct Files {
+  std::vector<PathGrant> read;
+  std::vector<PathGrant> write;
+  std::vector<PathGrant> sockets;
+  std::vector<PathGrant> devices;
+  // One list for each file, since `!` acts only within its own.
+  std::vector<NameList> protect;
+  std::vector<NameList> secret;
+  std::vector<NameList> lift;
+  Setting<Access> workspace{Access::write, {}};
+};
+
+struct Environment {
+  std::vector<Setting<std::string>> pass;  // Names, with `*` as a wildcard.
+  std::map<std::string, Setting<std::string>> set;
+};
+
+struct Limits {
+  std::optional<Setting<std::chrono::milliseconds>> time;
+  std::optional<Setting<std::uint64_t>> memory;  // Bytes.
+  std::optional<Setting<std::uint64_t>> processes;
+  std::optional<Setting<double>> cpus;
+};
+
+// The administrator's bounds on paths. An absent list sets no bound; an empty one allows nothing.
+struct PathBounds {
+  std::optional<std::vector<PathGrant>> read;
+  std::optional<std::vector<PathGrant>> write;
+  std::optional<std::vector<PathGrant>> sockets;
+  std::optional<std::vector<PathGrant>> devices;
+};
+
+struct Policy {
+  std::string workspace;  // Absolute and free of links. Relative paths and anchored names start here.
+  Files files;
+  Environment environment;
+  Limits limits;
+  PathBounds bounds;
+  bool ceiling_limits_resources = false;  // The ceiling caps memory, processes or CPU: cgroups cannot be waived.
+  std::vector<std::string> sources;       // Every policy file that was read. No jail may write one.
+};
+
+}  // namespace licol::policy
