@@ -19,9 +19,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Hardening.cmake)
+include(cmake/Fmt.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Programs.cmake)
 
 add_subdirectory(policy)
+add_subdirectory(sandbox)
+add_subdirectory(supervisor)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,0 +1,20 @@
+licol_layer(licol_os sandbox/os os/channel.cpp os/files.cpp os/process.cpp)
+target_link_libraries(licol_os PUBLIC tl::expected licol_fmt)
+
+# Compiling the filter takes libseccomp longer than a whole start should, so it is done here.
+add_executable(licol-seccomp-rules seccomp/rules.cpp)
+target_include_directories(licol-seccomp-rules PRIVATE ${PROJECT_BINARY_DIR}/layers/licol_sandbox)
+target_link_libraries(licol-seccomp-rules PRIVATE licol_os PkgConfig::SECCOMP)
+add_custom_command(OUTPUT seccomp_programs.cpp
+                   COMMAND licol-seccomp-rules ${CMAKE_SYSTEM_PROCESSOR} seccomp_programs.cpp
+                   DEPENDS licol-seccomp-rules)
+
+licol_layer(licol_sandbox sandbox
+            cgroup/cgroup.cpp cgroup/home.cpp cgroup/locate.cpp cgroup/systemd_scope.cpp
+            jail.cpp landlock.cpp loopback.cpp mounts.cpp namespaces.cpp privileges.cpp spec.cpp view.cpp
+            seccomp/filter.cpp ${CMAKE_CURRENT_BINARY_DIR}/seccomp_programs.cpp)
+target_include_directories(licol_sandbox SYSTEM PRIVATE ${NETLINK_INCLUDE_DIRS})
+target_link_libraries(licol_sandbox PUBLIC licol_os ${CAP_ARCHIVE} PRIVATE cereal::cereal ${NETLINK_ARCHIVE})
+
+licol_helper_program(licol-init init/main.cpp init/command.cpp init/confine.cpp init/streams.cpp)
+target_link_libraries(licol-init PRIVATE licol_sandbox)

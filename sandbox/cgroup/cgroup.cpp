@@ -1,0 +1,138 @@
+#include "sandbox/cgroup/cgroup.h"
+
+#include <sys/file.h>
+
+#include <chrono>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::sandbox {
+namespace {
+
+constexpr std::string_view kNamePrefix = "licol-jail-";
+constexpr int kAttempts = 16;
+
+// The number after `key` in a file of "key value" lines, or with no key the file's first word.
+std::uint64_t read_counter(const Fd& folder, const std::string& file, std::string_view key = {}) {
+  const std::string text = read_file(folder.get(), file).value_or("");
+  const std::vector<std::string_view> words = split(text, " \n");
+  auto value = key.empty() ? words.begin() : std::ranges::find(words, key);
+  if (!key.empty() && value != words.end()) ++value;
+  return value == words.end() ? 0 : parse_number<std::uint64_t>(*value).value_or(0);
+}
+
+Result<> set_and_confirm(const Fd& folder, const std::string& file, std::uint64_t value,
+                         std::string_view suffix = {}) {
+  TRY(write_control(folder.get(), file, fmt::format("{}{}", value, suffix)));
+  // Memory is rounded down to whole pages.
+  const std::uint64_t found = read_counter(folder, file);
+  if (found == 0 || found > value) return fail("setting {} did not take effect", file);
+  return {};
+}
+
+Result<> limit_memory(const Fd& folder, bool unified, std::uint64_t bytes) {
+  TRY(set_and_confirm(folder, unified ? "memory.max" : "memory.limit_in_bytes", bytes));
+  // Otherwise the jail would swap in place of meeting its limit.
+  auto no_swap = unified ? write_control(folder.get(), "memory.swap.max", "0")
+                         : set_and_confirm(folder, "memory.memsw.limit_in_bytes", bytes);
+  if (!failed_with(no_swap, ENOENT)) return no_swap;
+  // This kernel does not account for swap.
+  if (!unified) return write_control(folder.get(), "memory.swappiness", "0");
+  const std::string swaps = read_file(AT_FDCWD, "/proc/swaps").value_or("");
+  if (split(swaps, "\n").size() > 1) return fail("the host has swap, but its kernel cannot limit it");
+  return {};
+}
+
+Result<> set_limit(const Fd& folder, bool unified, Controller controller, std::uint64_t value) {
+  if (controller == Controller::memory) return limit_memory(folder, unified, value);
+  if (controller == Controller::pids) return set_and_confirm(folder, "pids.max", value);
+  if (unified) return set_and_confirm(folder, "cpu.max", value, fmt::format(" {}", kCpuPeriodMicroseconds));
+  TRY(set_and_confirm(folder, "cpu.cfs_period_us", kCpuPeriodMicroseconds));
+  return set_and_confirm(folder, "cpu.cfs_quota_us", value);
+}
+
+Result<Fd> lock(const Fd& parent, const std::string& name) {
+  Fd folder = TRY(open_at(parent.get(), name, O_RDONLY | O_DIRECTORY));
+  TRY(sys(flock(folder.get(), LOCK_EX | LOCK_NB), "lock the cgroup {}", name));
+  TRY(sys(faccessat(folder.get(), "cgroup.procs", F_OK, 0), "find the cgroup {}", name));
+  return folder;
+}
+
+}  // namespace
+
+Cgroup::~Cgroup() {
+  for (const auto& [home, folder] : folders_)
+    unlinkat(folder.parent.get(), folder.name.c_str(), AT_REMOVEDIR);
+}
+
+Result<Cgroup::Folder> Cgroup::make_folder(const CgroupPlace& home) {
+  Fd parent = TRY(open_at(AT_FDCWD, home.folder, O_PATH | O_DIRECTORY));
+  // Between mkdir and the lock, another licol may take the folder for a stale one.
+  for (int attempt = 1;; ++attempt) {
+    std::string name = fmt::format("{}{}-{:x}", kNamePrefix, getpid(),
+                                   std::chrono::steady_clock::now().time_since_epoch().count());
+    TRY(sys(mkdirat(parent.get(), name.c_str(), 0755), "make a cgroup in {}", home.folder));
+    auto locked = lock(parent, name);
+    if (locked) return Folder{std::move(parent), std::move(name), std::move(*locked), home.unified};
+    unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
+    if (attempt == kAttempts) return tl::unexpected(locked.error());
+  }
+}
+
+Result<> Cgroup::limit(const CgroupPlace& home, Controller controller, std::uint64_t value) {
+  if (!folders_.contains(home.folder)) {
+    Folder made = TRY(make_folder(home));
+    folders_.emplace(home.folder, std::move(made));
+  }
+  const Folder& folder = folders_.at(home.folder);
+  TRY(set_limit(folder.fd, folder.unified, controller, value));
+  limited_[controller] = &folder;
+  return {};
+}
+
+Result<std::vector<Fd>> Cgroup::admit(pid_t process) const {
+  std::vector<Fd> doors;
+  for (const auto& [home, folder] : folders_) {
+    if (folder.unified) {
+      TRY(write_control(folder.fd.get(), "cgroup.procs", std::to_string(process)));
+      if (read_counter(folder.fd, "cgroup.procs") == 0)
+        return fail("joining the jail's cgroup did not take effect");
+    } else {
+      Fd door = TRY(open_at(folder.fd.get(), "tasks", O_WRONLY));
+      doors.push_back(std::move(door));
+    }
+  }
+  return doors;
+}
+
+Usage Cgroup::usage() const {
+  Usage usage;
+  if (const Folder* folder = limited_[Controller::memory]) {
+    usage.hits[Controller::memory] =
+        read_counter(folder->fd, folder->unified ? "memory.events" : "memory.oom_control", "oom_kill");
+    usage.peak[Controller::memory] =
+        read_counter(folder->fd, folder->unified ? "memory.peak" : "memory.max_usage_in_bytes");
+  }
+  if (const Folder* folder = limited_[Controller::pids]) {
+    usage.hits[Controller::pids] = read_counter(folder->fd, "pids.events", "max");
+    usage.peak[Controller::pids] = read_counter(folder->fd, "pids.peak");
+  }
+  if (const Folder* folder = limited_[Controller::cpu]) {
+    usage.hits[Controller::cpu] = read_counter(folder->fd, "cpu.stat", "nr_throttled");
+    usage.peak[Controller::cpu] = read_counter(folder->fd, "cpu.stat", "nr_periods");
+  }
+  return usage;
+}
+
+void remove_stale_cgroups(const CgroupPlace& home) {
+  const auto parent = open_at(AT_FDCWD, home.folder, O_RDONLY | O_DIRECTORY);
+  if (!parent) return;
+  for (const FolderEntry& entry : list_folder(parent->get()).value_or(std::vector<FolderEntry>{})) {
+    if (!entry.name.starts_with(kNamePrefix)) continue;
+    if (const auto held = lock(*parent, entry.name))
+      unlinkat(parent->get(), entry.name.c_str(), AT_REMOVEDIR);
+  }
+}
+
+}  // namespace licol::sandbox

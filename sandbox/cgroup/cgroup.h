@@ -1,0 +1,46 @@
+// One jail's cgroups: a folder in each v1 hierarchy that limits it, or one folder on v2.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sandbox/cgroup/home.h"
+
+namespace licol::sandbox {
+
+class Cgroup {
+ public:
+  Cgroup() = default;
+  Cgroup(const Cgroup&) = delete;
+  Cgroup& operator=(const Cgroup&) = delete;
+  // Removes the folders, which must be empty by then.
+  ~Cgroup();
+
+  // Sets one limit beneath `home`, and reads it back.
+  [[nodiscard]] Result<> limit(const CgroupPlace& home, Controller controller, std::uint64_t value);
+
+  // Moves the process in on v2. On v1 it returns files to which the process must write "0" itself, as that
+  // spares the kernel a lock that takes milliseconds.
+  [[nodiscard]] Result<std::vector<Fd>> admit(pid_t process) const;
+
+  [[nodiscard]] Usage usage() const;
+
+ private:
+  struct Folder {
+    Fd parent;
+    std::string name;
+    Fd fd;  // Locked for as long as the folder is in use, which is how others tell it from a stale one.
+    bool unified = false;
+  };
+
+  [[nodiscard]] static Result<Folder> make_folder(const CgroupPlace& home);
+
+  std::map<std::string, Folder> folders_;  // By the home that each is in.
+  PerController<const Folder*> limited_;
+};
+
+// Removes the cgroups that a killed licol left in this home.
+void remove_stale_cgroups(const CgroupPlace& home);
+
+}  // namespace licol::sandbox

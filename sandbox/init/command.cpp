@@ -1,0 +1,115 @@
+#include "sandbox/init/command.h"
+
+#include <poll.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+#include <optional>
+
+#include "sandbox/os/process.h"
+#include "sandbox/os/signals.h"
+
+namespace licol::sandbox {
+namespace {
+
+// A copy of the command's environment for this process, where execvp looks for PATH.
+class BorrowedEnvironment {
+ public:
+  explicit BorrowedEnvironment(const CommandSpec& command) : variables_(c_array(command.environment)) {
+    environ = variables_.data();
+  }
+  BorrowedEnvironment(const BorrowedEnvironment&) = delete;
+  BorrowedEnvironment& operator=(const BorrowedEnvironment&) = delete;
+  ~BorrowedEnvironment() { environ = nullptr; }
+
+ private:
+  std::vector<char*> variables_;
+};
+
+Result<Child> start(const Confined& jail) {
+  const std::vector<char*> arguments = c_array(jail.command.arguments);
+  const BorrowedEnvironment environment(jail.command);
+  const sigset_t no_signals = signal_set({});
+  const Fd& terminal = jail.streams.terminal();
+  return spawn(0, jail.command.arguments.at(0), [&] {
+    if (setpgid(0, 0) != 0) return;
+    if (terminal && jail.terminal.foreground && tcsetpgrp(terminal.get(), getpid()) != 0) return;
+    if (!jail.streams.install() || sigprocmask(SIG_SETMASK, &no_signals, nullptr) != 0) return;
+    execvp(arguments[0], arguments.data());
+  });
+}
+
+timespec as_timespec(std::int64_t milliseconds) {
+  return {milliseconds / 1000, milliseconds % 1000 * 1'000'000};
+}
+
+// Fires at the limit, and again when the grace is over. A limit of zero leaves it unarmed.
+Result<Fd> start_clock(std::int64_t limit_ms) {
+  Fd clock = TRY(Fd::adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make the time limit's clock"));
+  const itimerspec times{.it_interval = as_timespec(kGraceMs), .it_value = as_timespec(limit_ms)};
+  TRY(sys(timerfd_settime(clock.get(), 0, &times, nullptr), "start the time limit's clock"));
+  itimerspec running{};
+  TRY(sys(timerfd_gettime(clock.get(), &running), "read the time limit's clock"));
+  if (limit_ms > 0 && running.it_interval.tv_sec == 0) return fail("the time limit did not take effect");
+  return clock;
+}
+
+// Reaps what has ended. Returns the command's wait status once it is among them.
+Result<std::optional<int>> reap(pid_t command, const Channel& supervisor) {
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    if (pid != command) continue;
+    if (!WIFSTOPPED(status)) return status;
+    // A supervisor that is not reading must not hold up the clock, so a stop goes unreported then.
+    pollfd room{supervisor.fd(), POLLOUT, 0};
+    if (poll(&room, 1, 0) == 1) TRY(supervisor.send(Report{Report::Kind::stopped, WSTOPSIG(status)}));
+  }
+  return std::nullopt;
+}
+
+Result<> obey(const Channel& supervisor, pid_t command, const Fd& terminal) {
+  const auto [order, no_fds] = TRY(supervisor.receive<Order>());
+  // A shell may have moved to a group of its own making.
+  const pid_t group = getpgid(command);
+  if (order.kind == Order::Kind::foreground) {
+    tcsetpgrp(terminal.get(), group);
+  } else {
+    kill(group > 1 ? -group : command, order.signal);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Report> run_command(Confined& jail, const Channel& supervisor) {
+  // With SIGTTOU blocked, a process in the background may hand the terminal on.
+  const Fd children = TRY(watch_signals({SIGCHLD, SIGTTOU}));
+  if (const Fd master = TRY(jail.streams.open_terminal(jail.terminal))) {
+    TRY(supervisor.send(Report{Report::Kind::terminal}, std::array{master.get()}));
+  }
+  const Fd clock = TRY(start_clock(jail.command.time_limit_ms));
+  const auto command = start(jail);
+  if (!command) return Report{Report::Kind::not_started, command.error().code};
+  jail.streams.release_pipes();
+
+  bool timed_out = false;
+  while (true) {
+    std::array<pollfd, 3> watched{
+        {{children.get(), POLLIN, 0}, {supervisor.fd(), POLLIN, 0}, {clock.get(), POLLIN, 0}}};
+    TRY(sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for the command"));
+    if (watched[0].revents != 0 && next_signal(children)) {
+      const std::optional<int> status = TRY(reap(command->pid, supervisor));
+      if (status) return Report{timed_out ? Report::Kind::timed_out : Report::Kind::ended, *status};
+    }
+    if (watched[1].revents != 0) TRY(obey(supervisor, command->pid, jail.streams.terminal()));
+    if (watched[2].revents != 0) {
+      if (std::exchange(timed_out, true)) return Report{Report::Kind::timed_out};
+      std::uint64_t expirations = 0;
+      TRY(sys(read(clock.get(), &expirations, sizeof expirations), "read the time limit's clock"));
+      kill(-1, SIGTERM);
+      kill(-1, SIGCONT);
+    }
+  }
+}
+
+}  // namespace licol::sandbox

@@ -1,0 +1,89 @@
+#include "sandbox/init/confine.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include <limits>
+
+#include "sandbox/loopback.h"
+#include "sandbox/namespaces.h"
+#include "sandbox/os/files.h"
+#include "sandbox/privileges.h"
+#include "sandbox/seccomp/filter.h"
+#include "sandbox/view.h"
+
+namespace licol::sandbox {
+namespace {
+
+constexpr std::size_t kFirstStream = 1;
+constexpr std::size_t kFirstCgroupDoor = 4;
+
+// What init opens later is close-on-exec.
+Result<> confirm_nothing_was_inherited(const Channel& supervisor) {
+  TRY(sys(fcntl(supervisor.fd(), F_SETFD, FD_CLOEXEC), "take init's channel"));
+  const Fd folder = TRY(open_at(AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY));
+  const std::vector<FolderEntry> open = TRY(list_folder(folder.get()));
+  constexpr std::size_t kExpected = kChannelFd + 2;  // /dev/null three times, the channel, and that folder.
+  if (open.size() != kExpected) return fail("closing inherited descriptors did not take effect");
+  return {};
+}
+
+Result<> join_cgroups(std::span<const Fd> doors) {
+  std::string memberships = TRY(read_file(AT_FDCWD, "/proc/self/cgroup"));
+  for (const Fd& door : doors) {
+    TRY(sys(write(door.get(), "0", 1), "join the jail's cgroup"));
+    std::string changed = TRY(read_file(AT_FDCWD, "/proc/self/cgroup"));
+    if (changed == memberships) return fail("joining the jail's cgroup did not take effect");
+    memberships = std::move(changed);
+  }
+  // A service may pass on immunity from the OOM killer, which would turn the memory limit into a hang.
+  const std::string immunity = TRY(read_file(AT_FDCWD, "/proc/self/oom_score_adj"));
+  if (immunity.starts_with('-')) TRY(write_control(AT_FDCWD, "/proc/self/oom_score_adj", "0"));
+  return enter_namespaces(CLONE_NEWCGROUP);
+}
+
+// The jail shares init's user and Landlock domain. This alone keeps it from tracing init or taking the
+// channel.
+Result<> become_untraceable() {
+  TRY(sys(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "hide init"));
+  if (prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) != 0) return fail("hiding init did not take effect");
+  return {};
+}
+
+Result<> enforce(const Landlock& landlock, const Fd& canary) {
+  const auto can_read_canary = [&] { return open_at(AT_FDCWD, proc_path(canary.get()), O_RDONLY); };
+  TRY(can_read_canary());
+  TRY(landlock.enforce());
+  if (!failed_with(can_read_canary(), EACCES)) return fail("Landlock did not take effect");
+  return {};
+}
+
+}  // namespace
+
+Result<Confined> confine(const Channel& supervisor) {
+  TRY(confirm_nothing_was_inherited(supervisor));
+  // These need no spec, so they are made while the supervisor is still working that out.
+  TRY(enter_namespaces(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS));
+  TRY(bring_up_loopback());
+  const Landlock landlock = TRY(Landlock::create());
+
+  auto [launch, received_fds] = TRY(supervisor.receive<Launch>());
+  const std::span<Fd> fds = received_fds;
+  if (fds.size() < kFirstCgroupDoor) return fail_with(EBADMSG, "read the jail's spec");
+  const std::string encoded = TRY(read_all(fds[0].get(), std::numeric_limits<std::size_t>::max()));
+  JailSpec spec = decode_spec(encoded);
+
+  TRY(confirm_init_identity());
+  TRY(join_cgroups(fds.subspan(kFirstCgroupDoor)));
+  TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
+  Streams streams = TRY(Streams::admit(fds.subspan(kFirstStream), launch.terminal, landlock));
+  const Fd canary = TRY(enter_view(spec.view, landlock));  // The last step that needs a capability.
+  TRY(drop_privileges());                                  // Sets no_new_privs, which the next two require.
+  TRY(enforce(landlock, canary));
+  TRY(load_seccomp_filter());  // After the rest: it forbids calls that they make.
+  TRY(become_untraceable());
+  TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));
+  return Confined{std::move(spec.command), launch.terminal, std::move(streams)};
+}
+
+}  // namespace licol::sandbox

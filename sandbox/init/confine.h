@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sandbox/init/streams.h"
+#include "sandbox/init_protocol.h"
+
+namespace licol::sandbox {
+
+struct Confined {
+  CommandSpec command;
+  TerminalSpec terminal;
+  Streams streams;
+};
+
+// Waits for the supervisor's spec, and puts every wall round this process and so round all that it starts.
+[[nodiscard]] Result<Confined> confine(const Channel& supervisor);
+
+}  // namespace licol::sandbox

@@ -1,0 +1,37 @@
+// licol-init: PID 1 of a jail. When it ends, for whatever reason, the kernel kills everything else in there.
+#include <csignal>
+#include <exception>
+
+#include "sandbox/init/command.h"
+
+namespace licol::sandbox {
+namespace {
+
+Result<Report> serve(const Channel& supervisor) {
+  Confined jail = TRY(confine(supervisor));
+  auto last_report = run_command(jail, supervisor);
+  // Now, since sending the report may have to wait for the supervisor.
+  kill(-1, SIGKILL);
+  jail.streams.hand_back_offsets();
+  return last_report;
+}
+
+Report outcome_of_serving(const Channel& supervisor) {
+  try {
+    const auto report = serve(supervisor);
+    return report ? *report
+                  : Report{Report::Kind::failed, report.error().code, MessageText(report.error().message)};
+  } catch (const std::exception& error) {
+    return {Report::Kind::failed, 0, MessageText(error.what())};
+  }
+}
+
+}  // namespace
+}  // namespace licol::sandbox
+
+int main() {
+  // Anywhere else, kill(-1) would reach all of the user's processes.
+  if (getpid() != 1) return 125;
+  const licol::Channel supervisor{licol::Fd(licol::kChannelFd)};
+  return supervisor.send(licol::sandbox::outcome_of_serving(supervisor)) ? 0 : 125;
+}

@@ -1,0 +1,29 @@
+// The supervisor's hold on a jail. The jail ends when this is destroyed, or when the supervisor dies.
+#pragma once
+
+#include <span>
+
+#include "sandbox/init_protocol.h"
+
+namespace licol::sandbox {
+
+class Jail {
+ public:
+  explicit Jail(Channel to_init) : to_init_(std::move(to_init)) {}
+
+  // Has init build every wall and then start the command on this process's standard streams.
+  [[nodiscard]] Result<> launch(const JailSpec& spec, const TerminalSpec& terminal,
+                                std::span<const Fd> cgroup_doors) const;
+
+  void signal_command(int signal) const;
+  void give_terminal() const;
+
+  // Fails with EPIPE if init was killed.
+  [[nodiscard]] Result<Received<Report>> next_report() const { return to_init_.receive<Report>(); }
+  [[nodiscard]] int report_fd() const { return to_init_.fd(); }
+
+ private:
+  Channel to_init_;
+};
+
+}  // namespace licol::sandbox

@@ -1,0 +1,32 @@
+// The mount calls that work on descriptors, so that no path is looked up twice.
+#pragma once
+
+#include <sys/mount.h>
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <utility>
+
+#include "sandbox/os/fd.h"
+
+namespace licol::sandbox {
+
+constexpr std::uint64_t kMountWritable = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+constexpr std::uint64_t kMountReadOnly = kMountWritable | MOUNT_ATTR_RDONLY;
+// A device can be written on a read-only mount, but its owner and mode cannot be changed.
+constexpr std::uint64_t kMountDevice = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY;
+
+using MountOption = std::pair<const char*, const char*>;
+
+// Each of these two returns a mount that is attached nowhere yet. `name` is for messages.
+[[nodiscard]] Result<Fd> new_filesystem(const char* type, std::initializer_list<MountOption> options,
+                                        std::uint64_t attributes, const std::string& name);
+[[nodiscard]] Result<Fd> copy_mounts(const Fd& source, std::uint64_t attributes, const std::string& name);
+
+[[nodiscard]] Result<> attach(const Fd& mount, const Fd& target, const std::string& name);
+
+// Sets the attributes on this one mount, and reads them back.
+[[nodiscard]] Result<> restrict_mount(const Fd& mount, std::uint64_t attributes, const std::string& name);
+
+}  // namespace licol::sandbox

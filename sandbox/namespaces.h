@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "sandbox/os/channel.h"
+#include "sandbox/os/process.h"
+
+namespace licol::sandbox {
+
+struct Ids {
+  uid_t user = 0;
+  gid_t group = 0;
+};
+
+// The ids that a jail has inside: the host's, except that it is never root.
+[[nodiscard]] Ids ids_inside(Ids host);
+
+// Starts `program` as PID 1 of new user and PID namespaces, with every capability in there, and maps this
+// process's own ids and no others.
+[[nodiscard]] Result<Child> spawn_init(const Fd& program, const Channel& channel);
+
+// For init: moves into a new namespace of each kind in `clone_flags`, and checks that it did.
+[[nodiscard]] Result<> enter_namespaces(int clone_flags);
+
+// For init: checks that it is PID 1, an ordinary user, and bound to die with the thread that started it.
+[[nodiscard]] Result<> confirm_init_identity();
+
+}  // namespace licol::sandbox

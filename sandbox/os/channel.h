@@ -1,0 +1,71 @@
+// Fixed-size messages, with descriptors, between two of licol's processes.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "sandbox/os/fd.h"
+
+namespace licol {
+
+// Where a helper program finds its end of the channel.
+constexpr int kChannelFd = 3;
+
+// Text inside a fixed-size message. What does not fit is cut.
+class MessageText {
+ public:
+  MessageText() = default;
+  explicit MessageText(const std::string& text) { text.copy(bytes_.data(), bytes_.size()); }
+  [[nodiscard]] std::string str() const { return {bytes_.data(), strnlen(bytes_.data(), bytes_.size())}; }
+
+ private:
+  std::array<char, 1024> bytes_{};
+};
+
+template <typename Message>
+struct Received {
+  Message message{};
+  std::vector<Fd> fds;
+};
+
+class Channel {
+ public:
+  static constexpr std::size_t kMaxFds = 8;
+
+  explicit Channel(Fd socket) : socket_(std::move(socket)) {}
+  [[nodiscard]] static Result<std::pair<Channel, Channel>> make_pair();
+
+  template <typename Message>
+  requires std::is_trivially_copyable_v<Message>
+  [[nodiscard]] Result<> send(const Message& message, std::span<const int> fds = {}) const {
+    return send_bytes(std::as_bytes(std::span(&message, 1)), fds);
+  }
+
+  // Fails with EPIPE once the peer is gone, and refuses a message of any other size.
+  template <typename Message>
+  requires std::is_trivially_copyable_v<Message>
+  [[nodiscard]] Result<Received<Message>> receive() const {
+    Received<Message> received;
+    received.fds = TRY(receive_bytes(std::as_writable_bytes(std::span(&received.message, 1))));
+    return received;
+  }
+
+  [[nodiscard]] int fd() const { return socket_.get(); }
+  [[nodiscard]] Fd release() { return std::move(socket_); }
+
+ private:
+  [[nodiscard]] Result<> send_bytes(std::span<const std::byte> bytes, std::span<const int> fds) const;
+  [[nodiscard]] Result<std::vector<Fd>> receive_bytes(std::span<std::byte> bytes) const;
+
+  Fd socket_;
+};
+
+[[nodiscard]] std::vector<int> numbers_of(std::span<const Fd> fds);
+
+}  // namespace licol

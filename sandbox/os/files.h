@@ -1,0 +1,55 @@
+// Files by descriptor. Every descriptor made here is close-on-exec.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/os/fd.h"
+
+namespace licol {
+
+constexpr std::size_t kSmallFileBytes = 1 << 20;
+
+[[nodiscard]] Result<Fd> open_at(int folder, const std::string& path, int flags, mode_t mode = 0);
+
+// Follows no link on the way. With O_PATH | O_NOFOLLOW, the last name may itself be a link.
+[[nodiscard]] Result<Fd> open_without_links(int folder, const std::string& path, int flags, mode_t mode = 0);
+
+[[nodiscard]] Result<struct stat> status_of(int fd);
+[[nodiscard]] bool same_file(const struct stat& one, const struct stat& other);
+
+// The name under /proc that reopens this very file.
+[[nodiscard]] std::string proc_path(int fd);
+
+[[nodiscard]] Result<std::string> read_link(int folder, const std::string& path);
+
+// Fails with EFBIG past `max_bytes`.
+[[nodiscard]] Result<std::string> read_all(int fd, std::size_t max_bytes);
+
+// Reads a regular file, and never blocks on anything else.
+[[nodiscard]] Result<std::string> read_file(int folder, const std::string& path,
+                                            std::size_t max_bytes = kSmallFileBytes);
+
+[[nodiscard]] Result<> write_all(int fd, std::string_view bytes);
+
+// Writes one value to an existing control file of the kernel.
+[[nodiscard]] Result<> write_control(int folder, const std::string& path, std::string_view value);
+
+// Fails with EEXIST if the name is taken, also by a link.
+[[nodiscard]] Result<> create_file(int folder, const std::string& path, std::string_view contents,
+                                   mode_t mode);
+
+struct FolderEntry {
+  std::string name;
+  mode_t type = 0;  // S_IFREG, S_IFDIR...
+};
+
+// The entries but "." and "..", from the descriptor's offset on.
+[[nodiscard]] Result<std::vector<FolderEntry>> list_folder(int folder);
+
+}  // namespace licol

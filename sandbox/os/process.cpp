@@ -1,0 +1,83 @@
+#include "sandbox/os/process.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "sandbox/os/channel.h"
+
+namespace licol {
+namespace {
+
+// execvp copies the arguments to the stack for a script. Untouched pages cost nothing.
+constexpr std::size_t kStackBytes = 8 << 20;
+
+struct Attempt {
+  const std::function<void()>* become;
+  int failure = 0;
+};
+
+int attempt_exec(void* argument) {
+  auto* attempt = static_cast<Attempt*>(argument);
+  (*attempt->become)();
+  attempt->failure = errno;
+  _exit(127);
+}
+
+}  // namespace
+
+Result<Child> spawn(int clone_flags, const std::string& name, const std::function<void()>& become) {
+  void* stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) return fail_with(errno, "make a stack for {}", name);
+  Attempt attempt{&become};
+  int handle = -1;
+  const auto pid = sys(clone(attempt_exec, static_cast<char*>(stack) + kStackBytes,
+                             clone_flags | CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, &attempt, &handle),
+                       "make a process for {}", name);
+  munmap(stack, kStackBytes);
+  if (!pid) return tl::unexpected(pid.error());
+  Child child{*pid, Fd(handle)};
+  if (attempt.failure == 0) return child;
+  TRY(wait_for(child));
+  return fail_with(attempt.failure, "run {}", name);
+}
+
+void become_helper(int program, int channel, char* const* arguments) {
+  const int moved_program = fcntl(program, F_DUPFD_CLOEXEC, kChannelFd + 1);
+  const int moved_channel = fcntl(channel, F_DUPFD_CLOEXEC, kChannelFd + 1);
+  const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+  if (moved_program < 0 || moved_channel < 0 || null < 0 || setsid() < 0) return;
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (dup2(null, standard) < 0) return;
+  }
+  if (dup2(moved_channel, kChannelFd) < 0 || close_range(kChannelFd + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+    return;
+  const std::array<char*, 1> no_environment{};
+  execveat(moved_program, "", arguments, no_environment.data(), AT_EMPTY_PATH);
+}
+
+std::vector<char*> c_array(std::span<const std::string> strings) {
+  std::vector<char*> array;
+  for (const std::string& text : strings) array.push_back(const_cast<char*>(text.c_str()));
+  array.push_back(nullptr);
+  return array;
+}
+
+void send_signal(const Fd& process, int signal) {
+  syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
+}
+
+Result<int> wait_for(const Child& child) {
+  siginfo_t ending{};
+  TRY(sys(TEMP_FAILURE_RETRY(waitid(P_PIDFD, static_cast<id_t>(child.handle.get()), &ending, WEXITED)),
+          "wait for process {}", child.pid));
+  return ending.si_code == CLD_EXITED ? ending.si_status : 128 + ending.si_status;
+}
+
+}  // namespace licol

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sandbox/os/fd.h"
+
+namespace licol {
+
+struct Child {
+  pid_t pid = 0;
+  Fd handle;  // A pidfd: it can never name another process.
+};
+
+// Runs `become` in a child that borrows this thread's memory until it execs. So `become` must not allocate,
+// lock or throw, and returns only on failure, with errno set. That errno comes back as the error's code.
+[[nodiscard]] Result<Child> spawn(int clone_flags, const std::string& name,
+                                  const std::function<void()>& become);
+
+// For `become`: leaves the terminal's session, keeps only `channel` (as kChannelFd) and /dev/null on 0 to 2,
+// and executes `program` with an empty environment.
+void become_helper(int program, int channel, char* const* arguments);
+
+// The null-terminated array that exec takes. It points into `strings`.
+[[nodiscard]] std::vector<char*> c_array(std::span<const std::string> strings);
+
+void send_signal(const Fd& process, int signal);
+
+// Waits for a child of this process and returns its status as a shell would: the exit code, or 128 + signal.
+[[nodiscard]] Result<int> wait_for(const Child& child);
+
+}  // namespace licol

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <sys/capability.h>
+#include <sys/types.h>
+
+#include <span>
+
+#include "sandbox/os/result.h"
+
+namespace licol::sandbox {
+
+[[nodiscard]] bool has_capability(cap_value_t capability);
+
+// For the first process of a new user namespace, between clone and exec. Sets errno on failure.
+[[nodiscard]] bool keep_setup_capabilities_over_exec() noexcept;
+
+// Changes every user id, and keeps only those of `kept` that the process has.
+[[nodiscard]] Result<> become_user(uid_t user, std::span<const cap_value_t> kept);
+
+// Gives up every capability and every way to regain one, and reads that back.
+[[nodiscard]] Result<> drop_privileges();
+
+}  // namespace licol::sandbox

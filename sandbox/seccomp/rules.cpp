@@ -1,0 +1,166 @@
+// A build tool: compiles the jail's seccomp rules and writes the programs as a C++ source file.
+//
+// There are two programs because libseccomp cannot allow a call and also refuse some of its arguments.
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "sandbox/seccomp/calls.h"
+
+namespace licol::sandbox {
+namespace {
+
+using Context = std::unique_ptr<void, decltype([](scmp_filter_ctx context) { seccomp_release(context); })>;
+
+struct Rule {
+  std::uint32_t action;
+  std::string call;
+  std::vector<scmp_arg_cmp> conditions;
+};
+
+constexpr std::uint32_t kForbidden = SCMP_ACT_ERRNO(EPERM);
+constexpr std::uint32_t kUnknown = SCMP_ACT_ERRNO(ENOSYS);
+
+// The kernel ignores the high half of an int argument, so the filter must too.
+scmp_arg_cmp is_int(unsigned argument, std::uint32_t value) {
+  return {argument, SCMP_CMP_MASKED_EQ, 0xffffffff, value};
+}
+
+scmp_arg_cmp has_bits(unsigned argument, std::uint64_t bits) {
+  return {argument, SCMP_CMP_MASKED_EQ, bits, bits};
+}
+
+std::vector<Rule> allowed_calls() {
+  std::vector<Rule> rules;
+  for (const std::string_view call : split(kAllowedCalls, " "))
+    rules.push_back({SCMP_ACT_ALLOW, std::string(call), {}});
+  for (const std::string_view call : split(kForbiddenCalls, " "))
+    rules.push_back({kForbidden, std::string(call), {}});
+  return rules;
+}
+
+void refuse_namespaces(std::vector<Rule>& rules) {
+  for (const unsigned flag : {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC,
+                              CLONE_NEWUTS, CLONE_NEWCGROUP}) {
+    rules.push_back({kForbidden, "clone", {has_bits(0, flag)}});
+    rules.push_back({kForbidden, "unshare", {has_bits(0, flag)}});
+  }
+  rules.push_back({kForbidden, "unshare", {has_bits(0, CLONE_NEWTIME)}});
+}
+
+// A set-id file in the workspace would hand its owner's rights to anyone on the host.
+void refuse_set_id_bits(std::vector<Rule>& rules) {
+  const std::vector<std::pair<const char*, unsigned>> mode_arguments{
+      {"chmod", 1}, {"fchmod", 1}, {"fchmodat", 2}, {"fchmodat2", 2},
+      {"creat", 1}, {"mknod", 1},  {"mknodat", 2}};
+  for (const unsigned bit : {S_ISUID, S_ISGID}) {
+    for (const auto& [call, mode] : mode_arguments)
+      rules.push_back({kForbidden, call, {has_bits(mode, bit)}});
+    // The mode of any other open is garbage that the kernel ignores.
+    for (const unsigned creates : {O_CREAT, O_TMPFILE & ~O_DIRECTORY}) {
+      rules.push_back({kForbidden, "open", {has_bits(1, creates), has_bits(2, bit)}});
+      rules.push_back({kForbidden, "openat", {has_bits(2, creates), has_bits(3, bit)}});
+    }
+  }
+}
+
+// Some families, such as vsock, reach out of a network namespace; rare protocols load rarely audited modules.
+void refuse_unusual_sockets(std::vector<Rule>& rules) {
+  constexpr std::uint32_t kNoFamily = SCMP_ACT_ERRNO(EAFNOSUPPORT);
+  constexpr std::uint32_t kNoProtocol = SCMP_ACT_ERRNO(EPROTONOSUPPORT);
+  rules.push_back({kNoFamily, "socketpair", {{0, SCMP_CMP_NE, AF_UNIX, 0}}});
+  rules.push_back({kNoFamily, "socket", {{0, SCMP_CMP_GT, AF_NETLINK, 0}}});
+  for (unsigned family = AF_INET + 1; family < AF_NETLINK; ++family) {
+    if (family != AF_INET6) rules.push_back({kNoFamily, "socket", {{0, SCMP_CMP_EQ, family, 0}}});
+  }
+  rules.push_back(
+      {kNoProtocol, "socket", {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_GT, NETLINK_SOCK_DIAG, 0}}});
+  for (const unsigned family : {AF_INET, AF_INET6}) {
+    const scmp_arg_cmp internet{0, SCMP_CMP_EQ, family, 0};
+    rules.push_back({kNoProtocol, "socket", {internet, {2, SCMP_CMP_GT, IPPROTO_ICMPV6, 0}}});
+    for (const unsigned type : {SOCK_SEQPACKET, SOCK_DCCP, SOCK_PACKET}) {
+      rules.push_back({kNoProtocol, "socket", {internet, {1, SCMP_CMP_MASKED_EQ, 0xf, type}}});
+    }
+  }
+}
+
+std::vector<Rule> refused_arguments() {
+  // Both type into a terminal, where the user's shell would later read it.
+  std::vector<Rule> rules{{kForbidden, "ioctl", {is_int(1, TIOCSTI)}},
+                          {kForbidden, "ioctl", {is_int(1, TIOCLINUX)}}};
+  refuse_namespaces(rules);
+  refuse_set_id_bits(rules);
+  refuse_unusual_sockets(rules);
+  return rules;
+}
+
+// libseccomp returns a negated errno.
+Result<> check(int returned, std::string_view action) {
+  if (returned < 0) return fail_with(-returned, "{}", action);
+  return {};
+}
+
+Result<std::string> compile(std::uint32_t architecture, std::uint32_t otherwise,
+                            const std::vector<Rule>& rules) {
+  const Context context(seccomp_init(otherwise));
+  if (!context) return fail("cannot start libseccomp");
+  TRY(check(seccomp_arch_remove(context.get(), SCMP_ARCH_NATIVE), "leave out this machine's architecture"));
+  TRY(check(seccomp_arch_add(context.get(), architecture), "choose the architecture"));
+  TRY(check(seccomp_attr_set(context.get(), SCMP_FLTATR_ACT_BADARCH, kUnknown), "refuse foreign ABIs"));
+  TRY(check(seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "ask for a binary search"));
+  for (const Rule& rule : rules) {
+    const int number = seccomp_syscall_resolve_name(rule.call.c_str());
+    // A call that is newer than this libseccomp stays unlisted in both programs.
+    if (number == __NR_SCMP_ERROR || seccomp_syscall_resolve_name_arch(architecture, rule.call.c_str()) < 0)
+      continue;
+    TRY(check(seccomp_rule_add_array(context.get(), rule.action, number,
+                                     static_cast<unsigned>(rule.conditions.size()), rule.conditions.data()),
+              "add a rule for " + rule.call));
+  }
+  const Fd output = TRY(Fd::adopt(memfd_create("program", MFD_CLOEXEC), "make room for the program"));
+  TRY(check(seccomp_export_bpf(context.get(), output.get()), "export the program"));
+  return read_file(AT_FDCWD, proc_path(output.get()));
+}
+
+std::string as_function(std::string_view name, const std::string& program) {
+  std::string source =
+      fmt::format("std::span<const sock_filter> {}() {{\n  static const sock_filter program[] = {{\n", name);
+  for (std::size_t offset = 0; offset < program.size(); offset += sizeof(sock_filter)) {
+    sock_filter step{};
+    std::memcpy(&step, &program[offset], sizeof step);
+    source += fmt::format("    {{{:#x}, {}, {}, {:#x}}},\n", step.code, step.jt, step.jf, step.k);
+  }
+  return source + "  };\n  return program;\n}\n";
+}
+
+Result<> write_programs(const char* architecture_name, const char* path) {
+  const std::uint32_t architecture = seccomp_arch_resolve_name(architecture_name);
+  if (architecture == 0) return fail("libseccomp does not know the architecture {}", architecture_name);
+  const std::string calls = TRY(compile(architecture, kUnknown, allowed_calls()));
+  const std::string arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments()));
+  const Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0644));
+  return write_all(file.get(),
+                   fmt::format("#include \"sandbox/seccomp/filter.h\"\nnamespace licol::sandbox {{\n{}{}}}\n",
+                               as_function("allowed_calls_program", calls),
+                               as_function("refused_arguments_program", arguments)));
+}
+
+}  // namespace
+}  // namespace licol::sandbox
+
+int main(int argc, char** argv) {
+  const auto written = argc == 3 ? licol::sandbox::write_programs(argv[1], argv[2])
+                                 : licol::fail("usage: licol-seccomp-rules ARCHITECTURE OUTPUT.cpp");
+  if (!written) fmt::print(stderr, "{}\n", written.error().message);
+  return written ? 0 : 1;
+}

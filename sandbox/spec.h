@@ -1,0 +1,75 @@
+// All that a jail is to be. Paths are absolute, and those on the host hold no link.
+#pragma once
+
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace licol::sandbox {
+
+enum class MountKind : std::uint8_t {
+  read_only,  // The host's `source`.
+  writable,   // The host's `source`.
+  device,     // The host's device `source`, or a folder of devices.
+  socket,     // The host's socket `source`.
+  scratch,    // An empty, writable folder in memory.
+  terminals,  // A new set of pseudo-terminals.
+  link,       // A symbolic link to `source`.
+  text,       // A file that holds `source`.
+};
+
+struct Mount {
+  MountKind kind = MountKind::read_only;
+  std::string path;
+  std::string source;
+
+  void serialize(auto& archive) { archive(kind, path, source); }
+};
+
+struct View {
+  std::vector<Mount> mounts;        // Parents first. /proc is always there.
+  std::vector<std::string> sealed;  // Made read-only, with all below them.
+  std::vector<std::string> masked;  // Covered by an unreadable file or folder.
+  std::vector<std::string> pinned;  // Folders that cannot be renamed, so that what they hold keeps its name.
+  // The kernel lets the host's root write to /proc and read its private parts with no capability at all.
+  bool host_root = false;
+
+  void serialize(auto& archive) { archive(mounts, sealed, masked, pinned, host_root); }
+};
+
+// The jail's private pseudo-terminal, as it starts.
+struct TerminalSpec {
+  std::array<bool, 3> streams{};  // Which of standard input, output and error it stands in for.
+  // If not, the command starts in the background, and stops as soon as it reads or changes modes.
+  bool foreground = false;
+  termios modes{};
+  winsize size{};
+};
+
+struct CommandSpec {
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;  // NAME=VALUE
+  std::string folder;
+  std::int64_t time_limit_ms = 0;  // 0 for none.
+
+  void serialize(auto& archive) { archive(arguments, environment, folder, time_limit_ms); }
+};
+
+struct JailSpec {
+  View view;
+  std::string hostname;
+  CommandSpec command;
+
+  void serialize(auto& archive) { archive(view, hostname, command); }
+};
+
+[[nodiscard]] std::string encode(const JailSpec& spec);
+
+// The bytes come from the supervisor alone. Throws if they are cut short.
+[[nodiscard]] JailSpec decode_spec(const std::string& bytes);
+
+}  // namespace licol::sandbox

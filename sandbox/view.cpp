@@ -1,0 +1,251 @@
+#include "sandbox/view.h"
+
+#include <sys/syscall.h>
+
+#include <map>
+
+#include "sandbox/mounts.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::sandbox {
+namespace {
+
+// What /proc shows the host's root alone, with no capability asked.
+constexpr std::array kProcFilesOfRoot{"/proc/kpagecgroup",  "/proc/kpagecount", "/proc/kpageflags",
+                                      "/proc/pagetypeinfo", "/proc/slabinfo",   "/proc/timer_list",
+                                      "/proc/vmallocinfo"};
+
+constexpr int kNameItself = O_PATH | O_NOFOLLOW;
+
+Result<Fd> open_on_host(const std::string& path) {
+  return open_without_links(AT_FDCWD, path, kNameItself);
+}
+
+Result<> create(const Fd& folder, const std::string& name, mode_t mode) {
+  TRY(sys(S_ISDIR(mode) ? mkdirat(folder.get(), name.c_str(), mode & ACCESSPERMS)
+                        : mknodat(folder.get(), name.c_str(), mode, 0),
+          "make {} in the jail", name));
+  return {};
+}
+
+class ViewBuilder {
+ public:
+  explicit ViewBuilder(const Landlock& landlock) : landlock_(landlock) {}
+
+  Result<Fd> enter(const View& view) {
+    TRY(make_root());
+    for (const Mount& mount : view.mounts) TRY(add(mount));
+    TRY(add_proc(view.host_root));
+    for (const std::string& path : view.sealed) TRY(unless_gone(seal(path)));
+    for (const std::string& path : view.masked) TRY(unless_gone(mask(path)));
+    for (const std::string& path : view.pinned) TRY(unless_gone(pin(path)));
+    Fd canary = TRY(make_backstage(S_IFREG | 0444));
+    TRY(restrict_mount(root_, kMountReadOnly, "the jail's root"));
+    TRY(leave_host_root());
+    return canary;
+  }
+
+ private:
+  struct Folder {
+    Fd fd;
+    bool ours = false;  // In memory and made here, so names may be added to it.
+  };
+
+  // The host may remove a name after the supervisor saw it, and then there is nothing to guard.
+  static Result<> unless_gone(Result<> guarded) {
+    return failed_with(guarded, ENOENT) ? Result<>{} : guarded;
+  }
+
+  Result<> make_root() {
+    root_ = TRY(new_memory_folder("0755", "the jail's root"));
+    // Lookups that start at our root do not see a mount on top of it, so the host's paths stay in reach.
+    const Fd host_root = TRY(open_on_host("/"));
+    TRY(attach(root_, host_root, "the jail's root"));
+    TRY(landlock_.allow(root_.get(), Rights::list));
+    TRY(create(root_, "proc", S_IFDIR | 0755));
+    backstage_ = TRY(open_inside("/proc"));
+    file_mask_ = TRY(make_backstage(S_IFREG));
+    folder_mask_ = TRY(make_backstage(S_IFDIR));
+    return {};
+  }
+
+  Result<Fd> new_memory_folder(const char* mode, const std::string& name) {
+    Fd mount = TRY(new_filesystem("tmpfs", {{"mode", mode}}, kMountWritable, name));
+    const struct stat status = TRY(status_of(mount.get()));
+    our_devices_.push_back(status.st_dev);
+    return mount;
+  }
+
+  Result<Fd> make_backstage(mode_t mode) {
+    const std::string name = std::to_string(backstage_names_++);
+    TRY(create(backstage_, name, mode));
+    return open_at(backstage_.get(), name, kNameItself);
+  }
+
+  Result<Fd> open_inside(const std::string& path) const {
+    return open_without_links(root_.get(), "." + path, kNameItself);
+  }
+
+  // Opens a folder of the view, and makes it first if it belongs in one of ours.
+  Result<const Folder*> folder_at(const std::string& path) {
+    if (const auto known = folders_.find(path); known != folders_.end()) return &known->second;
+    Fd fd = TRY(path == "/" ? open_inside(path) : mount_point(path, S_IFDIR | 0755));
+    const struct stat status = TRY(status_of(fd.get()));
+    return &(folders_[path] = Folder{std::move(fd), contains(our_devices_, status.st_dev)});
+  }
+
+  Result<Fd> mount_point(const std::string& path, mode_t mode) {
+    const Folder* parent = TRY(folder_at(parent_of(path)));
+    const std::string name = name_of(path);
+    if (parent->ours) {
+      const auto created = create(parent->fd, name, mode);
+      if (!created && created.error().code != EEXIST) return tl::unexpected(created.error());
+    }
+    return Fd::adopt(openat(parent->fd.get(), name.c_str(), kNameItself | O_CLOEXEC), "find {} in the jail",
+                     path);
+  }
+
+  Result<> place(const Fd& mount, const std::string& path, Rights rights) {
+    const struct stat status = TRY(status_of(mount.get()));
+    const Fd target = TRY(mount_point(path, S_ISDIR(status.st_mode) ? S_IFDIR | 0755 : S_IFREG));
+    TRY(attach(mount, target, path));
+    return landlock_.allow(mount.get(), rights);
+  }
+
+  Result<> add_from_host(const Mount& mount, std::uint64_t attributes, Rights rights) {
+    const Fd source = TRY(open_without_links(AT_FDCWD, mount.source, O_PATH));
+    const Fd copy = TRY(copy_mounts(source, attributes, mount.path));
+    return place(copy, mount.path, rights);
+  }
+
+  Result<> add_link(const Mount& link) {
+    const Folder* parent = TRY(folder_at(parent_of(link.path)));
+    if (!parent->ours) return {};  // The host's own link shows there.
+    if (symlinkat(link.source.c_str(), parent->fd.get(), name_of(link.path).c_str()) == 0 || errno == EEXIST)
+      return {};
+    return fail_with(errno, "make the link {} in the jail", link.path);
+  }
+
+  Result<> add_text(const Mount& text) {
+    const Folder* parent = TRY(folder_at(parent_of(text.path)));
+    const std::string name = parent->ours ? name_of(text.path) : std::to_string(backstage_names_++);
+    const Fd& folder = parent->ours ? parent->fd : backstage_;
+    TRY(create_file(folder.get(), name, text.source, 0644));
+    const Fd file = TRY(open_at(folder.get(), name, kNameItself));
+    if (parent->ours) return landlock_.allow(file.get(), Rights::read);
+    const auto covered = open_inside(text.path);
+    if (failed_with(covered, ENOENT)) return {};  // A folder of the host gets no new name.
+    const Fd copy = TRY(copy_mounts(file, kMountReadOnly, text.path));
+    return place(copy, text.path, Rights::read);
+  }
+
+  Result<> add(const Mount& mount) {
+    switch (mount.kind) {
+      case MountKind::read_only:
+        return add_from_host(mount, kMountReadOnly, Rights::read);
+      case MountKind::writable:
+        return add_from_host(mount, kMountWritable, Rights::write);
+      case MountKind::device:
+        return add_from_host(mount, kMountDevice, Rights::device);
+      case MountKind::socket:
+        return add_from_host(mount, kMountReadOnly, Rights::connect);
+      case MountKind::scratch: {
+        const Fd scratch = TRY(new_memory_folder("1777", mount.path));
+        return place(scratch, mount.path, Rights::write);
+      }
+      case MountKind::terminals: {
+        // The host's terminals draw on the same pool, so a jail gets only a share of it.
+        const Fd terminals =
+            TRY(new_filesystem("devpts", {{"mode", "0620"}, {"ptmxmode", "0666"}, {"max", "512"}},
+                               MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, mount.path));
+        return place(terminals, mount.path, Rights::device);
+      }
+      case MountKind::link:
+        return add_link(mount);
+      case MountKind::text:
+        return add_text(mount);
+    }
+    return fail("unknown kind of mount at {}", mount.path);
+  }
+
+  Result<> add_proc(bool host_root) {
+    const std::uint64_t attributes = MOUNT_ATTR_NOEXEC | (host_root ? kMountReadOnly : kMountWritable);
+    const Fd proc = TRY(new_filesystem("proc", {}, attributes, "/proc"));
+    TRY(attach(proc, backstage_, "/proc"));
+    TRY(landlock_.allow(proc.get(), Rights::read));
+    if (!host_root) return landlock_.allow(proc.get(), Rights::overwrite);
+    for (const char* path : kProcFilesOfRoot) TRY(unless_gone(mask(path)));
+    return {};
+  }
+
+  // Attaches a read-only copy of `source` at `path`, and checks that the path now leads to it.
+  Result<> cover(const std::string& path, const Fd& target, const Fd& source) {
+    const Fd copy = TRY(copy_mounts(source, kMountReadOnly, path));
+    TRY(attach(copy, target, path));
+    const Fd seen = TRY(open_inside(path));
+    struct statx wanted {};
+    struct statx found {};
+    TRY(sys(statx(copy.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &wanted), "examine {}", path));
+    TRY(sys(statx(seen.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &found), "examine {}", path));
+    if (found.stx_mnt_id != wanted.stx_mnt_id) return fail("guarding {} did not take effect", path);
+    return {};
+  }
+
+  Result<> seal(const std::string& path) {
+    const Fd target = TRY(open_inside(path));
+    // Copied from the host's side: the cost of a copy grows with the mounts that sit beside it.
+    const Fd source = TRY(open_on_host(path));
+    return cover(path, target, source);
+  }
+
+  Result<> mask(const std::string& path) {
+    const Fd target = TRY(open_inside(path));
+    const struct stat status = TRY(status_of(target.get()));
+    return cover(path, target, S_ISDIR(status.st_mode) ? folder_mask_ : file_mask_);
+  }
+
+  // The kernel renames no folder that is a mount point anywhere in the namespace. Mounting on it in a hidden
+  // copy leaves the view without a mount boundary, which would stop files from moving in and out.
+  Result<> pin(const std::string& path) {
+    const Fd parent = TRY(open_on_host(parent_of(path)));
+    const Fd hidden = TRY(copy_mounts(parent, kMountReadOnly, path));
+    const Fd slot = TRY(make_backstage(S_IFDIR | 0700));
+    TRY(attach(hidden, slot, path));
+    const Fd target = TRY(open_at(hidden.get(), name_of(path), kNameItself | O_DIRECTORY));
+    const Fd weight = TRY(copy_mounts(target, kMountReadOnly, path));
+    return attach(weight, target, path);
+  }
+
+  Result<> leave_host_root() const {
+    TRY(sys(fchdir(root_.get()), "enter the jail's root"));
+    TRY(sys(syscall(SYS_pivot_root, ".", "."), "switch to the jail's root"));
+    TRY(sys(umount2(".", MNT_DETACH), "detach the host's root"));
+    // ".." would climb into the host's root if that were still stacked on ours.
+    const Fd top = TRY(open_at(AT_FDCWD, "/..", O_PATH));
+    const struct stat found = TRY(status_of(top.get()));
+    const struct stat wanted = TRY(status_of(root_.get()));
+    if (!same_file(found, wanted)) return fail("switching to the jail's root did not take effect");
+    return {};
+  }
+
+  const Landlock& landlock_;
+  Fd root_;
+  Fd backstage_;  // The folder that /proc is mounted on, so what it holds is out of the jail's reach.
+  int backstage_names_ = 0;
+  Fd file_mask_;
+  Fd folder_mask_;
+  std::vector<dev_t> our_devices_;
+  std::map<std::string, Folder> folders_;
+};
+
+}  // namespace
+
+Result<Fd> enter_view(const View& view, const Landlock& landlock) {
+  const mode_t users_mask = umask(0);
+  auto canary = ViewBuilder(landlock).enter(view);
+  umask(users_mask);
+  return canary;
+}
+
+}  // namespace licol::sandbox
