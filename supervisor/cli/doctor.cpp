@@ -1,0 +1,157 @@
+#include "supervisor/cli/doctor.h"
+
+#include <sys/utsname.h>
+
+#include <nlohmann/json.hpp>
+
+#include "policy/decide.h"
+#include "sandbox/landlock.h"
+#include "sandbox/os/files.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/run/attend.h"
+#include "supervisor/run/remedies.h"
+#include "supervisor/view/plan.h"
+#include "supervisor/view/system.h"
+
+namespace licol {
+namespace {
+
+using sandbox::Controller;
+
+struct Wall {
+  std::string name;
+  std::string status;  // ok, missing or untested
+  std::string detail;
+  std::string remedy;
+};
+
+struct Trial {
+  std::string failure;  // Empty if the jail ran.
+  std::optional<daemon::Prepared> prepared;
+};
+
+Result<> run_empty_jail(const Session& session, Trial& trial) {
+  const daemon::KeeperLink& keeper = *session.keeper;
+  const sandbox::Jail jail = TRY(keeper.start_jail());
+  keeper.limit_jail({{256 << 20, 64, sandbox::kCpuPeriodMicroseconds / 10}});
+  const Received<daemon::Prepared> prepared = TRY(keeper.prepared());
+  trial.prepared = prepared.message;
+  view::Layout layout;
+  view::add_system(layout, session.account);
+  const sandbox::JailSpec spec{{.mounts = layout.mounts(), .host_root = is_host_root()},
+                               view::kHostname,
+                               {.arguments = {"/bin/sh", "-c", ":"}, .folder = "/"}};
+  // With every stream taken for a terminal, the trial gets none of this process's.
+  TRY(jail.launch(spec, {.streams = {true, true, true}}, prepared.fds));
+  Received<sandbox::Report> terminal = TRY(jail.next_report());
+  sandbox::Report report = terminal.message;
+  if (report.kind == sandbox::Report::Kind::terminal) report = TRY(jail.next_report()).message;
+  TRY(keeper.end_jail());
+  if (report.kind == sandbox::Report::Kind::failed) return fail("{}", report.text.str());
+  if (report.kind != sandbox::Report::Kind::ended || report.value != 0)
+    return fail("/bin/sh does not run in the jail");
+  return {};
+}
+
+std::string describe_landlock() {
+  const int abi = sandbox::landlock_abi().value_or(0);
+  return fmt::format(
+      "ABI {}{}", abi,
+      abi < sandbox::kLandlockAbiForSockets ? "; host sockets are stopped by masks, not by Landlock" : "");
+}
+
+std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
+  std::vector<Wall> walls;
+  const bool ran = trial.failure.empty();
+  const auto add = [&](const char* name, const std::string& detail, const std::optional<Obstacle>& obstacle) {
+    if (!ran && obstacle) return walls.push_back({name, "missing", obstacle->cause, obstacle->remedy});
+    walls.push_back({name, ran ? "ok" : "untested", ran ? detail : ""});
+  };
+  add("namespaces", "user, mount, PID, network, IPC, UTS and cgroup", obstacle_to_namespaces(privileged));
+  add("proc", "a private /proc", obstacle_to_proc());
+  add("landlock", describe_landlock(), obstacle_to_landlock());
+  add("seccomp", "an allow-list", obstacle_to_seccomp());
+  for (const Controller controller : sandbox::kControllers) {
+    Wall wall{fmt::format("cgroup-{}", name_of(controller)), "untested"};
+    if (trial.prepared) {
+      wall.detail = trial.prepared->unlimited[controller].str();
+      wall.status = wall.detail.empty() ? "ok" : "missing";
+      if (!wall.detail.empty()) wall.remedy = remedy_for_cgroups(privileged);
+    }
+    walls.push_back(std::move(wall));
+  }
+  return walls;
+}
+
+// The ways to a secret's contents that no rule on its name can close.
+Result<std::vector<std::string>> find_exposures(const Session& session, const ProjectOptions& project) {
+  const policy::Context context = TRY(enter_project(project, session.account, session.variables));
+  std::vector<std::string> warnings;
+  if (!check_workspace_is_narrow(project, context)) return warnings;
+  const policy::Policy policy = TRY(load_policy(context, project.flags));
+  const view::Plan plan =
+      TRY(view::plan_view(policy, context, session.account, jail_variables(policy, session.variables)));
+  for (const std::string& path : plan.findings.tracked_secrets) {
+    warnings.push_back(fmt::format(
+        "{} has a secret's name, but git tracks it, so a jail can read it from the history", path));
+  }
+  for (const std::string& path : plan.findings.secrets) {
+    struct stat status {};
+    if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink < 2) continue;
+    warnings.push_back(
+        fmt::format("{} has other hard links, which are not masked; `find -samefile` lists them", path));
+  }
+  return warnings;
+}
+
+struct Checkup {
+  std::string kernel;
+  std::string mode;
+  std::string failure;
+  std::vector<Wall> walls;
+  std::vector<std::string> warnings;
+};
+
+std::string as_text(const Checkup& checkup) {
+  std::string text = fmt::format("Linux {}, {} start\n", printable(checkup.kernel), checkup.mode);
+  for (const Wall& wall : checkup.walls) {
+    const std::string line = fmt::format("{:<9}{:<15}{}", wall.status, wall.name, printable(wall.detail));
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    if (!wall.remedy.empty()) text += fmt::format("{:<9}{:<15}{}\n", "", "remedy:", printable(wall.remedy));
+  }
+  for (const std::string& warning : checkup.warnings)
+    text += fmt::format("warning: {}\n", printable(warning));
+  if (checkup.failure.empty()) return text + "A jail can run here.\n";
+  return text + fmt::format("No jail can run here: {}\n", printable(checkup.failure));
+}
+
+std::string as_json(const Checkup& checkup) {
+  nlohmann::ordered_json json{{"ok", checkup.failure.empty()},
+                              {"kernel", checkup.kernel},
+                              {"mode", checkup.mode},
+                              {"failure", checkup.failure},
+                              {"warnings", checkup.warnings}};
+  for (const Wall& wall : checkup.walls) {
+    json["walls"].push_back(
+        {{"name", wall.name}, {"status", wall.status}, {"detail", wall.detail}, {"remedy", wall.remedy}});
+  }
+  return json.dump(2, ' ', true, nlohmann::ordered_json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+Result<int> doctor(const Session& session, const Invocation& invocation) {
+  Trial trial;
+  if (const auto ran = run_empty_jail(session, trial); !ran) trial.failure = ran.error().message;
+  utsname machine{};
+  uname(&machine);
+  const bool privileged = session.keeper->is_privileged();
+  Checkup checkup{machine.release, privileged ? "privileged" : "rootless", trial.failure,
+                  judge_walls(trial, privileged)};
+  const auto exposures = find_exposures(session, invocation.project);
+  checkup.warnings = exposures ? *exposures : std::vector{exposures.error().message};
+  TRY(write_all(STDOUT_FILENO, invocation.json ? as_json(checkup) : as_text(checkup)));
+  return trial.failure.empty() ? 0 : 1;
+}
+
+}  // namespace licol

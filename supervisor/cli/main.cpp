@@ -1,0 +1,69 @@
+// licol: the supervisor.
+#include <fcntl.h>
+
+#include <csignal>
+#include <exception>
+
+#include "supervisor/cli/doctor.h"
+#include "supervisor/cli/policy_commands.h"
+#include "supervisor/host/messages.h"
+
+namespace licol {
+namespace {
+
+// Or the next file that licol opens would take that number, and be handed to the jail.
+Result<> fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) TRY(sys(open("/dev/null", O_RDWR), "open /dev/null"));
+  }
+  return {};
+}
+
+// Root's privileges end here, before anything of a repository is read.
+Result<Session> start_session(const Invocation& invocation) {
+  Session session{host_variables()};
+  session.account = TRY(find_account(invocation.user, session.variables));
+  TRY(take_groups(session.account));
+  if (invocation.command == Command::run || invocation.command == Command::doctor) {
+    session.keeper = TRY(daemon::KeeperLink::start(session.account.user, invocation.run.cgroups));
+  }
+  TRY(become(session.account));
+  return session;
+}
+
+Result<int> dispatch(std::span<char*> arguments) {
+  TRY(fill_closed_streams());
+  std::signal(SIGCHLD, SIG_DFL);  // If it is inherited as ignored, no child can be waited for.
+  const Invocation invocation = TRY(parse_command_line(arguments));
+  if (invocation.command == Command::none) return 0;
+  Session session = TRY(start_session(invocation));
+  switch (invocation.command) {
+    case Command::run:
+      return run(std::move(session), invocation.project, invocation.run);
+    case Command::trust:
+      return trust_project(session, invocation);
+    case Command::doctor:
+      return doctor(session, invocation);
+    case Command::policy_show:
+      return show_policy(session, invocation);
+    case Command::policy_check:
+      return check_policy(session, invocation);
+    case Command::none:
+      break;
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace licol
+
+int main(int argc, char** argv) {
+  try {
+    const auto status = licol::dispatch({argv, static_cast<std::size_t>(argc)});
+    if (status) return *status;
+    licol::say_line(status.error().message);
+  } catch (const std::exception& error) {
+    licol::say_line(error.what());
+  }
+  return licol::kExitRefused;
+}

@@ -1,0 +1,139 @@
+#include "supervisor/cli/options.h"
+
+#include <CLI/CLI.hpp>
+
+namespace licol {
+namespace {
+
+// Each occurrence takes one word, as it stands: CLI11 would read "[a,b]" for a vector as two.
+void add_list(CLI::App& app, const std::string& flag, std::vector<std::string>& list, const std::string& word,
+              const std::string& help) {
+  const auto collect = [&list](const CLI::results_t& words) {
+    list = words;
+    return true;
+  };
+  app.add_option(flag, collect, help)->type_name(word)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void add_value(CLI::App& app, const std::string& flag, std::optional<std::string>& value,
+               const std::string& word, const std::string& help) {
+  const auto keep = [&value](const CLI::results_t& words) {
+    value = words.back();
+    return true;
+  };
+  app.add_option(flag, keep, help)->type_name(word)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+void add_place_options(CLI::App& app, Invocation& invocation) {
+  add_value(app, "-C", invocation.project.folder, "DIR", "Start in this folder");
+  add_value(app, "--workspace", invocation.project.workspace, "DIR",
+            "The workspace; by default git's top level, else here");
+  add_value(app, "--user", invocation.user, "USER",
+            "As root: the user to work as; by default the one who ran sudo");
+}
+
+void add_layer_options(CLI::App& app, Invocation& invocation) {
+  add_place_options(app, invocation);
+  policy::Flags& flags = invocation.project.flags;
+  add_list(app, "--profile", flags.profiles, "NAME", "Add a profile");
+  add_list(app, "--policy", flags.policy_files, "FILE", "Add a policy file");
+  app.add_flag("--no-project", flags.no_project, "Leave out the project's licol.toml");
+}
+
+void add_policy_options(CLI::App& app, Invocation& invocation) {
+  add_layer_options(app, invocation);
+  policy::Flags& flags = invocation.project.flags;
+  add_list(app, "--read", flags.read, "PATH", "Let the jail read this");
+  add_list(app, "--write", flags.write, "PATH", "Let the jail write this");
+  add_list(app, "--protect", flags.protect, "GLOB", "Keep these names from being changed");
+  add_list(app, "--secret", flags.secret, "GLOB", "Keep these names from being read or changed");
+  add_list(app, "--env", flags.env, "NAME[=VALUE]", "Pass a variable on, or set it");
+  add_value(app, "--timeout", flags.timeout, "TIME", "End the run after this long, such as 90s or 2h");
+  add_value(app, "--memory", flags.memory, "SIZE", "Limit memory, such as 512M or 2G");
+  add_value(app, "--processes", flags.processes, "N", "Limit processes and threads");
+  add_value(app, "--cpus", flags.cpus, "N", "Limit CPU time to this many cores");
+}
+
+CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
+                      Invocation& invocation, Command command) {
+  return *parent.add_subcommand(name, help)->callback([&invocation, command] {
+    invocation.command = command;
+  });
+}
+
+void add_other_commands(CLI::App& app, Invocation& invocation) {
+  CLI::App& trust =
+      add_command(app, "trust", "Let this project's policy widen yours", invocation, Command::trust);
+  add_layer_options(trust, invocation);
+  trust.add_flag("--yes", invocation.yes, "Do not ask");
+
+  CLI::App& doctor =
+      add_command(app, "doctor", "Say which walls this host gives", invocation, Command::doctor);
+  add_place_options(doctor, invocation);
+  doctor.add_flag("--json", invocation.json, "Print one JSON object");
+
+  CLI::App& policy = *app.add_subcommand("policy", "Show or check a policy")->require_subcommand(1);
+  add_policy_options(add_command(policy, "show", "Print the merged policy", invocation, Command::policy_show),
+                     invocation);
+  CLI::App& check = add_command(policy, "check", "Check one policy file", invocation, Command::policy_check);
+  add_place_options(check, invocation);
+  check.add_option("FILE", invocation.file, "The file")->required();
+}
+
+Result<> finish_run_options(const CLI::App& run, const std::vector<std::string>& waived,
+                            RunOptions& options) {
+  for (const std::string& wall : waived) {
+    if (wall != "cgroups") return fail("--without {}: the one wall that can be waived is cgroups", wall);
+    options.cgroups = daemon::Cgroups::waived;
+  }
+  // Without "--", the command starts at the first word that is not an option.
+  const std::vector<std::string> early_words = run.remaining();
+  if (!early_words.empty() && early_words.front().starts_with('-')) {
+    return fail("run has no option {}; `licol run --help` lists them", early_words.front());
+  }
+  options.command.insert(options.command.begin(), early_words.begin(), early_words.end());
+  if (options.command.empty()) return fail("name a command: licol run [OPTIONS] -- COMMAND [ARG...]");
+  return {};
+}
+
+}  // namespace
+
+Result<Invocation> parse_command_line(std::span<char*> arguments) {
+  Invocation invocation;
+  std::vector<std::string> words(arguments.begin() + 1, arguments.end());
+  const bool is_run = !words.empty() && words.front() == "run";
+  const auto dashes = is_run ? std::ranges::find(words, "--") : words.end();
+  const bool has_dashes = dashes != words.end();
+  if (has_dashes) invocation.run.command.assign(dashes + 1, words.end());
+  words.erase(dashes, words.end());
+
+  CLI::App app("Runs commands in a jail that the Linux kernel enforces.", "licol");
+  app.set_version_flag("--version", "licol " LICOL_VERSION);
+  CLI::App& run =
+      add_command(app, "run", "Run one command in a jail: licol run [OPTIONS] -- COMMAND [ARG...]",
+                  invocation, Command::run);
+  std::vector<std::string> waived;
+  add_policy_options(run, invocation);
+  add_list(run, "--without", waived, "cgroups", "Waive this wall");
+  run.prefix_command();
+  if (!is_run) add_other_commands(app, invocation);  // Building them would cost every run its time.
+
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Invocation{};
+  } catch (const CLI::ParseError& error) {
+    return fail("{}; see `licol --help`", error.what());
+  }
+  if (invocation.command == Command::none)
+    return fail("name a command, such as `licol run -- make`; see `licol --help`");
+  if (invocation.command != Command::run) return invocation;
+  if (has_dashes && !run.remaining().empty())
+    invocation.run.command.insert(invocation.run.command.begin(), "--");
+  TRY(finish_run_options(run, waived, invocation.run));
+  return invocation;
+}
+
+}  // namespace licol

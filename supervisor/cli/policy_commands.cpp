@@ -1,0 +1,63 @@
+#include "supervisor/cli/policy_commands.h"
+
+#include <termios.h>
+
+#include <iostream>
+
+#include "policy/show.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/host/state.h"
+
+namespace licol {
+namespace {
+
+Result<bool> user_agrees() {
+  if (isatty(STDIN_FILENO) != 1)
+    return fail("there is no terminal to ask on; read the list above, then add --yes");
+  tcflush(STDIN_FILENO, TCIFLUSH);  // Keys typed earlier are no answer.
+  TRY(write_all(STDERR_FILENO, "Trust this? [y/N] "));
+  std::string answer;
+  std::getline(std::cin, answer);
+  return contains(std::array{"y", "Y", "yes", "Yes"}, trim(answer));
+}
+
+}  // namespace
+
+Result<int> show_policy(const Session& session, const Invocation& invocation) {
+  const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
+  const policy::Policy policy = TRY(load_policy(context, invocation.project.flags));
+  TRY(write_all(STDOUT_FILENO, policy::show(policy)));
+  return 0;
+}
+
+Result<int> check_policy(const Session& session, const Invocation& invocation) {
+  const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
+  TRY(from_policy(policy::check_file(context, invocation.file)));
+  say("{} is valid", invocation.file);
+  return 0;
+}
+
+Result<int> trust_project(const Session& session, const Invocation& invocation) {
+  const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
+  const policy::Loaded loaded = TRY(from_policy(policy::load(context, invocation.project.flags)));
+  if (loaded.untrusted.empty()) {
+    say("{}", loaded.trusted.empty() ? "this project widens nothing, so it needs no trust"
+                                     : "this project is trusted already");
+    return 0;
+  }
+  for (const policy::Widening& widening : loaded.untrusted) {
+    say("{} widens the policy by:", widening.file);
+    for (const std::string& entry : widening.entries) say("  {}", entry);
+  }
+  const bool agreed = TRY(invocation.yes ? true : user_agrees());
+  if (!agreed) return fail("not trusted");
+  // What was shown is what is recorded, whatever the file holds by now.
+  for (const policy::Widening& widening : loaded.untrusted)
+    TRY(record_trust(session.account, context.workspace, widening));
+  say("trusted, until that part changes");
+  return 0;
+}
+
+}  // namespace licol

@@ -1,0 +1,18 @@
+// The keeper makes a jail's namespaces and cgroups, and sees to its end. It runs as licold, with a few
+// capabilities, or rootless as a thread of the supervisor. It reads nothing that a jail or a repository
+// wrote.
+#pragma once
+
+#include <optional>
+
+#include "sandbox/cgroup/home.h"
+#include "sandbox/os/channel.h"
+
+namespace licol::daemon {
+
+// Serves one jail, and ends it if the supervisor goes away or breaks the protocol. `cgroups` is empty if
+// waived.
+[[nodiscard]] Result<> keep_jail(const Channel& supervisor, const Fd& init_program,
+                                 const std::optional<sandbox::CgroupHome>& cgroups);
+
+}  // namespace licol::daemon

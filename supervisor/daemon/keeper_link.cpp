@@ -1,0 +1,103 @@
+#include "supervisor/daemon/keeper_link.h"
+
+#include <sys/socket.h>
+
+#include <csignal>
+#include <tuple>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/daemon/keeper.h"
+
+namespace licol::daemon {
+namespace {
+
+Result<Fd> open_helper(std::string_view name) {
+  const std::string prefix = TRY(installation_prefix());
+  return open_at(AT_FDCWD, join(join(prefix, LICOL_HELPER_FOLDER), name), O_PATH);
+}
+
+Result<Child> start_licold(const Channel& channel, uid_t user, Cgroups cgroups) {
+  const Fd program = TRY(open_helper("licold"));
+  const std::array<std::string, 3> words{"licold", std::to_string(user),
+                                         cgroups == Cgroups::wanted ? "cgroups" : "no-cgroups"};
+  const std::vector<char*> arguments = c_array(words);
+  return spawn(0, "licold", [&] { become_helper(program.get(), channel.fd(), arguments.data()); });
+}
+
+void keep_rootless(Channel supervisor, Fd init_program,
+                   Cgroups wish) {  // NOLINT(performance-unnecessary-value-param)
+  std::optional<sandbox::CgroupHome> cgroups;
+  if (wish == Cgroups::wanted) cgroups.emplace(std::vector{getpid()});
+  std::ignore = keep_jail(supervisor, init_program, cgroups);  // It fails only if nobody is listening.
+}
+
+Result<std::thread> start_thread(Channel channel, Cgroups cgroups) {
+  Fd init_program = TRY(open_helper("licol-init"));
+  // Signals are the main thread's to handle.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread thread(keep_rootless, std::move(channel), std::move(init_program), cgroups);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<KeeperLink>> KeeperLink::start(uid_t user, Cgroups cgroups) {
+  auto [ours, theirs] = TRY(Channel::make_pair());
+  auto link = std::make_unique<KeeperLink>(std::move(ours));
+  // Closed ahead of `link`, whose destructor waits for the keeper.
+  Channel keepers_end = std::move(theirs);
+  if (geteuid() == 0) {
+    link->licold_ = TRY(start_licold(keepers_end, user, cgroups));
+  } else {
+    link->thread_ = TRY(start_thread(std::move(keepers_end), cgroups));
+  }
+  return link;
+}
+
+KeeperLink::~KeeperLink() {
+  shutdown(channel_.fd(), SHUT_RDWR);
+  if (licold_) std::ignore = wait_for(*licold_);
+  if (thread_.joinable()) thread_.join();
+}
+
+// After a failure the next answer says why, if the keeper left one, and does not wait for a request that
+// never came.
+void KeeperLink::ask(const Request& request, std::span<const int> fds) const {
+  if (!channel_.send(request, fds)) shutdown(channel_.fd(), SHUT_WR);
+}
+
+Result<sandbox::Jail> KeeperLink::start_jail() const {
+  auto [ours, inits] = TRY(Channel::make_pair());
+  ask(Request{Request::Kind::start_jail}, std::array{inits.fd()});
+  return sandbox::Jail(std::move(ours));
+}
+
+void KeeperLink::limit_jail(const sandbox::Limits& limits) const {
+  ask(Request{Request::Kind::limit_jail, limits});
+}
+
+Result<Received<Prepared>> KeeperLink::prepared() const {
+  auto answer = channel_.receive<Prepared>();
+  if (!answer) return fail("licold ended before the jail was built");
+  if (const std::string failure = answer->message.failure.str(); !failure.empty()) return fail("{}", failure);
+  return answer;
+}
+
+Result<sandbox::Usage> KeeperLink::end_jail() const {
+  ask(Request{Request::Kind::end_jail});
+  const auto answer = channel_.receive<Ended>();
+  if (!answer) return fail("licold was killed, and the jail with it");
+  return answer->message.usage;
+}
+
+Result<std::string> installation_prefix() {
+  const std::string self = TRY(read_link(AT_FDCWD, "/proc/self/exe"));
+  return parent_of(parent_of(self));
+}
+
+}  // namespace licol::daemon

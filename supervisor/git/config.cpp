@@ -1,0 +1,145 @@
+#include "supervisor/git/config.h"
+
+#include <cctype>
+
+#include "sandbox/os/files.h"
+
+namespace licol::git {
+namespace {
+
+bool is_blank(char character) {
+  return character == ' ' || character == '\t' || character == '\r';
+}
+
+bool is_name_character(char character) {
+  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '-';
+}
+
+char lower(char character) {
+  return static_cast<char>(std::tolower(static_cast<unsigned char>(character)));
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : rest_(text) {}
+
+  std::optional<Config> parse() {
+    if (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
+    while (!rest_.empty()) {
+      const char first = next();
+      if (first == '\n' || is_blank(first)) continue;
+      if (first == '#' || first == ';') {
+        skip_line();
+      } else if (!(first == '[' ? read_section() : read_entry(first))) {
+        return std::nullopt;
+      }
+    }
+    return std::move(config_);
+  }
+
+ private:
+  // CRLF and the end of the text both read as a newline.
+  char next() {
+    if (rest_.starts_with("\r\n")) rest_.remove_prefix(1);
+    if (rest_.empty()) return '\n';
+    const char character = rest_.front();
+    rest_.remove_prefix(1);
+    return character;
+  }
+
+  void skip_line() {
+    while (next() != '\n') {
+    }
+  }
+
+  bool read_section() {
+    section_.clear();
+    char character = next();
+    for (; is_name_character(character) || character == '.'; character = next()) section_ += lower(character);
+    if (section_.empty()) return false;
+    if (!is_blank(character)) return character == ']';
+    while (is_blank(character)) character = next();
+    if (character != '"') return false;
+    section_ += '.';
+    while ((character = next()) != '"') {
+      if (character == '\\') character = next();
+      if (character == '\n') return false;
+      section_ += character;
+    }
+    return next() == ']';
+  }
+
+  bool read_entry(char character) {
+    if (std::isalpha(static_cast<unsigned char>(character)) == 0) return false;
+    ConfigEntry entry{section_.empty() ? "" : section_ + '.'};
+    for (; is_name_character(character); character = next()) entry.key += lower(character);
+    while (character == ' ' || character == '\t') character = next();
+    if (character != '\n') {
+      if (character != '=') return false;
+      entry.value = read_value();
+      if (!entry.value) return false;
+    }
+    config_.push_back(std::move(entry));
+    return true;
+  }
+
+  bool read_escape(std::string& value) {
+    const char character = next();
+    if (character == '\n') return true;  // The value goes on in the next line.
+    const std::size_t known = std::string_view("ntb\\\"").find(character);
+    if (known == std::string_view::npos) return false;
+    value += std::string_view("\n\t\b\\\"")[known];
+    return true;
+  }
+
+  std::optional<std::string> read_value() {
+    std::string value;
+    std::size_t blanks = 0;  // Kept only if more of the value follows.
+    bool quoted = false;
+    for (char character = next(); character != '\n'; character = next()) {
+      if (!quoted && is_blank(character)) {
+        blanks += value.empty() ? 0U : 1U;
+        continue;
+      }
+      if (!quoted && (character == '#' || character == ';')) {
+        skip_line();
+        break;
+      }
+      value.append(std::exchange(blanks, 0), ' ');
+      if (character == '"') {
+        quoted = !quoted;
+      } else if (character != '\\') {
+        value += character;
+      } else if (!read_escape(value)) {
+        return std::nullopt;
+      }
+    }
+    return quoted ? std::nullopt : std::optional(std::move(value));
+  }
+
+  std::string_view rest_;
+  std::string section_;
+  Config config_;
+};
+
+}  // namespace
+
+std::optional<Config> parse_config(std::string_view text) {
+  // git would cut a key or value short there.
+  if (text.find('\0') != std::string_view::npos) return std::nullopt;
+  return Parser(text).parse();
+}
+
+Config read_config(const std::string& path) {
+  return parse_config(read_file(AT_FDCWD, path).value_or("")).value_or(Config{});
+}
+
+std::optional<std::string> last_value(const Config& config, std::string_view key) {
+  std::optional<std::string> value;
+  for (const ConfigEntry& entry : config) {
+    if (entry.key == key) value = entry.value;
+  }
+  return value;
+}
+
+}  // namespace licol::git

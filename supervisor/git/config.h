@@ -1,0 +1,28 @@
+// git's configuration syntax. licol reads it itself, since running git in a repository runs what that names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace licol::git {
+
+struct ConfigEntry {
+  std::string key;  // section.name or section.Subsection.name, as `git config --list` prints it.
+  std::optional<std::string> value;  // Absent for a bare name, which means true.
+
+  bool operator==(const ConfigEntry&) const = default;
+};
+
+using Config = std::vector<ConfigEntry>;
+
+// Nothing if the text is malformed.
+[[nodiscard]] std::optional<Config> parse_config(std::string_view text);
+
+// Empty if the file is missing or malformed. Includes are not followed.
+[[nodiscard]] Config read_config(const std::string& path);
+
+[[nodiscard]] std::optional<std::string> last_value(const Config& config, std::string_view key);
+
+}  // namespace licol::git

@@ -1,0 +1,110 @@
+#include "supervisor/git/repository.h"
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/git/config.h"
+#include "supervisor/git/index.h"
+#include "supervisor/host/digest.h"
+#include "supervisor/host/resolve.h"
+
+namespace licol::git {
+namespace {
+
+constexpr std::size_t kMaxIndexBytes = 512 << 20;
+constexpr std::size_t kMaxHashedBytes = 16 << 20;
+
+std::optional<std::string> real_path_from(const std::string& base, std::string_view path) {
+  const auto resolved = resolve(path.starts_with('/') ? std::string(path) : join(base, path));
+  return resolved ? std::optional(resolved->path) : std::nullopt;
+}
+
+std::string contents_of(const std::string& path) {
+  return std::string(trim(read_file(AT_FDCWD, path).value_or("")));
+}
+
+// By its place, not by its `commondir` file, which could name any folder.
+std::string common_folder_of(const std::string& git_folder) {
+  const bool is_linked =
+      name_of(parent_of(git_folder)) == "worktrees" && exists(join(git_folder, "commondir"));
+  return is_linked ? parent_of(parent_of(git_folder)) : git_folder;
+}
+
+bool points_back(const std::string& git_folder, const std::string& top) {
+  if (common_folder_of(git_folder) != git_folder) {
+    const std::string back = contents_of(join(git_folder, "gitdir"));
+    // The folder is compared, since `top/.git` could be a link to another worktree's file.
+    return back.ends_with("/.git") && real_path_from(git_folder, parent_of(back)) == top;
+  }
+  const auto worktree = last_value(read_config(join(git_folder, "config")), "core.worktree");
+  return worktree && real_path_from(git_folder, *worktree) == top;
+}
+
+std::string without_carriage_returns(std::string text) {
+  std::erase(text, '\r');
+  return text;
+}
+
+bool has_object_id(const std::string& file, const std::string& id) {
+  const auto contents = read_file(AT_FDCWD, file, kMaxHashedBytes);
+  if (!contents) return false;
+  const auto matches = [&](const std::string& bytes) {
+    const std::string object = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
+    return (id.size() == 2 * kSha1Bytes ? sha1_of(object) : sha256_of(object)) == id;
+  };
+  return matches(*contents) || matches(without_carriage_returns(*contents));
+}
+
+}  // namespace
+
+std::optional<std::string> find_top_level(std::string folder) {
+  for (;; folder = parent_of(folder)) {
+    struct stat marker {};
+    struct stat holder {};
+    // Someone else's /tmp/.git must not widen the workspace.
+    if (lstat(join(folder, ".git").c_str(), &marker) == 0 && stat(folder.c_str(), &holder) == 0 &&
+        (marker.st_uid == holder.st_uid || (holder.st_mode & S_IWOTH) == 0)) {
+      return folder;
+    }
+    if (folder == "/") return std::nullopt;
+  }
+}
+
+std::optional<std::string> git_folder_of(const std::string& top) {
+  constexpr std::string_view kPrefix = "gitdir: ";
+  const std::string text = contents_of(join(top, ".git"));
+  return real_path_from(top,
+                        text.starts_with(kPrefix) ? std::string_view(text).substr(kPrefix.size()) : ".git");
+}
+
+Result<std::optional<std::string>> outside_git_folder(const std::string& top) {
+  const std::optional<std::string> git_folder = git_folder_of(top);
+  if (!git_folder || is_within(*git_folder, top)) return std::nullopt;
+  const std::string common = common_folder_of(*git_folder);
+  if (!points_back(*git_folder, top) || !exists(join(common, "HEAD")) || !exists(join(common, "objects"))) {
+    return fail("{}/.git leads to {}, which does not point back at it", top, *git_folder);
+  }
+  return common;
+}
+
+std::vector<Tracking> tracking_of(const std::string& top, const std::vector<std::string>& files) {
+  const std::string git_folder = git_folder_of(top).value_or(join(top, ".git"));
+  const bool uses_sha256 = last_value(read_config(join(common_folder_of(git_folder), "config")),
+                                      "extensions.objectformat") == "sha256";
+  std::set<std::string> wanted;
+  for (const std::string& file : files) wanted.insert(relative_to(file, top));
+  const std::string index = read_file(AT_FDCWD, join(git_folder, "index"), kMaxIndexBytes).value_or("");
+  const auto ids = find_in_index(index, uses_sha256 ? kSha256Bytes : kSha1Bytes, wanted);
+
+  std::vector<Tracking> tracking;
+  for (const std::string& file : files) {
+    const auto id = ids.find(relative_to(file, top));
+    if (id == ids.end()) {
+      tracking.push_back(Tracking::untracked);
+    } else {
+      tracking.push_back(has_object_id(file, id->second) ? Tracking::unchanged : Tracking::changed);
+    }
+  }
+  return tracking;
+}
+
+}  // namespace licol::git

@@ -1,0 +1,26 @@
+// The few things that a jail's git takes from the user's own. The rest may hold tokens and host commands.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace licol::git {
+
+struct UserSettings {
+  std::optional<std::string> name;
+  std::optional<std::string> email;
+  std::string ignore_file;  // The path of the user's global ignore list.
+};
+
+// Follows `include`, and `includeIf "gitdir:..."` for the repository whose git folder is given.
+[[nodiscard]] UserSettings read_user_settings(const std::string& home, const std::string& xdg_config,
+                                              const std::string& git_folder);
+
+// The jail's global configuration, with `ignore_file` as its ignore list.
+[[nodiscard]] std::string jail_config(const UserSettings& settings, const std::string& ignore_file);
+
+// An ignore line that matches this one path, from the top of its repository.
+[[nodiscard]] std::string ignore_line(const std::string& relative_path);
+
+}  // namespace licol::git

@@ -1,0 +1,142 @@
+#include "supervisor/host/account.h"
+
+#include <grp.h>
+#include <linux/magic.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <tuple>
+
+#include "sandbox/os/text.h"
+#include "sandbox/privileges.h"
+
+namespace licol {
+namespace {
+
+Account from_entry(const passwd& entry) {
+  return {entry.pw_uid, entry.pw_gid, entry.pw_name, entry.pw_dir};
+}
+
+// Containers often run as a number that has no entry.
+Account from_number(uid_t user) {
+  const passwd* entry = getpwuid(user);
+  return entry != nullptr ? from_entry(*entry) : Account{user, user, "user", ""};
+}
+
+// NAME, UID or UID:GID.
+Result<Account> from_text(const std::string& text) {
+  if (const passwd* entry = getpwnam(text.c_str())) return from_entry(*entry);
+  const std::size_t colon = text.find(':');
+  const auto user = parse_number<uid_t>(std::string_view(text).substr(0, colon));
+  const auto group =
+      colon == std::string::npos ? user : parse_number<gid_t>(std::string_view(text).substr(colon + 1));
+  // To the kernel, -1 means "leave it as it is".
+  if (!user || !group || *user == static_cast<uid_t>(-1) || *group == static_cast<gid_t>(-1)) {
+    return fail("there is no user '{}'; give a name, a user id or UID:GID", text);
+  }
+  Account account = from_number(*user);
+  if (colon != std::string::npos) account.group = *group;
+  return account;
+}
+
+bool is_owned_by(const std::string& path, uid_t user) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && status.st_uid == user;
+}
+
+Result<Account> choose_user(const std::optional<std::string>& named, const Variables& variables) {
+  if (geteuid() == 0 && named) return from_text(*named);
+  if (geteuid() == 0 && variables.contains("SUDO_UID")) {
+    const std::string group = value_of(variables, "SUDO_GID");
+    return from_text(variables.at("SUDO_UID") + (group.empty() ? "" : ":" + group));
+  }
+  if (named) {
+    const Account other = TRY(from_text(*named));
+    if (other.user != geteuid())
+      return fail("only root can run as another user; use sudo, or leave out --user");
+  }
+  Account self = from_number(geteuid());
+  self.group = getegid();
+  return self;
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code missing;
+  const std::filesystem::path real = std::filesystem::canonical(path, missing);
+  return missing ? path : real.string();
+}
+
+// The XDG specification has a relative path ignored.
+std::string xdg_folder(const Variables& variables, const std::string& name, const std::string& otherwise) {
+  const std::string set = value_of(variables, name);
+  return join(set.starts_with('/') ? set : otherwise, "licol");
+}
+
+// Otherwise the user could not reopen a pipe of root's as /dev/stdout. It has no name, so nobody else gains.
+void hand_over_pipes(const Account& account) {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    struct statfs filesystem {};
+    if (fstatfs(stream, &filesystem) != 0 || filesystem.f_type != PIPEFS_MAGIC) continue;
+    std::ignore = fchown(stream, account.user, static_cast<gid_t>(-1));
+  }
+}
+
+}  // namespace
+
+Variables host_variables() {
+  Variables variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return variables;
+}
+
+std::string value_of(const Variables& variables, const std::string& name) {
+  const auto found = variables.find(name);
+  return found == variables.end() ? "" : found->second;
+}
+
+Result<Account> find_account(const std::optional<std::string>& named, const Variables& variables) {
+  if (getuid() != geteuid() || getgid() != getegid())
+    return fail("licol must not be installed set-uid or set-gid");
+  Account account = TRY(choose_user(named, variables));
+  // Under sudo, HOME is usually root's.
+  const std::string home = value_of(variables, "HOME");
+  if (home.starts_with('/') && (account.user == geteuid() || is_owned_by(home, account.user)))
+    account.home = home;
+  account.home = real_path(account.home.starts_with('/') ? account.home : "/nonexistent");
+  account.config_folder = xdg_folder(variables, "XDG_CONFIG_HOME", join(account.home, ".config"));
+  account.state_folder = xdg_folder(variables, "XDG_STATE_HOME", join(account.home, ".local/state"));
+  return account;
+}
+
+Result<> take_groups(const Account& account) {
+  if (geteuid() != 0 || (account.user == 0 && account.group == getegid())) return {};
+  const bool has_entry = getpwuid(account.user) != nullptr;
+  TRY(sys(has_entry ? initgroups(account.name.c_str(), account.group) : setgroups(0, nullptr),
+          "take the groups of {}", account.name));
+  TRY(sys(setresgid(account.group, account.group, account.group), "take group {}", account.group));
+  if (getegid() != account.group) return fail("taking group {} did not take effect", account.group);
+  return {};
+}
+
+Result<> become(const Account& account) {
+  if (geteuid() != 0) return {};
+  if (account.user != 0) {
+    hand_over_pipes(account);
+    TRY(sandbox::become_user(account.user, std::array{CAP_SETPCAP}));
+  }
+  return sandbox::drop_privileges();
+}
+
+bool is_host_root() {
+  // An outer user namespace may show root under another number.
+  return geteuid() == 0 || is_owned_by("/proc", geteuid());
+}
+
+}  // namespace licol

@@ -1,0 +1,42 @@
+// The user on whose behalf licol works.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandbox/os/result.h"
+
+namespace licol {
+
+using Variables = std::map<std::string, std::string>;
+
+[[nodiscard]] Variables host_variables();
+
+// Empty if it is not set.
+[[nodiscard]] std::string value_of(const Variables& variables, const std::string& name);
+
+struct Account {
+  uid_t user = 0;
+  gid_t group = 0;
+  std::string name;
+  std::string home;           // Free of links, if it exists.
+  std::string config_folder;  // ~/.config/licol
+  std::string state_folder;   // ~/.local/state/licol
+};
+
+// For root, the user that `--user` names, else the one who ran sudo, else root. For anyone else, themselves.
+[[nodiscard]] Result<Account> find_account(const std::optional<std::string>& named,
+                                           const Variables& variables);
+
+// Root's two steps down. licold starts between them, and so shares the groups.
+[[nodiscard]] Result<> take_groups(const Account& account);
+[[nodiscard]] Result<> become(const Account& account);
+
+// Whether the kernel takes this process for root when it checks who owns a file.
+[[nodiscard]] bool is_host_root();
+
+}  // namespace licol

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "sandbox/os/result.h"
+
+namespace licol {
+
+struct Link {
+  std::string path;  // Its folders hold no link.
+  std::string target;
+};
+
+struct Resolved {
+  std::string path;  // Holds no link.
+  mode_t type = 0;   // S_IFREG, S_IFDIR...
+  std::vector<Link> links;
+};
+
+// Like realpath, but it also tells which links it followed: a jail may have made one, and the view needs the
+// rest. This only plans. Whoever opens the result follows no link, so a later swap is an error and not a way
+// out.
+[[nodiscard]] Result<Resolved> resolve(const std::string& absolute_path);
+
+[[nodiscard]] bool exists(const std::string& path);
+
+}  // namespace licol

@@ -1,0 +1,26 @@
+// What licol keeps between runs. docs/formats.md describes the layout.
+#pragma once
+
+#include <string>
+
+#include "policy/load.h"
+#include "supervisor/host/account.h"
+
+namespace licol {
+
+// Makes the folder and those above it, for the user alone.
+[[nodiscard]] Result<> make_private_folders(const std::string& path);
+
+// Makes a folder beneath the state folder, and returns its real path.
+[[nodiscard]] Result<std::string> state_subfolder(const Account& account, const std::string& relative);
+
+// A file name that stands for a path.
+[[nodiscard]] std::string key_for(const std::string& path);
+
+// Whether the user has trusted exactly this widening, in this workspace.
+[[nodiscard]] bool is_trusted(const Account& account, const std::string& workspace,
+                              const policy::Widening& widening);
+[[nodiscard]] Result<> record_trust(const Account& account, const std::string& workspace,
+                                    const policy::Widening& widening);
+
+}  // namespace licol

@@ -1,0 +1,102 @@
+#include "supervisor/run/attend.h"
+
+#include "sandbox/os/signals.h"
+
+namespace licol {
+namespace {
+
+using sandbox::Report;
+
+// A shell sends no signal when `fg` brings back a job that is running.
+constexpr int kForegroundCheckMs = 100;
+
+// Delivers a signal that is blocked here to `target`, and to this process with its default effect.
+void suffer(int signal, pid_t target) {
+  const sigset_t set = signal_set({signal});
+  kill(target, signal);
+  sigprocmask(SIG_UNBLOCK, &set, nullptr);
+  sigprocmask(SIG_BLOCK, &set, nullptr);
+}
+
+class Attendant {
+ public:
+  Attendant(const sandbox::Jail& jail, Terminal& terminal) : jail_(jail), terminal_(terminal) {}
+
+  Result<Attended> attend(const Fd& signals) {
+    while (true) {
+      terminal_.take_if_possible();
+      const auto [keyboard, output] = terminal_.interests();
+      std::array<pollfd, 4> watched{
+          {keyboard, output, {signals.get(), POLLIN, 0}, {jail_.report_fd(), POLLIN, 0}}};
+      const int patience = terminal_.wants_keyboard() && !terminal_.has_keyboard() ? kForegroundCheckMs : -1;
+      TRY(sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), patience)), "wait for the jail"));
+      if (!terminal_.relay(watched[0], watched[1])) jail_.signal_command(SIGHUP);
+      if (watched[2].revents != 0) {
+        while (const auto signal = next_signal(signals)) on_signal(*signal);
+      }
+      if (watched[3].revents == 0) continue;
+      auto report = jail_.next_report();
+      if (!report) return Attended{};
+      if (report->message.kind == Report::Kind::terminal && !report->fds.empty()) {
+        terminal_.connect(std::move(report->fds[0]));
+      } else if (report->message.kind == Report::Kind::stopped) {
+        on_command_stopped(report->message.value);
+      } else {
+        return Attended{report->message, interrupted_by_key_ || terminal_.just_typed(VINTR)};
+      }
+    }
+  }
+
+ private:
+  void on_signal(const signalfd_siginfo& info) {
+    const auto signal = static_cast<int>(info.ssi_signo);
+    if (signal == SIGPIPE || signal == SIGTTIN || signal == SIGTTOU) return;  // About this process's own I/O.
+    if (signal == SIGWINCH) return terminal_.copy_size();
+    if (signal == SIGCONT && !terminal_.is_in_foreground()) terminal_.forget_modes();
+    if (signal == SIGTSTP) asked_to_suspend_ = true;
+    if (signal == SIGINT && info.ssi_code == SI_KERNEL) interrupted_by_key_ = true;
+    jail_.signal_command(signal);
+  }
+
+  void on_command_stopped(int signal) {
+    const bool reached_for_terminal = (signal == SIGTTIN || signal == SIGTTOU) && !terminal_.wants_keyboard();
+    if (reached_for_terminal) {
+      if (!terminal_.is_in_foreground()) suffer(signal, getpid());
+      terminal_.want_keyboard();
+      jail_.give_terminal();
+    } else if (std::exchange(asked_to_suspend_, false) || terminal_.has_keyboard()) {
+      // In raw mode Ctrl-Z reached the jail alone, so the rest of this job is told here. A jail that stops
+      // itself gets no such hold on other processes.
+      const pid_t target = terminal_.has_keyboard() && terminal_.just_typed(VSUSP) ? 0 : getpid();
+      terminal_.drain();
+      terminal_.release();
+      suffer(SIGTSTP, target);
+    } else {
+      return;
+    }
+    terminal_.take_if_possible();
+    jail_.signal_command(SIGCONT);
+  }
+
+  const sandbox::Jail& jail_;
+  Terminal& terminal_;
+  bool asked_to_suspend_ = false;
+  bool interrupted_by_key_ = false;
+};
+
+}  // namespace
+
+Result<Attended> launch_and_attend(const sandbox::Jail& jail, const sandbox::JailSpec& spec,
+                                   std::span<const Fd> cgroup_doors, Terminal& terminal) {
+  const Fd signals = TRY(watch_signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP,
+                                        SIGCONT, SIGWINCH, SIGPIPE, SIGTTIN, SIGTTOU}));
+  TRY(jail.launch(spec, terminal.spec(), cgroup_doors));
+  return Attendant(jail, terminal).attend(signals);
+}
+
+void pass_interrupt_to_shell() {
+  // A session's leader has no shell above it, and its parent expects the exit status.
+  if (getsid(0) != getpid()) suffer(SIGINT, 0);
+}
+
+}  // namespace licol

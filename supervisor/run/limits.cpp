@@ -1,0 +1,111 @@
+#include "supervisor/run/limits.h"
+
+#include <cmath>
+
+#include <fmt/ranges.h>
+
+#include "policy/units.h"
+#include "supervisor/host/messages.h"
+
+namespace licol {
+namespace {
+
+using policy::format_size;
+using sandbox::Controller;
+
+constexpr std::uint64_t kTasksOfInit = 1;
+
+const policy::Origin* origin_of(const policy::Limits& limits, Controller controller) {
+  const auto origin = [](const auto& setting) { return setting ? &setting->origin : nullptr; };
+  if (controller == Controller::memory) return origin(limits.memory);
+  return controller == Controller::pids ? origin(limits.processes) : origin(limits.cpus);
+}
+
+std::string_view limit_name(Controller controller) {
+  return std::array{"memory", "process", "CPU"}.at(static_cast<std::size_t>(controller));
+}
+
+std::string describe_memory(const policy::Setting<std::uint64_t>& limit, std::uint64_t kills,
+                            std::uint64_t peak) {
+  const std::string killed = fmt::format("{} process{} killed", kills, kills == 1 ? "" : "es");
+  if (peak < limit.value / 10 * 9) {
+    return fmt::format("memory ran out outside the jail, below its own limit: peak {}, {}", format_size(peak),
+                       killed);
+  }
+  return fmt::format("the memory limit of {} ({}) was hit: peak {}, {}", format_size(limit.value),
+                     describe(limit.origin), format_size(peak), killed);
+}
+
+}  // namespace
+
+sandbox::Limits cgroup_limits(const policy::Limits& limits) {
+  sandbox::Limits numbers;
+  if (limits.memory) numbers[Controller::memory] = limits.memory->value;
+  if (limits.processes) numbers[Controller::pids] = limits.processes->value + kTasksOfInit;
+  if (limits.cpus) {
+    numbers[Controller::cpu] =
+        static_cast<std::uint64_t>(std::llround(limits.cpus->value * sandbox::kCpuPeriodMicroseconds));
+  }
+  return numbers;
+}
+
+Result<> check_enforced(const policy::Policy& policy, daemon::Cgroups cgroups,
+                        const daemon::Prepared& prepared) {
+  const bool waived = cgroups == daemon::Cgroups::waived;
+  if (waived && policy.ceiling_limits_resources)
+    return fail("--without cgroups would exceed the administrator's ceiling");
+  std::vector<std::string_view> missing;
+  std::string stock_reason;
+  for (const Controller controller : sandbox::kControllers) {
+    const std::string reason = prepared.unlimited[controller].str();
+    const policy::Origin* origin = origin_of(policy.limits, controller);
+    if (reason.empty() || origin == nullptr) continue;
+    if (origin->author == policy::Author::stock) {
+      missing.push_back(limit_name(controller));
+      stock_reason = reason;
+    } else if (waived) {
+      say("--without cgroups: the {} limit ({}) is not enforced", limit_name(controller), describe(*origin));
+    } else {
+      return fail("the {} limit ({}) cannot be enforced: {}; `licol doctor` gives the remedy",
+                  limit_name(controller), describe(*origin), reason);
+    }
+  }
+  if (!missing.empty() && !waived) {
+    say("running without the stock {} limit: {}; see `licol doctor`, or say --without cgroups",
+        fmt::join(missing, " or "), stock_reason);
+  }
+  return {};
+}
+
+std::vector<std::string> describe_hits(const policy::Limits& limits, const sandbox::Usage& usage) {
+  std::vector<std::string> lines;
+  const auto& [hits, peak] = usage;
+  if (limits.memory && hits[Controller::memory] > 0) {
+    lines.push_back(describe_memory(*limits.memory, hits[Controller::memory], peak[Controller::memory]));
+  }
+  if (limits.processes && hits[Controller::pids] > 0) {
+    // The kernel's peak counts init, and may count a fork that it then refused.
+    const std::uint64_t most =
+        std::min(std::max(peak[Controller::pids], kTasksOfInit) - kTasksOfInit, limits.processes->value);
+    lines.push_back(fmt::format("the process limit of {} ({}) was hit: peak {}, {} refused",
+                                limits.processes->value, describe(limits.processes->origin), most,
+                                hits[Controller::pids]));
+  }
+  if (limits.cpus && hits[Controller::cpu] > 0) {
+    lines.push_back(fmt::format(
+        "the CPU limit of {0} ({1}) was hit: held at a peak of {0} in {2} of {3} periods of {4} ms",
+        limits.cpus->value, describe(limits.cpus->origin), hits[Controller::cpu], peak[Controller::cpu],
+        sandbox::kCpuPeriodMicroseconds / 1000));
+  }
+  return lines;
+}
+
+std::string describe_timeout(const policy::Limits& limits, const sandbox::Usage& usage) {
+  const auto limit = limits.time.value_or(policy::Setting<std::chrono::milliseconds>{});
+  const std::uint64_t peak = usage.peak[Controller::memory];
+  return fmt::format("the time limit of {} ({}) was hit{}", policy::format_duration(limit.value),
+                     describe(limit.origin),
+                     peak == 0 ? "" : fmt::format(": peak memory {}", format_size(peak)));
+}
+
+}  // namespace licol

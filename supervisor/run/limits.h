@@ -1,0 +1,24 @@
+// From the policy's limits to the keeper's numbers, and from its counters back to words.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/policy.h"
+#include "supervisor/daemon/keeper_link.h"
+
+namespace licol {
+
+[[nodiscard]] sandbox::Limits cgroup_limits(const policy::Limits& limits);
+
+// A limit that someone set is enforced or the run is refused. A stock limit applies where it can.
+[[nodiscard]] Result<> check_enforced(const policy::Policy& policy, daemon::Cgroups cgroups,
+                                      const daemon::Prepared& prepared);
+
+// One line for each limit that the jail ran into.
+[[nodiscard]] std::vector<std::string> describe_hits(const policy::Limits& limits,
+                                                     const sandbox::Usage& usage);
+[[nodiscard]] std::string describe_timeout(const policy::Limits& limits, const sandbox::Usage& usage);
+
+}  // namespace licol

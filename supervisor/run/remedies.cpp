@@ -1,0 +1,115 @@
+#include "supervisor/run/remedies.h"
+
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "sandbox/cgroup/systemd_scope.h"
+#include "sandbox/landlock.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/daemon/keeper_link.h"
+#include "supervisor/host/resolve.h"
+
+namespace licol {
+namespace {
+
+bool sysctl_is(const std::string& name, std::string_view value) {
+  return trim(read_file(AT_FDCWD, "/proc/sys/" + name).value_or("")) == value;
+}
+
+Obstacle apparmor_obstacle() {
+  const std::string program = read_link(AT_FDCWD, "/proc/self/exe").value_or("/usr/bin/licol");
+  return {
+      "AppArmor limits user namespaces to programs with a profile "
+      "(kernel.apparmor_restrict_unprivileged_userns)",
+      fmt::format("save `abi <abi/4.0>, profile licol \"{}\" flags=(unconfined) {{ userns, }}` as "
+                  "/etc/apparmor.d/licol and run `sudo apparmor_parser -r /etc/apparmor.d/licol`; or start "
+                  "licol with sudo",
+                  program)};
+}
+
+// The flags are invalid together, so only a filter answers anything but EINVAL.
+bool filter_forbids_namespaces() {
+  const auto is_filtered = [](long returned) { return returned < 0 && errno != EINVAL; };
+  return is_filtered(syscall(SYS_clone, CLONE_NEWUSER | CLONE_FS, 0, 0, 0, 0)) ||
+         is_filtered(unshare(CLONE_NEWNS | CLONE_PTRACE));
+}
+
+}  // namespace
+
+std::optional<Obstacle> obstacle_to_namespaces(bool privileged) {
+  for (const char* kind : {"user", "mnt", "pid", "net", "ipc", "uts", "cgroup"}) {
+    if (!sysctl_is(fmt::format("user/max_{}_namespaces", kind), "0")) continue;
+    return Obstacle{fmt::format("user.max_{}_namespaces is 0", kind),
+                    fmt::format("run `sudo sysctl user.max_{}_namespaces=16384`", kind)};
+  }
+  if (!privileged && sysctl_is("kernel/apparmor_restrict_unprivileged_userns", "1"))
+    return apparmor_obstacle();
+  if (!privileged && sysctl_is("kernel/unprivileged_userns_clone", "0")) {
+    return Obstacle{"only root may make user namespaces (kernel.unprivileged_userns_clone is 0)",
+                    "start licol with sudo, or run `sudo sysctl kernel.unprivileged_userns_clone=1`"};
+  }
+  if (filter_forbids_namespaces()) {
+    return Obstacle{
+        "a seccomp filter round licol forbids new namespaces, as in a default container or another jail",
+        "start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Obstacle> obstacle_to_proc() {
+  const std::string mounts = read_file(AT_FDCWD, "/proc/self/mountinfo").value_or("");
+  for (const std::string_view line : split(mounts, "\n")) {
+    const std::vector<std::string_view> fields = split(line, " ");
+    // The kernel lets a mount on a folder that is always empty pass.
+    if (fields.size() < 5 || !fields[4].starts_with("/proc/") || fields[4] == "/proc/sys/fs/binfmt_misc" ||
+        fields[4] == "/proc/fs/nfsd") {
+      continue;
+    }
+    return Obstacle{
+        fmt::format("{} is masked, as in a container, so the kernel gives the jail no /proc of its own",
+                    fields[4]),
+        "start the container with `--security-opt systempaths=unconfined` (Docker), `--security-opt "
+        "unmask=/proc/*` (Podman) or `procMount: Unmasked` (Kubernetes)"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Obstacle> obstacle_to_landlock() {
+  const auto abi = sandbox::landlock_abi();
+  if (abi) return std::nullopt;
+  if (abi.error().code == EOPNOTSUPP) {
+    return Obstacle{"Landlock is turned off",
+                    "add `landlock` to the `lsm=` list on the kernel's command line, and reboot"};
+  }
+  return Obstacle{abi.error().message,
+                  "use Linux 6.1 or newer, built with CONFIG_SECURITY_LANDLOCK; in a container, allow the "
+                  "landlock_* calls"};
+}
+
+std::optional<Obstacle> obstacle_to_seccomp() {
+  std::uint32_t action = SECCOMP_RET_ERRNO;
+  if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) return std::nullopt;
+  return Obstacle{"seccomp filters are not available", "use a kernel built with CONFIG_SECCOMP_FILTER"};
+}
+
+std::string remedy_for_cgroups(bool privileged) {
+  const bool is_unified = exists("/sys/fs/cgroup/cgroup.controllers");
+  if (!is_unified && !privileged) {
+    return "start licol with sudo, or in cgroups that belong to you: cgroup v1 has no delegation of its own";
+  }
+  if (!is_unified || !sandbox::systemd_is_running()) {
+    return "start licol as the only process of a writable cgroup; for a container, `podman run "
+           "--security-opt "
+           "unmask=/sys/fs/cgroup` or `docker run --security-opt writable-cgroups=true`";
+  }
+  if (privileged)
+    return "start licol by `systemd-run --scope -p Delegate=yes licol ...`, with busctl and D-Bus installed";
+  return "start licol with sudo; or install dbus-user-session, run `loginctl enable-linger`, and give "
+         "user@.service a "
+         "drop-in with `Delegate=memory pids cpu`";
+}
+
+}  // namespace licol

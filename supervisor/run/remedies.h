@@ -1,0 +1,22 @@
+// Why a host refuses a wall, as far as its settings show, and what to do about it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace licol {
+
+struct Obstacle {
+  std::string cause;
+  std::string remedy;
+};
+
+// Each is asked only after a jail has failed, and says nothing if this wall is not the likely reason.
+[[nodiscard]] std::optional<Obstacle> obstacle_to_namespaces(bool privileged);
+[[nodiscard]] std::optional<Obstacle> obstacle_to_proc();
+[[nodiscard]] std::optional<Obstacle> obstacle_to_landlock();
+[[nodiscard]] std::optional<Obstacle> obstacle_to_seccomp();
+
+[[nodiscard]] std::string remedy_for_cgroups(bool privileged);
+
+}  // namespace licol

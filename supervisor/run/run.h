@@ -1,0 +1,33 @@
+// `licol run`: one jail, one command.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "supervisor/daemon/keeper_link.h"
+#include "supervisor/host/project.h"
+
+namespace licol {
+
+constexpr int kExitTimedOut = 124;
+constexpr int kExitRefused = 125;
+constexpr int kExitNotExecutable = 126;
+constexpr int kExitNotFound = 127;
+
+struct RunOptions {
+  daemon::Cgroups cgroups = daemon::Cgroups::wanted;
+  std::vector<std::string> command;
+};
+
+// What a command of licol has to work with. By then the process has no privilege.
+struct Session {
+  Variables variables;
+  Account account;
+  std::unique_ptr<daemon::KeeperLink> keeper;  // For a command that makes a jail.
+};
+
+// Returns licol's exit status.
+[[nodiscard]] Result<int> run(Session session, const ProjectOptions& project, const RunOptions& options);
+
+}  // namespace licol

@@ -1,0 +1,64 @@
+// Relays between the user's terminal and the jail's private one. The jail never holds the user's.
+#pragma once
+
+#include <poll.h>
+
+#include <array>
+#include <string>
+
+#include "sandbox/os/fd.h"
+#include "sandbox/spec.h"
+
+namespace licol {
+
+class Terminal {
+ public:
+  // Looks at the standard streams. With no terminal among them, nothing here does anything.
+  Terminal();
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal() { release(); }
+
+  [[nodiscard]] const sandbox::TerminalSpec& spec() const { return spec_; }
+  void connect(Fd master);
+
+  // In a pipeline or in the background the keyboard is left to others, until the command reaches for it.
+  void want_keyboard() { wanted_ = true; }
+  [[nodiscard]] bool wants_keyboard() const { return wanted_; }
+  [[nodiscard]] bool has_keyboard() const { return raw_; }
+  [[nodiscard]] bool is_in_foreground() const;
+
+  // Switches to raw mode if the keyboard is wanted and this job may have it.
+  void take_if_possible();
+  // Restores the user's modes.
+  void release();
+  // After a stop, during which the shell had the terminal.
+  void forget_modes() { raw_ = false; }
+  void copy_size() const;
+
+  // What to poll, and then what to do about it. Returns false when the user's terminal has hung up.
+  [[nodiscard]] std::array<pollfd, 2> interests() const;
+  [[nodiscard]] bool relay(const pollfd& keyboard, const pollfd& jail);
+  // Shows what the jail has written so far.
+  void drain();
+
+  // Whether the last keys held VINTR, VSUSP or another such character.
+  [[nodiscard]] bool just_typed(int control_character) const;
+
+ private:
+  bool show_output();
+  [[nodiscard]] bool read_keys();
+
+  int input_ = -1;
+  int output_ = -1;
+  sandbox::TerminalSpec spec_;
+  termios saved_{};
+  Fd master_;
+  bool wanted_ = false;
+  bool raw_ = false;
+  bool input_closed_ = false;
+  std::string last_keys_;
+  std::string unsent_keys_;
+};
+
+}  // namespace licol

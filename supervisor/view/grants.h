@@ -1,0 +1,26 @@
+// Turns the workspace and the policy's paths into mounts.
+#pragma once
+
+#include "policy/policy.h"
+#include "supervisor/view/layout.h"
+
+namespace licol::view {
+
+// A file or folder of the host to which the name rules apply.
+struct Tree {
+  std::string path;
+  // The path by which the rules know it. A worktree's git folder stands in for the workspace's `.git`.
+  std::string known_as = path;
+  bool shallow = false;  // A toolchain: too large to walk, so only the names at its top are judged.
+};
+
+// `off_limits` are licol's own folders, inside which nothing is granted.
+[[nodiscard]] Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& policy,
+                                                   const std::optional<std::string>& outside_git_folder,
+                                                   const std::vector<std::string>& off_limits);
+
+// The first link on the way that a jail could have made: one in the workspace or in a writable tree.
+[[nodiscard]] const Link* link_made_by_a_jail(const Resolved& resolved, const Layout& layout,
+                                              const std::string& workspace);
+
+}  // namespace licol::view

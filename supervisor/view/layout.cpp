@@ -1,0 +1,46 @@
+#include "supervisor/view/layout.h"
+
+#include "sandbox/os/text.h"
+
+namespace licol::view {
+
+void Layout::put(MountKind kind, const std::string& path, std::string source) {
+  mounts_[path] = {kind, path, std::move(source)};
+}
+
+void Layout::show(MountKind kind, const std::string& real_path) {
+  const Mount* outer = mount_showing(real_path);
+  // A mount within a mount of the same kind would only stop files from moving between the two.
+  if (outer != nullptr && (outer->kind == kind || kind == MountKind::read_only)) return;
+  put(kind, real_path, real_path);
+}
+
+void Layout::add_links(const std::vector<Link>& links) {
+  for (const Link& link : links) {
+    if (!is_within(link.path, "/proc"))
+      mounts_.emplace(link.path, Mount{MountKind::link, link.path, link.target});
+  }
+}
+
+const Mount* Layout::mount_showing(std::string path) const {
+  for (; path != "/"; path = parent_of(path)) {
+    const auto found = mounts_.find(path);
+    if (found == mounts_.end() || found->second.kind == MountKind::link) continue;
+    const Mount& mount = found->second;
+    return mount.kind != MountKind::text && mount.source == mount.path ? &mount : nullptr;
+  }
+  return nullptr;
+}
+
+bool Layout::is_writable(const std::string& path) const {
+  const Mount* mount = mount_showing(path);
+  return mount != nullptr && mount->kind == MountKind::writable;
+}
+
+std::vector<Mount> Layout::mounts() const {
+  std::vector<Mount> ordered;
+  for (const auto& [path, mount] : mounts_) ordered.push_back(mount);
+  return ordered;
+}
+
+}  // namespace licol::view

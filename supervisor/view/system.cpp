@@ -1,0 +1,112 @@
+#include "supervisor/view/system.h"
+
+#include <fnmatch.h>
+
+#include "sandbox/namespaces.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::view {
+namespace {
+
+constexpr std::string_view kSystemPaths =
+    "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /sys/devices/system/cpu "
+    "/sys/kernel/mm/transparent_hugepage";
+
+// For the host's root, file modes hide nothing, so /etc holds only what tools need and what keeps no secret.
+constexpr std::string_view kPublicEtcNames =
+    "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release debian_version "
+    "lsb-release "
+    "profile profile.d bash.bashrc inputrc terminfo locale.alias mime.types protocols services gitconfig "
+    "fonts python3* perl java* maven R php gdb vim xml fpc*.cfg crypto-policies";
+constexpr std::string_view kPublicEtcPaths =
+    "/etc/ssl/certs /etc/ssl/openssl.cnf /etc/ssl/cert.pem /etc/pki/ca-trust /etc/pki/tls/certs "
+    "/etc/pki/tls/cert.pem "
+    "/etc/ca-certificates/extracted";
+
+void add_if_present(Layout& layout, const std::string& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0) return;
+  if (S_ISLNK(status.st_mode)) {
+    if (auto target = read_link(AT_FDCWD, path)) layout.put(MountKind::link, path, std::move(*target));
+  } else if ((status.st_mode & S_IROTH) != 0) {
+    layout.show(MountKind::read_only, path);
+  }
+}
+
+void add_each_if_present(Layout& layout, std::string_view paths) {
+  for (const std::string_view path : split(paths, " ")) add_if_present(layout, std::string(path));
+}
+
+void add_public_etc(Layout& layout) {
+  const auto entries = open_at(AT_FDCWD, "/etc", O_RDONLY | O_DIRECTORY).and_then([](const Fd& etc) {
+    return list_folder(etc.get());
+  });
+  for (const std::string_view name : split(kPublicEtcNames, " ")) {
+    const std::string pattern(name);
+    if (pattern.find('*') == std::string::npos) {
+      add_if_present(layout, join("/etc", name));
+    } else if (entries) {
+      for (const FolderEntry& entry : *entries) {
+        if (fnmatch(pattern.c_str(), entry.name.c_str(), 0) == 0)
+          add_if_present(layout, join("/etc", entry.name));
+      }
+    }
+  }
+  add_each_if_present(layout, kPublicEtcPaths);
+  layout.put(MountKind::link, "/etc/mtab", "/proc/self/mounts");
+}
+
+// ssh and Java take the home folder from here, not from HOME.
+void add_identity(Layout& layout, const Account& account) {
+  const sandbox::Ids ids = sandbox::ids_inside({account.user, account.group});
+  const std::string name = name_inside(account);
+  layout.put(
+      MountKind::text, "/etc/passwd",
+      fmt::format(
+          "root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/nonexistent:/bin/false\n",
+          name, ids.user, ids.group, kJailHome, exists("/bin/bash") ? "/bin/bash" : "/bin/sh"));
+  layout.put(MountKind::text, "/etc/group",
+             fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", name, ids.group));
+  layout.put(MountKind::text, "/etc/hosts",
+             fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", kHostname));
+  layout.put(MountKind::text, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+}
+
+void add_devices(Layout& layout) {
+  for (const char* device :
+       {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+    layout.show(MountKind::device, device);
+  }
+  layout.put(MountKind::terminals, "/dev/pts");
+  layout.add_links({{"/dev/ptmx", "pts/ptmx"},
+                    {"/dev/fd", "/proc/self/fd"},
+                    {"/dev/stdin", "/proc/self/fd/0"},
+                    {"/dev/stdout", "/proc/self/fd/1"},
+                    {"/dev/stderr", "/proc/self/fd/2"}});
+}
+
+}  // namespace
+
+void add_system(Layout& layout, const Account& account) {
+  add_each_if_present(layout, kSystemPaths);
+  if (is_host_root()) {
+    add_public_etc(layout);
+  } else {
+    layout.show(MountKind::read_only, "/etc");
+  }
+  add_identity(layout, account);
+  add_devices(layout);
+  for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm", "/run"}) layout.put(MountKind::scratch, folder);
+  layout.put(MountKind::link, "/var/run", "/run");
+}
+
+void add_device_descriptions(Layout& layout) {
+  add_each_if_present(layout, "/sys/bus /sys/class /sys/dev /sys/devices /sys/module");
+}
+
+std::string name_inside(const Account& account) {
+  return account.user == 0 ? "licol" : account.name;
+}
+
+}  // namespace licol::view

@@ -1,0 +1,22 @@
+// The part of every view that does not depend on the policy.
+#pragma once
+
+#include "supervisor/host/account.h"
+#include "supervisor/view/layout.h"
+
+namespace licol::view {
+
+constexpr const char* kHostname = "licol";
+constexpr const char* kOwnFolder = "/run/licol";
+constexpr const char* kJailHome = "/run/licol/home";
+
+// The system folders, /etc, /dev, a little of /sys, and private /tmp, /var/tmp, /dev/shm and /run.
+void add_system(Layout& layout, const Account& account);
+
+// The parts of /sys in which drivers' libraries look for their devices.
+void add_device_descriptions(Layout& layout);
+
+// The name that the account has inside, where it is never root.
+[[nodiscard]] std::string name_inside(const Account& account);
+
+}  // namespace licol::view
