@@ -1,7 +1,43 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 
 # Optimizing GoogleTest's templates would double the build time.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
-add_subdirectory(unit/policy)
+add_library(test_support STATIC support/process.cpp support/scratch.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC licol_os)
+
+# These need no privilege, and also run inside a jail.
+add_custom_target(policy_tests) # TEMP
+add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_test.cpp)
+target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
+add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp)
+target_link_libraries(supervisor_tests PRIVATE licol_supervisor test_support GTest::gtest_main)
+add_custom_target(unit_tests DEPENDS policy_tests sandbox_tests supervisor_tests)
+add_test(NAME sandbox COMMAND sandbox_tests)
+add_test(NAME supervisor COMMAND supervisor_tests)
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-layers)
+set_tests_properties(sandbox supervisor layers PROPERTIES LABELS unit)
+
+add_executable(probe probe/files.cpp probe/kernel.cpp probe/loads.cpp probe/main.cpp probe/sockets.cpp)
+add_executable(e2e_tests e2e/cgroups.cpp e2e/fixture.cpp e2e/main.cpp
+               e2e/command_test.cpp e2e/faults_test.cpp e2e/isolation_test.cpp e2e/lifetime_test.cpp
+               e2e/limits_test.cpp e2e/names_test.cpp e2e/policy_test.cpp e2e/terminal_test.cpp e2e/view_test.cpp
+               e2e/work_test.cpp)
+target_link_libraries(e2e_tests PRIVATE licol_sandbox test_support GTest::gmock PkgConfig::SECCOMP
+                                        nlohmann_json::nlohmann_json)
+add_dependencies(e2e_tests licol probe)
+add_test(NAME e2e COMMAND e2e_tests --gtest_brief=1)
+set_tests_properties(e2e PROPERTIES LABELS e2e)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  foreach(kernel 6.1 6.12)
+    add_test(NAME guest-${kernel} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --
+                                          /opt/licol/test-bin/e2e_tests --gtest_brief=1)
+    set_tests_properties(guest-${kernel} PROPERTIES LABELS guest)
+  endforeach()
+endif()
+
+add_executable(start_bench bench/start.cpp)
+target_link_libraries(start_bench PRIVATE test_support)

@@ -1,0 +1,197 @@
+// Each step of the set-up is made to fail, by a filter round licol. The command must never run.
+#include <fcntl.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <nlohmann/json.hpp>
+
+#include "e2e/cgroups.h"
+
+namespace licol::test {
+namespace {
+
+struct Call {
+  const char* name;
+  std::vector<scmp_arg_cmp> conditions;
+};
+
+Call with_flag(const char* name, std::uint64_t flag) {
+  return {name, {{0, SCMP_CMP_MASKED_EQ, flag, flag}}};
+}
+
+Call with_first(const char* name, std::uint64_t argument) {
+  return {name, {{0, SCMP_CMP_EQ, argument, 0}}};
+}
+
+// With `code` 0 the call reports success and does nothing.
+std::function<void()> break_call(const Call& call, unsigned code) {
+  return [=] {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    must(seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 0), "seccomp_attr_set");
+    must(seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(code), seccomp_syscall_resolve_name(call.name),
+                                static_cast<unsigned>(call.conditions.size()), call.conditions.data()),
+         call.name);
+    must(seccomp_load(filter), "seccomp_load");
+  };
+}
+
+// The calls that put up a wall, whose effect licol reads back.
+std::vector<Call> calls_that_build_walls() {
+  return {with_flag("unshare", CLONE_NEWNS),
+          with_flag("unshare", CLONE_NEWNET),
+          with_flag("unshare", CLONE_NEWIPC),
+          with_flag("unshare", CLONE_NEWUTS),
+          with_flag("unshare", CLONE_NEWCGROUP),
+          {"close_range"},
+          {"mount_setattr"},
+          {"move_mount"},
+          {"pivot_root"},
+          {"umount2"},
+          {"capset"},
+          with_first("prctl", PR_CAPBSET_DROP),
+          with_first("prctl", PR_SET_NO_NEW_PRIVS),
+          with_first("prctl", PR_SET_DUMPABLE),
+          with_first("prctl", PR_SET_PDEATHSIG),
+          {"landlock_restrict_self"},
+          {"seccomp"},
+          {"timerfd_settime"}};
+}
+
+std::vector<Call> calls_that_prepare_them() {
+  return {with_flag("clone", CLONE_NEWUSER),
+          with_first("socket", AF_NETLINK),
+          {"socketpair"},
+          {"execveat"},
+          {"memfd_create"},
+          {"sendmsg"},
+          {"sethostname"},
+          {"getdents64"},
+          {"openat2"},
+          {"fsopen"},
+          {"fsconfig"},
+          {"fsmount"},
+          {"open_tree"},
+          {"mknodat"},
+          {"symlinkat"},
+          {"fchdir"},
+          {"landlock_create_ruleset"},
+          {"landlock_add_rule"},
+          {"signalfd4"},
+          {"timerfd_create"}};
+}
+
+class Faults : public JailTest {
+ protected:
+  [[nodiscard]] Outcome run_with(const Call& call, unsigned code) const {
+    Start start = jailed({"touch", "marker"}, {"--timeout", "1m"});
+    start.steps.push_back(redirect(40, outside_, O_RDONLY));
+    start.steps.push_back(break_call(call, code));
+    return run(start);
+  }
+
+  void expect_refusal(const std::vector<Call>& calls, unsigned code) const {
+    write_file(in_workspace("app/.env"), "token");
+    for (const Call& call : calls) {
+      EXPECT_THAT(run_with(call, code), IsRefused("licol: ")) << call.name;
+      ASSERT_FALSE(is_there(in_workspace("marker"))) << call.name;
+    }
+    EXPECT_EQ(run_with({"swapon"}, code).status, 0);
+    EXPECT_TRUE(is_there(in_workspace("marker")));
+  }
+};
+IN_EVERY_MODE(Faults);
+
+TEST_P(Faults, AStepThatFailsRefusesTheRun) {
+  std::vector<Call> calls = calls_that_build_walls();
+  for (const Call& call : calls_that_prepare_them()) calls.push_back(call);
+  if (GetParam() == Mode::sudo) calls.insert(calls.end(), {{"setresuid"}, {"setresgid"}, {"setgroups"}});
+  expect_refusal(calls, EIO);
+}
+
+TEST_P(Faults, AStepThatDoesNothingIsCaughtByTheReadBack) {
+  std::vector<Call> calls = calls_that_build_walls();
+  if (GetParam() == Mode::sudo) calls.insert(calls.end(), {{"setresuid"}, {"setresgid"}});
+  expect_refusal(calls, 0);
+}
+
+class CgroupFaults : public CgroupTest {};
+IN_MODES(CgroupFaults, Mode::root, Mode::rootless);
+
+TEST_P(CgroupFaults, ALimitThatIsNotWrittenRefusesTheRun) {
+  // Told by its length: no other write of the set-up has as many bytes as "17179869184000".
+  const Call writing_the_limit{"write", {{2, SCMP_CMP_EQ, 14, 0}, {0, SCMP_CMP_GT, 2, 0}}};
+  for (const unsigned code : {EIO, 0}) {
+    Start start = jailed({"echo", "ran"}, {"--memory", "16000G"});
+    start.steps.push_back(break_call(writing_the_limit, code));
+    EXPECT_THAT(run(start), IsRefused("the memory limit (--memory) cannot be enforced"));
+  }
+  EXPECT_THAT(shell("echo ran", {"--memory", "16000G"}), Prints("ran\n"));
+}
+
+class Doctor : public JailTest {
+ protected:
+  // The wall's entry in `doctor --json`, after the same remedy was found in the text and in a refused run.
+  [[nodiscard]] std::string remedy_for(const std::string& wall) const {
+    const Outcome outcome = run(licol({"doctor", "--json"}));
+    const auto report = nlohmann::json::parse(outcome.output);
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_EQ(report["ok"], false);
+    for (const auto& entry : report["walls"]) {
+      if (entry["name"] != wall || entry["status"] != "missing") continue;
+      std::string remedy = entry["remedy"];
+      EXPECT_THAT(run(licol({"doctor"})).output, HasSubstr(remedy));
+      EXPECT_THAT(shell("echo ran"), IsRefused(remedy));
+      return remedy;
+    }
+    return "none in " + outcome.output;
+  }
+};
+IN_MODES(Doctor, Mode::rootless);
+
+TEST_P(Doctor, NamesTheAppArmorProfile) {
+  write_file(scratch_ / "sysctl/apparmor_restrict_unprivileged_userns", "1\n");
+  base_.steps = {bind_over("/proc/sys/kernel", scratch_ / "sysctl"), break_call({"unshare"}, EPERM)};
+  EXPECT_THAT(remedy_for("namespaces"),
+              HasSubstr("profile licol \"" + licol_program() + "\" flags=(unconfined) { userns, }"));
+}
+
+TEST_P(Doctor, NamesAContainersSettings) {
+  base_.steps = {bind_over("/proc/keys", "/dev/null")};
+  EXPECT_THAT(remedy_for("proc"), HasSubstr("systempaths=unconfined"));
+  base_.steps = {break_call(with_flag("clone", CLONE_NEWUSER), EPERM)};
+  EXPECT_THAT(remedy_for("namespaces"), HasSubstr("seccomp=unconfined"));
+}
+
+TEST_P(Doctor, NamesTheKernelsSettings) {
+  base_.steps = {break_call({"landlock_create_ruleset"}, EOPNOTSUPP)};
+  EXPECT_THAT(remedy_for("landlock"), HasSubstr("lsm="));
+  base_.steps = {break_call({"seccomp"}, EINVAL)};
+  EXPECT_THAT(remedy_for("seccomp"), HasSubstr("CONFIG_SECCOMP_FILTER"));
+}
+
+TEST_P(Doctor, SaysHowToGetCgroupsAndStillPasses) {
+  base_.steps = {bind_over("/sys/fs/cgroup", make_folder(scratch_ / "nothing"))};
+  EXPECT_THAT(
+      run(licol({"doctor"})),
+      Prints(testing::ContainsRegex("missing +cgroup-memory[^\n]*\n +remedy: +start licol with sudo")));
+}
+
+class DoctorWithCgroups : public CgroupTest {};
+IN_EVERY_MODE(DoctorWithCgroups);
+
+TEST_P(DoctorWithCgroups, FindsEveryWallAndWhatNoMaskCovers) {
+  prepare("git init -q; echo token >.env; ln .env copy; echo token >.npmrc; git add .npmrc");
+  const Outcome outcome = run(licol({"doctor", "--json"}));
+  const auto report = nlohmann::json::parse(outcome.output);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(report["mode"], GetParam() == Mode::rootless ? "rootless" : "privileged");
+  EXPECT_EQ(report["walls"].size(), 7);
+  for (const auto& wall : report["walls"]) EXPECT_EQ(wall["status"], "ok") << wall;
+  EXPECT_THAT(report["warnings"].get<Words>(),
+              ElementsAre(HasSubstr(".npmrc has a secret's name"), HasSubstr(".env has other hard links")));
+}
+
+}  // namespace
+}  // namespace licol::test

@@ -1,0 +1,100 @@
+// Nothing of a jail outlives its run, however that ends.
+#include <sys/wait.h>
+
+#include <chrono>
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include "e2e/cgroups.h"
+
+namespace licol::test {
+namespace {
+
+constexpr const char* kStubborn = "trap '' TERM HUP; setsid sleep 100 & echo ready; sleep 100";
+
+// The test is a subreaper, so every orphan of a run becomes its child.
+void wait_until_nothing_is_left() {
+  wait_until(
+      [] {
+        while (waitpid(-1, nullptr, WNOHANG) > 0) {
+        }
+        return descendants_of(getpid()).empty();
+      },
+      "every process of the run to end");
+}
+
+std::vector<pid_t> processes_of_licol(pid_t supervisor) {
+  std::vector<pid_t> found{supervisor};
+  for (const pid_t pid : descendants_of(supervisor)) {
+    if (name_of_process(pid).starts_with("licol")) found.push_back(pid);
+  }
+  return found;
+}
+
+class Lifetime : public CgroupTest {};
+IN_EVERY_MODE(Lifetime);
+
+TEST_P(Lifetime, BackgroundProcessesEndWithTheCommand) {
+  wait_until_nothing_is_left();
+  EXPECT_THAT(shell("setsid sleep 100 >/dev/null 2>&1 & echo started"), Prints("started\n"));
+  EXPECT_THAT(descendants_of(getpid()), IsEmpty());
+}
+
+TEST_P(Lifetime, KillingAnyOfLicolsProcessesEndsTheJail) {
+  const std::size_t count = GetParam() == Mode::rootless ? 2 : 3;
+  for (std::size_t victim = 0; victim < count; ++victim) {
+    Process jail(jailed({"sh", "-c", kStubborn}));
+    jail.expect("ready");
+    const std::vector<pid_t> processes = processes_of_licol(jail.pid());
+    ASSERT_EQ(processes.size(), count);
+    const std::set<std::string> cgroups = cgroups_of(processes.back());
+    kill(processes[victim], SIGKILL);
+    EXPECT_THAT(jail.finish(), victim == 0 ? Exits(-SIGKILL, "") : Exits(125, "was killed"));
+    wait_until_nothing_is_left();
+
+    EXPECT_THAT(shell("echo next"), Prints("next\n"));
+    // On v2 systemd removes the scope, in its own time.
+    if (host_has_cgroup_v2()) wait_until([&] { return !is_there(*cgroups.begin()); }, "the scope to go");
+    EXPECT_THAT(jail_cgroups(), IsEmpty());
+  }
+}
+
+TEST_P(Lifetime, AKillAtAnyMomentLeavesNoProcessAndNoLitter) {
+  prepare("git init -q; mkdir app; echo token >app/.env; echo old >.envrc");
+  const auto before = snapshot(workspace_);
+  const Start start = jailed({"sh", "-c", kStubborn});
+  const auto began = std::chrono::steady_clock::now();
+  Process first(start);
+  first.expect("ready");
+  const auto start_up = std::chrono::steady_clock::now() - began;
+  EXPECT_EQ(snapshot(workspace_), before);
+  kill(first.pid(), SIGKILL);
+  first.finish();
+
+  std::mt19937 random(20261225);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+  for (int round = 0; round < (is_guest() ? 10 : 200); ++round) {
+    Process jail(start);
+    std::this_thread::sleep_for(start_up * std::uniform_real_distribution(0.0, 1.1)(random));
+    const std::vector<pid_t> processes = processes_of_licol(jail.pid());
+    kill(processes[random() % processes.size()], SIGKILL);
+    EXPECT_NE(jail.finish().status, 0);
+    wait_until_nothing_is_left();
+  }
+  EXPECT_EQ(snapshot(workspace_), before);
+  EXPECT_THAT(shell("echo next"), Prints("next\n"));
+}
+
+TEST_P(Lifetime, ARunOutlivesTheThreadThatStartedItAndOtherRuns) {
+  const Start start = jailed(probe_command({{"uid"}, {"wait"}, {"fork", "2"}}));
+  std::unique_ptr<Process> jail;
+  std::thread([&] {
+    jail = std::make_unique<Process>(start);
+    jail->expect("ok");
+  }).join();
+  EXPECT_THAT(shell("echo other"), Prints("other\n"));
+  EXPECT_THAT(jail->finish(), Prints(testing::EndsWith("\nok\nok\n")));
+}
+
+}  // namespace
+}  // namespace licol::test

@@ -1,0 +1,146 @@
+// Secret and protected names.
+#include "e2e/fixture.h"
+
+namespace licol::test {
+namespace {
+
+class Names : public JailTest {};
+IN_EVERY_MODE(Names);
+
+TEST_P(Names, SecretsAreUnreadableAtAnyDepth) {
+  for (const char* name : {".env", "a/b/c/.env.local", "deploy/id_rsa", ".env.example", "a/notes"}) {
+    write_file(in_workspace(name), "text");
+  }
+  EXPECT_THAT(probe({{"read", ".env"},
+                     {"read", "a/b/c/.env.local"},
+                     {"read", "deploy/id_rsa"},
+                     {"type", ".env"},
+                     {"read", ".env.example"},
+                     {"read", "a/notes"}}),
+              ElementsAre("EACCES", "EACCES", "EACCES", "ok file", "ok text", "ok text"));
+}
+
+TEST_P(Names, ASecretCannotBeChangedMovedOrUncovered) {
+  write_file(in_workspace("app/.env"), "token");
+  write_file(in_workspace("other/note"), "text");
+  const auto before = snapshot(in_workspace("app"));
+  EXPECT_THAT(probe({{"write", "app/.env", "x"},
+                     {"chmod", "app/.env", "644"},
+                     {"unlink", "app/.env"},
+                     {"rename", "app/.env", "plain"},
+                     {"link", "app/.env", "plain"},
+                     {"rename", "other/note", "app/.env"},
+                     {"rename", "app", "node_modules"},
+                     {"rename", "other", "renamed"},
+                     {"rename", "renamed/note", "app/note"},
+                     {"unlink", "app/note"}}),
+              ElementsAre("EROFS", "EROFS", "EBUSY", "EBUSY", "EXDEV", "EBUSY", "EBUSY", "ok", "ok", "ok"));
+  EXPECT_EQ(snapshot(in_workspace("app")), before);
+}
+
+TEST_P(Names, TheUsersRulesCoverFoldersAndGrantedTrees) {
+  for (const char* name : {"vault/any", "node_modules/x/real.key2", "test.key2"})
+    write_file(in_workspace(name), "text");
+  write_file(outside_ + "/.env", "text");
+  write_file(outside_ + "/data", "text");
+  write_user_policy("[files]\nsecret = ['*.key2', '!test.key2']\n");
+  EXPECT_THAT(probe({{"read", "vault/any"},
+                     {"list", "vault"},
+                     {"read", "node_modules/x/real.key2"},
+                     {"read", "test.key2"},
+                     {"read", outside_ + "/.env"},
+                     {"read", outside_ + "/data"}},
+                    {"--secret", "vault/", "--read", outside_}),
+              ElementsAre("EACCES", "EACCES", "EACCES", "ok text", "EACCES", "ok text"));
+}
+
+TEST_P(Names, StockRulesSpareDependenciesVirtualenvsAndLiftedNames) {
+  for (const char* name : {"node_modules/x/.npmrc", ".env/bin/activate", ".npmrc", ".netrc"})
+    write_file(in_workspace(name), "text");
+  write_user_policy("[files]\nlift = ['.netrc']\n");
+  EXPECT_THAT(probe({{"read", "node_modules/x/.npmrc"},
+                     {"read", ".env/bin/activate"},
+                     {"read", ".netrc"},
+                     {"read", ".npmrc"}}),
+              ElementsAre("ok text", "ok text", "ok text", "EACCES"));
+}
+
+TEST_P(Names, ASecretNameThatIsALinkGuardsItsTarget) {
+  write_file(in_workspace("config/values"), "token");
+  make_link(in_workspace(".env"), "config/values");
+  EXPECT_THAT(
+      probe(
+          {{"read", ".env"}, {"read", "config/values"}, {"unlink", ".env"}, {"write", "config/other", "x"}}),
+      ElementsAre("EACCES", "EACCES", "EBUSY", "ok"));
+}
+
+TEST_P(Names, AFolderThatAnEarlierJailLockedHidesNoSecret) {
+  ASSERT_THAT(probe({{"mkdir", "app"}}), ElementsAre("ok"));
+  write_file(in_workspace("app/.env"), "token");
+  ASSERT_THAT(probe({{"chmod", "app", "100"}}), ElementsAre("ok"));
+  EXPECT_THAT(probe({{"chmod", "app", "755"}, {"read", "app/.env"}}), ElementsAre("EROFS", "EACCES"));
+}
+
+TEST_P(Names, ATrackedFileIsSparedButAForgedIndexEntrySparesNothing) {
+  prepare("git init -q; echo dummy >.npmrc; git add .npmrc; git commit -qm first; echo token >.env");
+  EXPECT_THAT(probe({{"read", ".npmrc"}, {"read", ".env"}}), ElementsAre("ok dummy", "EACCES"));
+  ASSERT_THAT(shell("git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:.npmrc),.env"),
+              Prints(""));
+  EXPECT_THAT(run(jailed(probe_command({{"read", ".env"}}))),
+              AllOf(Prints("EACCES\n"), Exits(0, "differs from what git tracks")));
+  EXPECT_THAT(probe({{"read", ".npmrc"}}, {"--secret", ".npmrc"}), ElementsAre("EACCES"));
+}
+
+TEST_P(Names, ProtectedPathsAreReadableAndUnchangeable) {
+  prepare("git init -q; mkdir -p .github/workflows; echo old >.github/workflows/ci.yml; echo old >.envrc");
+  const auto before = snapshot(workspace_);
+  EXPECT_THAT(probe({{"read", ".envrc"},
+                     {"write", ".envrc", "x"},
+                     {"unlink", ".envrc"},
+                     {"write", ".git/config", "x"},
+                     {"write", ".git/hooks/pre-commit", "x"},
+                     {"rename", ".git/hooks", ".git/old"},
+                     {"rename", ".git", "old"},
+                     {"write", ".github/workflows/new.yml", "x"},
+                     {"rename", ".github", "old"}},
+                    {"--protect", ".github/workflows/"}),
+              ElementsAre("ok old", "EROFS", "EBUSY", "EROFS", "EROFS", "EBUSY", "EBUSY", "EROFS", "EBUSY"));
+  EXPECT_EQ(snapshot(workspace_), before);
+  EXPECT_THAT(probe({{"write", ".github/workflows/new.yml", "x"}}), ElementsAre("ok"));
+}
+
+TEST_P(Names, NoJailWritesAPolicyOrSeesTheState) {
+  write_file(in_workspace("licol.toml"), "");
+  write_file(in_workspace("extra.toml"), "");
+  const std::string config = home_ + "/.config/licol";
+  EXPECT_THAT(probe({{"write", "licol.toml", "x"},
+                     {"write", "extra.toml", "x"},
+                     {"write", config + "/policy.toml", "x"},
+                     {"rename", home_ + "/.config", home_ + "/old"},
+                     {"list", home_ + "/.local/state/licol"},
+                     {"rename", home_ + "/.local", home_ + "/old"},
+                     {"write", home_ + "/note", "x"}},
+                    {"--write", home_, "--policy", "extra.toml"}),
+              ElementsAre("EROFS", "EROFS", "EROFS", "EBUSY", "EACCES", "EBUSY", "ok"));
+  EXPECT_THAT(shell("echo ran", {"--write", config}), IsRefused("no jail may write in"));
+}
+
+TEST_P(Names, ThousandsOfSecretsAreAllMasked) {
+  const int count = is_guest() ? 300 : 20'000;
+  for (int index = 0; index < count; ++index) {
+    write_file(in_workspace(std::to_string(index / 10) + "/" + std::to_string(index) + ".token"), "token");
+  }
+  write_file(in_workspace("7/plain"), "text");
+  EXPECT_THAT(shell("find . -type f -readable; find . -name '*.token' | wc -l", {"--secret", "**/*.token"}),
+              Prints("./7/plain\n" + std::to_string(count) + "\n"));
+}
+
+TEST_P(Names, ATreeTooDeepToJudgeIsRefused) {
+  std::string deep = workspace_;
+  for (int level = 0; level < 300; ++level) deep += "/d";
+  make_folder(deep);
+  EXPECT_THAT(shell("echo ran"), IsRefused("more than 256 folders deep"));
+}
+
+}  // namespace
+}  // namespace licol::test

@@ -1,0 +1,86 @@
+#include "support/scratch.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace licol::test {
+
+namespace fs = std::filesystem;
+
+Scratch::Scratch() : path_(fs::canonical("/tmp") / "licol-test-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr) throw std::system_error(errno, std::generic_category(), path_);
+  chmod(path_.c_str(), 0755);
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string make_folder(const std::string& path) {
+  fs::create_directories(path);
+  return path;
+}
+
+std::string write_file(const std::string& path, const std::string& contents, mode_t mode) {
+  make_folder(fs::path(path).parent_path());
+  std::ofstream(path, std::ios::binary) << contents;
+  fs::permissions(path, static_cast<fs::perms>(mode));
+  return path;
+}
+
+std::string write_script(const std::string& path, const std::string& commands) {
+  return write_file(path, "#!/bin/sh\n" + commands + "\n", 0755);
+}
+
+std::string make_link(const std::string& path, const std::string& target) {
+  make_folder(fs::path(path).parent_path());
+  fs::create_symlink(target, path);
+  return path;
+}
+
+std::string contents_of(const std::string& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path, std::ios::binary).rdbuf();
+  return contents.str();
+}
+
+bool is_there(const std::string& path) {
+  return fs::exists(fs::symlink_status(path));
+}
+
+mode_t mode_of(const std::string& path) {
+  return static_cast<mode_t>(fs::symlink_status(path).permissions());
+}
+
+void give_to(const std::string& folder, uid_t user) {
+  const auto give = [user](const fs::path& path) {
+    struct stat status {};
+    // A file that a running jail has just removed is no matter.
+    if (lstat(path.c_str(), &status) != 0 || status.st_uid == user || lchown(path.c_str(), user, user) == 0)
+      return;
+    if (errno != ENOENT) throw std::system_error(errno, std::generic_category(), path);
+  };
+  give(folder);
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) give(entry.path());
+}
+
+std::map<std::string, std::string> snapshot(const std::string& folder) {
+  std::map<std::string, std::string> found;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    std::string& state = found[entry.path().lexically_relative(folder)] =
+        std::to_string(mode_of(entry.path())) + " ";
+    if (entry.is_symlink()) {
+      state += fs::read_symlink(entry);
+    } else if (entry.is_regular_file()) {
+      state += contents_of(entry.path());
+    }
+  }
+  return found;
+}
+
+}  // namespace licol::test
