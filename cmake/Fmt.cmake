@@ -2,4 +2,3 @@
 add_library(licol_fmt STATIC cmake/fmt.cpp)
 target_compile_options(licol_fmt PRIVATE -fkeep-inline-functions)
 target_include_directories(licol_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
-set_target_properties(fmt::fmt-header-only PROPERTIES INTERFACE_COMPILE_DEFINITIONS "" INTERFACE_LINK_LIBRARIES licol_fmt) # TEMP

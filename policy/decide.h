@@ -30,6 +30,9 @@ struct NameVerdict {
 // The strictest rule on this entry's own name. For a walk from the top, which has judged the folders above.
 [[nodiscard]] NameVerdict judge_name(const Policy& policy, const Entry& entry);
 
+// As `judge_name`, with the folders above. For the top of a walk: `~/.aws/` guards a tree granted inside it.
+[[nodiscard]] NameVerdict judge_path(const Policy& policy, const Entry& entry);
+
 // False if no rule can match anything below this folder, so that a walk may skip it.
 [[nodiscard]] bool may_guard_below(const Policy& policy, const Entry& folder);
 

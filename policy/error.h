@@ -14,6 +14,8 @@ struct Origin {
   std::string file;  // A path, "stock:NAME" or a flag such as "--memory".
   int line = 0;      // 0 for a flag.
   Author author = Author::stock;
+
+  bool operator==(const Origin&) const = default;
 };
 
 // "FILE:LINE", or the flag.
@@ -25,10 +27,13 @@ struct Error {
   std::string suggestion;
 };
 
-// One line: the origin, the problem, then the suggestion. It may quote a hostile file, so escape it to print it.
+// One line: the origin, the problem, then the suggestion. It may quote a hostile file, so escape it to print
+// it.
 [[nodiscard]] std::string describe(const Error& error);
 
 template <typename T>
 using Result = tl::expected<T, Error>;
+
+[[nodiscard]] tl::unexpected<Error> refuse(Origin origin, std::string problem, std::string suggestion);
 
 }  // namespace licol::policy

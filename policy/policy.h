@@ -17,9 +17,12 @@ template <typename T>
 struct Setting {
   T value{};
   Origin origin;
+
+  bool operator==(const Setting&) const = default;
 };
 
-// Absolute, with `~` and variables expanded and `..` folded. Links are not resolved. A device may hold wildcards.
+// Absolute, with `~` and variables expanded and `..` folded. Links are not resolved. A device may hold
+// wildcards.
 using PathGrant = Setting<std::string>;
 
 enum class Access : std::uint8_t { read, write };
@@ -54,6 +57,8 @@ struct PathBounds {
   std::optional<std::vector<PathGrant>> write;
   std::optional<std::vector<PathGrant>> sockets;
   std::optional<std::vector<PathGrant>> devices;
+  bool read_only_workspace = false;
+  std::map<std::string, Origin> origins;  // Where the ceiling has each key, such as "files.read".
 };
 
 struct Policy {
@@ -62,8 +67,9 @@ struct Policy {
   Environment environment;
   Limits limits;
   PathBounds bounds;
-  bool ceiling_limits_resources = false;  // The ceiling caps memory, processes or CPU: cgroups cannot be waived.
-  std::vector<std::string> sources;       // Every policy file that was read. No jail may write one.
+  // The ceiling caps memory, processes or CPU, so cgroups cannot be waived.
+  bool ceiling_limits_resources = false;
+  std::vector<std::string> sources;  // Every policy file that was read. No jail may write one.
 };
 
 }  // namespace licol::policy

@@ -1,0 +1,39 @@
+include(GNUInstallDirs)
+
+file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profiles})
+set(STOCK_PROFILES "")
+foreach(profile IN LISTS profiles)
+  cmake_path(GET profile STEM name)
+  file(READ ${profile} text)
+  string(APPEND STOCK_PROFILES "      StockProfile{\"${name}\", R\"profile(${text})profile\"},\n")
+endforeach()
+configure_file(stock.cpp.in stock.cpp @ONLY)
+
+licol_layer(licol_policy policy
+  ceiling.cpp
+  collector.cpp
+  decide.cpp
+  document.cpp
+  error.cpp
+  judge.cpp
+  keys.cpp
+  layer.cpp
+  load.cpp
+  name_list.cpp
+  name_pattern.cpp
+  paths.cpp
+  screen.cpp
+  show.cpp
+  source_file.cpp
+  text.cpp
+  units.cpp
+  value_reader.cpp
+  widening.cpp
+  wildcard.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/stock.cpp)
+target_include_directories(licol_policy SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
+target_link_libraries(licol_policy PUBLIC tl::expected licol_fmt)
+
+# For people to read: licol uses the copies that are compiled in.
+install(FILES ${profiles} DESTINATION ${CMAKE_INSTALL_DATADIR}/licol/profiles)

@@ -1,0 +1,29 @@
+// A TOML file as a plain tree, so that only one source file has to compile the parser.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/error.h"
+
+namespace licol::policy {
+
+struct Node {
+  enum class Type : std::uint8_t { table, list, string, integer, decimal, boolean, date };
+
+  Type type = Type::string;
+  int line = 0;
+  std::string key;             // Its name, if it is in a table.
+  std::string text;            // A string, or a number written out.
+  std::vector<Node> children;  // In the file's order.
+};
+
+// "a list", "a string".
+[[nodiscard]] std::string_view describe(Node::Type type);
+
+// Returns the root table. `file` is blamed, at the line of the fault.
+[[nodiscard]] Result<Node> parse_document(std::string_view text, const Origin& file);
+
+}  // namespace licol::policy

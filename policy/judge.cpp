@@ -1,0 +1,102 @@
+// The name rules: protect, secret and lift.
+#include <algorithm>
+#include <array>
+
+#include "policy/decide.h"
+#include "policy/paths.h"
+
+namespace licol::policy {
+namespace {
+
+// Packages ship files under guarded names, such as .npmrc, and installing them has to work.
+constexpr std::array<std::string_view, 3> kDependencyFolders{"node_modules", "site-packages", "vendor"};
+
+// Unanchored patterns see the workspace as git does. Elsewhere they see the whole path of what lies in the
+// tree, so that `**/.git/hooks` holds when the tree is itself a `.git` folder.
+Candidate candidate_for(const Policy& policy, const Entry& entry) {
+  Candidate candidate{.path = entry.path,
+                      .name = entry.path.substr(entry.path.rfind('/') + 1),
+                      .searched = path_below(policy.workspace, entry.path),
+                      .is_folder = entry.kind == EntryKind::folder};
+  if (!candidate.searched.empty()) return candidate;
+  candidate.holds_workspace = is_within(entry.path, policy.workspace);
+  if (!candidate.holds_workspace && is_within(entry.tree, entry.path)) {
+    candidate.searched = path_below("/", entry.path);
+  }
+  return candidate;
+}
+
+Entry folder_above(const Entry& entry) {
+  return {parent_of(entry.path), entry.tree, EntryKind::folder};
+}
+
+bool is_dependency(std::string_view tree, std::string_view folder) {
+  for (std::string_view rest = path_below(tree, folder); !rest.empty();) {
+    const std::string_view name = rest.substr(0, rest.find('/'));
+    // .git/modules/vendor/x is no package: it holds the hooks of the submodule vendor/x.
+    if (name == ".git") return false;
+    if (std::find(kDependencyFolders.begin(), kDependencyFolders.end(), name) != kDependencyFolders.end()) {
+      return !tree.ends_with("/.git");
+    }
+    rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+  }
+  return false;
+}
+
+bool is_lifted(const Policy& policy, Entry entry) {
+  if (policy.files.lift.empty()) return false;
+  for (; entry.path.size() > 1; entry = folder_above(entry)) {
+    const Candidate candidate = candidate_for(policy, entry);
+    for (const NameList& list : policy.files.lift) {
+      if (list.match(candidate) != nullptr) return true;
+    }
+  }
+  return false;
+}
+
+bool stock_rule_holds(const Policy& policy, const Entry& entry, Guard guard) {
+  if (guard == Guard::secret && (entry.kind != EntryKind::regular || entry.tracked)) return false;
+  if (is_dependency(entry.tree, parent_of(entry.path))) return false;
+  // A jail that could write the project's policy could drop what it tightens.
+  if (guard == Guard::protect && entry.path.ends_with("/licol.toml")) return true;
+  return !is_lifted(policy, entry);
+}
+
+const NameRule* find_rule(const Policy& policy, Guard guard, const Entry& entry, const Candidate& candidate) {
+  for (const NameList& list : guard == Guard::secret ? policy.files.secret : policy.files.protect) {
+    const NameRule* rule = list.match(candidate);
+    if (rule != nullptr && (!list.is_stock() || stock_rule_holds(policy, entry, guard))) return rule;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+NameVerdict judge_name(const Policy& policy, const Entry& entry) {
+  const Candidate candidate = candidate_for(policy, entry);
+  for (const Guard guard : {Guard::secret, Guard::protect}) {
+    if (const NameRule* rule = find_rule(policy, guard, entry, candidate)) return {guard, rule};
+  }
+  return {};
+}
+
+NameVerdict judge_path(const Policy& policy, const Entry& entry) {
+  NameVerdict strictest;
+  for (Entry current = entry; current.path.size() > 1; current = folder_above(current)) {
+    const NameVerdict verdict = judge_name(policy, current);
+    if (verdict.guard > strictest.guard) strictest = verdict;
+  }
+  return strictest;
+}
+
+bool may_guard_below(const Policy& policy, const Entry& folder) {
+  const bool skips_stock = is_dependency(folder.tree, folder.path);
+  const auto may_match = [&](const NameList& list) {
+    return !(skips_stock && list.is_stock()) && list.may_match_below(folder.path);
+  };
+  const Files& files = policy.files;
+  return std::any_of(files.secret.begin(), files.secret.end(), may_match) ||
+         std::any_of(files.protect.begin(), files.protect.end(), may_match);
+}
+
+}  // namespace licol::policy

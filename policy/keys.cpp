@@ -1,0 +1,99 @@
+#include "policy/keys.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "policy/text.h"
+#include "policy/units.h"
+
+namespace licol::policy {
+namespace {
+
+// Reserved for rules that this version cannot enforce. To ignore one would drop a rule in silence.
+constexpr std::array<Key, 9> kUnsupported{{
+    {"", "network"},
+    {"", "credentials"},
+    {"", "commands"},
+    {"", "verify"},
+    {"", "approvals"},
+    {"", "agent"},
+    {"files", "substitute"},
+    {"files", "undo"},
+    {"limits", "tool"},
+}};
+
+// Every key and table, each with the table that holds it.
+std::vector<Key> known_keys() {
+  std::vector<Key> keys{{"", "version"}, {"", "extends"}};
+  const Policy none;
+  for_each_key(
+      [&keys](const Key& key, const auto& /*member*/) {
+        if (keys.back().table != key.table) keys.push_back({"", key.table});
+        keys.push_back(key);
+      },
+      none);
+  return keys;
+}
+
+std::string place_of(const Key& key) {
+  if (!key.table.empty()) return fmt::format("under [{}]", key.table);
+  return is_table_name(key.name) ? fmt::format("in a table of its own, [{}]", key.name)
+                                 : "above the first table";
+}
+
+std::string suggestion_for(const Key& typed) {
+  const std::vector<Key> keys = known_keys();
+  std::vector<std::string_view> here;
+  std::vector<std::string_view> anywhere;
+  for (const Key& key : keys) {
+    if (key.name == typed.name) return fmt::format("{} belongs {}", quote(key.name), place_of(key));
+    (key.table == typed.table ? here : anywhere).push_back(key.name);
+  }
+  if (const auto name = nearest(typed.name, here); !name.empty())
+    return fmt::format("did you mean {}?", quote(name));
+  const std::string_view name = nearest(typed.name, anywhere);
+  for (const Key& key : keys) {
+    if (key.name == name) return fmt::format("did you mean {}, {}?", quote(name), place_of(key));
+  }
+  return fmt::format("the keys here are {}", fmt::join(here, ", "));
+}
+
+}  // namespace
+
+std::string spell(const AccessKey& /*key*/, Access value) {
+  return quote(value == Access::read ? "read" : "write");
+}
+std::string spell(const TimeKey& /*key*/, std::chrono::milliseconds value) {
+  return quote(format_duration(value));
+}
+std::string spell(const SizeKey& /*key*/, std::uint64_t value) {
+  return quote(format_exact_size(value));
+}
+std::string spell(const CountKey& /*key*/, std::uint64_t value) {
+  return std::to_string(value);
+}
+std::string spell(const CpusKey& /*key*/, double value) {
+  return fmt::to_string(value);
+}
+
+bool is_table_name(std::string_view name) {
+  bool found = false;
+  const Policy none;
+  for_each_key([&](const Key& key, const auto& /*member*/) { found = found || key.table == name; }, none);
+  return found;
+}
+
+tl::unexpected<Error> refuse_key(const Key& key, const Origin& origin) {
+  const auto is_it = [&key](const Key& other) { return other.table == key.table && other.name == key.name; };
+  if (std::any_of(kUnsupported.begin(), kUnsupported.end(), is_it)) {
+    const std::string name = key.table.empty() ? fmt::format("[{}]", key.name) : key.dotted();
+    return refuse(origin, name + " is not supported by this version of licol", "remove it, or upgrade licol");
+  }
+  const std::string place = key.table.empty() ? "" : fmt::format(" in [{}]", key.table);
+  return refuse(origin, "unknown key " + excerpt(key.name) + place, suggestion_for(key));
+}
+
+}  // namespace licol::policy

@@ -1,0 +1,64 @@
+// The one list of a policy's keys. Reading, merging, trust and `show` all go through it, with an overload for
+// each kind of key: a new key is a row here, and a new kind does not compile until each of them handles it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "policy/policy.h"
+
+namespace licol::policy {
+
+struct Key {
+  std::string_view table;
+  std::string_view name;
+
+  [[nodiscard]] std::string dotted() const { return std::string(table).append(".").append(name); }
+};
+
+struct PathsKey : Key {};
+struct GuardKey : Key {};  // Patterns that tighten.
+struct LiftKey : Key {};   // Patterns that widen.
+struct AccessKey : Key {};
+struct PassKey : Key {};
+struct SetKey : Key {};
+struct LimitKey : Key {};
+struct TimeKey : LimitKey {};
+struct SizeKey : LimitKey {};
+struct CountKey : LimitKey {};
+struct CpusKey : LimitKey {};
+
+// Calls `visit(key, member...)` with that key's member of each of `all`, which are policies or layers.
+template <typename Visit, typename... Settings>
+void for_each_key(const Visit& visit, Settings&... all) {
+  visit(AccessKey{{"files", "workspace"}}, all.files.workspace...);
+  visit(PathsKey{{"files", "read"}}, all.files.read...);
+  visit(PathsKey{{"files", "write"}}, all.files.write...);
+  visit(PathsKey{{"files", "sockets"}}, all.files.sockets...);
+  visit(PathsKey{{"files", "devices"}}, all.files.devices...);
+  visit(GuardKey{{"files", "protect"}}, all.files.protect...);
+  visit(GuardKey{{"files", "secret"}}, all.files.secret...);
+  visit(LiftKey{{"files", "lift"}}, all.files.lift...);
+  visit(PassKey{{"environment", "pass"}}, all.environment.pass...);
+  visit(SetKey{{"environment", "set"}}, all.environment.set...);
+  visit(TimeKey{{{"limits", "time"}}}, all.limits.time...);
+  visit(SizeKey{{{"limits", "memory"}}}, all.limits.memory...);
+  visit(CountKey{{{"limits", "processes"}}}, all.limits.processes...);
+  visit(CpusKey{{{"limits", "cpus"}}}, all.limits.cpus...);
+}
+
+// A value as TOML that reads back exactly.
+[[nodiscard]] std::string spell(const AccessKey& key, Access value);
+[[nodiscard]] std::string spell(const TimeKey& key, std::chrono::milliseconds value);
+[[nodiscard]] std::string spell(const SizeKey& key, std::uint64_t value);
+[[nodiscard]] std::string spell(const CountKey& key, std::uint64_t value);
+[[nodiscard]] std::string spell(const CpusKey& key, double value);
+
+[[nodiscard]] bool is_table_name(std::string_view name);
+
+// Explains a key that is not in the list. `table` is empty at the top of a file.
+[[nodiscard]] tl::unexpected<Error> refuse_key(const Key& key, const Origin& origin);
+
+}  // namespace licol::policy

@@ -1,0 +1,122 @@
+#include "policy/layer.h"
+
+#include <optional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "policy/document.h"
+#include "policy/keys.h"
+#include "policy/value_reader.h"
+
+namespace licol::policy {
+namespace {
+
+using Type = Node::Type;
+
+Result<void> read_key(const Key& wanted, const Node& node, const ValueReader& reader, Layer& layer) {
+  std::optional<Result<void>> result;
+  for_each_key(
+      [&](const auto& key, auto& member) {
+        if (key.table == wanted.table && key.name == wanted.name) result = reader.read(key, node, member);
+      },
+      layer);
+  if (!result) return refuse_key(wanted, reader.origin_of(node));
+  layer.written.emplace(wanted.dotted(), reader.origin_of(node));
+  return *result;
+}
+
+Result<void> check_version(const Node& node, const Origin& origin) {
+  if (node.type != Type::integer || node.text == "0" || node.text.starts_with('-')) {
+    return refuse(origin, "version must be a whole number from 1 up", "write version = 1");
+  }
+  if (node.text == "1") return {};
+  return refuse(origin, fmt::format("policy version {} is not supported by this version of licol", node.text),
+                "upgrade licol, or write the file for version 1");
+}
+
+Result<void> read_top_level(const Node& node, const ValueReader& reader, Layer& layer) {
+  if (node.key == "version") return {};
+  if (node.key == "extends") return reader.read_strings({"", "extends"}, node, layer.extends);
+  if (!is_table_name(node.key)) return refuse_key({"", node.key}, reader.origin_of(node));
+  if (node.type != Type::table) {
+    return refuse(reader.origin_of(node),
+                  fmt::format("{} must be a table, not {}", node.key, describe(node.type)),
+                  fmt::format("write [{}] on a line of its own, with its keys below", node.key));
+  }
+  for (const Node& child : node.children) {
+    if (auto read = read_key({node.key, child.key}, child, reader, layer); !read) return read;
+  }
+  return {};
+}
+
+// A flag, in the shape that its key has in a file.
+struct FlagValue {
+  const char* flag;
+  Key key;
+  Node node;
+};
+
+Node list_of(const std::vector<std::string>& texts) {
+  Node list{.type = Type::list};
+  for (const std::string& text : texts) list.children.push_back({.text = text});
+  return list;
+}
+
+std::vector<FlagValue> values_of(const Flags& flags) {
+  Node pass{.type = Type::list};
+  Node set{.type = Type::table};
+  for (const std::string& text : flags.env) {
+    if (const std::size_t equals = text.find('='); equals == std::string::npos) {
+      pass.children.push_back({.text = text});
+    } else {
+      set.children.push_back({.key = text.substr(0, equals), .text = text.substr(equals + 1)});
+    }
+  }
+  std::vector<FlagValue> values{
+      {"--read", {"files", "read"}, list_of(flags.read)},
+      {"--write", {"files", "write"}, list_of(flags.write)},
+      {"--protect", {"files", "protect"}, list_of(flags.protect)},
+      {"--secret", {"files", "secret"}, list_of(flags.secret)},
+      {"--env", {"environment", "pass"}, std::move(pass)},
+      {"--env", {"environment", "set"}, std::move(set)},
+  };
+  const auto add_limit = [&values](const char* flag, std::string_view name, Type type, const auto& text) {
+    if (text) values.push_back({flag, {"limits", name}, {.type = type, .text = *text}});
+  };
+  add_limit("--timeout", "time", Type::string, flags.timeout);
+  add_limit("--memory", "memory", Type::string, flags.memory);
+  add_limit("--processes", "processes", Type::integer, flags.processes);
+  add_limit("--cpus", "cpus", Type::decimal, flags.cpus);
+  return values;
+}
+
+}  // namespace
+
+Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context) {
+  const auto root = parse_document(text, file);
+  if (!root) return tl::unexpected(root.error());
+  Layer layer;
+  const ValueReader reader(context, file, ValueReader::Source::file, layer.notices);
+  // The version comes first, since it explains any key that is unknown here.
+  for (const Node& node : root->children) {
+    if (node.key != "version") continue;
+    if (auto known = check_version(node, reader.origin_of(node)); !known)
+      return tl::unexpected(known.error());
+  }
+  for (const Node& node : root->children) {
+    if (auto read = read_top_level(node, reader, layer); !read) return tl::unexpected(read.error());
+  }
+  return layer;
+}
+
+Result<Layer> read_flags(const Flags& flags, const Context& context) {
+  Layer layer;
+  for (const auto& [flag, key, node] : values_of(flags)) {
+    const ValueReader reader(context, {flag, 0, Author::user}, ValueReader::Source::flag, layer.notices);
+    if (auto read = read_key(key, node, reader, layer); !read) return tl::unexpected(read.error());
+  }
+  return layer;
+}
+
+}  // namespace licol::policy

@@ -1,0 +1,27 @@
+// What one file, or the command line, says.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/load.h"
+#include "policy/policy.h"
+
+namespace licol::policy {
+
+struct Layer {
+  std::vector<Setting<std::string>> extends;
+  Files files;  // `workspace` counts only if it has an origin.
+  Environment environment;
+  Limits limits;
+  std::map<std::string, Origin> written;  // Each key that is there, even if empty, such as "files.read".
+  std::vector<std::string> notices;
+};
+
+[[nodiscard]] Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context);
+
+[[nodiscard]] Result<Layer> read_flags(const Flags& flags, const Context& context);
+
+}  // namespace licol::policy

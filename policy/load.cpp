@@ -1,0 +1,188 @@
+#include "policy/load.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "policy/ceiling.h"
+#include "policy/collector.h"
+#include "policy/merge.h"
+#include "policy/paths.h"
+#include "policy/source_file.h"
+#include "policy/widening.h"
+
+namespace licol::policy {
+namespace {
+
+// A file that the project or the command line names.
+struct NamedFile {
+  std::string path;
+  std::string real;
+  Author author = Author::user;
+};
+
+// The project chooses where a path leads once it has entered the workspace, under whatever name.
+bool passes_through_workspace(const Context& context, std::string_view path) {
+  for (; path != "/"; path = parent_of(path)) {
+    const auto real = real_path(std::string(path));
+    if (real && is_within(context.workspace, *real)) return true;
+  }
+  return context.workspace == "/";
+}
+
+Result<NamedFile> locate(const Context& context, const std::string& typed) {
+  if (typed.empty()) return refuse({"--policy"}, "the path is empty", "name a policy file");
+  const bool from_home = typed.starts_with("~/") && !context.home.empty();
+  const std::string path =
+      absolute_path(context.current_folder, from_home ? context.home + typed.substr(1) : typed);
+  const auto real = real_path(path);
+  if (!real) return tl::unexpected(real.error());
+  const bool is_projects = is_within(context.workspace, path) || passes_through_workspace(context, path);
+  if (path == absolute_path(context.workspace, "licol.toml") && !is_within(context.workspace, *real)) {
+    return refuse({path, 0, Author::project}, "is a link that leads out of the workspace",
+                  "replace it with a plain file, or pass --no-project");
+  }
+  return NamedFile{path, *real, is_projects ? Author::project : Author::user};
+}
+
+Result<Layer> collect_named(const Context& context, const NamedFile& file, Collector& collector) {
+  auto layer = collector.collect_file(file.path, file.author);
+  if (layer || file.author != Author::project || layer.error().origin.line == 0) return layer;
+  if (!is_link(file.path) && is_within(context.workspace, file.real)) return layer;
+  // A project's link may lead to a secret, and the parser's messages quote what they read.
+  return refuse({file.path, 0, file.author},
+                "leads by a link to " + file.real + ", which is not a valid policy",
+                "run `licol policy check` on that file to see why");
+}
+
+class Loader {
+ public:
+  Loader(const Context& context, const Flags& flags) : context_(context), flags_(flags) {
+    loaded_.policy.workspace = context.workspace;
+  }
+
+  Result<Loaded> run() {
+    for (const auto step : {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system,
+                            &Loader::add_user, &Loader::add_project, &Loader::add_profiles,
+                            &Loader::add_policy_files, &Loader::add_flags, &Loader::add_ceiling}) {
+      if (auto done = (this->*step)(); !done) return tl::unexpected(done.error());
+    }
+    return std::move(loaded_);
+  }
+
+ private:
+  // A file that is named twice counts at its last place, so that it is one thing to trust.
+  Result<void> locate_policy_files() {
+    for (const std::string& typed : flags_.policy_files) {
+      auto file = locate(context_, typed);
+      if (!file) return tl::unexpected(file.error());
+      std::erase_if(policy_files_, [&file](const NamedFile& other) { return is_same(other, *file); });
+      policy_files_.push_back(std::move(*file));
+    }
+    return {};
+  }
+
+  Result<void> add_stock() { return add(collector_.collect_profile({"default", {}})); }
+
+  Result<void> add_system() {
+    if (context_.system_config.empty()) return {};
+    const auto paths = list_policy_files(context_.system_config + "/policy.d");
+    if (!paths) return tl::unexpected(paths.error());
+    for (const std::string& path : *paths) {
+      if (auto added = add(collector_.collect_file(path, Author::administrator)); !added) return added;
+    }
+    return {};
+  }
+
+  Result<void> add_user() {
+    const std::string path = context_.user_config + "/policy.toml";
+    if (context_.user_config.empty() || !may_exist(path)) return {};
+    return add(collector_.collect_file(path, Author::user));
+  }
+
+  Result<void> add_project() {
+    const std::string path = absolute_path(context_.workspace, "licol.toml");
+    if (flags_.no_project || !may_exist(path)) return {};
+    const auto file = locate(context_, path);
+    if (!file) return tl::unexpected(file.error());
+    const auto is_it = [&file](const NamedFile& other) { return is_same(other, *file); };
+    if (std::any_of(policy_files_.begin(), policy_files_.end(), is_it)) return {};
+    return add_named(*file);
+  }
+
+  Result<void> add_profiles() {
+    for (const std::string& name : flags_.profiles) {
+      if (auto added = add(collector_.collect_profile({name, {"--profile", 0, Author::user}})); !added)
+        return added;
+    }
+    return {};
+  }
+
+  Result<void> add_policy_files() {
+    for (const NamedFile& file : policy_files_) {
+      if (auto added = add_named(file); !added) return added;
+    }
+    return {};
+  }
+
+  Result<void> add_flags() {
+    auto layer = read_flags(flags_, context_);
+    if (layer) loaded_.notices.insert(loaded_.notices.end(), layer->notices.begin(), layer->notices.end());
+    return add(std::move(layer));
+  }
+
+  Result<void> add_ceiling() {
+    const std::string path = context_.system_config + "/ceiling.toml";
+    if (context_.system_config.empty() || !may_exist(path)) return {};
+    const auto ceiling = collector_.read_file(path, Author::ceiling);
+    if (!ceiling) return tl::unexpected(ceiling.error());
+    return apply_ceiling(*ceiling, loaded_);
+  }
+
+  Result<void> add_named(const NamedFile& file) {
+    auto layer = collect_named(context_, file, collector_);
+    if (!layer || file.author != Author::project) return add(std::move(layer));
+    Layer tightening = *layer;
+    Widening widening{file.real, remove_widening(tightening, loaded_.policy)};
+    if (widening.entries.empty()) return add(std::move(layer));
+    const bool trusted = context_.is_trusted && context_.is_trusted(widening);
+    (trusted ? loaded_.trusted : loaded_.untrusted).push_back(std::move(widening));
+    return add(trusted ? std::move(*layer) : std::move(tightening));
+  }
+
+  Result<void> add(Result<Layer> layer) {
+    if (!layer) return tl::unexpected(layer.error());
+    merge(loaded_.policy, std::move(*layer));
+    return {};
+  }
+
+  static bool is_same(const NamedFile& one, const NamedFile& other) {
+    return one.real == other.real && one.author == other.author;
+  }
+
+  const Context& context_;
+  const Flags& flags_;
+  Loaded loaded_;
+  Collector collector_{context_, loaded_};
+  std::vector<NamedFile> policy_files_;
+};
+
+}  // namespace
+
+Result<Loaded> load(const Context& context, const Flags& flags) {
+  return Loader(context, flags).run();
+}
+
+Result<void> check_file(const Context& context, const std::string& path) {
+  const auto file = locate(context, path);
+  if (!file) return tl::unexpected(file.error());
+  Loaded unused;
+  Collector collector(context, unused);
+  if (file->path == absolute_path(context.system_config, "ceiling.toml")) {
+    return collector.read_file(file->path, Author::ceiling).and_then(check_ceiling_keys);
+  }
+  const auto layer = collect_named(context, *file, collector);
+  if (!layer) return tl::unexpected(layer.error());
+  return {};
+}
+
+}  // namespace licol::policy

@@ -1,0 +1,71 @@
+#include "policy/name_list.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace licol::policy {
+namespace {
+
+constexpr std::size_t kPatternsPerSieve = 64;
+
+std::size_t slot(char byte) {
+  return static_cast<unsigned char>(byte);
+}
+
+// Lets `byte` through, or every byte if it is empty.
+void admit(std::array<std::uint64_t, 256>& slots, std::string_view byte, std::uint64_t bit) {
+  if (byte.empty()) {
+    for (std::uint64_t& bits : slots) bits |= bit;
+  } else {
+    slots[slot(byte.front())] |= bit;
+  }
+}
+
+}  // namespace
+
+Result<NameList> NameList::compile(std::vector<NameRule> rules, const Anchors& anchors) {
+  NameList list;
+  list.patterns_.reserve(rules.size());
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    auto patterns = compile_pattern(rules[i].text, anchors, rules[i].origin);
+    if (!patterns) return tl::unexpected(patterns.error());
+    for (NamePattern& pattern : *patterns) list.add(std::move(pattern), i);
+  }
+  list.rules_ = std::move(rules);
+  return list;
+}
+
+void NameList::add(NamePattern pattern, std::size_t rule) {
+  const std::size_t position = patterns_.size() % kPatternsPerSieve;
+  if (position == 0) sieves_.emplace_back();
+  const std::uint64_t bit = std::uint64_t{1} << position;
+  const std::string_view start = pattern.name_start;
+  const std::string_view end = pattern.name_end;
+  admit(sieves_.back().first, start.substr(0, 1), bit);
+  admit(sieves_.back().last, end.empty() ? end : end.substr(end.size() - 1), bit);
+  patterns_.push_back({std::move(pattern), rule});
+}
+
+const NameRule* NameList::match(const Candidate& candidate) const {
+  if (candidate.name.empty()) return nullptr;
+  for (std::size_t i = sieves_.size(); i-- > 0;) {
+    const Sieve& sieve = sieves_[i];
+    std::uint64_t bits = sieve.first[slot(candidate.name.front())] & sieve.last[slot(candidate.name.back())];
+    while (bits != 0) {
+      const auto position = kPatternsPerSieve - 1 - static_cast<std::size_t>(std::countl_zero(bits));
+      const auto& [pattern, rule] = patterns_[i * kPatternsPerSieve + position];
+      if (pattern.matches(candidate)) return pattern.negated ? nullptr : &rules_[rule];
+      bits ^= std::uint64_t{1} << position;
+    }
+  }
+  return nullptr;
+}
+
+bool NameList::may_match_below(std::string_view folder) const {
+  return std::any_of(patterns_.begin(), patterns_.end(), [folder](const Compiled& compiled) {
+    return !compiled.pattern.negated && compiled.pattern.may_match_below(folder);
+  });
+}
+
+}  // namespace licol::policy

@@ -1,0 +1,74 @@
+#include "policy/show.h"
+
+#include <fmt/core.h>
+
+#include "policy/keys.h"
+#include "policy/text.h"
+
+namespace licol::policy {
+namespace {
+
+std::string line(std::string_view text, const Origin& origin) {
+  if (origin.file.empty()) return fmt::format("{}\n", text);
+  // A file's name may hold anything, a newline included.
+  const std::string where = quote(describe(origin));
+  return fmt::format("{:<40} # {}\n", text, std::string_view(where).substr(1, where.size() - 2));
+}
+
+std::string list_entry(std::string_view text, const Origin& origin) {
+  return line("  " + quote(text) + ",", origin);
+}
+
+std::string list(const Key& key, const std::string& entries) {
+  return fmt::format("{} = [{}{}]\n", key.name, entries.empty() ? "" : "\n", entries);
+}
+
+std::string print(const Key& key, const std::vector<Setting<std::string>>& strings) {
+  std::string entries;
+  for (const auto& [text, origin] : strings) entries += list_entry(text, origin);
+  return list(key, entries);
+}
+
+std::string print(const Key& key, const std::vector<NameList>& lists) {
+  std::string entries;
+  for (const NameList& names : lists) {
+    for (const auto& [text, origin] : names.rules()) entries += list_entry(text, origin);
+  }
+  return list(key, entries);
+}
+
+std::string print(const SetKey& key, const std::map<std::string, Setting<std::string>>& values) {
+  std::string lines;
+  for (const auto& [name, setting] : values) {
+    const std::string spelled = is_word(name, "_-") ? name : quote(name);
+    lines += line(fmt::format("{}.{} = {}", key.name, spelled, quote(setting.value)), setting.origin);
+  }
+  return lines;
+}
+
+template <typename Kind, typename T>
+std::string print(const Kind& key, const Setting<T>& setting) {
+  return line(fmt::format("{} = {}", key.name, spell(key, setting.value)), setting.origin);
+}
+
+template <typename Kind, typename T>
+std::string print(const Kind& key, const std::optional<Setting<T>>& limit) {
+  return limit ? print(key, *limit) : fmt::format("# {}: no limit\n", key.name);
+}
+
+}  // namespace
+
+std::string show(const Policy& policy) {
+  std::string text = "version = 1\n";
+  std::string_view table;
+  for_each_key(
+      [&](const auto& key, const auto& member) {
+        if (key.table != table) text += fmt::format("\n[{}]\n", key.table);
+        table = key.table;
+        text += print(key, member);
+      },
+      policy);
+  return text;
+}
+
+}  // namespace licol::policy

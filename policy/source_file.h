@@ -1,0 +1,24 @@
+// All of this layer's file access.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/error.h"
+
+namespace licol::policy {
+
+// False only if nothing is there. A dangling link or a closed folder counts, so that reading it fails aloud.
+[[nodiscard]] bool may_exist(const std::string& path);
+
+[[nodiscard]] bool is_link(const std::string& path);
+
+[[nodiscard]] Result<std::string> real_path(const std::string& path);
+
+// Reads a regular file of at most 1 MiB, and never blocks on any other kind. `real` has no links.
+[[nodiscard]] Result<std::string> read_policy_file(const std::string& real, const Origin& file);
+
+// The folder's *.toml, sorted. None if there is no such folder.
+[[nodiscard]] Result<std::vector<std::string>> list_policy_files(const std::string& folder);
+
+}  // namespace licol::policy

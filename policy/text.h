@@ -1,0 +1,29 @@
+// Text from policy files, made fit for messages and for TOML output.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace licol::policy {
+
+// The length of the UTF-8 character that starts `text`, or 0 if there is no valid one.
+[[nodiscard]] std::size_t character_length(std::string_view text);
+
+// A TOML string with no control or invisible character. Different texts never give the same string.
+[[nodiscard]] std::string quote(std::string_view text);
+
+// As `quote`, but cut short for a message.
+[[nodiscard]] std::string excerpt(std::string_view text);
+
+// True if `text` is not empty and has only ASCII letters, digits and the characters of `others`.
+[[nodiscard]] bool is_word(std::string_view text, std::string_view others);
+
+[[nodiscard]] std::string lower_case(std::string_view text);
+
+// The candidate that `typed` is most likely a slip for, or nothing if none is close.
+[[nodiscard]] std::string_view nearest(std::string_view typed,
+                                       const std::vector<std::string_view>& candidates);
+
+}  // namespace licol::policy

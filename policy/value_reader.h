@@ -1,0 +1,60 @@
+// Checks a key's value and turns it into settings: one overload for each kind of key.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "policy/document.h"
+#include "policy/keys.h"
+#include "policy/load.h"
+
+namespace licol::policy {
+
+class ValueReader {
+ public:
+  // A flag's paths start at the current folder, and the shell has already expanded its variables.
+  enum class Source : std::uint8_t { file, flag };
+
+  using Strings = std::vector<Setting<std::string>>;
+  template <typename T>
+  using Limit = std::optional<Setting<T>>;
+
+  ValueReader(const Context& context, Origin file, Source source, std::vector<std::string>& notices)
+      : context_(context), file_(std::move(file)), source_(source), notices_(notices) {}
+
+  [[nodiscard]] Origin origin_of(const Node& node) const { return {file_.file, node.line, file_.author}; }
+
+  Result<void> read_strings(const Key& key, const Node& node, Strings& strings) const;
+
+  Result<void> read(const PathsKey& key, const Node& node, std::vector<PathGrant>& grants) const;
+  Result<void> read(const GuardKey& key, const Node& node, std::vector<NameList>& lists) const;
+  Result<void> read(const LiftKey& key, const Node& node, std::vector<NameList>& lists) const;
+  Result<void> read(const AccessKey& key, const Node& node, Setting<Access>& access) const;
+  Result<void> read(const PassKey& key, const Node& node, Strings& names) const;
+  Result<void> read(const SetKey& key, const Node& node,
+                    std::map<std::string, Setting<std::string>>& values) const;
+  Result<void> read(const TimeKey& key, const Node& node, Limit<std::chrono::milliseconds>& limit) const;
+  Result<void> read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
+  Result<void> read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
+  Result<void> read(const CpusKey& key, const Node& node, Limit<double>& limit) const;
+
+ private:
+  // The first of `types` is the one that the message asks for.
+  Result<void> expect(const Key& key, const Node& node, std::initializer_list<Node::Type> types,
+                      std::string_view example) const;
+  Result<void> check_entries(const Key& key, const Node& node, std::size_t max_bytes) const;
+  [[nodiscard]] const std::string& start_folder() const;
+
+  const Context& context_;
+  Origin file_;
+  Source source_;
+  std::vector<std::string>& notices_;
+};
+
+}  // namespace licol::policy

@@ -1,0 +1,82 @@
+#include "policy/widening.h"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "policy/keys.h"
+#include "policy/text.h"
+
+namespace licol::policy {
+namespace {
+
+using Entries = std::set<std::string>;
+using Strings = std::vector<Setting<std::string>>;
+using Lists = std::vector<NameList>;
+using Values = std::map<std::string, Setting<std::string>>;
+
+void take_strings(const Key& key, Strings& strings, Entries& entries) {
+  for (const auto& string : strings)
+    entries.insert(fmt::format("{} = {}", key.dotted(), quote(string.value)));
+  strings.clear();
+}
+
+void take(const PathsKey& key, Strings& grants, const Strings& /*in_force*/, Entries& entries) {
+  take_strings(key, grants, entries);
+}
+
+void take(const PassKey& key, Strings& names, const Strings& /*in_force*/, Entries& entries) {
+  take_strings(key, names, entries);
+}
+
+void take(const GuardKey& /*key*/, Lists& /*lists*/, const Lists& /*in_force*/, Entries& /*entries*/) {}
+
+void take(const LiftKey& key, Lists& lists, const Lists& /*in_force*/, Entries& entries) {
+  for (const NameList& list : lists) {
+    std::vector<std::string> patterns;
+    bool has_exception = false;
+    for (const NameRule& rule : list.rules()) {
+      patterns.push_back(quote(rule.text));
+      has_exception = has_exception || rule.text.starts_with('!');
+    }
+    if (has_exception) {  // Then the order is part of the meaning.
+      entries.insert(fmt::format("{} = [{}]", key.dotted(), fmt::join(patterns, ", ")));
+      continue;
+    }
+    for (const std::string& pattern : patterns) entries.insert(fmt::format("{} = {}", key.dotted(), pattern));
+  }
+  lists.clear();
+}
+
+void take(const AccessKey& key, Setting<Access>& access, const Setting<Access>& in_force, Entries& entries) {
+  if (access.origin.file.empty() || access.value <= in_force.value) return;
+  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, access.value)));
+  access = {};
+}
+
+void take(const SetKey& key, Values& values, const Values& /*in_force*/, Entries& entries) {
+  for (const auto& [name, setting] : values) {
+    entries.insert(fmt::format("{}.{} = {}", key.dotted(), name, quote(setting.value)));
+  }
+  values.clear();
+}
+
+template <typename Kind, typename T>
+void take(const Kind& key, std::optional<Setting<T>>& limit, const std::optional<Setting<T>>& in_force,
+          Entries& entries) {
+  if (!limit || !in_force || limit->value <= in_force->value) return;
+  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, limit->value)));
+  limit.reset();
+}
+
+}  // namespace
+
+std::vector<std::string> remove_widening(Layer& layer, const Policy& in_force) {
+  Entries entries;
+  for_each_key(
+      [&entries](const auto& key, auto& member, const auto& current) { take(key, member, current, entries); },
+      layer, in_force);
+  return {entries.begin(), entries.end()};
+}
+
+}  // namespace licol::policy

@@ -1,0 +1,230 @@
+#include "policy/show.h"
+#include "unit/policy/fixture.h"
+
+namespace licol::policy {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pair;
+
+using Layers = PolicyTest;
+
+TEST_F(Layers, EachLayerOverridesTheScalarsOfThoseBefore) {
+  const auto processes = [&] { return merged().limits.processes.value().value; };
+  EXPECT_EQ(processes(), 8192);
+  system("policy.d/20-late.toml", "limits.processes = 700");
+  system("policy.d/10-early.toml", "limits.processes = 800");
+  EXPECT_EQ(processes(), 700);
+  user("limits.processes = 600");
+  EXPECT_EQ(processes(), 600);
+  project("limits.processes = 500");
+  EXPECT_EQ(processes(), 500);
+  user("limits.processes = 400", "profiles/mine.toml");
+  flags.profiles = {"mine"};
+  EXPECT_EQ(processes(), 400);
+  flags.policy_files = {test::write_file(scratch / "extra.toml", "limits.processes = 300")};
+  EXPECT_EQ(processes(), 300);
+  flags.processes = "900";
+  EXPECT_EQ(processes(), 900);
+}
+
+TEST_F(Layers, ListsOnlyAdd) {
+  system("policy.d/a.toml", "files.read = ['/usr/share']");
+  user("files.read = []");
+  flags.read = {"/usr/lib"};
+  EXPECT_THAT(values_of(merged().files.read), ElementsAre("/usr/share", "/usr/lib"));
+}
+
+TEST_F(Layers, AnExceptionActsOnlyInItsOwnFile) {
+  user("files.secret = ['*.token', '!mine.token']");
+  project("files.secret = ['!theirs.token', '!.env']");
+  const Policy policy = merged();
+  EXPECT_EQ(guard_of(policy, "mine.token"), Guard::none);
+  EXPECT_EQ(guard_of(policy, "theirs.token"), Guard::secret);
+  EXPECT_EQ(guard_of(policy, ".env"), Guard::secret);
+}
+
+TEST_F(Layers, AFileOverridesTheProfilesThatItExtends) {
+  system("profiles/base.toml", "limits.cpus = 1\nlimits.time = '1m'");
+  user("extends = ['base', 'read-only']\nlimits.cpus = 2");
+  const Policy policy = merged();
+  EXPECT_EQ(policy.limits.cpus.value().value, 2);
+  EXPECT_EQ(policy.limits.time.value().value, std::chrono::minutes(1));
+  EXPECT_EQ(policy.files.workspace.value, Access::read);
+}
+
+TEST_F(Layers, ProfilesThatExtendEachOtherAreRefused) {
+  user("extends = ['b']", "profiles/a.toml");
+  const std::string second = user("extends = ['a']", "profiles/b.toml");
+  flags.profiles = {"a"};
+  EXPECT_THAT(refusal(), HasSubstr(second + ":1"));
+}
+
+TEST_F(Layers, AMisspeltProfileGetsASuggestion) {
+  flags.profiles = {"readonly"};
+  EXPECT_THAT(refusal(), HasSubstr("read-only"));
+}
+
+TEST_F(Layers, AProfileNameIsNotAPath) {
+  user("limits.cpus = 1", "outside.toml");
+  flags.profiles = {"../outside"};
+  EXPECT_THAT(refusal(), HasSubstr("--profile"));
+}
+
+TEST_F(Layers, PathsExpandHomeAndVariables) {
+  context.variables["DATA"] = "/srv/data";
+  user("files.read = ['~/sets', '$DATA/a', '${DATA}b', '../beside', '/cost$$', '$UNSET/x']");
+  EXPECT_THAT(values_of(merged().files.read), ElementsAre(scratch / "home/sets", "/srv/data/a", "/srv/datab",
+                                                          scratch / "home/beside", "/cost$"));
+}
+
+TEST_F(Layers, OnlyNamedVariablesReachTheJail) {
+  user("[environment]\npass = ['NODE_*']\nset = { TZ = 'UTC' }");
+  flags.env = {"ONE", "TWO=a=b"};
+  EXPECT_THAT(jail_variables(merged(), {{"NODE_ENV", "test"}, {"ONE", "1"}, {"TOKEN", "x"}, {"TZ", "CET"}}),
+              ElementsAre(Pair("NODE_ENV", "test"), Pair("ONE", "1"), Pair("TWO", "a=b"), Pair("TZ", "UTC")));
+}
+
+TEST_F(Layers, ShowNamesOriginsAndIsItselfAValidPolicy) {
+  const std::string path = user("\n[files]\nprotect = [\"a \\\"b\\\"\"]\n[limits]\nmemory = '1536M'");
+  const std::string shown = show(merged());
+  EXPECT_THAT(shown, AllOf(HasSubstr(path + ":3"), HasSubstr("memory = \"1536M\"")));
+  EXPECT_TRUE(check_file(context, test::write_file(scratch / "shown.toml", shown)));
+}
+
+using Trust = PolicyTest;
+
+constexpr const char* kWidening = R"(
+[files]
+read = ["/usr/share"]
+write = ["../out"]
+sockets = ["/run/a.sock"]
+devices = ["/dev/kvm"]
+lift = [".env"]
+secret = ["*.token"]
+[environment]
+pass = ["TOKEN"]
+set = { LD_PRELOAD = "x" }
+[limits]
+memory = "9G"
+processes = 10
+)";
+
+TEST_F(Trust, AnUntrustedProjectOnlyTightens) {
+  project(kWidening);
+  const Loaded result = loaded();
+  const Files& files = result.policy.files;
+  for (const auto* grants : {&files.read, &files.write, &files.sockets, &files.devices}) {
+    EXPECT_THAT(*grants, IsEmpty());
+  }
+  EXPECT_THAT(jail_variables(result.policy, {{"TOKEN", "x"}}), IsEmpty());
+  EXPECT_EQ(guard_of(result.policy, ".env"), Guard::secret);
+  EXPECT_EQ(guard_of(result.policy, "a.token"), Guard::secret);
+  EXPECT_EQ(result.policy.limits.memory.value().value, 8 * kGibibyte);
+  EXPECT_EQ(result.policy.limits.processes.value().value, 10);
+  EXPECT_EQ(result.untrusted.at(0).entries.size(), 8);
+}
+
+TEST_F(Trust, ATrustedProjectWidens) {
+  project(kWidening);
+  context.is_trusted = [](const Widening&) { return true; };
+  const Policy policy = merged();
+  EXPECT_THAT(values_of(policy.files.write), ElementsAre(scratch / "home/out"));
+  EXPECT_EQ(guard_of(policy, ".env"), Guard::none);
+  EXPECT_EQ(policy.limits.memory.value().value, 9 * kGibibyte);
+}
+
+TEST_F(Trust, CoversTheWideningPartAlone) {
+  const auto entries = [&](const std::string& text) {
+    project(text);
+    return loaded().untrusted.at(0).entries;
+  };
+  const auto first = entries("files.read = ['/a', '/b']");
+  EXPECT_EQ(entries("# A comment.\n[files]\nsecret = ['x']\nread = ['/b', '/a']"), first);
+  EXPECT_NE(entries("files.read = ['/a', '/c']"), first);
+}
+
+TEST_F(Trust, AProjectCannotWidenThroughAProfile) {
+  user("files.read = ['/usr/share']", "profiles/wide.toml");
+  project("extends = ['wide']");
+  EXPECT_THAT(merged().files.read, IsEmpty());
+  flags.profiles = {"wide"};
+  EXPECT_THAT(values_of(merged().files.read), ElementsAre("/usr/share"));
+}
+
+TEST_F(Trust, AProjectCannotReopenAReadOnlyWorkspace) {
+  user("files.workspace = 'read'");
+  project("files.workspace = 'write'");
+  EXPECT_EQ(merged().files.workspace.value, Access::read);
+}
+
+TEST_F(Trust, ANamedFileInsideTheWorkspaceIsTheProjects) {
+  const std::string text = "files.read = ['/usr/share']";
+  flags.policy_files = {test::write_file(context.workspace + "/ci/policy.toml", text)};
+  EXPECT_THAT(merged().files.read, IsEmpty());
+  flags.policy_files = {test::write_file(scratch / "policy.toml", text)};
+  EXPECT_THAT(values_of(merged().files.read), ElementsAre("/usr/share"));
+}
+
+TEST_F(Trust, NoProjectSkipsEvenABrokenFile) {
+  project("[");
+  EXPECT_THAT(refusal(), HasSubstr("licol.toml:1"));
+  flags.no_project = true;
+  EXPECT_EQ(refusal(), "(accepted)");
+}
+
+using Ceiling = PolicyTest;
+
+TEST_F(Ceiling, BoundsWithoutGranting) {
+  const std::string path = system("ceiling.toml", "files.read = ['/srv']");
+  EXPECT_THAT(merged().files.read, IsEmpty());
+  flags.read = {"/srv/data"};
+  EXPECT_THAT(values_of(merged().files.read), ElementsAre("/srv/data"));
+  flags.read = {"/srv-other"};
+  EXPECT_THAT(refusal(), AllOf(HasSubstr("past the ceiling"), HasSubstr(path + ":1")));
+  flags.read = {"/srv/../etc"};
+  EXPECT_THAT(refusal(), HasSubstr("past the ceiling"));
+}
+
+TEST_F(Ceiling, AnEmptyListAllowsNothingAndAnAbsentKeyEverything) {
+  system("ceiling.toml", "files.write = []");
+  flags.read = {"/srv"};
+  EXPECT_EQ(refusal(), "(accepted)");
+  flags.write = {"/srv"};
+  EXPECT_THAT(refusal(), HasSubstr("past the ceiling"));
+}
+
+TEST_F(Ceiling, LimitsAreMaxima) {
+  system("ceiling.toml", "[limits]\nmemory = '2G'\ntime = '1h'\nprocesses = 100");
+  flags.memory = "4G";
+  flags.processes = "50";
+  const Loaded result = loaded();
+  EXPECT_EQ(result.policy.limits.memory.value().value, 2 * kGibibyte);
+  EXPECT_EQ(result.policy.limits.time.value().value, std::chrono::hours(1));
+  EXPECT_EQ(result.policy.limits.processes.value().value, 50);
+  EXPECT_THAT(result.notices, Contains(HasSubstr("lowered")));
+}
+
+TEST_F(Ceiling, ItsNameRulesCannotBeLifted) {
+  user("files.lift = ['.env', '.npmrc']");
+  system("ceiling.toml", "files.secret = ['.env']");
+  const Policy policy = merged();
+  EXPECT_EQ(guard_of(policy, ".env"), Guard::secret);
+  EXPECT_EQ(guard_of(policy, ".npmrc"), Guard::none);
+}
+
+TEST_F(Ceiling, BoundsVariables) {
+  system("ceiling.toml", "environment.pass = ['PATH', 'NODE_*']");
+  flags.env = {"NODE_ENV"};
+  EXPECT_THAT(jail_variables(merged(), {{"NODE_ENV", "x"}, {"TERM", "y"}}),
+              ElementsAre(Pair("NODE_ENV", "x")));
+  flags.env = {"N*"};
+  EXPECT_THAT(refusal(), HasSubstr("past the ceiling"));
+}
+
+}  // namespace
+}  // namespace licol::policy
