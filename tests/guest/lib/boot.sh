@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# One life of the guest. Its three serial ports carry the console, the output and the exit status.
+
+guest_pid=
+
+kernel_arguments=(
+    root=/dev/nvme0n1 rootfstype=ext4 rootwait rw
+    console=ttyS0 loglevel=5 panic=-1 oops=panic
+    # A busy host makes the timer checks fail.
+    no_timer_check tsc=reliable
+    mitigations=off cryptomgr.notests audit=0
+    systemd.unit=licol-test.service systemd.show_status=error systemd.log_color=false
+)
+
+# boot_guest SCRATCH VMLINUZ ROOT_DISK SECONDS
+boot_guest() {
+    local scratch=$1 vmlinuz=$2 root_disk=$3 seconds=$4 relay_pid qemu_status=0
+    truncate -s 256M "$scratch/swap.img"
+    touch "$scratch"/{console,output,status}
+
+    # Relative names spare the paths QEMU's comma escapes. Root is the only NVMe disk because
+    # several are numbered in no fixed order, and NVMe is the only driver that needs no module.
+    ln -s "$root_disk" "$scratch/root.img"
+    # Always emulated: on some virtual machines /dev/kvm opens but never boots a stock kernel.
+    TMPDIR=$scratch env -C "$scratch" timeout --foreground --kill-after=5 "$seconds" \
+        qemu-system-x86_64 -nodefaults -no-user-config -display none -nic none -no-reboot \
+        -accel tcg -cpu qemu64,+rdrand -smp 2 -m 1536 \
+        -kernel "$vmlinuz" -append "${kernel_arguments[*]}" \
+        -drive file=root.img,format=raw,if=none,id=root,snapshot=on \
+        -device nvme,drive=root,serial=root \
+        -drive file=payload.img,format=raw,if=virtio,cache=unsafe \
+        -drive file=swap.img,format=raw,if=virtio,cache=unsafe \
+        -serial file:console -serial file:output -serial file:status </dev/null &
+    guest_pid=$!
+    # Through a file, a slow reader never stalls the guest.
+    tail -c +1 -f -s 0.1 --pid="$guest_pid" "$scratch/output" &
+    relay_pid=$!
+    wait "$relay_pid"
+    wait "$guest_pid" || qemu_status=$?
+    guest_pid=
+
+    if [[ $(<"$scratch/status") =~ ^([0-9]+)$'\r'$ ]]; then
+        return "${BASH_REMATCH[1]}"
+    fi
+    say "the console's last lines:"
+    tail -n 60 "$scratch/console" | tr -d '\r' >&2
+    ((qemu_status == 124)) || die "stopped before the command ended"
+    say "still running after $seconds s"
+    return 124
+}
+
+stop_guest() {
+    [[ -n $guest_pid ]] || return 0
+    kill "$guest_pid" 2>/dev/null || true
+    wait "$guest_pid" || true
+}

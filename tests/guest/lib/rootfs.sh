@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# A small Debian 12 as rootfs.tar, from the sources that the host's apt uses.
+
+cached_rootfs() {
+    cached rootfs "$(fingerprint packages lib/rootfs.sh configure-rootfs)" bootstrap_rootfs
+}
+
+host_sources() {
+    # shellcheck disable=SC2016 # apt expands these.
+    apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' \
+        'Origin: Debian' 'Identifier: Packages' 'Component: main' |
+        grep -E ' (bookworm(-updates|-security)?) main$' | sort -u
+}
+
+bootstrap_rootfs() {
+    local mode=root sources packages options
+    if ((EUID != 0)); then
+        mode=unshare
+        require newuidmap uidmap
+        mmdebstrap --unshare-helper true ||
+            die "building the guest needs root, or user namespaces and a range in /etc/subuid and /etc/subgid"
+    fi
+    sources=$(host_sources) || die "apt has no Debian 12 source: add one and run apt-get update"
+    packages=$(sed 's/#.*//' "${guest_dir:?}/packages" | xargs)
+    # The host's proxy, TLS and date settings.
+    options=$(apt-config dump --no-empty Acquire | grep -v '^Acquire::IndexTargets')
+
+    # shellcheck disable=SC2016 # mmdebstrap gives each hook the new root as $1.
+    mmdebstrap --mode="$mode" --variant=essential --architectures=amd64 --include="$packages" \
+        --aptopt="$options" \
+        --dpkgopt='path-exclude=/usr/share/doc/*' \
+        --dpkgopt='path-exclude=/usr/share/locale/*' \
+        --dpkgopt='path-exclude=/usr/share/man/*' \
+        --customize-hook="upload $(printf %q "$guest_dir/configure-rootfs") /configure" \
+        --customize-hook='chroot "$1" bash /configure && rm "$1/configure"' \
+        bookworm rootfs.tar - <<<"$sources" >log 2>&1 || {
+        tail -n 30 log
+        return 1
+    }
+    rm log
+}
