@@ -10,4 +10,10 @@ endfunction()
 
 function(licol_helper_program target)
   licol_program(${target} ${LICOL_HELPER_FOLDER} ${ARGN})
+  # A helper starts on every run, and the dynamic loader would be most of its time.
+  if(NOT LICOL_SANITIZE)
+    set_property(TARGET ${target} PROPERTY POSITION_INDEPENDENT_CODE)  # Or CMake adds -pie, which wins.
+    target_compile_options(${target} PRIVATE -fPIE)
+    target_link_options(${target} PRIVATE -static-pie)
+  endif()
 endfunction()

@@ -18,3 +18,7 @@ target_link_libraries(licol_sandbox PUBLIC licol_os ${CAP_ARCHIVE} PRIVATE cerea
 
 licol_helper_program(licol-init init/main.cpp init/command.cpp init/confine.cpp init/streams.cpp)
 target_link_libraries(licol-init PRIVATE licol_sandbox)
+# Parts of libnl that init never calls would pull in the C library's name services, which do not link statically.
+foreach(function getaddrinfo getprotobyname getprotobynumber)
+  target_link_options(licol-init PRIVATE LINKER:--wrap=${function} LINKER:--defsym=__wrap_${function}=abort)
+endforeach()

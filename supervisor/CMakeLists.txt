@@ -14,9 +14,14 @@ licol_layer(licol_supervisor supervisor
             view/toolchains.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")
+target_include_directories(licol_supervisor SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(licol_supervisor PUBLIC licol_keeper licol_policy Threads::Threads
                                        PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${MD_ARCHIVE})
 
 licol_program(licol bin cli/main.cpp)
 target_link_libraries(licol PRIVATE licol_supervisor)
 add_dependencies(licol licold licol-init)
+# The C library stays shared, for the host's user database.
+if(NOT LICOL_SANITIZE)
+  target_link_options(licol PRIVATE -static-libstdc++ -static-libgcc)
+endif()

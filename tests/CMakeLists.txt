@@ -4,24 +4,27 @@ find_package(GTest REQUIRED)
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
-add_library(test_support STATIC support/process.cpp support/scratch.cpp)
+add_library(test_support STATIC support/installation.cpp support/own_cgroups.cpp
+                                support/process.cpp support/scratch.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC licol_os)
+target_link_libraries(test_support PUBLIC licol_sandbox)
 
 # These need no privilege, and also run inside a jail.
-add_custom_target(policy_tests) # TEMP
+add_executable(policy_tests unit/policy/format_test.cpp unit/policy/layers_test.cpp unit/policy/names_test.cpp)
+target_link_libraries(policy_tests PRIVATE licol_policy test_support GTest::gmock GTest::gtest_main)
 add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_test.cpp)
 target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp)
 target_link_libraries(supervisor_tests PRIVATE licol_supervisor test_support GTest::gtest_main)
 add_custom_target(unit_tests DEPENDS policy_tests sandbox_tests supervisor_tests)
+add_test(NAME policy COMMAND policy_tests)
 add_test(NAME sandbox COMMAND sandbox_tests)
 add_test(NAME supervisor COMMAND supervisor_tests)
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-layers)
-set_tests_properties(sandbox supervisor layers PROPERTIES LABELS unit)
+set_tests_properties(policy sandbox supervisor layers PROPERTIES LABELS unit)
 
 add_executable(probe probe/files.cpp probe/kernel.cpp probe/loads.cpp probe/main.cpp probe/sockets.cpp)
-add_executable(e2e_tests e2e/cgroups.cpp e2e/fixture.cpp e2e/main.cpp
+add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp
                e2e/command_test.cpp e2e/faults_test.cpp e2e/isolation_test.cpp e2e/lifetime_test.cpp
                e2e/limits_test.cpp e2e/names_test.cpp e2e/policy_test.cpp e2e/terminal_test.cpp e2e/view_test.cpp
                e2e/work_test.cpp)
@@ -41,3 +44,4 @@ endif()
 
 add_executable(start_bench bench/start.cpp)
 target_link_libraries(start_bench PRIVATE test_support)
+add_dependencies(start_bench licol probe)

@@ -11,22 +11,19 @@ namespace licol::sandbox {
 constexpr std::string_view kAllowedCalls =
     // Memory
     "brk mmap munmap mremap mprotect madvise mincore msync mlock mlock2 munlock mlockall munlockall "
-    "membarrier "
-    "memfd_create pkey_alloc pkey_free pkey_mprotect get_mempolicy set_mempolicy mbind map_shadow_stack "
-    "mseal "
+    "membarrier memfd_create pkey_alloc pkey_free pkey_mprotect get_mempolicy set_mempolicy mbind "
+    "map_shadow_stack mseal "
     // Processes and threads
-    "clone fork vfork execve execveat exit exit_group wait4 waitid unshare arch_prctl prctl personality rseq "
-    "set_tid_address set_robust_list get_robust_list futex futex_waitv futex_wake futex_wait futex_requeue "
-    "getpid getppid gettid getpgid getpgrp setpgid getsid setsid pidfd_open pidfd_send_signal "
-    "restart_syscall "
-    "getrlimit setrlimit prlimit64 getrusage getpriority setpriority ioprio_get ioprio_set getcpu "
-    "sched_yield sched_getaffinity sched_setaffinity sched_getattr sched_setattr sched_getparam "
-    "sched_setparam "
-    "sched_getscheduler sched_setscheduler sched_get_priority_max sched_get_priority_min "
+    "clone fork vfork execve execveat exit exit_group wait4 waitid unshare arch_prctl prctl personality "
+    "rseq set_tid_address set_robust_list get_robust_list futex futex_waitv futex_wake futex_wait "
+    "futex_requeue getpid getppid gettid getpgid getpgrp setpgid getsid setsid pidfd_open pidfd_send_signal "
+    "restart_syscall getrlimit setrlimit prlimit64 getrusage getpriority setpriority ioprio_get ioprio_set "
+    "getcpu sched_yield sched_getaffinity sched_setaffinity sched_getattr sched_setattr sched_getparam "
+    "sched_setparam sched_getscheduler sched_setscheduler sched_get_priority_max sched_get_priority_min "
     "sched_rr_get_interval "
     // Debuggers, which Landlock and the PID namespace keep inside the jail; and sandboxes within the sandbox
-    "ptrace process_vm_readv process_vm_writev pidfd_getfd kcmp "
-    "seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self "
+    "ptrace process_vm_readv process_vm_writev pidfd_getfd kcmp seccomp landlock_create_ruleset "
+    "landlock_add_rule landlock_restrict_self "
     // Identity. One user is mapped and there is no capability, so none of these gains anything.
     "getuid geteuid getresuid getgid getegid getresgid getgroups capget capset setuid setreuid setresuid "
     "setfsuid setgid setregid setresgid setfsgid setgroups "
@@ -37,17 +34,17 @@ constexpr std::string_view kAllowedCalls =
     "timer_gettime timer_settime timer_getoverrun timerfd_create timerfd_gettime timerfd_settime "
     // Descriptors
     "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek close close_range dup "
-    "dup2 "
-    "dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee vmsplice copy_file_range fallocate fadvise64 "
-    "readahead fsync fdatasync sync syncfs sync_file_range poll ppoll select pselect6 epoll_create "
-    "epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd eventfd2 inotify_init inotify_init1 "
-    "inotify_add_watch inotify_rm_watch io_setup io_destroy io_submit io_cancel io_getevents "
+    "dup2 dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee vmsplice copy_file_range fallocate "
+    "fadvise64 readahead fsync fdatasync sync syncfs sync_file_range poll ppoll select pselect6 "
+    "epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd eventfd2 inotify_init "
+    "inotify_init1 inotify_add_watch inotify_rm_watch io_setup io_destroy io_submit io_cancel io_getevents "
     // Files
-    "open openat creat access faccessat faccessat2 stat lstat fstat newfstatat statx statfs fstatfs getdents "
-    "getdents64 readlink readlinkat getcwd chdir fchdir umask mkdir mkdirat rmdir mknod mknodat link linkat "
-    "symlink symlinkat unlink unlinkat rename renameat renameat2 truncate ftruncate chmod fchmod fchmodat "
-    "fchmodat2 chown lchown fchown fchownat utime utimes futimesat utimensat getxattr lgetxattr fgetxattr "
-    "listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr "
+    "open openat creat access faccessat faccessat2 stat lstat fstat newfstatat statx statfs fstatfs "
+    "getdents getdents64 readlink readlinkat getcwd chdir fchdir umask mkdir mkdirat rmdir mknod mknodat "
+    "link linkat symlink symlinkat unlink unlinkat rename renameat renameat2 truncate ftruncate chmod "
+    "fchmod fchmodat fchmodat2 chown lchown fchown fchownat utime utimes futimesat utimensat getxattr "
+    "lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr removexattr "
+    "lremovexattr fremovexattr "
     // Sockets
     "socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername getsockopt "
     "setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg "
@@ -60,8 +57,8 @@ constexpr std::string_view kAllowedCalls =
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.
 constexpr std::string_view kForbiddenCalls =
     "mount umount2 pivot_root chroot setns sethostname setdomainname settimeofday clock_settime "
-    "clock_adjtime "
-    "adjtimex reboot swapon swapoff acct syslog init_module finit_module delete_module kexec_load "
-    "kexec_file_load bpf perf_event_open userfaultfd fanotify_init open_by_handle_at iopl ioperm vhangup";
+    "clock_adjtime adjtimex reboot swapon swapoff acct syslog init_module finit_module delete_module "
+    "kexec_load kexec_file_load bpf perf_event_open userfaultfd fanotify_init open_by_handle_at iopl ioperm "
+    "vhangup";
 
 }  // namespace licol::sandbox

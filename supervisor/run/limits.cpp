@@ -1,7 +1,5 @@
 #include "supervisor/run/limits.h"
 
-#include <cmath>
-
 #include <fmt/ranges.h>
 
 #include "policy/units.h"
@@ -44,7 +42,7 @@ sandbox::Limits cgroup_limits(const policy::Limits& limits) {
   if (limits.processes) numbers[Controller::pids] = limits.processes->value + kTasksOfInit;
   if (limits.cpus) {
     numbers[Controller::cpu] =
-        static_cast<std::uint64_t>(std::llround(limits.cpus->value * sandbox::kCpuPeriodMicroseconds));
+        static_cast<std::uint64_t>(limits.cpus->value * sandbox::kCpuPeriodMicroseconds);
   }
   return numbers;
 }

@@ -102,14 +102,12 @@ std::string remedy_for_cgroups(bool privileged) {
   }
   if (!is_unified || !sandbox::systemd_is_running()) {
     return "start licol as the only process of a writable cgroup; for a container, `podman run "
-           "--security-opt "
-           "unmask=/sys/fs/cgroup` or `docker run --security-opt writable-cgroups=true`";
+           "--security-opt unmask=/sys/fs/cgroup` or `docker run --security-opt writable-cgroups=true`";
   }
   if (privileged)
     return "start licol by `systemd-run --scope -p Delegate=yes licol ...`, with busctl and D-Bus installed";
   return "start licol with sudo; or install dbus-user-session, run `loginctl enable-linger`, and give "
-         "user@.service a "
-         "drop-in with `Delegate=memory pids cpu`";
+         "user@.service a drop-in with `Delegate=memory pids cpu`";
 }
 
 }  // namespace licol

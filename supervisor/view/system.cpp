@@ -15,14 +15,12 @@ constexpr std::string_view kSystemPaths =
 
 // For the host's root, file modes hide nothing, so /etc holds only what tools need and what keeps no secret.
 constexpr std::string_view kPublicEtcNames =
-    "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release debian_version "
-    "lsb-release "
-    "profile profile.d bash.bashrc inputrc terminfo locale.alias mime.types protocols services gitconfig "
-    "fonts python3* perl java* maven R php gdb vim xml fpc*.cfg crypto-policies";
+    "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release debian_version lsb- "
+    "release profile profile.d bash.bashrc inputrc terminfo locale.alias mime.types protocols services "
+    "gitconfig fonts python3* perl java* maven R php gdb vim xml fpc*.cfg crypto-policies";
 constexpr std::string_view kPublicEtcPaths =
     "/etc/ssl/certs /etc/ssl/openssl.cnf /etc/ssl/cert.pem /etc/pki/ca-trust /etc/pki/tls/certs "
-    "/etc/pki/tls/cert.pem "
-    "/etc/ca-certificates/extracted";
+    "/etc/pki/tls/cert.pem /etc/ca-certificates/extracted";
 
 void add_if_present(Layout& layout, const std::string& path) {
   struct stat status {};

@@ -1,10 +1,6 @@
 // The benchmark: how long licol takes to run `true` in a small repository, against bubblewrap.
 //
-// Usage: start_bench [ROUNDS]. The commands take turns, so that both meet the same noise. Under sudo it
-// measures the privileged start and the rootless one; otherwise only the rootless one.
-#include <fcntl.h>
-#include <grp.h>
-#include <sys/syscall.h>
+// Usage: sudo start_bench [ROUNDS]. The commands take turns, so that both meet the same noise.
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -13,13 +9,15 @@
 #include <thread>
 
 #include "sandbox/os/process.h"
+#include "sandbox/os/text.h"
+#include "support/installation.h"
+#include "support/own_cgroups.h"
 #include "support/process.h"
 #include "support/scratch.h"
 
 namespace licol::test {
 namespace {
 
-constexpr uid_t kOrdinaryUser = 54321;
 constexpr int kWarmUpRounds = 10;
 // The kernel takes a namespace apart after its last process has gone. That must not be charged to the next
 // command.
@@ -39,44 +37,67 @@ double median(std::vector<double> samples) {
   return samples[samples.size() / 2];
 }
 
-void enter_small_repository(const Scratch& scratch) {
+void make_small_repository(const std::string& folder) {
   for (int index = 0; index < 30; ++index)
-    write_file(fmt::format("{}/project/{}/{}.c", scratch.path(), index % 5, index), "");
-  setenv("HOME", scratch.path().c_str(), 1);
-  for (const char* name : {"SUDO_UID", "XDG_STATE_HOME", "XDG_CONFIG_HOME"}) unsetenv(name);
-  setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
+    write_file(fmt::format("{}/{}/{}.c", folder, index % 5, index), "");
   const Outcome made = run(
       {{"sh", "-ec",
         "git init -q; git add -A; git -c user.name=A -c user.email=a@example.org commit -qm a; touch .env"},
        {{"PATH", "/usr/bin:/bin"}},
-       scratch / "project"});
+       folder});
   if (made.status != 0) throw std::runtime_error(made.errors);
-  std::filesystem::current_path(scratch / "project");
 }
 
-void compare(const char* mode, const std::string& licol, int rounds) {
-  const Scratch scratch;
-  enter_small_repository(scratch);
+void compare(std::string_view mode, int rounds) {
   const Words bubblewrap{"/usr/bin/bwrap", "--unshare-all", "--ro-bind", "/",       "/",    "--proc",
                          "/proc",          "--dev",         "/dev",      "--tmpfs", "/tmp", "true"};
   std::vector<double> ours;
   std::vector<double> theirs;
   for (int round = -kWarmUpRounds; round < rounds; ++round) {
-    const double our_time = milliseconds_to_run({licol, "run", "--", "true"});
+    const double our_time = milliseconds_to_run({licol_program(), "run", "--", "true"});
     const double their_time = milliseconds_to_run(bubblewrap);
     if (round < 0) continue;
     ours.push_back(our_time);
     theirs.push_back(their_time);
   }
-  fmt::print("start, {:<11} licol {:5.2f} ms  bwrap {:5.2f} ms  ratio {:.2f}\n", mode, median(ours),
+  fmt::print("start, {:<9} licol {:5.2f} ms  bwrap {:5.2f} ms  ratio {:.2f}\n", mode, median(ours),
              median(theirs), median(ours) / median(theirs));
   std::fflush(stdout);
+}
+
+// In a child, which can give up root.
+bool measure(std::string_view mode, int rounds) {
+  const Scratch home;
+  make_small_repository(home / "project");
+  if (mode != "root") give_to(home.path(), ordinary_user());
+  const OwnCgroups cgroups(name_of(home.path()),
+                           mode == "rootless" ? std::optional(ordinary_user()) : std::nullopt);
+  const pid_t child = fork();
+  if (child == 0) {
+    cgroups.enter();
+    clearenv();
+    setenv("HOME", home.path().c_str(), 1);
+    setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
+    if (mode == "sudo") setenv("SUDO_UID", std::to_string(ordinary_user()).c_str(), 1);
+    if (mode == "rootless") become_user(ordinary_user());
+    std::filesystem::current_path(home / "project");
+    compare(mode, rounds);
+    _exit(0);
+  }
+  int status = 0;
+  return waitpid(child, &status, 0) == child && status == 0;
 }
 
 }  // namespace
 }  // namespace licol::test
 
 int main(int argc, char** argv) {
-  const auto build = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  licol::test::compare("root", build / "bin/licol", argc > 1 ? std::stoi(argv[1]) : 200);
+  const auto rounds = argc > 1 ? licol::parse_number<int>(argv[1]) : 200;
+  if (geteuid() != 0 || rounds.value_or(0) < 1) {
+    fmt::print(stderr, "usage: sudo start_bench [ROUNDS]\n");
+    return 1;
+  }
+  licol::test::installation();
+  const auto is_measured = [&](const char* mode) { return licol::test::measure(mode, *rounds); };
+  return std::ranges::all_of(std::array{"rootless", "sudo", "root"}, is_measured) ? 0 : 1;
 }

@@ -7,7 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "e2e/cgroups.h"
+#include "e2e/fixture.h"
 
 namespace licol::test {
 namespace {

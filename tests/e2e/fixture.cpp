@@ -10,35 +10,12 @@ namespace licol::test {
 
 namespace fs = std::filesystem;
 
-const std::string& installation() {
-  static const Scratch copy;
-  if (!is_there(copy / "bin")) {
-    const fs::path build = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-    for (const char* folder : {"bin", "libexec"})
-      fs::copy(build / folder, copy / folder, fs::copy_options::recursive);
-    fs::copy(build / "test-bin/probe", make_folder(copy / "tools"));
-    for (const auto& entry : fs::recursive_directory_iterator(copy.path()))
-      fs::permissions(entry, fs::perms{0755});
-  }
-  return copy.path();
-}
-
-std::string licol_program() {
-  return installation() + "/bin/licol";
-}
-
-bool is_guest() {
-  return std::getenv("LICOL_TEST_GUEST") != nullptr;
-}
-
-uid_t ordinary_user() {
-  return is_guest() ? 1000 : 54321;
-}
-
 JailTest::JailTest()
     : home_(make_folder(scratch_ / "home")),
       workspace_(make_folder(scratch_ / "home/project")),
-      outside_(make_folder(scratch_ / "outside")) {
+      outside_(make_folder(scratch_ / "outside")),
+      // Asking systemd for a scope would take most of a guest's time.
+      waives_cgroups_(is_guest()) {
   write_file(home_ + "/.gitconfig",
              "[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n");
   base_.variables = {{"HOME", home_}, {"PATH", installation() + "/tools:/usr/bin:/bin"}, {"TERM", "dumb"}};
@@ -63,12 +40,8 @@ Start JailTest::licol(const Words& arguments) const {
 }
 
 Start JailTest::jailed(const Words& command, const Words& options) const {
-  // Asking systemd for a scope takes most of a guest's time, and the tests of limits do that.
-  const bool is_quick =
-      is_guest() && !testing::Value(testing::UnitTest::GetInstance()->current_test_suite()->name(),
-                                    testing::ContainsRegex("Limits|Cgroup|Lifetime"));
-  return licol(Words{"run"} + options + (is_quick ? Words{"--without", "cgroups", "--"} : Words{"--"}) +
-               command);
+  return licol(Words{"run"} + options +
+               (waives_cgroups_ ? Words{"--without", "cgroups", "--"} : Words{"--"}) + command);
 }
 
 Outcome JailTest::shell(const std::string& script, const Words& options) const {
@@ -95,6 +68,13 @@ std::string JailTest::use_scratch_etc() {
   for (const char* file : {"/etc/passwd", "/etc/group", "/etc/ld.so.cache"}) fs::copy(file, etc);
   base_.steps.push_back(bind_over("/etc", etc));
   return etc;
+}
+
+CgroupTest::CgroupTest()
+    : cgroups_(fs::path(scratch_.path()).filename(),
+               GetParam() == Mode::rootless ? std::optional(user()) : std::nullopt) {
+  waives_cgroups_ = false;
+  base_.steps.emplace_back([this] { cgroups_.enter(); });
 }
 
 Words probe_command(const std::vector<Words>& verbs) {

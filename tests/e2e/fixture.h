@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include "support/installation.h"
+#include "support/own_cgroups.h"
 #include "support/process.h"
 #include "support/scratch.h"
 
@@ -19,14 +21,6 @@ enum class Mode : std::uint8_t {
   sudo,      // Privileged, and the jail is an ordinary user.
   rootless,  // No licold.
 };
-
-// A copy of the build that any user can run. Its `tools` folder holds the probe.
-const std::string& installation();
-std::string licol_program();
-
-// Set by the runner of the guest kernels, where everything is slow and systemd has pure cgroup v2.
-bool is_guest();
-uid_t ordinary_user();
 
 class JailTest : public testing::TestWithParam<Mode> {
  protected:
@@ -60,7 +54,17 @@ class JailTest : public testing::TestWithParam<Mode> {
   std::string home_;
   std::string workspace_;
   std::string outside_;  // Granted to no jail.
-  Start base_;           // What every start begins with.
+  bool waives_cgroups_;
+  Start base_;  // What every start begins with.
+};
+
+// licol starts where it can have cgroups, and must leave none behind.
+class CgroupTest : public JailTest {
+ protected:
+  CgroupTest();
+  void TearDown() override { EXPECT_THAT(cgroups_.children(), IsEmpty()); }
+
+  OwnCgroups cgroups_;
 };
 
 Words probe_command(const std::vector<Words>& verbs);

@@ -6,7 +6,7 @@
 #include <random>
 #include <thread>
 
-#include "e2e/cgroups.h"
+#include "e2e/fixture.h"
 
 namespace licol::test {
 namespace {
@@ -56,7 +56,7 @@ TEST_P(Lifetime, KillingAnyOfLicolsProcessesEndsTheJail) {
     EXPECT_THAT(shell("echo next"), Prints("next\n"));
     // On v2 systemd removes the scope, in its own time.
     if (host_has_cgroup_v2()) wait_until([&] { return !is_there(*cgroups.begin()); }, "the scope to go");
-    EXPECT_THAT(jail_cgroups(), IsEmpty());
+    EXPECT_THAT(cgroups_.children(), IsEmpty());
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "e2e/cgroups.h"
+#include "e2e/fixture.h"
 #include "sandbox/os/text.h"
 
 namespace licol::test {
@@ -73,7 +73,7 @@ TEST_P(Limits, TheJailIsBeneathLicolsOwnCgroupAndLeavesNone) {
   if (host_has_cgroup_v2()) {
     EXPECT_THAT(*own.begin(), ContainsRegex("/licol-[-0-9a-f]+.scope/supervisor$"));
   } else {
-    EXPECT_THAT(own, testing::UnorderedElementsAreArray(own_cgroups_));
+    EXPECT_THAT(own, testing::UnorderedElementsAreArray(cgroups_.folders()));
   }
   EXPECT_EQ(jail.finish().status, 0);
   EXPECT_TRUE(std::ranges::none_of(jails, is_there));
@@ -81,7 +81,10 @@ TEST_P(Limits, TheJailIsBeneathLicolsOwnCgroupAndLeavesNone) {
 
 class NoCgroups : public JailTest {
  protected:
-  NoCgroups() { base_.steps.push_back(bind_over("/sys/fs/cgroup", make_folder(scratch_ / "nothing"))); }
+  NoCgroups() {
+    waives_cgroups_ = false;
+    base_.steps.push_back(bind_over("/sys/fs/cgroup", make_folder(scratch_ / "nothing")));
+  }
 };
 IN_MODES(NoCgroups, Mode::root, Mode::rootless);
 

@@ -42,9 +42,7 @@ struct Pipe {
       const mode_t type = status_of(stream)->st_mode;
       if (S_ISFIFO(type) || isatty(stream) == 1) must(fchown(stream, *start.user, *start.user), "fchown");
     }
-    must(setgroups(0, nullptr), "setgroups");
-    must(setgid(*start.user), "setgid");
-    must(setuid(*start.user), "setuid");
+    become_user(*start.user);
   }
   must(chdir(start.folder.c_str()), "chdir");
   clearenv();
@@ -158,6 +156,12 @@ void must(long returned, const char* action) {
   if (returned >= 0) return;
   perror(action);
   _exit(99);
+}
+
+void become_user(uid_t user) {
+  must(setgroups(0, nullptr), "setgroups");
+  must(setgid(user), "setgid");
+  must(setuid(user), "setuid");
 }
 
 void wait_until(const std::function<bool()>& condition, const std::string& what) {

@@ -71,6 +71,7 @@ Outcome run(const Start& start);
 
 // For a step: ends the child with a message if a call failed.
 void must(long returned, const char* action);
+void become_user(uid_t user);
 
 void wait_until(const std::function<bool()>& condition, const std::string& what);
 std::vector<pid_t> descendants_of(pid_t ancestor);

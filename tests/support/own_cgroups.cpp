@@ -1,10 +1,12 @@
-#include "e2e/cgroups.h"
+#include "support/own_cgroups.h"
 
 #include <filesystem>
 
 #include "sandbox/cgroup/locate.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "support/process.h"
+#include "support/scratch.h"
 
 namespace licol::test {
 namespace {
@@ -26,28 +28,27 @@ bool host_has_cgroup_v2() {
   return is_there("/sys/fs/cgroup/cgroup.controllers");
 }
 
-CgroupTest::CgroupTest() {
-  if (host_has_cgroup_v2()) {
-    if (GetParam() == Mode::rootless) base_.steps.emplace_back([] { join_slice_of(user()); });
-    return;
-  }
+OwnCgroups::OwnCgroups(const std::string& name, std::optional<uid_t> delegated_to)
+    : delegated_to_(delegated_to) {
+  if (host_has_cgroup_v2()) return;
   for (const std::string& parent : cgroups_of(getpid())) {
-    const std::string folder = own_cgroups_.emplace_back(make_folder(join(parent, name_of(scratch_.path()))));
-    if (GetParam() == Mode::rootless) give_to(folder, user());
-    base_.steps.emplace_back(
-        [folder] { must(write_control(AT_FDCWD, folder + "/tasks", "0") ? 0 : -1, folder.c_str()); });
+    folders_.push_back(make_folder(join(parent, name)));
+    if (delegated_to) give_to(folders_.back(), *delegated_to);
   }
 }
 
-CgroupTest::~CgroupTest() {
-  for (const std::string& folder : jail_cgroups()) {
-    ADD_FAILURE() << folder << " was left behind";
-    rmdir(folder.c_str());
-  }
-  for (const std::string& folder : own_cgroups_) EXPECT_EQ(rmdir(folder.c_str()), 0) << folder;
+OwnCgroups::~OwnCgroups() {
+  for (const std::string& folder : children()) rmdir(folder.c_str());
+  for (const std::string& folder : folders_) rmdir(folder.c_str());
 }
 
-std::set<std::string> CgroupTest::cgroups_of(pid_t process) {
+void OwnCgroups::enter() const {
+  if (host_has_cgroup_v2() && delegated_to_) join_slice_of(*delegated_to_);
+  for (const std::string& folder : folders_)
+    must(write_control(AT_FDCWD, folder + "/tasks", "0") ? 0 : -1, folder.c_str());
+}
+
+std::set<std::string> cgroups_of(pid_t process) {
   const std::string memberships = contents_of(fmt::format("/proc/{}/cgroup", process));
   std::set<std::string> folders;
   for (const sandbox::Controller controller : sandbox::kControllers) {
@@ -57,9 +58,9 @@ std::set<std::string> CgroupTest::cgroups_of(pid_t process) {
   return folders;
 }
 
-std::set<std::string> CgroupTest::jail_cgroups() const {
+std::set<std::string> OwnCgroups::children() const {
   std::set<std::string> found;
-  for (const std::string& folder : own_cgroups_) {
+  for (const std::string& folder : folders_) {
     for (const auto& entry : std::filesystem::directory_iterator(folder)) {
       if (entry.is_directory()) found.insert(entry.path());
     }
