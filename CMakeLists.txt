@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+  # With a base folder, one build folder's results serve the next.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_CURRENT_SOURCE_DIR} ${CCACHE_PROGRAM})
 endif()
 
 project(licol VERSION 0.1.0 DESCRIPTION "A sandboxed execution supervisor for Linux" LANGUAGES CXX)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <optional>
 
 #include <fmt/core.h>
@@ -37,15 +38,6 @@ struct Quantity {
   double number = 0;
   std::string unit;  // In lower case.
 };
-
-// These two spare every start the loading of libm. Their arguments are not negative.
-double whole_part(double number) {
-  return static_cast<double>(static_cast<std::uint64_t>(number));
-}
-
-double rounded(double number) {
-  return whole_part(number + 0.5);
-}
 
 void skip_blanks(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
@@ -104,8 +96,7 @@ std::optional<double> total_milliseconds(std::string_view text) {
 }
 
 Result<std::uint64_t> share_of_memory(double percent, std::uint64_t physical_memory, const Origin& origin) {
-  const double mebibytes =
-      whole_part(static_cast<double>(physical_memory) * std::min(percent, 100.0) / 100 / kMebibyte);
+  const double mebibytes = std::floor(static_cast<double>(physical_memory) * percent / 100 / kMebibyte);
   if (percent > 100 || mebibytes < 1) {
     return refuse(origin,
                   fmt::format("{}% of {} of memory is out of range", percent, format_size(physical_memory)),
@@ -119,8 +110,8 @@ Result<std::uint64_t> share_of_memory(double percent, std::uint64_t physical_mem
 std::string format_size(std::uint64_t bytes) {
   auto amount = static_cast<double>(bytes);
   std::size_t power = 0;
-  for (; rounded(amount * 10) >= 10240 && power + 1 < kSizeLetters.size(); ++power) amount /= 1024;
-  return fmt::format("{}{}", rounded(amount * 10) / 10, kSizeLetters[power]);
+  for (; std::round(amount * 10) >= 10240 && power + 1 < kSizeLetters.size(); ++power) amount /= 1024;
+  return fmt::format("{}{}", std::round(amount * 10) / 10, kSizeLetters[power]);
 }
 
 std::string format_exact_size(std::uint64_t bytes) {
@@ -167,13 +158,13 @@ Result<std::chrono::milliseconds> parse_duration(std::string_view text, const Or
   if (*total < 1 || *total > kMaxMilliseconds) {
     return refuse(origin, "the duration " + excerpt(text) + " is out of range", "give between 1ms and 3650d");
   }
-  return std::chrono::milliseconds(static_cast<std::int64_t>(rounded(*total)));
+  return std::chrono::milliseconds(std::llround(*total));
 }
 
 Result<std::uint64_t> parse_processes(std::string_view text, const Origin& origin) {
   const auto count = sole_quantity(text);
   if (!count || !count->unit.empty() || count->number < 1 || count->number > kMaxProcesses ||
-      count->number != whole_part(count->number)) {
+      count->number != std::floor(count->number)) {
     return refuse(origin, excerpt(text) + " is not a usable number of processes",
                   "give a whole number from 1 to 4000000");
   }

@@ -31,13 +31,16 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp
 target_link_libraries(e2e_tests PRIVATE licol_sandbox test_support GTest::gmock PkgConfig::SECCOMP
                                         nlohmann_json::nlohmann_json)
 add_dependencies(e2e_tests licol probe)
-add_test(NAME e2e COMMAND e2e_tests --gtest_brief=1)
-set_tests_properties(e2e PROPERTIES LABELS e2e)
+set(as_root ${PROJECT_SOURCE_DIR}/scripts/as-root)
+add_test(NAME e2e COMMAND ${as_root} $<TARGET_FILE:e2e_tests> --gtest_brief=1)
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-install)
+set_tests_properties(e2e install PROPERTIES LABELS e2e)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   foreach(kernel 6.1 6.12)
-    add_test(NAME guest-${kernel} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --
-                                          /opt/licol/test-bin/e2e_tests --gtest_brief=1)
+    add_test(NAME guest-${kernel}
+             COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --
+                     /opt/licol/test-bin/e2e_tests --gtest_brief=1)
     set_tests_properties(guest-${kernel} PROPERTIES LABELS guest)
   endforeach()
 endif()
