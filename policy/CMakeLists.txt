@@ -16,6 +16,7 @@ licol_layer(licol_policy policy
   decide.cpp
   document.cpp
   error.cpp
+  ignore_file.cpp
   judge.cpp
   keys.cpp
   layer.cpp

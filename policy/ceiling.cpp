@@ -83,6 +83,9 @@ Result<void> bound_paths(const Layer& ceiling, Policy& policy) {
       if (auto within = check_ceiling(policy, row.kind, grant); !within) return within;
     }
   }
+  for (const auto& [path, source] : policy.files.substitute) {
+    if (auto within = check_ceiling(policy, GrantKind::read, source); !within) return within;
+  }
   return {};
 }
 
@@ -176,6 +179,9 @@ Result<void> check_ceiling_keys(const Layer& ceiling) {
   if (const auto set = ceiling.written.find("environment.set"); set != ceiling.written.end()) {
     return refuse(set->second, "a ceiling cannot set variables", "set them in a file in policy.d");
   }
+  if (const auto substitute = ceiling.written.find("files.substitute"); substitute != ceiling.written.end()) {
+    return refuse(substitute->second, "a ceiling cannot substitute files", "do it in a file in policy.d");
+  }
   for (const NameList& list : ceiling.files.lift) {
     for (const NameRule& rule : list.rules()) {
       if (!rule.text.starts_with('!')) continue;
@@ -204,6 +210,9 @@ Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded) {
         }
       },
       policy, ceiling);
+  if (ceiling.written.contains("files.undo") && ceiling.files.undo.value && !policy.files.undo.value) {
+    return past_ceiling("undo = false", policy.files.undo.origin, "files.undo", ceiling.written);
+  }
   policy.ceiling_limits_resources = ceiling.limits.memory || ceiling.limits.processes || ceiling.limits.cpus;
   return {};
 }

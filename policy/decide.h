@@ -27,11 +27,16 @@ struct NameVerdict {
   const NameRule* rule = nullptr;  // Set unless `guard` is none. Points into the policy.
 };
 
-// The strictest rule on this entry's own name. For a walk from the top, which has judged the folders above.
+// The strictest rule on this entry's own name, and a stock rule only if no other is as strict. For a walk
+// from the top, which has judged the folders above.
 [[nodiscard]] NameVerdict judge_name(const Policy& policy, const Entry& entry);
 
 // As `judge_name`, with the folders above. For the top of a walk: `~/.aws/` guards a tree granted inside it.
 [[nodiscard]] NameVerdict judge_path(const Policy& policy, const Entry& entry);
+
+// A rule of this kind that names something below this path by way of it, as `**/.vscode/tasks.json` does for
+// `.vscode`. A link there gives the guarded name to whatever it leads to.
+[[nodiscard]] const NameRule* rule_through(const Policy& policy, Guard guard, const Entry& entry);
 
 // False if no rule can match anything below this folder, so that a walk may skip it.
 [[nodiscard]] bool may_guard_below(const Policy& policy, const Entry& folder);

@@ -39,8 +39,9 @@ Node convert(const toml::node& source) {
   } else if (const auto* decimal = source.as_floating_point()) {
     node.type = Type::decimal;
     node.text = fmt::to_string(decimal->get());
-  } else if (source.is_boolean()) {
+  } else if (const auto* boolean = source.as_boolean()) {
     node.type = Type::boolean;
+    node.text = boolean->get() ? "true" : "false";
   }
   return node;
 }

@@ -16,7 +16,7 @@ struct Node {
   Type type = Type::string;
   int line = 0;
   std::string key;             // Its name, if it is in a table.
-  std::string text;            // A string, or a number written out.
+  std::string text;            // A string, or a number or boolean written out.
   std::vector<Node> children;  // In the file's order.
 };
 

@@ -30,13 +30,16 @@ Entry folder_above(const Entry& entry) {
   return {parent_of(entry.path), entry.tree, EntryKind::folder};
 }
 
+// No package ships a .git, and the host's git looks into a submodule wherever it lies.
+bool is_of_git(std::string_view path) {
+  return path.ends_with("/.git") || path.find("/.git/") != std::string_view::npos;
+}
+
 bool is_dependency(std::string_view tree, std::string_view folder) {
   for (std::string_view rest = path_below(tree, folder); !rest.empty();) {
     const std::string_view name = rest.substr(0, rest.find('/'));
-    // .git/modules/vendor/x is no package: it holds the hooks of the submodule vendor/x.
-    if (name == ".git") return false;
     if (std::find(kDependencyFolders.begin(), kDependencyFolders.end(), name) != kDependencyFolders.end()) {
-      return !tree.ends_with("/.git");
+      return true;
     }
     rest.remove_prefix(std::min(name.size() + 1, rest.size()));
   }
@@ -56,16 +59,22 @@ bool is_lifted(const Policy& policy, Entry entry) {
 
 bool stock_rule_holds(const Policy& policy, const Entry& entry, Guard guard) {
   if (guard == Guard::secret && (entry.kind != EntryKind::regular || entry.tracked)) return false;
-  if (is_dependency(entry.tree, parent_of(entry.path))) return false;
+  if (is_dependency(entry.tree, parent_of(entry.path)) && !is_of_git(entry.path)) return false;
   // A jail that could write the project's policy could drop what it tightens.
   if (guard == Guard::protect && entry.path.ends_with("/licol.toml")) return true;
   return !is_lifted(policy, entry);
 }
 
+const std::vector<NameList>& lists_of(const Policy& policy, Guard guard) {
+  return guard == Guard::secret ? policy.files.secret : policy.files.protect;
+}
+
 const NameRule* find_rule(const Policy& policy, Guard guard, const Entry& entry, const Candidate& candidate) {
-  for (const NameList& list : guard == Guard::secret ? policy.files.secret : policy.files.protect) {
-    const NameRule* rule = list.match(candidate);
-    if (rule != nullptr && (!list.is_stock() || stock_rule_holds(policy, entry, guard))) return rule;
+  const std::vector<NameList>& lists = lists_of(policy, guard);
+  // The stock list is the first.
+  for (auto list = lists.rbegin(); list != lists.rend(); ++list) {
+    const NameRule* rule = list->match(candidate);
+    if (rule != nullptr && (!list->is_stock() || stock_rule_holds(policy, entry, guard))) return rule;
   }
   return nullptr;
 }
@@ -84,13 +93,24 @@ NameVerdict judge_path(const Policy& policy, const Entry& entry) {
   NameVerdict strictest;
   for (Entry current = entry; current.path.size() > 1; current = folder_above(current)) {
     const NameVerdict verdict = judge_name(policy, current);
-    if (verdict.guard > strictest.guard) strictest = verdict;
+    const bool is_someones_own = verdict.rule != nullptr && verdict.rule->origin.author != Author::stock;
+    if (verdict.guard > strictest.guard || (verdict.guard == strictest.guard && is_someones_own))
+      strictest = verdict;
   }
   return strictest;
 }
 
+const NameRule* rule_through(const Policy& policy, Guard guard, const Entry& entry) {
+  const Entry folder{entry.path, entry.tree, EntryKind::folder};
+  for (const NameList& list : lists_of(policy, guard)) {
+    if (list.is_stock() && !stock_rule_holds(policy, folder, Guard::protect)) continue;
+    if (const NameRule* rule = list.rule_through(candidate_for(policy, folder))) return rule;
+  }
+  return nullptr;
+}
+
 bool may_guard_below(const Policy& policy, const Entry& folder) {
-  const bool skips_stock = is_dependency(folder.tree, folder.path);
+  const bool skips_stock = is_dependency(folder.tree, folder.path) && !is_of_git(folder.path);
   const auto may_match = [&](const NameList& list) {
     return !(skips_stock && list.is_stock()) && list.may_match_below(folder.path);
   };

@@ -13,15 +13,13 @@ namespace licol::policy {
 namespace {
 
 // Reserved for rules that this version cannot enforce. To ignore one would drop a rule in silence.
-constexpr std::array<Key, 9> kUnsupported{{
+constexpr std::array<Key, 7> kUnsupported{{
     {"", "network"},
     {"", "credentials"},
     {"", "commands"},
     {"", "verify"},
     {"", "approvals"},
     {"", "agent"},
-    {"files", "substitute"},
-    {"files", "undo"},
     {"limits", "tool"},
 }};
 
@@ -65,6 +63,9 @@ std::string suggestion_for(const Key& typed) {
 
 std::string spell(const AccessKey& /*key*/, Access value) {
   return quote(value == Access::read ? "read" : "write");
+}
+std::string spell(const UndoKey& /*key*/, bool value) {
+  return value ? "true" : "false";
 }
 std::string spell(const TimeKey& /*key*/, std::chrono::milliseconds value) {
   return quote(format_duration(value));

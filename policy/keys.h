@@ -22,6 +22,8 @@ struct PathsKey : Key {};
 struct GuardKey : Key {};  // Patterns that tighten.
 struct LiftKey : Key {};   // Patterns that widen.
 struct AccessKey : Key {};
+struct SubstituteKey : Key {};
+struct UndoKey : Key {};
 struct PassKey : Key {};
 struct SetKey : Key {};
 struct LimitKey : Key {};
@@ -41,6 +43,8 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(GuardKey{{"files", "protect"}}, all.files.protect...);
   visit(GuardKey{{"files", "secret"}}, all.files.secret...);
   visit(LiftKey{{"files", "lift"}}, all.files.lift...);
+  visit(SubstituteKey{{"files", "substitute"}}, all.files.substitute...);
+  visit(UndoKey{{"files", "undo"}}, all.files.undo...);
   visit(PassKey{{"environment", "pass"}}, all.environment.pass...);
   visit(SetKey{{"environment", "set"}}, all.environment.set...);
   visit(TimeKey{{{"limits", "time"}}}, all.limits.time...);
@@ -51,6 +55,7 @@ void for_each_key(const Visit& visit, Settings&... all) {
 
 // A value as TOML that reads back exactly.
 [[nodiscard]] std::string spell(const AccessKey& key, Access value);
+[[nodiscard]] std::string spell(const UndoKey& key, bool value);
 [[nodiscard]] std::string spell(const TimeKey& key, std::chrono::milliseconds value);
 [[nodiscard]] std::string spell(const SizeKey& key, std::uint64_t value);
 [[nodiscard]] std::string spell(const CountKey& key, std::uint64_t value);

@@ -1,6 +1,7 @@
 #include "policy/load.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "policy/ceiling.h"
@@ -61,9 +62,10 @@ class Loader {
   }
 
   Result<Loaded> run() {
-    for (const auto step : {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system,
-                            &Loader::add_user, &Loader::add_project, &Loader::add_profiles,
-                            &Loader::add_policy_files, &Loader::add_flags, &Loader::add_ceiling}) {
+    for (const auto step :
+         {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system, &Loader::add_user,
+          &Loader::add_outer_projects, &Loader::add_project, &Loader::add_profiles, &Loader::add_policy_files,
+          &Loader::add_flags, &Loader::add_ceiling}) {
       if (auto done = (this->*step)(); !done) return tl::unexpected(done.error());
     }
     return std::move(loaded_);
@@ -97,6 +99,23 @@ class Loader {
     const std::string path = context_.user_config + "/policy.toml";
     if (context_.user_config.empty() || !may_exist(path)) return {};
     return add(collector_.collect_file(path, Author::user));
+  }
+
+  // A jail can make a repository in a subfolder, which is then the workspace of a run that starts there. The
+  // project round it must go on tightening.
+  Result<void> add_outer_projects() {
+    if (flags_.no_project) return {};
+    for (std::string folder = context_.workspace; folder != "/";) {
+      folder = std::string(parent_of(folder));
+      const std::string path = absolute_path(folder, "licol.toml");
+      if (!is_plain_file_of_owner(path, context_.workspace)) continue;
+      Context outer = context_;
+      outer.workspace = folder;
+      auto layer = Collector(outer, loaded_).collect_file(path, Author::project);
+      if (layer) std::ignore = remove_widening(*layer, loaded_.policy);
+      if (auto added = add(std::move(layer)); !added) return added;
+    }
+    return {};
   }
 
   Result<void> add_project() {

@@ -62,6 +62,13 @@ const NameRule* NameList::match(const Candidate& candidate) const {
   return nullptr;
 }
 
+const NameRule* NameList::rule_through(const Candidate& folder) const {
+  for (const auto& [pattern, rule] : patterns_) {
+    if (!pattern.negated && pattern.passes_through(folder)) return &rules_[rule];
+  }
+  return nullptr;
+}
+
 bool NameList::may_match_below(std::string_view folder) const {
   return std::any_of(patterns_.begin(), patterns_.end(), [folder](const Compiled& compiled) {
     return !compiled.pattern.negated && compiled.pattern.may_match_below(folder);

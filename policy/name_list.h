@@ -28,6 +28,7 @@ class NameList {
   // allocates.
   [[nodiscard]] const NameRule* match(const Candidate& candidate) const;
 
+  [[nodiscard]] const NameRule* rule_through(const Candidate& folder) const;
   [[nodiscard]] bool may_match_below(std::string_view folder) const;
 
   [[nodiscard]] const std::vector<NameRule>& rules() const { return rules_; }

@@ -108,6 +108,18 @@ bool NamePattern::matches(const Candidate& candidate) const {
   return !subject.empty() && wildcard_match(glob, subject);
 }
 
+bool NamePattern::passes_through(const Candidate& folder) const {
+  const std::string_view subject =
+      scope == Scope::any_depth ? folder.searched : path_below(root, folder.path);
+  if (scope == Scope::name || subject.empty()) return false;
+  for (std::size_t slash = glob.find('/'); slash != kNone; slash = glob.find('/', slash + 1)) {
+    const std::string_view start = std::string_view(glob).substr(0, slash);
+    if (start != "**" && folder.name.ends_with(literal_end(start)) && wildcard_match(start, subject))
+      return true;
+  }
+  return false;
+}
+
 bool NamePattern::may_match_below(std::string_view folder) const {
   if (scope == Scope::name || scope == Scope::any_depth || is_within(folder, root)) return true;
   const std::string_view below = path_below(root, folder);

@@ -45,6 +45,8 @@ struct NamePattern {
   std::string parent_end;
 
   [[nodiscard]] bool matches(const Candidate& candidate) const;
+  // Whether the pattern spells out this folder on its way to a name further down.
+  [[nodiscard]] bool passes_through(const Candidate& folder) const;
   [[nodiscard]] bool may_match_below(std::string_view folder) const;
 };
 

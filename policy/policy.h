@@ -36,7 +36,9 @@ struct Files {
   std::vector<NameList> protect;
   std::vector<NameList> secret;
   std::vector<NameList> lift;
+  std::map<std::string, Setting<std::string>> substitute;  // For a path, the one that is read in its place.
   Setting<Access> workspace{Access::write, {}};
+  Setting<bool> undo{true, {}};
 };
 
 struct Environment {

@@ -37,7 +37,7 @@ std::string print(const Key& key, const std::vector<NameList>& lists) {
   return list(key, entries);
 }
 
-std::string print(const SetKey& key, const std::map<std::string, Setting<std::string>>& values) {
+std::string print(const Key& key, const std::map<std::string, Setting<std::string>>& values) {
   std::string lines;
   for (const auto& [name, setting] : values) {
     const std::string spelled = is_word(name, "_-") ? name : quote(name);

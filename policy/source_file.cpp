@@ -52,6 +52,13 @@ bool may_exist(const std::string& path) {
   return is_link(folder) && stat(folder.c_str(), &status) != 0;
 }
 
+bool is_plain_file_of_owner(const std::string& path, const std::string& owned) {
+  struct stat file {};
+  struct stat other {};
+  return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && !is_link(path) &&
+         stat(owned.c_str(), &other) == 0 && file.st_uid == other.st_uid;
+}
+
 bool is_link(const std::string& path) {
   struct stat status {};
   return lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);

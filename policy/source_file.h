@@ -11,6 +11,9 @@ namespace licol::policy {
 // False only if nothing is there. A dangling link or a closed folder counts, so that reading it fails aloud.
 [[nodiscard]] bool may_exist(const std::string& path);
 
+// Someone else's file in /tmp has no say.
+[[nodiscard]] bool is_plain_file_of_owner(const std::string& path, const std::string& owned);
+
 [[nodiscard]] bool is_link(const std::string& path);
 
 [[nodiscard]] Result<std::string> real_path(const std::string& path);

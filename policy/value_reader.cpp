@@ -134,6 +134,25 @@ Result<void> ValueReader::read(const AccessKey& key, const Node& node, Setting<A
   return {};
 }
 
+Result<void> ValueReader::read(const SubstituteKey& key, const Node& node,
+                               std::map<std::string, Setting<std::string>>& sources) const {
+  if (auto typed = expect(key, node, {Type::table}, R"({ ".env" = ".env.test" })"); !typed) return typed;
+  for (const Node& entry : node.children) {
+    const Node both{
+        .type = Type::list, .line = entry.line, .children = {{.line = entry.line, .text = entry.key}, entry}};
+    std::vector<PathGrant> paths;
+    if (auto listed = read(PathsKey{{key.table, key.name}}, both, paths); !listed) return listed;
+    if (paths.size() == 2) sources[paths[0].value] = paths[1];
+  }
+  return {};
+}
+
+Result<void> ValueReader::read(const UndoKey& key, const Node& node, Setting<bool>& undo) const {
+  if (auto typed = expect(key, node, {Type::boolean}, "true"); !typed) return typed;
+  undo = {node.text == "true", origin_of(node)};
+  return {};
+}
+
 Result<void> ValueReader::read(const PassKey& key, const Node& node, Strings& names) const {
   if (auto listed = read_strings(key, node, names); !listed) return listed;
   for (const auto& [name, origin] : names) {

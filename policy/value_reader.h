@@ -36,6 +36,9 @@ class ValueReader {
   Result<void> read(const GuardKey& key, const Node& node, std::vector<NameList>& lists) const;
   Result<void> read(const LiftKey& key, const Node& node, std::vector<NameList>& lists) const;
   Result<void> read(const AccessKey& key, const Node& node, Setting<Access>& access) const;
+  Result<void> read(const SubstituteKey& key, const Node& node,
+                    std::map<std::string, Setting<std::string>>& sources) const;
+  Result<void> read(const UndoKey& key, const Node& node, Setting<bool>& undo) const;
   Result<void> read(const PassKey& key, const Node& node, Strings& names) const;
   Result<void> read(const SetKey& key, const Node& node,
                     std::map<std::string, Setting<std::string>>& values) const;

@@ -54,6 +54,20 @@ void take(const AccessKey& key, Setting<Access>& access, const Setting<Access>& 
   access = {};
 }
 
+// The source may itself have a secret's name, or lie outside the workspace.
+void take(const SubstituteKey& key, Values& sources, const Values& /*in_force*/, Entries& entries) {
+  for (const auto& [path, source] : sources) {
+    entries.insert(fmt::format("{}.{} = {}", key.dotted(), quote(path), quote(source.value)));
+  }
+  sources.clear();
+}
+
+void take(const UndoKey& key, Setting<bool>& undo, const Setting<bool>& in_force, Entries& entries) {
+  if (undo.value || !in_force.value) return;
+  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, undo.value)));
+  undo = {true, {}};
+}
+
 void take(const SetKey& key, Values& values, const Values& /*in_force*/, Entries& entries) {
   for (const auto& [name, setting] : values) {
     entries.insert(fmt::format("{}.{} = {}", key.dotted(), name, quote(setting.value)));

@@ -96,14 +96,10 @@ Step bracket_step(std::string_view text, char c) {
 
 Step step(std::string_view pattern, char c) {
   switch (pattern.front()) {
-    case '?':
-      return {1, c != '/'};
-    case '[':
-      return bracket_step(pattern, c);
-    case '\\':
-      return pattern.size() < 2 ? Step{} : Step{2, pattern[1] == c};
-    default:
-      return {1, pattern.front() == c};
+    case '?': return {1, c != '/'};
+    case '[': return bracket_step(pattern, c);
+    case '\\': return pattern.size() < 2 ? Step{} : Step{2, pattern[1] == c};
+    default: return {1, pattern.front() == c};
   }
 }
 
