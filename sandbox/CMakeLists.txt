@@ -1,4 +1,4 @@
-licol_layer(licol_os sandbox/os os/channel.cpp os/files.cpp os/process.cpp)
+licol_layer(licol_os sandbox/os os/channel.cpp os/copy.cpp os/files.cpp os/process.cpp os/status.cpp os/unlock.cpp)
 target_link_libraries(licol_os PUBLIC tl::expected licol_fmt)
 
 # Compiling the filter takes libseccomp longer than a whole start should, so it is done here.
@@ -10,11 +10,18 @@ add_custom_command(OUTPUT seccomp_programs.cpp
                    DEPENDS licol-seccomp-rules)
 
 licol_layer(licol_sandbox sandbox
+            aide/aide.cpp
+            broker/attributes.cpp broker/broker.cpp broker/call.cpp broker/caller.cpp broker/hard_links.cpp
+            broker/lookup.cpp broker/names.cpp broker/open.cpp broker/turn.cpp broker/zones.cpp
             cgroup/cgroup.cpp cgroup/home.cpp cgroup/locate.cpp cgroup/systemd_scope.cpp
             jail.cpp landlock.cpp loopback.cpp mounts.cpp namespaces.cpp privileges.cpp spec.cpp view.cpp
             seccomp/filter.cpp ${CMAKE_CURRENT_BINARY_DIR}/seccomp_programs.cpp)
 target_include_directories(licol_sandbox SYSTEM PRIVATE ${NETLINK_INCLUDE_DIRS})
-target_link_libraries(licol_sandbox PUBLIC licol_os ${CAP_ARCHIVE} PRIVATE cereal::cereal ${NETLINK_ARCHIVE})
+target_link_libraries(licol_sandbox PUBLIC licol_os ${CAP_ARCHIVE} Threads::Threads
+                                    PRIVATE cereal::cereal ${NETLINK_ARCHIVE})
+
+licol_helper_program(licol-aide aide/main.cpp)
+target_link_libraries(licol-aide PRIVATE licol_sandbox)
 
 licol_helper_program(licol-init init/main.cpp init/command.cpp init/confine.cpp init/streams.cpp)
 target_link_libraries(licol-init PRIVATE licol_sandbox)

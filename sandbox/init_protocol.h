@@ -19,6 +19,7 @@ struct Order {
   enum class Kind : std::uint8_t {
     signal,      // Send `signal` to the command's process group.
     foreground,  // Give the command the terminal.
+    expire,      // Act as if the time were up.
   };
   Kind kind = Kind::signal;
   int signal = 0;
@@ -27,6 +28,8 @@ struct Order {
 struct Report {
   enum class Kind : std::uint8_t {
     failed,       // A wall could not be built. Nothing ran.
+    confined,     // The first otherwise. Carries the descriptors of a Confinement, in its order.
+    broke,        // Init failed after the command had started.
     not_started,  // The command could not be executed; `value` is the errno.
     terminal,     // Carries the pseudo-terminal's master.
     stopped,      // The command was stopped by signal `value`.
@@ -36,7 +39,14 @@ struct Report {
   Kind kind = Kind::failed;
   int value = 0;
   MessageText text;
+  std::int64_t processor_ms = 0;     // Of all that the jail ran.
+  std::int64_t largest_process = 0;  // Bytes of memory.
 };
+
+// Init runs nothing until changing this path gets this errno, which only a broker that can read its memory
+// gives.
+constexpr const char* kBrokerProbePath = "/proc/licol-broker";
+constexpr int kBrokerProbeAnswer = EALREADY;
 
 // How long a command has between the time limit's SIGTERM and its SIGKILL.
 constexpr std::int64_t kGraceMs = 1000;

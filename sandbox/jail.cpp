@@ -8,13 +8,13 @@
 
 namespace licol::sandbox {
 
-Result<> Jail::launch(const JailSpec& spec, const TerminalSpec& terminal,
+Result<> Jail::launch(const JailSpec& spec, const TerminalSpec& terminal, std::array<int, 3> streams,
                       std::span<const Fd> cgroup_doors) const {
   // A spec with many masks outgrows any socket buffer.
   const Fd encoded = TRY(Fd::adopt(memfd_create("licol-spec", MFD_CLOEXEC), "make room for the jail's spec"));
   TRY(write_all(encoded.get(), encode(spec)));
   TRY(sys(lseek(encoded.get(), 0, SEEK_SET), "rewind the jail's spec"));
-  std::vector<int> fds{encoded.get(), STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+  std::vector<int> fds{encoded.get(), streams[0], streams[1], streams[2]};
   for (const Fd& door : cgroup_doors) fds.push_back(door.get());
   auto sent = to_init_.send(Launch{terminal}, fds);
   // An init that has failed already left a report that says why.
@@ -22,9 +22,22 @@ Result<> Jail::launch(const JailSpec& spec, const TerminalSpec& terminal,
   return sent;
 }
 
+Result<Confinement> Jail::await_walls() const {
+  auto report = next_report();
+  if (!report) return fail("the jail's init was killed");
+  std::vector<Fd>& fds = report->fds;
+  if (report->message.kind != Report::Kind::confined || fds.size() != 4)
+    return fail("{}", report->message.text.str());
+  return Confinement{std::move(fds[0]), std::move(fds[1]), std::move(fds[2]), std::move(fds[3])};
+}
+
 // An order fails only if init is gone, which the next report shows.
 void Jail::signal_command(int signal) const {
   std::ignore = to_init_.send(Order{Order::Kind::signal, signal});
+}
+
+void Jail::expire() const {
+  std::ignore = to_init_.send(Order{Order::Kind::expire});
 }
 
 void Jail::give_terminal() const {

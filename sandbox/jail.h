@@ -7,16 +7,27 @@
 
 namespace licol::sandbox {
 
+// What init hands over once every wall stands. It starts the command when a broker answers.
+struct Confinement {
+  Fd listener;
+  Fd root;
+  Fd backstage;
+  Fd init;  // A pidfd.
+};
+
 class Jail {
  public:
   explicit Jail(Channel to_init) : to_init_(std::move(to_init)) {}
 
-  // Has init build every wall and then start the command on this process's standard streams.
+  // Has init build every wall and then start the command on these standard streams.
   [[nodiscard]] Result<> launch(const JailSpec& spec, const TerminalSpec& terminal,
-                                std::span<const Fd> cgroup_doors) const;
+                                std::array<int, 3> streams, std::span<const Fd> cgroup_doors) const;
+  // Fails with init's reason if a wall could not be built.
+  [[nodiscard]] Result<Confinement> await_walls() const;
 
   void signal_command(int signal) const;
   void give_terminal() const;
+  void expire() const;
 
   // Fails with EPIPE if init was killed.
   [[nodiscard]] Result<Received<Report>> next_report() const { return to_init_.receive<Report>(); }

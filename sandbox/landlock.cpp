@@ -33,18 +33,12 @@ constexpr std::uint64_t kRightsOfFiles =
 
 std::uint64_t bits_of(Rights rights) {
   switch (rights) {
-    case Rights::list:
-      return LANDLOCK_ACCESS_FS_READ_DIR;
-    case Rights::read:
-      return kRead | LANDLOCK_ACCESS_FS_EXECUTE;
-    case Rights::overwrite:
-      return kOverwrite;
-    case Rights::write:
-      return (kAbi2Rights & ~kMakeDevices) | kTruncate;
-    case Rights::device:
-      return kRead | kOverwrite | kIoctlDevice;
-    case Rights::connect:
-      return kResolveUnix;
+    case Rights::list: return LANDLOCK_ACCESS_FS_READ_DIR;
+    case Rights::read: return kRead | LANDLOCK_ACCESS_FS_EXECUTE;
+    case Rights::overwrite: return kOverwrite;
+    case Rights::write: return (kAbi2Rights & ~kMakeDevices) | kTruncate;
+    case Rights::device: return kRead | kOverwrite | kIoctlDevice;
+    case Rights::connect: return kResolveUnix;
   }
   return 0;
 }

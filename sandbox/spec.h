@@ -13,7 +13,8 @@ namespace licol::sandbox {
 
 enum class MountKind : std::uint8_t {
   read_only,  // The host's `source`.
-  writable,   // The host's `source`.
+  guarded,    // The host's `source`, written through the broker.
+  writable,   // The host's `source`, with no rules.
   device,     // The host's device `source`, or a folder of devices.
   socket,     // The host's socket `source`.
   scratch,    // An empty, writable folder in memory.
@@ -30,15 +31,29 @@ struct Mount {
   void serialize(auto& archive) { archive(kind, path, source); }
 };
 
+// A file that the jail reads in place of another.
+struct Substitute {
+  std::string path;
+  std::string contents;
+
+  void serialize(auto& archive) { archive(path, contents); }
+};
+
+// What covers a path has a name in the backstage, a folder that is out of the jail's reach.
+constexpr const char* kFileMask = "file";
+constexpr const char* kFolderMask = "folder";
+[[nodiscard]] inline std::string name_of_substitute(std::size_t index) {
+  return "substitute-" + std::to_string(index);
+}
+
 struct View {
   std::vector<Mount> mounts;        // Parents first. /proc is always there.
-  std::vector<std::string> sealed;  // Made read-only, with all below them.
   std::vector<std::string> masked;  // Covered by an unreadable file or folder.
-  std::vector<std::string> pinned;  // Folders that cannot be renamed, so that what they hold keeps its name.
+  std::vector<Substitute> substitutes;
   // The kernel lets the host's root write to /proc and read its private parts with no capability at all.
   bool host_root = false;
 
-  void serialize(auto& archive) { archive(mounts, sealed, masked, pinned, host_root); }
+  void serialize(auto& archive) { archive(mounts, masked, substitutes, host_root); }
 };
 
 // The jail's private pseudo-terminal, as it starts.

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "sandbox/broker/zones.h"
 #include "sandbox/mounts.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
@@ -18,10 +19,6 @@ constexpr std::array kProcFilesOfRoot{"/proc/kpagecgroup",  "/proc/kpagecount", 
 
 constexpr int kNameItself = O_PATH | O_NOFOLLOW;
 
-Result<Fd> open_on_host(const std::string& path) {
-  return open_without_links(AT_FDCWD, path, kNameItself);
-}
-
 Result<> create(const Fd& folder, const std::string& name, mode_t mode) {
   TRY(sys(S_ISDIR(mode) ? mkdirat(folder.get(), name.c_str(), mode & ACCESSPERMS)
                         : mknodat(folder.get(), name.c_str(), mode, 0),
@@ -31,19 +28,19 @@ Result<> create(const Fd& folder, const std::string& name, mode_t mode) {
 
 class ViewBuilder {
  public:
-  explicit ViewBuilder(const Landlock& landlock) : landlock_(landlock) {}
+  ViewBuilder(const View& view, const Landlock& landlock) : view_(view), landlock_(landlock) {}
 
-  Result<Fd> enter(const View& view) {
+  Result<EnteredView> enter() {
     TRY(make_root());
-    for (const Mount& mount : view.mounts) TRY(add(mount));
-    TRY(add_proc(view.host_root));
-    for (const std::string& path : view.sealed) TRY(unless_gone(seal(path)));
-    for (const std::string& path : view.masked) TRY(unless_gone(mask(path)));
-    for (const std::string& path : view.pinned) TRY(unless_gone(pin(path)));
-    Fd canary = TRY(make_backstage(S_IFREG | 0444));
+    for (const Mount& mount : view_.mounts) TRY(add(mount));
+    TRY(add_proc(view_.host_root));
+    for (const std::string& path : view_.masked) TRY(unless_gone(mask(path)));
+    for (std::size_t index = 0; index < view_.substitutes.size(); ++index)
+      TRY(unless_gone(substitute(index)));
+    Fd canary = TRY(make_backstage("canary", S_IFREG | 0444));
     TRY(restrict_mount(root_, kMountReadOnly, "the jail's root"));
     TRY(leave_host_root());
-    return canary;
+    return EnteredView{std::move(root_), std::move(backstage_), std::move(canary)};
   }
 
  private:
@@ -60,13 +57,13 @@ class ViewBuilder {
   Result<> make_root() {
     root_ = TRY(new_memory_folder("0755", "the jail's root"));
     // Lookups that start at our root do not see a mount on top of it, so the host's paths stay in reach.
-    const Fd host_root = TRY(open_on_host("/"));
+    const Fd host_root = TRY(open_at(AT_FDCWD, "/", O_PATH));
     TRY(attach(root_, host_root, "the jail's root"));
     TRY(landlock_.allow(root_.get(), Rights::list));
     TRY(create(root_, "proc", S_IFDIR | 0755));
     backstage_ = TRY(open_inside("/proc"));
-    file_mask_ = TRY(make_backstage(S_IFREG));
-    folder_mask_ = TRY(make_backstage(S_IFDIR));
+    file_mask_ = TRY(make_backstage(kFileMask, S_IFREG));
+    folder_mask_ = TRY(make_backstage(kFolderMask, S_IFDIR));
     return {};
   }
 
@@ -77,8 +74,7 @@ class ViewBuilder {
     return mount;
   }
 
-  Result<Fd> make_backstage(mode_t mode) {
-    const std::string name = std::to_string(backstage_names_++);
+  Result<Fd> make_backstage(const std::string& name, mode_t mode) {
     TRY(create(backstage_, name, mode));
     return open_at(backstage_.get(), name, kNameItself);
   }
@@ -140,19 +136,20 @@ class ViewBuilder {
     return place(copy, text.path, Rights::read);
   }
 
+  [[nodiscard]] Rights rights_in(const Mount& writable) const {
+    return zone_of(writable, view_) == Zone::free ? Rights::write : Rights::read;
+  }
+
   Result<> add(const Mount& mount) {
     switch (mount.kind) {
-      case MountKind::read_only:
-        return add_from_host(mount, kMountReadOnly, Rights::read);
-      case MountKind::writable:
-        return add_from_host(mount, kMountWritable, Rights::write);
-      case MountKind::device:
-        return add_from_host(mount, kMountDevice, Rights::device);
-      case MountKind::socket:
-        return add_from_host(mount, kMountReadOnly, Rights::connect);
+      case MountKind::read_only: return add_from_host(mount, kMountReadOnly, Rights::read);
+      case MountKind::guarded:
+      case MountKind::writable: return add_from_host(mount, kMountWritable, rights_in(mount));
+      case MountKind::device: return add_from_host(mount, kMountDevice, Rights::device);
+      case MountKind::socket: return add_from_host(mount, kMountReadOnly, Rights::connect);
       case MountKind::scratch: {
         const Fd scratch = TRY(new_memory_folder("1777", mount.path));
-        return place(scratch, mount.path, Rights::write);
+        return place(scratch, mount.path, rights_in(mount));
       }
       case MountKind::terminals: {
         // The host's terminals draw on the same pool, so a jail gets only a share of it.
@@ -161,10 +158,8 @@ class ViewBuilder {
                                MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, mount.path));
         return place(terminals, mount.path, Rights::device);
       }
-      case MountKind::link:
-        return add_link(mount);
-      case MountKind::text:
-        return add_text(mount);
+      case MountKind::link: return add_link(mount);
+      case MountKind::text: return add_text(mount);
     }
     return fail("unknown kind of mount at {}", mount.path);
   }
@@ -192,29 +187,18 @@ class ViewBuilder {
     return {};
   }
 
-  Result<> seal(const std::string& path) {
-    const Fd target = TRY(open_inside(path));
-    // Copied from the host's side: the cost of a copy grows with the mounts that sit beside it.
-    const Fd source = TRY(open_on_host(path));
-    return cover(path, target, source);
-  }
-
   Result<> mask(const std::string& path) {
     const Fd target = TRY(open_inside(path));
     const struct stat status = TRY(status_of(target.get()));
     return cover(path, target, S_ISDIR(status.st_mode) ? folder_mask_ : file_mask_);
   }
 
-  // The kernel renames no folder that is a mount point anywhere in the namespace. Mounting on it in a hidden
-  // copy leaves the view without a mount boundary, which would stop files from moving in and out.
-  Result<> pin(const std::string& path) {
-    const Fd parent = TRY(open_on_host(parent_of(path)));
-    const Fd hidden = TRY(copy_mounts(parent, kMountReadOnly, path));
-    const Fd slot = TRY(make_backstage(S_IFDIR | 0700));
-    TRY(attach(hidden, slot, path));
-    const Fd target = TRY(open_at(hidden.get(), name_of(path), kNameItself | O_DIRECTORY));
-    const Fd weight = TRY(copy_mounts(target, kMountReadOnly, path));
-    return attach(weight, target, path);
+  Result<> substitute(std::size_t index) {
+    const auto& [path, contents] = view_.substitutes[index];
+    TRY(create_file(backstage_.get(), name_of_substitute(index), contents, 0444));
+    const Fd source = TRY(open_at(backstage_.get(), name_of_substitute(index), kNameItself));
+    const Fd target = TRY(open_inside(path));
+    return cover(path, target, source);
   }
 
   Result<> leave_host_root() const {
@@ -229,6 +213,7 @@ class ViewBuilder {
     return {};
   }
 
+  const View& view_;
   const Landlock& landlock_;
   Fd root_;
   Fd backstage_;  // The folder that /proc is mounted on, so what it holds is out of the jail's reach.
@@ -241,11 +226,11 @@ class ViewBuilder {
 
 }  // namespace
 
-Result<Fd> enter_view(const View& view, const Landlock& landlock) {
+Result<EnteredView> enter_view(const View& view, const Landlock& landlock) {
   const mode_t users_mask = umask(0);
-  auto canary = ViewBuilder(landlock).enter(view);
+  auto entered = ViewBuilder(view, landlock).enter();
   umask(users_mask);
-  return canary;
+  return entered;
 }
 
 }  // namespace licol::sandbox

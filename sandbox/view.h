@@ -5,11 +5,14 @@
 
 namespace licol::sandbox {
 
+struct EnteredView {
+  Fd root;
+  Fd backstage;
+  Fd canary;  // Anyone may read it but no rule covers it, so reopening it tells whether Landlock is in force.
+};
+
 // Builds the view in a fresh root, gives `landlock` the matching rules, and makes that root the only one in
 // this mount namespace. Nothing is ever created in a tree of the host.
-//
-// Returns a file that anyone may read but that no rule covers: reopening it tells whether Landlock is in
-// force.
-[[nodiscard]] Result<Fd> enter_view(const View& view, const Landlock& landlock);
+[[nodiscard]] Result<EnteredView> enter_view(const View& view, const Landlock& landlock);
 
 }  // namespace licol::sandbox

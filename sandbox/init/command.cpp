@@ -12,6 +12,8 @@
 namespace licol::sandbox {
 namespace {
 
+constexpr int kReapedAtOnce = 64;
+
 // A copy of the command's environment for this process, where execvp looks for PATH.
 class BorrowedEnvironment {
  public:
@@ -44,20 +46,23 @@ timespec as_timespec(std::int64_t milliseconds) {
 }
 
 // Fires at the limit, and again when the grace is over. A limit of zero leaves it unarmed.
-Result<Fd> start_clock(std::int64_t limit_ms) {
-  Fd clock = TRY(Fd::adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make the time limit's clock"));
+Result<> set_clock(const Fd& clock, std::int64_t limit_ms) {
   const itimerspec times{.it_interval = as_timespec(kGraceMs), .it_value = as_timespec(limit_ms)};
   TRY(sys(timerfd_settime(clock.get(), 0, &times, nullptr), "start the time limit's clock"));
   itimerspec running{};
   TRY(sys(timerfd_gettime(clock.get(), &running), "read the time limit's clock"));
   if (limit_ms > 0 && running.it_interval.tv_sec == 0) return fail("the time limit did not take effect");
-  return clock;
+  return {};
 }
 
 // Reaps what has ended. Returns the command's wait status once it is among them.
 Result<std::optional<int>> reap(pid_t command, const Channel& supervisor) {
   int status = 0;
-  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+  pid_t pid = 0;
+  for (int reaped = 1; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0; ++reaped) {
+    // A stream of orphans must not keep init from its clock. The signal brings it back for the rest.
+    const bool has_done_enough = reaped >= kReapedAtOnce && pid != command;
+    if (has_done_enough && raise(SIGCHLD) == 0) break;
     if (pid != command) continue;
     if (!WIFSTOPPED(status)) return status;
     // A supervisor that is not reading must not hold up the clock, so a stop goes unreported then.
@@ -67,16 +72,40 @@ Result<std::optional<int>> reap(pid_t command, const Channel& supervisor) {
   return std::nullopt;
 }
 
-Result<> obey(const Channel& supervisor, pid_t command, const Fd& terminal) {
+Result<> obey(const Channel& supervisor, pid_t command, const Fd& terminal, const Fd& clock) {
   const auto [order, no_fds] = TRY(supervisor.receive<Order>());
   // A shell may have moved to a group of its own making.
   const pid_t group = getpgid(command);
   if (order.kind == Order::Kind::foreground) {
     tcsetpgrp(terminal.get(), group);
+  } else if (order.kind == Order::Kind::expire) {
+    TRY(set_clock(clock, 1));
   } else {
     kill(group > 1 ? -group : command, order.signal);
   }
   return {};
+}
+
+Result<Report> attend(const Confined& jail, const Channel& supervisor, pid_t command, const Fd& children,
+                      const Fd& clock) {
+  bool timed_out = false;
+  while (true) {
+    std::array<pollfd, 3> watched{
+        {{children.get(), POLLIN, 0}, {supervisor.fd(), POLLIN, 0}, {clock.get(), POLLIN, 0}}};
+    TRY(sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for the command"));
+    if (watched[0].revents != 0 && next_signal(children)) {
+      const std::optional<int> status = TRY(reap(command, supervisor));
+      if (status) return Report{timed_out ? Report::Kind::timed_out : Report::Kind::ended, *status};
+    }
+    if (watched[1].revents != 0) TRY(obey(supervisor, command, jail.streams.terminal(), clock));
+    if (watched[2].revents != 0) {
+      if (std::exchange(timed_out, true)) return Report{Report::Kind::timed_out};
+      std::uint64_t expirations = 0;
+      TRY(sys(read(clock.get(), &expirations, sizeof expirations), "read the time limit's clock"));
+      kill(-1, SIGTERM);
+      kill(-1, SIGCONT);
+    }
+  }
 }
 
 }  // namespace
@@ -87,29 +116,14 @@ Result<Report> run_command(Confined& jail, const Channel& supervisor) {
   if (const Fd master = TRY(jail.streams.open_terminal(jail.terminal))) {
     TRY(supervisor.send(Report{Report::Kind::terminal}, std::array{master.get()}));
   }
-  const Fd clock = TRY(start_clock(jail.command.time_limit_ms));
+  const Fd clock =
+      TRY(Fd::adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make the time limit's clock"));
+  TRY(set_clock(clock, jail.command.time_limit_ms));
   const auto command = start(jail);
   if (!command) return Report{Report::Kind::not_started, command.error().code};
   jail.streams.release_pipes();
-
-  bool timed_out = false;
-  while (true) {
-    std::array<pollfd, 3> watched{
-        {{children.get(), POLLIN, 0}, {supervisor.fd(), POLLIN, 0}, {clock.get(), POLLIN, 0}}};
-    TRY(sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for the command"));
-    if (watched[0].revents != 0 && next_signal(children)) {
-      const std::optional<int> status = TRY(reap(command->pid, supervisor));
-      if (status) return Report{timed_out ? Report::Kind::timed_out : Report::Kind::ended, *status};
-    }
-    if (watched[1].revents != 0) TRY(obey(supervisor, command->pid, jail.streams.terminal()));
-    if (watched[2].revents != 0) {
-      if (std::exchange(timed_out, true)) return Report{Report::Kind::timed_out};
-      std::uint64_t expirations = 0;
-      TRY(sys(read(clock.get(), &expirations, sizeof expirations), "read the time limit's clock"));
-      kill(-1, SIGTERM);
-      kill(-1, SIGCONT);
-    }
-  }
+  const auto report = attend(jail, supervisor, command->pid, children, clock);
+  return report ? *report : Report{Report::Kind::broke, 0, MessageText(report.error().message)};
 }
 
 }  // namespace licol::sandbox

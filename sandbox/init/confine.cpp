@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include <limits>
 
@@ -58,6 +59,17 @@ Result<> enforce(const Landlock& landlock, const Fd& canary) {
   return {};
 }
 
+// Init keeps no copy of the listener, so that every brokered call fails once the supervisor is gone.
+Result<> hand_over(const Channel& supervisor, Fd listener, const EnteredView& view) {
+  const Fd self = TRY(Fd::adopt(syscall(SYS_pidfd_open, getpid(), 0), "hold init"));
+  TRY(supervisor.send(Report{Report::Kind::confined},
+                      std::array{listener.get(), view.root.get(), view.backstage.get(), self.get()}));
+  listener.reset();
+  if (truncate(kBrokerProbePath, 0) == 0 || errno != kBrokerProbeAnswer)
+    return fail_with(errno, "reach the write broker");
+  return {};
+}
+
 }  // namespace
 
 Result<Confined> confine(const Channel& supervisor) {
@@ -77,11 +89,12 @@ Result<Confined> confine(const Channel& supervisor) {
   TRY(join_cgroups(fds.subspan(kFirstCgroupDoor)));
   TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
   Streams streams = TRY(Streams::admit(fds.subspan(kFirstStream), launch.terminal, landlock));
-  const Fd canary = TRY(enter_view(spec.view, landlock));  // The last step that needs a capability.
-  TRY(drop_privileges());                                  // Sets no_new_privs, which the next two require.
-  TRY(enforce(landlock, canary));
-  TRY(load_seccomp_filter());  // After the rest: it forbids calls that they make.
+  const EnteredView view = TRY(enter_view(spec.view, landlock));  // The last step that needs a capability.
+  TRY(drop_privileges());  // Sets no_new_privs, which the next two require.
+  TRY(enforce(landlock, view.canary));
+  Fd listener = TRY(load_seccomp_filter());  // After the rest: it forbids calls that they make.
   TRY(become_untraceable());
+  TRY(hand_over(supervisor, std::move(listener), view));
   TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));
   return Confined{std::move(spec.command), launch.terminal, std::move(streams)};
 }

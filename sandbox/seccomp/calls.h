@@ -33,26 +33,32 @@ constexpr std::string_view kAllowedCalls =
     "nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time times timer_create timer_delete "
     "timer_gettime timer_settime timer_getoverrun timerfd_create timerfd_gettime timerfd_settime "
     // Descriptors
-    "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek close close_range dup "
+    "read readv pread64 preadv preadv2 writev pwrite64 pwritev pwritev2 lseek close close_range dup "
     "dup2 dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee vmsplice copy_file_range fallocate "
     "fadvise64 readahead fsync fdatasync sync syncfs sync_file_range poll ppoll select pselect6 "
     "epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd eventfd2 inotify_init "
     "inotify_init1 inotify_add_watch inotify_rm_watch io_setup io_destroy io_submit io_cancel io_getevents "
     // Files
-    "open openat creat access faccessat faccessat2 stat lstat fstat newfstatat statx statfs fstatfs "
-    "getdents getdents64 readlink readlinkat getcwd chdir fchdir umask mkdir mkdirat rmdir mknod mknodat "
-    "link linkat symlink symlinkat unlink unlinkat rename renameat renameat2 truncate ftruncate chmod "
-    "fchmod fchmodat fchmodat2 chown lchown fchown fchownat utime utimes futimesat utimensat getxattr "
-    "lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr removexattr "
-    "lremovexattr fremovexattr "
+    "access faccessat faccessat2 stat lstat fstat newfstatat statx statfs fstatfs getdents getdents64 "
+    "readlink readlinkat getcwd chdir fchdir umask ftruncate getxattr lgetxattr fgetxattr listxattr "
+    "llistxattr flistxattr "
     // Sockets
-    "socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername getsockopt "
+    "socket socketpair listen accept accept4 connect shutdown getsockname getpeername getsockopt "
     "setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg "
     // The jail's own IPC namespace
     "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink "
     "mq_timedsend mq_timedreceive mq_notify mq_getsetattr "
     // The machine
     "uname sysinfo getrandom";
+
+// These go to the broker. So do `open` and `openat` if they could change something, and `write` to a draft.
+constexpr std::string_view kBrokeredCalls =
+    "creat mkdir mkdirat rmdir mknod mknodat link linkat symlink symlinkat unlink unlinkat rename renameat "
+    "renameat2 bind truncate chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat utime utimes "
+    "futimesat utimensat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr";
+
+// The highest number under the usual limit, and so the least likely to be in use.
+constexpr int kDraftDescriptor = 1023;
 
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.
 constexpr std::string_view kForbiddenCalls =

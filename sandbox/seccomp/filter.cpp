@@ -8,24 +8,27 @@
 namespace licol::sandbox {
 namespace {
 
-Result<> load(std::span<const sock_filter> program) {
+// Linux 5.19. Without it, a signal makes the kernel repeat a call that the broker has made already.
+constexpr unsigned long kWaitKillable = 1UL << 5;
+
+Result<long> load(std::span<const sock_filter> program, unsigned long flags) {
   const sock_fprog loaded{static_cast<unsigned short>(program.size()),
                           const_cast<sock_filter*>(program.data())};
-  TRY(sys(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &loaded), "load the seccomp filter"));
-  return {};
+  return sys(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &loaded), "load the seccomp filter");
 }
 
 }  // namespace
 
-Result<> load_seccomp_filter() {
-  TRY(load(allowed_calls_program()));
-  TRY(load(refused_arguments_program()));
+Result<Fd> load_seccomp_filter() {
+  const long number = TRY(load(allowed_calls_program(), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
+  Fd listener(static_cast<int>(number));
+  TRY(load(refused_arguments_program(), 0));
   // Without the filter, the kernel would find the arguments invalid and do nothing.
   const bool unlisted_call_is_refused = syscall(SYS_openat2, -1, nullptr, nullptr, 0) < 0 && errno == ENOSYS;
   const bool argument_is_refused = ioctl(-1, TIOCSTI, nullptr) < 0 && errno == EPERM;
   if (!unlisted_call_is_refused || !argument_is_refused)
     return fail("the seccomp filter did not take effect");
-  return {};
+  return listener;
 }
 
 }  // namespace licol::sandbox

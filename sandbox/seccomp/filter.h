@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "sandbox/os/result.h"
+#include "sandbox/os/fd.h"
 
 namespace licol::sandbox {
 
@@ -12,7 +12,7 @@ namespace licol::sandbox {
 [[nodiscard]] std::span<const sock_filter> allowed_calls_program();
 [[nodiscard]] std::span<const sock_filter> refused_arguments_program();
 
-// Loads both programs and checks that each answers. Needs no_new_privs.
-[[nodiscard]] Result<> load_seccomp_filter();
+// Loads both programs and checks that each answers. Needs no_new_privs. Returns the broker's listener.
+[[nodiscard]] Result<Fd> load_seccomp_filter();
 
 }  // namespace licol::sandbox

@@ -1,13 +1,16 @@
 // A build tool: compiles the jail's seccomp rules and writes the programs as a C++ source file.
 //
 // There are two programs because libseccomp cannot allow a call and also refuse some of its arguments.
+#include <linux/fiemap.h>
 #include <linux/filter.h>
+#include <linux/fs.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <cstdio>
 #include <cstring>
@@ -46,6 +49,16 @@ std::vector<Rule> allowed_calls() {
     rules.push_back({SCMP_ACT_ALLOW, std::string(call), {}});
   for (const std::string_view call : split(kForbiddenCalls, " "))
     rules.push_back({kForbidden, std::string(call), {}});
+  for (const std::string_view call : split(kBrokeredCalls, " "))
+    rules.push_back({SCMP_ACT_NOTIFY, std::string(call), {}});
+  // O_TMPFILE is invalid without a right to write.
+  for (const auto& [call, flags] : {std::pair("open", 1U), std::pair("openat", 2U)}) {
+    rules.push_back({SCMP_ACT_ALLOW, call, {{flags, SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, 0}}});
+    for (const unsigned bit : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC})
+      rules.push_back({SCMP_ACT_NOTIFY, call, {has_bits(flags, bit)}});
+  }
+  rules.push_back({SCMP_ACT_ALLOW, "write", {{0, SCMP_CMP_NE, kDraftDescriptor, 0}}});
+  rules.push_back({SCMP_ACT_NOTIFY, "write", {{0, SCMP_CMP_EQ, kDraftDescriptor, 0}}});
   return rules;
 }
 
@@ -58,11 +71,11 @@ void refuse_namespaces(std::vector<Rule>& rules) {
   rules.push_back({kForbidden, "unshare", {has_bits(0, CLONE_NEWTIME)}});
 }
 
-// A set-id file in the workspace would hand its owner's rights to anyone on the host.
+// A set-id file in the workspace would hand its owner's rights to anyone on the host. The broker judges
+// chmod.
 void refuse_set_id_bits(std::vector<Rule>& rules) {
   const std::vector<std::pair<const char*, unsigned>> mode_arguments{
-      {"chmod", 1}, {"fchmod", 1}, {"fchmodat", 2}, {"fchmodat2", 2},
-      {"creat", 1}, {"mknod", 1},  {"mknodat", 2}};
+      {"creat", 1}, {"mknod", 1}, {"mknodat", 2}};
   for (const unsigned bit : {S_ISUID, S_ISGID}) {
     for (const auto& [call, mode] : mode_arguments)
       rules.push_back({kForbidden, call, {has_bits(mode, bit)}});
@@ -94,10 +107,46 @@ void refuse_unusual_sockets(std::vector<Rule>& rules) {
   }
 }
 
+// Refuses the requests of one driver type whose number starts with these bits, but for those listed.
+void refuse_requests(std::vector<Rule>& rules, unsigned type, const std::vector<unsigned>& but,
+                     unsigned start = 0, unsigned span = 256) {
+  if (std::ranges::none_of(but, [&](unsigned number) { return number >= start && number < start + span; })) {
+    rules.push_back(
+        {SCMP_ACT_ERRNO(ENOTTY), "ioctl", {{1, SCMP_CMP_MASKED_EQ, 0x10000 - span, type << 8 | start}}});
+  } else if (span > 1) {
+    refuse_requests(rules, type, but, start, span / 2);
+    refuse_requests(rules, type, but, start + span / 2, span / 2);
+  }
+}
+
+// File systems take requests on a read-only descriptor that set flags, seal a file or make a snapshot.
+void refuse_file_system_requests(std::vector<Rule>& rules) {
+  refuse_requests(rules, 'f', {_IOC_NR(FS_IOC_GETFLAGS), _IOC_NR(FS_IOC_FIEMAP)});
+  refuse_requests(rules, 'X', {_IOC_NR(FS_IOC_FSGETXATTR)});
+  refuse_requests(rules, _IOC_TYPE(FICLONE), {_IOC_NR(FICLONE), _IOC_NR(FICLONERANGE)});  // btrfs
+  // Versions, FAT, Ceph, bcachefs, CIFS and F2FS.
+  for (const unsigned type : {0x76U, 0x72U, 0x97U, 0xbcU, 0xcfU, 0xf5U}) refuse_requests(rules, type, {});
+}
+
+// Init keeps the clock, and these need only the same user.
+void refuse_to_slow_init(std::vector<Rule>& rules) {
+  for (const char* call :
+       {"prlimit64", "sched_setaffinity", "sched_setattr", "sched_setparam", "sched_setscheduler"})
+    rules.push_back({kForbidden, call, {is_int(0, 1)}});
+  rules.push_back({kForbidden, "setpriority", {is_int(1, 1)}});
+  rules.push_back({kForbidden, "setpriority", {is_int(0, PRIO_USER)}});
+  // Or a process could join init's group and lower that as its own.
+  rules.push_back({kForbidden, "setpgid", {is_int(1, 1)}});
+}
+
 std::vector<Rule> refused_arguments() {
   // Both type into a terminal, where the user's shell would later read it.
   std::vector<Rule> rules{{kForbidden, "ioctl", {is_int(1, TIOCSTI)}},
                           {kForbidden, "ioctl", {is_int(1, TIOCLINUX)}}};
+  // The kernel says the same while the broker lives. Afterwards the jail could answer its own calls.
+  rules.push_back({SCMP_ACT_ERRNO(EBUSY), "seccomp", {has_bits(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}});
+  refuse_file_system_requests(rules);
+  refuse_to_slow_init(rules);
   refuse_namespaces(rules);
   refuse_set_id_bits(rules);
   refuse_unusual_sockets(rules);

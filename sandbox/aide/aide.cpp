@@ -1,0 +1,30 @@
+#include "sandbox/aide/aide.h"
+
+#include "sandbox/os/process.h"
+
+namespace licol::sandbox {
+
+Result<> Aide::cover(const Fd& cover, const Fd& target) const {
+  return run({Job::Kind::cover}, cover, target);
+}
+
+Result<> Aide::bind(const Fd& socket, const Fd& folder, const std::string& path, mode_t umask) const {
+  Job job{Job::Kind::bind, umask};
+  path.copy(job.address.data(), job.address.size());
+  return run(job, socket, folder);
+}
+
+Result<> Aide::run(const Job& job, const Fd& first, const Fd& second) const {
+  const std::array<std::string, 1> words{"licol-aide"};
+  const std::vector<char*> arguments = c_array(words);
+  auto ends = TRY(Channel::make_pair());
+  TRY(ends.first.send(job, std::array{init_.get(), first.get(), second.get()}));
+  const Child aide =
+      TRY(spawn(0, words[0], [&] { become_helper(program_.get(), ends.second.fd(), arguments.data()); }));
+  const int status = TRY(wait_for(aide));
+  // Its exit status is an errno.
+  if (status != 0) return fail_with(status < 128 ? status : EIO, "work in the jail's mounts");
+  return {};
+}
+
+}  // namespace licol::sandbox

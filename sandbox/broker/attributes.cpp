@@ -1,0 +1,139 @@
+// Modes, owners, times, extended attributes and lengths. Landlock judges none of these on every kernel, so
+// they never go on into the kernel, on any path.
+#include <linux/limits.h>
+#include <sys/statvfs.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
+#include <utime.h>
+
+#include "sandbox/broker/turn.h"
+#include "sandbox/init_protocol.h"
+#include "sandbox/namespaces.h"
+#include "sandbox/os/files.h"
+
+namespace licol::sandbox {
+namespace {
+
+using Times = std::array<timespec, 2>;
+
+template <typename T>
+Result<T> copy_from(const Caller& caller, std::uint64_t address) {
+  T value{};
+  TRY(caller.copy(address, std::as_writable_bytes(std::span(&value, 1))));
+  return value;
+}
+
+Result<Times> times_of(const Caller& caller, const Call& call) {
+  const std::uint64_t address = call.values[0];
+  if (address == 0) return Times{{{0, UTIME_NOW}, {0, UTIME_NOW}}};
+  if (call.operation == Operation::set_nanoseconds) return copy_from<Times>(caller, address);
+  if (call.operation == Operation::set_seconds) {
+    const utimbuf seconds = TRY(copy_from<utimbuf>(caller, address));
+    return Times{{{seconds.actime, 0}, {seconds.modtime, 0}}};
+  }
+  const auto given = TRY(copy_from<std::array<timeval, 2>>(caller, address));
+  Times times{};
+  for (std::size_t index = 0; index < times.size(); ++index) {
+    if (given[index].tv_usec < 0 || given[index].tv_usec >= 1'000'000) return answer(EINVAL);
+    times[index] = {given[index].tv_sec, given[index].tv_usec * 1000};
+  }
+  return times;
+}
+
+// The jail's namespace maps one user and one group.
+Result<> change_owner(const Fd& file, const Call& call) {
+  constexpr auto kSame = static_cast<uid_t>(-1);
+  const Ids host{geteuid(), getegid()};
+  const Ids inside = ids_inside(host);
+  const auto user = static_cast<uid_t>(call.values[0]);
+  const auto group = static_cast<gid_t>(call.values[1]);
+  if ((user != kSame && user != inside.user) || (group != kSame && group != inside.group))
+    return answer(EINVAL);
+  return outcome_of(fchownat(file.get(), "", user == kSame ? kSame : host.user,
+                             group == kSame ? kSame : host.group, AT_EMPTY_PATH));
+}
+
+Result<> change_xattr(const std::string& path, const Caller& caller, const Call& call) {
+  const auto [name_address, value_address, size, flags] = call.values;
+  const std::string name = TRY(caller.text(name_address, XATTR_NAME_MAX + 1, ERANGE));
+  if (call.operation == Operation::remove_xattr) return outcome_of(removexattr(path.c_str(), name.c_str()));
+  if (size > XATTR_SIZE_MAX) return answer(E2BIG);
+  std::vector<std::byte> value(size);
+  if (size > 0) TRY(caller.copy(value_address, value));
+  return outcome_of(setxattr(path.c_str(), name.c_str(), value.data(), size, static_cast<int>(flags)));
+}
+
+int errno_where_closed(const Fd& file) {
+  struct statvfs mount {};
+  return fstatvfs(file.get(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0 ? EROFS : EPERM;
+}
+
+}  // namespace
+
+Result<Reply> Turn::change_attributes() {
+  if ((call_.flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) return answer(EINVAL);
+  std::string path;
+  if (!call_.by_descriptor) {
+    path = TRY(caller_.path(call_.path.address));
+    if (path == kBrokerProbePath) return answer(kBrokerProbeAnswer);
+    if (path.empty() && (call_.flags & AT_EMPTY_PATH) == 0) return answer(ENOENT);
+  } else if (call_.path.folder < 0) {
+    return answer(EBADF);
+  }
+  const Last last = (call_.flags & AT_SYMLINK_NOFOLLOW) != 0 ? Last::keep : Last::follow;
+  Fd file = TRY(Lookup(ground_.root, caller_).open(call_.path.folder, path, last));
+  Object object = TRY(claim(std::move(file)));
+
+  const Status& status = object.entry.status;
+  const bool is_nameless = object.entry.path.empty() &&
+                           (status.type() == S_IFSOCK || (status.type() == S_IFREG && status.links == 0));
+  if (object.zone == Zone::closed && !is_nameless) {
+    if (!object.entry.path.empty() && status.type() != S_IFCHR) ground_.warden.missed(object.entry.path);
+    return answer(errno_where_closed(object.file));
+  }
+  const Aspect aspect = call_.operation == Operation::truncate ? Aspect::contents : Aspect::attributes;
+  return change(object, aspect, [&] { return apply_attributes(object); });
+}
+
+Result<> Turn::apply_attributes(const Object& object) const {
+  const std::string path = proc_path(object.file.get());
+  const mode_t type = object.entry.status.type();
+  switch (call_.operation) {
+    case Operation::truncate: return outcome_of(truncate(path.c_str(), static_cast<off_t>(call_.values[0])));
+    case Operation::chmod:
+      if (type == S_IFLNK) return answer(EOPNOTSUPP);
+      // Such a file would hand its owner's rights to anyone on the host. On a folder the bits give none.
+      if (type != S_IFDIR && (call_.mode & (S_ISUID | S_ISGID)) != 0) return answer(EPERM);
+      if (call_.by_descriptor && fchmod(object.file.get(), call_.mode) == 0) return {};
+      return outcome_of(chmod(path.c_str(), call_.mode));
+    case Operation::chown: return change_owner(object.file, call_);
+    case Operation::set_xattr:
+    case Operation::remove_xattr: return change_xattr(path, caller_, call_);
+    default: {
+      const Times times = TRY(times_of(caller_, call_));
+      return outcome_of(utimensat(object.file.get(), "", times.data(), AT_EMPTY_PATH));
+    }
+  }
+}
+
+Result<Reply> Turn::change(Object& object, Aspect aspect, const Act& act) {
+  Warden& warden = warden_of(object.zone);
+  Entry& entry = object.entry;
+  if (object.zone == Zone::guarded && ground_.hard_links.has_foreign_names(entry.status)) {
+    if (!alone_) return Reply{Reply::Kind::alone};
+    // The copy will be ours, so the rights to the file itself are checked now.
+    if (aspect == Aspect::contents || entry.status.user != geteuid()) {
+      TRY(outcome_of(access(proc_path(object.file.get()).c_str(), W_OK)));
+    }
+    entry.status = TRY(separate(ground_.root, warden, entry));
+    object.file = TRY(ground_.root.open(entry.path, O_PATH | O_NOFOLLOW));
+  }
+  // An access list sets the mode too, to one that is not known here.
+  const mode_t mode = call_.operation == Operation::chmod       ? call_.mode & ALLPERMS
+                      : call_.operation == Operation::set_xattr ? 0
+                                                                : entry.status.permissions();
+  TRY(warden.change(entry, aspect, mode, act));
+  return Reply{};
+}
+
+}  // namespace licol::sandbox

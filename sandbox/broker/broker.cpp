@@ -1,0 +1,177 @@
+#include "sandbox/broker/broker.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include "sandbox/os/signals.h"
+#include "sandbox/os/thread.h"
+
+namespace licol::sandbox {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Linux 6.6: caller and broker take turns on one processor, which makes a round trip five times as fast.
+constexpr unsigned long kSetListenerFlags = SECCOMP_IOW(4, __u64);
+constexpr unsigned long kWakeOnSameProcessor = 1;
+
+constexpr int kWakeSignal = SIGURG;
+constexpr unsigned kMostReceivers = 16;
+constexpr auto kPatience = 5ms;  // How long a slow call holds up the next, and a parked one rests.
+
+}  // namespace
+
+Result<std::unique_ptr<Broker>> Broker::start(Fd listener, const JailRoot& root, const View& view,
+                                              Warden& warden, const Aide& aide) {
+  ioctl(listener.get(), kSetListenerFlags, kWakeOnSameProcessor);
+  struct sigaction interrupt {};
+  interrupt.sa_handler = [](int) {};
+  TRY(sys(sigaction(kWakeSignal, &interrupt, nullptr), "prepare the broker"));
+  Zones zones = TRY(Zones::survey(root, view));
+  auto broker = std::make_unique<Broker>(std::move(listener), root, std::move(zones), warden, aide);
+  const std::scoped_lock lock(broker->mutex_);
+  ++broker->receivers_;
+  broker->add_worker(&Broker::receive_calls);
+  return broker;
+}
+
+Broker::~Broker() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_worker_.notify_all();
+  wake_retrier_.notify_all();
+  for (Worker& worker : workers_) {
+    // Older kernels leave a receiver waiting after the last caller has gone.
+    for (; !worker.ended; std::this_thread::sleep_for(20us))
+      pthread_kill(worker.thread.native_handle(), kWakeSignal);
+    worker.thread.join();
+  }
+}
+
+void Broker::add_worker(void (Broker::*work)()) {
+  if (stopping_) return;
+  Worker& worker = workers_.emplace_back();
+  worker.thread = quiet_thread([this, work, &worker] {
+    const sigset_t wake = signal_set({kWakeSignal});
+    pthread_sigmask(SIG_UNBLOCK, &wake, nullptr);
+    // With a shared umask, files would get one another's modes. Ending the process ends the jail.
+    if (unshare(CLONE_FS) != 0) std::abort();
+    (this->*work)();
+    worker.ended = true;
+  });
+}
+
+// The kernel wakes every thread that receives, so only one does. A lone caller is then served by one thread,
+// and others join in when calls queue up or one takes long.
+bool Broker::wait_for_turn_to_receive() {
+  std::unique_lock lock(mutex_);
+  ++waiting_;
+  for (std::uint64_t seen = 0; is_receiving_ && !stopping_;) {
+    if (std::exchange(seen, calls_) == calls_ || alert_ > 0) {
+      wake_worker_.wait(lock);
+    } else {
+      ++alert_;
+      wake_worker_.wait_for(lock, kPatience);
+      --alert_;
+    }
+  }
+  --waiting_;
+  is_receiving_ = true;
+  return !stopping_;
+}
+
+void Broker::pass_turn_on() {
+  pollfd queue{listener_.get(), POLLIN, 0};
+  const bool has_queue = poll(&queue, 1, 0) == 1 && (queue.revents & POLLIN) != 0;
+  const std::scoped_lock lock(mutex_);
+  is_receiving_ = false;
+  // The first call is init's check, and often the last.
+  if (++calls_ == 1 || (!has_queue && alert_ > 0)) return;
+  static const unsigned most = std::clamp(std::thread::hardware_concurrency(), 2U, kMostReceivers);
+  if (waiting_ > 0) {
+    wake_worker_.notify_one();
+  } else if (receivers_ < most) {
+    ++receivers_;
+    add_worker(&Broker::receive_calls);
+  }
+}
+
+void Broker::receive_calls() {
+  Caller caller(listener_.get());
+  while (wait_for_turn_to_receive()) {
+    seccomp_notif notification{};
+    if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification) != 0) {
+      pollfd state{listener_.get(), 0, 0};
+      if (poll(&state, 1, 0) == 1) return;  // No caller is left.
+      const std::scoped_lock lock(mutex_);
+      is_receiving_ = false;
+      continue;
+    }
+    pass_turn_on();
+    if (serve(caller, notification)) continue;
+    const std::scoped_lock lock(mutex_);
+    parked_.push_back(notification);
+    if (!std::exchange(has_retrier_, true)) add_worker(&Broker::retry_parked_calls);
+    wake_retrier_.notify_one();
+  }
+}
+
+void Broker::retry_parked_calls() {
+  Caller caller(listener_.get());
+  std::unique_lock lock(mutex_);
+  while (true) {
+    wake_retrier_.wait(lock, [&] { return stopping_ || !parked_.empty(); });
+    if (stopping_) return;
+    std::vector<seccomp_notif> calls = std::exchange(parked_, {});
+    lock.unlock();
+    std::erase_if(calls, [&](const seccomp_notif& call) {
+      if (serve(caller, call)) return true;
+      // A caller that waits for us takes only fatal signals.
+      const int code = caller.interruption();
+      if (code != 0) send(call, answer(code));
+      return code != 0;
+    });
+    if (!calls.empty()) std::this_thread::sleep_for(kPatience);
+    lock.lock();
+    parked_.insert(parked_.end(), calls.begin(), calls.end());
+  }
+}
+
+bool Broker::serve(Caller& caller, const seccomp_notif& notification) {
+  caller.begin(notification);
+  const Call call = decode(notification.data);
+  Result<Reply> reply = Turn(ground_, caller, call, false).take();
+  if (reply && reply->kind == Reply::Kind::alone) reply = Turn(ground_, caller, call, true).take();
+  if (reply && reply->kind == Reply::Kind::later) return false;
+  send(notification, std::move(reply));
+  return true;
+}
+
+void Broker::send(const seccomp_notif& notification, Result<Reply> reply) const {
+  seccomp_notif_resp response{.id = notification.id};
+  if (!reply) {
+    response.error = reply.error().code != 0 ? -reply.error().code : -EIO;
+  } else if (reply->kind == Reply::Kind::proceed) {
+    response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  } else if (reply->kind == Reply::Kind::descriptor) {
+    const bool is_fixed = reply->value >= 0;
+    const seccomp_notif_addfd gift{.id = notification.id,
+                                   .flags = is_fixed ? static_cast<__u32>(SECCOMP_ADDFD_FLAG_SETFD) : 0,
+                                   .srcfd = static_cast<__u32>(reply->file.get()),
+                                   .newfd = is_fixed ? static_cast<__u32>(reply->value) : 0,
+                                   .newfd_flags = reply->close_on_exec ? __u32{O_CLOEXEC} : 0};
+    const int number = ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+    response.val = std::max(number, 0);
+    response.error = number < 0 ? -errno : 0;
+    reply->file.reset();  // Before the caller goes on, or running the file would find it busy.
+  } else {
+    response.val = reply->value;
+  }
+  // It fails only if the caller was killed.
+  TEMP_FAILURE_RETRY(ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response));
+}
+
+}  // namespace licol::sandbox

@@ -1,0 +1,58 @@
+// The write broker. Landlock gives a jail no right to write in a guarded tree, and seccomp sends each call
+// that could to this process, which asks a warden and then makes the call itself. If it dies, writing stops.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "sandbox/broker/turn.h"
+
+namespace licol::sandbox {
+
+class Broker {
+ public:
+  [[nodiscard]] static Result<std::unique_ptr<Broker>> start(Fd listener, const JailRoot& root,
+                                                             const View& view, Warden& warden,
+                                                             const Aide& aide);
+  Broker(Fd listener, const JailRoot& root, Zones zones, Warden& warden, const Aide& aide)
+      : listener_(std::move(listener)), ground_{root, std::move(zones), warden, aide} {}
+  // Waits for the calls that are under way.
+  ~Broker();
+
+ private:
+  struct Worker {
+    std::thread thread;
+    std::atomic<bool> ended = false;
+  };
+
+  void add_worker(void (Broker::*work)());
+  void receive_calls();
+  void retry_parked_calls();
+  [[nodiscard]] bool wait_for_turn_to_receive();
+  void pass_turn_on();
+  // Returns false if the call has to be tried again later.
+  [[nodiscard]] bool serve(Caller& caller, const seccomp_notif& notification);
+  void send(const seccomp_notif& notification, Result<Reply> reply) const;
+
+  Fd listener_;
+  Ground ground_;
+
+  std::mutex mutex_;  // For all below.
+  std::condition_variable wake_worker_;
+  std::condition_variable wake_retrier_;
+  std::list<Worker> workers_;
+  std::vector<seccomp_notif> parked_;
+  bool has_retrier_ = false;
+  bool stopping_ = false;
+  bool is_receiving_ = false;
+  std::uint64_t calls_ = 0;
+  unsigned receivers_ = 0;
+  unsigned waiting_ = 0;
+  unsigned alert_ = 0;  // Those of the waiting that look up now and then.
+};
+
+}  // namespace licol::sandbox

@@ -1,0 +1,128 @@
+#include "sandbox/broker/caller.h"
+
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <array>
+#include <climits>
+
+#include "sandbox/broker/call.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::sandbox {
+namespace {
+
+constexpr std::size_t kSmallestPage = 4096;
+constexpr int kPidfdOfThread = O_EXCL;  // Linux 6.9
+// On the way to a handler, the kernel turns this into a restart or EINTR, as the handler asked.
+constexpr int kRestartIfAsked = 512;
+
+}  // namespace
+
+void Caller::begin(const seccomp_notif& notification) {
+  id_ = notification.id;
+  const auto thread = static_cast<pid_t>(notification.pid);
+  if (std::exchange(thread_, thread) == thread) return;
+  process_.reset();
+  status_.reset();
+}
+
+Result<> Caller::confirm_waiting() const {
+  return outcome_of(ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &id_));
+}
+
+Result<> Caller::copy(std::uint64_t address, std::span<std::byte> into) const {
+  const iovec ours{into.data(), into.size()};
+  const iovec theirs{reinterpret_cast<void*>(address), into.size()};
+  const ssize_t size = process_vm_readv(thread_, &ours, 1, &theirs, 1, 0);
+  TRY(outcome_of(size));
+  if (static_cast<std::size_t>(size) != into.size()) return answer(EFAULT);
+  return confirm_waiting();
+}
+
+Result<std::string> Caller::text(std::uint64_t address, std::size_t max_bytes, int too_long) const {
+  std::string text;
+  std::array<char, 512> block;
+  while (text.size() < max_bytes) {
+    // Never past a page's end, as the next may be unmapped.
+    const std::size_t size =
+        std::min({block.size(), kSmallestPage - address % kSmallestPage, max_bytes - text.size()});
+    TRY(copy(address, std::as_writable_bytes(std::span(block).first(size))));
+    const std::size_t length = strnlen(block.data(), size);
+    text.append(block.data(), length);
+    if (length < size) return text;
+    address += size;
+  }
+  return answer(too_long);
+}
+
+Result<std::string> Caller::path(std::uint64_t address) const {
+  return text(address, PATH_MAX, ENAMETOOLONG);
+}
+
+Result<Fd> Caller::open_own(std::string_view name, int flags) const {
+  Fd file = TRY(open_at(AT_FDCWD, fmt::format("/proc/{}/{}", thread_, name), flags));
+  TRY(confirm_waiting());
+  return file;
+}
+
+Result<Fd> Caller::open_process() {
+  long handle = syscall(SYS_pidfd_open, thread_, kPidfdOfThread);
+  if (handle < 0) handle = syscall(SYS_pidfd_open, thread_, 0);
+  if (handle < 0) {
+    const std::string leader = TRY(status_field("Tgid"));
+    handle = syscall(SYS_pidfd_open, parse_number<pid_t>(leader).value_or(0), 0);
+  }
+  Fd process = TRY(Fd::adopt(handle, "hold the caller"));
+  TRY(confirm_waiting());
+  return process;
+}
+
+Result<Fd> Caller::descriptor(int number) {
+  if (number == AT_FDCWD) return open_own("cwd", O_PATH);
+  const auto take = [&] { return Fd(static_cast<int>(syscall(SYS_pidfd_getfd, process_.get(), number, 0))); };
+  if (process_) {
+    if (Fd file = take()) return file;
+  }
+  process_ = TRY(open_process());
+  if (Fd file = take()) return file;
+  // A main thread that has ended holds no descriptors any more.
+  auto file = open_own(fmt::format("fd/{}", number), O_PATH);
+  if (!file) return answer(EBADF);
+  return file;
+}
+
+Result<std::string> Caller::status_field(std::string_view name) {
+  std::array<char, 8192> block;
+  ssize_t size = status_ ? pread(status_.get(), block.data(), block.size(), 0) : -1;
+  if (size <= 0) {
+    status_ = TRY(open_own("status", O_RDONLY));
+    size = TRY(sys(pread(status_.get(), block.data(), block.size(), 0), "read the caller's status"));
+  }
+  // The kernel escapes a newline in the process's name, so no line is forged.
+  std::string_view line(block.data(), static_cast<std::size_t>(size));
+  const std::size_t start = line.find(fmt::format("\n{}:", name));
+  if (start == std::string_view::npos) return fail("the caller's status has no {}", name);
+  line = line.substr(start + 1, line.find('\n', start + 1) - start - 1);
+  return std::string(line.substr(line.rfind('\t') + 1));
+}
+
+Result<mode_t> Caller::umask() {
+  const std::string digits = TRY(status_field("Umask"));
+  return parse_number<mode_t>(digits, 8).value_or(077);
+}
+
+int Caller::interruption() {
+  const auto signals = [&](std::string_view name) {
+    return parse_number<std::uint64_t>(status_field(name).value_or(""), 16).value_or(0);
+  };
+  const std::uint64_t open = ~signals("SigBlk");
+  if ((signals("SigPnd") & open) != 0) return kRestartIfAsked;
+  if ((signals("ShdPnd") & open) == 0) return 0;
+  // If another thread took the signal, the caller would see the kernel's private code.
+  return status_field("Threads") == "1" ? kRestartIfAsked : EINTR;
+}
+
+}  // namespace licol::sandbox

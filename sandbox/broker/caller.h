@@ -1,0 +1,50 @@
+// The jailed thread that waits for an answer: its memory, descriptors and settings.
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sandbox/os/fd.h"
+
+namespace licol::sandbox {
+
+// One for each of the broker's threads. It keeps its handles from one call to the next of the same caller.
+// Whatever it returns was taken while the caller still waited, so its number had not passed to another
+// process.
+class Caller {
+ public:
+  explicit Caller(int listener) : listener_(listener) {}
+  void begin(const seccomp_notif& notification);
+
+  // Up to the NUL. Fails with `too_long` if there is none within `max_bytes`.
+  [[nodiscard]] Result<std::string> text(std::uint64_t address, std::size_t max_bytes, int too_long) const;
+  [[nodiscard]] Result<std::string> path(std::uint64_t address) const;
+  [[nodiscard]] Result<> copy(std::uint64_t address, std::span<std::byte> into) const;
+
+  // A copy of one of its descriptors, or its current folder for AT_FDCWD.
+  [[nodiscard]] Result<Fd> descriptor(int number);
+
+  // The last word on one line of /proc/PID/status.
+  [[nodiscard]] Result<std::string> status_field(std::string_view name);
+  [[nodiscard]] Result<mode_t> umask();
+
+  // The errno with which a call that blocks must end because a signal waits, or 0.
+  [[nodiscard]] int interruption();
+
+ private:
+  [[nodiscard]] Result<> confirm_waiting() const;
+  [[nodiscard]] Result<Fd> open_own(std::string_view name, int flags) const;
+  [[nodiscard]] Result<Fd> open_process();
+
+  int listener_;
+  std::uint64_t id_ = 0;
+  pid_t thread_ = 0;
+  Fd process_;
+  Fd status_;
+};
+
+}  // namespace licol::sandbox

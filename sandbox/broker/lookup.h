@@ -1,0 +1,50 @@
+// Follows a caller's path as the kernel would for that caller: from the jail's root, and with its /proc/self.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sandbox/broker/caller.h"
+#include "sandbox/broker/zones.h"
+
+namespace licol::sandbox {
+
+struct Found {
+  Fd folder;
+  std::string name;    // One name, which may be "." or "..".
+  bool slash = false;  // The path ended in one.
+  Fd object;           // Set in place of the rest if the path ended in a link such as /proc/self/fd/3.
+
+  [[nodiscard]] bool is_dots() const { return name == "." || name == ".."; }
+  // For calls that never follow their last name, so that the kernel judges the slash.
+  [[nodiscard]] std::string as_typed() const { return slash ? name + '/' : name; }
+};
+
+enum class Last : std::uint8_t { keep, follow };
+
+class Lookup {
+ public:
+  Lookup(const JailRoot& root, Caller& caller) : root_(root), caller_(caller) {}
+
+  // `folder` is one of the caller's descriptors, or AT_FDCWD.
+  [[nodiscard]] Result<Found> find(int folder, std::string_view path, Last last);
+  [[nodiscard]] Result<Found> find_from(Fd folder, std::string_view path, Last last);
+
+  // What the path names, as an O_PATH descriptor. An empty path names `folder`.
+  [[nodiscard]] Result<Fd> open(int folder, std::string_view path, Last last);
+
+  // Whether no link and no ".." was on the way.
+  [[nodiscard]] bool went_straight() const { return straight_; }
+
+ private:
+  [[nodiscard]] Result<Fd> enter(Fd folder, std::string_view path);
+  [[nodiscard]] Result<Fd> open_found(Found found) const;
+  [[nodiscard]] Result<Found> follow(Found found);
+
+  const JailRoot& root_;
+  Caller& caller_;
+  int links_ = 0;
+  bool straight_ = true;
+};
+
+}  // namespace licol::sandbox

@@ -1,0 +1,185 @@
+// Opening for writing, and drafts.
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "sandbox/broker/turn.h"
+#include "sandbox/os/files.h"
+#include "sandbox/seccomp/calls.h"
+
+namespace licol::sandbox {
+namespace {
+
+constexpr std::size_t kMaxDrafts = 32;
+
+bool has(int flags, int wanted) {
+  return (flags & wanted) == wanted;
+}
+
+bool writes(int flags) {
+  return (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
+}
+
+// Before ABI 3, Landlock lets an open that asks for no right to write empty the file all the same.
+bool slips_past_landlock(int flags) {
+  return has(flags, O_TRUNC) && !writes(flags);
+}
+
+Result<Fd> opened(int number) {
+  if (number < 0) return answer(errno);
+  return Fd(number);
+}
+
+}  // namespace
+
+Reply Turn::hand_over(Fd file) const {
+  return {Reply::Kind::descriptor, -1, std::move(file), has(call_.flags, O_CLOEXEC)};
+}
+
+Result<Reply> Turn::open() {
+  const int flags = call_.flags;
+  if (has(flags, O_PATH)) return Reply{Reply::Kind::proceed};  // The kernel then ignores the rest.
+  if (has(flags, O_TMPFILE)) {
+    const std::string path = TRY(caller_.path(call_.path.address));
+    return open_nameless(path);
+  }
+  if (has(flags, O_CREAT | O_DIRECTORY)) return answer(EINVAL);
+  auto found =
+      find(call_.path, has(flags, O_NOFOLLOW) || has(flags, O_CREAT | O_EXCL) ? Last::keep : Last::follow);
+  // The caller may search its own folders in /proc where we may not.
+  if (failed_with(found, EACCES) && !slips_past_landlock(flags)) return Reply{Reply::Kind::proceed};
+  if (!found) return tl::unexpected(found.error());
+  if (found->object) {
+    Object object = TRY(claim(std::move(found->object)));
+    return open_existing(std::move(object));
+  }
+  if (found->is_dots() || found->slash) {
+    if (has(flags, O_CREAT)) return answer(has(flags, O_EXCL) && found->is_dots() ? EEXIST : EISDIR);
+    const Status status = TRY(examine(found->folder.get(), found->name));
+    return answer(status.type() == S_IFDIR ? EISDIR : status.exists() ? ENOTDIR : ENOENT);
+  }
+  Slot slot = TRY(claim(std::move(*found)));
+  return open_slot(std::move(slot));
+}
+
+Result<Reply> Turn::open_slot(Slot slot) {
+  const int flags = call_.flags;
+  const int folder = slot.found.folder.get();
+  const std::string& name = slot.found.name;
+  const Status& status = slot.entry.status;
+  if (slot.is_mount_point() && !has(flags, O_EXCL)) {
+    // A single file may be granted, or masked, whatever the folder round it is.
+    name_ = {};
+    inode_ = {};
+    Fd file = TRY(open_at(folder, name, O_PATH | O_NOFOLLOW));
+    Object object = TRY(claim(std::move(file)));
+    return open_existing(std::move(object));
+  }
+  if (!slot.is_brokered() && !slips_past_landlock(flags)) return leave_to_kernel(slot);
+  if (slot.zone == Zone::closed) return answer(EACCES);
+  if (slot.zone == Zone::free) slot.entry.status = TRY(examine(folder, name));
+
+  if (status.exists() && has(flags, O_CREAT | O_EXCL)) return answer(EEXIST);
+  if (!status.exists() && !has(flags, O_CREAT)) return answer(ENOENT);
+  // Without O_NOFOLLOW, the link has appeared since the lookup.
+  if (status.type() == S_IFLNK && !has(flags, O_NOFOLLOW)) return Reply{Reply::Kind::later};
+  if (status.type() == S_IFLNK) return answer(has(flags, O_DIRECTORY) ? ENOTDIR : ELOOP);
+  const bool starts_empty = !status.exists() || has(flags, O_TRUNC);
+  if (starts_empty && writes(flags) && warden_of(slot.zone).takes_draft(slot.entry))
+    return open_draft(slot.entry);
+  if (status.exists()) {
+    Fd file = TRY(open_at(folder, name, O_PATH | O_NOFOLLOW));
+    const Status held = TRY(examine(file.get()));
+    if (held.inode != status.inode) return Reply{Reply::Kind::later};
+    return open_existing({std::move(file), slot.zone, std::move(slot.entry)});
+  }
+
+  if (must_wait_to_create(slot)) return Reply{Reply::Kind::alone};
+  TRY(borrow_umask());
+  Fd file;
+  const auto created = warden_of(slot.zone).create(slot.entry, S_IFREG, [&]() -> Result<> {
+    file = TRY(opened(openat(folder, name.c_str(), flags | O_EXCL | O_CLOEXEC, call_.mode)));
+    return {};
+  });
+  if (failed_with(created, EEXIST) && !has(flags, O_EXCL)) return Reply{Reply::Kind::later};
+  TRY(created);
+  return hand_over(std::move(file));
+}
+
+Result<Reply> Turn::open_existing(Object object) {
+  const int flags = call_.flags;
+  const Status& status = object.entry.status;
+  const bool is_device = status.type() == S_IFCHR || status.type() == S_IFBLK;
+  if (object.zone == Zone::closed || object.zone == Zone::free || is_device) {
+    if (!slips_past_landlock(flags)) return Reply{Reply::Kind::proceed};
+    if (object.zone == Zone::closed || is_device) return answer(EACCES);
+  }
+  if (status.type() == S_IFDIR) return answer(EISDIR);
+  // Reading is the kernel's business. O_CREAT alone brought this call here.
+  if ((flags & (O_ACCMODE | O_TRUNC)) == O_RDONLY) return Reply{Reply::Kind::proceed};
+
+  Fd file;
+  const auto reopen = [&]() -> Result<> {
+    const std::string path = proc_path(object.file.get());
+    // The kernel clears these on a write, but not on one through a mapping.
+    if (status.type() == S_IFREG && (status.mode & (S_ISUID | S_ISGID)) != 0) {
+      TRY(outcome_of(access(path.c_str(), W_OK)));
+      TRY(outcome_of(chmod(path.c_str(), status.mode & ACCESSPERMS)));
+    }
+    file = TRY(
+        opened(::open(path.c_str(), (flags & ~(O_CREAT | O_EXCL | O_NOFOLLOW)) | O_NONBLOCK | O_CLOEXEC)));
+    return has(flags, O_NONBLOCK) ? Result<>{} : outcome_of(fcntl(file.get(), F_SETFL, flags));
+  };
+  auto reply = change(object, Aspect::contents, reopen);
+  // A pipe that nobody reads yet, or a lease that is being broken.
+  const bool would_block = failed_with(reply, status.type() == S_IFIFO ? ENXIO : EWOULDBLOCK);
+  if (would_block && !has(flags, O_NONBLOCK)) return Reply{Reply::Kind::later};
+  if (!file) return reply;
+  return hand_over(std::move(file));
+}
+
+Result<Reply> Turn::open_nameless(const std::string& path) {
+  if (path.empty()) return answer(ENOENT);
+  Fd folder = TRY(Lookup(ground_.root, caller_).open(call_.path.folder, path, Last::follow));
+  const Object object = TRY(claim(std::move(folder)));
+  if (object.zone == Zone::closed || object.zone == Zone::free) return Reply{Reply::Kind::proceed};
+  TRY(borrow_umask());
+  Fd file = TRY(opened(openat(object.file.get(), ".", call_.flags | O_CLOEXEC, call_.mode)));
+  return hand_over(std::move(file));
+}
+
+// The filter shows us each write to one descriptor number. What the jail gets there is sealed, so a write by
+// any other way fails.
+Result<Reply> Turn::open_draft(const Entry& entry) {
+  if (caller_.descriptor(kDraftDescriptor)) return answer(EMFILE);
+  Fd sink = TRY(opened(memfd_create("licol-draft", MFD_CLOEXEC | MFD_ALLOW_SEALING)));
+  TRY(outcome_of(fcntl(sink.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SEAL)));
+  const Status status = TRY(examine(sink.get()));
+  const mode_t mask = TRY(caller_.umask());
+  const std::scoped_lock lock(ground_.drafts_mutex);
+  if (ground_.drafts.size() == kMaxDrafts) ground_.drafts.pop_front();
+  ground_.drafts.push_back({status.inode, entry.path, call_.mode & ~mask & ACCESSPERMS});
+  return Reply{Reply::Kind::descriptor, kDraftDescriptor, std::move(sink), has(call_.flags, O_CLOEXEC)};
+}
+
+Result<Reply> Turn::write_draft() {
+  const auto status =
+      caller_.descriptor(kDraftDescriptor).and_then([](const Fd& file) { return examine(file.get()); });
+  if (!status || status->links != 0) return Reply{Reply::Kind::proceed};
+  hold_trees();
+  const std::scoped_lock lock(ground_.drafts_mutex);
+  const auto draft = std::ranges::find(ground_.drafts, status->inode, &Draft::sink);
+  if (draft == ground_.drafts.end()) return Reply{Reply::Kind::proceed};
+  if (!alone_) return Reply{Reply::Kind::alone};
+
+  const auto [address, size, unused, also_unused] = call_.values;
+  if (size > kSmallFileBytes - draft->text.size()) return answer(EFBIG);
+  std::string text = draft->text + std::string(size, '\0');
+  TRY(caller_.copy(address, std::as_writable_bytes(std::span(text).last(size))));
+  const Status present = TRY(ground_.root.examine(draft->path));
+  TRY(ground_.warden.install({draft->path, present}, text, draft->mode));
+  draft->text = std::move(text);
+  return Reply{Reply::Kind::done, static_cast<std::int64_t>(size)};
+}
+
+}  // namespace licol::sandbox

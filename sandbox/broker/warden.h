@@ -1,0 +1,61 @@
+// What the broker asks before it changes a guarded tree.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "sandbox/os/status.h"
+
+namespace licol::sandbox {
+
+// A name in the jail's view, and what is there now. The jail cannot change either while a warden has it.
+struct Entry {
+  std::string path;  // Absolute, and free of links.
+  Status status;
+};
+
+enum class Aspect : std::uint8_t {
+  contents,
+  attributes,  // Mode, group, times or extended attributes.
+  inode,       // The file is about to be replaced by a copy of itself.
+};
+
+// Does what the jail asked for.
+using Act = std::function<Result<>()>;
+
+// Each method refuses with an errno, or calls `act` and returns its result. They are called from many
+// threads. Renames, links, symbolic links, drafts and removals of folders have the trees to themselves. This
+// base class allows everything.
+class Warden {
+ public:
+  virtual ~Warden() = default;
+
+  virtual Result<> create(const Entry& /*entry*/, mode_t /*type*/, const Act& act) { return act(); }
+  // `mode` is what the file will have afterwards.
+  virtual Result<> change(const Entry& /*entry*/, Aspect /*aspect*/, mode_t /*mode*/, const Act& act) {
+    return act();
+  }
+  virtual Result<> remove(const Entry& /*entry*/, const Act& act) { return act(); }
+  // `from.path` is empty for a file that has no name yet.
+  virtual Result<> link(const Entry& /*from*/, const Entry& /*to*/, const Act& act) { return act(); }
+  virtual Result<> rename(const Entry& /*from*/, const Entry& /*to*/, bool /*exchange*/, const Act& act) {
+    return act();
+  }
+
+  // Whether creating this name also needs the trees to itself.
+  [[nodiscard]] virtual bool is_delicate(std::string_view /*name*/) const { return false; }
+
+  // A file whose contents must be judged is written as a draft: after each write the warden gets the whole
+  // text so far, and may put that in place.
+  virtual bool takes_draft(const Entry& /*entry*/) { return false; }
+  virtual Result<> install(const Entry& /*entry*/, const std::string& /*text*/, mode_t /*mode*/) {
+    return {};
+  }
+
+  // For the record: the jail tried to change this path, where nothing is writable.
+  virtual void missed(const std::string& /*path*/) {}
+};
+
+}  // namespace licol::sandbox

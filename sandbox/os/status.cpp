@@ -1,0 +1,52 @@
+#include "sandbox/os/status.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+namespace licol {
+namespace {
+
+constexpr std::int64_t kSecond = 1'000'000'000;
+
+std::int64_t nanoseconds(const statx_timestamp& time) {
+  constexpr std::int64_t kMostSeconds = 9'000'000'000;  // A jail can set any time, and more would overflow.
+  return std::clamp<std::int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * kSecond + time.tv_nsec;
+}
+
+}  // namespace
+
+Result<Status> examine(int folder, const std::string& name) {
+  struct statx found {};
+  if (statx(folder, name.c_str(), AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
+            STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, &found) != 0) {
+    if (errno == ENOENT) return Status{};
+    return fail_with(errno, "examine {}", name);
+  }
+  return Status{.mode = found.stx_mode,
+                .user = found.stx_uid,
+                .group = found.stx_gid,
+                .links = found.stx_nlink,
+                .size = found.stx_size,
+                .modified = nanoseconds(found.stx_mtime),
+                .changed = nanoseconds(found.stx_ctime),
+                .inode = {std::uint64_t{found.stx_dev_major} << 32 | found.stx_dev_minor, found.stx_ino,
+                          (found.stx_mask & STATX_BTIME) != 0 ? nanoseconds(found.stx_btime) : 0},
+                .mount = found.stx_mnt_id};
+}
+
+std::int64_t wall_clock_now() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+Result<> set_modified(int folder, const std::string& name, std::int64_t modified) {
+  const std::int64_t fraction = (modified % kSecond + kSecond) % kSecond;
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {(modified - fraction) / kSecond, fraction}}};
+  TRY(sys(utimensat(folder, name.c_str(), times.data(), AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW), "date {}",
+          name));
+  return {};
+}
+
+}  // namespace licol
