@@ -5,22 +5,31 @@ licol_helper_program(licold daemon/main.cpp)
 target_link_libraries(licold PRIVATE licol_keeper)
 
 licol_layer(licol_supervisor supervisor
-            cli/doctor.cpp cli/options.cpp cli/policy_commands.cpp
+            cli/diff_command.cpp cli/doctor.cpp cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp
+            cli/undo_command.cpp
             daemon/keeper_link.cpp
-            git/config.cpp git/index.cpp git/repository.cpp git/user_settings.cpp
-            host/account.cpp host/digest.cpp host/messages.cpp host/project.cpp host/resolve.cpp host/state.cpp
-            run/attend.cpp run/limits.cpp run/remedies.cpp run/run.cpp run/terminal.cpp
+            git/config.cpp git/harmless.cpp git/index.cpp git/patch.cpp git/repository.cpp git/user_settings.cpp
+            guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
+            guard/watcher.cpp
+            host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
+            host/resolve.cpp host/state.cpp
+            journal/history.cpp journal/journal.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
+            run/attend.cpp run/ending.cpp run/limits.cpp run/pipes.cpp run/remedies.cpp run/run.cpp
+            run/supervise.cpp run/terminal.cpp
+            undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp
+            undo/store.cpp undo/tree.cpp
             view/grants.cpp view/home.cpp view/layout.cpp view/plan.cpp view/scan.cpp view/system.cpp
             view/toolchains.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")
-target_include_directories(licol_supervisor SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
-target_link_libraries(licol_supervisor PUBLIC licol_keeper licol_policy Threads::Threads
-                                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${MD_ARCHIVE})
+target_include_directories(licol_supervisor SYSTEM PRIVATE ${DTL_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR}
+                                                           ${UTFCPP_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_link_libraries(licol_supervisor PUBLIC licol_keeper licol_policy nlohmann_json::nlohmann_json
+                                       PRIVATE CLI11::CLI11 ${MD_ARCHIVE} ${ZLIB_ARCHIVE})
 
 licol_program(licol bin cli/main.cpp)
 target_link_libraries(licol PRIVATE licol_supervisor)
-add_dependencies(licol licold licol-init)
+add_dependencies(licol licold licol-aide licol-init)
 # The C library stays shared, for the host's user database.
 if(NOT LICOL_SANITIZE)
   target_link_options(licol PRIVATE -static-libstdc++ -static-libgcc)

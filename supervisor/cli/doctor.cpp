@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "policy/decide.h"
+#include "sandbox/broker/broker.h"
 #include "sandbox/landlock.h"
 #include "sandbox/os/files.h"
 #include "supervisor/host/messages.h"
@@ -42,7 +43,14 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
                                view::kHostname,
                                {.arguments = {"/bin/sh", "-c", ":"}, .folder = "/"}};
   // With every stream taken for a terminal, the trial gets none of this process's.
-  TRY(jail.launch(spec, {.streams = {true, true, true}}, prepared.fds));
+  TRY(jail.launch(spec, {.streams = {true, true, true}}, {0, 1, 2}, prepared.fds));
+  Fd aide_program = TRY(daemon::open_helper("licol-aide"));
+  sandbox::Confinement confinement = TRY(jail.await_walls());
+  const sandbox::JailRoot root(std::move(confinement.root));
+  const sandbox::Aide aide(std::move(aide_program), confinement.init);
+  sandbox::Warden nobody;
+  const auto broker =
+      TRY(sandbox::Broker::start(std::move(confinement.listener), root, spec.view, nobody, aide));
   Received<sandbox::Report> terminal = TRY(jail.next_report());
   sandbox::Report report = terminal.message;
   if (report.kind == sandbox::Report::Kind::terminal) report = TRY(jail.next_report()).message;
@@ -70,7 +78,7 @@ std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
   add("namespaces", "user, mount, PID, network, IPC, UTS and cgroup", obstacle_to_namespaces(privileged));
   add("proc", "a private /proc", obstacle_to_proc());
   add("landlock", describe_landlock(), obstacle_to_landlock());
-  add("seccomp", "an allow-list", obstacle_to_seccomp());
+  add("seccomp", "an allow-list, and the write broker", obstacle_to_seccomp());
   for (const Controller controller : sandbox::kControllers) {
     Wall wall{fmt::format("cgroup-{}", name_of(controller)), "untested"};
     if (trial.prepared) {

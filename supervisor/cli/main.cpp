@@ -5,8 +5,11 @@
 #include <exception>
 
 #include "supervisor/cli/doctor.h"
+#include "supervisor/cli/journal_commands.h"
 #include "supervisor/cli/policy_commands.h"
+#include "supervisor/cli/recovery_commands.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/host/state.h"
 
 namespace licol {
 namespace {
@@ -28,6 +31,9 @@ Result<Session> start_session(const Invocation& invocation) {
     session.keeper = TRY(daemon::KeeperLink::start(session.account.user, invocation.run.cgroups));
   }
   TRY(become(session.account));
+  const bool has_state =
+      invocation.command != Command::policy_show && invocation.command != Command::policy_check;
+  if (has_state) TRY(settle_state_folder(session.account));
   return session;
 }
 
@@ -38,18 +44,18 @@ Result<int> dispatch(std::span<char*> arguments) {
   if (invocation.command == Command::none) return 0;
   Session session = TRY(start_session(invocation));
   switch (invocation.command) {
-    case Command::run:
-      return run(std::move(session), invocation.project, invocation.run);
-    case Command::trust:
-      return trust_project(session, invocation);
-    case Command::doctor:
-      return doctor(session, invocation);
-    case Command::policy_show:
-      return show_policy(session, invocation);
-    case Command::policy_check:
-      return check_policy(session, invocation);
-    case Command::none:
-      break;
+    case Command::run: return run(std::move(session), invocation.project, invocation.run);
+    case Command::trust: return trust_project(session, invocation);
+    case Command::doctor: return doctor(session, invocation);
+    case Command::policy_show: return show_policy(session, invocation);
+    case Command::policy_check: return check_policy(session, invocation);
+    case Command::log: return show_log(session, invocation);
+    case Command::runs: return list_runs(session, invocation);
+    case Command::stop: return stop_run(session, invocation);
+    case Command::gc: return collect_garbage(session, invocation);
+    case Command::diff: return show_diff(session, invocation);
+    case Command::undo: return undo_run(session, invocation);
+    case Command::none: break;
   }
   return 0;
 }

@@ -61,7 +61,39 @@ CLI::App& add_command(CLI::App& parent, const std::string& name, const std::stri
   });
 }
 
+void add_history_commands(CLI::App& app, Invocation& invocation) {
+  HistoryOptions& options = invocation.history;
+  const auto add = [&](const char* name, const char* help, Command command) -> CLI::App& {
+    CLI::App& added = add_command(app, name, help, invocation, command);
+    add_place_options(added, invocation);
+    if (command != Command::runs && command != Command::gc) {
+      added
+          .add_option("RUN", options.run,
+                      "A run's id, or its start or end; by default this workspace's latest")
+          ->required(command == Command::stop);
+    }
+    return added;
+  };
+  CLI::App& log = add("log", "Show what happened in a run", Command::log);
+  log.add_flag("--json", invocation.json, "Print JSON Lines");
+  log.add_flag("--summary", options.summary, "Print only the outcome");
+  log.add_flag("--check", options.check, "Check the hash chain");
+  add("diff", "Print a run's changes as a patch for `git apply`", Command::diff);
+  CLI::App& undo = add("undo", "Take a run's changes back: licol undo [RUN] [-- PATH...]", Command::undo);
+  undo.add_flag("--dry-run", options.dry_run, "Only list what would be done");
+  undo.add_flag("--force", options.force, "Also undo files that changed since");
+  CLI::App& runs = add("runs", "List this workspace's runs", Command::runs);
+  runs.add_flag("--all", options.all, "Those of every workspace");
+  runs.add_flag("--json", invocation.json, "Print each summary as a line of JSON");
+  add("stop", "End a run", Command::stop);
+  CLI::App& gc = add("gc", "Remove old runs, with their journals and undo data", Command::gc);
+  add_value(gc, "--older-than", options.older_than, "TIME", "By default 30d");
+  gc.add_flag("--all", options.all, "Every run that is over");
+  gc.add_flag("--dry-run", options.dry_run, "Only list them");
+}
+
 void add_other_commands(CLI::App& app, Invocation& invocation) {
+  add_history_commands(app, invocation);
   CLI::App& trust =
       add_command(app, "trust", "Let this project's policy widen yours", invocation, Command::trust);
   add_layer_options(trust, invocation);
@@ -102,9 +134,14 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   Invocation invocation;
   std::vector<std::string> words(arguments.begin() + 1, arguments.end());
   const bool is_run = !words.empty() && words.front() == "run";
-  const auto dashes = is_run ? std::ranges::find(words, "--") : words.end();
+  const bool is_undo = !words.empty() && words.front() == "undo";
+  const auto dashes = is_run || is_undo ? std::ranges::find(words, "--") : words.end();
   const bool has_dashes = dashes != words.end();
-  if (has_dashes) invocation.run.command.assign(dashes + 1, words.end());
+  if (has_dashes)
+    (is_run ? invocation.run.command : invocation.history.paths).assign(dashes + 1, words.end());
+  // An empty variable after the dashes must not undo everything.
+  if (is_undo && has_dashes && invocation.history.paths.empty())
+    return fail("name a path after --, or leave that out");
   words.erase(dashes, words.end());
 
   CLI::App app("Runs commands in a jail that the Linux kernel enforces.", "licol");

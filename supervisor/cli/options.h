@@ -9,13 +9,38 @@
 
 namespace licol {
 
-enum class Command : std::uint8_t { none, run, trust, doctor, policy_show, policy_check };
+enum class Command : std::uint8_t {
+  none,
+  run,
+  trust,
+  doctor,
+  policy_show,
+  policy_check,
+  log,
+  runs,
+  stop,
+  gc,
+  diff,
+  undo
+};
+
+struct HistoryOptions {
+  std::string run;
+  std::vector<std::string> paths;
+  std::optional<std::string> older_than;
+  bool summary = false;
+  bool check = false;
+  bool all = false;
+  bool dry_run = false;
+  bool force = false;
+};
 
 struct Invocation {
   Command command = Command::none;  // None once help or the version has been printed.
   std::optional<std::string> user;
   ProjectOptions project;
   RunOptions run;
+  HistoryOptions history;
   std::string file;
   bool yes = false;
   bool json = false;

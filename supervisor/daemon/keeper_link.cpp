@@ -7,15 +7,11 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
 #include "supervisor/daemon/keeper.h"
 
 namespace licol::daemon {
 namespace {
-
-Result<Fd> open_helper(std::string_view name) {
-  const std::string prefix = TRY(installation_prefix());
-  return open_at(AT_FDCWD, join(join(prefix, LICOL_HELPER_FOLDER), name), O_PATH);
-}
 
 Result<Child> start_licold(const Channel& channel, uid_t user, Cgroups cgroups) {
   const Fd program = TRY(open_helper("licold"));
@@ -34,14 +30,7 @@ void keep_rootless(Channel supervisor, Fd init_program,
 
 Result<std::thread> start_thread(Channel channel, Cgroups cgroups) {
   Fd init_program = TRY(open_helper("licol-init"));
-  // Signals are the main thread's to handle.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::thread thread(keep_rootless, std::move(channel), std::move(init_program), cgroups);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return thread;
+  return quiet_thread(keep_rootless, std::move(channel), std::move(init_program), cgroups);
 }
 
 }  // namespace
@@ -95,9 +84,9 @@ Result<sandbox::Usage> KeeperLink::end_jail() const {
   return answer->message.usage;
 }
 
-Result<std::string> installation_prefix() {
+Result<Fd> open_helper(std::string_view name) {
   const std::string self = TRY(read_link(AT_FDCWD, "/proc/self/exe"));
-  return parent_of(parent_of(self));
+  return open_at(AT_FDCWD, join(join(parent_of(parent_of(self)), LICOL_HELPER_FOLDER), name), O_PATH);
 }
 
 }  // namespace licol::daemon

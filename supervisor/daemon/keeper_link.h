@@ -41,7 +41,7 @@ class KeeperLink {
   std::thread thread_;
 };
 
-// The folder that holds bin/ and libexec/.
-[[nodiscard]] Result<std::string> installation_prefix();
+// One of the programs in this installation's libexec folder.
+[[nodiscard]] Result<Fd> open_helper(std::string_view name);
 
 }  // namespace licol::daemon

@@ -29,7 +29,7 @@ class Parser {
       const char first = next();
       if (first == '\n' || is_blank(first)) continue;
       if (first == '#' || first == ';') {
-        skip_line();
+        config_.push_back({"", first + skip_line()});
       } else if (!(first == '[' ? read_section() : read_entry(first))) {
         return std::nullopt;
       }
@@ -47,9 +47,10 @@ class Parser {
     return character;
   }
 
-  void skip_line() {
-    while (next() != '\n') {
-    }
+  std::string skip_line() {
+    std::string line;
+    for (char character = next(); character != '\n'; character = next()) line += character;
+    return line;
   }
 
   bool read_section() {
@@ -70,8 +71,8 @@ class Parser {
   }
 
   bool read_entry(char character) {
-    if (std::isalpha(static_cast<unsigned char>(character)) == 0) return false;
-    ConfigEntry entry{section_.empty() ? "" : section_ + '.'};
+    if (std::isalpha(static_cast<unsigned char>(character)) == 0 || section_.empty()) return false;
+    ConfigEntry entry{section_ + '.'};
     for (; is_name_character(character); character = next()) entry.key += lower(character);
     while (character == ' ' || character == '\t') character = next();
     if (character != '\n') {
@@ -122,7 +123,46 @@ class Parser {
   Config config_;
 };
 
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char character : text) {
+    if (character == '"' || character == '\\' || character == '\n') safe += '\\';
+    safe += character == '\n' ? 'n' : character;
+  }
+  return safe;
+}
+
+std::string value_text(const std::string& value) {
+  const bool is_plain = value.find_first_of("#;\t\r\v\f") == std::string::npos && !value.starts_with(' ') &&
+                        !value.ends_with(' ');
+  return is_plain ? escaped(value) : '"' + escaped(value) + '"';
+}
+
+std::string header_of(std::string_view section) {
+  const std::size_t dot = section.find('.');
+  if (dot == std::string_view::npos) return fmt::format("[{}]\n", section);
+  return fmt::format("[{} \"{}\"]\n", section.substr(0, dot), escaped(section.substr(dot + 1)));
+}
+
 }  // namespace
+
+std::string write_config(const Config& config) {
+  std::string text;
+  std::string_view section;
+  for (const auto& [key, value] : config) {
+    if (key.empty()) {
+      // Some readers take a carriage return for the end of a line.
+      const std::string comment = value.value_or("");
+      text += comment.substr(0, comment.find('\r')) + '\n';
+      continue;
+    }
+    const std::size_t dot = key.rfind('.');
+    const std::string_view own_section = std::string_view(key).substr(0, dot);
+    if (std::exchange(section, own_section) != own_section) text += header_of(section);
+    text += fmt::format("\t{}{}\n", key.substr(dot + 1), value ? " = " + value_text(*value) : "");
+  }
+  return text;
+}
 
 std::optional<Config> parse_config(std::string_view text) {
   // git would cut a key or value short there.

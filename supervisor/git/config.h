@@ -17,11 +17,14 @@ struct ConfigEntry {
 
 using Config = std::vector<ConfigEntry>;
 
-// Nothing if the text is malformed.
+// Nothing if the text is malformed. A comment that starts a line is an entry with no key.
 [[nodiscard]] std::optional<Config> parse_config(std::string_view text);
 
 // Empty if the file is missing or malformed. Includes are not followed.
 [[nodiscard]] Config read_config(const std::string& path);
+
+// Text that any reader parses to these entries.
+[[nodiscard]] std::string write_config(const Config& config);
 
 [[nodiscard]] std::optional<std::string> last_value(const Config& config, std::string_view key);
 

@@ -10,7 +10,6 @@
 namespace licol::git {
 namespace {
 
-constexpr std::size_t kMaxIndexBytes = 512 << 20;
 constexpr std::size_t kMaxHashedBytes = 16 << 20;
 
 std::optional<std::string> real_path_from(const std::string& base, std::string_view path) {
@@ -44,12 +43,19 @@ std::string without_carriage_returns(std::string text) {
   return text;
 }
 
-bool has_object_id(const std::string& file, const std::string& id) {
-  const auto contents = read_file(AT_FDCWD, file, kMaxHashedBytes);
+Result<std::string> read_within(const std::string& path, std::size_t most, std::size_t& budget) {
+  most = std::min(most, budget);
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || std::cmp_greater(status.st_size, most)) return fail("too large");
+  budget -= static_cast<std::size_t>(status.st_size);
+  return read_file(AT_FDCWD, path, static_cast<std::size_t>(status.st_size));
+}
+
+bool has_object_id(const std::string& file, const std::string& id, std::size_t& budget) {
+  const auto contents = read_within(file, kMaxHashedBytes, budget);
   if (!contents) return false;
   const auto matches = [&](const std::string& bytes) {
-    const std::string object = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
-    return (id.size() == 2 * kSha1Bytes ? sha1_of(object) : sha256_of(object)) == id;
+    return object_id(bytes, id.size() != 2 * kSha1Bytes) == id;
   };
   return matches(*contents) || matches(without_carriage_returns(*contents));
 }
@@ -69,11 +75,16 @@ std::optional<std::string> find_top_level(std::string folder) {
   }
 }
 
-std::optional<std::string> git_folder_of(const std::string& top) {
+std::optional<std::string> folder_named_by(const std::string& git_file) {
   constexpr std::string_view kPrefix = "gitdir: ";
-  const std::string text = contents_of(join(top, ".git"));
-  return real_path_from(top,
-                        text.starts_with(kPrefix) ? std::string_view(text).substr(kPrefix.size()) : ".git");
+  const std::string text = contents_of(git_file);
+  if (!text.starts_with(kPrefix)) return std::nullopt;
+  const std::string named = text.substr(kPrefix.size());
+  return named.starts_with('/') ? named : join(parent_of(git_file), named);
+}
+
+std::optional<std::string> git_folder_of(const std::string& top) {
+  return real_path_from(top, folder_named_by(join(top, ".git")).value_or(".git"));
 }
 
 Result<std::optional<std::string>> outside_git_folder(const std::string& top) {
@@ -86,14 +97,29 @@ Result<std::optional<std::string>> outside_git_folder(const std::string& top) {
   return common;
 }
 
-std::vector<Tracking> tracking_of(const std::string& top, const std::vector<std::string>& files) {
+std::string object_id(const std::string& contents, bool sha256) {
+  const std::string object = fmt::format("blob {}{}", contents.size(), '\0') + contents;
+  return sha256 ? sha256_of(object) : sha1_of(object);
+}
+
+bool uses_sha256(const std::string& top) {
   const std::string git_folder = git_folder_of(top).value_or(join(top, ".git"));
-  const bool uses_sha256 = last_value(read_config(join(common_folder_of(git_folder), "config")),
-                                      "extensions.objectformat") == "sha256";
+  return last_value(read_config(join(common_folder_of(git_folder), "config")), "extensions.objectformat") ==
+         "sha256";
+}
+
+std::map<std::string, std::string> ids_in_index(const std::string& top, const std::set<std::string>& wanted,
+                                                std::size_t& budget) {
+  const std::string git_folder = git_folder_of(top).value_or(join(top, ".git"));
+  const std::string index = read_within(join(git_folder, "index"), budget, budget).value_or("");
+  return find_in_index(index, uses_sha256(top) ? kSha256Bytes : kSha1Bytes, wanted);
+}
+
+std::vector<Tracking> tracking_of(const std::string& top, const std::vector<std::string>& files,
+                                  std::size_t& budget) {
   std::set<std::string> wanted;
   for (const std::string& file : files) wanted.insert(relative_to(file, top));
-  const std::string index = read_file(AT_FDCWD, join(git_folder, "index"), kMaxIndexBytes).value_or("");
-  const auto ids = find_in_index(index, uses_sha256 ? kSha256Bytes : kSha1Bytes, wanted);
+  const auto ids = ids_in_index(top, wanted, budget);
 
   std::vector<Tracking> tracking;
   for (const std::string& file : files) {
@@ -101,7 +127,7 @@ std::vector<Tracking> tracking_of(const std::string& top, const std::vector<std:
     if (id == ids.end()) {
       tracking.push_back(Tracking::untracked);
     } else {
-      tracking.push_back(has_object_id(file, id->second) ? Tracking::unchanged : Tracking::changed);
+      tracking.push_back(has_object_id(file, id->second, budget) ? Tracking::unchanged : Tracking::changed);
     }
   }
   return tracking;

@@ -1,7 +1,9 @@
 // A repository's layout, read from its files. All of them are hostile.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,9 @@ namespace licol::git {
 // The nearest folder, from `folder` up, that has a `.git`.
 [[nodiscard]] std::optional<std::string> find_top_level(std::string folder);
 
+// The absolute path, as spelled, that a `.git` file names.
+[[nodiscard]] std::optional<std::string> folder_named_by(const std::string& git_file);
+
 // The real path of `top/.git`, or of the folder that it names if it is a file. Nothing is verified.
 [[nodiscard]] std::optional<std::string> git_folder_of(const std::string& top);
 
@@ -19,12 +24,23 @@ namespace licol::git {
 // submodule's own. Fails unless that folder points back at `top`, as anyone can write a `.git` file.
 [[nodiscard]] Result<std::optional<std::string>> outside_git_folder(const std::string& top);
 
+[[nodiscard]] bool uses_sha256(const std::string& top);
+[[nodiscard]] std::string object_id(const std::string& contents, bool sha256);
+
+// How many bytes of indexes and files one question to the repositories may read. Past it, nothing is tracked.
+constexpr std::size_t kReadingBudget = 128 << 20;
+
+// The object ids of those paths, relative to `top`, that its index holds.
+[[nodiscard]] std::map<std::string, std::string> ids_in_index(const std::string& top,
+                                                              const std::set<std::string>& wanted,
+                                                              std::size_t& budget);
+
 enum class Tracking : std::uint8_t { untracked, changed, unchanged };
 
 // How the index of the repository at `top` sees each of these files, given by absolute path. A jail can write
 // any name into the index, but not the hash of contents that it cannot read, so only `unchanged` proves
 // anything.
-[[nodiscard]] std::vector<Tracking> tracking_of(const std::string& top,
-                                                const std::vector<std::string>& files);
+[[nodiscard]] std::vector<Tracking> tracking_of(const std::string& top, const std::vector<std::string>& files,
+                                                std::size_t& budget);
 
 }  // namespace licol::git

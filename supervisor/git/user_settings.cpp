@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "policy/wildcard.h"
+#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/config.h"
+#include "supervisor/host/resolve.h"
 
 namespace licol::git {
 namespace {
@@ -18,6 +20,7 @@ class SettingsReader {
 
   void read(const std::string& file, UserSettings& settings) {
     if (++files_read_ > kMaxIncludedFiles) return;
+    settings.files.push_back(file);
     for (const auto& [key, value] : read_config(file)) {
       if (!value) continue;
       if (key == "user.name") settings.name = value;
@@ -53,15 +56,6 @@ class SettingsReader {
   int files_read_ = 0;
 };
 
-std::string quoted(const std::string& value) {
-  std::string text = "\"";
-  for (const char character : value) {
-    if (character == '"' || character == '\\' || character == '\n') text += '\\';
-    text += character == '\n' ? 'n' : character;
-  }
-  return text + '"';
-}
-
 }  // namespace
 
 UserSettings read_user_settings(const std::string& home, const std::string& xdg_config,
@@ -73,13 +67,21 @@ UserSettings read_user_settings(const std::string& home, const std::string& xdg_
   return settings;
 }
 
+std::string read_ignore_list(const UserSettings& settings) {
+  // A jail in a repository of dotfiles could have pointed the setting, or a link, at a key.
+  const auto resolved = resolve(settings.ignore_file);
+  const std::string name = resolved ? name_of(resolved->path) : "";
+  if (name.find("ignore") == std::string::npos && name.find("exclude") == std::string::npos) return "";
+  const auto file = open_without_links(AT_FDCWD, resolved->path, O_RDONLY | O_NONBLOCK);
+  return file ? read_all(file->get(), kSmallFileBytes).value_or("") + "\n" : "";
+}
+
 std::string jail_config(const UserSettings& settings, const std::string& ignore_file) {
   // Inside, every other user's files belong to nobody, which git would refuse to work on.
-  std::string text =
-      fmt::format("[core]\n\texcludesFile = {}\n[safe]\n\tdirectory = *\n[user]\n", quoted(ignore_file));
-  if (settings.name) text += fmt::format("\tname = {}\n", quoted(*settings.name));
-  if (settings.email) text += fmt::format("\temail = {}\n", quoted(*settings.email));
-  return text;
+  Config config{{"core.excludesfile", ignore_file}, {"safe.directory", "*"}};
+  if (settings.name) config.push_back({"user.name", settings.name});
+  if (settings.email) config.push_back({"user.email", settings.email});
+  return write_config(config);
 }
 
 std::string ignore_line(const std::string& relative_path) {

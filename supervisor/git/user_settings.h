@@ -10,12 +10,16 @@ namespace licol::git {
 struct UserSettings {
   std::optional<std::string> name;
   std::optional<std::string> email;
-  std::string ignore_file;  // The path of the user's global ignore list.
+  std::string ignore_file;         // The path of the user's global ignore list.
+  std::vector<std::string> files;  // Those that were read, or would be if they existed.
 };
 
 // Follows `include`, and `includeIf "gitdir:..."` for the repository whose git folder is given.
 [[nodiscard]] UserSettings read_user_settings(const std::string& home, const std::string& xdg_config,
                                               const std::string& git_folder);
+
+// The user's global ignore list, with a final newline.
+[[nodiscard]] std::string read_ignore_list(const UserSettings& settings);
 
 // The jail's global configuration, with `ignore_file` as its ignore list.
 [[nodiscard]] std::string jail_config(const UserSettings& settings, const std::string& ignore_file);

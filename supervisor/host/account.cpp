@@ -1,14 +1,11 @@
 #include "supervisor/host/account.h"
 
 #include <grp.h>
-#include <linux/magic.h>
 #include <pwd.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <filesystem>
-#include <tuple>
 
 #include "sandbox/os/text.h"
 #include "sandbox/privileges.h"
@@ -75,15 +72,6 @@ std::string xdg_folder(const Variables& variables, const std::string& name, cons
   return join(set.starts_with('/') ? set : otherwise, "licol");
 }
 
-// Otherwise the user could not reopen a pipe of root's as /dev/stdout. It has no name, so nobody else gains.
-void hand_over_pipes(const Account& account) {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    struct statfs filesystem {};
-    if (fstatfs(stream, &filesystem) != 0 || filesystem.f_type != PIPEFS_MAGIC) continue;
-    std::ignore = fchown(stream, account.user, static_cast<gid_t>(-1));
-  }
-}
-
 }  // namespace
 
 Variables host_variables() {
@@ -127,10 +115,7 @@ Result<> take_groups(const Account& account) {
 
 Result<> become(const Account& account) {
   if (geteuid() != 0) return {};
-  if (account.user != 0) {
-    hand_over_pipes(account);
-    TRY(sandbox::become_user(account.user, std::array{CAP_SETPCAP}));
-  }
+  if (account.user != 0) TRY(sandbox::become_user(account.user, std::array{CAP_SETPCAP}));
   return sandbox::drop_privileges();
 }
 

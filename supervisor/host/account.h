@@ -26,6 +26,7 @@ struct Account {
   std::string home;           // Free of links, if it exists.
   std::string config_folder;  // ~/.config/licol
   std::string state_folder;   // ~/.local/state/licol
+  bool is_homeless = false;   // That could not be written, so `state_folder` is a stand-in.
 };
 
 // For root, the user that `--user` names, else the one who ran sudo, else root. For anyone else, themselves.

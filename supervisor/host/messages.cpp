@@ -24,15 +24,13 @@ std::string escaped(std::string_view bytes) {
   return text;
 }
 
-}  // namespace
-
-std::string printable(std::string_view text) {
+std::string escape_unless(std::string_view text, bool (*is_kept)(std::uint32_t)) {
   std::string shown;
   while (!text.empty()) {
     const char* const valid_end = utf8::find_invalid(text.begin(), text.end());
     for (const char* next = text.begin(); next != valid_end;) {
       const char* const start = next;
-      const bool is_safe = is_printable(utf8::unchecked::next(next));
+      const bool is_safe = is_kept(utf8::unchecked::next(next));
       shown += is_safe ? std::string(start, next) : escaped({start, next});
     }
     const std::string_view rest(valid_end, text.end());
@@ -40,6 +38,20 @@ std::string printable(std::string_view text) {
     text = rest.substr(rest.empty() ? 0 : 1);
   }
   return shown;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  return escape_unless(text, is_printable);
+}
+
+std::string valid_utf8(std::string_view text) {
+  return escape_unless(text, [](std::uint32_t) { return true; });
+}
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 void say_line(std::string_view line) {

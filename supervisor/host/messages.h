@@ -13,6 +13,12 @@ namespace licol {
 // repository or a jail cannot drive the terminal or forge a line.
 [[nodiscard]] std::string printable(std::string_view text);
 
+// Escapes invalid UTF-8 alone, for JSON.
+[[nodiscard]] std::string valid_utf8(std::string_view text);
+
+// "1 file", "2 files".
+[[nodiscard]] std::string count_of(std::size_t count, std::string_view noun);
+
 void say_line(std::string_view line);
 
 template <typename... Args>

@@ -13,22 +13,21 @@ void push_in_reverse(std::vector<std::string>& pending, const std::string& path)
   pending.insert(pending.end(), names.rbegin(), names.rend());
 }
 
-}  // namespace
+std::string step_from(const std::string& folder, const std::string& name) {
+  if (name == "..") return parent_of(folder);
+  return name == "." ? folder : join(folder, name);
+}
 
-Result<Resolved> resolve(const std::string& absolute_path) {
-  Resolved resolved{"/", S_IFDIR};
-  std::vector<std::string> pending;
+// On failure, `pending` holds the names that were not found, last first.
+Result<> follow(const std::string& absolute_path, Resolved& resolved, std::vector<std::string>& pending) {
+  resolved = {"/", S_IFDIR};
   push_in_reverse(pending, absolute_path);
   while (!pending.empty()) {
-    const std::string name = std::move(pending.back());
-    pending.pop_back();
     if (resolved.type != S_IFDIR) return fail_with(ENOTDIR, "find {}", absolute_path);
-    if (name == "..") resolved.path = parent_of(resolved.path);
-    if (name == "." || name == "..") continue;
-
-    std::string next = join(resolved.path, name);
+    std::string next = step_from(resolved.path, pending.back());
     struct stat status {};
     TRY(sys(lstat(next.c_str(), &status), "find {}", absolute_path));
+    pending.pop_back();
     if (!S_ISLNK(status.st_mode)) {
       resolved.path = std::move(next);
       resolved.type = status.st_mode & S_IFMT;
@@ -40,6 +39,25 @@ Result<Resolved> resolve(const std::string& absolute_path) {
     push_in_reverse(pending, target);
     resolved.links.push_back({std::move(next), std::move(target)});
   }
+  return {};
+}
+
+}  // namespace
+
+Result<Resolved> resolve(const std::string& absolute_path) {
+  Resolved resolved;
+  std::vector<std::string> pending;
+  TRY(follow(absolute_path, resolved, pending));
+  return resolved;
+}
+
+Resolved resolve_as_far_as_possible(const std::string& absolute_path) {
+  Resolved resolved;
+  std::vector<std::string> pending;
+  if (follow(absolute_path, resolved, pending)) return resolved;
+  resolved.type = 0;
+  for (auto name = pending.rbegin(); name != pending.rend(); ++name)
+    resolved.path = step_from(resolved.path, *name);
   return resolved;
 }
 

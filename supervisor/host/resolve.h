@@ -25,6 +25,9 @@ struct Resolved {
 // out.
 [[nodiscard]] Result<Resolved> resolve(const std::string& absolute_path);
 
+// The path that it has, or would have once what is missing is made. Then `type` is 0.
+[[nodiscard]] Resolved resolve_as_far_as_possible(const std::string& absolute_path);
+
 [[nodiscard]] bool exists(const std::string& path);
 
 }  // namespace licol

@@ -38,6 +38,21 @@ Result<> make_private_folders(const std::string& path) {
   return fail_with(errno, "make {}", path);
 }
 
+Result<> settle_state_folder(Account& account) {
+  std::string nearest = account.state_folder;
+  while (access(nearest.c_str(), F_OK) != 0 && errno == ENOENT) nearest = parent_of(nearest);
+  if (access(nearest.c_str(), W_OK) == 0) return {};
+  const std::string wanted = std::exchange(account.state_folder, fmt::format("/var/tmp/licol-{}", geteuid()));
+  account.is_homeless = true;
+  mkdir(account.state_folder.c_str(), 0700);
+  struct stat status {};
+  if (lstat(account.state_folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+      status.st_uid == geteuid())
+    return {};
+  return fail("cannot write to {} or {}; set XDG_STATE_HOME to a folder of yours", wanted,
+              account.state_folder);
+}
+
 Result<std::string> state_subfolder(const Account& account, const std::string& relative) {
   const std::string path = join(account.state_folder, relative);
   TRY(make_private_folders(path));

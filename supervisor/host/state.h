@@ -11,6 +11,9 @@ namespace licol {
 // Makes the folder and those above it, for the user alone.
 [[nodiscard]] Result<> make_private_folders(const std::string& path);
 
+// A user such as nobody has no home to keep a journal in, and gets a folder in /var/tmp.
+[[nodiscard]] Result<> settle_state_folder(Account& account);
+
 // Makes a folder beneath the state folder, and returns its real path.
 [[nodiscard]] Result<std::string> state_subfolder(const Account& account, const std::string& relative);
 

@@ -42,7 +42,7 @@ class Attendant {
       } else if (report->message.kind == Report::Kind::stopped) {
         on_command_stopped(report->message.value);
       } else {
-        return Attended{report->message, interrupted_by_key_ || terminal_.just_typed(VINTR)};
+        return Attended{report->message, interrupted_by_key_ || terminal_.just_typed(VINTR), was_stopped_};
       }
     }
   }
@@ -51,6 +51,10 @@ class Attendant {
   void on_signal(const signalfd_siginfo& info) {
     const auto signal = static_cast<int>(info.ssi_signo);
     if (signal == SIGPIPE || signal == SIGTTIN || signal == SIGTTOU) return;  // About this process's own I/O.
+    if (signal == stop_signal()) {
+      if (!std::exchange(was_stopped_, true)) jail_.expire();
+      return;
+    }
     if (signal == SIGWINCH) return terminal_.copy_size();
     if (signal == SIGCONT && !terminal_.is_in_foreground()) terminal_.forget_modes();
     if (signal == SIGTSTP) asked_to_suspend_ = true;
@@ -82,16 +86,26 @@ class Attendant {
   Terminal& terminal_;
   bool asked_to_suspend_ = false;
   bool interrupted_by_key_ = false;
+  bool was_stopped_ = false;
 };
 
 }  // namespace
 
-Result<Attended> launch_and_attend(const sandbox::Jail& jail, const sandbox::JailSpec& spec,
-                                   std::span<const Fd> cgroup_doors, Terminal& terminal) {
-  const Fd signals = TRY(watch_signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP,
-                                        SIGCONT, SIGWINCH, SIGPIPE, SIGTTIN, SIGTTOU}));
-  TRY(jail.launch(spec, terminal.spec(), cgroup_doors));
-  return Attendant(jail, terminal).attend(signals);
+Result<Fd> take_signals() {
+  return watch_signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT,
+                        SIGWINCH, SIGPIPE, SIGTTIN, SIGTTOU, stop_signal()});
+}
+
+void release_signals(const Fd& signals) {
+  while (next_signal(signals)) {
+  }
+  const sigset_t set = signal_set({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP});
+  sigprocmask(SIG_UNBLOCK, &set, nullptr);
+}
+
+Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal) {
+  const auto attended = Attendant(jail, terminal).attend(signals);
+  return attended ? *attended : Attended{.failure = attended.error().message};
 }
 
 void pass_interrupt_to_shell() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <optional>
 
 #include "sandbox/jail.h"
@@ -10,12 +11,23 @@ namespace licol {
 struct Attended {
   std::optional<sandbox::Report> last_report;  // Absent if init was killed.
   bool interrupted_by_key = false;             // The user pressed Ctrl-C.
+  bool was_stopped = false;                    // By `licol stop`.
+  std::string failure;                         // Why there is no report, if known.
 };
 
-// Launches the jail and stays with it until its command ends: relays the terminal, passes signals on, and
-// takes part in the shell's job control as the command itself would.
-[[nodiscard]] Result<Attended> launch_and_attend(const sandbox::Jail& jail, const sandbox::JailSpec& spec,
-                                                 std::span<const Fd> cgroup_doors, Terminal& terminal);
+// What `licol stop` sends. SIGTERM is passed on to the command, which may ignore it.
+[[nodiscard]] inline int stop_signal() {
+  return SIGRTMIN;
+}
+
+// Blocks the signals that `attend` handles.
+[[nodiscard]] Result<Fd> take_signals();
+// Lets them have their usual effect again, but for those that came meanwhile.
+void release_signals(const Fd& signals);
+
+// Stays with the jail until its command ends: relays the terminal, passes signals on, and takes part in the
+// shell's job control as the command itself would.
+[[nodiscard]] Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal);
 
 // Ends this process by SIGINT, which is how a shell knows to leave its loop or script too.
 void pass_interrupt_to_shell();

@@ -90,7 +90,11 @@ std::optional<Obstacle> obstacle_to_landlock() {
 }
 
 std::optional<Obstacle> obstacle_to_seccomp() {
-  std::uint32_t action = SECCOMP_RET_ERRNO;
+  if (sysctl_is("kernel/yama/ptrace_scope", "3")) {
+    return Obstacle{"the write broker cannot read a jail's paths (kernel.yama.ptrace_scope is 3)",
+                    "set kernel.yama.ptrace_scope to 2 or less in /etc/sysctl.d, and reboot"};
+  }
+  std::uint32_t action = SECCOMP_RET_USER_NOTIF;
   if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) return std::nullopt;
   return Obstacle{"seccomp filters are not available", "use a kernel built with CONFIG_SECCOMP_FILTER"};
 }

@@ -1,22 +1,26 @@
 #include "supervisor/run/run.h"
 
-#include <sys/wait.h>
+#include <ranges>
 
 #include "policy/decide.h"
+#include "policy/show.h"
+#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/host/diagnostics.h"
+#include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
-#include "supervisor/run/attend.h"
+#include "supervisor/run/ending.h"
 #include "supervisor/run/limits.h"
-#include "supervisor/run/remedies.h"
+#include "supervisor/run/pipes.h"
+#include "supervisor/run/supervise.h"
 #include "supervisor/view/plan.h"
 #include "supervisor/view/system.h"
 
 namespace licol {
 namespace {
 
-using sandbox::Report;
-
-constexpr int kExitForSignal = 128;
+constexpr std::size_t kMostSecretFilesLearnt = 32;
+constexpr std::size_t kLargestSecretFileLearnt = 64 << 10;
 
 Variables variables_inside(const policy::Policy& policy, const Session& session) {
   Variables variables = jail_variables(policy, session.variables);
@@ -32,84 +36,92 @@ Variables variables_inside(const policy::Policy& policy, const Session& session)
   return variables;
 }
 
-Result<sandbox::JailSpec> plan_jail(const policy::Policy& policy, const policy::Context& context,
-                                    const Session& session, const std::vector<std::string>& command) {
-  Variables variables = variables_inside(policy, session);
-  view::Plan plan = TRY(view::plan_view(policy, context, session.account, variables));
+sandbox::JailSpec spec_for(const policy::Policy& policy, const view::Plan& plan, Variables variables,
+                           const std::vector<std::string>& command) {
   variables["PWD"] = plan.start_folder;
-  sandbox::JailSpec spec{
-      std::move(plan.view), view::kHostname, {.arguments = command, .folder = plan.start_folder}};
+  sandbox::JailSpec spec{plan.view, view::kHostname, {.arguments = command, .folder = plan.start_folder}};
   for (const auto& [name, value] : variables)
     spec.command.environment.push_back(fmt::format("{}={}", name, value));
   if (policy.limits.time) spec.command.time_limit_ms = policy.limits.time->value.count();
   return spec;
 }
 
-int refuse(const std::string& failure, const daemon::KeeperLink& keeper) {
-  say("nothing was run: {}", failure);
-  for (const auto& obstacle : {obstacle_to_namespaces(keeper.is_privileged()), obstacle_to_proc(),
-                               obstacle_to_landlock(), obstacle_to_seccomp()}) {
-    if (obstacle) say("{}. Remedy: {}", obstacle->cause, obstacle->remedy);
+journal::Redactor redactor_for(const Variables& host, const Variables& inside,
+                               const view::Findings& findings) {
+  journal::Redactor redactor;
+  for (const Variables* variables : {&host, &inside}) {
+    for (const auto& [name, value] : *variables) redactor.learn(name, value);
   }
-  return kExitRefused;
+  for (const std::string& path : findings.secrets | std::views::take(kMostSecretFilesLearnt)) {
+    redactor.learn_file(read_file(AT_FDCWD, path, kLargestSecretFileLearnt).value_or(""));
+  }
+  return redactor;
 }
 
-int explain_not_started(const std::string& program, int code) {
-  if (code != ENOENT) {
-    say("{}", fail_with(code, "run {}", program).value().message);
-    return kExitNotExecutable;
-  }
-  const bool is_on_host = program.find('/') != std::string::npos && exists(program);
-  say("{}: {}", program,
-      is_on_host ? "it or its interpreter is not in the jail; --read PATH adds a folder"
-                 : "command not found");
-  return kExitNotFound;
+Result<std::unique_ptr<journal::Record>> open_record(const Session& session, const policy::Policy& policy,
+                                                     const view::Plan& plan, const Variables& variables,
+                                                     const RunOptions& options) {
+  if (session.account.is_homeless)
+    say("this user has no writable home, so runs are kept in {}", session.account.state_folder);
+  journal::Opening opening{.workspace = policy.workspace,
+                           .command = options.command,
+                           .folder = plan.start_folder,
+                           .policy_hash = sha256_of(show(policy)),
+                           .keeps_contents = policy.files.undo.value};
+  if (options.cgroups == daemon::Cgroups::waived) opening.waived.emplace_back("cgroups");
+  return journal::Record::open(session.account, opening,
+                               redactor_for(session.variables, variables, plan.findings));
 }
 
-Result<int> conclude(const Attended& attended, const sandbox::Usage& usage, const policy::Policy& policy,
-                     const std::string& program) {
-  for (const std::string& line : describe_hits(policy.limits, usage)) say("{}", line);
-  if (!attended.last_report) {
-    if (usage.hits[sandbox::Controller::memory] > 0) return kExitForSignal + SIGKILL;
-    return fail("the jail's init was killed, and the jail with it");
-  }
-  const Report& report = *attended.last_report;
-  if (report.kind == Report::Kind::not_started) return explain_not_started(program, report.value);
-  if (report.kind == Report::Kind::timed_out) {
-    say("{}", describe_timeout(policy.limits, usage));
-    return kExitTimedOut;
-  }
-  return WIFSIGNALED(report.value) ? kExitForSignal + WTERMSIG(report.value) : WEXITSTATUS(report.value);
+int say_ending(const journal::Ending& ending) {
+  for (const std::string& note : ending.notes) say("{}", note);
+  return ending.exit_code;
 }
 
 }  // namespace
 
 Result<int> run(Session session, const ProjectOptions& project, const RunOptions& options) {
   const daemon::KeeperLink& keeper = *session.keeper;
+  Pipes pipes;  // First, so that it waits for its relays only after the jail has gone.
   // The keeper and init do their part while this process reads the policy and walks the workspace.
   const sandbox::Jail jail = TRY(keeper.start_jail());
   const policy::Context context = TRY(enter_project(project, session.account, session.variables));
   TRY(check_workspace_is_narrow(project, context));
   const policy::Policy policy = TRY(load_policy(context, project.flags));
   keeper.limit_jail(cgroup_limits(policy.limits));
-  const sandbox::JailSpec spec = TRY(plan_jail(policy, context, session, options.command));
+  const Variables variables = variables_inside(policy, session);
+  const view::Plan plan = TRY(view::plan_view(policy, context, session.account, variables));
+  diagnose("{} mounts, {} masks, {} folders searched", plan.view.mounts.size(), plan.view.masked.size(),
+           plan.listed.size());
   const auto prepared = keeper.prepared();
-  if (!prepared) return refuse(prepared.error().message, keeper);
+  if (!prepared) return say_ending(refusal(prepared.error().message, keeper.is_privileged()));
   TRY(check_enforced(policy, options.cgroups, prepared->message));
 
   Terminal terminal;
-  const Attended attended = TRY(launch_and_attend(jail, spec, prepared->fds, terminal));
+  const Fd signals = TRY(take_signals());
+  const std::array<int, 3> streams = TRY(pipes.open());
+  TRY(jail.launch(spec_for(policy, plan, variables, options.command), terminal.spec(), streams,
+                  prepared->fds));
+  pipes.close_jails_ends();
+  // While init builds the view. It starts nothing before the broker answers.
+  const auto record = open_record(session, policy, plan, variables, options);
+  const auto attended = record.and_then(
+      [&](const auto& opened) { return supervise(jail, policy, plan, *opened, signals, terminal); });
   const auto usage = keeper.end_jail();
   terminal.drain();
   terminal.release();
-  if (attended.last_report && attended.last_report->kind == Report::Kind::failed) {
-    return refuse(attended.last_report->text.str(), keeper);
-  }
-  if (!usage) return tl::unexpected(usage.error());
+
+  const journal::Ending ending =
+      conclude(attended, usage, policy, options.command.front(), keeper.is_privileged());
+  const std::vector<std::string> summary = record ? (*record)->finish(ending) : std::vector<std::string>{};
   session.keeper.reset();
-  const int status = TRY(conclude(attended, *usage, policy, options.command.front()));
-  if (attended.interrupted_by_key && status == kExitForSignal + SIGINT) pass_interrupt_to_shell();
-  return status;
+  release_signals(signals);
+  pipes.drain();
+  say_ending(ending);
+  for (const std::string& line : summary) say("{}", line);
+  if (attended && attended->interrupted_by_key && ending.exit_code == kExitForSignal + SIGINT)
+    pass_interrupt_to_shell();
+  return ending.exit_code;
 }
 
 }  // namespace licol

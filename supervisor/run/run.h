@@ -14,6 +14,7 @@ constexpr int kExitTimedOut = 124;
 constexpr int kExitRefused = 125;
 constexpr int kExitNotExecutable = 126;
 constexpr int kExitNotFound = 127;
+constexpr int kExitForSignal = 128;
 
 struct RunOptions {
   daemon::Cgroups cgroups = daemon::Cgroups::wanted;

@@ -21,10 +21,11 @@ struct Grant {
   GrantKind kind;
   policy::Origin origin;
   Resolved resolved;
+  std::string typed;
 };
 
 MountKind mount_kind(GrantKind kind) {
-  return std::array{MountKind::read_only, MountKind::writable, MountKind::socket, MountKind::device}.at(
+  return std::array{MountKind::read_only, MountKind::guarded, MountKind::socket, MountKind::device}.at(
       static_cast<std::size_t>(kind));
 }
 
@@ -80,7 +81,7 @@ Result<> resolve_grants(GrantKind kind, std::span<const PathGrant> written, std:
     for (const std::string& path : kind == GrantKind::device ? matches_of(pattern) : std::vector{pattern}) {
       auto resolved = resolve(path);
       if (resolved) {
-        grants.push_back({kind, origin, std::move(*resolved)});
+        grants.push_back({kind, origin, std::move(*resolved), path});
       } else if (resolved.error().code == ENOENT && origin.line != 0) {
         say("{}: {} does not exist, so the jail does not get it", describe(origin), path);
       } else {
@@ -103,6 +104,10 @@ Result<> vet(const Grant& grant, const std::vector<std::string>& off_limits) {
 }
 
 }  // namespace
+
+std::string rules_root_of(const Tree& tree, const std::string& workspace) {
+  return is_within(tree.known_as, workspace) ? workspace : parent_of(tree.known_as);
+}
 
 const Link* link_made_by_a_jail(const Resolved& resolved, const Layout& layout,
                                 const std::string& workspace) {
@@ -143,7 +148,10 @@ Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& polic
         continue;  // `files.workspace` alone sets the workspace's rights.
       layout.show(mount_kind(grant.kind), path);
       const bool is_tree = grant.kind == GrantKind::read || grant.kind == GrantKind::write;
-      if (is_tree && !is_within(path, policy.workspace)) trees.push_back({path});
+      if (!is_tree || is_within(path, policy.workspace)) continue;
+      trees.push_back({path});
+      // A rule may name it the way that the grant does, through a link.
+      if (!grant.resolved.links.empty() && path == grant.resolved.path) trees.push_back({path, grant.typed});
     }
     if (grant.kind == GrantKind::device) add_device_descriptions(layout);
   }

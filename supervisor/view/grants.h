@@ -11,8 +11,12 @@ struct Tree {
   std::string path;
   // The path by which the rules know it. A worktree's git folder stands in for the workspace's `.git`.
   std::string known_as = path;
-  bool shallow = false;  // A toolchain: too large to walk, so only the names at its top are judged.
+  bool shallow =
+      false;  // An installed toolchain: too large to walk, so only the names at its top are judged.
 };
+
+// Where the stock rules start to look for dependency folders.
+[[nodiscard]] std::string rules_root_of(const Tree& tree, const std::string& workspace);
 
 // `off_limits` are licol's own folders, inside which nothing is granted.
 [[nodiscard]] Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& policy,

@@ -5,8 +5,6 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/git/user_settings.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
 #include "supervisor/view/system.h"
 
@@ -14,7 +12,6 @@ namespace licol::view {
 namespace {
 
 constexpr const char* kGitConfig = "/run/licol/gitconfig";
-constexpr const char* kGitIgnore = "/run/licol/gitignore";
 
 // Earlier jails wrote this home, so nothing here follows a link or replaces a name.
 Result<Fd> make_folders(const Fd& home, std::span<const std::string_view> names) {
@@ -49,37 +46,17 @@ Result<std::string> prepare_home(const Account& account, const std::string& git_
   return path;
 }
 
-// With --workspace ~, a jail could have pointed this at any file.
-std::string users_ignore_list(const Layout& layout, const Account& account, const std::string& path) {
-  const auto resolved = resolve(path);
-  if (!resolved || layout.is_writable(join(account.home, ".gitconfig")) ||
-      layout.is_writable(parent_of(account.config_folder)))
-    return "";
-  const auto is_writable = [&](const Link& link) { return layout.is_writable(link.path); };
-  if (std::ranges::any_of(resolved->links, is_writable)) return "";
-  const auto file = open_without_links(AT_FDCWD, resolved->path, O_RDONLY | O_NONBLOCK);
-  return file ? read_all(file->get(), kSmallFileBytes).value_or("") + "\n" : "";
-}
-
 }  // namespace
 
-void add_home(Layout& layout, const Account& account, const std::string& git_folder,
-              const std::vector<std::string>& installations) {
-  const auto home = prepare_home(account, git_folder, installations);
-  if (home) return layout.put(MountKind::writable, kJailHome, *home);
-  say("{}; the jail's home will not be kept", home.error().message);
-  layout.put(MountKind::link, join(kJailHome, ".gitconfig"), kGitConfig);
-  for (const std::string& installation : installations) {
-    if (!is_within(installation, account.home)) continue;
-    layout.put(MountKind::link, join(kJailHome, relative_to(installation, account.home)), installation);
-  }
+Result<> add_home(Layout& layout, const Account& account, const std::string& git_folder,
+                  const std::vector<std::string>& installations) {
+  const std::string home = TRY(prepare_home(account, git_folder, installations));
+  layout.put(MountKind::writable, kJailHome, home);
+  return {};
 }
 
-void add_git_settings(Layout& layout, const Account& account, const std::string& git_folder,
-                      const Findings& findings) {
-  const git::UserSettings settings =
-      git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
-  std::string ignored = users_ignore_list(layout, account, settings.ignore_file);
+void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings) {
+  std::string ignored = git::read_ignore_list(settings);
   for (const auto& [path, top] : findings.repository_of) {
     if (findings.secrets.contains(path)) ignored += git::ignore_line(relative_to(path, top));
   }

@@ -34,7 +34,7 @@ const Mount* Layout::mount_showing(std::string path) const {
 
 bool Layout::is_writable(const std::string& path) const {
   const Mount* mount = mount_showing(path);
-  return mount != nullptr && mount->kind == MountKind::writable;
+  return mount != nullptr && mount->kind == MountKind::guarded;
 }
 
 std::vector<Mount> Layout::mounts() const {

@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include "policy/decide.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/messages.h"
-#include "supervisor/host/state.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
@@ -13,10 +15,8 @@
 namespace licol::view {
 namespace {
 
-// The real path that a folder has, or would have once it is made.
 std::string real_or_future(const std::string& path) {
-  const auto resolved = resolve(path);
-  return resolved ? resolved->path : join(real_or_future(parent_of(path)), name_of(path));
+  return resolve_as_far_as_possible(path).path;
 }
 
 std::optional<std::string> usable_git_folder(const std::string& workspace) {
@@ -26,28 +26,63 @@ std::optional<std::string> usable_git_folder(const std::string& workspace) {
   return folder.value_or(std::nullopt);
 }
 
-// Guards one of licol's own files or folders, with the links that lead to it, wherever a grant takes it in.
-Result<> guard_own(const std::string& path, const Layout& layout, std::set<std::string>& guarded,
-                   Findings& findings) {
-  if (!exists(path) && layout.is_writable(real_or_future(path))) {
-    // Or the jail would make it. If the user cannot, neither can the jail.
-    auto made = make_private_folders(path);
-    if (!made && made.error().code != EROFS && made.error().code != EACCES) return made;
-  }
-  const auto resolved = resolve(path);
-  if (!resolved) return {};
-  guarded.insert(resolved->path);
-  for (const Link& link : resolved->links) findings.protected_paths.insert(link.path);
-  return {};
+void fix(const std::string& path, Findings& findings) {
+  const Resolved resolved = resolve_as_far_as_possible(path);
+  findings.fixed.insert(resolved.path);
+  for (const Link& link : resolved.links) findings.fixed.insert(link.path);
 }
 
-Result<> guard_policy_and_state(const policy::Policy& policy, const policy::Context& context,
-                                const Account& account, const Layout& layout, Findings& findings) {
-  for (const std::string& path : policy.sources)
-    TRY(guard_own(path, layout, findings.protected_paths, findings));
-  TRY(guard_own(context.system_config, layout, findings.protected_paths, findings));
-  TRY(guard_own(context.user_config, layout, findings.protected_paths, findings));
-  return guard_own(account.state_folder, layout, findings.unsafe, findings);
+// With what each link in there leads to: a profile that this run does not load is one that the next may.
+void fix_config_folder(const std::string& folder, Findings& findings) {
+  fix(folder, findings);
+  if (!exists(folder)) return;
+  for (const char* part : {"", "profiles", "policy.d"}) {
+    const auto opened = open_at(AT_FDCWD, join(folder, part), O_RDONLY | O_DIRECTORY);
+    if (!opened) continue;
+    for (const FolderEntry& entry : list_folder(opened->get()).value_or(std::vector<FolderEntry>{})) {
+      if (entry.type == S_IFLNK) fix(join(join(folder, part), entry.name), findings);
+    }
+  }
+}
+
+void fix_own_files(const policy::Policy& policy, const policy::Context& context, const Account& account,
+                   const git::UserSettings& git_settings, Findings& findings) {
+  for (const std::string& path : policy.sources) fix(path, findings);
+  for (const std::string& path : git_settings.files) fix(path, findings);
+  fix_config_folder(context.system_config, findings);
+  fix_config_folder(context.user_config, findings);
+  fix(account.state_folder, findings);
+  findings.unsafe.insert(real_or_future(account.state_folder));
+}
+
+Result<std::vector<sandbox::Substitute>> read_substitutes(const policy::Policy& policy, const Layout& layout,
+                                                          Findings& findings) {
+  std::vector<sandbox::Substitute> substitutes;
+  for (const auto& [typed, source] : policy.files.substitute) {
+    const Resolved target = resolve_as_far_as_possible(typed);
+    fix(typed, findings);
+    // Only the stock rules give way, as `.env.test` has a secret's name too.
+    const policy::NameVerdict verdict = judge_path(policy, {source.value, policy.workspace});
+    if (verdict.guard == policy::Guard::secret && verdict.rule->origin.author != policy::Author::stock) {
+      return fail("{}: the substitute {} is itself a secret by {}", describe(source.origin), source.value,
+                  describe(verdict.rule->origin));
+    }
+    if (target.type != S_IFREG || !layout.is_visible(target.path)) {
+      say("{}: {} is not a file in the jail, so nothing stands in for it", describe(source.origin), typed);
+      continue;
+    }
+    // By no link, which a jail could have pointed at the real thing.
+    const auto contents =
+        open_without_links(AT_FDCWD, source.value, O_RDONLY | O_NONBLOCK).and_then([](const Fd& file) {
+          return read_all(file.get(), kSmallFileBytes);
+        });
+    if (!contents) {
+      return fail("{}: {}; a substitute is a file of at most 1 MiB, with no link on its path",
+                  describe(source.origin), contents.error().message);
+    }
+    substitutes.push_back({target.path, *contents});
+  }
+  return substitutes;
 }
 
 bool is_below_any(const std::string& path, const std::set<std::string>& folders) {
@@ -57,29 +92,16 @@ bool is_below_any(const std::string& path, const std::set<std::string>& folders)
   return false;
 }
 
-// A mount moves with the folder above it, so the next run would meet a guarded file under a harmless name.
-void pin_folders_above(const std::string& path, const Layout& layout, std::set<std::string>& pinned) {
-  for (std::string folder = parent_of(path); folder != "/"; folder = parent_of(folder)) {
-    if (layout.is_writable(parent_of(folder)) && !pinned.insert(folder).second) return;
-  }
-}
-
-sandbox::View assemble(const Layout& layout, const Findings& findings) {
+sandbox::View assemble(const Layout& layout, const Findings& findings,
+                       std::vector<sandbox::Substitute> substitutes) {
   std::set<std::string> masked = findings.secrets;
   masked.insert(findings.unsafe.begin(), findings.unsafe.end());
-  sandbox::View view{.mounts = layout.mounts(), .host_root = is_host_root()};
-  std::set<std::string> pinned;
-  for (const std::string& path : findings.protected_paths) {
-    if (!layout.is_writable(path) || is_below_any(path, masked)) continue;
-    view.sealed.push_back(path);
-    pin_folders_above(path, layout, pinned);
-  }
+  for (const sandbox::Substitute& substitute : substitutes) masked.erase(substitute.path);
+  sandbox::View view{
+      .mounts = layout.mounts(), .substitutes = std::move(substitutes), .host_root = is_host_root()};
   for (const std::string& path : masked) {
-    if (!layout.is_visible(path) || is_below_any(path, masked)) continue;
-    view.masked.push_back(path);
-    pin_folders_above(path, layout, pinned);
+    if (layout.is_visible(path) && !is_below_any(path, masked)) view.masked.push_back(path);
   }
-  view.pinned.assign(pinned.begin(), pinned.end());
   return view;
 }
 
@@ -102,6 +124,12 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
 
 }  // namespace
 
+std::int64_t settled_change_time(const Fd& folder) {
+  constexpr std::int64_t kCoarsestTick = 1'000'000'000;
+  const std::int64_t changed = examine(folder.get()).value_or(Status{}).changed;
+  return wall_clock_now() - changed > kCoarsestTick ? changed : 0;
+}
+
 Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context, const Account& account,
                        const Variables& variables) {
   Layout layout;
@@ -112,18 +140,29 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
                                              real_or_future(context.system_config)};
   std::vector<Tree> trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders));
   const Toolchains toolchains = add_toolchains(layout, variables, account.home, policy.workspace);
-  for (const std::string& folder : toolchains.folders) trees.push_back({.path = folder, .shallow = true});
+  for (const std::string& folder : toolchains.folders) {
+    trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
+  }
 
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
-  add_home(layout, account, git_folder, toolchains.installations);
-  Findings findings = TRY(scan(policy, layout, trees));
-  TRY(guard_policy_and_state(policy, context, account, layout, findings));
-  add_git_settings(layout, account, git_folder, findings);
+  TRY(add_home(layout, account, git_folder, toolchains.installations));
+  std::vector<Listed> listed;
+  Findings findings = TRY(scan({policy, layout, trees, [&](const Spot& spot, const Fd& folder) {
+                                  if (folder) listed.push_back({spot, settled_change_time(folder)});
+                                  return true;
+                                }}));
+  const git::UserSettings git_settings =
+      git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
+  fix_own_files(policy, context, account, git_settings, findings);
+  std::vector<sandbox::Substitute> substitutes = TRY(read_substitutes(policy, layout, findings));
+  add_git_settings(layout, git_settings, findings);
   explain_surprises(policy, trees, findings);
 
   const bool can_stay = layout.is_visible(context.current_folder);
-  sandbox::View view = assemble(layout, findings);
-  return Plan{std::move(view), can_stay ? context.current_folder : policy.workspace, std::move(findings)};
+  sandbox::View view = assemble(layout, findings, std::move(substitutes));
+  return Plan{std::move(view),     can_stay ? context.current_folder : policy.workspace,
+              std::move(findings), std::move(layout),
+              std::move(trees),    std::move(listed)};
 }
 
 }  // namespace licol::view

@@ -4,8 +4,11 @@
 #include <sys/un.h>
 
 #include "policy/decide.h"
+#include "policy/paths.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
+#include "supervisor/git/config.h"
 #include "supervisor/git/repository.h"
 
 namespace licol::view {
@@ -14,6 +17,8 @@ namespace {
 using policy::Entry;
 using policy::EntryKind;
 using policy::Guard;
+
+constexpr std::size_t kMaxAliases = 1024;
 
 EntryKind kind_of(mode_t type) {
   if (type == S_IFDIR) return EntryKind::folder;
@@ -38,141 +43,204 @@ bool is_git_object_store(int parent, const std::string& known_path) {
          faccessat(parent, "HEAD", F_OK, 0) == 0;
 }
 
+Entry entry_at(const Spot& spot, mode_t type) {
+  return {spot.known_path, spot.rules_root, kind_of(type)};
+}
+
+bool is_git_folder(const std::vector<FolderEntry>& entries) {
+  return std::ranges::count_if(entries, [](const FolderEntry& entry) {
+           return entry.name == "HEAD" || entry.name == "objects" || entry.name == "refs";
+         }) == 3;
+}
+
 class Scanner {
  public:
-  Scanner(const policy::Policy& policy, const Layout& layout, const std::vector<Tree>& trees)
-      : policy_(policy), layout_(layout), trees_(trees) {}
+  explicit Scanner(const Survey& survey) : survey_(survey), policy_(survey.policy) {}
 
-  Result<Findings> run() {
-    for (const Tree& tree : trees_) TRY(scan_tree(tree));
+  Result<> scan_tree(const Tree& tree) {
+    const auto top = open_without_links(AT_FDCWD, tree.path, O_PATH);
+    if (failed_with(top, ENOENT)) return {};
+    if (!top) return tl::unexpected(top.error());
+    const Status status = TRY(examine(top->get()));
+    Spot spot{tree.path, tree.known_as, rules_root_of(tree, policy_.workspace), 0, false, tree.shallow};
+    // Its own name counts, and those above: `~/.ssh`, one key file or a folder in a secret one may be
+    // granted.
+    if (!apply(spot, status.type(), judge_path(policy_, entry_at(spot, status.type())).guard)) return {};
+    return status.type() == S_IFDIR ? descend(top->get(), ".", spot) : Result<>{};
+  }
+
+  Result<> scan_entries(const Spot& spot, const std::vector<std::string>& names) {
+    const auto folder = open_without_links(AT_FDCWD, spot.path, O_RDONLY | O_DIRECTORY);
+    if (failed_with(folder, ENOENT) || failed_with(folder, ENOTDIR) || failed_with(folder, ELOOP)) return {};
+    if (!folder) return tl::unexpected(folder.error());
+    if (names.empty()) return list(*folder, spot);
+    std::vector<FolderEntry> entries;
+    for (const std::string& name : names) {
+      const Status status = TRY(examine(folder->get(), name));
+      if (status.exists()) entries.push_back({name, status.type()});
+    }
+    return visit_all(*folder, entries, spot);
+  }
+
+  Result<Findings> finish() {
+    // Walking one may add more.
+    for (std::size_t index = 0; index < unwalked_.size(); ++index) {
+      if (findings_.aliases.size() > kMaxAliases) break;
+      TRY(scan_tree(Tree(unwalked_[index])));
+    }
+    if (findings_.aliases.size() > kMaxAliases) {
+      return fail("more than {} links have guarded names, such as {}", kMaxAliases,
+                  findings_.aliases.back().known_as);
+    }
     settle_secret_files();
     return std::move(findings_);
   }
 
  private:
-  // Where the walk is: the real path, and the one that the rules see.
-  struct Place {
-    std::string path;
-    std::string known_path;
-    int depth = 0;
-    bool is_protected = false;
-  };
-
-  Result<> scan_tree(const Tree& tree) {
-    tree_ = &tree;
-    const bool is_workspace = tree.path == policy_.workspace;
-    // A granted tree's own name counts, as `~/.ssh` or one key file may be granted. The workspace's does not.
-    rules_root_ = is_workspace ? tree.path : parent_of(tree.known_as);
-    const Fd top = TRY(open_without_links(AT_FDCWD, tree.path, O_PATH));
-    const struct stat status = TRY(status_of(top.get()));
-    Place place{tree.path, tree.known_as};
-    if (!is_workspace && !judge(place, status.st_mode & S_IFMT)) return {};
-    return S_ISDIR(status.st_mode) ? descend(top.get(), ".", place) : Result<>{};
-  }
-
-  [[nodiscard]] Entry entry_at(const Place& place, mode_t type) const {
-    return {place.known_path, rules_root_, kind_of(type)};
-  }
-
   // Returns whether the walk may go on below it.
-  bool judge(Place& place, mode_t type) {
-    if (type == S_IFLNK) return judge_link(place);
-    const Guard guard = judge_name(policy_, entry_at(place, type)).guard;
-    if (guard == Guard::secret) return add_secret(place.path, entry_at(place, type));
-    if (guard == Guard::protect && !std::exchange(place.is_protected, true))
-      findings_.protected_paths.insert(place.path);
-    return true;
-  }
-
-  bool add_secret(const std::string& path, Entry entry) {
-    if (entry.kind != EntryKind::regular) {
-      findings_.secrets.insert(path);
+  bool apply(Spot& spot, mode_t type, Guard guard) {
+    spot.is_protected = spot.is_protected || guard == Guard::protect;
+    if (guard != Guard::secret) return true;
+    if (type != S_IFREG) {
+      findings_.secrets.insert(spot.path);
       return false;
     }
+    Entry entry = entry_at(spot, type);
     entry.tracked = true;
-    const Guard if_tracked = judge_name(policy_, entry).guard;
-    Guard& strictest = secret_files_.emplace(path, if_tracked).first->second;
-    strictest = std::max(strictest, if_tracked);
+    bool& even_if_tracked = secret_files_[spot.path];
+    even_if_tracked = even_if_tracked || judge_path(policy_, entry).guard == Guard::secret;
     return false;
   }
 
-  // A guarded name that is a link guards what it leads to: `.env` often points at `.env.local` or a shared
-  // file.
-  bool judge_link(const Place& place) {
-    const auto is_guarded_as = [&](mode_t type) {
-      return judge_name(policy_, entry_at(place, type)).guard != Guard::none;
-    };
-    if (!is_guarded_as(S_IFREG) && !is_guarded_as(S_IFDIR)) return false;
-    const auto target = resolve(place.path);
-    const Entry entry = entry_at(place, target ? target->type : S_IFREG);
+  // Gives a guarded name to what `path` leads to, or would lead to once it exists.
+  std::optional<std::string> add_alias(const std::string& path, const std::string& known_as) {
+    const Resolved target = resolve_as_far_as_possible(path);
+    const auto holds_it = [&](const Tree& tree) { return is_within(target.path, tree.path); };
+    if (is_within(policy_.workspace, target.path) || std::ranges::none_of(survey_.trees, holds_it))
+      return std::nullopt;
+    for (const Link& link : target.links) findings_.fixed.insert(link.path);
+    // A link to a folder above itself would be followed without end.
+    const bool is_new = seen_.emplace(target.path, name_of(known_as)).second;
+    if (is_new) findings_.aliases.push_back({target.path, known_as});
+    return is_new ? std::optional(target.path) : std::nullopt;
+  }
+
+  // `.env` often points at `.env.local`, `.git/hooks/pre-commit` at a script, and `.claude` at a shared
+  // folder.
+  void judge_link(const Spot& spot) {
+    const Entry file = entry_at(spot, S_IFREG);
     const Guard guard =
-        std::max(judge_name(policy_, entry).guard, judge_name(policy_, entry_at(place, S_IFLNK)).guard);
-    if (guard == Guard::none) return false;
-    findings_.protected_paths.insert(place.path);
-    if (!target || !is_inside_a_tree(target->path)) return false;
-    for (const Link& link : target->links) findings_.protected_paths.insert(link.path);
-    if (guard == Guard::secret) return add_secret(target->path, entry);
-    findings_.protected_paths.insert(target->path);
-    return false;
+        std::max(judge_name(policy_, file).guard, judge_name(policy_, entry_at(spot, S_IFDIR)).guard);
+    const bool leads_to_secret =
+        guard == Guard::secret || rule_through(policy_, Guard::secret, file) != nullptr;
+    if (!leads_to_secret && guard == Guard::none && !spot.is_protected &&
+        rule_through(policy_, Guard::protect, file) == nullptr) {
+      return;
+    }
+    const std::optional<std::string> target = add_alias(spot.path, spot.known_path);
+    if (!target) return;
+    unwalked_.push_back({*target, spot.known_path});
+    if (leads_to_secret) findings_.secret_links.insert({spot.path, *target});
   }
 
-  [[nodiscard]] bool is_inside_a_tree(const std::string& path) const {
-    return !is_within(policy_.workspace, path) &&
-           std::ranges::any_of(trees_, [&](const Tree& tree) { return is_within(path, tree.path); });
+  void judge_git_file(const Spot& spot) {
+    const std::optional<std::string> named = git::folder_named_by(spot.path);
+    if (!named) return;
+    const std::string target = resolve_as_far_as_possible(*named).path;
+    findings_.git_targets.insert(target);
+    if (target.find("/.git/") == std::string::npos) add_alias(*named, spot.known_path);
+  }
+
+  // The configuration may keep hooks and further settings elsewhere.
+  void judge_git_folder(const Spot& spot) {
+    const bool is_named =
+        spot.known_path.ends_with("/.git") || spot.known_path.find("/.git/") != std::string::npos;
+    const std::string known_as = is_named ? spot.known_path : join(policy_.workspace, ".git");
+    if (!is_named) findings_.aliases.push_back({spot.path, known_as});
+    std::string top = spot.known_path.ends_with("/.git") ? parent_of(spot.known_path) : spot.path;
+    const git::Config config = git::read_config(join(spot.path, "config"));
+    if (const auto worktree = last_value(config, "core.worktree"))
+      top = policy::absolute_path(spot.path, *worktree);
+    for (const auto& [key, value] : config) {
+      if (!value || value->empty()) continue;
+      if (key == "core.hookspath") {
+        const std::string hooks = policy::absolute_path(top, *value);
+        if (hooks != join(spot.path, "hooks")) add_alias(hooks, join(known_as, "hooks"));
+      } else if (key.starts_with("include") && key.ends_with(".path")) {
+        add_alias(policy::absolute_path(spot.path, *value), join(known_as, "config"));
+      }
+    }
   }
 
   // Another tree is walked on its own, and the jail's /tmp hides the host's.
-  [[nodiscard]] bool is_elsewhere(const std::string& path) const {
-    return std::ranges::any_of(trees_,
-                               [&](const Tree& tree) { return tree.path == path && !tree.shallow; }) ||
-           (path == "/var/tmp" && !layout_.is_visible(path));
+  [[nodiscard]] bool is_elsewhere(const Spot& spot) const {
+    const auto is_it = [&](const Tree& tree) {
+      return tree.path == spot.path && tree.known_as == spot.known_path && !tree.shallow;
+    };
+    return std::ranges::any_of(survey_.trees, is_it) ||
+           (spot.path == "/var/tmp" && !survey_.layout.is_visible(spot.path));
   }
 
-  Result<> descend(int parent, const std::string& name, const Place& place) {
-    if (place.depth > kMaxFolderDepth)
-      return fail("{} is more than {} folders deep", place.path, kMaxFolderDepth);
+  Result<> descend(int parent, const std::string& name, const Spot& spot) {
+    if (spot.depth > kMaxFolderDepth)
+      return fail("{} is more than {} folders deep", spot.path, kMaxFolderDepth);
     const auto folder = open_at(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    if (failed_with(folder, ENOENT)) return {};
-    if (failed_with(folder, EACCES) && place.path != policy_.workspace) {
-      findings_.unsafe.insert(place.path);
+    if (failed_with(folder, ENOENT) || failed_with(folder, ENOTDIR) || failed_with(folder, ELOOP)) return {};
+    if (failed_with(folder, EACCES) && spot.path != policy_.workspace) {
+      findings_.unsafe.insert(spot.path);
+      survey_.enters(spot, Fd());
       return {};
     }
-    const auto entries = folder.and_then([](const Fd& opened) { return list_folder(opened.get()); });
-    if (failed_with(entries, ENOENT)) return {};
-    if (!entries) return fail_with(entries.error().code, "look for secrets in {}", place.path);
+    if (!folder) return fail_with(folder.error().code, "look for secrets in {}", spot.path);
+    return survey_.enters(spot, *folder) ? list(*folder, spot) : Result<>{};
+  }
 
-    Place child{join(place.path, "."), join(place.known_path, "."), place.depth + 1};
+  Result<> list(const Fd& folder, const Spot& spot) {
+    const auto entries = list_folder(folder.get());
+    if (failed_with(entries, ENOENT)) return {};
+    if (!entries) return fail_with(entries.error().code, "look for secrets in {}", spot.path);
+    if (is_git_folder(*entries)) judge_git_folder(spot);
+    return visit_all(folder, *entries, spot);
+  }
+
+  Result<> visit_all(const Fd& folder, const std::vector<FolderEntry>& entries, const Spot& spot) {
+    Spot child{join(spot.path, "."), join(spot.known_path, "."), spot.rules_root, spot.depth + 1, false,
+               spot.shallow};
     const std::size_t path_stem = child.path.size() - 1;
     const std::size_t known_stem = child.known_path.size() - 1;
-    for (const FolderEntry& entry : *entries) {
+    for (const FolderEntry& entry : entries) {
       child.path.replace(path_stem, std::string::npos, entry.name);
       child.known_path.replace(known_stem, std::string::npos, entry.name);
-      child.is_protected = place.is_protected;
-      TRY(visit(folder->get(), entry, child));
+      child.is_protected = spot.is_protected;
+      TRY(visit(folder.get(), entry, child));
     }
     return {};
   }
 
-  Result<> visit(int folder, const FolderEntry& entry, Place& place) {
-    if (!judge(place, entry.type)) return {};
-    if (entry.type == S_IFSOCK) {
-      const Mount* mount = layout_.mount_showing(place.path);
-      const bool is_granted = mount != nullptr && mount->kind == MountKind::socket;
-      if (!is_granted && may_be_listening(folder, entry.name)) findings_.unsafe.insert(place.path);
-    }
-    if (entry.type != S_IFDIR || tree_->shallow || is_elsewhere(place.path) ||
-        is_git_object_store(folder, place.known_path)) {
+  Result<> visit(int folder, const FolderEntry& entry, Spot& spot) {
+    if (entry.type == S_IFLNK) {
+      judge_link(spot);
       return {};
     }
-    return may_guard_below(policy_, entry_at(place, S_IFDIR)) ? descend(folder, entry.name, place)
-                                                              : Result<>{};
+    if (!apply(spot, entry.type, judge_name(policy_, entry_at(spot, entry.type)).guard)) return {};
+    if (entry.type == S_IFREG && entry.name == ".git") judge_git_file(spot);
+    if (entry.type == S_IFSOCK) {
+      const Mount* mount = survey_.layout.mount_showing(spot.path);
+      const bool is_granted = mount != nullptr && mount->kind == MountKind::socket;
+      if (!is_granted && may_be_listening(folder, entry.name)) findings_.unsafe.insert(spot.path);
+    }
+    if (entry.type != S_IFDIR || spot.shallow || is_elsewhere(spot) ||
+        is_git_object_store(folder, spot.known_path)) {
+      return {};
+    }
+    return may_guard_below(policy_, entry_at(spot, S_IFDIR)) ? descend(folder, entry.name, spot) : Result<>{};
   }
 
   // Afterwards, so that each index is read once, and only if a secret name turned up.
   void settle_secret_files() {
     std::map<std::string, std::vector<std::string>> by_repository;
     std::map<std::string, std::optional<std::string>> top_of_folder;
-    for (const auto& [path, if_tracked] : secret_files_) findings_.secrets.insert(path);
+    for (const auto& [path, even_if_tracked] : secret_files_) findings_.secrets.insert(path);
     for (const std::string& path : findings_.secrets) {
       const auto [known, is_new] = top_of_folder.try_emplace(parent_of(path));
       if (is_new) known->second = git::find_top_level(known->first);
@@ -180,8 +248,9 @@ class Scanner {
       findings_.repository_of[path] = *known->second;
       if (secret_files_.contains(path)) by_repository[*known->second].push_back(path);
     }
+    std::size_t budget = git::kReadingBudget;
     for (const auto& [top, files] : by_repository) {
-      const std::vector<git::Tracking> tracking = git::tracking_of(top, files);
+      const std::vector<git::Tracking> tracking = git::tracking_of(top, files, budget);
       for (std::size_t index = 0; index < files.size(); ++index) settle(files[index], tracking[index]);
     }
   }
@@ -189,29 +258,41 @@ class Scanner {
   void settle(const std::string& path, git::Tracking tracking) {
     if (tracking == git::Tracking::untracked) return;
     findings_.tracked_secrets.insert(path);
-    const Guard if_tracked = secret_files_.at(path);
-    if (if_tracked == Guard::secret) return;
+    if (secret_files_.at(path)) return;
     if (tracking == git::Tracking::changed) {
       findings_.changed_secrets.insert(path);
-      return;
+    } else {
+      findings_.secrets.erase(path);
     }
-    findings_.secrets.erase(path);
-    if (if_tracked == Guard::protect) findings_.protected_paths.insert(path);
   }
 
+  const Survey& survey_;
   const policy::Policy& policy_;
-  const Layout& layout_;
-  const std::vector<Tree>& trees_;
-  const Tree* tree_ = nullptr;
-  std::string rules_root_;
-  std::map<std::string, Guard> secret_files_;  // With the guard that each keeps if git tracks it.
+  std::map<std::string, bool> secret_files_;  // With whether each stays one if git tracks it.
+  std::set<std::pair<std::string, std::string>> seen_;
+  std::vector<Tree> unwalked_;
   Findings findings_;
 };
 
 }  // namespace
 
-Result<Findings> scan(const policy::Policy& policy, const Layout& layout, const std::vector<Tree>& trees) {
-  return Scanner(policy, layout, trees).run();
+Result<Findings> scan(const Survey& survey) {
+  Scanner scanner(survey);
+  for (const Tree& tree : survey.trees) TRY(scanner.scan_tree(tree));
+  return scanner.finish();
+}
+
+Result<Findings> rescan(const Survey& survey, const Spot& folder, const std::vector<std::string>& names) {
+  Scanner scanner(survey);
+  TRY(scanner.scan_entries(folder, names));
+  return scanner.finish();
+}
+
+bool may_be_secret(const policy::Policy& policy, const Spot& folder, const std::string& name) {
+  const std::string path = join(folder.known_path, name);
+  const Entry entry{path, folder.rules_root};
+  return judge_name(policy, entry).guard == Guard::secret ||
+         rule_through(policy, Guard::secret, entry) != nullptr;
 }
 
 }  // namespace licol::view

@@ -1,27 +1,60 @@
-// One walk over the granted trees, for the names that the policy guards.
+// One walk over the granted trees, for the secrets to mask and for the links that give guarded names to other
+// paths.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
 #include "policy/policy.h"
+#include "sandbox/os/fd.h"
 #include "supervisor/view/grants.h"
 
 namespace licol::view {
 
 constexpr int kMaxFolderDepth = 256;
 
+// Where a walk is.
+struct Spot {
+  std::string path;
+  std::string known_path;  // What the rules see.
+  std::string rules_root;
+  int depth = 0;
+  bool is_protected = false;
+  bool shallow = false;
+};
+
 struct Findings {
-  std::set<std::string> protected_paths;
   std::set<std::string> secrets;
   std::set<std::string> tracked_secrets;  // Secret names that git tracks, masked or not.
   std::set<std::string> changed_secrets;  // Masked only because they differ from what git tracks.
   // Sockets that the host listens on, and folders that cannot be listed and so may hold anything.
   std::set<std::string> unsafe;
   std::map<std::string, std::string> repository_of;  // The top level above each secret that has one.
+
+  std::vector<Tree> aliases;    // What a guarded name leads to, known by that name.
+  std::set<std::string> fixed;  // Links on the way there, and licol's own files. No rule can lift these.
+  std::set<std::string> git_targets;   // Where `.git` files lead.
+  std::set<std::string> secret_links;  // Both ends of each.
 };
 
-[[nodiscard]] Result<Findings> scan(const policy::Policy& policy, const Layout& layout,
-                                    const std::vector<Tree>& trees);
+struct Survey {
+  const policy::Policy& policy;
+  const Layout& layout;
+  const std::vector<Tree>& trees;
+  // Gets each folder before it is listed, and says whether to list it. `folder` is empty if it cannot be
+  // opened.
+  std::function<bool(const Spot& spot, const Fd& folder)> enters;
+};
+
+[[nodiscard]] Result<Findings> scan(const Survey& survey);
+
+// Looks again at some entries of a folder, or with no names at all of them. `enters` is asked only about the
+// folders below.
+[[nodiscard]] Result<Findings> rescan(const Survey& survey, const Spot& folder,
+                                      const std::vector<std::string>& names);
+
+// False if a file or link by this name can be no secret and lead to none.
+[[nodiscard]] bool may_be_secret(const policy::Policy& policy, const Spot& folder, const std::string& name);
 
 }  // namespace licol::view

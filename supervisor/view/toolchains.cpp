@@ -21,6 +21,7 @@ constexpr std::array kInstallationMarks{
     "pkg/tool",      // Go
     "Cellar",        // Homebrew
 };
+constexpr std::array kProgramFolders{"bin", "sbin", "shims", "condabin"};
 constexpr std::array kSupportFolders{"lib", "lib64", "libexec", "include", "share"};
 constexpr std::array kSharedPlaces{"/tmp", "/var", "/var/tmp", "/run", "/etc", "/opt", "/mnt", "/home"};
 
@@ -41,6 +42,9 @@ class ToolchainFinder {
     if (contains(std::array{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, entry)) return;
     const std::optional<Resolved> folder = follow(entry);
     if (!folder || folder->type != S_IFDIR) return;
+    // The jail of another workspace may have put a link to any folder in place of its .venv/bin.
+    const std::string name = name_of(folder->path);
+    if (!folder->links.empty() && !contains(kProgramFolders, name) && !entry.ends_with('/' + name)) return;
     add_program_folder(folder->path);
     if (!is_within(folder->path, workspace_) && !layout_.is_writable(folder->path))
       linked_from_.push_back(folder->path);
@@ -94,9 +98,9 @@ class ToolchainFinder {
   void add_program_folder(const std::string& folder) {
     if (layout_.is_visible(folder) || is_within(workspace_, folder)) return;
     const std::string prefix = parent_of(folder);
-    const bool has_prefix = contains(std::array{"bin", "sbin", "shims", "condabin"}, name_of(folder));
+    const bool has_prefix = contains(kProgramFolders, name_of(folder));
     if (has_prefix && is_installation(prefix)) return add_installation(prefix);
-    show(folder);
+    if (show(folder)) found_.plain_folders.push_back(folder);
     if (!has_prefix || is_too_wide(prefix)) return;
     for (const char* name : kSupportFolders) {
       const std::string support = join(prefix, name);

@@ -7,6 +7,7 @@ namespace licol::view {
 
 struct Toolchains {
   std::vector<std::string> folders;        // Each one that was added to the view.
+  std::vector<std::string> plain_folders;  // Those of them that are on PATH and belong to no installation.
   std::vector<std::string> installations;  // Those that tools also look for in the home folder.
 };
 

@@ -1,0 +1,131 @@
+#include "supervisor/cli/journal_commands.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <filesystem>
+
+#include "policy/units.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
+#include "sandbox/os/status.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/run/attend.h"
+#include "supervisor/undo/changes.h"
+
+namespace licol {
+namespace {
+
+using journal::History;
+using journal::Json;
+
+constexpr std::size_t kLongestTitle = 80;
+constexpr int kStopPatienceMs = 30'000;
+
+Result<std::string> workspace_of(const Session& session, const Invocation& invocation) {
+  policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
+  return std::move(context.workspace);
+}
+
+}  // namespace
+
+Result<History> chosen_run(const Session& session, const Invocation& invocation) {
+  const std::string workspace = TRY(workspace_of(session, invocation));
+  return journal::find_run(session.account, workspace, invocation.history.run)
+      .and_then(journal::read_history);
+}
+
+Result<int> show_log(const Session& session, const Invocation& invocation) {
+  const History history = TRY(chosen_run(session, invocation));
+  const journal::Contents& contents = history.contents;
+  std::string text;
+  if (invocation.history.summary) {
+    const Json summary = TRY(summarize(history));
+    text = invocation.json ? journal::to_line(summary) + '\n' : journal::describe_summary(summary);
+  } else if (!invocation.history.check || invocation.json) {
+    for (const Json& record : contents.records) {
+      text += invocation.json ? journal::to_line(record) + '\n' : journal::describe_record(record);
+    }
+  }
+  TRY(write_all(STDOUT_FILENO, text));
+  if (!contents.fault.empty()) {
+    say("the journal of {} is not sound: {}", history.run.id, contents.fault);
+    return 1;
+  }
+  if (history.status() == "crashed" && history.field("end", "status").is_null()) {
+    say("the journal of {} has no end{}: licol was killed, or the rest was removed", history.run.id,
+        contents.is_torn ? ", and its last record is torn" : "");
+  }
+  if (invocation.history.check)
+    say("{}: the hash chain holds over {}", history.run.id, count_of(contents.records.size(), "record"));
+  return 0;
+}
+
+Result<int> list_runs(const Session& session, const Invocation& invocation) {
+  const std::string workspace = TRY(workspace_of(session, invocation));
+  const bool all = invocation.history.all;
+  for (const journal::Run& run :
+       journal::list_runs(session.account, all ? std::nullopt : std::optional(workspace))) {
+    const auto history = read_history(run);
+    const auto summary = history.and_then(journal::summarize);
+    if (!summary) {
+      say("{}: {}", run.id, summary.error().message);
+      continue;
+    }
+    const std::string title = history->title();
+    const std::string line =
+        invocation.json ? journal::to_line(*summary)
+                        : printable(fmt::format(
+                              "{}  {:<8}{:>6} changed  {}{}{}", run.id, history->status(),
+                              summary->at("changed_files").size(), all ? history->workspace + ": " : "",
+                              title.substr(0, kLongestTitle), title.size() > kLongestTitle ? "..." : ""));
+    TRY(write_all(STDOUT_FILENO, line + '\n'));
+  }
+  return 0;
+}
+
+Result<int> stop_run(const Session& session, const Invocation& invocation) {
+  const History history = TRY(chosen_run(session, invocation));
+  const journal::Run& run = history.run;
+  const std::optional<pid_t> supervisor = supervisor_of(run);
+  const Fd process(supervisor ? static_cast<int>(syscall(SYS_pidfd_open, *supervisor, 0)) : -1);
+  // Asked again, since the number could have passed to another process before we held it.
+  if (!supervisor || supervisor_of(run) != supervisor) {
+    say("run {} has ended already", run.id);
+    return 0;
+  }
+  if (!process) return fail("run {} was started in another PID namespace; stop it from there", run.id);
+  send_signal(process, stop_signal());
+  send_signal(process, SIGCONT);
+  pollfd ended{process.get(), POLLIN, 0};
+  if (poll(&ended, 1, kStopPatienceMs) != 1)
+    return fail("run {} has not ended yet; its supervisor is process {}", run.id, *supervisor);
+  say("stopped run {}", run.id);
+  return 0;
+}
+
+Result<int> collect_garbage(const Session& session, const Invocation& invocation) {
+  const HistoryOptions& options = invocation.history;
+  const std::chrono::milliseconds age =
+      TRY(from_policy(policy::parse_duration(options.older_than.value_or("30d"), {"--older-than"})));
+  const std::int64_t limit = wall_clock_now() - std::chrono::nanoseconds(age).count();
+  std::size_t removed = 0;
+  for (const journal::Run& run : journal::list_runs(session.account, std::nullopt)) {
+    const Status journal = TRY(examine(AT_FDCWD, run.journal_path()));
+    if ((!options.all && journal.modified > limit) || supervisor_of(run)) continue;
+    ++removed;
+    if (options.dry_run) {
+      TRY(write_all(STDOUT_FILENO, run.id + '\n'));
+      continue;
+    }
+    const Fd lock = TRY(undo::lock_run(run.folder));
+    undo::discard(run.folder);  // First, so that a kill leaves a run that the next gc finds.
+    std::error_code error;
+    std::filesystem::remove_all(run.folder, error);
+    if (error) return fail_with(error.value(), "remove {}", run.folder);
+  }
+  say("{} {}", options.dry_run ? "would remove" : "removed", count_of(removed, "run"));
+  return 0;
+}
+
+}  // namespace licol

@@ -1,0 +1,17 @@
+// The commands on past and running runs. Each returns licol's exit status.
+#pragma once
+
+#include "supervisor/cli/options.h"
+#include "supervisor/journal/history.h"
+
+namespace licol {
+
+[[nodiscard]] Result<int> show_log(const Session& session, const Invocation& invocation);
+[[nodiscard]] Result<int> list_runs(const Session& session, const Invocation& invocation);
+[[nodiscard]] Result<int> stop_run(const Session& session, const Invocation& invocation);
+[[nodiscard]] Result<int> collect_garbage(const Session& session, const Invocation& invocation);
+
+// The run that the command line names, or else this workspace's latest.
+[[nodiscard]] Result<journal::History> chosen_run(const Session& session, const Invocation& invocation);
+
+}  // namespace licol

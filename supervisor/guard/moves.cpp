@@ -1,0 +1,73 @@
+// A rename changes the path of everything below a folder, and so may carry names into and out of the rules.
+#include "sandbox/broker/call.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "sandbox/os/unlock.h"
+#include "supervisor/guard/git_files.h"
+#include "supervisor/guard/warden.h"
+
+namespace licol::guard {
+
+Result<> Warden::add_moves(const Entry& from, const std::string& to, std::vector<Move>& moves) const {
+  moves.push_back({from, to});
+  if (from.status.type() != S_IFDIR) return {};
+  const Fd above = TRY(root_.open(parent_of(from.path), O_PATH | O_DIRECTORY));
+  return walk_below(above.get(), name_of(from.path), from.path,
+                    [&](const std::string& path, const Status& status) {
+                      moves.push_back({{path, status}, join(to, relative_to(path, from.path))});
+                      return Result<>{};
+                    });
+}
+
+Result<> Warden::check_move(const Move& move, bool is_top) {
+  const mode_t type = move.from.status.type();
+  TRY(check_may_go(move.from));
+  if (std::ranges::count(move.to, '/') > view::kMaxFolderDepth) return sandbox::answer(ENAMETOOLONG);
+  if (!is_top && names_.is_spared(move.from.path)) names_.spare(move.to);
+  const std::optional<Ruling> before = names_.judge(move.from.path, type);
+  const std::optional<Ruling> after = names_.judge_new(move.to, type);
+  if (after && after->part == GitPart::hooks && type == S_IFDIR) return {};
+  if (after && (!before || before->part != after->part)) return refuse(move.to, *after);
+  if (!before || type != S_IFREG) return {};
+  // A repository of this run's making moves along. A relative path in it leads elsewhere afterwards.
+  const std::string text = TRY(read_small(move.from));
+  const auto vetted = vet_git_file(names_, root_, before->part, move.to, "", text);
+  if (!vetted && (after || !is_top)) return refuse(move.to, *before, vetted.error().message);
+  return {};
+}
+
+Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const Act& act) {
+  if (is_within(to.path, from.path)) return sandbox::answer(EINVAL);
+  if (is_within(from.path, to.path)) return sandbox::answer(exchange ? EINVAL : ENOTEMPTY);
+  if (!exchange && from.status.type() == S_IFREG) {
+    const std::optional<Ruling> ruling = names_.judge(to.path, S_IFREG);
+    if (ruling && ruling->part != GitPart::none) return install_from(from, to, *ruling);
+  }
+  if (!exchange && to.status.exists()) TRY(check_may_go(to));
+  std::vector<Move> moves;
+  TRY(add_moves(from, to.path, moves));
+  if (exchange) TRY(add_moves(to, from.path, moves));
+  // Links last, since the files may anchor paths.
+  std::ranges::stable_partition(moves, [](const Move& move) { return move.from.status.type() != S_IFLNK; });
+  for (const Move& move : moves) TRY(check_move(move, move.to == to.path || move.to == from.path));
+  for (const Move& move : moves) {
+    if (move.from.status.mount != from.status.mount)
+      return sandbox::answer(EBUSY);  // A mask, or a mount of the host.
+  }
+  if (!to.status.exists()) TRY(vet_completed_git_folder(to.path));
+
+  undo::Recorder& recorder = record_.recorder();
+  for (const Move& move : moves) TRY(note(move.from));
+  for (const Move& move : moves) {
+    const bool is_taken =
+        to.status.exists() && (move.to == to.path || root_.examine(move.to).value_or(Status{}).exists());
+    TRY(recorder.note(move.to, is_taken));
+  }
+  TRY(exchange ? act() : replace(to, act));
+  for (const Move& move : moves) {
+    if (!exchange) recorder.gone(move.from.path);
+  }
+  return {};
+}
+
+}  // namespace licol::guard

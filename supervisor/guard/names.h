@@ -1,0 +1,64 @@
+// What the rules say about a path in a running jail, by every name that it goes by.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "policy/decide.h"
+#include "sandbox/broker/zones.h"
+#include "supervisor/view/plan.h"
+
+namespace licol::guard {
+
+// The guarded parts of a repository that a jail may still make, under supervision.
+enum class GitPart : std::uint8_t { none, config, link_file, common_file, back_file, hooks };
+
+struct Ruling {
+  std::string rule;  // As written.
+  policy::Origin origin;
+  policy::Guard guard = policy::Guard::protect;
+  GitPart part = GitPart::none;  // Set only if nothing but the stock rules on git applies.
+};
+
+// The methods that are not const need the trees to themselves.
+class Names {
+ public:
+  Names(const policy::Policy& policy, const view::Plan& plan, const sandbox::JailRoot& root);
+
+  [[nodiscard]] std::optional<Ruling> judge(const std::string& path, mode_t type) const;
+  // For a name that is about to be made. A link must also not lead a guarded name astray.
+  [[nodiscard]] std::optional<Ruling> judge_new(const std::string& path, mode_t type) const;
+  // Leaves out folders that are repositories by their contents alone.
+  [[nodiscard]] std::optional<Ruling> judge_by_name(const std::string& path, mode_t type) const;
+  // As if `relative` lay in the workspace's `.git`.
+  [[nodiscard]] std::optional<Ruling> judge_as_git(const std::string& relative, mode_t type) const;
+
+  // Whether git could take settings or hooks from this folder, once `added` is there too.
+  [[nodiscard]] bool is_git_folder(const std::string& folder, std::string_view added = {}) const;
+  [[nodiscard]] static bool may_complete_git_folder(std::string_view name);
+  // Only such a folder cannot have come with a repository's tracked files.
+  [[nodiscard]] bool lies_in_dot_git(const std::string& path) const;
+
+  // From now on, no link may take the place of this path or of a folder above it.
+  void anchor(const std::string& path) { anchors_.insert(path); }
+  [[nodiscard]] bool holds_secret_link(const std::string& folder) const;
+
+  // A file with a secret's name that git tracks stays open to the jail when its folder moves.
+  [[nodiscard]] bool is_spared(const std::string& path) const { return spared_.contains(path); }
+  void spare(const std::string& path) { spared_.insert(path); }
+
+ private:
+  [[nodiscard]] std::optional<Ruling> judge_spelled(policy::Entry entry, mode_t type) const;
+
+  const policy::Policy& policy_;
+  const view::Findings& findings_;
+  const sandbox::JailRoot& root_;
+  std::vector<view::Tree> trees_;  // With the aliases.
+  std::string outside_git_folder_;
+  std::set<std::string> anchors_;
+  std::set<std::string> spared_;
+};
+
+}  // namespace licol::guard

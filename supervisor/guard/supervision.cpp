@@ -1,0 +1,116 @@
+// The jail never holds a file that steers the host's git. It hands in text, and gets licol's own copy put in
+// place.
+#include "sandbox/broker/call.h"
+#include "sandbox/os/copy.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "sandbox/os/unlock.h"
+#include "supervisor/guard/git_files.h"
+#include "supervisor/guard/warden.h"
+
+namespace licol::guard {
+
+Result<std::string> Warden::read_small(const Entry& entry) const {
+  if (!entry.status.exists()) return "";
+  if (entry.status.type() != S_IFREG) return sandbox::answer(EACCES);
+  const Fd file = TRY(root_.open(entry.path, O_RDONLY | O_NONBLOCK));
+  return read_all(file.get(), kSmallFileBytes);
+}
+
+Result<> Warden::put_in_place(const Entry& entry, const Ruling& ruling, const std::string& before,
+                              const std::string& text, mode_t mode) {
+  const bool is_hosts = entry.status.exists() && !is_own(entry.status);
+  if (is_hosts && !before.empty() && ruling.part != GitPart::config) {
+    return text == before ? Result<>{} : refuse(entry.path, ruling);
+  }
+  const auto vetted = vet_git_file(names_, root_, ruling.part, entry.path, before, text);
+  if (!vetted) return refuse(entry.path, ruling, vetted.error().message);
+  const Fd folder = TRY(root_.open(parent_of(entry.path), O_PATH | O_DIRECTORY));
+  TRY(replace(entry, [&] {
+    return replace_file(folder.get(), name_of(entry.path),
+                        entry.status.exists() ? entry.status.mode & ACCESSPERMS : mode,
+                        [&](const Fd& file) { return write_all(file.get(), *vetted); });
+  }));
+  if (!is_hosts) adopt(entry.path);
+  return {};
+}
+
+bool Warden::takes_draft(const Entry& entry) {
+  const std::optional<Ruling> ruling = names_.judge(entry.path, S_IFREG);
+  if (!ruling || ruling->part == GitPart::none || ruling->part == GitPart::hooks) return false;
+  const bool may_be_rewritten = entry.status.type() == S_IFREG && is_own(entry.status);
+  if (entry.status.exists() && !may_be_rewritten) return false;
+  const std::scoped_lock lock(mutex_);
+  if (unwritten_drafts_.size() < journal::kMostRefusals) unwritten_drafts_.emplace(entry.path, *ruling);
+  return true;
+}
+
+Result<> Warden::install(const Entry& entry, const std::string& text, mode_t mode) {
+  {
+    const std::scoped_lock lock(mutex_);
+    unwritten_drafts_.erase(entry.path);
+  }
+  // Its folder may have become something else since the draft was opened.
+  const std::optional<Ruling> ruling = names_.judge(entry.path, S_IFREG);
+  if (!ruling) return sandbox::answer(ESTALE);
+  if (ruling->part == GitPart::none || (entry.status.exists() && !is_own(entry.status)))
+    return refuse(entry.path, *ruling);
+  if (!entry.status.exists()) TRY(vet_completed_git_folder(entry.path));
+  return put_in_place(entry, *ruling, "", text, mode);
+}
+
+// How git saves its configuration: it writes config.lock, and renames that.
+Result<> Warden::install_from(const Entry& from, const Entry& to, const Ruling& ruling) {
+  TRY(check_may_go(from));
+  if (to.status.exists() && to.status.type() != S_IFREG) return refuse(to.path, ruling);
+  const std::string before = TRY(read_small(to));
+  const std::string text = TRY(read_small(from));
+  if (!to.status.exists()) TRY(vet_completed_git_folder(to.path));
+  TRY(put_in_place(to, ruling, before, text, from.status.mode & ACCESSPERMS));
+  const Fd folder = TRY(root_.open(parent_of(from.path), O_PATH | O_DIRECTORY));
+  return remove(from,
+                [&] { return sandbox::outcome_of(unlinkat(folder.get(), name_of(from.path).c_str(), 0)); });
+}
+
+// git takes any folder with the right names in it for a repository, whatever the folder is called. Until the
+// last of those names is there, its files were anyone's.
+Result<> Warden::vet_completed_git_folder(const std::string& new_path) {
+  const std::string added = name_of(new_path);
+  if (!Names::may_complete_git_folder(added)) return {};
+  const std::string folder = parent_of(new_path);
+  if (names_.judge_by_name(join(folder, "commondir"), S_IFREG) || !names_.is_git_folder(folder, added) ||
+      names_.is_git_folder(folder)) {
+    return {};
+  }
+  TRY(vet_hooks(join(folder, "hooks"), new_path));
+  for (const char* name : {"config", "config.worktree", "commondir"}) {
+    const std::optional<Ruling> ruling = names_.judge_as_git(name, S_IFREG);
+    const std::string path = join(folder, name);
+    const Status status = TRY(root_.examine(path));
+    if (!ruling || !status.exists()) continue;
+    const auto text = read_small({path, status});
+    if (!text) return refuse(new_path, *ruling, fmt::format("it would make {} a repository's", path));
+    // Never in the place of a file that a rule guards under its own name.
+    if (const auto other = names_.judge_by_name(path, S_IFREG)) return refuse(new_path, *other);
+    TRY(put_in_place({path, status}, *ruling, "", *text, 0));
+    adopt(path);
+  }
+  return {};
+}
+
+Result<> Warden::vet_hooks(const std::string& folder, const std::string& new_path) {
+  const Status status = TRY(root_.examine(folder));
+  const std::optional<Ruling> ruling = names_.judge_as_git("hooks", S_IFDIR);
+  if (!ruling || !status.exists()) return {};
+  const auto check = [&](const std::string& path, const Status& found) -> Result<> {
+    if (!names_.judge_as_git(relative_to(path, parent_of(folder)), found.type())) return {};
+    return refuse(new_path, *ruling, fmt::format("it would make {} a repository's hook", path));
+  };
+  if (status.type() != S_IFDIR) return check(folder, status);
+  const Fd above = TRY(root_.open(parent_of(folder), O_PATH | O_DIRECTORY));
+  TRY(walk_below(above.get(), "hooks", folder, check));
+  adopt(folder);
+  return {};
+}
+
+}  // namespace licol::guard

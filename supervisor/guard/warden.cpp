@@ -1,0 +1,118 @@
+#include "supervisor/guard/warden.h"
+
+#include "sandbox/broker/call.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/resolve.h"
+
+namespace licol::guard {
+
+using sandbox::Aspect;
+
+// A shell moves the descriptor before it writes, so that its write fails unseen.
+Warden::~Warden() {
+  for (const auto& [path, ruling] : unwritten_drafts_) std::ignore = refuse(path, ruling);
+}
+
+tl::unexpected<Error> Warden::refuse(const std::string& path, const Ruling& ruling, const std::string& why) {
+  record_.refused({"write", path, ruling.rule, ruling.origin,
+                   !why.empty()                            ? why
+                   : ruling.guard == policy::Guard::secret ? "secret"
+                                                           : "protected"});
+  return sandbox::answer(EACCES);
+}
+
+bool Warden::is_own(const Status& status) {
+  const std::scoped_lock lock(mutex_);
+  return own_.contains(status.inode);
+}
+
+void Warden::adopt(const std::string& path) {
+  const Status status = root_.examine(path).value_or(Status{});
+  const std::scoped_lock lock(mutex_);
+  if (status.exists()) own_.insert(status.inode);
+}
+
+Result<> Warden::note(const Entry& entry) {
+  return record_.recorder().note(entry.path, entry.status.exists());
+}
+
+Result<> Warden::replace(const Entry& entry, const Act& act) {
+  TRY(record_.recorder().replace(entry.path, entry.status, act));
+  const std::scoped_lock lock(mutex_);
+  own_.erase(entry.status.inode);
+  return {};
+}
+
+Result<> Warden::check_may_go(const Entry& entry) {
+  const std::optional<Ruling> ruling = names_.judge(entry.path, entry.status.type());
+  if (ruling && (ruling->part == GitPart::none || !is_own(entry.status))) return refuse(entry.path, *ruling);
+  return {};
+}
+
+bool Warden::is_delicate(std::string_view name) const {
+  return Names::may_complete_git_folder(name);
+}
+
+Result<> Warden::create(const Entry& entry, mode_t type, const Act& act) {
+  const std::optional<Ruling> ruling = names_.judge_new(entry.path, type);
+  if (ruling && (ruling->part != GitPart::hooks || type != S_IFDIR)) return refuse(entry.path, *ruling);
+  // The next run could not search it for secrets.
+  if (std::ranges::count(entry.path, '/') > view::kMaxFolderDepth) return sandbox::answer(ENAMETOOLONG);
+  TRY(vet_completed_git_folder(entry.path));
+  TRY(note(entry));
+  TRY(act());
+  if (ruling) adopt(entry.path);
+  return {};
+}
+
+Result<> Warden::change(const Entry& entry, Aspect aspect, mode_t mode, const Act& act) {
+  const Status& status = entry.status;
+  if (const std::optional<Ruling> ruling = names_.judge(entry.path, status.type())) {
+    // `git init` finds out whether modes work by turning this bit on and off.
+    const bool is_probe = ruling->part == GitPart::config && (mode ^ status.permissions()) == S_IXUSR;
+    const bool is_allowed =
+        aspect == Aspect::attributes && ruling->part != GitPart::none && (is_probe || is_own(status));
+    if (!is_allowed) return refuse(entry.path, *ruling);
+  }
+  constexpr mode_t kToList = S_IRUSR | S_IXUSR;
+  if (status.type() == S_IFDIR && (mode & kToList) != kToList && names_.holds_secret_link(entry.path)) {
+    return refuse(entry.path, {"the next run could not follow a link to a secret through this folder"});
+  }
+  if (aspect == Aspect::inode) return replace(entry, act);
+  TRY(aspect == Aspect::contents ? record_.recorder().before_write(entry.path, status) : note(entry));
+  return act();
+}
+
+Result<> Warden::remove(const Entry& entry, const Act& act) {
+  TRY(check_may_go(entry));
+  TRY(replace(entry, act));
+  record_.recorder().gone(entry.path);
+  return {};
+}
+
+Result<> Warden::link(const Entry& from, const Entry& to, const Act& act) {
+  const mode_t type = from.status.type();
+  if (!from.path.empty()) {
+    if (const auto ruling = names_.judge(from.path, type)) return refuse(from.path, *ruling);
+    // From now on it can be written under the new name.
+    TRY(note(from));
+  }
+  if (const auto ruling = names_.judge_new(to.path, type)) return refuse(to.path, *ruling);
+  TRY(vet_completed_git_folder(to.path));
+  TRY(note(to));
+  return act();
+}
+
+void Warden::missed(const std::string& path) {
+  // Only what the user could have done outside is the jail's doing.
+  const bool is_possible = access(exists(path) ? path.c_str() : parent_of(path).c_str(), W_OK) == 0;
+  if (!is_possible || is_within(path, "/proc") || is_within(path, "/dev")) return;
+  if (is_within(path, policy_.workspace)) {
+    record_.refused(
+        {"write", path, "files.workspace", policy_.files.workspace.origin, "the workspace is read-only"});
+  } else {
+    record_.refused({"write", path, "files.write", {}, "not granted; --write PATH grants a folder"});
+  }
+}
+
+}  // namespace licol::guard

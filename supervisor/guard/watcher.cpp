@@ -1,0 +1,201 @@
+#include "supervisor/guard/watcher.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+
+#include <tuple>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/host/diagnostics.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/view/home.h"
+
+namespace licol::guard {
+namespace {
+
+// Closing inotify takes the kernel about as long as a whole short run, so such a run never opens it.
+constexpr int kHeadStartMs = 10;
+constexpr int kPollingMs = 200;
+constexpr int kGatheringMs = 1;  // A jail that makes thousands of files must not wake us for each.
+
+Result<Fd> open_folder(const view::Spot& spot) {
+  return open_without_links(AT_FDCWD, spot.path, O_RDONLY | O_DIRECTORY);
+}
+
+}  // namespace
+
+Watcher::Watcher(const policy::Policy& policy, const view::Plan& plan, Jail jail, journal::Record& record,
+                 Fd stop)
+    : policy_(policy), plan_(plan), jail_(std::move(jail)), record_(record), stop_(std::move(stop)) {
+  thread_ = quiet_thread([this] {
+    if (const auto watched = watch(); !watched) jail_.abort(watched.error());
+  });
+}
+
+Watcher::~Watcher() {
+  eventfd_write(stop_.get(), 1);
+  thread_.join();
+}
+
+// Returns false when it is time to stop.
+bool Watcher::rest(int milliseconds, bool unless_events) const {
+  std::array<pollfd, 2> sources{{{stop_.get(), POLLIN, 0}, {unless_events ? events_.get() : -1, POLLIN, 0}}};
+  poll(sources.data(), sources.size(), milliseconds);
+  return sources[0].revents == 0;
+}
+
+Result<> Watcher::watch() {
+  if (!rest(kHeadStartMs, false)) return {};
+  events_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  TRY(catch_up());
+  auto next_poll = std::chrono::steady_clock::now();
+  while (rest(unwatched_.empty() ? -1 : kPollingMs, true)) {
+    TRY(read_events());
+    if (std::chrono::steady_clock::now() >= next_poll) {
+      TRY(poll_unwatched());
+      next_poll = std::chrono::steady_clock::now() + std::chrono::milliseconds(kPollingMs);
+    }
+    if (!rest(kGatheringMs, false)) break;
+  }
+  return {};
+}
+
+// Returns whether the folder is new to us under this name.
+bool Watcher::add(const view::Spot& spot, const Fd& folder) {
+  const int watch =
+      !folder ? -1
+              : inotify_add_watch(events_.get(), proc_path(folder.get()).c_str(), IN_CREATE | IN_MOVED_TO);
+  if (watch < 0) {
+    if (folder && !std::exchange(has_run_out_, true)) {
+      const std::string message = fmt::format(
+          "inotify has run out, so a new secret may stay readable for {} ms or more; raise "
+          "fs.inotify.max_user_watches and max_user_instances",
+          kPollingMs);
+      say("{}", message);
+      record_.warn(message);
+    }
+    return unwatched_.try_emplace({spot.path, spot.known_path}, view::Listed{spot}).second;
+  }
+  for (auto [known, end] = watched_.equal_range(watch); known != end;) {
+    if (known->second.path == spot.path && known->second.known_path == spot.known_path) return false;
+    known = known->second.path == spot.path ? std::next(known) : watched_.erase(known);  // It has moved.
+  }
+  watched_.emplace(watch, spot);
+  return true;
+}
+
+// With what has changed since the scan.
+Result<> Watcher::catch_up() {
+  std::vector<const view::Spot*> changed;
+  for (const auto& [spot, then] : plan_.listed) {
+    if (!rest(0, false)) return {};
+    const auto folder = open_folder(spot);
+    if (failed_with(folder, EACCES)) std::ignore = add(spot, Fd());
+    if (folder && add(spot, *folder) && (then == 0 || view::settled_change_time(*folder) != then))
+      changed.push_back(&spot);
+  }
+  for (const view::Spot* spot : changed) TRY(look_at(*spot, {}));
+  diagnose("watching {} folders, polling {}", watched_.size(), unwatched_.size());
+  return {};
+}
+
+Result<> Watcher::read_events() {
+  alignas(inotify_event) std::array<char, 65536> block;
+  std::map<int, std::vector<std::string>> news;
+  bool has_missed_some = false;
+  const ssize_t size = read(events_.get(), block.data(), block.size());
+  for (ssize_t offset = 0; offset < size;) {
+    const auto& event = *reinterpret_cast<const inotify_event*>(&block.at(static_cast<std::size_t>(offset)));
+    offset += static_cast<ssize_t>(sizeof event + event.len);
+    has_missed_some = has_missed_some || (event.mask & IN_Q_OVERFLOW) != 0;
+    if ((event.mask & IN_IGNORED) != 0) watched_.erase(event.wd);
+    const auto [first, last] = watched_.equal_range(event.wd);
+    const auto matters = [&](const auto& known) {
+      return (event.mask & IN_ISDIR) != 0 || may_be_secret(policy_, known.second, event.name) ||
+             plan_.findings.fixed.contains(join(known.second.path, event.name));
+    };
+    if (event.len > 0 && std::any_of(first, last, matters)) news[event.wd].emplace_back(event.name);
+  }
+  // Copies, since looking changes what is watched.
+  std::vector<std::pair<view::Spot, std::vector<std::string>>> work;
+  for (const auto& [watch, names] : news) {
+    for (auto [known, end] = watched_.equal_range(watch); known != end; ++known)
+      work.emplace_back(known->second, names);
+  }
+  if (has_missed_some) {
+    for (const auto& [watch, spot] : watched_) work.push_back({spot, {}});
+  }
+  for (const auto& [spot, names] : work) TRY(look_at(spot, names));
+  return {};
+}
+
+Result<> Watcher::poll_unwatched() {
+  for (auto entry = unwatched_.begin(); entry != unwatched_.end();) {
+    auto& [spot, then] = entry->second;
+    const auto folder = open_folder(spot);
+    const std::int64_t now = folder ? view::settled_change_time(*folder) : 0;
+    if (folder && (std::exchange(then, now) != now || now == 0)) TRY(look_at(spot, {}));
+    entry = folder || failed_with(folder, EACCES) ? std::next(entry) : unwatched_.erase(entry);
+  }
+  return {};
+}
+
+Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>& names) {
+  const auto enters = [this](const view::Spot& below, const Fd& folder) { return add(below, folder); };
+  const auto findings = rescan({policy_, plan_.layout, plan_.trees, enters}, spot, names);
+  if (failed_with(findings, EACCES)) {
+    // The jail has locked the folder, and may still be inside.
+    const auto is_secret = [&](const std::string& name) { return may_be_secret(policy_, spot, name); };
+    if (std::ranges::any_of(names, is_secret))
+      return fail("cannot mask a new secret in {}, which is locked", spot.path);
+    unwatched_[{spot.path, spot.known_path}] = {spot};
+    return {};
+  }
+  if (!findings) return tl::unexpected(findings.error());
+  for (const std::string& path : findings->secrets) {
+    const auto top = findings->repository_of.find(path);
+    TRY(cover(path, top == findings->repository_of.end() ? "" : top->second));
+  }
+  // A substitute may stand for a file that no rule names.
+  for (const sandbox::Substitute& substitute : plan_.view.substitutes) {
+    if (parent_of(substitute.path) == spot.path) TRY(cover(substitute.path, ""));
+  }
+  return {};
+}
+
+Result<> Watcher::cover(const std::string& path, const std::string& repository) {
+  const view::Findings& at_start = plan_.findings;
+  const auto& substitutes = plan_.view.substitutes;
+  const auto substitute = std::ranges::find(substitutes, path, &sandbox::Substitute::path);
+  // git tracks it, so the jail may well have written it.
+  const bool is_spared = at_start.tracked_secrets.contains(path) && !at_start.secrets.contains(path);
+  if ((is_spared && substitute == substitutes.end()) || !plan_.layout.is_visible(path)) return {};
+
+  const auto masked = jail_.root.open(path, O_PATH | O_NOFOLLOW).and_then([&](const Fd& target) -> Result<> {
+    const Status status = TRY(examine(target.get()));
+    const std::string name =
+        status.type() == S_IFDIR ? sandbox::kFolderMask
+        : substitute == substitutes.end()
+            ? sandbox::kFileMask
+            : sandbox::name_of_substitute(static_cast<std::size_t>(substitute - substitutes.begin()));
+    const Fd mask = TRY(open_at(jail_.backstage.get(), name, O_PATH | O_NOFOLLOW));
+    const Status of_mask = TRY(examine(mask.get()));
+    if (status.inode == of_mask.inode || status.type() == S_IFLNK) return {};
+    TRY(jail_.aide.cover(mask, target));
+    record_.masked(path);
+    // Or `git add -A` would fail on it.
+    const auto ignored = jail_.root.open(view::kGitIgnore, O_WRONLY | O_APPEND | O_NONBLOCK);
+    if (ignored && !repository.empty())
+      std::ignore = write_all(ignored->get(), git::ignore_line(relative_to(path, repository)));
+    return {};
+  });
+  // It has been replaced again, which is another event.
+  if (masked || failed_with(masked, ENOENT) || failed_with(masked, ELOOP) || failed_with(masked, ENOTDIR))
+    return {};
+  return fail("cannot mask the new secret {} ({})", path, masked.error().message);
+}
+
+}  // namespace licol::guard

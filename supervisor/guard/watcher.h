@@ -1,0 +1,49 @@
+// Masks the secrets that the host creates or replaces while a jail runs.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <thread>
+
+#include "sandbox/aide/aide.h"
+#include "sandbox/broker/zones.h"
+#include "supervisor/journal/record.h"
+#include "supervisor/view/plan.h"
+
+namespace licol::guard {
+
+class Watcher {
+ public:
+  struct Jail {
+    const sandbox::JailRoot& root;
+    const Fd& backstage;
+    const sandbox::Aide& aide;
+    std::function<void(const Error&)> abort;  // A secret could not be masked.
+  };
+
+  Watcher(const policy::Policy& policy, const view::Plan& plan, Jail jail, journal::Record& record, Fd stop);
+  ~Watcher();
+
+ private:
+  [[nodiscard]] Result<> watch();
+  [[nodiscard]] bool rest(int milliseconds, bool unless_events) const;
+  [[nodiscard]] bool add(const view::Spot& spot, const Fd& folder);
+  [[nodiscard]] Result<> catch_up();
+  [[nodiscard]] Result<> read_events();
+  [[nodiscard]] Result<> poll_unwatched();
+  [[nodiscard]] Result<> look_at(const view::Spot& spot, const std::vector<std::string>& names);
+  [[nodiscard]] Result<> cover(const std::string& path, const std::string& repository);
+
+  const policy::Policy& policy_;
+  const view::Plan& plan_;
+  Jail jail_;
+  journal::Record& record_;
+  Fd stop_;  // An eventfd.
+  Fd events_;
+  std::multimap<int, view::Spot> watched_;  // A folder may go by several names.
+  std::map<std::pair<std::string, std::string>, view::Listed> unwatched_;
+  bool has_run_out_ = false;
+  std::thread thread_;
+};
+
+}  // namespace licol::guard

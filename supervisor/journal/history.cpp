@@ -1,0 +1,160 @@
+#include "supervisor/journal/history.h"
+
+#include "policy/units.h"
+#include "sandbox/os/files.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/journal/redactor.h"
+#include "supervisor/undo/changes.h"
+
+namespace licol::journal {
+namespace {
+
+std::string text_of(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : to_line(value);
+}
+
+std::string as_typed(const Json& words) {
+  std::string line;
+  for (const Json& word : words) {
+    const std::string text = text_of(word);
+    std::string quoted = "'";
+    for (const char character : text) quoted += character == '\'' ? "'\\''" : std::string(1, character);
+    const bool is_plain = !text.empty() && text.find_first_of(" \t\n'\"\\$`*?;&|<>()#~") == std::string::npos;
+    line += (line.empty() ? "" : " ") + (is_plain ? text : quoted + '\'');
+  }
+  return line;
+}
+
+std::string describe_end(const Json& record) {
+  const Json& usage = record.at("usage");
+  return fmt::format("{}, exit code {}, after {}; CPU {}, peak memory {}", text_of(record.at("status")),
+                     text_of(record.at("exit_code")),
+                     policy::format_duration(std::chrono::milliseconds(record.at("duration_ms"))),
+                     policy::format_duration(std::chrono::milliseconds(usage.at("cpu_ms"))),
+                     policy::format_size(usage.at("peak_memory")));
+}
+
+// Pairs of a label and a text.
+std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
+  const std::string type = record.at("type");
+  const auto text = [&](const char* name) { return text_of(record.value(name, Json())); };
+  std::vector<std::pair<std::string, std::string>> lines;
+  if (type == "start") {
+    lines.emplace_back(type, fmt::format("run {} in {}, by {} on {}", text("run"), text("workspace"),
+                                         text("user"), text("host")));
+    if (record.contains("undoes")) lines.emplace_back("undoes", text("undoes"));
+    for (const Json& wall : record.at("without")) lines.emplace_back("without", text_of(wall));
+  } else if (type == "command") {
+    lines.emplace_back(type, as_typed(record.at("command")));
+  } else if (type == "decision") {
+    const Json& rule = record.at("rule");
+    const policy::Origin origin{rule.at("file"), rule.at("line")};
+    lines.emplace_back(text("verdict"), fmt::format("{} {} ({}: {}{})", text("action"), text("target"),
+                                                    text("reason"), text_of(rule.at("text")),
+                                                    origin.file.empty() ? "" : ", " + describe(origin)));
+  } else if (type == "changes") {
+    for (const Json& file : record.at("files")) {
+      lines.emplace_back(file.at("change"),
+                         text_of(file.at("path")) + (file.contains("undoable") ? " (not undoable)" : ""));
+    }
+  } else if (type == "folded") {
+    for (const Json& repeat : record.at("repeats")) {
+      lines.emplace_back(type, fmt::format("{} was refused {} times", text_of(repeat.at("target")),
+                                           text_of(repeat.at("count"))));
+    }
+    if (record.at("unlisted") > 0) lines.emplace_back(type, text("unlisted") + " further refusals");
+  } else if (type == "end") {
+    for (const Json& note : record.at("notes")) lines.emplace_back("note", text_of(note));
+    lines.emplace_back(type, describe_end(record));
+  } else {
+    lines.emplace_back(type, text("target") + text("message"));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Json History::field(std::string_view type, const std::string& name) const {
+  for (const Json& record : contents.records) {
+    if (record.at("type") == type) return record.value(name, Json());
+  }
+  return {};
+}
+
+std::string History::status() const {
+  const Json ended = field("end", "status");
+  return ended.is_string() ? text_of(ended) : is_running ? "running" : "crashed";
+}
+
+std::string History::undoes() const {
+  return text_of(field("start", "undoes"));
+}
+
+std::string History::title() const {
+  return undoes().empty() ? as_typed(field("command", "command")) : "(undo of " + undoes() + ")";
+}
+
+Result<History> read_history(const Run& run) {
+  History history{.run = run, .is_running = supervisor_of(run).has_value()};
+  history.contents = TRY(read_journal(run.journal_path()));
+  history.workspace = TRY(read_link(AT_FDCWD, run.workspace_link()));
+  return history;
+}
+
+Result<Json> summarize(const History& history) {
+  Json commands = Json::array();
+  Json files = Json::array();
+  std::uint64_t refusals = 0;
+  for (const Json& record : history.contents.records) {
+    const Json& type = record.at("type");
+    if (type == "command") {
+      commands.push_back({{"command", record.at("command")},
+                          {"exit_code", history.field("end", "exit_code")},
+                          {"duration_ms", history.field("end", "duration_ms")}});
+    } else if (type == "changes") {
+      for (const Json& file : record.at("files")) files.push_back(file.at("path"));
+    } else if (type == "decision") {
+      refusals += record.at("verdict") == "deny" ? 1U : 0U;
+    } else if (type == "folded") {
+      refusals += record.at("unlisted").get<std::uint64_t>();
+    }
+  }
+  if (!history.is_running && history.field("end", "status").is_null()) {
+    const undo::Changes changes = TRY(undo::load_changes(history.workspace, history.run.folder));
+    files.clear();
+    for (const auto& [path, change] : changes) {
+      if (!undo::kind_of(change).empty()) files.push_back(valid_utf8(Redactor().redact(path)));
+    }
+  }
+  return Json{{"run", history.run.id},
+              {"status", history.status()},
+              {"exit_code", history.field("end", "exit_code")},
+              {"started", history.field("start", "time")},
+              {"workspace", history.field("start", "workspace")},
+              {"commands", commands},
+              {"changed_files", files},
+              {"refusals", refusals}};
+}
+
+std::string describe_record(const Json& record) {
+  const std::string time = text_of(record.at("time"));
+  std::string text;
+  for (const auto& [label, line] : lines_of(record)) {
+    text += printable(fmt::format("{}Z {:<9}{}", time.substr(0, time.find('.')), label, line)) + '\n';
+  }
+  return text;
+}
+
+std::string describe_summary(const Json& summary) {
+  std::string text;
+  const auto add = [&](std::string_view label, const std::string& line) {
+    if (!line.empty()) text += fmt::format("{:<11}{}\n", label, printable(line));
+  };
+  for (const char* name : {"run", "status", "exit_code", "started", "workspace", "refusals"})
+    add(name, text_of(summary.at(name)));
+  for (const Json& command : summary.at("commands")) add("command", as_typed(command.at("command")));
+  for (const Json& file : summary.at("changed_files")) add("changed", text_of(file));
+  return text;
+}
+
+}  // namespace licol::journal

@@ -1,0 +1,37 @@
+// A run as its journal tells it.
+#pragma once
+
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include "supervisor/journal/journal.h"
+#include "supervisor/journal/runs.h"
+
+namespace licol::journal {
+
+struct History {
+  Run run;
+  std::string workspace;
+  Contents contents;
+  bool is_running = false;
+
+  // Of the first record of that type, or null.
+  [[nodiscard]] Json field(std::string_view type, const std::string& name) const;
+  // The interface's statuses, or "running".
+  [[nodiscard]] std::string status() const;
+  [[nodiscard]] std::string undoes() const;
+  // The command, or what was undone.
+  [[nodiscard]] std::string title() const;
+};
+
+[[nodiscard]] Result<History> read_history(const Run& run);
+
+// For a killed run, the changed files come from its undo data.
+[[nodiscard]] Result<Json> summarize(const History& history);
+
+// For people. Both are safe to print.
+[[nodiscard]] std::string describe_record(const Json& record);
+[[nodiscard]] std::string describe_summary(const Json& summary);
+
+}  // namespace licol::journal

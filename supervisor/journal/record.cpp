@@ -1,0 +1,197 @@
+#include "supervisor/journal/record.h"
+
+#include <sys/utsname.h>
+
+#include <nlohmann/json.hpp>
+
+#include "sandbox/os/text.h"
+#include "supervisor/host/diagnostics.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/undo/changes.h"
+
+namespace licol::journal {
+namespace {
+
+constexpr std::size_t kFilesPerRecord = 500;
+constexpr std::size_t kFilesNamed = 3;
+constexpr std::size_t kLongestNamed = 60;
+
+std::string shortened(const std::string& path) {
+  return path.size() <= kLongestNamed ? path : "..." + path.substr(path.size() - kLongestNamed);
+}
+
+std::string name_some(const std::vector<std::string>& paths) {
+  std::string text;
+  for (std::size_t index = 0; index < std::min(paths.size(), kFilesNamed); ++index) {
+    text += (index == 0 ? "" : ", ") + shortened(paths[index]);
+  }
+  return paths.size() > kFilesNamed ? text + ", ..." : text;
+}
+
+std::vector<std::string> describe_changes(const undo::Changes& changes, const std::string& id,
+                                          bool keeps_contents) {
+  std::vector<std::string> files;
+  std::vector<std::string> of_git;
+  std::vector<std::string> lost;
+  for (const auto& [path, change] : changes) {
+    if (!undo::is_undoable(change)) lost.push_back(path);
+    if (!undo::kind_of(change).empty()) (path.starts_with(".git/") ? of_git : files).push_back(path);
+  }
+  if (changes.empty()) return {};
+  std::string what =
+      files.empty() ? "" : fmt::format("{} ({})", count_of(files.size(), "file"), name_some(files));
+  if (!of_git.empty()) what += what.empty() ? ".git" : " and .git";
+  if (what.empty()) what = count_of(changes.size(), "folder");
+  std::vector<std::string> lines{
+      fmt::format("run {} changed {}; {}", id, what,
+                  keeps_contents ? "see `licol diff` and `licol undo`" : "undo is off")};
+  if (keeps_contents && !lost.empty()) {
+    lines.push_back(fmt::format("not undoable, being unreadable or past the size cap: {} ({})",
+                                count_of(lost.size(), "file"), name_some(lost)));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Record::Record(Run run, Writer writer, const Opening& opening, Redactor redactor)
+    : run_(std::move(run)),
+      workspace_(opening.workspace),
+      keeps_contents_(opening.keeps_contents),
+      redactor_(std::move(redactor)),
+      recorder_(opening.workspace, run_.folder, opening.keeps_contents),
+      writer_(std::move(writer)) {}
+
+Result<std::unique_ptr<Record>> Record::open(const Account& account, const Opening& opening,
+                                             Redactor redactor) {
+  Run run = TRY(create_run(account, opening.workspace));
+  Writer writer = TRY(Writer::create(run.journal_path()));
+  // As it is, since JSON cannot hold every path and redaction may spoil one.
+  TRY(sys(symlink(opening.workspace.c_str(), run.workspace_link().c_str()), "make {}", run.workspace_link()));
+  auto record = std::make_unique<Record>(std::move(run), std::move(writer), opening, std::move(redactor));
+  utsname machine{};
+  uname(&machine);
+  Json start{{"version", kVersion},
+             {"licol", LICOL_VERSION},
+             {"run", record->run_.id},
+             {"user", valid_utf8(account.name)},
+             {"host", valid_utf8(machine.nodename)},
+             {"workspace", record->clean(opening.workspace)},
+             {"policy_hash", opening.policy_hash},
+             {"without", opening.waived}};
+  if (!opening.undoes.empty()) start["undoes"] = opening.undoes;
+  TRY(record->writer_.append("start", start));
+  if (opening.command.empty()) return record;
+  std::vector<std::string> words = record->redactor_.redact(opening.command);
+  for (std::string& word : words) word = valid_utf8(word);
+  TRY(record->writer_.append("command", {{"command", words}, {"folder", record->clean(opening.folder)}}));
+  return record;
+}
+
+std::string Record::clean(std::string_view text) const {
+  return valid_utf8(redactor_.redact(text));
+}
+
+void Record::append(std::string_view type, const Json& fields) {
+  if (const auto written = writer_.append(type, fields); !written) failure_ = written.error().message;
+}
+
+void Record::refused(const Refusal& refusal) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = refusal_of_target_.find(refusal.target); known != refusal_of_target_.end()) {
+    ++refusals_[known->second].count;
+    return;
+  }
+  // Attempts on a secret or a protected name must not be crowded out by noise.
+  if (refusals_.size() >= (refusal.origin.file.empty() ? kMostRefusals / 2 : kMostRefusals)) {
+    ++unlisted_refusals_;
+    return;
+  }
+  diagnose("refused to {} {}: {}", refusal.action, clean(refusal.target), refusal.rule);
+  refusal_of_target_[refusal.target] = refusals_.size();
+  refusals_.push_back({refusal, 1});
+  append(
+      "decision",
+      {{"action", refusal.action},
+       {"target", clean(refusal.target)},
+       {"verdict", "deny"},
+       {"rule",
+        {{"text", clean(refusal.rule)}, {"file", clean(refusal.origin.file)}, {"line", refusal.origin.line}}},
+       {"reason", clean(refusal.reason)}});
+}
+
+void Record::masked(const std::string& path) {
+  const std::scoped_lock lock(mutex_);
+  if (++masks_ <= kMostRefusals) append("mask", {{"target", clean(path)}});
+}
+
+void Record::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  append("warning", {{"message", clean(message)}});
+}
+
+void Record::append_changes(const undo::Changes& changes) {
+  Json files = Json::array();
+  for (const auto& [path, change] : changes) {
+    if (undo::kind_of(change).empty()) continue;
+    Json file{{"path", clean(path)}, {"change", undo::kind_of(change)}};
+    if (!undo::is_undoable(change)) file["undoable"] = false;
+    files.push_back(std::move(file));
+    if (files.size() == kFilesPerRecord) append("changes", {{"files", std::exchange(files, Json::array())}});
+  }
+  if (!files.empty()) append("changes", {{"files", files}});
+}
+
+void Record::append_folded() {
+  Json repeats = Json::array();
+  for (const auto& [refusal, count] : refusals_) {
+    if (count > 1) repeats.push_back({{"target", clean(refusal.target)}, {"count", count}});
+  }
+  if (!repeats.empty() || unlisted_refusals_ > 0)
+    append("folded", {{"repeats", repeats}, {"unlisted", unlisted_refusals_}});
+}
+
+std::string Record::describe_refusals() const {
+  const Refusal& first = refusals_.front().refusal;
+  const std::string target = is_within(first.target, workspace_) && first.target != workspace_
+                                 ? relative_to(first.target, workspace_)
+                                 : first.target;
+  const std::string rule = first.rule.starts_with("files.") ? "" : ": " + first.rule;
+  const std::size_t others = refusals_.size() - 1 + unlisted_refusals_;
+  return fmt::format("refused to {} {} ({}{}{}){}", first.action, shortened(target), first.reason, rule,
+                     first.origin.file.empty() ? "" : ", " + describe(first.origin),
+                     others == 0 ? "" : fmt::format(", and {} more; see `licol log`", others));
+}
+
+std::vector<std::string> Record::finish(const Ending& ending) {
+  const auto duration =
+      std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - began_);
+  const auto changes = recorder_.finish();
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> lines;
+  if (changes) {
+    append_changes(*changes);
+    lines = describe_changes(*changes, run_.id, keeps_contents_);
+  } else {
+    lines.push_back(
+        fmt::format("the changes are not listed: {}; `licol undo` tries again", changes.error().message));
+    append("warning", {{"message", clean(lines.back())}});
+  }
+  append_folded();
+  Json notes = Json::array();
+  for (const std::string& note : ending.notes) notes.push_back(clean(note));
+  append("end", {{"status", ending.status},
+                 {"exit_code", ending.exit_code},
+                 {"duration_ms", duration.count()},
+                 {"usage",
+                  {{"cpu_ms", ending.processor_ms},
+                   {"peak_memory", ending.peak_memory},
+                   {"peak_processes", ending.peak_processes}}},
+                 {"notes", notes}});
+  if (!refusals_.empty()) lines.push_back(describe_refusals());
+  if (!failure_.empty()) lines.push_back("the journal is incomplete: " + failure_);
+  for (std::string& line : lines) line = redactor_.redact(line);
+  return lines;
+}
+
+}  // namespace licol::journal

@@ -1,0 +1,92 @@
+// All that is kept of one run while it goes on: its journal, and what undo needs.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "policy/error.h"
+#include "supervisor/journal/journal.h"
+#include "supervisor/journal/redactor.h"
+#include "supervisor/journal/runs.h"
+#include "supervisor/undo/recorder.h"
+
+namespace licol::journal {
+
+// Past this many different ones, refusals and masks are only counted.
+constexpr std::size_t kMostRefusals = 200;
+
+struct Opening {
+  std::string workspace;
+  std::vector<std::string> command;  // Empty for an undo.
+  std::string folder;
+  std::string undoes;  // The id of a run, for an undo.
+  std::string policy_hash;
+  std::vector<std::string> waived;
+  bool keeps_contents = true;
+};
+
+struct Refusal {
+  std::string action;
+  std::string target;
+  std::string rule;
+  policy::Origin origin;
+  std::string reason;
+};
+
+struct Ending {
+  std::string status;
+  int exit_code = 0;
+  std::vector<std::string> notes;  // What licol told the user about it.
+  std::int64_t processor_ms = 0;
+  std::uint64_t peak_memory = 0;
+  std::uint64_t peak_processes = 0;
+};
+
+// For many threads.
+class Record {
+ public:
+  [[nodiscard]] static Result<std::unique_ptr<Record>> open(const Account& account, const Opening& opening,
+                                                            Redactor redactor);
+  Record(Run run, Writer writer, const Opening& opening, Redactor redactor);
+
+  [[nodiscard]] const Run& run() const { return run_; }
+  [[nodiscard]] undo::Recorder& recorder() { return recorder_; }
+
+  void refused(const Refusal& refusal);
+  void masked(const std::string& path);
+  void warn(const std::string& message);
+
+  // Returns the lines that sum the run up: none if it changed nothing and was refused nothing.
+  [[nodiscard]] std::vector<std::string> finish(const Ending& ending);
+
+ private:
+  struct Repeated {
+    Refusal refusal;
+    std::uint64_t count = 0;
+  };
+
+  [[nodiscard]] std::string clean(std::string_view text) const;
+  void append(std::string_view type, const Json& fields);
+  void append_changes(const undo::Changes& changes);
+  void append_folded();
+  [[nodiscard]] std::string describe_refusals() const;
+
+  Run run_;
+  std::string workspace_;
+  bool keeps_contents_;
+  Redactor redactor_;
+  undo::Recorder recorder_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+
+  std::mutex mutex_;
+  Writer writer_;
+  std::string failure_;  // Why the journal has gaps.
+  std::vector<Repeated> refusals_;
+  std::map<std::string, std::size_t> refusal_of_target_;
+  std::uint64_t unlisted_refusals_ = 0;
+  std::size_t masks_ = 0;
+};
+
+}  // namespace licol::journal

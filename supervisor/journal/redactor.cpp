@@ -1,0 +1,146 @@
+#include "supervisor/journal/redactor.h"
+
+#include <array>
+#include <cctype>
+
+#include "sandbox/os/text.h"
+
+namespace licol::journal {
+namespace {
+
+constexpr std::string_view kRedacted = "[redacted]";
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kShortestValue = 6;   // Anything shorter turns up in ordinary text.
+constexpr std::size_t kShortestToken = 16;  // After its prefix.
+
+constexpr std::array kSecretWords{"token",      "secret",     "password", "passwd",
+                                  "passphrase", "credential", "apikey"};
+constexpr std::array kSecretEnds{"_key", "-key", "_pass", "_auth", "_pat"};
+constexpr std::array<std::string_view, 22> kTokenPrefixes{
+    "sk-",  "sk_live_",    "sk_test_", "rk_live_", "ghp_",  "gho_",  "ghu_", "ghs_",
+    "ghr_", "github_pat_", "glpat-",   "xoxb-",    "xoxp-", "xoxa-", "AKIA", "ASIA",
+    "AIza", "npm_",        "pypi-",    "hf_",      "ya29.", "eyJ"};
+
+// Which bytes of a text go.
+using Marks = std::vector<bool>;
+
+void mark(Marks& marks, std::size_t start, std::size_t end) {
+  for (std::size_t index = start; index < std::min(end, marks.size()); ++index) marks[index] = true;
+}
+
+bool is_word_character(char character) {
+  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_' || character == '-';
+}
+
+bool is_secrets_name(std::string_view typed) {
+  std::string name(typed);
+  for (char& character : name)
+    character = static_cast<char>(std::tolower(static_cast<unsigned char>(character)));
+  return std::ranges::any_of(kSecretWords, [&](const char* word) { return name.find(word) != kNone; }) ||
+         std::ranges::any_of(kSecretEnds, [&](const char* end) { return name.ends_with(end); });
+}
+
+std::string_view password_in_url(std::string_view text) {
+  const std::size_t scheme = text.find("://");
+  if (scheme == kNone) return {};
+  text.remove_prefix(scheme + 3);
+  const std::string_view authority = text.substr(0, text.find_first_of("/ \t\n\"'"));
+  const std::size_t at = authority.rfind('@');
+  const std::size_t colon = authority.find(':');
+  return at == kNone || colon > at ? std::string_view() : authority.substr(colon + 1, at - colon - 1);
+}
+
+std::size_t end_of_value(std::string_view text, std::size_t start) {
+  const bool is_quoted = start < text.size() && (text[start] == '"' || text[start] == '\'');
+  return is_quoted ? std::min(text.find(text[start], start + 1), text.size()) + 1
+                   : text.find_first_of(" \t\n\"'&;", start);
+}
+
+void mark_word(std::string_view text, std::size_t start, std::size_t end, Marks& marks) {
+  const std::string_view word = text.substr(start, end - start);
+  const std::string_view rest = text.substr(end);
+  for (const std::string_view prefix : kTokenPrefixes) {
+    if (!text.substr(start).starts_with(prefix)) continue;
+    std::size_t last = end;
+    const bool has_dots = prefix == "eyJ" || prefix.ends_with('.');
+    while (has_dots && last < text.size() && (is_word_character(text[last]) || text[last] == '.')) ++last;
+    if (last - start >= prefix.size() + kShortestToken) mark(marks, start, last);
+  }
+  const bool takes_next_word =
+      word == "Bearer" || word == "Basic" || (word.starts_with("--") && is_secrets_name(word));
+  if ((rest.starts_with('=') && is_secrets_name(word)) || (rest.starts_with(' ') && takes_next_word)) {
+    mark(marks, end + 1, end_of_value(text, end + 1));
+  } else if (rest.starts_with(": ") && is_secrets_name(word)) {
+    mark(marks, end + 2, end_of_value(text, end + 2));
+  } else if (const std::string_view password = rest.starts_with("://") ? password_in_url(rest) : "";
+             !password.empty()) {
+    const auto offset = static_cast<std::size_t>(password.data() - text.data());
+    mark(marks, offset, offset + password.size());
+  }
+}
+
+void mark_shapes(std::string_view text, Marks& marks) {
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    for (end = start; end < text.size() && is_word_character(text[end]);) ++end;
+    if (end > start) mark_word(text, start, end, marks);
+  }
+  constexpr std::string_view kKeyEdge = "PRIVATE KEY-----";
+  if (const std::size_t first = text.find(kKeyEdge); first != kNone) {
+    const std::size_t last = text.rfind("-----END");
+    mark(marks, first + kKeyEdge.size(), last > first ? last : kNone);
+  }
+}
+
+}  // namespace
+
+void Redactor::learn(std::string_view name, std::string_view value) {
+  // A variable such as TOKEN_FILE holds a path.
+  if (value.size() >= kShortestValue && !value.starts_with('/') && is_secrets_name(name))
+    values_.emplace(value);
+  if (const std::string_view password = password_in_url(value); password.size() >= kShortestValue)
+    values_.emplace(password);
+}
+
+void Redactor::learn_file(std::string_view text) {
+  for (const std::string_view line : split(text, "\n")) {
+    const std::size_t equals = line.find('=');
+    if (equals == kNone) continue;
+    std::string_view value = trim(line.substr(equals + 1));
+    if (value.size() > 1 && (value.front() == '"' || value.front() == '\'')) {
+      value = value.substr(1, value.find(value.front(), 1) - 1);
+    } else {
+      value = trim(value.substr(0, value.find(" #")));
+    }
+    learn(trim(line.substr(0, equals)), value);
+  }
+}
+
+std::string Redactor::redact(std::string_view text) const {
+  Marks marks(text.size());
+  for (const std::string& value : values_) {
+    for (std::size_t at = text.find(value); at != kNone; at = text.find(value, at + value.size()))
+      mark(marks, at, at + value.size());
+  }
+  mark_shapes(text, marks);
+  std::string kept;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    if (!marks[index]) {
+      kept += text[index];
+    } else if (index == 0 || !marks[index - 1]) {
+      kept += kRedacted;
+    }
+  }
+  return kept;
+}
+
+std::vector<std::string> Redactor::redact(const std::vector<std::string>& words) const {
+  std::vector<std::string> kept;
+  bool is_announced = false;
+  for (const std::string& word : words) {
+    kept.push_back(is_announced && !word.starts_with('-') ? std::string(kRedacted) : redact(word));
+    is_announced = word.starts_with("--") && word.find('=') == kNone && is_secrets_name(word);
+  }
+  return kept;
+}
+
+}  // namespace licol::journal

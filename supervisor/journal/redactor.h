@@ -1,0 +1,26 @@
+// Keeps secrets out of the journal: the values that licol knows, and whatever has the shape of a token.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace licol::journal {
+
+class Redactor {
+ public:
+  // Learns the value if the name is a secret's, and any password in a URL.
+  void learn(std::string_view name, std::string_view value);
+  // From lines of NAME=VALUE, as in .env and .npmrc.
+  void learn_file(std::string_view text);
+
+  [[nodiscard]] std::string redact(std::string_view text) const;
+  // Also knows that the word after `--password` is one.
+  [[nodiscard]] std::vector<std::string> redact(const std::vector<std::string>& words) const;
+
+ private:
+  std::set<std::string, std::less<>> values_;
+};
+
+}  // namespace licol::journal

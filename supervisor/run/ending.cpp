@@ -1,0 +1,76 @@
+#include "supervisor/run/ending.h"
+
+#include <sys/wait.h>
+
+#include "supervisor/host/resolve.h"
+#include "supervisor/run/limits.h"
+#include "supervisor/run/remedies.h"
+#include "supervisor/run/run.h"
+
+namespace licol {
+namespace {
+
+using journal::Ending;
+using sandbox::Controller;
+using sandbox::Report;
+
+Ending not_started(const std::string& program, int code) {
+  if (code != ENOENT)
+    return {"failed", kExitNotExecutable, {fail_with(code, "run {}", program).value().message}};
+  const bool is_on_host = program.find('/') != std::string::npos && exists(program);
+  return {"failed",
+          kExitNotFound,
+          {fmt::format("{}: {}", program,
+                       is_on_host ? "it or its interpreter is not in the jail; --read PATH adds a folder"
+                                  : "command not found")}};
+}
+
+Ending as_reported(const Attended& attended, const sandbox::Usage& usage, const policy::Policy& policy,
+                   const std::string& program) {
+  if (!attended.failure.empty()) return {"crashed", kExitRefused, {attended.failure}};
+  if (!attended.last_report) {
+    if (usage.hits[Controller::memory] > 0) return {"failed", kExitForSignal + SIGKILL};
+    return {"crashed", kExitRefused, {"the jail's init was killed, and the jail with it"}};
+  }
+  const Report& report = *attended.last_report;
+  if (report.kind == Report::Kind::broke)
+    return {"crashed", kExitRefused, {report.text.str() + ", so the jail was ended"}};
+  if (report.kind == Report::Kind::not_started) return not_started(program, report.value);
+  if (report.kind == Report::Kind::timed_out) {
+    if (attended.was_stopped) return {"failed", kExitForSignal + SIGTERM, {"stopped by `licol stop`"}};
+    return {"timeout", kExitTimedOut, {describe_timeout(policy.limits, usage)}};
+  }
+  const int code =
+      WIFSIGNALED(report.value) ? kExitForSignal + WTERMSIG(report.value) : WEXITSTATUS(report.value);
+  return {code == 0 ? "passed" : "failed", code};
+}
+
+}  // namespace
+
+Ending refusal(const std::string& failure, bool privileged) {
+  Ending ending{"refused", kExitRefused, {"nothing was run: " + failure}};
+  for (const auto& obstacle : {obstacle_to_namespaces(privileged), obstacle_to_proc(), obstacle_to_landlock(),
+                               obstacle_to_seccomp()}) {
+    if (obstacle) ending.notes.push_back(fmt::format("{}. Remedy: {}", obstacle->cause, obstacle->remedy));
+  }
+  return ending;
+}
+
+Ending conclude(const Result<Attended>& attended, const Result<sandbox::Usage>& usage,
+                const policy::Policy& policy, const std::string& program, bool privileged) {
+  if (!attended) return refusal(attended.error().message, privileged);
+  const Report report = attended->last_report.value_or(Report{Report::Kind::ended});
+  if (report.kind == Report::Kind::failed) return refusal(report.text.str(), privileged);
+  if (!usage) return {"crashed", kExitRefused, {usage.error().message}};
+  Ending ending = as_reported(*attended, *usage, policy, program);
+  const std::vector<std::string> hits = describe_hits(policy.limits, *usage);
+  ending.notes.insert(ending.notes.begin(), hits.begin(), hits.end());
+  ending.processor_ms = report.processor_ms;
+  // Without cgroups, only the largest process is known.
+  ending.peak_memory =
+      std::max(usage->peak[Controller::memory], static_cast<std::uint64_t>(report.largest_process));
+  ending.peak_processes = usage->peak[Controller::pids];
+  return ending;
+}
+
+}  // namespace licol

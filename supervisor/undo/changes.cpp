@@ -1,0 +1,177 @@
+#include "supervisor/undo/changes.h"
+
+#include <sys/file.h>
+
+#include <filesystem>
+#include <limits>
+#include <set>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::undo {
+namespace {
+
+constexpr std::string_view kChangesFile = "changes";
+constexpr std::size_t kAnySize = std::numeric_limits<std::size_t>::max();
+
+class Sealer {
+ public:
+  Sealer(Tree& tree, Store& store) : tree_(tree), store_(store) {}
+
+  Result<Changes> seal(const Images& before, std::optional<std::int64_t> ended) {
+    Changes changes;
+    for (const auto& [path, image] : before) {
+      Image after = TRY(tree_.capture(path, Tree::Digest::take));
+      if (after.is_file()) holders_.emplace(after.status.inode, path);
+      if (ended && after.status.exists() && !after.is_folder() && after.status.changed > *ended) {
+        after.contents = Contents::overtaken;
+      }
+      changes.emplace_hint(changes.end(), path, Change{image, std::move(after)});
+    }
+    for (auto& [path, change] : changes) {
+      if (change.before.is_file()) TRY(find_contents(change, changes));
+    }
+    std::erase_if(changes, [](const auto& entry) { return is_no_change(entry.second); });
+
+    std::set<std::uint64_t> needed;
+    for (const auto& [path, change] : changes) needed.insert(change.before.number);
+    for (const auto& [path, image] : before) {
+      if (image.is_file() && !needed.contains(image.number)) spare_.push_back(image.number);
+    }
+    return changes;
+  }
+
+  // Only once the result is stored: without them, sealing again would take those files for lost.
+  void drop_spare_copies() const {
+    for (const std::uint64_t number : spare_) store_.drop(number);
+  }
+
+ private:
+  static bool is_no_change(const Change& change) {
+    const auto& [before, after] = change;
+    if (!same_but_for_contents(before, after)) return false;
+    if (!before.is_file() || before.contents == Contents::unchanged) return true;
+    const bool was_parted = before.status.links > 1 && before.status.inode != after.status.inode;
+    return !was_parted && !before.digest.empty() && before.digest == after.digest;
+  }
+
+  Result<> find_contents(Change& change, const Changes& changes) {
+    Image& before = change.before;
+    const auto holder = holders_.find(before.status.inode);
+    Status saved = store_.status_of(before.number);
+    // Killed between the link and the removal.
+    if (before.status.links == 1 && saved.inode == before.status.inode && holder != holders_.end()) {
+      store_.drop(before.number);
+      saved = {};
+    }
+    if (!saved.exists()) {
+      const bool is_in_place = change.after.is_file() && change.after.status.inode == before.status.inode;
+      const Image* now = is_in_place                ? &change.after
+                         : holder == holders_.end() ? nullptr
+                                                    : &changes.at(holder->second).after;
+      const bool was_not_written =
+          now != nullptr && now->status.size == before.status.size &&
+          (store_.keeps() ? !store_.is_lost(before.number) : now->status.modified == before.status.modified);
+      before.contents = !was_not_written ? Contents::lost
+                        : is_in_place    ? Contents::unchanged
+                                         : Contents::saved;
+      if (was_not_written) before.digest = now->digest;
+      if (before.contents == Contents::saved) TRY(save_moved(before, holder->second));
+    } else if (!change.after.digest.empty() && saved.size == change.after.status.size) {
+      before.digest = store_.open(before.number).and_then(digest_of).value_or("");
+    }
+    return {};
+  }
+
+  // It is still in the workspace, where the user may change it.
+  Result<> save_moved(Image& before, const std::string& path) {
+    const Name file = TRY(tree_.find(path));
+    const bool is_kept = store_.keeps() && ((before.status.links > 1 && store_.link(before.number, file)) ||
+                                            store_.copy(before.number, file).value_or(false));
+    if (is_kept) return {};
+    before.contents = Contents::moved;
+    before.target = path;
+    return {};
+  }
+
+  Tree& tree_;
+  Store& store_;
+  std::map<Inode, std::string> holders_;
+  std::vector<std::uint64_t> spare_;
+};
+
+Result<> write_changes(const std::string& run_folder, const Changes& changes) {
+  const Fd folder = TRY(open_at(AT_FDCWD, run_folder, O_PATH | O_DIRECTORY));
+  std::string bytes(kImagesHeader);
+  for (const auto& [path, change] : changes)
+    bytes += encode(path, change.before) + encode(path, change.after);
+  TRY(replace_file(folder.get(), std::string(kChangesFile), 0600,
+                   [&](const Fd& file) { return write_all(file.get(), bytes); }));
+  unlinkat(folder.get(), std::string(kTouchedFile).c_str(), 0);
+  return {};
+}
+
+Result<Changes> recover(const std::string& workspace, const std::string& run_folder) {
+  const auto log = open_at(AT_FDCWD, join(run_folder, kTouchedFile), O_RDONLY);
+  if (failed_with(log, ENOENT)) return Changes{};
+  if (!log) return tl::unexpected(log.error());
+  const std::string bytes = TRY(read_all(log->get(), kAnySize));
+  const Status status = TRY(examine(log->get()));
+  auto records = TRY(decode(bytes));
+  Images before;
+  for (auto& [path, image] : records) before[path] = std::move(image);
+  Store store(run_folder);
+  return seal(workspace, run_folder, before, store,
+              status.modified + std::chrono::nanoseconds(3 * kHeartbeat).count());
+}
+
+}  // namespace
+
+Result<Fd> lock_run(const std::string& run_folder) {
+  Fd folder = TRY(open_at(AT_FDCWD, run_folder, O_RDONLY | O_DIRECTORY));
+  TRY(sys(TEMP_FAILURE_RETRY(flock(folder.get(), LOCK_EX)), "lock {}", run_folder));
+  return folder;
+}
+
+Result<Changes> seal(const std::string& workspace, const std::string& run_folder, const Images& before,
+                     Store& store, std::optional<std::int64_t> ended) {
+  const Fd above = TRY(open_above(workspace));
+  Tree tree(above, workspace);
+  Sealer sealer(tree, store);
+  Changes changes = TRY(sealer.seal(before, ended));
+  // On a full disk the log stays, and gives the same result again.
+  if (write_changes(run_folder, changes)) sealer.drop_spare_copies();
+  return changes;
+}
+
+Result<Changes> load_changes(const std::string& workspace, const std::string& run_folder) {
+  const Fd lock = TRY(lock_run(run_folder));
+  const auto bytes = read_file(AT_FDCWD, join(run_folder, kChangesFile), kAnySize);
+  if (failed_with(bytes, ENOENT)) return recover(workspace, run_folder);
+  auto records = TRY(bytes.and_then(decode));
+  Changes changes;
+  std::size_t size = kImagesHeader.size();
+  for (std::size_t index = 0; index + 1 < records.size(); index += 2) {
+    auto& [path, before] = records[index];
+    size += encode(path, before).size() + encode(path, records[index + 1].second).size();
+    changes[path] = {std::move(before), std::move(records[index + 1].second)};
+  }
+  if (size != bytes->size()) return fail("the undo data in {} is damaged", run_folder);
+  return changes;
+}
+
+void discard(const std::string& run_folder) {
+  std::error_code ignored;
+  for (const std::string_view name : {kTouchedFile, kChangesFile, std::string_view("saved")}) {
+    std::filesystem::remove_all(join(run_folder, name), ignored);
+  }
+}
+
+std::string_view kind_of(const Change& change) {
+  const auto is_listed = [](const Image& image) { return image.status.exists() && !image.is_folder(); };
+  if (is_listed(change.before)) return is_listed(change.after) ? "modified" : "deleted";
+  return is_listed(change.after) ? "created" : "";
+}
+
+}  // namespace licol::undo

@@ -1,0 +1,69 @@
+#include "supervisor/undo/store.h"
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::undo {
+namespace {
+
+constexpr std::string_view kFolder = "saved";
+
+std::string mark_of(std::uint64_t number) {
+  return fmt::format("{}.lost", number);
+}
+
+}  // namespace
+
+Store::Store(const std::string& run_folder, Caps caps)
+    : folder_(::open(join(run_folder, kFolder).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)), caps_(caps) {}
+
+Result<> Store::create(const std::string& run_folder) {
+  if (mkdir(join(run_folder, kFolder).c_str(), 0700) == 0 || errno == EEXIST) return {};
+  return fail_with(errno, "make room for undo in {}", run_folder);
+}
+
+bool Store::link(std::uint64_t number, const Name& file) const {
+  return linkat(file.folder, file.name.c_str(), folder_.get(), name_of(number).name.c_str(), 0) == 0;
+}
+
+Result<bool> Store::copy(std::uint64_t number, const Name& file) {
+  const auto source = open_to_read(file.folder, file.name);
+  if (failed_with(source, EACCES)) return false;
+  if (!source) return tl::unexpected(source.error());
+  const Status status = TRY(examine(source->get()));
+  if (status.size > caps_.one_file) return false;
+  if (copied_.fetch_add(status.size) + status.size > caps_.all_files) {
+    copied_ -= status.size;
+    return false;
+  }
+  const auto copied = replace_file(folder_.get(), name_of(number).name, 0600,
+                                   [&](const Fd& copy) { return copy_contents(*source, copy); });
+  if (copied) return true;
+  copied_ -= status.size;
+  return tl::unexpected(copied.error());
+}
+
+Result<> Store::mark_lost(std::uint64_t number) const {
+  TRY(open_at(folder_.get(), mark_of(number), O_WRONLY | O_CREAT, 0600));
+  return {};
+}
+
+void Store::drop(std::uint64_t number) const {
+  unlinkat(folder_.get(), name_of(number).name.c_str(), 0);
+}
+
+Status Store::status_of(std::uint64_t number) const {
+  Status status = examine(folder_.get(), name_of(number).name).value_or(Status{});
+  status.inode.born = 0;
+  return status;
+}
+
+bool Store::is_lost(std::uint64_t number) const {
+  return examine(folder_.get(), mark_of(number)).value_or(Status{}).exists();
+}
+
+Result<Fd> Store::open(std::uint64_t number) const {
+  return open_to_read(folder_.get(), name_of(number).name);
+}
+
+}  // namespace licol::undo
