@@ -35,7 +35,7 @@ Result<Found> Lookup::find(int folder, std::string_view path, Last last) {
 
 Result<Found> Lookup::find_from(Fd folder, std::string_view path, Last last) {
   // Not through /proc, which hides the descriptors of a process that is not dumpable.
-  if (const auto number = own_descriptor_in(path); number && last == Last::follow) {
+  if (const auto number = own_descriptor_in(path); number && last != Last::keep) {
     auto object = caller_.descriptor(*number);
     if (!object) return answer(ENOENT);
     return Found{.object = std::move(*object)};
@@ -49,8 +49,8 @@ Result<Found> Lookup::find_from(Fd folder, std::string_view path, Last last) {
   const std::size_t name_start = path.rfind('/') + 1;
   if (name_start > 0) folder = TRY(enter(std::move(folder), path.substr(0, name_start)));
   Found found{std::move(folder), path.empty() ? "." : std::string(path.substr(name_start)), slash};
-  if (last == Last::keep || found.is_dots()) return found;
-  return follow(std::move(found));
+  if (last == Last::keep || found.is_dots() || (slash && last == Last::create)) return found;
+  return follow(std::move(found), last);
 }
 
 Result<Fd> Lookup::enter(Fd folder, std::string_view path) {
@@ -67,7 +67,7 @@ Result<Fd> Lookup::enter(Fd folder, std::string_view path) {
   return folder;
 }
 
-Result<Found> Lookup::follow(Found found) {
+Result<Found> Lookup::follow(Found found, Last last) {
   std::string target;
   if ((found.name == "self" || found.name == "thread-self") && is_in_proc(found.folder)) {
     target = TRY(caller_.status_field("NStgid"));
@@ -88,7 +88,7 @@ Result<Found> Lookup::follow(Found found) {
   }
   straight_ = false;
   if (++links_ > kMaxLinks) return answer(ELOOP);
-  Found next = TRY(find_from(std::move(found.folder), target, Last::follow));
+  Found next = TRY(find_from(std::move(found.folder), target, last));
   next.slash = next.slash || found.slash;
   return next;
 }

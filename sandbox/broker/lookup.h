@@ -20,7 +20,11 @@ struct Found {
   [[nodiscard]] std::string as_typed() const { return slash ? name + '/' : name; }
 };
 
-enum class Last : std::uint8_t { keep, follow };
+enum class Last : std::uint8_t {
+  keep,
+  follow,
+  create,  // Follows it unless a slash comes after it, which already rules out a new file.
+};
 
 class Lookup {
  public:
@@ -39,7 +43,7 @@ class Lookup {
  private:
   [[nodiscard]] Result<Fd> enter(Fd folder, std::string_view path);
   [[nodiscard]] Result<Fd> open_found(Found found) const;
-  [[nodiscard]] Result<Found> follow(Found found);
+  [[nodiscard]] Result<Found> follow(Found found, Last last);
 
   const JailRoot& root_;
   Caller& caller_;

@@ -25,7 +25,8 @@ Result<mode_t> type_made_by(const Call& call) {
 Result<Reply> Turn::make() {
   const mode_t type = TRY(type_made_by(call_));
   const std::string target = TRY(type == S_IFLNK ? caller_.path(call_.second.address) : std::string());
-  const Slot slot = TRY(claim(call_.path));
+  Slot slot = TRY(claim(call_.path));
+  slot.entry.target = target;
   if (!slot.is_brokered()) return leave_to_kernel(slot);
   if (slot.found.is_dots() || slot.entry.status.exists()) return answer(EEXIST);
   if (must_wait_to_create(slot)) return Reply{Reply::Kind::alone};

@@ -44,8 +44,8 @@ Result<Reply> Turn::open() {
     return open_nameless(path);
   }
   if (has(flags, O_CREAT | O_DIRECTORY)) return answer(EINVAL);
-  auto found =
-      find(call_.path, has(flags, O_NOFOLLOW) || has(flags, O_CREAT | O_EXCL) ? Last::keep : Last::follow);
+  const bool keeps_link = has(flags, O_NOFOLLOW) || has(flags, O_CREAT | O_EXCL);
+  auto found = find(call_.path, keeps_link ? Last::keep : has(flags, O_CREAT) ? Last::create : Last::follow);
   // The caller may search its own folders in /proc where we may not.
   if (failed_with(found, EACCES) && !slips_past_landlock(flags)) return Reply{Reply::Kind::proceed};
   if (!found) return tl::unexpected(found.error());
@@ -54,8 +54,8 @@ Result<Reply> Turn::open() {
     return open_existing(std::move(object));
   }
   if (found->is_dots() || found->slash) {
-    if (has(flags, O_CREAT)) return answer(has(flags, O_EXCL) && found->is_dots() ? EEXIST : EISDIR);
     const Status status = TRY(examine(found->folder.get(), found->name));
+    if (has(flags, O_CREAT)) return answer(has(flags, O_EXCL) && found->is_dots() ? EEXIST : EISDIR);
     return answer(status.type() == S_IFDIR ? EISDIR : status.exists() ? ENOTDIR : ENOENT);
   }
   Slot slot = TRY(claim(std::move(*found)));

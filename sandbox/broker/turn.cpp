@@ -59,7 +59,11 @@ Result<Turn::Slot> Turn::claim(Found found) {
   slot.mount = status.mount;
   if (slot.zone == Zone::guarded && place.path.empty()) return answer(ENOENT);
   if (!place.path.empty() && !slot.found.is_dots()) slot.entry.path = join(place.path, slot.found.name);
-  if (slot.zone == Zone::free || slot.found.is_dots()) return slot;
+  if (slot.zone == Zone::free) return slot;
+  if (slot.found.is_dots()) {
+    TRY(examine(folder.get(), "."));  // Needs the right to search the folder.
+    return slot;
+  }
   if (slot.entry.path.size() >= PATH_MAX) return answer(ENAMETOOLONG);
   if (!alone_ && slot.zone == Zone::guarded) {
     name_ = std::unique_lock(ground_.names.at(std::hash<std::string>{}(slot.entry.path) % Ground::kLocks));

@@ -14,6 +14,7 @@ namespace licol::sandbox {
 struct Entry {
   std::string path;  // Absolute, and free of links.
   Status status;
+  std::string target;  // Of a symbolic link that is about to be made.
 };
 
 enum class Aspect : std::uint8_t {

@@ -25,6 +25,7 @@ class SettingsReader {
       if (!value) continue;
       if (key == "user.name") settings.name = value;
       if (key == "user.email") settings.email = value;
+      if (key == "init.defaultbranch") settings.default_branch = value;
       if (key == "core.excludesfile") settings.ignore_file = absolute(*value, file);
       if (key == "include.path" || is_met_condition(key, file)) read(absolute(*value, file), settings);
     }
@@ -81,6 +82,7 @@ std::string jail_config(const UserSettings& settings, const std::string& ignore_
   Config config{{"core.excludesfile", ignore_file}, {"safe.directory", "*"}};
   if (settings.name) config.push_back({"user.name", settings.name});
   if (settings.email) config.push_back({"user.email", settings.email});
+  if (settings.default_branch) config.push_back({"init.defaultbranch", settings.default_branch});
   return write_config(config);
 }
 

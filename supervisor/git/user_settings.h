@@ -10,6 +10,7 @@ namespace licol::git {
 struct UserSettings {
   std::optional<std::string> name;
   std::optional<std::string> email;
+  std::optional<std::string> default_branch;
   std::string ignore_file;         // The path of the user's global ignore list.
   std::vector<std::string> files;  // Those that were read, or would be if they existed.
 };

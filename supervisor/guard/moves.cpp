@@ -58,11 +58,7 @@ Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const
 
   undo::Recorder& recorder = record_.recorder();
   for (const Move& move : moves) TRY(note(move.from));
-  for (const Move& move : moves) {
-    const bool is_taken =
-        to.status.exists() && (move.to == to.path || root_.examine(move.to).value_or(Status{}).exists());
-    TRY(recorder.note(move.to, is_taken));
-  }
+  for (const Move& move : moves) TRY(recorder.note(move.to, to.status.exists()));
   TRY(exchange ? act() : replace(to, act));
   for (const Move& move : moves) {
     if (!exchange) recorder.gone(move.from.path);

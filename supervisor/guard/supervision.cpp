@@ -19,6 +19,10 @@ Result<std::string> Warden::read_small(const Entry& entry) const {
 
 Result<> Warden::put_in_place(const Entry& entry, const Ruling& ruling, const std::string& before,
                               const std::string& text, mode_t mode) {
+  {
+    const std::scoped_lock lock(mutex_);
+    unwritten_drafts_.erase(entry.path);
+  }
   const bool is_hosts = entry.status.exists() && !is_own(entry.status);
   if (is_hosts && !before.empty() && ruling.part != GitPart::config) {
     return text == before ? Result<>{} : refuse(entry.path, ruling);
@@ -40,16 +44,12 @@ bool Warden::takes_draft(const Entry& entry) {
   if (!ruling || ruling->part == GitPart::none || ruling->part == GitPart::hooks) return false;
   const bool may_be_rewritten = entry.status.type() == S_IFREG && is_own(entry.status);
   if (entry.status.exists() && !may_be_rewritten) return false;
-  const std::scoped_lock lock(mutex_);
-  if (unwritten_drafts_.size() < journal::kMostRefusals) unwritten_drafts_.emplace(entry.path, *ruling);
+  // A shell moves the descriptor before it writes, so that its write fails unseen.
+  refuse_unless_installed(entry.path, *ruling);
   return true;
 }
 
 Result<> Warden::install(const Entry& entry, const std::string& text, mode_t mode) {
-  {
-    const std::scoped_lock lock(mutex_);
-    unwritten_drafts_.erase(entry.path);
-  }
   // Its folder may have become something else since the draft was opened.
   const std::optional<Ruling> ruling = names_.judge(entry.path, S_IFREG);
   if (!ruling) return sandbox::answer(ESTALE);

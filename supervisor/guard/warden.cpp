@@ -8,7 +8,6 @@ namespace licol::guard {
 
 using sandbox::Aspect;
 
-// A shell moves the descriptor before it writes, so that its write fails unseen.
 Warden::~Warden() {
   for (const auto& [path, ruling] : unwritten_drafts_) std::ignore = refuse(path, ruling);
 }
@@ -19,6 +18,11 @@ tl::unexpected<Error> Warden::refuse(const std::string& path, const Ruling& ruli
                    : ruling.guard == policy::Guard::secret ? "secret"
                                                            : "protected"});
   return sandbox::answer(EACCES);
+}
+
+void Warden::refuse_unless_installed(const std::string& path, const Ruling& ruling) {
+  const std::scoped_lock lock(mutex_);
+  if (unwritten_drafts_.size() < journal::kMostRefusals) unwritten_drafts_.emplace(path, ruling);
 }
 
 bool Warden::is_own(const Status& status) {
@@ -54,7 +58,11 @@ bool Warden::is_delicate(std::string_view name) const {
 }
 
 Result<> Warden::create(const Entry& entry, mode_t type, const Act& act) {
-  const std::optional<Ruling> ruling = names_.judge_new(entry.path, type);
+  // git tries out whether links work. One to a name beside it, down here, leads to a path under the same
+  // rules.
+  const bool is_probe = entry.target == "testing" && entry.path.find("/.git/modules/") != std::string::npos;
+  const std::optional<Ruling> ruling =
+      is_probe ? names_.judge(entry.path, type) : names_.judge_new(entry.path, type);
   if (ruling && (ruling->part != GitPart::hooks || type != S_IFDIR)) return refuse(entry.path, *ruling);
   // The next run could not search it for secrets.
   if (std::ranges::count(entry.path, '/') > view::kMaxFolderDepth) return sandbox::answer(ENAMETOOLONG);
@@ -97,7 +105,11 @@ Result<> Warden::link(const Entry& from, const Entry& to, const Act& act) {
     // From now on it can be written under the new name.
     TRY(note(from));
   }
-  if (const auto ruling = names_.judge_new(to.path, type)) return refuse(to.path, *ruling);
+  if (const auto ruling = names_.judge_new(to.path, type)) {
+    if (ruling->part != GitPart::config) return refuse(to.path, *ruling);
+    refuse_unless_installed(to.path, *ruling);  // libgit2 tries a link before it renames.
+    return sandbox::answer(EACCES);
+  }
   TRY(vet_completed_git_folder(to.path));
   TRY(note(to));
   return act();

@@ -40,6 +40,8 @@ class Warden final : public sandbox::Warden {
   // warden.cpp
   [[nodiscard]] tl::unexpected<Error> refuse(const std::string& path, const Ruling& ruling,
                                              const std::string& why = {});
+  // Journals a refusal at the end of the run, unless the file was handed in properly by then.
+  void refuse_unless_installed(const std::string& path, const Ruling& ruling);
   [[nodiscard]] Result<> check_may_go(const Entry& entry);
   [[nodiscard]] bool is_own(const Status& status);
   void adopt(const std::string& path);

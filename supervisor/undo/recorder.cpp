@@ -66,14 +66,14 @@ Result<> Recorder::add(const std::string& relative, Image image) {
   return {};
 }
 
-Result<> Recorder::note(const std::string& path, bool exists) {
+Result<> Recorder::note(const std::string& path, bool may_exist) {
   if (!is_within(path, workspace_)) return {};
   const std::string relative = relative_to(path, workspace_);
   std::unique_lock lock(mutex_);
   if (before_.contains(relative)) return {};
   TRY(begin());
   Image image;
-  if (exists) {
+  if (may_exist) {
     lock.unlock();
     image = TRY(Tree(above_, workspace_).capture(relative, Tree::Digest::skip));
     lock.lock();

@@ -23,7 +23,7 @@ class Recorder {
   ~Recorder() { stop_heartbeat(); }
 
   // Before a name is made or moved, or attributes change.
-  [[nodiscard]] Result<> note(const std::string& path, bool exists);
+  [[nodiscard]] Result<> note(const std::string& path, bool may_exist);
   [[nodiscard]] Result<> before_write(const std::string& path, const Status& status);
   // `act` takes the name from whatever has it.
   [[nodiscard]] Result<> replace(const std::string& path, const Status& status,

@@ -111,8 +111,11 @@ class Restorer {
       return linkat(saved.folder, saved.name.c_str(), found.folder, found.name.c_str(), 0) == 0;
     };
     // The very file, so that it is again one with its other names.
-    if (image.status.links > 1 && store_.status_of(image.number).inode == image.status.inode && link())
-      return {};
+    if (image.status.links > 1 && store_.status_of(image.number).inode == image.status.inode && link()) {
+      Image undated = image;
+      undated.contents = Contents::unchanged;
+      return set_attributes(path, undated);
+    }
     auto copied = copy_to(found, image);
     if (failed_with(copied, ENOSPC) || failed_with(copied, EDQUOT)) {
       unlinkat(found.folder, found.name.c_str(), 0);

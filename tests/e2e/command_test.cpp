@@ -50,18 +50,39 @@ TEST_P(Command, PipesStayPipesAndCloseWhenTheCommandClosesThem) {
   EXPECT_THAT(run(pipeline), Prints("y\n141\n"));
 }
 
+TEST_P(Command, AJailCannotTypeIntoTheShellThatFeedsItAndTakesOnlyWhatItReads) {
+  Start start = jailed({"sh", "-c", "echo echo injected >/proc/self/fd/0; echo typed"});
+  start.command = Words{"bash", "-s", "--"} + start.command;
+  Process host(start);
+  host.type("\"$@\"\n");
+  host.expect("typed\n");
+  host.type("echo next\n");
+  EXPECT_THAT(host.finish(), Prints("typed\nnext\n"));
+
+  start = jailed({"sh", "-c", "read line; echo jail $line"});
+  start.command = Words{"sh", "-c", R"(seq 3 | { "$@"; cat; })", "-"} + start.command;
+  EXPECT_THAT(run(start), Prints("jail 1\n2\n3\n"));
+  start = jailed({"cat"});
+  start.command = Words{"sh", "-c", R"(seq 400000 | "$@" | cksum; seq 400000 | cksum)", "-"} + start.command;
+  const Words sums = run(start).lines();
+  EXPECT_EQ(sums.at(0), sums.at(1));
+}
+
 TEST_P(Command, RedirectedFilesWorkAndAnInputFileCannotBeChanged) {
   const std::string input = write_file(outside_ + "/input", "one\ntwo\n");
-  const std::string output = write_file(outside_ + "/output", "");
+  const std::string output = write_file(outside_ + "/output", "earlier\n");
   base_.steps = {redirect(STDIN_FILENO, input, O_RDONLY),
                  redirect(STDOUT_FILENO, output, O_WRONLY | O_APPEND)};
   Start start = jailed({"sh", "-ec",
-                        "read line; echo $line >>/dev/stdout; probe fchmod 0 600 , truncate /dev/stdin , "
-                        "write /dev/stdin x , read /dev/stdout"});
+                        "read line; echo $line >/dev/stdout; probe fchmod 0 600 , truncate /dev/stdin , "
+                        "write /dev/stdin x , fchmod 1 600"});
   start.command = Words{"sh", "-c", R"("$@"; cat)", "-"} + start.command;
   EXPECT_EQ(run(start).status, 0);
-  // Only Landlock stands between the jail and reading its output file.
-  EXPECT_EQ(contents_of(output), "one\nEROFS\nEROFS\nEROFS\nEACCES\ntwo\n");
+  EXPECT_EQ(contents_of(output), "earlier\none\nEROFS\nEROFS\nEROFS\nEPERM\ntwo\n");
+  base_.steps = {redirect(STDOUT_FILENO, output, O_WRONLY | O_TRUNC)};
+  EXPECT_EQ(run(jailed(probe_command({{"read", "/dev/stdout"}, {"fchmod", "1", "600"}}))).status, 0);
+  EXPECT_EQ(contents_of(output), "EACCES\nEPERM\n");
+  EXPECT_EQ(mode_of(output), 0644);
   EXPECT_EQ(contents_of(input), "one\ntwo\n");
   EXPECT_EQ(mode_of(input), 0644);
 }

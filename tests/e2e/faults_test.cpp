@@ -1,7 +1,6 @@
 // Each step of the set-up is made to fail, by a filter round licol. The command must never run.
 #include <fcntl.h>
 #include <sched.h>
-#include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
@@ -12,29 +11,12 @@
 namespace licol::test {
 namespace {
 
-struct Call {
-  const char* name;
-  std::vector<scmp_arg_cmp> conditions;
-};
-
 Call with_flag(const char* name, std::uint64_t flag) {
   return {name, {{0, SCMP_CMP_MASKED_EQ, flag, flag}}};
 }
 
 Call with_first(const char* name, std::uint64_t argument) {
   return {name, {{0, SCMP_CMP_EQ, argument, 0}}};
-}
-
-// With `code` 0 the call reports success and does nothing.
-std::function<void()> break_call(const Call& call, unsigned code) {
-  return [=] {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    must(seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 0), "seccomp_attr_set");
-    must(seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(code), seccomp_syscall_resolve_name(call.name),
-                                static_cast<unsigned>(call.conditions.size()), call.conditions.data()),
-         call.name);
-    must(seccomp_load(filter), "seccomp_load");
-  };
 }
 
 // The calls that put up a wall, whose effect licol reads back.
@@ -79,7 +61,12 @@ std::vector<Call> calls_that_prepare_them() {
           {"landlock_create_ruleset"},
           {"landlock_add_rule"},
           {"signalfd4"},
-          {"timerfd_create"}};
+          {"timerfd_create"},
+          {"pidfd_open"},
+          {"process_vm_readv"},
+          {"pipe2"},
+          {"eventfd2"},
+          {"symlink"}};
 }
 
 class Faults : public JailTest {

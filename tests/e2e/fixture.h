@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "e2e/sabotage.h"
 #include "support/installation.h"
 #include "support/own_cgroups.h"
 #include "support/process.h"

@@ -123,6 +123,13 @@ TEST_P(Isolation, InitAndTheHostsProcessesAreOutOfReach) {
   EXPECT_THAT(probe_natively({{"signal", pid, "0"}}), ElementsAre("ok"));
 }
 
+TEST_P(Isolation, InitCannotBeSlowedDown) {
+  EXPECT_THAT(
+      probe(
+          {{"renice", "1"}, {"starve", "1"}, {"idle", "1"}, {"starve", "0"}, {"renice", "0"}, {"idle", "0"}}),
+      ElementsAre("EPERM", "EPERM", "EPERM", "ok", "ok", "ok"));
+}
+
 TEST_P(Isolation, TheEnvironmentIsAnAllowListAlsoInInit) {
   base_.variables.insert({{"API_TOKEN", "hunter2"}, {"LANG", "C"}, {"WANTED", "yes"}});
   Process jail(jailed({"sh", "-c", "env; cat /proc/*/environ /proc/*/cmdline; echo listed; cat"},

@@ -1,6 +1,4 @@
 // Nothing of a jail outlives its run, however that ends.
-#include <sys/wait.h>
-
 #include <chrono>
 #include <csignal>
 #include <random>
@@ -12,17 +10,6 @@ namespace licol::test {
 namespace {
 
 constexpr const char* kStubborn = "trap '' TERM HUP; setsid sleep 100 & echo ready; sleep 100";
-
-// The test is a subreaper, so every orphan of a run becomes its child.
-void wait_until_nothing_is_left() {
-  wait_until(
-      [] {
-        while (waitpid(-1, nullptr, WNOHANG) > 0) {
-        }
-        return descendants_of(getpid()).empty();
-      },
-      "every process of the run to end");
-}
 
 std::vector<pid_t> processes_of_licol(pid_t supervisor) {
   std::vector<pid_t> found{supervisor};
@@ -36,7 +23,7 @@ class Lifetime : public CgroupTest {};
 IN_EVERY_MODE(Lifetime);
 
 TEST_P(Lifetime, BackgroundProcessesEndWithTheCommand) {
-  wait_until_nothing_is_left();
+  wait_until_alone();
   EXPECT_THAT(shell("setsid sleep 100 >/dev/null 2>&1 & echo started"), Prints("started\n"));
   EXPECT_THAT(descendants_of(getpid()), IsEmpty());
 }
@@ -51,7 +38,7 @@ TEST_P(Lifetime, KillingAnyOfLicolsProcessesEndsTheJail) {
     const std::set<std::string> cgroups = cgroups_of(processes.back());
     kill(processes[victim], SIGKILL);
     EXPECT_THAT(jail.finish(), victim == 0 ? Exits(-SIGKILL, "") : Exits(125, "was killed"));
-    wait_until_nothing_is_left();
+    wait_until_alone();
 
     EXPECT_THAT(shell("echo next"), Prints("next\n"));
     // On v2 systemd removes the scope, in its own time.
@@ -79,7 +66,7 @@ TEST_P(Lifetime, AKillAtAnyMomentLeavesNoProcessAndNoLitter) {
     const std::vector<pid_t> processes = processes_of_licol(jail.pid());
     kill(processes[random() % processes.size()], SIGKILL);
     EXPECT_NE(jail.finish().status, 0);
-    wait_until_nothing_is_left();
+    wait_until_alone();
   }
   EXPECT_EQ(snapshot(workspace_), before);
   EXPECT_THAT(shell("echo next"), Prints("next\n"));

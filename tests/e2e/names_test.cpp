@@ -24,17 +24,18 @@ TEST_P(Names, ASecretCannotBeChangedMovedOrUncovered) {
   write_file(in_workspace("app/.env"), "token");
   write_file(in_workspace("other/note"), "text");
   const auto before = snapshot(in_workspace("app"));
-  EXPECT_THAT(probe({{"write", "app/.env", "x"},
-                     {"chmod", "app/.env", "644"},
-                     {"unlink", "app/.env"},
-                     {"rename", "app/.env", "plain"},
-                     {"link", "app/.env", "plain"},
-                     {"rename", "other/note", "app/.env"},
-                     {"rename", "app", "node_modules"},
-                     {"rename", "other", "renamed"},
-                     {"rename", "renamed/note", "app/note"},
-                     {"unlink", "app/note"}}),
-              ElementsAre("EROFS", "EROFS", "EBUSY", "EBUSY", "EXDEV", "EBUSY", "EBUSY", "ok", "ok", "ok"));
+  EXPECT_THAT(
+      probe({{"write", "app/.env", "x"},
+             {"chmod", "app/.env", "644"},
+             {"unlink", "app/.env"},
+             {"rename", "app/.env", "plain"},
+             {"link", "app/.env", "plain"},
+             {"rename", "other/note", "app/.env"},
+             {"rename", "app", "node_modules"},
+             {"rename", "other", "renamed"},
+             {"rename", "renamed/note", "app/note"},
+             {"unlink", "app/note"}}),
+      ElementsAre("EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "ok", "ok", "ok"));
   EXPECT_EQ(snapshot(in_workspace("app")), before);
 }
 
@@ -71,7 +72,7 @@ TEST_P(Names, ASecretNameThatIsALinkGuardsItsTarget) {
   EXPECT_THAT(
       probe(
           {{"read", ".env"}, {"read", "config/values"}, {"unlink", ".env"}, {"write", "config/other", "x"}}),
-      ElementsAre("EACCES", "EACCES", "EBUSY", "ok"));
+      ElementsAre("EACCES", "EACCES", "EACCES", "ok"));
 }
 
 TEST_P(Names, AFolderThatAnEarlierJailLockedHidesNoSecret) {
@@ -94,17 +95,18 @@ TEST_P(Names, ATrackedFileIsSparedButAForgedIndexEntrySparesNothing) {
 TEST_P(Names, ProtectedPathsAreReadableAndUnchangeable) {
   prepare("git init -q; mkdir -p .github/workflows; echo old >.github/workflows/ci.yml; echo old >.envrc");
   const auto before = snapshot(workspace_);
-  EXPECT_THAT(probe({{"read", ".envrc"},
-                     {"write", ".envrc", "x"},
-                     {"unlink", ".envrc"},
-                     {"write", ".git/config", "x"},
-                     {"write", ".git/hooks/pre-commit", "x"},
-                     {"rename", ".git/hooks", ".git/old"},
-                     {"rename", ".git", "old"},
-                     {"write", ".github/workflows/new.yml", "x"},
-                     {"rename", ".github", "old"}},
-                    {"--protect", ".github/workflows/"}),
-              ElementsAre("ok old", "EROFS", "EBUSY", "EROFS", "EROFS", "EBUSY", "EBUSY", "EROFS", "EBUSY"));
+  EXPECT_THAT(
+      probe({{"read", ".envrc"},
+             {"write", ".envrc", "x"},
+             {"unlink", ".envrc"},
+             {"write", ".git/config", "x"},
+             {"write", ".git/hooks/pre-commit", "x"},
+             {"rename", ".git/hooks", ".git/old"},
+             {"rename", ".git", "old"},
+             {"write", ".github/workflows/new.yml", "x"},
+             {"rename", ".github", "old"}},
+            {"--protect", ".github/workflows/"}),
+      ElementsAre("ok old", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES"));
   EXPECT_EQ(snapshot(workspace_), before);
   EXPECT_THAT(probe({{"write", ".github/workflows/new.yml", "x"}}), ElementsAre("ok"));
 }
@@ -113,15 +115,17 @@ TEST_P(Names, NoJailWritesAPolicyOrSeesTheState) {
   write_file(in_workspace("licol.toml"), "");
   write_file(in_workspace("extra.toml"), "");
   const std::string config = home_ + "/.config/licol";
+  make_link(config + "/profiles/unused.toml", in_workspace("linked.toml"));
   EXPECT_THAT(probe({{"write", "licol.toml", "x"},
                      {"write", "extra.toml", "x"},
+                     {"write", "linked.toml", "x"},
                      {"write", config + "/policy.toml", "x"},
                      {"rename", home_ + "/.config", home_ + "/old"},
                      {"list", home_ + "/.local/state/licol"},
                      {"rename", home_ + "/.local", home_ + "/old"},
                      {"write", home_ + "/note", "x"}},
                     {"--write", home_, "--policy", "extra.toml"}),
-              ElementsAre("EROFS", "EROFS", "EROFS", "EBUSY", "EACCES", "EBUSY", "ok"));
+              ElementsAre("EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "ok"));
   EXPECT_THAT(shell("echo ran", {"--write", config}), IsRefused("no jail may write in"));
 }
 

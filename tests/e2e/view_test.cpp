@@ -45,6 +45,13 @@ TEST_P(View, AReadGrantAllowsNoChangeOfAnyKind) {
   EXPECT_FALSE(is_there(note));
 }
 
+TEST_P(View, ANamedPipeInAReadGrantCannotBeWritten) {
+  prepare("mkfifo " + outside_ + "/pipe");
+  const std::string script = "exec 5<>" + outside_ + "/pipe";
+  EXPECT_THAT(shell(script, {"--read", outside_}), Exits(2, "Permission denied"));
+  EXPECT_EQ(shell(script, {"--write", outside_}).status, 0);
+}
+
 TEST_P(View, AMountBelowAReadGrantIsReadOnlyToo) {
   const std::string real = make_folder(scratch_ / "elsewhere");
   base_.steps.push_back(bind_over(make_folder(outside_ + "/disk"), real));
@@ -108,10 +115,14 @@ TEST_P(View, LinksLeftInTheHomeAreNotFollowedOnTheHost) {
   EXPECT_THAT(snapshot(outside_), IsEmpty());
 }
 
-TEST_P(View, AHomeThatCannotBeKeptIsSaidSo) {
+TEST_P(View, AUserWithNoWritableHomeIsToldWhereRunsAreKept) {
   base_.variables["XDG_STATE_HOME"] = write_file(outside_ + "/a-file", "");
-  EXPECT_THAT(shell("touch ~/x; git config user.name"),
-              AllOf(Prints("Test\n"), Exits(0, "will not be kept")));
+  base_.steps.push_back(bind_over("/var/tmp", make_folder(outside_ + "/tmp")));
+  EXPECT_THAT(shell("touch ~/x made"), Exits(0, "kept in /var/tmp/licol-"));
+  EXPECT_EQ(run(licol({"undo"})).status, 0);
+  EXPECT_FALSE(is_there(in_workspace("made")));
+  prepare("cd /var/tmp; rm -r licol-*; ln -s " + outside_ + " licol-$(id -u)");
+  EXPECT_THAT(shell("echo ran"), IsRefused("set XDG_STATE_HOME"));
 }
 
 TEST_P(View, TheWorkspaceIsTheTopLevelAndTheCommandStartsHere) {

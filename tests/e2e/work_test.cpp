@@ -49,7 +49,7 @@ TEST_P(Git, WorksInALinkedWorktreeWithSharedHooksUnwritable) {
                      {"write", in_workspace(".git/worktrees/linked/commondir"), "x"},
                      {"write", ".git", "x"},
                      {"read", in_workspace("untracked")}}),
-              ElementsAre("EROFS", "EROFS", "EROFS", "EROFS", "ENOENT"));
+              ElementsAre("EACCES", "EACCES", "EACCES", "EACCES", "ENOENT"));
 }
 
 TEST_P(Git, WorksInASubmoduleFromAboveAndFromInside) {
@@ -57,8 +57,8 @@ TEST_P(Git, WorksInASubmoduleFromAboveAndFromInside) {
           "/library lib");
   const std::string hook = in_workspace(".git/modules/lib/hooks/pre-commit");
   const std::string commit = "echo more >>file; git add -A; git commit -qm more; probe write " + hook + " x";
-  EXPECT_THAT(shell("cd lib; " + commit), Prints("EROFS\n"));
-  EXPECT_THAT(shell(commit, {"-C", "lib"}), Prints("EROFS\n"));
+  EXPECT_THAT(shell("cd lib; " + commit), Prints("EACCES\n"));
+  EXPECT_THAT(shell(commit, {"-C", "lib"}), Prints("EACCES\n"));
   EXPECT_EQ(prepare("git -C lib log --format=%s"), "more\nmore\nfirst\n");
 }
 
@@ -115,6 +115,18 @@ TEST_P(Toolchains, BringNoneOfTheSecretsBesideThem) {
     put_on_path(make_folder(home_ + folder));
   reads.push_back({"list", home_ + "/.cargo/bin"});
   EXPECT_THAT(probe(reads), ElementsAre("ENOENT", "ENOENT", "ENOENT", "EACCES", "ok"));
+}
+
+TEST_P(Toolchains, AreNotRedirectedByALinkThatAnotherWorkspacesJailLeft) {
+  write_file(home_ + "/Documents/tax", "text");
+  write_file(home_ + "/scripts/deploy/.env", "text");
+  write_file(home_ + "/scripts/deploy/notes", "text");
+  base_.variables["PATH"] +=
+      ":" + make_link(home_ + "/other/.venv/bin", home_ + "/Documents") + ":" + home_ + "/scripts";
+  EXPECT_THAT(probe({{"read", home_ + "/Documents/tax"},
+                     {"read", home_ + "/scripts/deploy/.env"},
+                     {"read", home_ + "/scripts/deploy/notes"}}),
+              ElementsAre("ENOENT", "EACCES", "ok text"));
 }
 
 TEST_P(Toolchains, AreNotRedirectedByLinksInTheWorkspace) {

@@ -16,6 +16,10 @@ mode_t octal(const std::string& text) {
   return static_cast<mode_t>(std::stoul(text, nullptr, 8));
 }
 
+std::string own_path(int file) {
+  return "/proc/self/fd/" + std::to_string(file);
+}
+
 Answer read_first_line(const Words& words) {
   const int file = open(words.at(0).c_str(), O_RDONLY | O_CLOEXEC);
   std::array<char, 256> bytes{};
@@ -27,8 +31,10 @@ Answer read_first_line(const Words& words) {
 
 Answer write_text(const Words& words) {
   const int file = open(words.at(0).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-  if (file < 0 || write(file, words.at(1).data(), words.at(1).size()) < 0) return {};
-  return done(close(file));
+  if (file < 0) return {};
+  const ssize_t size = write(file, words.at(1).data(), words.at(1).size());
+  close(file);
+  return done(size);
 }
 
 Answer list(const Words& words) {
@@ -80,6 +86,19 @@ Verbs file_verbs() {
       {"truncate", on_path([](const char* path) { return truncate(path, 0); })},
       {"touch", on_path([](const char* path) { return utimensat(AT_FDCWD, path, nullptr, 0); })},
       {"set-attribute", on_path([](const char* path) { return setxattr(path, "user.probe", "1", 1, 0); })},
+      {"chown", on_path([](const char* path) { return chown(path, getuid(), getgid()); })},
+      {"mkfifo", on_path([](const char* path) { return mkfifo(path, 0644); })},
+      {"empty", on_path([](const char* path) { return open(path, O_RDONLY | O_TRUNC); })},
+      {"chmod-opened", on_path([](const char* path) { return fchmod(open(path, O_RDONLY), 0640); })},
+      {"write-reopened",
+       on_path([](const char* path) { return open(own_path(open(path, O_RDONLY)).c_str(), O_WRONLY); })},
+      {"link-nameless", on_path([](const char* path) {
+         return linkat(AT_FDCWD, own_path(open(".", O_TMPFILE | O_WRONLY, 0644)).c_str(), AT_FDCWD, path,
+                       AT_SYMLINK_FOLLOW);
+       })},
+      {"exchange", on_two_paths([](const char* one, const char* other) {
+         return renameat2(AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE);
+       })},
       {"rename", on_two_paths(rename)},
       {"link", on_two_paths(link)},
       {"symlink", on_two_paths(symlink)},

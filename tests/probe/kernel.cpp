@@ -1,6 +1,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -55,6 +56,20 @@ Verbs kernel_verbs() {
       {"signal",
        [](const Words& words) { return done(kill(std::stoi(words.at(0)), std::stoi(words.at(1)))); }},
       {"ioctl", [](const Words& words) { return done(syscall(SYS_ioctl, -1, std::stoul(words.at(0)), 0)); }},
+      {"renice",
+       [](const Words& words) {
+         return done(setpriority(PRIO_PROCESS, static_cast<id_t>(std::stoi(words.at(0))), 19));
+       }},
+      {"starve",
+       [](const Words& words) {
+         const rlimit few{8, 8};
+         return done(prlimit(std::stoi(words.at(0)), RLIMIT_NOFILE, &few, nullptr));
+       }},
+      {"idle",
+       [](const Words& words) {
+         const sched_param none{};
+         return done(sched_setscheduler(std::stoi(words.at(0)), SCHED_IDLE, &none));
+       }},
       {"getpid-32", getpid_by_32_bit_abi},
       {"clone3", invalid_call(SYS_clone3)},
       {"io_uring_setup", invalid_call(SYS_io_uring_setup)},

@@ -13,6 +13,8 @@ int main(int argc, char** argv) {
   verbs.merge(socket_verbs());
   verbs.merge(kernel_verbs());
   verbs.merge(load_verbs());
+  verbs.merge(race_verbs());
+  verbs.merge(shuffle_verbs());
 
   const Words words(argv + 1, argv + argc);
   for (auto start = words.begin(); start != words.end();) {

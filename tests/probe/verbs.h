@@ -22,5 +22,7 @@ Verbs file_verbs();
 Verbs socket_verbs();
 Verbs kernel_verbs();
 Verbs load_verbs();
+Verbs race_verbs();
+Verbs shuffle_verbs();
 
 }  // namespace licol::probe

@@ -186,6 +186,16 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
   return family;
 }
 
+void wait_until_alone() {
+  wait_until(
+      [] {
+        while (waitpid(-1, nullptr, WNOHANG) > 0) {
+        }
+        return descendants_of(getpid()).empty();
+      },
+      "every process of the run to end");
+}
+
 std::string name_of_process(pid_t pid) {
   return name_of(contents_of("/proc/" + std::to_string(pid) + "/cmdline").c_str());
 }

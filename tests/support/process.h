@@ -75,6 +75,8 @@ void become_user(uid_t user);
 
 void wait_until(const std::function<bool()>& condition, const std::string& what);
 std::vector<pid_t> descendants_of(pid_t ancestor);
+// The test is a subreaper, so every orphan of a run becomes its child.
+void wait_until_alone();
 std::string name_of_process(pid_t pid);
 
 }  // namespace licol::test

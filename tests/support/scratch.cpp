@@ -1,11 +1,15 @@
 #include "support/scratch.h"
 
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+
+#include "sandbox/os/text.h"
 
 namespace licol::test {
 
@@ -71,14 +75,29 @@ void give_to(const std::string& folder, uid_t user) {
 
 std::map<std::string, std::string> snapshot(const std::string& folder) {
   std::map<std::string, std::string> found;
+  std::map<ino_t, std::vector<std::string>> files;
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    struct stat status {};
+    lstat(entry.path().c_str(), &status);
+    std::array<char, 256> attributes{};
+    const ssize_t size = llistxattr(entry.path().c_str(), attributes.data(), attributes.size());
     std::string& state = found[entry.path().lexically_relative(folder)] =
-        std::to_string(mode_of(entry.path())) + " ";
+        std::to_string(status.st_mode) + " ";
+    for (const std::string_view name :
+         split({attributes.data(), size > 0 ? std::size_t(size) : 0}, {"\0", 1})) {
+      std::array<char, 256> value{};
+      lgetxattr(entry.path().c_str(), name.data(), value.data(), value.size() - 1);
+      if (name.starts_with("user.")) state.append(name).append("=").append(value.data()).append(" ");
+    }
+    if (S_ISREG(status.st_mode)) files[status.st_ino].push_back(entry.path().lexically_relative(folder));
     if (entry.is_symlink()) {
       state += fs::read_symlink(entry);
     } else if (entry.is_regular_file()) {
       state += contents_of(entry.path());
     }
+  }
+  for (const auto& [inode, names] : files) {
+    for (const std::string& name : names) found[name] += " names: " + std::to_string(names.size());
   }
   return found;
 }

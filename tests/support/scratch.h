@@ -33,7 +33,7 @@ bool is_there(const std::string& path);
 mode_t mode_of(const std::string& path);
 void give_to(const std::string& folder, uid_t user);
 
-// Each path below the folder, with its mode and its contents or target.
+// Each path below the folder, with its type, mode, number of names, attributes, and contents or target.
 std::map<std::string, std::string> snapshot(const std::string& folder);
 
 }  // namespace licol::test

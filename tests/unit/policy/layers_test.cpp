@@ -170,6 +170,26 @@ TEST_F(Trust, ANamedFileInsideTheWorkspaceIsTheProjects) {
   EXPECT_THAT(values_of(merged().files.read), ElementsAre("/usr/share"));
 }
 
+TEST_F(Trust, AProjectRoundTheWorkspaceGoesOnTightening) {
+  project("[files]\nsecret = ['sub/prod.yaml']\nread = ['/usr/share']");
+  context.workspace = context.current_folder = test::make_folder(context.workspace + "/sub");
+  context.is_trusted = [](const Widening&) { return true; };
+  EXPECT_EQ(guard_of(merged(), "prod.yaml"), Guard::secret);
+  EXPECT_THAT(merged().files.read, IsEmpty());
+}
+
+TEST_F(Trust, SubstitutesAndTurningUndoOffWiden) {
+  project("[files]\nundo = false\nsubstitute = { '.env' = '.env.real' }");
+  EXPECT_TRUE(merged().files.undo.value);
+  EXPECT_THAT(merged().files.substitute, IsEmpty());
+  context.is_trusted = [](const Widening&) { return true; };
+  EXPECT_FALSE(merged().files.undo.value);
+  EXPECT_EQ(merged().files.substitute.at(context.workspace + "/.env").value,
+            context.workspace + "/.env.real");
+  system("ceiling.toml", "files.undo = true");
+  EXPECT_THAT(refusal(), HasSubstr("past the ceiling"));
+}
+
 TEST_F(Trust, NoProjectSkipsEvenABrokenFile) {
   project("[");
   EXPECT_THAT(refusal(), HasSubstr("licol.toml:1"));

@@ -1,6 +1,8 @@
 #include <random>
 #include <set>
 
+#include "policy/ignore_file.h"
+#include "sandbox/os/text.h"
 #include "support/process.h"
 #include "unit/policy/fixture.h"
 
@@ -109,6 +111,11 @@ TEST_F(Names, PatternsAgreeWithGitCheckIgnore) {
       if (guard_of(policy, name) == Guard::protect) guarded.push_back(bare(name));
     }
     EXPECT_EQ(guarded, git(question).lines()) << lines;
+    const IgnoreFile file(lines, context.workspace);
+    for (const char* name : {"ab", "c.x", "A"}) {
+      EXPECT_EQ(file.ignores(context.workspace + "/" + name, false).value_or(false), contains(guarded, name))
+          << lines;
+    }
     matches += guarded.size();
   }
   EXPECT_GT(matches, 1000);

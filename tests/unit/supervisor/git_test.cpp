@@ -28,7 +28,9 @@ class GitFiles : public testing::Test {
 
 std::string as_git_lists(const Config& config) {
   std::string text;
-  for (const auto& [key, value] : config) text += key + (value ? "\n" + *value : "") + '\0';
+  for (const auto& [key, value] : config) {
+    if (!key.empty()) text += key + (value ? "\n" + *value : "") + '\0';
+  }
   return text;
 }
 
@@ -86,7 +88,11 @@ TEST_F(GitFiles, EveryIndexFormatTellsUnchangedFromChanged) {
       write_file(files[3], "other\n");
       files.push_back(write_file(top + "/new", "text\n"));
       using enum Tracking;
-      EXPECT_EQ(tracking_of(top, files), (std::vector{unchanged, unchanged, unchanged, changed, untracked}))
+      std::size_t budget = 0;
+      EXPECT_EQ(tracking_of(top, files, budget), std::vector(5, untracked));
+      budget = kReadingBudget;
+      EXPECT_EQ(tracking_of(top, files, budget),
+                (std::vector{unchanged, unchanged, unchanged, changed, untracked}))
           << top;
     }
   }

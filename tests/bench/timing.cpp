@@ -1,0 +1,56 @@
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "bench/bench.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
+
+namespace licol::test {
+namespace {
+
+// The kernel takes a namespace apart after its last process has gone. That must not be charged to the next
+// command.
+constexpr std::chrono::milliseconds kRest{30};
+
+double milliseconds_to_run(const Words& command) {
+  std::this_thread::sleep_for(kRest);
+  const std::vector<char*> arguments = c_array(command);
+  const Fd null = open_at(AT_FDCWD, "/dev/null", O_RDWR).value();
+  const auto began = std::chrono::steady_clock::now();
+  const auto status = spawn(0, command[0], [&] {
+                        for (const int stream : {0, 1, 2}) dup2(null.get(), stream);
+                        execv(arguments[0], arguments.data());
+                      }).and_then(wait_for);
+  if (status != 0) throw std::runtime_error(command[0] + " failed: " + command.back());
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count();
+}
+
+}  // namespace
+
+double median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2];
+}
+
+void run_script(const std::string& script) {
+  milliseconds_to_run({"/bin/sh", "-ec", script});
+}
+
+void compare(std::string_view label, int rounds, const Words& ours, std::string_view their_name,
+             const Words& theirs) {
+  std::vector<double> our_times;
+  std::vector<double> their_times;
+  for (int round = -1 - rounds / 20; round < rounds; ++round) {  // The first warm the caches.
+    const double our_time = milliseconds_to_run(ours);
+    const double their_time = milliseconds_to_run(theirs);
+    if (round < 0) continue;
+    our_times.push_back(our_time);
+    their_times.push_back(their_time);
+  }
+  fmt::print("{:<32} licol {:8.2f} ms  {:>6} {:8.2f} ms  ratio {:.2f}\n", label, median(our_times),
+             their_name, median(their_times), median(our_times) / median(their_times));
+  std::fflush(stdout);
+}
+
+}  // namespace licol::test

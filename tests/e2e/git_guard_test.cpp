@@ -1,0 +1,151 @@
+// git works in a jail, and nothing that a jail leaves makes the host's git run something.
+#include "e2e/fixture.h"
+
+namespace licol::test {
+namespace {
+
+using testing::Each;
+
+class GitGuard : public JailTest {
+ protected:
+  GitGuard() { prepare("git init -q; echo one >file; git add -A; git commit -qm first"); }
+
+  // The exit status of each line, run in one jail.
+  [[nodiscard]] std::string outcomes(const Words& lines) const {
+    std::string script;
+    for (const std::string& line : lines)
+      script += "if (" + line + ") >&2; then printf +; else printf -; fi\n";
+    const Outcome outcome = shell(script);
+    errors_ = outcome.errors;
+    return outcome.output;
+  }
+
+  mutable std::string errors_;
+};
+IN_MODES(GitGuard, Mode::root, Mode::rootless);
+
+TEST_P(GitGuard, EverydayCommandsLeaveWhatTheyLeaveOutside) {
+  const std::string script =
+      "export GIT_AUTHOR_DATE='@0 +0000' GIT_COMMITTER_DATE='@0 +0000'; git init -q one; cd one; echo a >a; "
+      "git add a; "
+      "git commit -qm a; git init -q --bare ../remote; git remote add origin ../remote; git push -qu origin "
+      "main; "
+      "git switch -qc topic origin/main; echo b >>a; git stash -q; git stash pop -q; git commit -qam b; "
+      "git worktree add -q ../tree main; git -C ../tree commit -q --allow-empty -m c; git worktree move "
+      "../tree ../moved; "
+      "git -c protocol.file.allow=always submodule -q add $PWD/../remote lib; git commit -qm lib; git init "
+      "-q; git gc -q; "
+      "git -c protocol.file.allow=always clone -q --recursive . ../staged; cd ..; mv staged two; cp -a two "
+      "three; "
+      "for at in one moved two three three/lib; do git -C $at status -sb; git -C $at log --all --format=%H; "
+      "git -C $at config --local -l; done; git -C one worktree remove ../moved; rm -rf one two three remote; "
+      "ls";
+  const std::string outside = prepare(script);
+  ASSERT_THAT(outside, HasSubstr("branch.topic.merge=refs/heads/main"));
+  EXPECT_THAT(shell(script), AllOf(Prints(outside), Not(Exits(0, "refused"))));
+}
+
+TEST_P(GitGuard, HarmlessKeysAreSavedAndTheRestOfTheFileIsKept) {
+  prepare("git config alias.mine '!echo \"a # b\"'; echo '# A note.' >>.git/config; git init -q --bare " +
+          outside_);
+  EXPECT_THAT(
+      shell("git remote add origin " + outside_ + "; git push -qu origin main", {"--write", outside_}),
+      Prints(""));
+  EXPECT_EQ(prepare("git status -sb; git mine; grep -c 'A note' .git/config; find .git -name '*.lock'"),
+            "## main...origin/main\na # b\n1\n");
+}
+
+TEST_P(GitGuard, NoOtherKeyChanges) {
+  prepare("git config transfer.fsckObjects true");
+  const std::string before = contents_of(in_workspace(".git/config"));
+  EXPECT_EQ(
+      outcomes({"git config core.hooksPath x", "git config core.fsmonitor x", "git config alias.x '!x'",
+                "git config include.path x", "git config filter.x.clean x", "git config remote.x.url ext::x",
+                "git config remote.x.uploadpack x", "git config submodule.x.update '!x'",
+                "git config core.worktree hooks", "git config --unset transfer.fsckObjects",
+                "echo '[core]' >>.git/config", "rm .git/config", "git status"}),
+      "------------+");
+  EXPECT_EQ(contents_of(in_workspace(".git/config")), before);
+  EXPECT_FALSE(is_there(in_workspace(".git/config.lock")));
+  EXPECT_THAT(errors_, HasSubstr("core.hookspath"));
+}
+
+TEST_P(GitGuard, TheJailKeepsNoHoldOnTheFileThatItHandsIn) {
+  EXPECT_THAT(
+      shell("cp .git/config .git/next; exec 7>>.git/next; ln .git/next kept; mv .git/next .git/config; "
+            "echo '[core] fsmonitor = x' >&7; cat kept | grep -c fsmonitor"),
+      Prints("1\n"));
+  EXPECT_THAT(contents_of(in_workspace(".git/config")), Not(HasSubstr("fsmonitor")));
+}
+
+TEST_P(GitGuard, HoldsInANewRepositoryWhereverItIsAndWhateverItIsCalled) {
+  for (const std::string folder : {"new/.git", "node_modules/x/.git", "bare"}) {
+    EXPECT_EQ(outcomes({"git init -q --bare " + folder, "echo x >" + folder + "/hooks/pre-commit",
+                        "git -C " + folder + " config core.fsmonitor x",
+                        "echo '[core] fsmonitor = x' >" + folder + "/config",
+                        "echo x >" + folder + "/hooks/mine.sample"}),
+              "+---+")
+        << folder << errors_;
+    // The next run did not make it.
+    EXPECT_EQ(outcomes({"rm " + folder + "/config",
+                        "rm " + folder + "/HEAD; echo x >" + folder + "/hooks/pre-commit"}),
+              "--")
+        << folder;
+    EXPECT_FALSE(is_there(in_workspace(folder + "/hooks/pre-commit")));
+    EXPECT_THAT(contents_of(in_workspace(folder + "/config")),
+                AllOf(HasSubstr("bare"), Not(HasSubstr("fsmonitor"))));
+  }
+}
+
+TEST_P(GitGuard, AFolderWithSettingsInItCannotBecomeARepository) {
+  EXPECT_EQ(
+      outcomes({"mkdir -p a/objects a/refs; echo '[core] fsmonitor = x' >a/config", "cp .git/HEAD a",
+                "mkdir x; mv a x/.git", "mkdir -p b/hooks b/refs; cp .git/HEAD b; echo x >b/hooks/pre-commit",
+                "mkdir b/objects", "mkdir c; mv b c/.git",
+                "mkdir -p src/hooks src/objects src/refs; echo x >src/hooks/use.js"}),
+      "+--+--+")
+      << errors_;
+  EXPECT_FALSE(is_there(in_workspace("a/HEAD")));
+}
+
+TEST_P(GitGuard, ALinkFileLeadsOnlyToAGuardedFolder) {
+  prepare("mkdir sub; git init -q --bare shipped");
+  EXPECT_THAT(probe({{"write", "sub/.git", "gitdir: ../shipped\n"},
+                     {"write", "sub/.git", "gitdir: " + outside_ + "/.git\n"},
+                     {"symlink", "../shipped", "sub/.git"},
+                     {"write", ".git/commondir", "../shipped\n"}}),
+              AllOf(testing::SizeIs(4), Each("EACCES")));
+  EXPECT_FALSE(is_there(in_workspace("sub/.git")));
+  EXPECT_THAT(probe({{"write", "sub/.git", "gitdir: ../later/.git\n"}, {"symlink", outside_, "later"}}),
+              ElementsAre("ok", "EACCES"));
+  EXPECT_THAT(probe({{"symlink", outside_, "later"}, {"symlink", outside_, "other"}}),
+              ElementsAre("EACCES", "ok"));
+}
+
+TEST_P(GitGuard, CoversHooksAndSettingsThatAreKeptElsewhere) {
+  prepare(
+      "git config core.hooksPath .husky; git config include.path ../shared; git init -q --separate-git-dir "
+      "store apart");
+  EXPECT_EQ(outcomes({"mkdir -p .husky; echo x >.husky/pre-commit", "echo '[core] fsmonitor = x' >shared",
+                      "git -C apart config core.fsmonitor x", "git -C apart commit -q --allow-empty -m a"}),
+            "---+")
+      << errors_;
+  EXPECT_FALSE(is_there(in_workspace("shared")));
+}
+
+TEST_P(GitGuard, TheUsersOwnRuleLeavesNoSupervisedWay) {
+  EXPECT_EQ(shell("git remote add origin x", {"--protect", ".git/config"}).status, 128);
+  EXPECT_EQ(shell("git remote add origin x").status, 0);
+}
+
+TEST_P(GitGuard, TheUsersSettingsGetNoFileCopiedIn) {
+  write_file(home_ + "/.ssh/id_rsa", "private");
+  prepare(
+      "mv ../.gitconfig gitconfig; ln -s project/gitconfig ../.gitconfig; git config --global "
+      "core.excludesFile '~/.ssh/id_rsa'");
+  EXPECT_THAT(shell("probe write gitconfig x; cat /run/licol/gitignore; git config user.name"),
+              Prints("EACCES\nTest\n"));
+}
+
+}  // namespace
+}  // namespace licol::test

@@ -1,0 +1,22 @@
+// Steps for a Start that put a seccomp filter round licol itself.
+#pragma once
+
+#include <seccomp.h>
+
+#include <functional>
+#include <vector>
+
+namespace licol::test {
+
+struct Call {
+  const char* name;
+  std::vector<scmp_arg_cmp> conditions;
+};
+
+// With `code` 0 the call reports success and does nothing.
+std::function<void()> break_call(const Call& call, unsigned code);
+
+// As a crash would, with no chance to clean up.
+std::function<void()> kill_at(const Call& call);
+
+}  // namespace licol::test
