@@ -20,6 +20,34 @@ constexpr int kWakeSignal = SIGURG;
 constexpr unsigned kMostReceivers = 16;
 constexpr auto kPatience = 5ms;  // How long a slow call holds up the next, and a parked one rests.
 
+// Handing a descriptor over wakes the caller and then us, each on whichever processor is idle, and waking one takes
+// longer than all the rest of a call. So both stay on this one meanwhile. The caller is asleep and cannot tell.
+class SameProcessor {
+ public:
+  explicit SameProcessor(pid_t caller) : caller_(caller) {
+    const int processor = sched_getcpu();
+    if (processor < 0 || sched_getaffinity(caller, sizeof callers_, &callers_) != 0) return;
+    static thread_local const bool knows_own = sched_getaffinity(0, sizeof own_, &own_) == 0;
+    cpu_set_t here{};
+    CPU_SET(static_cast<std::size_t>(processor), &here);
+    is_held_ = knows_own && sched_setaffinity(caller, sizeof here, &here) == 0;
+    if (is_held_) sched_setaffinity(0, sizeof here, &here);
+  }
+  SameProcessor(const SameProcessor&) = delete;
+  SameProcessor& operator=(const SameProcessor&) = delete;
+  ~SameProcessor() {
+    if (!is_held_) return;
+    sched_setaffinity(caller_, sizeof callers_, &callers_);
+    sched_setaffinity(0, sizeof own_, &own_);
+  }
+
+ private:
+  static inline thread_local cpu_set_t own_{};
+  pid_t caller_;
+  cpu_set_t callers_{};
+  bool is_held_ = false;
+};
+
 }  // namespace
 
 Result<std::unique_ptr<Broker>> Broker::start(Fd listener, const JailRoot& root, const View& view,
@@ -163,6 +191,7 @@ void Broker::send(const seccomp_notif& notification, Result<Reply> reply) const 
                                    .srcfd = static_cast<__u32>(reply->file.get()),
                                    .newfd = is_fixed ? static_cast<__u32>(reply->value) : 0,
                                    .newfd_flags = reply->close_on_exec ? __u32{O_CLOEXEC} : 0};
+    const SameProcessor together(static_cast<pid_t>(notification.pid));
     const int number = ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
     response.val = std::max(number, 0);
     response.error = number < 0 ? -errno : 0;

@@ -116,6 +116,11 @@ Result<int> show_diff(const Session& session, const Invocation& invocation) {
   Versions versions(account, history, changes, tree);
   const bool sha256 = git::uses_sha256(workspace);
   const bool is_terminal = isatty(STDOUT_FILENO) == 1;
+  // The jail may have written the lists that hide them.
+  const auto ignored = std::ranges::count_if(hidden, [&](const std::string& path) {
+    return !contains(split(path, "/"), ".git") && !undo::kind_of(changes.at(path)).empty();
+  });
+  if (ignored > 0) say("left out {} that git ignores; `licol log` lists them", count_of(static_cast<std::size_t>(ignored), "file"));
   int status = 0;
   for (const auto& [path, change] : changes) {
     if (hidden.contains(path)) continue;

@@ -61,7 +61,9 @@ Result<std::string> vet_config(Names& names, const sandbox::JailRoot& root, cons
     if (entry.key != "core.worktree" || entry.value == last_value(*old_config, entry.key)) continue;
     TRY(vet_worktree(names, root, parent_of(path), entry.value.value_or("")));
   }
-  return git::write_config(*config);
+  std::string written = git::write_config(*config);
+  if (written.size() > kSmallFileBytes) return fail("it would be larger than 1 MiB, which the next run could not read");
+  return written;
 }
 
 }  // namespace

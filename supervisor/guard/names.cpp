@@ -113,6 +113,9 @@ std::optional<Ruling> Names::judge_new(const std::string& path, mode_t type) con
   for (const view::Tree& tree : trees_) {
     if (!is_within(path, tree.path)) continue;
     const std::string spelled = join(tree.known_as, relative_to(path, tree.path));
+    if (spelled.find("/.git/") != std::string::npos && judge_as_git("config", S_IFREG)) {
+      return Ruling{"the host's git would write through a link in .git"};
+    }
     const policy::NameRule* rule =
         rule_through(policy_, Guard::protect, {spelled, rules_root_of(tree, policy_.workspace)});
     if (rule != nullptr) return Ruling{rule->text, rule->origin};
@@ -140,8 +143,16 @@ bool Names::lies_in_dot_git(const std::string& path) const {
          (!outside_git_folder_.empty() && is_within(path, outside_git_folder_));
 }
 
-bool Names::holds_secret_link(const std::string& folder) const {
-  return has_any_within(findings_.secret_links, folder);
+void Names::spare(const std::string& path, bool is_spared) {
+  if (is_spared) {
+    spared_.insert(path);
+  } else {
+    spared_.erase(path);
+  }
+}
+
+bool Names::holds_signpost(const std::string& folder) const {
+  return has_any_within(findings_.signposts, folder);
 }
 
 }  // namespace licol::guard

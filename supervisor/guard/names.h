@@ -43,11 +43,11 @@ class Names {
 
   // From now on, no link may take the place of this path or of a folder above it.
   void anchor(const std::string& path) { anchors_.insert(path); }
-  [[nodiscard]] bool holds_secret_link(const std::string& folder) const;
+  [[nodiscard]] bool holds_signpost(const std::string& folder) const;
 
   // A file with a secret's name that git tracks stays open to the jail when its folder moves.
   [[nodiscard]] bool is_spared(const std::string& path) const { return spared_.contains(path); }
-  void spare(const std::string& path) { spared_.insert(path); }
+  void spare(const std::string& path, bool is_spared);
 
  private:
   [[nodiscard]] std::optional<Ruling> judge_spelled(policy::Entry entry, mode_t type) const;

@@ -60,7 +60,8 @@ bool Warden::is_delicate(std::string_view name) const {
 Result<> Warden::create(const Entry& entry, mode_t type, const Act& act) {
   // git tries out whether links work. One to a name beside it, down here, leads to a path under the same
   // rules.
-  const bool is_probe = entry.target == "testing" && entry.path.find("/.git/modules/") != std::string::npos;
+  const std::string name = name_of(entry.path);
+  const bool is_probe = entry.target == "testing" && name.size() == 7 && name.starts_with('t') && names_.lies_in_dot_git(entry.path);
   const std::optional<Ruling> ruling =
       is_probe ? names_.judge(entry.path, type) : names_.judge_new(entry.path, type);
   if (ruling && (ruling->part != GitPart::hooks || type != S_IFDIR)) return refuse(entry.path, *ruling);
@@ -83,8 +84,8 @@ Result<> Warden::change(const Entry& entry, Aspect aspect, mode_t mode, const Ac
     if (!is_allowed) return refuse(entry.path, *ruling);
   }
   constexpr mode_t kToList = S_IRUSR | S_IXUSR;
-  if (status.type() == S_IFDIR && (mode & kToList) != kToList && names_.holds_secret_link(entry.path)) {
-    return refuse(entry.path, {"the next run could not follow a link to a secret through this folder"});
+  if (status.type() == S_IFDIR && (mode & kToList) != kToList && names_.holds_signpost(entry.path)) {
+    return refuse(entry.path, {"the next run could not find what to guard below this folder"});
   }
   if (aspect == Aspect::inode) return replace(entry, act);
   TRY(aspect == Aspect::contents ? record_.recorder().before_write(entry.path, status) : note(entry));

@@ -18,9 +18,11 @@ class Planner {
     std::vector<std::string> planned;
     for (const auto& [path, step] : plan_.steps) planned.push_back(path);
     for (const std::string& path : planned) {
-      const auto& [now, wanted] = plan_.steps.at(path);
-      if (wanted.contents == Contents::moved) TRY(add_holder(path));
+      if (plan_.steps.contains(path) && plan_.steps.at(path).wanted.contents == Contents::moved) TRY(add_holder(path));
+    }
+    for (const std::string& path : planned) {
       if (!plan_.steps.contains(path)) continue;
+      const auto& [now, wanted] = plan_.steps.at(path);
       if (now.is_folder() && !wanted.is_folder()) TRY(clear_below(path));
       if (wanted.status.exists()) TRY(make_way(path));
     }
@@ -71,13 +73,14 @@ class Planner {
     const Image& wanted = plan_.steps.at(path).wanted;
     const std::string holder = wanted.target;
     const Image waiting = TRY(tree_.capture(waiting_name(wanted), Tree::Digest::skip));
-    if (waiting.is_file()) return {};
+    if (waiting.status.inode == wanted.status.inode) return {};
     const Image held = TRY(tree_.capture(holder, Tree::Digest::skip));
-    if (held.is_file() && held.status.size == wanted.status.size && holders_.insert(holder).second) {
+    if (!waiting.status.exists() && held.is_file() && held.status.size == wanted.status.size && holders_.insert(holder).second) {
       return plan_.steps.contains(holder) || !changes_.contains(holder) ? Result<>{}
                                                                         : add(holder, changes_.at(holder));
     }
     plan_.steps.erase(path);
+    if (!holders_.contains(holder)) plan_.steps.erase(holder);
     plan_.lost.insert(path);
     return {};
   }

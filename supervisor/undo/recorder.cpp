@@ -10,7 +10,12 @@
 namespace licol::undo {
 namespace {
 
-constexpr std::size_t kMostPaths = 2'000'000;  // This memory is outside the jail's limit.
+// This memory is outside the jail's limit. It holds a million ordinary paths.
+constexpr std::size_t kMostBytes = 512 << 20;
+
+std::size_t bytes_for(const std::string& path) {
+  return sizeof(Image) + 64 + path.size();
+}
 
 Inode key_of(const Status& status) {
   return {status.inode.device, status.inode.number};
@@ -49,7 +54,7 @@ void Recorder::stop_heartbeat() {
 }
 
 Result<> Recorder::add(const std::string& relative, Image image) {
-  if (before_.size() >= kMostPaths) return fail_with(EDQUOT, "record more than {} paths", kMostPaths);
+  if (bytes_ + bytes_for(relative) > kMostBytes) return fail_with(EDQUOT, "record more paths");
   if (image.is_file() && image.number == 0) {
     Original& original = originals_[key_of(image.status)];
     // A file with one name cannot have been met before, so its number has been reused.
@@ -62,6 +67,7 @@ Result<> Recorder::add(const std::string& relative, Image image) {
     return written;
   }
   log_size_ += static_cast<off_t>(record.size());
+  bytes_ += bytes_for(relative);
   before_.emplace(relative, std::move(image));
   return {};
 }
@@ -133,7 +139,9 @@ void Recorder::gone(const std::string& path) {
   if (!is_within(path, workspace_)) return;
   const std::scoped_lock lock(mutex_);
   const auto entry = before_.find(relative_to(path, workspace_));
-  if (entry != before_.end() && !entry->second.status.exists()) before_.erase(entry);
+  if (entry == before_.end() || entry->second.status.exists()) return;
+  bytes_ -= bytes_for(entry->first);
+  before_.erase(entry);
 }
 
 Result<> Recorder::continue_from(const Changes& changes, const Store& store) {

@@ -64,6 +64,7 @@ class Recorder {
   off_t log_size_ = 0;
   std::unique_ptr<Store> store_;
   Images before_;
+  std::size_t bytes_ = 0;
   std::map<Inode, Original> originals_;
   std::uint64_t numbers_ = 0;
 

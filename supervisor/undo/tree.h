@@ -12,6 +12,8 @@ namespace licol::undo {
 
 // A larger file is known by its size and time alone.
 constexpr std::uint64_t kMostDigestedBytes = 64 << 20;
+// So are all files once this much has been read, since holes cost a jail nothing.
+constexpr std::uint64_t kDigestBudget = 1 << 30;
 
 // A name in a folder that stays open, and unlocked, until the tree is asked for another.
 struct Name {
@@ -38,6 +40,7 @@ class Tree {
   int above_;
   std::string top_;
   mode_t rights_;
+  std::uint64_t digest_budget_ = kDigestBudget;
   std::optional<std::string> entered_;
   Fd folder_;
   std::vector<Unlocked> unlocked_;

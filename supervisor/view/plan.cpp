@@ -147,12 +147,12 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
   TRY(add_home(layout, account, git_folder, toolchains.installations));
   std::vector<Listed> listed;
-  Findings findings = TRY(scan({policy, layout, trees, [&](const Spot& spot, const Fd& folder) {
-                                  if (folder) listed.push_back({spot, settled_change_time(folder)});
-                                  return true;
-                                }}));
-  const git::UserSettings git_settings =
-      git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
+  const auto note_folder = [&](const Spot& spot, const Fd& folder) {
+    if (folder) listed.push_back({spot, settled_change_time(folder)});
+    return true;
+  };
+  const git::UserSettings git_settings = git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
+  Findings findings = TRY(scan({policy, layout, trees, note_folder, git_settings.hooks_path}));
   fix_own_files(policy, context, account, git_settings, findings);
   std::vector<sandbox::Substitute> substitutes = TRY(read_substitutes(policy, layout, findings));
   add_git_settings(layout, git_settings, findings);

@@ -19,6 +19,8 @@ using policy::EntryKind;
 using policy::Guard;
 
 constexpr std::size_t kMaxAliases = 1024;
+constexpr int kMaxHops = 4;  // Links that lead on to more may run in a circle.
+constexpr std::size_t kMaxIncludedFiles = 16;
 
 EntryKind kind_of(mode_t type) {
   if (type == S_IFDIR) return EntryKind::folder;
@@ -47,7 +49,11 @@ Entry entry_at(const Spot& spot, mode_t type) {
   return {spot.known_path, spot.rules_root, kind_of(type)};
 }
 
-bool is_git_folder(const std::vector<FolderEntry>& entries) {
+bool is_git_folder(const Spot& spot, const std::vector<FolderEntry>& entries) {
+  // In these a jail can hide any name but the guarded ones.
+  if (spot.known_path.ends_with("/.git") || spot.known_path.find("/.git/") != std::string::npos) {
+    return std::ranges::any_of(entries, [](const FolderEntry& entry) { return entry.name == "config" && entry.type != S_IFDIR; });
+  }
   return std::ranges::count_if(entries, [](const FolderEntry& entry) {
            return entry.name == "HEAD" || entry.name == "objects" || entry.name == "refs";
          }) == 3;
@@ -86,11 +92,11 @@ class Scanner {
     // Walking one may add more.
     for (std::size_t index = 0; index < unwalked_.size(); ++index) {
       if (findings_.aliases.size() > kMaxAliases) break;
-      TRY(scan_tree(Tree(unwalked_[index])));
+      hops_ = unwalked_[index].second;
+      TRY(scan_tree(Tree(unwalked_[index].first)));
     }
     if (findings_.aliases.size() > kMaxAliases) {
-      return fail("more than {} links have guarded names, such as {}", kMaxAliases,
-                  findings_.aliases.back().known_as);
+      return fail("more than {} bare repositories and links lead to guarded names, such as {}", kMaxAliases, findings_.aliases.back().path);
     }
     settle_secret_files();
     return std::move(findings_);
@@ -119,10 +125,8 @@ class Scanner {
     if (is_within(policy_.workspace, target.path) || std::ranges::none_of(survey_.trees, holds_it))
       return std::nullopt;
     for (const Link& link : target.links) findings_.fixed.insert(link.path);
-    // A link to a folder above itself would be followed without end.
-    const bool is_new = seen_.emplace(target.path, name_of(known_as)).second;
-    if (is_new) findings_.aliases.push_back({target.path, known_as});
-    return is_new ? std::optional(target.path) : std::nullopt;
+    findings_.aliases.push_back({target.path, known_as});
+    return target.path;
   }
 
   // `.env` often points at `.env.local`, `.git/hooks/pre-commit` at a script, and `.claude` at a shared
@@ -139,8 +143,9 @@ class Scanner {
     }
     const std::optional<std::string> target = add_alias(spot.path, spot.known_path);
     if (!target) return;
-    unwalked_.push_back({*target, spot.known_path});
-    if (leads_to_secret) findings_.secret_links.insert({spot.path, *target});
+    if (hops_ < kMaxHops) unwalked_.push_back({{*target, spot.known_path}, hops_ + 1});
+    findings_.signposts.insert(spot.path);
+    if (leads_to_secret) findings_.signposts.insert(*target);
   }
 
   void judge_git_file(const Spot& spot) {
@@ -148,28 +153,41 @@ class Scanner {
     if (!named) return;
     const std::string target = resolve_as_far_as_possible(*named).path;
     findings_.git_targets.insert(target);
+    findings_.signposts.insert(spot.path);
     if (target.find("/.git/") == std::string::npos) add_alias(*named, spot.known_path);
+    const bool is_worktree = name_of(parent_of(target)) == "worktrees";
+    judge_settings(is_worktree ? parent_of(parent_of(target)) : target, target, parent_of(spot.path));
   }
 
-  // The configuration may keep hooks and further settings elsewhere.
   void judge_git_folder(const Spot& spot) {
-    const bool is_named =
-        spot.known_path.ends_with("/.git") || spot.known_path.find("/.git/") != std::string::npos;
-    const std::string known_as = is_named ? spot.known_path : join(policy_.workspace, ".git");
-    if (!is_named) findings_.aliases.push_back({spot.path, known_as});
-    std::string top = spot.known_path.ends_with("/.git") ? parent_of(spot.known_path) : spot.path;
-    const git::Config config = git::read_config(join(spot.path, "config"));
-    if (const auto worktree = last_value(config, "core.worktree"))
-      top = policy::absolute_path(spot.path, *worktree);
-    for (const auto& [key, value] : config) {
-      if (!value || value->empty()) continue;
-      if (key == "core.hookspath") {
-        const std::string hooks = policy::absolute_path(top, *value);
-        if (hooks != join(spot.path, "hooks")) add_alias(hooks, join(known_as, "hooks"));
-      } else if (key.starts_with("include") && key.ends_with(".path")) {
-        add_alias(policy::absolute_path(spot.path, *value), join(known_as, "config"));
+    const bool is_top = spot.known_path.ends_with("/.git");
+    if (!is_top && spot.known_path.find("/.git/") == std::string::npos) {
+      findings_.aliases.push_back({spot.path, join(policy_.workspace, ".git")});
+    }
+    judge_settings(spot.path, spot.path, is_top ? parent_of(spot.known_path) : spot.path);
+  }
+
+  // The configuration may keep hooks and further settings elsewhere. `top` is where git runs the hooks.
+  void judge_settings(const std::string& common_folder, const std::string& own_folder, const std::string& top) {
+    const std::string known_as = join(policy_.workspace, ".git");
+    const std::size_t known_aliases = findings_.aliases.size();
+    const auto add_hooks = [&](const std::string& spelled) {
+      const std::string hooks = policy::absolute_path(top, spelled);
+      if (!spelled.empty() && hooks != join(common_folder, "hooks")) add_alias(hooks, join(known_as, "hooks"));
+    };
+    add_hooks(survey_.users_hooks_path);
+    std::vector<std::string> files{join(common_folder, "config"), join(own_folder, "config.worktree")};
+    for (std::size_t index = 0; index < files.size() && index < kMaxIncludedFiles; ++index) {
+      for (const auto& [key, value] : git::read_config(files[index])) {
+        if (!value) continue;
+        if (key == "core.hookspath") add_hooks(*value);
+        if (key == "core.worktree") findings_.git_targets.insert(policy::absolute_path(own_folder, *value));
+        if (!key.starts_with("include") || !key.ends_with(".path")) continue;
+        files.push_back(policy::absolute_path(parent_of(files[index]), *value));
+        add_alias(files.back(), join(known_as, "config"));
       }
     }
+    if (findings_.aliases.size() > known_aliases) findings_.signposts.insert(files.front());
   }
 
   // Another tree is walked on its own, and the jail's /tmp hides the host's.
@@ -199,7 +217,7 @@ class Scanner {
     const auto entries = list_folder(folder.get());
     if (failed_with(entries, ENOENT)) return {};
     if (!entries) return fail_with(entries.error().code, "look for secrets in {}", spot.path);
-    if (is_git_folder(*entries)) judge_git_folder(spot);
+    if (is_git_folder(spot, *entries)) judge_git_folder(spot);
     return visit_all(folder, *entries, spot);
   }
 
@@ -269,8 +287,8 @@ class Scanner {
   const Survey& survey_;
   const policy::Policy& policy_;
   std::map<std::string, bool> secret_files_;  // With whether each stays one if git tracks it.
-  std::set<std::pair<std::string, std::string>> seen_;
-  std::vector<Tree> unwalked_;
+  std::vector<std::pair<Tree, int>> unwalked_;  // With the number of links that led there.
+  int hops_ = 0;
   Findings findings_;
 };
 

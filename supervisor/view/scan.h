@@ -35,7 +35,7 @@ struct Findings {
   std::vector<Tree> aliases;    // What a guarded name leads to, known by that name.
   std::set<std::string> fixed;  // Links on the way there, and licol's own files. No rule can lift these.
   std::set<std::string> git_targets;   // Where `.git` files lead.
-  std::set<std::string> secret_links;  // Both ends of each.
+  std::set<std::string> signposts;  // What the next scan must reach to find the aliases again.
 };
 
 struct Survey {
@@ -45,6 +45,7 @@ struct Survey {
   // Gets each folder before it is listed, and says whether to list it. `folder` is empty if it cannot be
   // opened.
   std::function<bool(const Spot& spot, const Fd& folder)> enters;
+  std::string users_hooks_path;  // core.hooksPath in the user's own settings.
 };
 
 [[nodiscard]] Result<Findings> scan(const Survey& survey);

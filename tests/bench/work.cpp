@@ -20,7 +20,7 @@ void compare_with_native(std::string_view name, std::string_view mode, int round
 void measure_work(std::string_view mode) {
   for (int index = 0; index < 16; ++index) {
     write_file(
-        fmt::format("unit{}.cpp", index),
+        fmt::format("./unit{}.cpp", index),
         "#include <map>\n#include <string>\nint f(std::map<std::string, int> m) { return m[\"a\"]++; }\n");
   }
   for (const int jobs : {1, 4}) {
@@ -30,7 +30,9 @@ void measure_work(std::string_view mode) {
   // The system's headers, as a tree of many small files.
   run_script("tar cf tree.tar -C /usr include");
   compare_with_native("unpack and delete", mode, 9, "tar xf tree.tar; rm -r include");
-  compare_with_native("unpack and delete, 4 at once", mode, 5,
+  run_script("gzip -k tree.tar");
+  compare_with_native("the same from .tar.gz", mode, 7, "tar xf tree.tar.gz; rm -r include");
+  compare_with_native("the same, 4 at once", mode, 3,
                       "for i in 1 2 3 4; do (mkdir t$i; tar xf tree.tar -C t$i; rm -r t$i) & done; wait");
   run_script("tar xf tree.tar");
   compare_with_native(
