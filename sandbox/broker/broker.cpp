@@ -20,8 +20,9 @@ constexpr int kWakeSignal = SIGURG;
 constexpr unsigned kMostReceivers = 16;
 constexpr auto kPatience = 5ms;  // How long a slow call holds up the next, and a parked one rests.
 
-// Handing a descriptor over wakes the caller and then us, each on whichever processor is idle, and waking one takes
-// longer than all the rest of a call. So both stay on this one meanwhile. The caller is asleep and cannot tell.
+// Handing a descriptor over wakes the caller and then us, each on whichever processor is idle, and waking one
+// takes longer than all the rest of a call. So both stay on this one meanwhile. The caller is asleep and
+// cannot tell.
 class SameProcessor {
  public:
   explicit SameProcessor(pid_t caller) : caller_(caller) {
@@ -111,9 +112,10 @@ bool Broker::wait_for_turn_to_receive() {
   return !stopping_;
 }
 
-void Broker::pass_turn_on() {
+void Broker::pass_turn_on(std::uint32_t caller) {
   pollfd queue{listener_.get(), POLLIN, 0};
-  const bool has_queue = poll(&queue, 1, 0) == 1 && (queue.revents & POLLIN) != 0;
+  const bool has_queue = std::exchange(last_caller_, caller) != caller && poll(&queue, 1, 0) == 1 &&
+                         (queue.revents & POLLIN) != 0;
   const std::scoped_lock lock(mutex_);
   is_receiving_ = false;
   // The first call is init's check, and often the last.
@@ -138,7 +140,7 @@ void Broker::receive_calls() {
       is_receiving_ = false;
       continue;
     }
-    pass_turn_on();
+    pass_turn_on(notification.pid);
     if (serve(caller, notification)) continue;
     const std::scoped_lock lock(mutex_);
     parked_.push_back(notification);

@@ -33,13 +33,14 @@ class Broker {
   void receive_calls();
   void retry_parked_calls();
   [[nodiscard]] bool wait_for_turn_to_receive();
-  void pass_turn_on();
+  void pass_turn_on(std::uint32_t caller);
   // Returns false if the call has to be tried again later.
   [[nodiscard]] bool serve(Caller& caller, const seccomp_notif& notification);
   void send(const seccomp_notif& notification, Result<Reply> reply) const;
 
   Fd listener_;
   Ground ground_;
+  std::uint32_t last_caller_ = 0;  // For whoever has the turn to receive.
 
   std::mutex mutex_;  // For all below.
   std::condition_variable wake_worker_;

@@ -27,6 +27,7 @@ void Caller::begin(const seccomp_notif& notification) {
   if (std::exchange(thread_, thread) == thread) return;
   process_.reset();
   status_.reset();
+  in_proc_.reset();
 }
 
 Result<> Caller::confirm_waiting() const {
@@ -62,10 +63,13 @@ Result<std::string> Caller::path(std::uint64_t address) const {
   return text(address, PATH_MAX, ENAMETOOLONG);
 }
 
-Result<Fd> Caller::open_own(std::string_view name, int flags) const {
-  Fd file = TRY(open_at(AT_FDCWD, fmt::format("/proc/{}/{}", thread_, name), flags));
+Result<Fd> Caller::open_own(const char* name, int flags) {
+  // The folder stands for that one thread, and is empty once it has ended.
+  if (Fd file{in_proc_ ? openat(in_proc_.get(), name, flags | O_CLOEXEC) : -1}) return file;
+  Fd folder = TRY(open_at(AT_FDCWD, fmt::format("/proc/{}", thread_), O_PATH | O_DIRECTORY));
   TRY(confirm_waiting());
-  return file;
+  in_proc_ = std::move(folder);
+  return open_at(in_proc_.get(), name, flags);
 }
 
 Result<Fd> Caller::open_process() {
@@ -89,7 +93,7 @@ Result<Fd> Caller::descriptor(int number) {
   process_ = TRY(open_process());
   if (Fd file = take()) return file;
   // A main thread that has ended holds no descriptors any more.
-  auto file = open_own(fmt::format("fd/{}", number), O_PATH);
+  auto file = open_own(fmt::format("fd/{}", number).c_str(), O_PATH);
   if (!file) return answer(EBADF);
   return file;
 }

@@ -37,13 +37,14 @@ class Caller {
 
  private:
   [[nodiscard]] Result<> confirm_waiting() const;
-  [[nodiscard]] Result<Fd> open_own(std::string_view name, int flags) const;
+  [[nodiscard]] Result<Fd> open_own(const char* name, int flags);
   [[nodiscard]] Result<Fd> open_process();
 
   int listener_;
   std::uint64_t id_ = 0;
   pid_t thread_ = 0;
   Fd process_;
+  Fd in_proc_;
   Fd status_;
 };
 

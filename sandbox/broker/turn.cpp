@@ -71,8 +71,6 @@ Result<Turn::Slot> Turn::claim(Found found) {
   slot.entry.status = TRY(examine(folder.get(), slot.found.name));
   if (name_ && slot.entry.status.exists()) {
     inode_ = std::unique_lock(ground_.inodes.at(slot.entry.status.inode.number % Ground::kLocks));
-    // A call by descriptor may have changed it before we had the lock.
-    slot.entry.status = TRY(examine(folder.get(), slot.found.name));
   }
   return slot;
 }
@@ -87,10 +85,10 @@ Result<Turn::Object> Turn::claim(Fd file) {
   hold_trees();
   if (!alone_) {
     inode_ = std::unique_lock(ground_.inodes.at(status.inode.number % Ground::kLocks));
-    status = TRY(examine(file.get()));
   }
   Place place = TRY(ground_.zones.locate(file, status));
   if (place.zone == Zone::guarded && place.path.empty()) {
+    status = TRY(examine(file.get()));  // It may have lost its name before we had the lock.
     place.path = ground_.hard_links.latest_name(status);
     if (place.path.empty() || ground_.root.examine(place.path).value_or(Status{}).inode != status.inode) {
       // With a name elsewhere, it may be the copy that undo keeps.

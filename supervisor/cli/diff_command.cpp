@@ -120,7 +120,9 @@ Result<int> show_diff(const Session& session, const Invocation& invocation) {
   const auto ignored = std::ranges::count_if(hidden, [&](const std::string& path) {
     return !contains(split(path, "/"), ".git") && !undo::kind_of(changes.at(path)).empty();
   });
-  if (ignored > 0) say("left out {} that git ignores; `licol log` lists them", count_of(static_cast<std::size_t>(ignored), "file"));
+  if (ignored > 0)
+    say("left out {} that git ignores; `licol log` lists them",
+        count_of(static_cast<std::size_t>(ignored), "file"));
   int status = 0;
   for (const auto& [path, change] : changes) {
     if (hidden.contains(path)) continue;

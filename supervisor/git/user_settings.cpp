@@ -26,7 +26,8 @@ class SettingsReader {
       if (key == "user.name") settings.name = value;
       if (key == "user.email") settings.email = value;
       if (key == "init.defaultbranch") settings.default_branch = value;
-      if (key == "core.hookspath") settings.hooks_path = value->starts_with("~/") ? absolute(*value, file) : *value;
+      if (key == "core.hookspath")
+        settings.hooks_path = value->starts_with("~/") ? absolute(*value, file) : *value;
       if (key == "core.excludesfile") settings.ignore_file = absolute(*value, file);
       if (key == "include.path" || is_met_condition(key, file)) read(absolute(*value, file), settings);
     }

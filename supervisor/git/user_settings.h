@@ -11,7 +11,7 @@ struct UserSettings {
   std::optional<std::string> name;
   std::optional<std::string> email;
   std::optional<std::string> default_branch;
-  std::string hooks_path;  // Absolute, or from a repository's top.
+  std::string hooks_path;          // Absolute, or from a repository's top.
   std::string ignore_file;         // The path of the user's global ignore list.
   std::vector<std::string> files;  // Those that were read, or would be if they existed.
 };

@@ -62,7 +62,8 @@ Result<std::string> vet_config(Names& names, const sandbox::JailRoot& root, cons
     TRY(vet_worktree(names, root, parent_of(path), entry.value.value_or("")));
   }
   std::string written = git::write_config(*config);
-  if (written.size() > kSmallFileBytes) return fail("it would be larger than 1 MiB, which the next run could not read");
+  if (written.size() > kSmallFileBytes)
+    return fail("it would be larger than 1 MiB, which the next run could not read");
   return written;
 }
 

@@ -24,7 +24,8 @@ Result<> Warden::add_moves(const Entry& from, const std::string& to, std::vector
 Result<> Warden::check_move(const Move& move, bool is_top) {
   const mode_t type = move.from.status.type();
   TRY(check_may_go(move.from));
-  if (std::ranges::count(move.to, '/') > view::kMaxFolderDepth || move.to.size() >= PATH_MAX) return sandbox::answer(ENAMETOOLONG);
+  if (std::ranges::count(move.to, '/') > view::kMaxFolderDepth || move.to.size() >= PATH_MAX)
+    return sandbox::answer(ENAMETOOLONG);
   const std::optional<Ruling> before = names_.judge(move.from.path, type);
   const std::optional<Ruling> after = names_.judge_new(move.to, type);
   if (after && after->part == GitPart::hooks && type == S_IFDIR) return {};
@@ -51,7 +52,8 @@ Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const
   std::vector<std::string> spared;
   for (const Move& move : moves) {
     const bool is_carried = move.from.path != from.path && move.from.path != to.path;
-    if (is_carried && names_.is_spared(move.from.path) && !names_.is_spared(move.to)) spared.push_back(move.to);
+    if (is_carried && names_.is_spared(move.from.path) && !names_.is_spared(move.to))
+      spared.push_back(move.to);
   }
   for (const std::string& path : spared) names_.spare(path, true);
   auto moved = move_all(std::move(moves), from, to, exchange, act);
@@ -59,7 +61,8 @@ Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const
   return moved;
 }
 
-Result<> Warden::move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange, const Act& act) {
+Result<> Warden::move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange,
+                          const Act& act) {
   // Links last, since the files may anchor paths.
   std::ranges::stable_partition(moves, [](const Move& move) { return move.from.status.type() != S_IFLNK; });
   for (const Move& move : moves) TRY(check_move(move, move.to == to.path || move.to == from.path));

@@ -78,9 +78,11 @@ Result<> Warden::vet_completed_git_folder(const std::string& new_path) {
   const std::string added = name_of(new_path);
   if (!Names::may_complete_git_folder(added)) return {};
   const std::string folder = parent_of(new_path);
-  const auto is_guarded = [&](const char* name) { return names_.judge_by_name(join(folder, name), S_IFREG).has_value(); };
-  if (std::ranges::all_of(std::array{"config", "config.worktree", "commondir", "hooks"}, is_guarded) || !names_.is_git_folder(folder, added) ||
-      names_.is_git_folder(folder)) {
+  const auto is_guarded = [&](const char* name) {
+    return names_.judge_by_name(join(folder, name), S_IFREG).has_value();
+  };
+  if (std::ranges::all_of(std::array{"config", "config.worktree", "commondir", "hooks"}, is_guarded) ||
+      !names_.is_git_folder(folder, added) || names_.is_git_folder(folder)) {
     return {};
   }
   TRY(vet_hooks(join(folder, "hooks"), new_path));

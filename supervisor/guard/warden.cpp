@@ -58,10 +58,10 @@ bool Warden::is_delicate(std::string_view name) const {
 }
 
 Result<> Warden::create(const Entry& entry, mode_t type, const Act& act) {
-  // git tries out whether links work. One to a name beside it, down here, leads to a path under the same
-  // rules.
+  // git tries out whether links work. This one stays in its folder, and git uses no such name.
   const std::string name = name_of(entry.path);
-  const bool is_probe = entry.target == "testing" && name.size() == 7 && name.starts_with('t') && names_.lies_in_dot_git(entry.path);
+  const bool is_probe = entry.target == "testing" && name.size() == 7 && name.starts_with('t') &&
+                        names_.lies_in_dot_git(entry.path);
   const std::optional<Ruling> ruling =
       is_probe ? names_.judge(entry.path, type) : names_.judge_new(entry.path, type);
   if (ruling && (ruling->part != GitPart::hooks || type != S_IFDIR)) return refuse(entry.path, *ruling);

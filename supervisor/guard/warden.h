@@ -51,7 +51,8 @@ class Warden final : public sandbox::Warden {
   // moves.cpp
   [[nodiscard]] Result<> add_moves(const Entry& from, const std::string& to, std::vector<Move>& moves) const;
   [[nodiscard]] Result<> check_move(const Move& move, bool is_top);
-  [[nodiscard]] Result<> move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange, const Act& act);
+  [[nodiscard]] Result<> move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange,
+                                  const Act& act);
 
   // supervision.cpp
   [[nodiscard]] Result<std::string> read_small(const Entry& entry) const;

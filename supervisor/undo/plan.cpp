@@ -18,7 +18,8 @@ class Planner {
     std::vector<std::string> planned;
     for (const auto& [path, step] : plan_.steps) planned.push_back(path);
     for (const std::string& path : planned) {
-      if (plan_.steps.contains(path) && plan_.steps.at(path).wanted.contents == Contents::moved) TRY(add_holder(path));
+      if (plan_.steps.contains(path) && plan_.steps.at(path).wanted.contents == Contents::moved)
+        TRY(add_holder(path));
     }
     for (const std::string& path : planned) {
       if (!plan_.steps.contains(path)) continue;
@@ -75,7 +76,8 @@ class Planner {
     const Image waiting = TRY(tree_.capture(waiting_name(wanted), Tree::Digest::skip));
     if (waiting.status.inode == wanted.status.inode) return {};
     const Image held = TRY(tree_.capture(holder, Tree::Digest::skip));
-    if (!waiting.status.exists() && held.is_file() && held.status.size == wanted.status.size && holders_.insert(holder).second) {
+    if (!waiting.status.exists() && held.is_file() && held.status.size == wanted.status.size &&
+        holders_.insert(holder).second) {
       return plan_.steps.contains(holder) || !changes_.contains(holder) ? Result<>{}
                                                                         : add(holder, changes_.at(holder));
     }

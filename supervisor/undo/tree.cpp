@@ -70,7 +70,8 @@ Result<Image> Tree::capture(const std::string& path, Digest digest) {
   }
   if (!file) return image;
   image.xattrs = read_xattrs(*file);
-  if (digest == Digest::take && image.is_file() && image.status.size <= std::min(kMostDigestedBytes, digest_budget_)) {
+  if (digest == Digest::take && image.is_file() &&
+      image.status.size <= std::min(kMostDigestedBytes, digest_budget_)) {
     digest_budget_ -= image.status.size;
     image.digest = TRY(digest_of(*file));
   }

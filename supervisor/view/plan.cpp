@@ -151,7 +151,8 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
     if (folder) listed.push_back({spot, settled_change_time(folder)});
     return true;
   };
-  const git::UserSettings git_settings = git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
+  const git::UserSettings git_settings =
+      git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
   Findings findings = TRY(scan({policy, layout, trees, note_folder, git_settings.hooks_path}));
   fix_own_files(policy, context, account, git_settings, findings);
   std::vector<sandbox::Substitute> substitutes = TRY(read_substitutes(policy, layout, findings));

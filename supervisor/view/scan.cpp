@@ -52,7 +52,8 @@ Entry entry_at(const Spot& spot, mode_t type) {
 bool is_git_folder(const Spot& spot, const std::vector<FolderEntry>& entries) {
   // In these a jail can hide any name but the guarded ones.
   if (spot.known_path.ends_with("/.git") || spot.known_path.find("/.git/") != std::string::npos) {
-    return std::ranges::any_of(entries, [](const FolderEntry& entry) { return entry.name == "config" && entry.type != S_IFDIR; });
+    return std::ranges::any_of(
+        entries, [](const FolderEntry& entry) { return entry.name == "config" && entry.type != S_IFDIR; });
   }
   return std::ranges::count_if(entries, [](const FolderEntry& entry) {
            return entry.name == "HEAD" || entry.name == "objects" || entry.name == "refs";
@@ -96,7 +97,8 @@ class Scanner {
       TRY(scan_tree(Tree(unwalked_[index].first)));
     }
     if (findings_.aliases.size() > kMaxAliases) {
-      return fail("more than {} bare repositories and links lead to guarded names, such as {}", kMaxAliases, findings_.aliases.back().path);
+      return fail("more than {} bare repositories and links lead to guarded names, such as {}", kMaxAliases,
+                  findings_.aliases.back().path);
     }
     settle_secret_files();
     return std::move(findings_);
@@ -168,12 +170,14 @@ class Scanner {
   }
 
   // The configuration may keep hooks and further settings elsewhere. `top` is where git runs the hooks.
-  void judge_settings(const std::string& common_folder, const std::string& own_folder, const std::string& top) {
+  void judge_settings(const std::string& common_folder, const std::string& own_folder,
+                      const std::string& top) {
     const std::string known_as = join(policy_.workspace, ".git");
     const std::size_t known_aliases = findings_.aliases.size();
     const auto add_hooks = [&](const std::string& spelled) {
       const std::string hooks = policy::absolute_path(top, spelled);
-      if (!spelled.empty() && hooks != join(common_folder, "hooks")) add_alias(hooks, join(known_as, "hooks"));
+      if (!spelled.empty() && hooks != join(common_folder, "hooks"))
+        add_alias(hooks, join(known_as, "hooks"));
     };
     add_hooks(survey_.users_hooks_path);
     std::vector<std::string> files{join(common_folder, "config"), join(own_folder, "config.worktree")};
@@ -286,7 +290,7 @@ class Scanner {
 
   const Survey& survey_;
   const policy::Policy& policy_;
-  std::map<std::string, bool> secret_files_;  // With whether each stays one if git tracks it.
+  std::map<std::string, bool> secret_files_;    // With whether each stays one if git tracks it.
   std::vector<std::pair<Tree, int>> unwalked_;  // With the number of links that led there.
   int hops_ = 0;
   Findings findings_;

@@ -34,8 +34,8 @@ struct Findings {
 
   std::vector<Tree> aliases;    // What a guarded name leads to, known by that name.
   std::set<std::string> fixed;  // Links on the way there, and licol's own files. No rule can lift these.
-  std::set<std::string> git_targets;   // Where `.git` files lead.
-  std::set<std::string> signposts;  // What the next scan must reach to find the aliases again.
+  std::set<std::string> git_targets;  // Where `.git` files lead.
+  std::set<std::string> signposts;    // What the next scan must reach to find the aliases again.
 };
 
 struct Survey {

@@ -134,22 +134,30 @@ TEST_P(GitGuard, CoversHooksAndSettingsThatAreKeptElsewhere) {
 }
 
 TEST_P(GitGuard, AWorktreesFolderCannotBeMadeARepositoryOfItsOwn) {
-  EXPECT_EQ(outcomes({"mkdir -p .git/worktrees/x/objects .git/worktrees/x/refs; cp .git/HEAD .git/worktrees/x",
-                      "echo '[core] fsmonitor = x' >.git/worktrees/x/config",
-                      "mkdir -p .git/worktrees/x/hooks; echo x >.git/worktrees/x/hooks/pre-commit"}), "+--");
+  EXPECT_EQ(
+      outcomes({"mkdir -p .git/worktrees/x/objects .git/worktrees/x/refs; cp .git/HEAD .git/worktrees/x",
+                "echo '[core] fsmonitor = x' >.git/worktrees/x/config",
+                "mkdir -p .git/worktrees/x/hooks; echo x >.git/worktrees/x/hooks/pre-commit"}),
+      "+--");
   EXPECT_FALSE(is_there(in_workspace(".git/worktrees/x/config")));
 }
 
 TEST_P(GitGuard, TheHostsGitIsNotLedThroughALink) {
-  EXPECT_EQ(outcomes({"ln -sf " + outside_ + "/rc .git/logs/HEAD", "ln -s " + outside_ + " link", "mv link .git/extra"}), "-+-");
+  EXPECT_EQ(outcomes({"ln -sf " + outside_ + "/rc .git/logs/HEAD", "ln -s " + outside_ + " link",
+                      "mv link .git/extra"}),
+            "-+-");
   prepare("git commit -q --allow-empty -m second");
   EXPECT_THAT(snapshot(outside_), IsEmpty());
 }
 
 TEST_P(GitGuard, NoRunHidesTheHooksFolderFromTheNext) {
-  prepare("git config core.hooksPath .husky; git config --global core.hooksPath .githooks; git worktree add -q tree");
-  EXPECT_EQ(outcomes({"chmod 300 .git", "(cat .git/config; echo '[gc]'; yes auto=1 | head -n130000) >big; mv big .git/config",
-                      "mv .git/HEAD .git/H"}), "--+");
+  prepare(
+      "git config core.hooksPath .husky; git config --global core.hooksPath .githooks; git worktree add -q "
+      "tree");
+  EXPECT_EQ(outcomes({"chmod 300 .git",
+                      "(cat .git/config; echo '[gc]'; yes auto=1 | head -n130000) >big; mv big .git/config",
+                      "mv .git/HEAD .git/H"}),
+            "--+");
   for (const std::string folder : {".husky", "tree/.husky", ".githooks"}) {
     EXPECT_EQ(outcomes({"mkdir " + folder, "echo x >" + folder + "/pre-commit"}), "+-") << folder;
   }

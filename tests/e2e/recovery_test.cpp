@@ -190,8 +190,9 @@ TEST_P(Recovery, AJailCannotTurnUndoAgainstTheUser) {
   prepare("truncate -s 1025M large; echo old >file");
   std::string deep;
   for (int level = 0; level < 12; ++level) deep += std::string(200, 'd') + "/";
-  EXPECT_THAT(shell("rm file; echo junk >.licol-undo-$(stat -c %i large); mv large moved; mkdir -p a/" + deep + " b/" + deep +
-                    "; probe rename b a/" + deep + "b"), Prints("ENAMETOOLONG\n"));
+  EXPECT_THAT(shell("rm file; echo junk >.licol-undo-$(stat -c %i large); mv large moved; mkdir -p a/" +
+                    deep + " b/" + deep + "; probe rename b a/" + deep + "b"),
+              Prints("ENAMETOOLONG\n"));
   EXPECT_THAT(undo(), Exits(1, "not kept: large"));
   EXPECT_EQ(prepare("stat -c '%n %s' *"), "file 4\nmoved 1074790400\n");
 }

@@ -122,13 +122,18 @@ TEST_P(Rules, AGuardedNameGuardsWhatItsLinkLeadsTo) {
 
 TEST_P(Rules, AJailsLinksHideNoLinkOfTheHostFromTheNextRun) {
   prepare("mkdir .config real; echo token >real/hosts.yml; ln -s ../real .config/gh; ln -s . real/.aws");
-  ASSERT_EQ(shell("for i in 0 1 2 3 4 5; do mkdir -p z$i/.aws; ln -s ../../real z$i/.aws/gh; done").status, 0);
-  EXPECT_THAT(probe({{"read", "real/hosts.yml"}, {"list", "real"}}), ElementsAre("EACCES", "ok .aws hosts.yml"));
+  ASSERT_EQ(shell("for i in 0 1 2 3 4 5; do mkdir -p z$i/.aws; ln -s ../../real z$i/.aws/gh; done").status,
+            0);
+  EXPECT_THAT(probe({{"read", "real/hosts.yml"}, {"list", "real"}}),
+              ElementsAre("EACCES", "ok .aws hosts.yml"));
 }
 
 TEST_P(Rules, ATrackedFileMovesWithItsFolderAndSparesNoOtherPath) {
   prepare("git init -q; mkdir fixtures app; echo dummy >fixtures/.env; touch app/file; git add -A");
-  EXPECT_THAT(probe({{"rename", "fixtures", "app"}, {"write", "app/.env", "x"}, {"rename", "fixtures", "moved"}, {"read", "moved/.env"}}),
+  EXPECT_THAT(probe({{"rename", "fixtures", "app"},
+                     {"write", "app/.env", "x"},
+                     {"rename", "fixtures", "moved"},
+                     {"read", "moved/.env"}}),
               ElementsAre("ENOTEMPTY", "EACCES", "ok", "ok dummy"));
 }
 
