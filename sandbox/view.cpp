@@ -50,7 +50,7 @@ class ViewBuilder {
   };
 
   // The host may remove a name after the supervisor saw it, and then there is nothing to guard.
-  static Result<> unless_gone(Result<> guarded) {
+  static Result<> unless_gone(const Result<>& guarded) {
     return failed_with(guarded, ENOENT) ? Result<>{} : guarded;
   }
 

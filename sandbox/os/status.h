@@ -15,7 +15,7 @@ struct Inode {
   std::uint64_t number = 0;
   std::int64_t born = 0;  // Tells a reused number apart, where the file system keeps it.
 
-  auto operator<=>(const Inode&) const = default;
+  auto operator<=>(const Inode&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Times are in nanoseconds since 1970.

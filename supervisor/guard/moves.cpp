@@ -64,7 +64,8 @@ Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const
 Result<> Warden::move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange,
                           const Act& act) {
   // Links last, since the files may anchor paths.
-  std::ranges::stable_partition(moves, [](const Move& move) { return move.from.status.type() != S_IFLNK; });
+  std::stable_partition(moves.begin(), moves.end(),
+                        [](const Move& move) { return move.from.status.type() != S_IFLNK; });
   for (const Move& move : moves) TRY(check_move(move, move.to == to.path || move.to == from.path));
   for (const Move& move : moves) {
     if (move.from.status.mount != from.status.mount)

@@ -1,7 +1,5 @@
 #include "supervisor/run/run.h"
 
-#include <ranges>
-
 #include "policy/decide.h"
 #include "policy/show.h"
 #include "sandbox/os/files.h"
@@ -52,7 +50,9 @@ journal::Redactor redactor_for(const Variables& host, const Variables& inside,
   for (const Variables* variables : {&host, &inside}) {
     for (const auto& [name, value] : *variables) redactor.learn(name, value);
   }
-  for (const std::string& path : findings.secrets | std::views::take(kMostSecretFilesLearnt)) {
+  std::size_t learnt = 0;
+  for (const std::string& path : findings.secrets) {
+    if (learnt++ == kMostSecretFilesLearnt) break;
     redactor.learn_file(read_file(AT_FDCWD, path, kLargestSecretFileLearnt).value_or(""));
   }
   return redactor;

@@ -91,10 +91,11 @@ class Scanner {
 
   Result<Findings> finish() {
     // Walking one may add more.
-    for (std::size_t index = 0; index < unwalked_.size(); ++index) {
-      if (findings_.aliases.size() > kMaxAliases) break;
-      hops_ = unwalked_[index].second;
-      TRY(scan_tree(Tree(unwalked_[index].first)));
+    while (!unwalked_.empty() && findings_.aliases.size() <= kMaxAliases) {
+      const auto [tree, hops] = std::move(unwalked_.back());
+      unwalked_.pop_back();
+      hops_ = hops;
+      TRY(scan_tree(tree));
     }
     if (findings_.aliases.size() > kMaxAliases) {
       return fail("more than {} bare repositories and links lead to guarded names, such as {}", kMaxAliases,

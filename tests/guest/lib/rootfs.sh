@@ -13,20 +13,15 @@ host_sources() {
 }
 
 bootstrap_rootfs() {
-    local mode=root sources packages options
-    if ((EUID != 0)); then
-        mode=unshare
-        require newuidmap uidmap
-        mmdebstrap --unshare-helper true ||
-            die "building the guest needs root, or user namespaces and a range in /etc/subuid and /etc/subgid"
-    fi
+    local sources packages options
+    ((EUID == 0)) || die "building the guest needs root"
     sources=$(host_sources) || die "apt has no Debian 12 source: add one and run apt-get update"
     packages=$(sed 's/#.*//' "${guest_dir:?}/packages" | xargs)
     # The host's proxy, TLS and date settings.
     options=$(apt-config dump --no-empty Acquire | grep -v '^Acquire::IndexTargets')
 
     # shellcheck disable=SC2016 # mmdebstrap gives each hook the new root as $1.
-    mmdebstrap --mode="$mode" --variant=essential --architectures=amd64 --include="$packages" \
+    mmdebstrap --mode=root --variant=essential --architectures=amd64 --include="$packages" \
         --aptopt="$options" \
         --dpkgopt='path-exclude=/usr/share/doc/*' \
         --dpkgopt='path-exclude=/usr/share/locale/*' \
