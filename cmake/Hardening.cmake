@@ -9,6 +9,11 @@ add_compile_options(-fstack-protector-strong -fstack-clash-protection -ffunction
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:-z,relro LINKER:-z,now LINKER:-z,noexecstack LINKER:--gc-sections LINKER:--as-needed)
 
+# Packed relocations spare each start some page faults.
+include(CheckLinkerFlag)
+check_linker_flag(CXX LINKER:-z,pack-relative-relocs,--fatal-warnings CAN_PACK_RELOCATIONS)
+add_link_options("$<$<BOOL:${CAN_PACK_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>")
+
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-fcf-protection=full)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")

@@ -5,8 +5,8 @@ target_link_libraries(licol_os PUBLIC tl::expected licol_fmt)
 add_executable(licol-seccomp-rules seccomp/rules.cpp)
 target_include_directories(licol-seccomp-rules PRIVATE ${PROJECT_BINARY_DIR}/layers/licol_sandbox)
 target_link_libraries(licol-seccomp-rules PRIVATE licol_os PkgConfig::SECCOMP)
-add_custom_command(OUTPUT seccomp_programs.cpp
-                   COMMAND licol-seccomp-rules ${CMAKE_SYSTEM_PROCESSOR} seccomp_programs.cpp
+add_custom_command(OUTPUT seccomp_program.cpp
+                   COMMAND licol-seccomp-rules ${CMAKE_SYSTEM_PROCESSOR} seccomp_program.cpp
                    DEPENDS licol-seccomp-rules)
 
 licol_layer(licol_sandbox sandbox
@@ -15,7 +15,7 @@ licol_layer(licol_sandbox sandbox
             broker/lookup.cpp broker/names.cpp broker/open.cpp broker/turn.cpp broker/zones.cpp
             cgroup/cgroup.cpp cgroup/home.cpp cgroup/locate.cpp cgroup/systemd_scope.cpp
             jail.cpp landlock.cpp loopback.cpp mounts.cpp namespaces.cpp privileges.cpp spec.cpp view.cpp
-            seccomp/filter.cpp ${CMAKE_CURRENT_BINARY_DIR}/seccomp_programs.cpp)
+            seccomp/filter.cpp ${CMAKE_CURRENT_BINARY_DIR}/seccomp_program.cpp)
 target_include_directories(licol_sandbox SYSTEM PRIVATE ${NETLINK_INCLUDE_DIRS})
 target_link_libraries(licol_sandbox PUBLIC licol_os ${CAP_ARCHIVE} Threads::Threads
                                     PRIVATE cereal::cereal ${NETLINK_ARCHIVE})

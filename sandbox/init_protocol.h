@@ -28,7 +28,8 @@ struct Order {
 struct Report {
   enum class Kind : std::uint8_t {
     failed,       // A wall could not be built. Nothing ran.
-    confined,     // The first otherwise. Carries the descriptors of a Confinement, in its order.
+    entered,      // The first otherwise. Carries the descriptors of a Confinement, in its order.
+    confined,     // The second. Carries the seccomp listener.
     broke,        // Init failed after the command had started.
     not_started,  // The command could not be executed; `value` is the errno.
     terminal,     // Carries the pseudo-terminal's master.

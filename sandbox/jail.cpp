@@ -22,13 +22,22 @@ Result<> Jail::launch(const JailSpec& spec, const TerminalSpec& terminal, std::a
   return sent;
 }
 
-Result<Confinement> Jail::await_walls() const {
+Result<std::vector<Fd>> Jail::await(Report::Kind kind, std::size_t fds) const {
   auto report = next_report();
   if (!report) return fail("the jail's init was killed");
-  std::vector<Fd>& fds = report->fds;
-  if (report->message.kind != Report::Kind::confined || fds.size() != 4)
+  if (report->message.kind != kind || report->fds.size() != fds)
     return fail("{}", report->message.text.str());
-  return Confinement{std::move(fds[0]), std::move(fds[1]), std::move(fds[2]), std::move(fds[3])};
+  return std::move(report->fds);
+}
+
+Result<Confinement> Jail::await_view() const {
+  std::vector<Fd> fds = TRY(await(Report::Kind::entered, 3));
+  return Confinement{std::move(fds[0]), std::move(fds[1]), std::move(fds[2])};
+}
+
+Result<Fd> Jail::await_listener() const {
+  std::vector<Fd> fds = TRY(await(Report::Kind::confined, 1));
+  return std::move(fds[0]);
 }
 
 // An order fails only if init is gone, which the next report shows.

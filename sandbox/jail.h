@@ -7,9 +7,8 @@
 
 namespace licol::sandbox {
 
-// What init hands over once every wall stands. It starts the command when a broker answers.
+// What init hands over once the view stands, so that the broker gets ready while the other walls go up.
 struct Confinement {
-  Fd listener;
   Fd root;
   Fd backstage;
   Fd init;  // A pidfd.
@@ -22,8 +21,10 @@ class Jail {
   // Has init build every wall and then start the command on these standard streams.
   [[nodiscard]] Result<> launch(const JailSpec& spec, const TerminalSpec& terminal,
                                 std::array<int, 3> streams, std::span<const Fd> cgroup_doors) const;
-  // Fails with init's reason if a wall could not be built.
-  [[nodiscard]] Result<Confinement> await_walls() const;
+  // These fail with init's reason if a wall could not be built. Init starts the command when a broker answers
+  // on the listener.
+  [[nodiscard]] Result<Confinement> await_view() const;
+  [[nodiscard]] Result<Fd> await_listener() const;
 
   void signal_command(int signal) const;
   void give_terminal() const;
@@ -34,6 +35,8 @@ class Jail {
   [[nodiscard]] int report_fd() const { return to_init_.fd(); }
 
  private:
+  [[nodiscard]] Result<std::vector<Fd>> await(Report::Kind kind, std::size_t fds) const;
+
   Channel to_init_;
 };
 

@@ -51,17 +51,22 @@ class SameProcessor {
 
 }  // namespace
 
-Result<std::unique_ptr<Broker>> Broker::start(Fd listener, const JailRoot& root, const View& view,
+Result<std::unique_ptr<Broker>> Broker::start(const Jail& jail, const JailRoot& root, const View& view,
                                               Warden& warden, const Aide& aide) {
-  ioctl(listener.get(), kSetListenerFlags, kWakeOnSameProcessor);
   struct sigaction interrupt {};
   interrupt.sa_handler = [](int) {};
   TRY(sys(sigaction(kWakeSignal, &interrupt, nullptr), "prepare the broker"));
   Zones zones = TRY(Zones::survey(root, view));
-  auto broker = std::make_unique<Broker>(std::move(listener), root, std::move(zones), warden, aide);
-  const std::scoped_lock lock(broker->mutex_);
+  auto broker = std::make_unique<Broker>(root, std::move(zones), warden, aide);
   ++broker->receivers_;
   broker->add_worker(&Broker::receive_calls);
+  broker->listener_ = TRY(jail.await_listener());
+  ioctl(broker->listener_.get(), kSetListenerFlags, kWakeOnSameProcessor);
+  {
+    const std::scoped_lock lock(broker->mutex_);
+    broker->is_receiving_ = false;
+  }
+  broker->wake_worker_.notify_one();
   return broker;
 }
 
@@ -130,7 +135,7 @@ void Broker::pass_turn_on(std::uint32_t caller) {
 }
 
 void Broker::receive_calls() {
-  Caller caller(listener_.get());
+  Caller caller(listener_);
   while (wait_for_turn_to_receive()) {
     seccomp_notif notification{};
     if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification) != 0) {
@@ -150,7 +155,7 @@ void Broker::receive_calls() {
 }
 
 void Broker::retry_parked_calls() {
-  Caller caller(listener_.get());
+  Caller caller(listener_);
   std::unique_lock lock(mutex_);
   while (true) {
     wake_retrier_.wait(lock, [&] { return stopping_ || !parked_.empty(); });

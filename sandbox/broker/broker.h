@@ -10,16 +10,17 @@
 #include <vector>
 
 #include "sandbox/broker/turn.h"
+#include "sandbox/jail.h"
 
 namespace licol::sandbox {
 
 class Broker {
  public:
-  [[nodiscard]] static Result<std::unique_ptr<Broker>> start(Fd listener, const JailRoot& root,
+  [[nodiscard]] static Result<std::unique_ptr<Broker>> start(const Jail& jail, const JailRoot& root,
                                                              const View& view, Warden& warden,
                                                              const Aide& aide);
-  Broker(Fd listener, const JailRoot& root, Zones zones, Warden& warden, const Aide& aide)
-      : listener_(std::move(listener)), ground_{root, std::move(zones), warden, aide} {}
+  Broker(const JailRoot& root, Zones zones, Warden& warden, const Aide& aide)
+      : ground_{root, std::move(zones), warden, aide} {}
   // Waits for the calls that are under way.
   ~Broker();
 
@@ -49,7 +50,7 @@ class Broker {
   std::vector<seccomp_notif> parked_;
   bool has_retrier_ = false;
   bool stopping_ = false;
-  bool is_receiving_ = false;
+  bool is_receiving_ = true;  // Until there is a listener.
   std::uint64_t calls_ = 0;
   unsigned receivers_ = 0;
   unsigned waiting_ = 0;

@@ -31,7 +31,7 @@ void Caller::begin(const seccomp_notif& notification) {
 }
 
 Result<> Caller::confirm_waiting() const {
-  return outcome_of(ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &id_));
+  return outcome_of(ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &id_));
 }
 
 Result<> Caller::copy(std::uint64_t address, std::span<std::byte> into) const {

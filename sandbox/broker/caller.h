@@ -17,7 +17,7 @@ namespace licol::sandbox {
 // process.
 class Caller {
  public:
-  explicit Caller(int listener) : listener_(listener) {}
+  explicit Caller(const Fd& listener) : listener_(listener) {}
   void begin(const seccomp_notif& notification);
 
   // Up to the NUL. Fails with `too_long` if there is none within `max_bytes`.
@@ -40,7 +40,7 @@ class Caller {
   [[nodiscard]] Result<Fd> open_own(const char* name, int flags);
   [[nodiscard]] Result<Fd> open_process();
 
-  int listener_;
+  const Fd& listener_;
   std::uint64_t id_ = 0;
   pid_t thread_ = 0;
   Fd process_;

@@ -59,11 +59,15 @@ Result<> enforce(const Landlock& landlock, const Fd& canary) {
   return {};
 }
 
-// Init keeps no copy of the listener, so that every brokered call fails once the supervisor is gone.
-Result<> hand_over(const Channel& supervisor, Fd listener, const EnteredView& view) {
+Result<> hand_over(const Channel& supervisor, const EnteredView& view) {
   const Fd self = TRY(Fd::adopt(syscall(SYS_pidfd_open, getpid(), 0), "hold init"));
-  TRY(supervisor.send(Report{Report::Kind::confined},
-                      std::array{listener.get(), view.root.get(), view.backstage.get(), self.get()}));
+  return supervisor.send(Report{Report::Kind::entered},
+                         std::array{view.root.get(), view.backstage.get(), self.get()});
+}
+
+// Init keeps no copy of the listener, so that every brokered call fails once the supervisor is gone.
+Result<> hand_over(const Channel& supervisor, Fd listener) {
+  TRY(supervisor.send(Report{Report::Kind::confined}, std::array{listener.get()}));
   listener.reset();
   if (truncate(kBrokerProbePath, 0) == 0 || errno != kBrokerProbeAnswer)
     return fail_with(errno, "reach the write broker");
@@ -90,11 +94,12 @@ Result<Confined> confine(const Channel& supervisor) {
   TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
   Streams streams = TRY(Streams::admit(fds.subspan(kFirstStream), launch.terminal, landlock));
   const EnteredView view = TRY(enter_view(spec.view, landlock));  // The last step that needs a capability.
+  TRY(hand_over(supervisor, view));
   TRY(drop_privileges());  // Sets no_new_privs, which the next two require.
   TRY(enforce(landlock, view.canary));
   Fd listener = TRY(load_seccomp_filter());  // After the rest: it forbids calls that they make.
   TRY(become_untraceable());
-  TRY(hand_over(supervisor, std::move(listener), view));
+  TRY(hand_over(supervisor, std::move(listener)));
   TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));
   return Confined{std::move(spec.command), launch.terminal, std::move(streams)};
 }

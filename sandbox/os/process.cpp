@@ -29,6 +29,16 @@ int attempt_exec(void* argument) {
   _exit(127);
 }
 
+void leave_this_processor(const std::function<void(const cpu_set_t&)>& allow) {
+  cpu_set_t all{};
+  const int here = sched_getcpu();
+  if (here < 0 || sched_getaffinity(0, sizeof all, &all) != 0) return;
+  cpu_set_t others = all;
+  CPU_CLR(static_cast<std::size_t>(here), &others);
+  allow(others);
+  allow(all);
+}
+
 }  // namespace
 
 Result<Child> spawn(int clone_flags, const std::string& name, const std::function<void()>& become) {
@@ -67,6 +77,14 @@ std::vector<char*> c_array(std::span<const std::string> strings) {
   for (const std::string& text : strings) array.push_back(const_cast<char*>(text.c_str()));
   array.push_back(nullptr);
   return array;
+}
+
+void move_away(pid_t process) {
+  leave_this_processor([&](const cpu_set_t& set) { sched_setaffinity(process, sizeof set, &set); });
+}
+
+void move_away(pthread_t thread) {
+  leave_this_processor([&](const cpu_set_t& set) { pthread_setaffinity_np(thread, sizeof set, &set); });
 }
 
 void send_signal(const Fd& process, int signal) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pthread.h>
 #include <sys/types.h>
 
 #include <functional>
@@ -27,6 +28,11 @@ void become_helper(int program, int channel, char* const* arguments);
 
 // The null-terminated array that exec takes. It points into `strings`.
 [[nodiscard]] std::vector<char*> c_array(std::span<const std::string> strings);
+
+// The scheduler may queue a task behind the one that started it while another processor idles. These move one
+// off the caller's processor, and leave it free to run anywhere. It must start no task of its own meanwhile.
+void move_away(pid_t process);
+void move_away(pthread_t thread);
 
 void send_signal(const Fd& process, int signal);
 

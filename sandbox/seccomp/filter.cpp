@@ -20,9 +20,8 @@ Result<long> load(std::span<const sock_filter> program, unsigned long flags) {
 }  // namespace
 
 Result<Fd> load_seccomp_filter() {
-  const long number = TRY(load(allowed_calls_program(), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
+  const long number = TRY(load(jail_program(), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
   Fd listener(static_cast<int>(number));
-  TRY(load(refused_arguments_program(), 0));
   // Without the filter, the kernel would find the arguments invalid and do nothing.
   const bool unlisted_call_is_refused = syscall(SYS_openat2, -1, nullptr, nullptr, 0) < 0 && errno == ENOSYS;
   const bool argument_is_refused = ioctl(-1, TIOCSTI, nullptr) < 0 && errno == EPERM;

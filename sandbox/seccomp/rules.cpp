@@ -1,6 +1,6 @@
-// A build tool: compiles the jail's seccomp rules and writes the programs as a C++ source file.
+// A build tool: compiles the jail's seccomp rules and writes the program as a C++ source file.
 //
-// There are two programs because libseccomp cannot allow a call and also refuse some of its arguments.
+// It has two halves, because libseccomp cannot allow a call and also refuse some of its arguments.
 #include <linux/fiemap.h>
 #include <linux/filter.h>
 #include <linux/fs.h>
@@ -159,8 +159,9 @@ Result<> check(int returned, std::string_view action) {
   return {};
 }
 
-Result<std::string> compile(std::uint32_t architecture, std::uint32_t otherwise,
-                            const std::vector<Rule>& rules) {
+using Program = std::vector<sock_filter>;
+
+Result<Program> compile(std::uint32_t architecture, std::uint32_t otherwise, const std::vector<Rule>& rules) {
   const Context context(seccomp_init(otherwise));
   if (!context) return fail("cannot start libseccomp");
   TRY(check(seccomp_arch_remove(context.get(), SCMP_ARCH_NATIVE), "leave out this machine's architecture"));
@@ -169,7 +170,7 @@ Result<std::string> compile(std::uint32_t architecture, std::uint32_t otherwise,
   TRY(check(seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "ask for a binary search"));
   for (const Rule& rule : rules) {
     const int number = seccomp_syscall_resolve_name(rule.call.c_str());
-    // A call that is newer than this libseccomp stays unlisted in both programs.
+    // A call that is newer than this libseccomp stays unlisted in both halves.
     if (number == __NR_SCMP_ERROR || seccomp_syscall_resolve_name_arch(architecture, rule.call.c_str()) < 0)
       continue;
     TRY(check(seccomp_rule_add_array(context.get(), rule.action, number,
@@ -178,37 +179,43 @@ Result<std::string> compile(std::uint32_t architecture, std::uint32_t otherwise,
   }
   const Fd output = TRY(Fd::adopt(memfd_create("program", MFD_CLOEXEC), "make room for the program"));
   TRY(check(seccomp_export_bpf(context.get(), output.get()), "export the program"));
-  return read_file(AT_FDCWD, proc_path(output.get()));
+  const std::string bytes = TRY(read_file(AT_FDCWD, proc_path(output.get())));
+  Program program(bytes.size() / sizeof(sock_filter));
+  std::memcpy(program.data(), bytes.data(), bytes.size());
+  return program;
 }
 
-std::string as_function(std::string_view name, const std::string& program) {
-  std::string source =
-      fmt::format("std::span<const sock_filter> {}() {{\n  static const sock_filter program[] = {{\n", name);
-  for (std::size_t offset = 0; offset < program.size(); offset += sizeof(sock_filter)) {
-    sock_filter step{};
-    std::memcpy(&step, &program[offset], sizeof step);
-    source += fmt::format("    {{{:#x}, {}, {}, {:#x}}},\n", step.code, step.jt, step.jf, step.k);
+// What `first` allows goes on to `second`. The kernel would do the same with two filters, but loading each
+// costs every run half a millisecond.
+Program chain(Program first, const Program& second) {
+  for (std::size_t index = 0; index < first.size(); ++index) {
+    if (first[index].code != (BPF_RET | BPF_K) || first[index].k != SCMP_ACT_ALLOW) continue;
+    first[index] = BPF_STMT(BPF_JMP | BPF_JA, static_cast<std::uint32_t>(first.size() - index - 1));
   }
-  return source + "  };\n  return program;\n}\n";
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
-Result<> write_programs(const char* architecture_name, const char* path) {
+Result<> write_program(const char* architecture_name, const char* path) {
   const std::uint32_t architecture = seccomp_arch_resolve_name(architecture_name);
   if (architecture == 0) return fail("libseccomp does not know the architecture {}", architecture_name);
-  const std::string calls = TRY(compile(architecture, kUnknown, allowed_calls()));
-  const std::string arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments()));
+  const Program calls = TRY(compile(architecture, kUnknown, allowed_calls()));
+  const Program arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments()));
+  std::string source =
+      "#include \"sandbox/seccomp/filter.h\"\n"
+      "std::span<const sock_filter> licol::sandbox::jail_program() {\n"
+      "  static const sock_filter program[] = {\n";
+  for (const sock_filter& step : chain(arguments, calls))
+    source += fmt::format("    {{{:#x}, {}, {}, {:#x}}},\n", step.code, step.jt, step.jf, step.k);
   const Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0644));
-  return write_all(file.get(),
-                   fmt::format("#include \"sandbox/seccomp/filter.h\"\nnamespace licol::sandbox {{\n{}{}}}\n",
-                               as_function("allowed_calls_program", calls),
-                               as_function("refused_arguments_program", arguments)));
+  return write_all(file.get(), source + "  };\n  return program;\n}\n");
 }
 
 }  // namespace
 }  // namespace licol::sandbox
 
 int main(int argc, char** argv) {
-  const auto written = argc == 3 ? licol::sandbox::write_programs(argv[1], argv[2])
+  const auto written = argc == 3 ? licol::sandbox::write_program(argv[1], argv[2])
                                  : licol::fail("usage: licol-seccomp-rules ARCHITECTURE OUTPUT.cpp");
   if (!written) fmt::print(stderr, "{}\n", written.error().message);
   return written ? 0 : 1;

@@ -45,12 +45,11 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
   // With every stream taken for a terminal, the trial gets none of this process's.
   TRY(jail.launch(spec, {.streams = {true, true, true}}, {0, 1, 2}, prepared.fds));
   Fd aide_program = TRY(daemon::open_helper("licol-aide"));
-  sandbox::Confinement confinement = TRY(jail.await_walls());
+  sandbox::Confinement confinement = TRY(jail.await_view());
   const sandbox::JailRoot root(std::move(confinement.root));
   const sandbox::Aide aide(std::move(aide_program), confinement.init);
   sandbox::Warden nobody;
-  const auto broker =
-      TRY(sandbox::Broker::start(std::move(confinement.listener), root, spec.view, nobody, aide));
+  const auto broker = TRY(sandbox::Broker::start(jail, root, spec.view, nobody, aide));
   Received<sandbox::Report> terminal = TRY(jail.next_report());
   sandbox::Report report = terminal.message;
   if (report.kind == sandbox::Report::Kind::terminal) report = TRY(jail.next_report()).message;

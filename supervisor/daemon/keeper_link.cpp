@@ -42,8 +42,10 @@ Result<std::unique_ptr<KeeperLink>> KeeperLink::start(uid_t user, Cgroups cgroup
   Channel keepers_end = std::move(theirs);
   if (geteuid() == 0) {
     link->licold_ = TRY(start_licold(keepers_end, user, cgroups));
+    move_away(link->licold_->pid);
   } else {
     link->thread_ = TRY(start_thread(std::move(keepers_end), cgroups));
+    move_away(link->thread_.native_handle());
   }
   return link;
 }

@@ -16,12 +16,11 @@ Result<Attended> supervise(const sandbox::Jail& jail, const policy::Policy& poli
                            journal::Record& record, const Fd& signals, Terminal& terminal) {
   Fd aide_program = TRY(daemon::open_helper("licol-aide"));
   Fd stop_watching = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "prepare the watch for secrets"));
-  sandbox::Confinement confinement = TRY(jail.await_walls());
+  sandbox::Confinement confinement = TRY(jail.await_view());
   const sandbox::JailRoot root(std::move(confinement.root));
   const sandbox::Aide aide(std::move(aide_program), confinement.init);
   guard::Warden warden(policy, plan, root, record);
-  const auto broker =
-      TRY(sandbox::Broker::start(std::move(confinement.listener), root, plan.view, warden, aide));
+  const auto broker = TRY(sandbox::Broker::start(jail, root, plan.view, warden, aide));
 
   std::string abort_reason;
   const auto abort = [&](const Error& error) {
