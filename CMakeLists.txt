@@ -10,6 +10,9 @@ project(licol VERSION 0.1.0 DESCRIPTION "A sandboxed execution supervisor for Li
 
 option(BUILD_TESTING "Build the tests and the benchmark" ON)
 option(LICOL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+# Most of the compiler's and clang-tidy's time goes into library headers, which a batch reads once.
+option(CMAKE_UNITY_BUILD "Compile each target's files in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

@@ -8,7 +8,7 @@
 namespace licol::policy {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr int kMaxDepth = 16;
 constexpr int kMaxKeys = 10'000;  // The parser's time grows with the square of the number of tables.
 
@@ -88,8 +88,8 @@ class Scanner {
   }
 
   void skip_escape(bool multiline) {
-    const std::size_t next = multiline ? text_.find_first_not_of(" \t\r\n", at_ + 1) : kNone;
-    if (next != kNone && !is_ascii(text_[next])) {
+    const std::size_t next = multiline ? text_.find_first_not_of(" \t\r\n", at_ + 1) : kNowhere;
+    if (next != kNowhere && !is_ascii(text_[next])) {
       fault_ = {next, "a character outside ASCII follows a backslash", "write the string on one line"};
     }
     ++at_;

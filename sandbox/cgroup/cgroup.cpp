@@ -52,7 +52,7 @@ Result<> set_limit(const Fd& folder, bool unified, Controller controller, std::u
   return set_and_confirm(folder, "cpu.cfs_quota_us", value);
 }
 
-Result<Fd> lock(const Fd& parent, const std::string& name) {
+Result<Fd> lock_folder(const Fd& parent, const std::string& name) {
   Fd folder = TRY(open_at(parent.get(), name, O_RDONLY | O_DIRECTORY));
   TRY(sys(flock(folder.get(), LOCK_EX | LOCK_NB), "lock the cgroup {}", name));
   TRY(sys(faccessat(folder.get(), "cgroup.procs", F_OK, 0), "find the cgroup {}", name));
@@ -73,7 +73,7 @@ Result<Cgroup::Folder> Cgroup::make_folder(const CgroupPlace& home) {
     std::string name = fmt::format("{}{}-{:x}", kNamePrefix, getpid(),
                                    std::chrono::steady_clock::now().time_since_epoch().count());
     TRY(sys(mkdirat(parent.get(), name.c_str(), 0755), "make a cgroup in {}", home.folder));
-    auto locked = lock(parent, name);
+    auto locked = lock_folder(parent, name);
     if (locked) return Folder{std::move(parent), std::move(name), std::move(*locked), home.unified};
     unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
     if (attempt == kAttempts) return tl::unexpected(locked.error());
@@ -130,7 +130,7 @@ void remove_stale_cgroups(const CgroupPlace& home) {
   if (!parent) return;
   for (const FolderEntry& entry : list_folder(parent->get()).value_or(std::vector<FolderEntry>{})) {
     if (!entry.name.starts_with(kNamePrefix)) continue;
-    if (const auto held = lock(*parent, entry.name))
+    if (const auto held = lock_folder(*parent, entry.name))
       unlinkat(parent->get(), entry.name.c_str(), AT_REMOVEDIR);
   }
 }

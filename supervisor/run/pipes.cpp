@@ -10,7 +10,7 @@
 namespace licol {
 namespace {
 
-constexpr std::size_t kBlockBytes = 65536;
+constexpr std::size_t kPipeBlockBytes = 65536;
 constexpr ssize_t kBulkBytes = 1 << 20;
 
 short wait_for(int file, short events) {
@@ -32,7 +32,7 @@ void relay_input(const Fd& inner) {
   const Fd null(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   fcntl(inner.get(), F_SETPIPE_SZ, 1);
   for (ssize_t total = 0; wait_for_input(STDIN_FILENO, inner.get());) {
-    const ssize_t offered = tee(STDIN_FILENO, inner.get(), kBlockBytes, SPLICE_F_NONBLOCK);
+    const ssize_t offered = tee(STDIN_FILENO, inner.get(), kPipeBlockBytes, SPLICE_F_NONBLOCK);
     if (offered == 0 || (offered < 0 && errno != EAGAIN)) return;
     int unread = 0;
     if ((wait_for(inner.get(), POLLOUT) & POLLERR) != 0) ioctl(inner.get(), FIONREAD, &unread);
@@ -41,13 +41,13 @@ void relay_input(const Fd& inner) {
            SPLICE_F_NONBLOCK);
     // Whoever reads this much wants speed, and not to share the rest.
     if (total < kBulkBytes && (total += offered) >= kBulkBytes)
-      fcntl(inner.get(), F_SETPIPE_SZ, 4 * kBlockBytes);
+      fcntl(inner.get(), F_SETPIPE_SZ, 4 * kPipeBlockBytes);
   }
 }
 
 // Ending closes the inner pipe, so the jail gets SIGPIPE when the host's reader has gone.
 void relay_output(const Fd& inner, int stream) {
-  std::array<char, kBlockBytes> block;
+  std::array<char, kPipeBlockBytes> block;
   while (wait_for_input(inner.get(), stream)) {
     const ssize_t size = read(inner.get(), block.data(), block.size());
     if (size <= 0) return;
