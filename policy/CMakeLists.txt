@@ -16,6 +16,7 @@ licol_layer(licol_policy policy
   decide.cpp
   document.cpp
   error.cpp
+  host_name.cpp
   ignore_file.cpp
   judge.cpp
   keys.cpp
@@ -23,12 +24,17 @@ licol_layer(licol_policy policy
   load.cpp
   name_list.cpp
   name_pattern.cpp
+  net_ceiling.cpp
+  net_reader.cpp
+  net_rules.cpp
+  net_syntax.cpp
   paths.cpp
   screen.cpp
   show.cpp
   source_file.cpp
   text.cpp
   units.cpp
+  url_path.cpp
   value_reader.cpp
   widening.cpp
   wildcard.cpp

@@ -33,14 +33,6 @@ constexpr std::array<BoundedPaths, 4> kBoundedPaths{{
     {GrantKind::device, "files.devices", &Files::devices, &PathBounds::devices},
 }};
 
-tl::unexpected<Error> past_ceiling(std::string_view entry, const Origin& origin, const std::string& key,
-                                   const std::map<std::string, Origin>& written) {
-  const auto bound = written.find(key);
-  const std::string where = bound == written.end() ? "" : " at " + describe(bound->second);
-  return refuse(origin, fmt::format("{} is past the ceiling that {} sets{}", excerpt(entry), key, where),
-                "remove it, or ask the administrator to raise the ceiling");
-}
-
 // A `*` in `inner` can be taken only by a `*` in `outer`, so this also compares two patterns.
 bool covers(std::string_view outer, std::string_view inner) {
   const bool comparable = outer.find_first_of("?[") == std::string_view::npos ||
@@ -157,6 +149,14 @@ void cap(const Kind& key, std::optional<Setting<T>>& limit, const std::optional<
 
 }  // namespace
 
+tl::unexpected<Error> past_ceiling(std::string_view entry, const Origin& origin, const std::string& key,
+                                   const std::map<std::string, Origin>& written) {
+  const auto bound = written.find(key);
+  const std::string where = bound == written.end() ? "" : " at " + describe(bound->second);
+  return refuse(origin, fmt::format("{} is past the ceiling that {} sets{}", excerpt(entry), key, where),
+                "remove it, or ask the administrator to raise the ceiling");
+}
+
 Result<void> check_ceiling(const Policy& policy, GrantKind kind, const PathGrant& grant) {
   const char* passed = nullptr;
   if (kind == GrantKind::read || kind == GrantKind::write) {
@@ -182,6 +182,10 @@ Result<void> check_ceiling_keys(const Layer& ceiling) {
   if (const auto substitute = ceiling.written.find("files.substitute"); substitute != ceiling.written.end()) {
     return refuse(substitute->second, "a ceiling cannot substitute files", "do it in a file in policy.d");
   }
+  if (!ceiling.credentials.empty()) {
+    return refuse(ceiling.credentials.begin()->second.origin, "a ceiling cannot hold credentials",
+                  "put them in a file in policy.d");
+  }
   for (const NameList& list : ceiling.files.lift) {
     for (const NameRule& rule : list.rules()) {
       if (!rule.text.starts_with('!')) continue;
@@ -198,6 +202,7 @@ Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded) {
   if (auto within = bound_paths(ceiling, policy); !within) return within;
   if (auto within = bound_lifts(ceiling, policy.files); !within) return within;
   if (auto within = bound_variables(ceiling, policy.environment); !within) return within;
+  if (auto within = bound_network(ceiling, policy.network); !within) return within;
 
   for_each_key(
       [&loaded]<typename Kind>(const Kind& key, auto& member, const auto& bound) {

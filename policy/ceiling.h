@@ -11,4 +11,11 @@ namespace licol::policy {
 // Holds the merged policy under the administrator's ceiling.
 [[nodiscard]] Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded);
 
+[[nodiscard]] Result<void> bound_network(const Layer& ceiling, Network& network);
+
+// `written` is the ceiling's.
+[[nodiscard]] tl::unexpected<Error> past_ceiling(std::string_view entry, const Origin& origin,
+                                                 const std::string& key,
+                                                 const std::map<std::string, Origin>& written);
+
 }  // namespace licol::policy

@@ -46,8 +46,6 @@ struct Action {
   Entry entry;
 };
 
-enum class Verdict : std::uint8_t { deny, allow };
-
 struct Decision {
   Verdict verdict = Verdict::deny;
   std::string rule;  // As written, or "workspace", or empty when nothing grants the path.

@@ -13,9 +13,7 @@ namespace licol::policy {
 namespace {
 
 // Reserved for rules that this version cannot enforce. To ignore one would drop a rule in silence.
-constexpr std::array<Key, 7> kUnsupported{{
-    {"", "network"},
-    {"", "credentials"},
+constexpr std::array<Key, 5> kUnsupported{{
     {"", "commands"},
     {"", "verify"},
     {"", "approvals"},
@@ -63,6 +61,9 @@ std::string suggestion_for(const Key& typed) {
 
 std::string spell(const AccessKey& /*key*/, Access value) {
   return quote(value == Access::read ? "read" : "write");
+}
+std::string spell(const DefaultKey& /*key*/, Verdict value) {
+  return quote(value == Verdict::deny ? "deny" : value == Verdict::ask ? "ask" : "allow");
 }
 std::string spell(const UndoKey& /*key*/, bool value) {
   return value ? "true" : "false";

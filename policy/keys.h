@@ -26,6 +26,13 @@ struct SubstituteKey : Key {};
 struct UndoKey : Key {};
 struct PassKey : Key {};
 struct SetKey : Key {};
+struct DefaultKey : Key {};
+struct AllowKey : Key {};   // Network rules that widen.
+struct RefuseKey : Key {};  // Those that tighten.
+struct PinsKey : Key {};
+struct PortsKey : Key {};
+struct ProxyKey : Key {};
+struct CredentialKey : Key {};  // Stands for every key of its table.
 struct LimitKey : Key {};
 struct TimeKey : LimitKey {};
 struct SizeKey : LimitKey {};
@@ -47,6 +54,16 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(UndoKey{{"files", "undo"}}, all.files.undo...);
   visit(PassKey{{"environment", "pass"}}, all.environment.pass...);
   visit(SetKey{{"environment", "set"}}, all.environment.set...);
+  visit(DefaultKey{{"network", "default"}}, all.network.otherwise...);
+  visit(AllowKey{{"network", "allow"}}, all.network.allow...);
+  visit(RefuseKey{{"network", "ask"}}, all.network.ask...);
+  visit(RefuseKey{{"network", "deny"}}, all.network.deny...);
+  visit(PinsKey{{"network", "hosts"}}, all.network.hosts...);
+  visit(PortsKey{{"network", "host_ports"}}, all.network.host_ports...);
+  visit(PortsKey{{"network", "publish"}}, all.network.publish...);
+  visit(PathsKey{{"network", "ca_files"}}, all.network.ca_files...);
+  visit(ProxyKey{{"network", "proxy"}}, all.network.proxy...);
+  visit(CredentialKey{{"credentials", "NAME"}}, all.credentials...);
   visit(TimeKey{{{"limits", "time"}}}, all.limits.time...);
   visit(SizeKey{{{"limits", "memory"}}}, all.limits.memory...);
   visit(CountKey{{{"limits", "processes"}}}, all.limits.processes...);
@@ -55,6 +72,7 @@ void for_each_key(const Visit& visit, Settings&... all) {
 
 // A value as TOML that reads back exactly.
 [[nodiscard]] std::string spell(const AccessKey& key, Access value);
+[[nodiscard]] std::string spell(const DefaultKey& key, Verdict value);
 [[nodiscard]] std::string spell(const UndoKey& key, bool value);
 [[nodiscard]] std::string spell(const TimeKey& key, std::chrono::milliseconds value);
 [[nodiscard]] std::string spell(const SizeKey& key, std::uint64_t value);

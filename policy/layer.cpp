@@ -17,8 +17,9 @@ using Type = Node::Type;
 Result<void> read_key(const Key& wanted, const Node& node, const ValueReader& reader, Layer& layer) {
   std::optional<Result<void>> result;
   for_each_key(
-      [&](const auto& key, auto& member) {
-        if (key.table == wanted.table && key.name == wanted.name) result = reader.read(key, node, member);
+      [&]<typename Kind>(const Kind& key, auto& member) {
+        const bool has_name = key.name == wanted.name || std::is_same_v<Kind, CredentialKey>;
+        if (key.table == wanted.table && has_name) result = reader.read(key, node, member);
       },
       layer);
   if (!result) return refuse_key(wanted, reader.origin_of(node));
@@ -78,6 +79,8 @@ std::vector<FlagValue> values_of(const Flags& flags) {
       {"--write", {"files", "write"}, list_of(flags.write)},
       {"--protect", {"files", "protect"}, list_of(flags.protect)},
       {"--secret", {"files", "secret"}, list_of(flags.secret)},
+      {"--net", {"network", "allow"}, list_of(flags.net)},
+      {"--publish", {"network", "publish"}, list_of(flags.publish)},
       {"--env", {"environment", "pass"}, std::move(pass)},
       {"--env", {"environment", "set"}, std::move(set)},
   };

@@ -15,6 +15,8 @@ struct Layer {
   std::vector<Setting<std::string>> extends;
   Files files;  // `workspace` counts only if it has an origin.
   Environment environment;
+  Network network;
+  std::map<std::string, Credential> credentials;
   Limits limits;
   std::map<std::string, Origin> written;  // Each key that is there, even if empty, such as "files.read".
   std::vector<std::string> notices;

@@ -1,6 +1,7 @@
 #include "policy/load.h"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 #include <utility>
 
@@ -65,7 +66,7 @@ class Loader {
     for (const auto step :
          {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system, &Loader::add_user,
           &Loader::add_outer_projects, &Loader::add_project, &Loader::add_profiles, &Loader::add_policy_files,
-          &Loader::add_flags, &Loader::add_ceiling}) {
+          &Loader::add_flags, &Loader::add_ceiling, &Loader::hide_key_files}) {
       if (auto done = (this->*step)(); !done) return tl::unexpected(done.error());
     }
     return std::move(loaded_);
@@ -155,6 +156,20 @@ class Loader {
     const auto ceiling = collector_.read_file(path, Author::ceiling);
     if (!ceiling) return tl::unexpected(ceiling.error());
     return apply_ceiling(*ceiling, loaded_);
+  }
+
+  Result<void> hide_key_files() {
+    for (const auto& [name, credential] : loaded_.policy.credentials) {
+      if (credential.file.empty()) continue;
+      const std::string real = real_path(credential.file).value_or(credential.file);
+      std::string pattern;
+      for (const char character : real)
+        pattern.append(std::strchr("*?[\\ ", character) != nullptr ? "\\" : "") += character;
+      auto list = NameList::compile({{pattern, credential.origin}}, {"/", context_.home, "/"});
+      if (!list) return tl::unexpected(list.error());
+      loaded_.policy.files.secret.push_back(std::move(*list));
+    }
+    return {};
   }
 
   Result<void> add_named(const NamedFile& file) {

@@ -22,6 +22,8 @@ struct Flags {
   std::vector<std::string> protect;
   std::vector<std::string> secret;
   std::vector<std::string> env;  // NAME or NAME=VALUE.
+  std::vector<std::string> net;
+  std::vector<std::string> publish;
   std::optional<std::string> timeout;
   std::optional<std::string> memory;
   std::optional<std::string> processes;

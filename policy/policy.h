@@ -46,6 +46,31 @@ struct Environment {
   std::map<std::string, Setting<std::string>> set;
 };
 
+enum class Verdict : std::uint8_t { deny, ask, allow };
+
+// Entries are kept as they were written. net_syntax.h takes them apart.
+struct Network {
+  Setting<Verdict> otherwise{Verdict::deny, {}};
+  std::vector<Setting<std::string>> allow;
+  std::vector<Setting<std::string>> ask;
+  std::vector<Setting<std::string>> deny;
+  std::map<std::string, Setting<std::string>> hosts;  // For a normal name, its address.
+  std::vector<Setting<std::string>> host_ports;
+  std::vector<Setting<std::string>> publish;
+  std::vector<PathGrant> ca_files;
+  std::optional<Setting<std::string>> proxy;  // Empty for none. If absent, the host's is used.
+};
+
+// Where a key is, and where it may go. Never the key itself.
+struct Credential {
+  std::string variable;  // Of the host. If empty, the key is in `file`.
+  std::string file;
+  std::vector<Setting<std::string>> hosts;
+  Origin origin;
+
+  [[nodiscard]] std::string source() const { return variable.empty() ? "file:" + file : "env:" + variable; }
+};
+
 struct Limits {
   std::optional<Setting<std::chrono::milliseconds>> time;
   std::optional<Setting<std::uint64_t>> memory;  // Bytes.
@@ -67,6 +92,8 @@ struct Policy {
   std::string workspace;  // Absolute and free of links. Relative paths and anchored names start here.
   Files files;
   Environment environment;
+  Network network;
+  std::map<std::string, Credential> credentials;  // By the name of the jail's variable.
   Limits limits;
   PathBounds bounds;
   // The ceiling caps memory, processes or CPU, so cgroups cannot be waived.

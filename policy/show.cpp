@@ -46,6 +46,22 @@ std::string print(const Key& key, const std::map<std::string, Setting<std::strin
   return lines;
 }
 
+std::string print(const ProxyKey& key, const std::optional<Setting<std::string>>& proxy) {
+  if (!proxy) return fmt::format("# {}: the host's https_proxy\n", key.name);
+  const std::size_t at = proxy->value.rfind('@');
+  const std::string shown = at == std::string::npos ? proxy->value : "http://LOGIN" + proxy->value.substr(at);
+  return line(fmt::format("{} = {}", key.name, quote(shown)), proxy->origin);
+}
+
+std::string print(const Key& /*key*/, const std::map<std::string, Credential>& credentials) {
+  std::string lines;
+  for (const auto& [name, credential] : credentials) {
+    lines += line(fmt::format("{}.from = {}", name, quote(credential.source())), credential.origin);
+    lines += name + '.' + print(Key{{}, "hosts"}, credential.hosts);
+  }
+  return lines;
+}
+
 template <typename Kind, typename T>
 std::string print(const Kind& key, const Setting<T>& setting) {
   return line(fmt::format("{} = {}", key.name, spell(key, setting.value)), setting.origin);

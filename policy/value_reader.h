@@ -46,8 +46,19 @@ class ValueReader {
   Result<void> read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
   Result<void> read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
   Result<void> read(const CpusKey& key, const Node& node, Limit<double>& limit) const;
+  // net_reader.cpp
+  Result<void> read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const;
+  Result<void> read(const AllowKey& key, const Node& node, Strings& rules) const;
+  Result<void> read(const RefuseKey& key, const Node& node, Strings& rules) const;
+  Result<void> read(const PortsKey& key, const Node& node, Strings& ports) const;
+  Result<void> read(const PinsKey& key, const Node& node,
+                    std::map<std::string, Setting<std::string>>& pins) const;
+  Result<void> read(const ProxyKey& key, const Node& node, std::optional<Setting<std::string>>& proxy) const;
+  Result<void> read(const CredentialKey& key, const Node& node,
+                    std::map<std::string, Credential>& credentials) const;
 
  private:
+  Result<void> read_source(const Node& node, Credential& credential) const;
   // The first of `types` is the one that the message asks for.
   Result<void> expect(const Key& key, const Node& node, std::initializer_list<Node::Type> types,
                       std::string_view example) const;

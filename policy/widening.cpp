@@ -15,19 +15,14 @@ using Strings = std::vector<Setting<std::string>>;
 using Lists = std::vector<NameList>;
 using Values = std::map<std::string, Setting<std::string>>;
 
-void take_strings(const Key& key, Strings& strings, Entries& entries) {
+// Paths, variables, hosts and ports.
+void take(const Key& key, Strings& strings, const Strings& /*in_force*/, Entries& entries) {
   for (const auto& string : strings)
     entries.insert(fmt::format("{} = {}", key.dotted(), quote(string.value)));
   strings.clear();
 }
 
-void take(const PathsKey& key, Strings& grants, const Strings& /*in_force*/, Entries& entries) {
-  take_strings(key, grants, entries);
-}
-
-void take(const PassKey& key, Strings& names, const Strings& /*in_force*/, Entries& entries) {
-  take_strings(key, names, entries);
-}
+void take(const RefuseKey& /*key*/, Strings& /*rules*/, const Strings& /*in_force*/, Entries& /*entries*/) {}
 
 void take(const GuardKey& /*key*/, Lists& /*lists*/, const Lists& /*in_force*/, Entries& /*entries*/) {}
 
@@ -48,14 +43,33 @@ void take(const LiftKey& key, Lists& lists, const Lists& /*in_force*/, Entries& 
   lists.clear();
 }
 
-void take(const AccessKey& key, Setting<Access>& access, const Setting<Access>& in_force, Entries& entries) {
-  if (access.origin.file.empty() || access.value <= in_force.value) return;
-  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, access.value)));
-  access = {};
+// The workspace's access and the network's default, whose greater values are the wider.
+template <typename Kind, typename Level>
+void take(const Kind& key, Setting<Level>& level, const Setting<Level>& in_force, Entries& entries) {
+  if (level.origin.file.empty() || level.value <= in_force.value) return;
+  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, level.value)));
+  level = {};
 }
 
-// The source may itself have a secret's name, or lie outside the workspace.
-void take(const SubstituteKey& key, Values& sources, const Values& /*in_force*/, Entries& entries) {
+void take(const ProxyKey& key, std::optional<Setting<std::string>>& proxy,
+          const std::optional<Setting<std::string>>& /*in_force*/, Entries& entries) {
+  if (proxy) entries.insert(fmt::format("{} = {}", key.dotted(), quote(proxy->value)));
+  proxy.reset();
+}
+
+void take(const CredentialKey& key, std::map<std::string, Credential>& credentials,
+          const std::map<std::string, Credential>& /*in_force*/, Entries& entries) {
+  for (const auto& [name, credential] : credentials) {
+    for (const auto& host : credential.hosts) {
+      entries.insert(fmt::format("{}.{}: {} goes to {}", key.table, name, quote(credential.source()),
+                                 quote(host.value)));
+    }
+  }
+  credentials.clear();
+}
+
+// Pins, and substitutes, whose source may itself have a secret's name or lie outside the workspace.
+void take(const Key& key, Values& sources, const Values& /*in_force*/, Entries& entries) {
   for (const auto& [path, source] : sources) {
     entries.insert(fmt::format("{}.{} = {}", key.dotted(), quote(path), quote(source.value)));
   }

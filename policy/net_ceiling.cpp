@@ -1,0 +1,67 @@
+// The ceiling's bounds on [network].
+#include <algorithm>
+
+#include "policy/ceiling.h"
+#include "policy/net_syntax.h"
+
+namespace licol::policy {
+namespace {
+
+using Written = Setting<std::string>;
+
+template <typename Covers>
+Result<void> bound_list(const Layer& ceiling, const Network& network, const std::string& key,
+                        std::vector<Written> Network::*list, const Covers& covers) {
+  if (!ceiling.written.contains(key)) return {};
+  const std::vector<Written>& bound = ceiling.network.*list;
+  for (const Written& entry : network.*list) {
+    if (std::none_of(bound.begin(), bound.end(), [&](const Written& outer) { return covers(outer, entry); }))
+      return past_ceiling(entry.value, entry.origin, key, ceiling.written);
+  }
+  return {};
+}
+
+Result<void> bound_lists(const Layer& ceiling, const Network& network) {
+  const auto rule_covers = [](const Written& outer, const Written& inner) {
+    return parse_net_rule(outer)->covers(*parse_net_rule(inner));
+  };
+  const auto is_same_port = [](const Written& outer, const Written& inner) {
+    return parse_port_pair(outer)->on_host == parse_port_pair(inner)->on_host;
+  };
+  const auto is_same_file = [](const Written& outer, const Written& inner) {
+    return outer.value == inner.value;
+  };
+  for (const Result<void>& within :
+       {bound_list(ceiling, network, "network.allow", &Network::allow, rule_covers),
+        bound_list(ceiling, network, "network.host_ports", &Network::host_ports, is_same_port),
+        bound_list(ceiling, network, "network.publish", &Network::publish, is_same_port),
+        bound_list(ceiling, network, "network.ca_files", &Network::ca_files, is_same_file)}) {
+    if (!within) return within;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<void> bound_network(const Layer& ceiling, Network& network) {
+  const Network& bound = ceiling.network;
+  if (auto within = bound_lists(ceiling, network); !within) return within;
+  for (const auto& [name, address] : network.hosts) {
+    const auto pin = bound.hosts.find(name);
+    const bool is_listed = pin != bound.hosts.end() && pin->second.value == address.value;
+    if (!is_listed && ceiling.written.contains("network.hosts"))
+      return past_ceiling(name, address.origin, "network.hosts", ceiling.written);
+  }
+  if (bound.proxy && network.proxy && network.proxy->value != bound.proxy->value)
+    return past_ceiling("proxy", network.proxy->origin, "network.proxy", ceiling.written);
+  if (bound.proxy) network.proxy = bound.proxy;
+  // A bound on the hosts would be none if the default let the others through.
+  const char* key = ceiling.written.contains("network.default") ? "network.default" : "network.allow";
+  if (ceiling.written.contains(key) && network.otherwise.value > bound.otherwise.value)
+    return past_ceiling("network.default", network.otherwise.origin, key, ceiling.written);
+  network.deny.insert(network.deny.end(), bound.deny.begin(), bound.deny.end());
+  network.ask.insert(network.ask.end(), bound.ask.begin(), bound.ask.end());
+  return {};
+}
+
+}  // namespace licol::policy

@@ -1,0 +1,127 @@
+// The overloads of ValueReader for [network] and [credentials].
+#include "policy/net_syntax.h"
+#include "policy/text.h"
+#include "policy/value_reader.h"
+
+namespace licol::policy {
+namespace {
+
+constexpr std::size_t kLongestAddress = 64;
+
+template <typename Parse>
+Result<void> check_each(const ValueReader::Strings& entries, const Parse& parse) {
+  for (const auto& entry : entries) {
+    if (const auto parsed = parse(entry); !parsed) return tl::unexpected(parsed.error());
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<void> ValueReader::read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const {
+  if (auto typed = expect(key, node, {Node::Type::string}, R"("deny")"); !typed) return typed;
+  for (const Verdict candidate : {Verdict::deny, Verdict::ask, Verdict::allow}) {
+    if (spell(key, candidate) != quote(node.text)) continue;
+    verdict = {candidate, origin_of(node)};
+    return {};
+  }
+  return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text),
+                R"(write "deny", "ask" or "allow")");
+}
+
+Result<void> ValueReader::read(const RefuseKey& key, const Node& node, Strings& rules) const {
+  if (auto listed = read_strings(key, node, rules); !listed) return listed;
+  return check_each(rules, parse_net_rule);
+}
+
+Result<void> ValueReader::read(const AllowKey& key, const Node& node, Strings& rules) const {
+  if (auto listed = read(RefuseKey{{key.table, key.name}}, node, rules); !listed) return listed;
+  return check_each(rules, [](const Setting<std::string>& entry) -> Result<void> {
+    const std::string host = parse_net_rule(entry)->host;
+    if (host != "localhost" && class_of_address(host) != AddressClass::loopback) return {};
+    return refuse(entry.origin, excerpt(entry.value) + " would be the jail's own loopback",
+                  "list the port under network.host_ports");
+  });
+}
+
+Result<void> ValueReader::read(const PortsKey& key, const Node& node, Strings& ports) const {
+  Node as_strings = node;
+  for (Node& entry : as_strings.children) {
+    if (entry.type == Node::Type::integer) entry.type = Node::Type::string;
+  }
+  if (auto typed = expect(key, node, {Node::Type::list}, "[3000]"); !typed) return typed;
+  if (auto listed = read_strings(key, as_strings, ports); !listed) return listed;
+  return check_each(ports, parse_port_pair);
+}
+
+Result<void> ValueReader::read(const PinsKey& key, const Node& node,
+                               std::map<std::string, Setting<std::string>>& pins) const {
+  if (auto typed = expect(key, node, {Node::Type::table}, R"({ "db.test" = "127.0.0.1" })"); !typed)
+    return typed;
+  for (const Node& entry : node.children) {
+    if (entry.type == Node::Type::table)
+      return refuse(origin_of(entry), "a name with dots needs quotes", R"(write "db.test" = "127.0.0.1")");
+  }
+  if (auto sound = check_entries(key, node, kLongestAddress); !sound) return sound;
+  for (const Node& entry : node.children) {
+    const std::optional<std::string> name = normal_host(entry.key);
+    if (!name || class_of_address(*name) || !class_of_address(entry.text)) {
+      return refuse(origin_of(entry), "cannot pin " + excerpt(entry.key) + " to " + excerpt(entry.text),
+                    "put a host's name on the left, and one IPv4 or IPv6 address on the right");
+    }
+    pins[*name] = {entry.text, origin_of(entry)};
+  }
+  return {};
+}
+
+Result<void> ValueReader::read(const ProxyKey& key, const Node& node,
+                               std::optional<Setting<std::string>>& proxy) const {
+  if (auto typed = expect(key, node, {Node::Type::string}, R"("http://proxy.example:3128")"); !typed)
+    return typed;
+  proxy = {node.text, origin_of(node)};
+  return node.text.empty() ? Result<void>{} : check_each({*proxy}, parse_proxy);
+}
+
+Result<void> ValueReader::read_source(const Node& node, Credential& credential) const {
+  const std::string_view text = node.text;
+  if (text.starts_with("env:") && is_word(text.substr(4), "_.-")) {
+    credential.variable = text.substr(4);
+    return {};
+  }
+  // The text is not quoted, as it may be the key itself.
+  if (!text.starts_with("file:"))
+    return refuse(origin_of(node), "from must say where the key is", R"(write "env:NAME" or "file:PATH")");
+  std::vector<PathGrant> paths;
+  const Node list{.type = Node::Type::list, .children = {{.line = node.line, .text = node.text.substr(5)}}};
+  if (auto listed = read(PathsKey{{"credentials", "from"}}, list, paths); !listed) return listed;
+  if (!paths.empty()) credential.file = paths.front().value;
+  return {};
+}
+
+Result<void> ValueReader::read(const CredentialKey& key, const Node& node,
+                               std::map<std::string, Credential>& credentials) const {
+  if (node.type != Node::Type::table || !is_word(node.key, "_")) {
+    return refuse(origin_of(node), "a credential is a table that has a variable's name",
+                  "write [credentials.GITHUB_TOKEN], with from and hosts below it");
+  }
+  Credential credential{.variable = node.key, .origin = origin_of(node)};
+  for (const Node& entry : node.children) {
+    Result<void> done;
+    if (entry.key == "from") {
+      credential.variable.clear();
+      done = read_source(entry, credential);
+    } else if (entry.key == "hosts") {
+      done = read_strings({key.table, "hosts"}, entry, credential.hosts);
+    } else {
+      done = refuse(origin_of(entry), "unknown key " + excerpt(entry.key) + " in a credential",
+                    "the keys here are from, hosts");
+    }
+    if (!done) return done;
+  }
+  if (credential.hosts.empty())
+    return refuse(credential.origin, node.key + " names no host", R"(add hosts = ["api.example.org"])");
+  credentials[node.key] = credential;
+  return check_each(credential.hosts, parse_key_host);
+}
+
+}  // namespace licol::policy
