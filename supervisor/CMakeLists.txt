@@ -4,6 +4,8 @@ target_link_libraries(licol_keeper PUBLIC licol_sandbox)
 licol_helper_program(licold daemon/main.cpp)
 target_link_libraries(licold PRIVATE licol_keeper)
 
+add_subdirectory(gateway)
+
 licol_layer(licol_supervisor supervisor
             cli/diff_command.cpp cli/doctor.cpp cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp
             cli/undo_command.cpp
@@ -14,6 +16,7 @@ licol_layer(licol_supervisor supervisor
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
             host/resolve.cpp host/state.cpp
             journal/history.cpp journal/journal.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
+            network/clients.cpp network/credentials.cpp network/gateway_link.cpp
             run/attend.cpp run/ending.cpp run/limits.cpp run/pipes.cpp run/remedies.cpp run/run.cpp
             run/supervise.cpp run/terminal.cpp
             undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp
@@ -24,12 +27,12 @@ target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VER
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")
 target_include_directories(licol_supervisor SYSTEM PRIVATE ${DTL_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR}
                                                            ${UTFCPP_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(licol_supervisor PUBLIC licol_keeper licol_policy nlohmann_json::nlohmann_json
+target_link_libraries(licol_supervisor PUBLIC licol_gateway_protocol licol_keeper licol_policy nlohmann_json::nlohmann_json
                                        PRIVATE CLI11::CLI11 ${MD_ARCHIVE} ${ZLIB_ARCHIVE})
 
 licol_program(licol bin cli/main.cpp)
 target_link_libraries(licol PRIVATE licol_supervisor)
-add_dependencies(licol licold licol-aide licol-init)
+add_dependencies(licol licold licol-aide licol-gateway licol-init)
 # The C library stays shared, for the host's user database.
 if(NOT LICOL_SANITIZE)
   target_link_options(licol PRIVATE -static-libstdc++ -static-libgcc)

@@ -22,6 +22,7 @@ class Decoder {
       case SYS_unlinkat: return {remove, at(0), {}, number(2)};
       case SYS_renameat: return {rename, at(0), at(2)};
       case SYS_renameat2: return {rename, at(0), at(2), number(4)};
+      case SYS_socket: return {socket};
       case SYS_bind: return on_descriptor(bind);
       case SYS_write: return on_descriptor(write);
       case SYS_truncate: return on_path(truncate, 0);

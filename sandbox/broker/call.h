@@ -20,6 +20,7 @@ enum class Operation : std::uint8_t {
   link,
   remove,
   rename,
+  socket,
   bind,   // values: address, length
   write,  // values: address, length
   // The rest change a file that exists.

@@ -55,6 +55,9 @@ class Warden {
     return {};
   }
 
+  // The jail makes an internet socket, and waits until this returns.
+  virtual void before_network() {}
+
   // For the record: the jail tried to change this path, where nothing is writable.
   virtual void missed(const std::string& /*path*/) {}
 };

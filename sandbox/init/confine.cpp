@@ -6,7 +6,7 @@
 
 #include <limits>
 
-#include "sandbox/loopback.h"
+#include "sandbox/links.h"
 #include "sandbox/namespaces.h"
 #include "sandbox/os/files.h"
 #include "sandbox/privileges.h"

@@ -43,7 +43,7 @@ constexpr std::string_view kAllowedCalls =
     "readlink readlinkat getcwd chdir fchdir umask ftruncate getxattr lgetxattr fgetxattr listxattr "
     "llistxattr flistxattr "
     // Sockets
-    "socket socketpair listen accept accept4 connect shutdown getsockname getpeername getsockopt "
+    "socketpair listen accept accept4 connect shutdown getsockname getpeername getsockopt "
     "setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg "
     // The jail's own IPC namespace
     "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink "
@@ -51,7 +51,8 @@ constexpr std::string_view kAllowedCalls =
     // The machine
     "uname sysinfo getrandom";
 
-// These go to the broker. So do `open` and `openat` if they could change something, and `write` to a draft.
+// These go to the broker. So do `open` and `openat` if they could change something, `write` to a draft, and
+// `socket` for the internet.
 constexpr std::string_view kBrokeredCalls =
     "creat mkdir mkdirat rmdir mknod mknodat link linkat symlink symlinkat unlink unlinkat rename renameat "
     "renameat2 bind truncate chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat utime utimes "
@@ -59,6 +60,15 @@ constexpr std::string_view kBrokeredCalls =
 
 // The highest number under the usual limit, and so the least likely to be in use.
 constexpr int kDraftDescriptor = 1023;
+
+// All that the gateway may call, but for `socket`. It opens no file, and starts no program, process or
+// thread.
+constexpr std::string_view kGatewayCalls =
+    "brk mmap munmap mremap madvise futex exit exit_group rt_sigreturn rt_sigprocmask restart_syscall getpid "
+    "gettid getrandom clock_gettime gettimeofday time sysinfo read write close pipe2 splice poll ppoll "
+    "epoll_ctl epoll_wait epoll_pwait timerfd_settime accept accept4 connect shutdown getsockname "
+    "getpeername "
+    "getsockopt setsockopt sendto sendmsg recvfrom recvmsg";
 
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.
 constexpr std::string_view kForbiddenCalls =

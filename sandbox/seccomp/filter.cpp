@@ -30,4 +30,11 @@ Result<Fd> load_seccomp_filter() {
   return listener;
 }
 
+Result<> load_gateway_filter() {
+  TRY(load(gateway_program(), 0));
+  if (syscall(SYS_openat2, -1, nullptr, nullptr, 0) >= 0 || errno != EPERM)
+    return fail("the gateway's seccomp filter did not take effect");
+  return {};
+}
+
 }  // namespace licol::sandbox

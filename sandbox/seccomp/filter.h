@@ -10,8 +10,12 @@ namespace licol::sandbox {
 
 // Compiled at build time from rules.cpp.
 [[nodiscard]] std::span<const sock_filter> jail_program();
+[[nodiscard]] std::span<const sock_filter> gateway_program();
 
-// Loads it and checks that both its halves answer. Needs no_new_privs. Returns the broker's listener.
+// Loads the jail's and checks that both its halves answer. Needs no_new_privs. Returns the broker's listener.
 [[nodiscard]] Result<Fd> load_seccomp_filter();
+
+// For the calling thread.
+[[nodiscard]] Result<> load_gateway_filter();
 
 }  // namespace licol::sandbox

@@ -1,6 +1,7 @@
-// A build tool: compiles the jail's seccomp rules and writes the program as a C++ source file.
+// A build tool: compiles the seccomp rules of the jail and the gateway, and writes the programs as a C++
+// source file.
 //
-// It has two halves, because libseccomp cannot allow a call and also refuse some of its arguments.
+// The jail's has two halves, because libseccomp cannot allow a call and also refuse some of its arguments.
 #include <linux/fiemap.h>
 #include <linux/filter.h>
 #include <linux/fs.h>
@@ -59,6 +60,22 @@ std::vector<Rule> allowed_calls() {
   }
   rules.push_back({SCMP_ACT_ALLOW, "write", {{0, SCMP_CMP_NE, kDraftDescriptor, 0}}});
   rules.push_back({SCMP_ACT_NOTIFY, "write", {{0, SCMP_CMP_EQ, kDraftDescriptor, 0}}});
+  for (const unsigned family : {AF_UNSPEC, AF_UNIX, AF_NETLINK})
+    rules.push_back({SCMP_ACT_ALLOW, "socket", {is_int(0, family)}});
+  for (const unsigned family : {AF_INET, AF_INET6})
+    rules.push_back({SCMP_ACT_NOTIFY, "socket", {is_int(0, family)}});
+  return rules;
+}
+
+std::vector<Rule> gateway_calls() {
+  std::vector<Rule> rules;
+  for (const std::string_view call : split(kGatewayCalls, " "))
+    rules.push_back({SCMP_ACT_ALLOW, std::string(call), {}});
+  for (const unsigned family : {AF_INET, AF_INET6})
+    rules.push_back({SCMP_ACT_ALLOW, "socket", {is_int(0, family)}});
+  rules.push_back({SCMP_ACT_ALLOW, "mprotect", {{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}}});
+  rules.push_back({SCMP_ACT_ALLOW, "ioctl", {is_int(1, FIONBIO)}});
+  rules.push_back({SCMP_ACT_ALLOW, "fcntl", {is_int(1, F_SETPIPE_SZ)}});
   return rules;
 }
 
@@ -196,26 +213,32 @@ Program chain(Program first, const Program& second) {
   return first;
 }
 
-Result<> write_program(const char* architecture_name, const char* path) {
+std::string as_function(std::string_view name, const Program& program) {
+  std::string source = fmt::format(
+      "std::span<const sock_filter> licol::sandbox::{}() {{\n  static const sock_filter program[] = {{\n",
+      name);
+  for (const sock_filter& step : program)
+    source += fmt::format("    {{{:#x}, {}, {}, {:#x}}},\n", step.code, step.jt, step.jf, step.k);
+  return source + "  };\n  return program;\n}\n";
+}
+
+Result<> write_programs(const char* architecture_name, const char* path) {
   const std::uint32_t architecture = seccomp_arch_resolve_name(architecture_name);
   if (architecture == 0) return fail("libseccomp does not know the architecture {}", architecture_name);
   const Program calls = TRY(compile(architecture, kUnknown, allowed_calls()));
   const Program arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments()));
-  std::string source =
-      "#include \"sandbox/seccomp/filter.h\"\n"
-      "std::span<const sock_filter> licol::sandbox::jail_program() {\n"
-      "  static const sock_filter program[] = {\n";
-  for (const sock_filter& step : chain(arguments, calls))
-    source += fmt::format("    {{{:#x}, {}, {}, {:#x}}},\n", step.code, step.jt, step.jf, step.k);
+  const Program gateway = TRY(compile(architecture, kForbidden, gateway_calls()));
   const Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0644));
-  return write_all(file.get(), source + "  };\n  return program;\n}\n");
+  return write_all(file.get(), "#include \"sandbox/seccomp/filter.h\"\n" +
+                                   as_function("jail_program", chain(arguments, calls)) +
+                                   as_function("gateway_program", gateway));
 }
 
 }  // namespace
 }  // namespace licol::sandbox
 
 int main(int argc, char** argv) {
-  const auto written = argc == 3 ? licol::sandbox::write_program(argv[1], argv[2])
+  const auto written = argc == 3 ? licol::sandbox::write_programs(argv[1], argv[2])
                                  : licol::fail("usage: licol-seccomp-rules ARCHITECTURE OUTPUT.cpp");
   if (!written) fmt::print(stderr, "{}\n", written.error().message);
   return written ? 0 : 1;

@@ -48,6 +48,9 @@ void add_policy_options(CLI::App& app, Invocation& invocation) {
   add_list(app, "--protect", flags.protect, "GLOB", "Keep these names from being changed");
   add_list(app, "--secret", flags.secret, "GLOB", "Keep these names from being read or changed");
   add_list(app, "--env", flags.env, "NAME[=VALUE]", "Pass a variable on, or set it");
+  add_list(app, "--net", flags.net, "HOST[:PORT]", "Let the jail reach this host, by default on 80 and 443");
+  add_list(app, "--publish", flags.publish, "[HOST_PORT:]PORT",
+           "Show the jail's port on the host's loopback");
   add_value(app, "--timeout", flags.timeout, "TIME", "End the run after this long, such as 90s or 2h");
   add_value(app, "--memory", flags.memory, "SIZE", "Limit memory, such as 512M or 2G");
   add_value(app, "--processes", flags.processes, "N", "Limit processes and threads");

@@ -16,8 +16,12 @@ class Warden final : public sandbox::Warden {
   using Entry = sandbox::Entry;
 
   Warden(const policy::Policy& policy, const view::Plan& plan, const sandbox::JailRoot& root,
-         journal::Record& record)
-      : policy_(policy), root_(root), record_(record), names_(policy, plan, root) {}
+         journal::Record& record, std::function<void()> open_network)
+      : policy_(policy),
+        root_(root),
+        record_(record),
+        open_network_(std::move(open_network)),
+        names_(policy, plan, root) {}
   ~Warden() override;
 
   Result<> create(const Entry& entry, mode_t type, const Act& act) override;
@@ -28,6 +32,7 @@ class Warden final : public sandbox::Warden {
   [[nodiscard]] bool is_delicate(std::string_view name) const override;
   bool takes_draft(const Entry& entry) override;
   Result<> install(const Entry& entry, const std::string& text, mode_t mode) override;
+  void before_network() override { open_network_(); }
   void missed(const std::string& path) override;
 
  private:
@@ -65,6 +70,7 @@ class Warden final : public sandbox::Warden {
   const policy::Policy& policy_;
   const sandbox::JailRoot& root_;
   journal::Record& record_;
+  std::function<void()> open_network_;
   Names names_;
 
   std::mutex mutex_;     // For the two below.

@@ -49,9 +49,14 @@ std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
   } else if (type == "decision") {
     const Json& rule = record.at("rule");
     const policy::Origin origin{rule.at("file"), rule.at("line")};
-    lines.emplace_back(text("verdict"), fmt::format("{} {} ({}: {}{})", text("action"), text("target"),
-                                                    text("reason"), text_of(rule.at("text")),
-                                                    origin.file.empty() ? "" : ", " + describe(origin)));
+    lines.emplace_back(text("verdict"),
+                       fmt::format("{} {} ({}{}{}{})", text("action"), text("target"), text("reason"),
+                                   text("reason").empty() ? "" : ": ", text_of(rule.at("text")),
+                                   origin.file.empty() ? "" : ", " + describe(origin)));
+  } else if (type == "traffic") {
+    lines.emplace_back(
+        type, fmt::format("{}: {}, {} bytes sent, {} received", text("target"),
+                          count_of(record.at("connections"), "connection"), text("sent"), text("received")));
   } else if (type == "changes") {
     for (const Json& file : record.at("files")) {
       lines.emplace_back(file.at("change"),

@@ -20,6 +20,10 @@ std::string shortened(const std::string& path) {
   return path.size() <= kLongestNamed ? path : "..." + path.substr(path.size() - kLongestNamed);
 }
 
+std::string describe_unreachable(const std::string& target, const std::string& reason) {
+  return fmt::format("{} is allowed, but cannot be reached ({})", target, reason);
+}
+
 std::string name_some(const std::vector<std::string>& paths) {
   std::string text;
   for (std::size_t index = 0; index < std::min(paths.size(), kFilesNamed); ++index) {
@@ -96,28 +100,62 @@ void Record::append(std::string_view type, const Json& fields) {
   if (const auto written = writer_.append(type, fields); !written) failure_ = written.error().message;
 }
 
-void Record::refused(const Refusal& refusal) {
+void Record::refused(const Decision& refusal) {
   const std::scoped_lock lock(mutex_);
-  if (const auto known = refusal_of_target_.find(refusal.target); known != refusal_of_target_.end()) {
+  // A host may be refused for several reasons.
+  const std::string key = refusal.action == "net" ? refusal.target + '\0' + refusal.reason : refusal.target;
+  if (const auto known = refusal_of_target_.find(key); known != refusal_of_target_.end()) {
     ++refusals_[known->second].count;
     return;
   }
   // Attempts on a secret or a protected name must not be crowded out by noise.
-  if (refusals_.size() >= (refusal.origin.file.empty() ? kMostRefusals / 2 : kMostRefusals)) {
+  const bool may_be_noise = refusal.origin.file.empty() || refusal.rule == "network.default";
+  if (refusals_.size() >= (may_be_noise ? kMostRefusals / 2 : kMostRefusals)) {
     ++unlisted_refusals_;
     return;
   }
   diagnose("refused to {} {}: {}", refusal.action, clean(refusal.target), refusal.rule);
-  refusal_of_target_[refusal.target] = refusals_.size();
+  refusal_of_target_[key] = refusals_.size();
   refusals_.push_back({refusal, 1});
-  append(
-      "decision",
-      {{"action", refusal.action},
-       {"target", clean(refusal.target)},
-       {"verdict", "deny"},
-       {"rule",
-        {{"text", clean(refusal.rule)}, {"file", clean(refusal.origin.file)}, {"line", refusal.origin.line}}},
-       {"reason", clean(refusal.reason)}});
+  append_decision(refusal, "deny");
+}
+
+void Record::append_decision(const Decision& decision, std::string_view verdict) {
+  const Json rule{
+      {"text", clean(decision.rule)}, {"file", clean(decision.origin.file)}, {"line", decision.origin.line}};
+  append("decision", {{"action", decision.action},
+                      {"target", clean(decision.target)},
+                      {"verdict", verdict},
+                      {"rule", rule},
+                      {"reason", clean(decision.reason)}});
+}
+
+void Record::allowed(const Decision& decision) {
+  const std::scoped_lock lock(mutex_);
+  if (allowed_.size() < kMostRefusals && allowed_.insert(decision.target).second)
+    append_decision(decision, "allow");
+}
+
+void Record::unreachable(const std::string& target, const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  if (unreachable_.size() < kMostRefusals && unreachable_.emplace(target, reason).second)
+    append("warning", {{"message", clean(describe_unreachable(target, reason))}});
+}
+
+void Record::count_traffic(const std::string& target, const Traffic& more) {
+  const std::scoped_lock lock(mutex_);
+  Traffic& traffic = traffic_[traffic_.size() < kMostRefusals || traffic_.contains(target) ? target : "*"];
+  traffic = {traffic.connections + more.connections, traffic.sent + more.sent,
+             traffic.received + more.received};
+}
+
+void Record::append_traffic() {
+  for (const auto& [target, traffic] : traffic_) {
+    append("traffic", {{"target", clean(target)},
+                       {"connections", traffic.connections},
+                       {"sent", traffic.sent},
+                       {"received", traffic.received}});
+  }
 }
 
 void Record::masked(const std::string& path) {
@@ -152,13 +190,15 @@ void Record::append_folded() {
 }
 
 std::string Record::describe_refusals() const {
-  const Refusal& first = refusals_.front().refusal;
+  const Decision& first = refusals_.front().refusal;
   const std::string target = is_within(first.target, workspace_) && first.target != workspace_
                                  ? relative_to(first.target, workspace_)
                                  : first.target;
-  const std::string rule = first.rule.starts_with("files.") ? "" : ": " + first.rule;
+  const std::string rule =
+      first.rule.starts_with("files.") || first.rule == "network" ? "" : ": " + first.rule;
   const std::size_t others = refusals_.size() - 1 + unlisted_refusals_;
-  return fmt::format("refused to {} {} ({}{}{}){}", first.action, shortened(target), first.reason, rule,
+  return fmt::format("refused to {} {} ({}{}{}){}", first.action == "net" ? "reach" : first.action,
+                     shortened(target), first.reason, rule,
                      first.origin.file.empty() ? "" : ", " + describe(first.origin),
                      others == 0 ? "" : fmt::format(", and {} more; see `licol log`", others));
 }
@@ -177,6 +217,7 @@ std::vector<std::string> Record::finish(const Ending& ending) {
         fmt::format("the changes are not listed: {}; `licol undo` tries again", changes.error().message));
     append("warning", {{"message", clean(lines.back())}});
   }
+  append_traffic();
   append_folded();
   Json notes = Json::array();
   for (const std::string& note : ending.notes) notes.push_back(clean(note));
@@ -189,6 +230,8 @@ std::vector<std::string> Record::finish(const Ending& ending) {
                    {"peak_processes", ending.peak_processes}}},
                  {"notes", notes}});
   if (!refusals_.empty()) lines.push_back(describe_refusals());
+  if (!unreachable_.empty())
+    lines.push_back(describe_unreachable(unreachable_.begin()->first, unreachable_.begin()->second));
   if (!failure_.empty()) lines.push_back("the journal is incomplete: " + failure_);
   for (std::string& line : lines) line = redactor_.redact(line);
   return lines;

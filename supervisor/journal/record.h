@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "policy/error.h"
 #include "supervisor/journal/journal.h"
@@ -14,7 +15,7 @@
 
 namespace licol::journal {
 
-// Past this many different ones, refusals and masks are only counted.
+// Past this many different ones, refusals, masks and hosts are only counted.
 constexpr std::size_t kMostRefusals = 200;
 
 struct Opening {
@@ -27,12 +28,18 @@ struct Opening {
   bool keeps_contents = true;
 };
 
-struct Refusal {
+struct Decision {
   std::string action;
   std::string target;
   std::string rule;
   policy::Origin origin;
   std::string reason;
+};
+
+struct Traffic {
+  std::uint64_t connections = 0;
+  std::uint64_t sent = 0;  // Bytes, by the jail.
+  std::uint64_t received = 0;
 };
 
 struct Ending {
@@ -54,7 +61,11 @@ class Record {
   [[nodiscard]] const Run& run() const { return run_; }
   [[nodiscard]] undo::Recorder& recorder() { return recorder_; }
 
-  void refused(const Refusal& refusal);
+  void refused(const Decision& refusal);
+  // These two are journaled once for each target.
+  void allowed(const Decision& decision);
+  void unreachable(const std::string& target, const std::string& reason);
+  void count_traffic(const std::string& target, const Traffic& more);
   void masked(const std::string& path);
   void warn(const std::string& message);
 
@@ -63,12 +74,14 @@ class Record {
 
  private:
   struct Repeated {
-    Refusal refusal;
+    Decision refusal;
     std::uint64_t count = 0;
   };
 
   [[nodiscard]] std::string clean(std::string_view text) const;
   void append(std::string_view type, const Json& fields);
+  void append_decision(const Decision& decision, std::string_view verdict);
+  void append_traffic();
   void append_changes(const undo::Changes& changes);
   void append_folded();
   [[nodiscard]] std::string describe_refusals() const;
@@ -87,6 +100,9 @@ class Record {
   std::map<std::string, std::size_t> refusal_of_target_;
   std::uint64_t unlisted_refusals_ = 0;
   std::size_t masks_ = 0;
+  std::set<std::string> allowed_;
+  std::map<std::string, std::string> unreachable_;
+  std::map<std::string, Traffic> traffic_;
 };
 
 }  // namespace licol::journal

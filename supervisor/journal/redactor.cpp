@@ -16,10 +16,11 @@ constexpr std::size_t kShortestToken = 16;  // After its prefix.
 constexpr std::array kSecretWords{"token",      "secret",     "password", "passwd",
                                   "passphrase", "credential", "apikey"};
 constexpr std::array kSecretEnds{"_key", "-key", "_pass", "_auth", "_pat"};
-constexpr std::array<std::string_view, 22> kTokenPrefixes{
-    "sk-",  "sk_live_",    "sk_test_", "rk_live_", "ghp_",  "gho_",  "ghu_", "ghs_",
-    "ghr_", "github_pat_", "glpat-",   "xoxb-",    "xoxp-", "xoxa-", "AKIA", "ASIA",
-    "AIza", "npm_",        "pypi-",    "hf_",      "ya29.", "eyJ"};
+constexpr std::array<std::string_view, 26> kTokenPrefixes{
+    "sk-ant-api03-", "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-",  "sk_live_", "sk_test_",
+    "rk_live_",      "ghp_",          "gho_",    "ghu_",     "ghs_", "ghr_",     "github_pat_",
+    "glpat-",        "xoxb-",         "xoxp-",   "xoxa-",    "AKIA", "ASIA",     "AIza",
+    "npm_",          "pypi-",         "hf_",     "ya29.",    "eyJ"};
 
 // Which bytes of a text go.
 using Marks = std::vector<bool>;
@@ -92,6 +93,12 @@ void mark_shapes(std::string_view text, Marks& marks) {
 }
 
 }  // namespace
+
+std::string_view token_prefix_of(std::string_view token) {
+  const auto* prefix =
+      std::ranges::find_if(kTokenPrefixes, [&](std::string_view known) { return token.starts_with(known); });
+  return prefix == kTokenPrefixes.end() ? "" : *prefix;
+}
 
 void Redactor::learn(std::string_view name, std::string_view value) {
   // A variable such as TOKEN_FILE holds a path.

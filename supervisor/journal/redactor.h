@@ -8,10 +8,14 @@
 
 namespace licol::journal {
 
+// How a provider starts its tokens, such as "ghp_", if this one starts so.
+[[nodiscard]] std::string_view token_prefix_of(std::string_view token);
+
 class Redactor {
  public:
   // Learns the value if the name is a secret's, and any password in a URL.
   void learn(std::string_view name, std::string_view value);
+  void learn_value(const std::string& value) { values_.insert(value); }
   // From lines of NAME=VALUE, as in .env and .npmrc.
   void learn_file(std::string_view text);
 

@@ -7,6 +7,7 @@
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/network/clients.h"
 #include "supervisor/run/ending.h"
 #include "supervisor/run/limits.h"
 #include "supervisor/run/pipes.h"
@@ -20,7 +21,7 @@ namespace {
 constexpr std::size_t kMostSecretFilesLearnt = 32;
 constexpr std::size_t kLargestSecretFileLearnt = 64 << 10;
 
-Variables variables_inside(const policy::Policy& policy, const Session& session) {
+Variables variables_inside(const policy::Policy& policy, const Session& session, const network::Keys& keys) {
   Variables variables = jail_variables(policy, session.variables);
   const std::string name = view::name_inside(session.account);
   for (const auto& [key, value] : Variables{{"HOME", view::kJailHome}, {"USER", name}, {"LOGNAME", name}}) {
@@ -31,12 +32,23 @@ Variables variables_inside(const policy::Policy& policy, const Session& session)
   const std::string agent = value_of(session.variables, "SSH_AUTH_SOCK");
   const auto is_agent = [&](const policy::PathGrant& socket) { return socket.value == agent; };
   if (std::ranges::any_of(policy.files.sockets, is_agent)) variables.emplace("SSH_AUTH_SOCK", agent);
+  for (auto& [key, value] : variables) network::put_stand_ins(value, keys);
+  for (const auto& [key, held] : keys) variables[key] = held.stand_in;
   return variables;
 }
 
+void prepare_clients(const policy::Network& network, const network::GatewayLink& gateway, view::Plan& plan,
+                     Variables& variables) {
+  if (gateway.trust_files()) network::add_trust_files(*gateway.trust_files(), plan.layout, variables);
+  if (!network.allow.empty() || !network.host_ports.empty()) network::add_ssh_settings(plan.layout);
+  plan.view.mounts = plan.layout.mounts();
+}
+
 sandbox::JailSpec spec_for(const policy::Policy& policy, const view::Plan& plan, Variables variables,
-                           const std::vector<std::string>& command) {
+                           std::vector<std::string> command, const network::Keys& keys) {
   variables["PWD"] = plan.start_folder;
+  // The user's shell may have put one there.
+  for (std::string& word : command) network::put_stand_ins(word, keys);
   sandbox::JailSpec spec{plan.view, view::kHostname, {.arguments = command, .folder = plan.start_folder}};
   for (const auto& [name, value] : variables)
     spec.command.environment.push_back(fmt::format("{}={}", name, value));
@@ -60,7 +72,7 @@ journal::Redactor redactor_for(const Variables& host, const Variables& inside,
 
 Result<std::unique_ptr<journal::Record>> open_record(const Session& session, const policy::Policy& policy,
                                                      const view::Plan& plan, const Variables& variables,
-                                                     const RunOptions& options) {
+                                                     const network::Keys& keys, const RunOptions& options) {
   if (session.account.is_homeless)
     say("this user has no writable home, so runs are kept in {}", session.account.state_folder);
   journal::Opening opening{.workspace = policy.workspace,
@@ -69,8 +81,9 @@ Result<std::unique_ptr<journal::Record>> open_record(const Session& session, con
                            .policy_hash = sha256_of(show(policy)),
                            .keeps_contents = policy.files.undo.value};
   if (options.cgroups == daemon::Cgroups::waived) opening.waived.emplace_back("cgroups");
-  return journal::Record::open(session.account, opening,
-                               redactor_for(session.variables, variables, plan.findings));
+  journal::Redactor redactor = redactor_for(session.variables, variables, plan.findings);
+  for (const auto& [name, key] : keys) redactor.learn_value(key.real);
+  return journal::Record::open(session.account, opening, std::move(redactor));
 }
 
 int say_ending(const journal::Ending& ending) {
@@ -89,8 +102,11 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   TRY(check_workspace_is_narrow(project, context));
   const policy::Policy policy = TRY(load_policy(context, project.flags));
   keeper.limit_jail(cgroup_limits(policy.limits));
-  const Variables variables = variables_inside(policy, session);
-  const view::Plan plan = TRY(view::plan_view(policy, context, session.account, variables));
+  const network::Keys keys = TRY(network::load_keys(policy, session.variables));
+  const auto gateway = TRY(network::GatewayLink::create(policy.network, keys, session.variables));
+  Variables variables = variables_inside(policy, session, keys);
+  view::Plan plan = TRY(view::plan_view(policy, context, session.account, variables));
+  prepare_clients(policy.network, *gateway, plan, variables);
   diagnose("{} mounts, {} masks, {} folders searched", plan.view.mounts.size(), plan.view.masked.size(),
            plan.listed.size());
   const auto prepared = keeper.prepared();
@@ -100,14 +116,16 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   Terminal terminal;
   const Fd signals = TRY(take_signals());
   const std::array<int, 3> streams = TRY(pipes.open());
-  TRY(jail.launch(spec_for(policy, plan, variables, options.command), terminal.spec(), streams,
+  TRY(jail.launch(spec_for(policy, plan, variables, options.command, keys), terminal.spec(), streams,
                   prepared->fds));
   pipes.close_jails_ends();
   // While init builds the view. It starts nothing before the broker answers.
-  const auto record = open_record(session, policy, plan, variables, options);
-  const auto attended = record.and_then(
-      [&](const auto& opened) { return supervise(jail, policy, plan, *opened, signals, terminal); });
+  const auto record = open_record(session, policy, plan, variables, keys, options);
+  const auto attended = record.and_then([&](const auto& opened) {
+    return supervise(jail, policy, plan, *opened, *gateway, signals, terminal);
+  });
   const auto usage = keeper.end_jail();
+  gateway->finish();
   terminal.drain();
   terminal.release();
 

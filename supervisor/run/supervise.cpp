@@ -13,13 +13,16 @@
 namespace licol {
 
 Result<Attended> supervise(const sandbox::Jail& jail, const policy::Policy& policy, const view::Plan& plan,
-                           journal::Record& record, const Fd& signals, Terminal& terminal) {
+                           journal::Record& record, network::GatewayLink& gateway, const Fd& signals,
+                           Terminal& terminal) {
   Fd aide_program = TRY(daemon::open_helper("licol-aide"));
   Fd stop_watching = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "prepare the watch for secrets"));
   sandbox::Confinement confinement = TRY(jail.await_view());
   const sandbox::JailRoot root(std::move(confinement.root));
   const sandbox::Aide aide(std::move(aide_program), confinement.init);
-  guard::Warden warden(policy, plan, root, record);
+  const auto open_network = [&] { gateway.open(confinement.init, record); };
+  if (gateway.is_needed_at_once()) open_network();
+  guard::Warden warden(policy, plan, root, record, open_network);
   const auto broker = TRY(sandbox::Broker::start(jail, root, plan.view, warden, aide));
 
   std::string abort_reason;

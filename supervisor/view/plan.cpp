@@ -48,6 +48,12 @@ void fix_config_folder(const std::string& folder, Findings& findings) {
 void fix_own_files(const policy::Policy& policy, const policy::Context& context, const Account& account,
                    const git::UserSettings& git_settings, Findings& findings) {
   for (const std::string& path : policy.sources) fix(path, findings);
+  for (const policy::PathGrant& roots : policy.network.ca_files) fix(roots.value, findings);
+  for (const auto& [name, credential] : policy.credentials) {
+    if (credential.file.empty()) continue;
+    fix(credential.file, findings);
+    if (exists(credential.file)) findings.unsafe.insert(real_or_future(credential.file));
+  }
   for (const std::string& path : git_settings.files) fix(path, findings);
   fix_config_folder(context.system_config, findings);
   fix_config_folder(context.user_config, findings);

@@ -68,7 +68,8 @@ void add_identity(Layout& layout, const Account& account) {
              fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", name, ids.group));
   layout.put(MountKind::text, "/etc/hosts",
              fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", kHostname));
-  layout.put(MountKind::text, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+  layout.put(MountKind::text, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
+  layout.put(MountKind::text, "/etc/resolv.conf", "nameserver 127.0.0.1\n");
 }
 
 void add_devices(Layout& layout) {

@@ -1,0 +1,38 @@
+#include "supervisor/gateway/names.h"
+
+#include "sandbox/links.h"
+
+namespace licol::gateway {
+namespace {
+
+constexpr in_addr_t kFirstMadeUp = sandbox::kJailAddress + 256;
+constexpr std::size_t kMostNames = 20'000;
+
+}  // namespace
+
+std::optional<in_addr_t> Names::address_of(const std::string& asked) {
+  const auto refuse = [&](const Refusal& refusal) {
+    reporter_.refused(refusal);
+    return std::nullopt;
+  };
+  const std::optional<std::string> host = policy::normal_host(asked);
+  if (!host || policy::class_of_address(*host))
+    return refuse(refusal_of_form(asked, "the name is malformed"));
+  if (const auto known = addresses_.find(*host); known != addresses_.end()) return known->second;
+  if (host->ends_with(".localhost") || host == "localhost") return INADDR_LOOPBACK;
+  const policy::Decision decision = rules_.judge_host(*host);
+  if (decision.verdict != policy::Verdict::allow)
+    return refuse(refusal_by_rule(*host, decision, *host + "[:PORT]"));
+  if (names_.size() == kMostNames)
+    return refuse(refusal_of_form(*host, fmt::format("a run may use {} names", kMostNames)));
+  const auto added = addresses_.emplace(*host, kFirstMadeUp + names_.size()).first;
+  names_.push_back(&added->first);
+  return added->second;
+}
+
+std::string Names::host_at(in_addr_t address) const {
+  if (address - kFirstMadeUp < names_.size()) return *names_[address - kFirstMadeUp];
+  return fmt::format("{}.{}.{}.{}", address >> 24, address >> 16 & 255, address >> 8 & 255, address & 255);
+}
+
+}  // namespace licol::gateway

@@ -1,0 +1,52 @@
+#include "supervisor/gateway/protocol.h"
+
+#include <sstream>
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/common.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+
+namespace licol::policy {
+
+template <typename Archive, typename T>
+void serialize(Archive& archive, Setting<T>& setting) {
+  archive(setting.value, setting.origin.file, setting.origin.line);
+}
+
+template <typename Archive>
+void serialize(Archive& archive, Network& network) {
+  archive(network.otherwise, network.allow, network.ask, network.deny, network.hosts, network.host_ports,
+          network.publish, network.ca_files, network.proxy);
+}
+
+}  // namespace licol::policy
+
+namespace licol::gateway {
+
+template <typename Archive>
+void serialize(Archive& archive, Key& key) {
+  archive(key.real, key.stand_in, key.hosts);
+}
+
+template <typename Archive>
+void serialize(Archive& archive, Config& config) {
+  archive(config.network, config.no_proxy, config.keys, config.system_roots);
+}
+
+std::string encode(const Config& config) {
+  std::ostringstream bytes;
+  cereal::BinaryOutputArchive{bytes}(config);
+  return std::move(bytes).str();
+}
+
+Config decode_config(const std::string& bytes) {
+  std::istringstream stream(bytes);
+  Config config;
+  cereal::BinaryInputArchive{stream}(config);
+  return config;
+}
+
+}  // namespace licol::gateway

@@ -1,0 +1,244 @@
+#include "supervisor/gateway/server.h"
+
+#include <netinet/ip.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <list>
+
+#include "supervisor/gateway/names.h"
+#include "supervisor/gateway/outbound.h"
+#include "supervisor/gateway/wire/dns.h"
+
+namespace licol::gateway {
+namespace {
+
+constexpr std::size_t kMostConnections = 4096;
+constexpr std::size_t kDescriptorsPerConnection = 4;
+constexpr int kPacketsPerTurn = 512;
+// For what the jail sent just before it ended.
+constexpr std::chrono::milliseconds kLastBytesPatience{500};
+
+std::size_t most_connections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  return std::min<std::size_t>(kMostConnections, files.rlim_cur / kDescriptorsPerConnection);
+}
+
+class Server {
+ public:
+  enum class Way : std::uint8_t { outbound, to_host_port, published };
+
+  Server(const Channel& supervisor, Premises& premises)
+      : supervisor_(supervisor),
+        premises_(premises),
+        rules_(premises.config.network),
+        reporter_(supervisor),
+        dialer_(premises.config, rules_),
+        names_(rules_, reporter_),
+        services_{premises.config, rules_, dialer_, reporter_, premises.authority} {}
+
+  Result<> run(Fd init) {
+    // The user owns the jail's user namespace, and so may enter it. That gives no power over the host.
+    TRY(sys(setns(init.get(), CLONE_NEWUSER), "enter the jail"));
+    auto [insider, doors] = TRY(Insider::start(init, ports_, premises_.config.network));
+    init.reset();
+    insider_.emplace(std::move(insider));
+    doors_ = std::move(doors);
+    for (Door& door : doors_.outbound) start(accept_at(door, Way::outbound));
+    for (Door& door : doors_.host_ports) start(accept_at(door, Way::to_host_port));
+    for (Door& door : premises_.published) start(accept_at(door, Way::published));
+    start(whenever_readable(doors_.questions.get(), &Server::answer_questions));
+    for (const Fd* raw : {&doors_.tcp_attempts, &doors_.udp_attempts})
+      start(whenever_readable(raw->get(), &Server::note_attempts));
+    start(keep_time());
+    start(await_end());
+    TRY(sys(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "hide the gateway"));
+    TRY(confine_thread());
+    TRY(supervisor_.send(Event{Event::Kind::done}));
+    context_.run();
+    return fail("the gateway has nothing left to do");
+  }
+
+ private:
+  // These never end, and the gateway cannot do without one.
+  void start(Task<> task) {
+    asio::co_spawn(context_, std::move(task), [](const std::exception_ptr& /*failure*/) { _exit(1); });
+  }
+
+  Task<> whenever_readable(int source, void (Server::*take)()) {
+    asio::posix::stream_descriptor watched(context_, source);
+    while (true) {
+      co_await watched.async_wait(asio::posix::stream_descriptor::wait_read, asio::use_awaitable);
+      (this->*take)();
+    }
+  }
+
+  void answer_questions() {
+    std::array<char, 1500> message;
+    for (int turn = 0; turn < kPacketsPerTurn; ++turn) {
+      sockaddr_in asker{};
+      socklen_t asker_size = sizeof asker;
+      auto* generic = reinterpret_cast<sockaddr*>(&asker);
+      const ssize_t size =
+          recvfrom(doors_.questions.get(), message.data(), message.size(), 0, generic, &asker_size);
+      if (size < 0) return;
+      const std::string reply =
+          answer_question({message.data(), static_cast<std::size_t>(size)},
+                          [&](const std::string& name) { return names_.address_of(name); });
+      if (!reply.empty()) sendto(doors_.questions.get(), reply.data(), reply.size(), 0, generic, asker_size);
+    }
+  }
+
+  // The kernel has refused these already. Both protocols start with two ports.
+  void note_attempts() {
+    for (const Fd* raw : {&doors_.tcp_attempts, &doors_.udp_attempts}) {
+      std::array<std::uint8_t, 64> packet{};  // The longest IP header, and the ports.
+      for (int turn = 0; turn < kPacketsPerTurn && recv(raw->get(), packet.data(), packet.size(), 0) > 0;
+           ++turn) {
+        iphdr header{};
+        std::memcpy(&header, packet.data(), sizeof header);
+        const std::size_t at = header.ihl * 4U + 2;
+        const policy::Endpoint endpoint{names_.host_at(ntohl(header.daddr)),
+                                        static_cast<std::uint16_t>(packet.at(at) << 8 | packet.at(at + 1))};
+        if (header.protocol == IPPROTO_UDP) {
+          reporter_.refused(refusal_of_form(endpoint.text() + "/udp", "only TCP is relayed"));
+        } else if (!ports_.contains(endpoint.port)) {
+          reporter_.refused(
+              refusal_by_rule(endpoint.text(), rules_.judge_connection(endpoint), endpoint.text()));
+        }
+      }
+    }
+  }
+
+  Task<> accept_at(Door& door, Way way) {
+    asio::ip::tcp::acceptor acceptor(context_, protocol_for(door.family), door.listener.release());
+    asio::steady_timer rest(context_);
+    while (true) {
+      boost::system::error_code error;
+      Socket accepted = co_await acceptor.async_accept(asio::redirect_error(asio::use_awaitable, error));
+      if (!error) {
+        asio::co_spawn(context_, serve_one(std::move(accepted), way, door.ports),
+                       [](const std::exception_ptr& /*broken*/) {});
+        continue;
+      }
+      rest.expires_after(std::chrono::milliseconds(10));  // Until a descriptor is free.
+      co_await rest.async_wait(asio::use_awaitable);
+    }
+  }
+
+  static asio::ip::tcp protocol_for(int family) {
+    return family == AF_INET ? asio::ip::tcp::v4() : asio::ip::tcp::v6();
+  }
+
+  Task<> serve_one(Socket accepted, Way way, policy::PortPair ports) {
+    Route route;
+    route.endpoint.port = ports.on_host;
+    route.endpoint.host = way == Way::outbound
+                              ? names_.host_at(accepted.local_endpoint().address().to_v4().to_uint())
+                          : way == Way::published ? "published"
+                                                  : "localhost";
+    const std::string target = route.endpoint.text();
+    const auto connection = connections_.emplace(connections_.end(), services_, std::move(accepted), target);
+    try {
+      if (connections_.size() > most_connections_)
+        throw Refused(
+            refusal_of_form(target, fmt::format("a run may have {} connections open", most_connections_)));
+      if (way == Way::outbound) {
+        route.passage = rules_.judge_connection(route.endpoint);
+        if (route.passage.verdict != policy::Verdict::allow)
+          throw Refused(refusal_by_rule(target, route.passage, target));
+        co_await serve_outbound(*connection, route);
+      } else {
+        co_await bridge(*connection, way, ports);
+      }
+    } catch (const Refused& refused) {
+      reporter_.refused(refused.refusal);
+      connection->reset();
+    } catch (const std::exception&) {
+      connection->reset();
+    }
+    connections_.erase(connection);
+  }
+
+  // From one loopback to the other.
+  Task<> bridge(Connection& connection, Way way, policy::PortPair ports) {
+    connection.client_is_host = way == Way::published;
+    boost::system::error_code error;
+    for (const int family : kLoopbackFamilies) {
+      Socket socket(context_);
+      if (way == Way::published) {
+        Result<Fd> inside = insider_->make_socket(family);
+        if (!inside) continue;
+        socket.assign(protocol_for(family), inside->release());
+      }
+      const asio::ip::tcp::endpoint far(asio::ip::make_address(family == AF_INET ? "127.0.0.1" : "::1"),
+                                        way == Way::published ? ports.in_jail : ports.on_host);
+      co_await socket.async_connect(far, asio::redirect_error(asio::use_awaitable, error));
+      if (error) continue;
+      connection.server.adopt(std::move(socket));
+      co_await connection.relay();
+      co_return;
+    }
+    if (way == Way::to_host_port)
+      reporter_.unreachable(fmt::format("localhost:{}", ports.on_host), "nothing listens there on the host");
+    connection.reset();
+  }
+
+  Task<> keep_time() {
+    asio::steady_timer second(context_);
+    while (true) {
+      second.expires_after(std::chrono::seconds(1));
+      co_await second.async_wait(asio::use_awaitable);
+      for (Connection& connection : connections_) connection.tick();
+      reporter_.flush();
+    }
+  }
+
+  Task<> await_end() {
+    asio::posix::stream_descriptor watched(context_, supervisor_.fd());
+    co_await watched.async_wait(asio::posix::stream_descriptor::wait_read, asio::use_awaitable);
+    watched.native_non_blocking(false);  // The wait has changed that, and no report may be lost.
+    if (!supervisor_.receive<Order>()) _exit(1);
+    const auto limit = Clock::now() + kLastBytesPatience;
+    asio::steady_timer moment(context_);
+    do {
+      moment.expires_after(std::chrono::milliseconds(1));
+      co_await moment.async_wait(asio::use_awaitable);
+    } while (!connections_.empty() && Clock::now() < limit);
+    for (Connection& connection : connections_) connection.report_traffic();
+    reporter_.flush();
+    _exit(supervisor_.send(Event{Event::Kind::done}) ? 0 : 1);
+  }
+
+  static constexpr std::array kLoopbackFamilies{AF_INET, AF_INET6};
+
+  const Channel& supervisor_;
+  Premises& premises_;
+  policy::NetRules rules_;
+  std::set<std::uint16_t> ports_ = rules_.ports();
+  std::size_t most_connections_ = most_connections();
+  Reporter reporter_;
+  Dialer dialer_;
+  Names names_;
+  Services services_;
+  asio::io_context context_{1};
+  asio::steady_timer primer_{context_};  // Has Asio make its descriptors while that is still allowed.
+  std::optional<Insider> insider_;
+  JailDoors doors_;
+  std::list<Connection> connections_;
+};
+
+}  // namespace
+
+Result<> serve(const Channel& supervisor, Premises& premises, Fd init) {
+  return Server(supervisor, premises).run(std::move(init));
+}
+
+}  // namespace licol::gateway

@@ -1,0 +1,109 @@
+#include "supervisor/gateway/wire/request.h"
+
+#include <array>
+
+#include "policy/text.h"
+#include "sandbox/os/text.h"
+
+namespace licol::gateway {
+namespace {
+
+// Many frameworks let one of these replace the method, or the path.
+constexpr std::array kMethodFields{"x-http-method-override", "x-http-method", "x-method-override"};
+constexpr std::array kPathFields{"x-original-url", "x-rewrite-url"};
+constexpr std::array kMethodsWithBodies{"POST", "PUT", "PATCH"};
+
+// Leaves the path and the query. Returns false if the target names another host.
+bool strip_authority(std::string& target, const policy::Endpoint& endpoint) {
+  const std::string lower = policy::lower_case(target.substr(0, 8));
+  if (!lower.starts_with("http://") && !lower.starts_with("https://")) return true;
+  const std::size_t start = target.find("//") + 2;
+  const std::size_t end = std::min(target.find('/', start), target.size());
+  if (!agrees(std::string_view(target).substr(start, end - start), endpoint)) return false;
+  target = end == target.size() ? "/" : target.substr(end);
+  return true;
+}
+
+// A proxy behind the host would drop what Connection names.
+bool hides_a_vital_field(const Head& head) {
+  for (const std::string& value : head.values("connection")) {
+    const std::string names = policy::lower_case(value);
+    for (const std::string_view name : split(names, ", \t")) {
+      if (name == "host" || name == "content-length" || name == "transfer-encoding") return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Refusal> judge_by_rules(Head& head, const policy::Endpoint& endpoint,
+                                      const policy::NetRules& rules) {
+  const std::string typed = head.target.substr(0, head.target.find('?'));
+  const std::optional<policy::UrlPath> path = policy::read_url_path(typed);
+  if (!path)
+    return refusal_of_form(head.method + ' ' + endpoint.text() + typed, "the path is malformed or ambiguous");
+  std::vector<std::string> methods{head.method};
+  for (const char* name : kMethodFields) {
+    for (const std::string& method : head.values(name)) methods.push_back(method);
+  }
+  for (const std::string& method : methods) {
+    const std::string target = method + ' ' + endpoint.text() + path->normal;
+    if (method.empty() || method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != std::string::npos)
+      return refusal_of_form(target, "the method is not in capitals");
+    const policy::Decision decision = rules.judge_request(endpoint, method, *path);
+    if (decision.verdict != policy::Verdict::allow)
+      return refusal_by_rule(target, decision, "'" + target + "'");
+  }
+  for (const char* name : kPathFields) head.remove(name);
+  head.target.replace(0, typed.size(), path->normal);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Refusal refusal_of_form(std::string target, std::string reason) {
+  return {std::move(target), {policy::Verdict::deny, "network"}, std::move(reason)};
+}
+
+Refusal refusal_by_rule(std::string target, const policy::Decision& decision, const std::string& flag) {
+  const bool is_unnamed = decision.rule == "network.default" || decision.rule == "network.allow";
+  std::string reason = decision.verdict == policy::Verdict::ask
+                           ? "it needs approval, and there is nobody to ask"
+                       : is_unnamed ? "not allowed"
+                                    : "denied";
+  if (is_unnamed) reason += fmt::format("; --net {} allows it", flag);
+  return {std::move(target), decision, std::move(reason)};
+}
+
+bool agrees(std::string_view claimed, const policy::Endpoint& endpoint) {
+  const std::optional<policy::Endpoint> named = policy::parse_endpoint(claimed);
+  return named && named->host == endpoint.host && (named->port == 0 || named->port == endpoint.port);
+}
+
+std::optional<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint,
+                                     const policy::NetRules* rules) {
+  const auto refuse = [&](std::string reason) { return refusal_of_form(endpoint.text(), std::move(reason)); };
+  const std::vector<std::string> hosts = head.values("host");
+  if (hosts.empty() && head.version == 10) {
+    head.set("Host", endpoint.is_on_web_port() ? endpoint.host : endpoint.text());
+  } else if (hosts.size() != 1) {
+    return refuse("a request must have one Host header");
+  } else if (!agrees(hosts[0], endpoint)) {
+    return refuse("the request is for another host, " + policy::excerpt(hosts[0]));
+  }
+  if (!strip_authority(head.target, endpoint)) return refuse("the request's target is on another host");
+  if (policy::lower_case(head.method) == "connect") return refuse("CONNECT would lead to another host");
+  if (!head.target.starts_with('/') && head.target != "*") return refuse("the request's target is malformed");
+  if (hides_a_vital_field(head)) return refuse("Connection names a header that must stay");
+  if (rules != nullptr) {
+    if (auto refusal = judge_by_rules(head, endpoint, *rules)) return refusal;
+  }
+  // Any other protocol, h2c above all, would carry requests that are not checked.
+  const std::vector<std::string> upgrades = head.values("upgrade");
+  if (upgrades.size() != 1 || policy::lower_case(upgrades[0]) != "websocket") head.remove("upgrade");
+  // A server that expects no body might read it as the next request.
+  if (head.framing != Framing::none && !contains(kMethodsWithBodies, head.method))
+    head.set("Connection", "close");
+  return std::nullopt;
+}
+
+}  // namespace licol::gateway

@@ -1,0 +1,22 @@
+// The keys that the gateway holds, and what the jail gets in their place.
+#pragma once
+
+#include <map>
+
+#include "supervisor/gateway/protocol.h"
+#include "supervisor/host/account.h"
+
+namespace licol::network {
+
+using Keys = std::map<std::string, gateway::Key>;  // By the name of the jail's variable.
+
+// A key that is not there is left out, with a notice.
+[[nodiscard]] Result<Keys> load_keys(const policy::Policy& policy, const Variables& host);
+
+// Random, but with the key's length and alphabet, and its prefix if that is a provider's.
+[[nodiscard]] std::string stand_in_for(const std::string& real);
+
+// Wherever a real key is in the text.
+void put_stand_ins(std::string& text, const Keys& keys);
+
+}  // namespace licol::network

@@ -1,0 +1,157 @@
+#include "supervisor/network/gateway_link.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+
+#include <limits>
+#include <tuple>
+
+#include "policy/net_rules.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/daemon/keeper_link.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/host/resolve.h"
+
+namespace licol::network {
+namespace {
+
+using gateway::Event;
+
+constexpr int kGatewayPatienceMs = 30'000;
+constexpr int kLastEventsPatienceMs = 5000;
+
+// Debian's, Fedora's, SUSE's and Alpine's.
+constexpr std::array kSystemBundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                                    "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+
+std::string system_bundle() {
+  const auto* found = std::ranges::find_if(kSystemBundles, [](const char* path) { return exists(path); });
+  return found == kSystemBundles.end() ? kSystemBundles[0] : *found;
+}
+
+policy::Setting<std::string> first_set(const Variables& host, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (std::string value = value_of(host, name); !value.empty())
+      return {std::move(value), {std::string("$") + name}};
+  }
+  return {};
+}
+
+Result<Fd> memory_file(std::string_view contents) {
+  Fd file = TRY(Fd::adopt(memfd_create("licol-gateway", MFD_CLOEXEC), "prepare the gateway"));
+  TRY(write_all(file.get(), contents));
+  TRY(sys(lseek(file.get(), 0, SEEK_SET), "prepare the gateway"));
+  return file;
+}
+
+Result<std::string> read_back(const Fd& file) {
+  return read_file(AT_FDCWD, proc_path(file.get()), std::numeric_limits<std::size_t>::max());
+}
+
+bool becomes_readable(int source, int milliseconds) {
+  pollfd watched{source, POLLIN, 0};
+  return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds)) == 1;
+}
+
+void report_loss(journal::Record& record, const std::string& reason) {
+  const std::string message = "the jail has no network: " + reason;
+  say("{}", message);
+  record.warn(message);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<GatewayLink>> GatewayLink::create(const policy::Network& network, const Keys& keys,
+                                                         const Variables& host) {
+  gateway::Config config{network, first_set(host, {"no_proxy", "NO_PROXY"}).value};
+  if (!network.proxy) config.network.proxy = first_set(host, {"https_proxy", "HTTPS_PROXY"});
+  for (const auto& [name, key] : keys) config.keys.push_back(key);
+  const bool needs_trust_files =
+      !keys.empty() || !network.ca_files.empty() || policy::NetRules(network).has_request_rules();
+  if (needs_trust_files) config.system_roots = system_bundle();
+  Fd program = TRY(daemon::open_helper("licol-gateway"));
+  auto link = std::make_unique<GatewayLink>(std::move(config), std::move(program));
+  if (needs_trust_files || link->is_needed_at_once()) TRY(link->start());
+  return link;
+}
+
+Result<> GatewayLink::order(gateway::Order::Kind kind, std::span<const int> fds) const {
+  std::ignore = channel_->send(gateway::Order{kind}, fds);  // If it has failed already, its answer says why.
+  if (!becomes_readable(channel_->fd(), kGatewayPatienceMs)) return fail("the gateway does not answer");
+  const auto answer = channel_->receive<Event>();
+  if (!answer) return fail("the gateway has ended");
+  if (answer->message.kind != Event::Kind::done) return fail("{}", answer->message.reason.str());
+  return {};
+}
+
+Result<> GatewayLink::start() {
+  const std::array<std::string, 1> words{"licol-gateway"};
+  const std::vector<char*> arguments = c_array(words);
+  {
+    auto ends = TRY(Channel::make_pair());
+    process_ =
+        TRY(spawn(0, words[0], [&] { become_helper(program_.get(), ends.second.fd(), arguments.data()); }));
+    channel_ = std::move(ends.first);
+  }
+  const Fd config = TRY(memory_file(encode(config_)));
+  const Fd bundle = TRY(memory_file(""));
+  const Fd java_store = TRY(memory_file(""));
+  TRY(order(gateway::Order::Kind::prepare, std::array{config.get(), bundle.get(), java_store.get()}));
+  if (config_.system_roots.empty()) return {};
+  TrustFiles& files = trust_files_.emplace(TrustFiles{config_.system_roots});
+  files.bundle = TRY(read_back(bundle));
+  files.java_store = TRY(read_back(java_store));
+  return {};
+}
+
+Result<> GatewayLink::try_to_open(const Fd& init) {
+  if (!process_) TRY(start());
+  return order(gateway::Order::Kind::serve, std::array{init.get()});
+}
+
+void GatewayLink::open(const Fd& init, journal::Record& record) {
+  std::call_once(opened_, [&] {
+    if (const auto opened = try_to_open(init); !opened) {
+      stop();
+      return report_loss(record, opened.error().message);
+    }
+    listener_ = quiet_thread([this, &record] { take_events(record); });
+  });
+}
+
+void GatewayLink::take_events(journal::Record& record) {
+  while (const auto received = channel_->receive<Event>()) {
+    const Event& event = received->message;
+    const journal::Decision decision{
+        "net", event.target.str(), event.rule.str(), {event.file.str(), event.line}, event.reason.str()};
+    switch (event.kind) {
+      case Event::Kind::done: return;
+      case Event::Kind::allowed: record.allowed(decision); break;
+      case Event::Kind::refused: record.refused(decision); break;
+      case Event::Kind::unreachable: record.unreachable(decision.target, decision.reason); break;
+      case Event::Kind::traffic:
+        record.count_traffic(decision.target, {event.connections, event.sent, event.received});
+        break;
+      case Event::Kind::failed: break;
+    }
+  }
+  send_signal(process_->handle, SIGKILL);  // If it lives, it has broken the protocol.
+  report_loss(record, "the gateway has ended");
+}
+
+void GatewayLink::finish() {
+  if (listener_.joinable() && channel_->send(gateway::Order{gateway::Order::Kind::finish}))
+    std::ignore = becomes_readable(process_->handle.get(), kLastEventsPatienceMs);
+  stop();
+}
+
+void GatewayLink::stop() {
+  if (!process_) return;
+  send_signal(process_->handle, SIGKILL);
+  if (listener_.joinable()) listener_.join();
+  std::ignore = wait_for(*process_);
+  process_.reset();
+}
+
+}  // namespace licol::network
