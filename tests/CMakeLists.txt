@@ -10,13 +10,14 @@ target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC licol_sandbox)
 
 # These need no privilege, and also run inside a jail.
-add_executable(policy_tests unit/policy/format_test.cpp unit/policy/layers_test.cpp unit/policy/names_test.cpp)
+add_executable(policy_tests unit/policy/format_test.cpp unit/policy/layers_test.cpp unit/policy/names_test.cpp
+               unit/policy/network_test.cpp)
 target_link_libraries(policy_tests PRIVATE licol_policy test_support GTest::gmock GTest::gtest_main)
 add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_test.cpp)
 target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp
-               unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp)
-target_link_libraries(supervisor_tests PRIVATE licol_supervisor test_support GTest::gtest_main)
+               unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/gateway/wire_test.cpp)
+target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gtest_main)
 add_custom_target(unit_tests DEPENDS policy_tests sandbox_tests supervisor_tests)
 add_test(NAME policy COMMAND policy_tests)
 add_test(NAME sandbox COMMAND sandbox_tests)
@@ -24,13 +25,19 @@ add_test(NAME supervisor COMMAND supervisor_tests)
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-layers)
 set_tests_properties(policy sandbox supervisor layers PROPERTIES LABELS unit)
 
+# scripts/fuzz links these, with clang. They are here for the compiler's warnings and clang-tidy.
+add_library(fuzz_targets OBJECT fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PRIVATE licol_wire)
+
 add_executable(probe probe/files.cpp probe/kernel.cpp probe/loads.cpp probe/main.cpp probe/races.cpp
                probe/shuffle.cpp probe/sockets.cpp)
 add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/git_guard_test.cpp e2e/journal_test.cpp e2e/parity_test.cpp e2e/recovery_test.cpp e2e/rules_test.cpp
                e2e/command_test.cpp e2e/faults_test.cpp e2e/isolation_test.cpp e2e/lifetime_test.cpp
                e2e/limits_test.cpp e2e/names_test.cpp e2e/policy_test.cpp e2e/terminal_test.cpp e2e/view_test.cpp
-               e2e/work_test.cpp)
+               e2e/work_test.cpp
+               e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp)
+configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_sandbox test_support GTest::gmock PkgConfig::SECCOMP
                                         nlohmann_json::nlohmann_json)
 add_dependencies(e2e_tests licol probe)
@@ -51,6 +58,6 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   endforeach()
 endif()
 
-add_executable(benchmark bench/main.cpp bench/start.cpp bench/timing.cpp bench/window.cpp bench/work.cpp)
+add_executable(benchmark bench/main.cpp bench/network.cpp bench/start.cpp bench/timing.cpp bench/window.cpp bench/work.cpp)
 target_link_libraries(benchmark PRIVATE test_support)
 add_dependencies(benchmark licol probe)

@@ -10,6 +10,7 @@ namespace licol::test {
 
 void measure_start(std::string_view mode);
 void measure_work(std::string_view mode);
+void measure_network(std::string_view mode);
 void measure_window(std::string_view mode);
 
 // The two commands take turns, so that both meet the same noise. Prints their medians and the ratio.

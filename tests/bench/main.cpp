@@ -1,4 +1,5 @@
-// Usage: sudo benchmark [start|work|window]
+// Usage: sudo benchmark [start|work|network|window]
+#include <sched.h>
 #include <sys/wait.h>
 
 #include <filesystem>
@@ -6,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "bench/bench.h"
+#include "sandbox/links.h"
 #include "sandbox/os/text.h"
 #include "support/installation.h"
 #include "support/own_cgroups.h"
@@ -20,10 +22,11 @@ struct Part {
   void (*measure)(std::string_view mode);
 };
 
-constexpr std::array<Part, 5> kParts{{{"start", "rootless", measure_start},
+constexpr std::array<Part, 6> kParts{{{"start", "rootless", measure_start},
                                       {"start", "sudo", measure_start},
                                       {"start", "root", measure_start},
                                       {"work", "rootless", measure_work},
+                                      {"network", "rootless", measure_network},
                                       {"window", "rootless", measure_window}}};
 
 void make_small_repository() {
@@ -43,6 +46,7 @@ bool measure(const Part& part) {
   const pid_t child = fork();
   if (child == 0) {
     cgroups.enter();
+    if (part.name == "network" && (unshare(CLONE_NEWNET) != 0 || !sandbox::bring_up_loopback())) _exit(1);
     clearenv();
     setenv("HOME", home.path().c_str(), 1);
     setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
@@ -62,7 +66,7 @@ int main(int argc, char** argv) {
   using namespace licol::test;
   const auto is_chosen = [&](const Part& part) { return argc == 1 || part.name == argv[1]; };
   if (geteuid() != 0 || argc > 2 || std::ranges::none_of(kParts, is_chosen)) {
-    std::fputs("usage: sudo benchmark [start|work|window]\n", stderr);
+    std::fputs("usage: sudo benchmark [start|work|network|window]\n", stderr);
     return 1;
   }
   installation();

@@ -8,7 +8,7 @@
 
 #include <gtest/gtest.h>
 
-#include "sandbox/loopback.h"
+#include "sandbox/links.h"
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
