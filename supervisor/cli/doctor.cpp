@@ -9,6 +9,7 @@
 #include "sandbox/landlock.h"
 #include "sandbox/os/files.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/network/gateway_link.h"
 #include "supervisor/run/attend.h"
 #include "supervisor/run/remedies.h"
 #include "supervisor/view/plan.h"
@@ -29,6 +30,7 @@ struct Wall {
 struct Trial {
   std::string failure;  // Empty if the jail ran.
   std::optional<daemon::Prepared> prepared;
+  std::optional<Result<>> network;
 };
 
 Result<> run_empty_jail(const Session& session, Trial& trial) {
@@ -48,6 +50,9 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
   sandbox::Confinement confinement = TRY(jail.await_view());
   const sandbox::JailRoot root(std::move(confinement.root));
   const sandbox::Aide aide(std::move(aide_program), confinement.init);
+  trial.network = network::GatewayLink::create({}, {}, {}).and_then([&](const auto& gateway) {
+    return gateway->try_to_open(confinement.init);
+  });
   sandbox::Warden nobody;
   const auto broker = TRY(sandbox::Broker::start(jail, root, spec.view, nobody, aide));
   Received<sandbox::Report> terminal = TRY(jail.next_report());
@@ -65,6 +70,13 @@ std::string describe_landlock() {
   return fmt::format(
       "ABI {}{}", abi,
       abi < sandbox::kLandlockAbiForSockets ? "; host sockets are stopped by masks, not by Landlock" : "");
+}
+
+Wall judge_network(const Trial& trial) {
+  if (!trial.network) return {"network", "untested"};
+  if (*trial.network) return {"network", "ok", "a gateway to the hosts that a policy allows"};
+  return {"network", "missing", trial.network->error().message + "; jails reach no host",
+          "load the kernel's module with `sudo modprobe veth`"};
 }
 
 std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
@@ -87,6 +99,7 @@ std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
     }
     walls.push_back(std::move(wall));
   }
+  walls.push_back(judge_network(trial));
   return walls;
 }
 
