@@ -83,6 +83,10 @@ class Netlink {
     return ask("add a route", RTM_NEWROUTE, NLM_F_CREATE, route, [&](nl_msg* message) {
       nla_put_u32(message, RTA_OIF, index);
       nla_put_u32(message, attribute, htonl(address));
+      // This link loses nothing. A host's default such as BBR would pace it, with a timer for each packet.
+      nlattr* metrics = nla_nest_start(message, RTA_METRICS);
+      nla_put_string(message, RTAX_CC_ALGO, "reno");
+      nla_nest_end(message, metrics);
     });
   }
 

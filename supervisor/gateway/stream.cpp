@@ -139,6 +139,13 @@ Task<> Stream::write(
   }
 }
 
+Task<> Stream::await_room_in(Stream& other) {
+  // Or each packet that arrives here meanwhile would wake the gateway for nothing.
+  socket_.set_option(Socket::receive_low_watermark(kPipeBytes));
+  co_await other.socket_.async_wait(Socket::wait_write, asio::use_awaitable);
+  socket_.set_option(Socket::receive_low_watermark(1));
+}
+
 // Moves one batch within the kernel, and returns its size. That is 0 at the end, or if it went to `input`.
 Task<std::uint64_t> Stream::splice_to(Stream& other, std::uint64_t most) {
   for (bool has_waited = false;;) {
@@ -150,7 +157,7 @@ Task<std::uint64_t> Stream::splice_to(Stream& other, std::uint64_t most) {
       const ssize_t moved = splice(pipe.reader.get(), nullptr, other.socket_.native_handle(), nullptr,
                                    static_cast<std::size_t>(left), SPLICE_F_NONBLOCK);
       if (moved < 0 && errno != EAGAIN) throw_errno();
-      if (moved < 0) co_await other.socket_.async_wait(Socket::wait_write, asio::use_awaitable);
+      if (moved < 0) co_await await_room_in(other);
       left -= std::max<ssize_t>(moved, 0);
       other.given += static_cast<std::uint64_t>(std::max<ssize_t>(moved, 0));
     }

@@ -49,6 +49,7 @@ class Stream {
   // Waits for what OpenSSL wants. Returns false if it wants nothing, since the call has failed for good.
   Task<bool> await_tls(int returned);
   Task<> take_turns(std::size_t bytes);
+  Task<> await_room_in(Stream& other);
   Task<std::uint64_t> splice_to(Stream& other, std::uint64_t most);
 
   Socket socket_;
