@@ -55,9 +55,7 @@ bool is_in(const Bytes& address, int family, const char* start, unsigned bits) {
   return true;
 }
 
-AddressClass class_of_ipv4_at(const Bytes& bytes, std::ptrdiff_t offset) {
-  Bytes address{};
-  std::copy_n(bytes.begin() + offset, 4, address.begin());
+AddressClass class_of_ipv4(const Bytes& address) {
   for (const Range& range : kRanges4) {
     if (is_in(address, AF_INET, range.start, range.bits)) return range.kind;
   }
@@ -98,15 +96,21 @@ std::optional<Endpoint> parse_endpoint(std::string_view text) {
   return Endpoint{std::move(*host), *port};
 }
 
+std::string unwrapped(const std::string& text) {
+  Bytes address{};
+  if (inet_pton(AF_INET6, text.c_str(), address.data()) != 1) return text;
+  const bool is_at_end =
+      is_in(address, AF_INET6, "::ffff:0:0", 96) || is_in(address, AF_INET6, "64:ff9b::", 96);
+  if (!is_at_end && !is_in(address, AF_INET6, "2002::", 16)) return text;
+  std::array<char, INET_ADDRSTRLEN> inner{};
+  return inet_ntop(AF_INET, &address.at(is_at_end ? 12 : 2), inner.data(), inner.size());
+}
+
 std::optional<AddressClass> class_of_address(const std::string& text) {
   Bytes address{};
   if (text.find('\0') != std::string::npos) return std::nullopt;
-  if (inet_pton(AF_INET, text.c_str(), address.data()) == 1) return class_of_ipv4_at(address, 0);
+  if (inet_pton(AF_INET, unwrapped(text).c_str(), address.data()) == 1) return class_of_ipv4(address);
   if (inet_pton(AF_INET6, text.c_str(), address.data()) != 1) return std::nullopt;
-  // Mapped, NAT64 and 6to4.
-  if (is_in(address, AF_INET6, "::ffff:0:0", 96) || is_in(address, AF_INET6, "64:ff9b::", 96))
-    return class_of_ipv4_at(address, 12);
-  if (is_in(address, AF_INET6, "2002::", 16)) return class_of_ipv4_at(address, 2);
   for (const Range& range : kRanges6) {
     if (is_in(address, AF_INET6, range.start, range.bits)) return range.kind;
   }

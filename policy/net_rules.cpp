@@ -40,11 +40,22 @@ NetRules::NetRules(const Network& network) : otherwise_(network.otherwise), pins
   }
 }
 
+// A refusal of a whole host also holds on the ports that an allow spells out.
+bool NetRules::binds(const NetRule& rule, Verdict verdict, const Endpoint& endpoint) const {
+  if (rule.names(endpoint)) return true;
+  if (verdict == Verdict::allow || rule.port != 0 || rule.is_for_requests() ||
+      !rule.names_host(endpoint.host))
+    return false;
+  const std::vector<NetRule>& allows = rules_.at(Verdict::allow);
+  return verdict == Verdict::deny || std::any_of(allows.begin(), allows.end(),
+                                                 [&](const NetRule& allow) { return allow.names(endpoint); });
+}
+
 template <typename Names>
 Decision NetRules::judge(const Endpoint& endpoint, const Names& names) const {
   for (const auto& [verdict, rules] : rules_) {
     for (const NetRule& rule : rules) {
-      if (rule.names(endpoint) && names(rule, verdict))
+      if (binds(rule, verdict, endpoint) && names(rule, verdict))
         return {verdict, rule.written.value, rule.written.origin};
     }
   }
@@ -68,7 +79,7 @@ Passage NetRules::judge_connection(const Endpoint& endpoint) const {
       if (verdict != Verdict::allow) {
         passage.checks_requests = true;
       } else {
-        passage.names_port = passage.names_port || rule.port != 0;
+        passage.names_port = passage.names_port || rule.spells_port;
         passage.names_address = passage.names_address || class_of_address(rule.host).has_value();
       }
     }
@@ -94,7 +105,8 @@ Decision NetRules::judge_request(const Endpoint& endpoint, std::string_view meth
 
 const NetRule* NetRules::denial_of(const Endpoint& address) const {
   for (const NetRule& rule : rules_.at(Verdict::deny)) {
-    if (rule.host == address.host && rule.names(address) && !rule.is_for_requests()) return &rule;
+    if (rule.host == address.host && binds(rule, Verdict::deny, address) && !rule.is_for_requests())
+      return &rule;
   }
   return nullptr;
 }

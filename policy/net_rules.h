@@ -34,6 +34,7 @@ class NetRules {
   [[nodiscard]] bool has_request_rules() const;
 
  private:
+  [[nodiscard]] bool binds(const NetRule& rule, Verdict verdict, const Endpoint& endpoint) const;
   template <typename Names>
   [[nodiscard]] Decision judge(const Endpoint& endpoint, const Names& names) const;
 

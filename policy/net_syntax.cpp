@@ -26,7 +26,8 @@ bool read_host_and_port(std::string_view text, NetRule& rule) {
   const auto endpoint = parse_endpoint(has_wildcard ? "x" + std::string(text.substr(1)) : std::string(text));
   if (!endpoint) return false;
   rule.host = has_wildcard ? "*" + endpoint->host.substr(1) : endpoint->host;
-  if (endpoint->port != 0) rule.port = endpoint->port;
+  rule.spells_port = endpoint->port != 0;
+  if (rule.spells_port) rule.port = endpoint->port;
   return true;
 }
 

@@ -12,10 +12,11 @@ namespace licol::policy {
 
 // [METHOD] HOST[:PORT][/PATH]
 struct NetRule {
-  std::string method;      // Empty for any.
-  std::string host;        // Normal, or "*", or "*." and a normal name.
-  std::uint16_t port = 0;  // 0 for 80 and 443.
-  std::string path;        // With wildcards. Empty for any.
+  std::string method;        // Empty for any.
+  std::string host;          // Normal, or "*", or "*." and a normal name.
+  std::uint16_t port = 0;    // 0 for 80 and 443.
+  std::string path;          // With wildcards. Empty for any.
+  bool spells_port = false;  // A scheme sets the port without that.
   Setting<std::string> written;
 
   [[nodiscard]] bool is_for_requests() const { return !method.empty() || !path.empty(); }

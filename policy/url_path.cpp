@@ -56,8 +56,21 @@ std::string without_dots(std::string_view path) {
   return ends_in_dots ? kept + '/' : kept;
 }
 
+std::string decode_fully(std::string text) {
+  for (int round = 0; round < kMostDecodings; ++round) text = decode_escapes(text);
+  return text;
+}
+
+// Some servers drop what follows a semicolon before they decode, and some after.
+bool has_slash_in_parameter(std::string_view segment) {
+  const std::string decoded = decode_fully(std::string(segment));
+  return decoded.find_first_of("/\\", decoded.find(';')) != std::string::npos;
+}
+
 std::optional<std::string> read_leniently(std::string path) {
-  for (int round = 0; round < kMostDecodings; ++round) path = decode_escapes(path);
+  const std::vector<std::string_view> typed = segments_of(path);
+  if (std::any_of(typed.begin(), typed.end(), has_slash_in_parameter)) return std::nullopt;
+  path = decode_fully(path);
   const auto is_control = [](unsigned char byte) { return byte < ' '; };
   if (decode_escapes(path) != path || std::any_of(path.begin(), path.end(), is_control)) return std::nullopt;
   std::replace(path.begin(), path.end(), '\\', '/');

@@ -12,6 +12,7 @@ namespace {
 constexpr std::chrono::seconds kPatienceWithOthersLeft{2};
 constexpr std::chrono::seconds kPatienceWithLast{15};
 constexpr std::size_t kMostAddressesTried = 6;
+constexpr int kSecondsBeforeProbe = 60;
 
 // As curl reads no_proxy: each entry names a host and all below it.
 bool is_exempt(const policy::Endpoint& endpoint, const std::string& no_proxy) {
@@ -23,6 +24,13 @@ bool is_exempt(const policy::Endpoint& endpoint, const std::string& no_proxy) {
     if (endpoint.host == exempt->host || endpoint.host.ends_with('.' + exempt->host)) return true;
   }
   return false;
+}
+
+// The jail's own probes end at the gateway, and a NAT forgets a connection that is silent for long.
+void keep_alive(Socket& socket) {
+  socket.set_option(Socket::keep_alive(true));
+  setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_KEEPIDLE, &kSecondsBeforeProbe,
+             sizeof kSecondsBeforeProbe);
 }
 
 }  // namespace
@@ -48,7 +56,7 @@ Addresses Dialer::vet(const Addresses& addresses, const Route& route) const {
   Refusal refusal;
   for (const std::string& address : addresses) {
     const auto kind = policy::class_of_address(address).value_or(policy::AddressClass::reserved);
-    if (const policy::NetRule* denial = rules_.denial_of({address, endpoint.port})) {
+    if (const policy::NetRule* denial = rules_.denial_of({policy::unwrapped(address), endpoint.port})) {
       refusal = {endpoint.text(),
                  {policy::Verdict::deny, denial->written.value, denial->written.origin},
                  "its address is denied"};
@@ -84,6 +92,7 @@ Task<> Dialer::connect(Stream& stream, Addresses addresses, std::uint16_t port) 
     const asio::ip::tcp::endpoint far(asio::ip::make_address(address), port);
     co_await socket->async_connect(far, asio::redirect_error(asio::use_awaitable, error));
     if (error || !socket->is_open()) continue;
+    keep_alive(*socket);
     stream.adopt(std::move(*socket));
     co_return;
   }

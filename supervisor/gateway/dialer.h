@@ -28,9 +28,9 @@ class Dialer {
 
   // Tries each in turn.
   static Task<> connect(Stream& stream, Addresses addresses, std::uint16_t port);
+  [[nodiscard]] std::optional<policy::Proxy> proxy_for(const policy::Endpoint& endpoint) const;
 
  private:
-  [[nodiscard]] std::optional<policy::Proxy> proxy_for(const policy::Endpoint& endpoint) const;
   [[nodiscard]] Addresses vet(const Addresses& addresses, const Route& route) const;
   Task<Addresses> addresses_of(const std::string& host);
   static Task<> open_tunnel(Stream& stream, const policy::Proxy& proxy, const policy::Endpoint& endpoint);

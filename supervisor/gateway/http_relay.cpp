@@ -10,6 +10,22 @@ namespace {
 constexpr std::size_t kMostUnanswered = 32;
 constexpr std::uint64_t kMostDiscarded = 16 << 20;
 
+std::string describe(const Refusal& refusal) {
+  return fmt::format("refused {} ({})", refusal.target, refusal.reason);
+}
+
+std::string own_reply(int status, std::string text) {
+  text = "licol: " + text + '\n';
+  Head head{.status = status,
+            .reason = status == 400   ? "Bad Request"
+                      : status == 403 ? "Forbidden"
+                                      : "Bad Gateway"};
+  head.set("Content-Type", "text/plain");
+  head.set("Content-Length", std::to_string(text.size()));
+  head.set("Connection", "close");
+  return head.text() + text;
+}
+
 // Requests and replies flow at once, since a server may answer before it has read all of a request.
 class HttpRelay {
  public:
@@ -87,6 +103,8 @@ class HttpRelay {
     }
     try {
       if (!refusal && !is_connected_) co_await connect();
+      if (!refusal && !keyring_.is_empty() && policy::lower_case((*read)->method) == "trace")
+        refuse("TRACE would show a key, or the proxy's password");
     } catch (const Refused& refused) {
       refusal = refused.refusal;
     } catch (const std::exception& error) {
@@ -95,8 +113,8 @@ class HttpRelay {
     if (refusal || !failure.empty()) {
       if (refusal) connection_.services.reporter.refused(*refusal);
       const int status = !read ? 400 : refusal ? 403 : 502;
-      std::string text = refusal ? fmt::format("refused {} ({})", refusal->target, refusal->reason)
-                                 : fmt::format("cannot reach {} ({})", route_.endpoint.text(), failure);
+      std::string text =
+          refusal ? describe(*refusal) : fmt::format("cannot reach {} ({})", route_.endpoint.text(), failure);
       co_await await_replies(0);
       co_await answer_and_end(status, std::move(text));
       co_return false;
@@ -126,6 +144,7 @@ class HttpRelay {
 
   Task<> connect() {
     proxy_ = co_await connection_.dial(route_, !is_tls_);
+    if (proxy_ && !proxy_->login.empty()) keyring_.hide(to_base64(proxy_->login));
     if (is_tls_) {
       const std::string failure =
           co_await server_.start_tls(connection_.services.authority->connect_to(route_.endpoint.host));
@@ -141,17 +160,9 @@ class HttpRelay {
   }
 
   Task<> answer_and_end(int status, std::string text) {
-    text = "licol: " + text + '\n';
-    Head head{.status = status,
-              .reason = status == 400   ? "Bad Request"
-                        : status == 403 ? "Forbidden"
-                                        : "Bad Gateway"};
-    head.set("Content-Type", "text/plain");
-    head.set("Content-Length", std::to_string(text.size()));
-    head.set("Connection", "close");
     is_answered_ = true;
     server_.reset();
-    co_await client_.write(head.text() + text);
+    co_await client_.write(own_reply(status, std::move(text)));
     co_await client_.end_output();
     co_await discard_input();
   }
@@ -182,14 +193,17 @@ class HttpRelay {
     const Asked asked = unanswered_.front();
     HttpReader reader(asked.is_head ? HttpReader::Kind::response_without_body : HttpReader::Kind::response);
     Result<std::optional<Head>> read = co_await read_head(server_, reader);
-    if (!read) refuse("the reply is malformed: " + read.error().message);
-    if (!*read) throw std::runtime_error("the reply was cut short");
-    Head& head = **read;
-    if (head.status == 101 && !asked.is_upgrade) refuse("the server changes the protocol unasked");
-    for (const std::string& coding : head.values("content-encoding")) {
-      if (asked.holds_key && head.framing != Framing::none && policy::lower_case(coding) != "identity")
-        refuse("the reply is compressed although it was asked not to be, so it may hide the key");
+    if (read && !*read) throw std::runtime_error("the reply was cut short");
+    const std::string fault =
+        read ? fault_of(**read, asked) : "the reply is malformed: " + read.error().message;
+    if (!fault.empty()) {
+      const Refusal refusal = refusal_of_form(route_.endpoint.text(), fault);
+      connection_.services.reporter.refused(refusal);
+      server_.reset();
+      co_await client_.write(own_reply(502, describe(refusal)));
+      co_return false;
     }
+    Head& head = **read;
     std::string text = keyring_.scrub(head.text());
     text += keyring_.flush();
     co_await client_.write(std::move(text));
@@ -198,12 +212,38 @@ class HttpRelay {
       is_tunnel_ = true;
       unanswered_.clear();
       changed_.wake();
+      if (!keyring_.is_empty()) {
+        co_await scrub_frames(reader);
+        co_return false;
+      }
     }
     co_await pass_body(server_, client_, head, reader, keyring_.is_empty() ? nullptr : &keyring_);
     if (head.status >= 200) unanswered_.pop_front();
     if (head.framing == Framing::until_close) co_return false;
     changed_.wake();
     co_return true;
+  }
+
+  static std::string fault_of(const Head& reply, const Asked& asked) {
+    if (reply.status == 101 && !asked.is_upgrade) return "the server changes the protocol unasked";
+    for (const std::string& coding : reply.values("content-encoding")) {
+      if (asked.holds_key && reply.framing != Framing::none && policy::lower_case(coding) != "identity")
+        return "the reply is compressed although it was asked not to be, so it may hide the key";
+    }
+    return "";
+  }
+
+  // Each as a body of its own, so that the end of a message is never held back.
+  Task<> scrub_frames(HttpReader& reader) {
+    Head frame{.framing = Framing::length};
+    for (bool has_more = true; has_more;) {
+      frame.length = size_of_frame(server_.input).value_or(0);
+      if (frame.length == 0) {
+        has_more = co_await server_.read();
+      } else {
+        co_await pass_body(server_, client_, frame, reader, &keyring_);
+      }
+    }
   }
 
   Task<> pass_body(Stream& from, Stream& to, const Head& head, HttpReader& reader, Keyring* scrubber) {

@@ -17,7 +17,10 @@ class Outbound {
 
   Task<> serve() {
     const bool is_inspected = route_.passage.checks_requests || !keys(false).empty() || !keys(true).empty();
-    if (route_.passage.names_port && !is_inspected) {
+    const bool takes_any_protocol = route_.passage.names_port && !is_inspected;
+    // Proxies seldom open a tunnel to port 80, so there the client's opening decides.
+    if (takes_any_protocol &&
+        (route_.endpoint.port != 80 || !connection_.services.dialer.proxy_for(route_.endpoint))) {
       co_await serve_any_protocol();
       co_return;
     }
@@ -26,13 +29,13 @@ class Outbound {
       if (!has_more) co_return;
     }
     const Protocol protocol = protocol_of(client_.input);
-    if (protocol == Protocol::other) {
+    if (protocol == Protocol::other && !takes_any_protocol) {
       refuse(is_inspected ? "only HTTP/1 can be checked against this host's rules and credentials"
                           : fmt::format("it is neither TLS nor HTTP/1; --net {} allows any protocol",
                                         route_.endpoint.text()));
     }
-    if (protocol == Protocol::tls) {
-      co_await check_hello();
+    if (protocol == Protocol::tls) co_await check_hello();
+    if (protocol != Protocol::http) {
       if (!route_.passage.checks_requests && keys(false).empty()) {
         co_await connection_.dial(route_, false);
         co_await connection_.relay();

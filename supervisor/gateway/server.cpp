@@ -89,9 +89,12 @@ class Server {
       const ssize_t size =
           recvfrom(doors_.questions.get(), message.data(), message.size(), 0, generic, &asker_size);
       if (size < 0) return;
-      const std::string reply =
-          answer_question({message.data(), static_cast<std::size_t>(size)},
-                          [&](const std::string& name) { return names_.address_of(name); });
+      const std::string reply = answer_question(
+          {message.data(), static_cast<std::size_t>(size)},
+          [&](const std::string& name) { return names_.address_of(name); },
+          [&](const std::string& name) {
+            reporter_.refused(refusal_of_form(name, "SRV records are not looked up; name the host itself"));
+          });
       if (!reply.empty()) sendto(doors_.questions.get(), reply.data(), reply.size(), 0, generic, asker_size);
     }
   }

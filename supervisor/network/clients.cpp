@@ -2,6 +2,7 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/host/messages.h"
 
 namespace licol::network {
 namespace {
@@ -41,7 +42,11 @@ std::vector<std::string> java_stores(const Variables& variables) {
 
 void add_trust_files(const TrustFiles& files, view::Layout& layout, Variables& variables) {
   layout.put(view::MountKind::text, kJailBundle, files.bundle);
-  for (const char* name : kBundleVariables) variables[name] = kJailBundle;
+  for (const char* name : kBundleVariables) {
+    if (!value_of(variables, name).empty())
+      say("{} is replaced by the run's own bundle; network.ca_files adds roots to that", name);
+    variables[name] = kJailBundle;
+  }
   cover_if_seen(layout, files.system_path, files.bundle);
   for (const std::string& store : java_stores(variables)) cover_if_seen(layout, store, files.java_store);
 }

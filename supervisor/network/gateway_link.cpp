@@ -38,6 +38,19 @@ policy::Setting<std::string> first_set(const Variables& host, std::initializer_l
   return {};
 }
 
+// The gateway would connect to itself without end.
+Result<> check_ports_differ(const policy::Network& network) {
+  for (const auto& published : network.publish) {
+    const std::uint16_t port = policy::parse_port_pair(published)->in_jail;
+    for (const auto& borrowed : network.host_ports) {
+      if (policy::parse_port_pair(borrowed)->in_jail != port) continue;
+      return fail("{}: the jail's port {} cannot be published, as {} gives it to the host's",
+                  describe(published.origin), port, describe(borrowed.origin));
+    }
+  }
+  return {};
+}
+
 Result<Fd> memory_file(std::string_view contents) {
   Fd file = TRY(Fd::adopt(memfd_create("licol-gateway", MFD_CLOEXEC), "prepare the gateway"));
   TRY(write_all(file.get(), contents));
@@ -64,6 +77,7 @@ void report_loss(journal::Record& record, const std::string& reason) {
 
 Result<std::unique_ptr<GatewayLink>> GatewayLink::create(const policy::Network& network, const Keys& keys,
                                                          const Variables& host) {
+  TRY(check_ports_differ(network));
   gateway::Config config{network, first_set(host, {"no_proxy", "NO_PROXY"}).value};
   if (!network.proxy) config.network.proxy = first_set(host, {"https_proxy", "HTTPS_PROXY"});
   for (const auto& [name, key] : keys) config.keys.push_back(key);

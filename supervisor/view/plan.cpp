@@ -61,6 +61,19 @@ void fix_own_files(const policy::Policy& policy, const policy::Context& context,
   findings.unsafe.insert(real_or_future(account.state_folder));
 }
 
+// A key may lie where no secret is sought otherwise, as in /etc, and the host may replace it during the run.
+void add_key_folders(const policy::Policy& policy, const Layout& layout, std::vector<Tree>& trees) {
+  for (const auto& [name, credential] : policy.credentials) {
+    if (credential.file.empty()) continue;
+    const std::string file = real_or_future(credential.file);
+    const auto holds_it = [&](const Tree& tree) {
+      return tree.shallow ? tree.path == parent_of(file) : is_within(file, tree.path);
+    };
+    if (layout.is_visible(file) && std::ranges::none_of(trees, holds_it))
+      trees.push_back({.path = parent_of(file), .shallow = true});
+  }
+}
+
 Result<std::vector<sandbox::Substitute>> read_substitutes(const policy::Policy& policy, const Layout& layout,
                                                           Findings& findings) {
   std::vector<sandbox::Substitute> substitutes;
@@ -149,6 +162,8 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   for (const std::string& folder : toolchains.folders) {
     trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
   }
+
+  add_key_folders(policy, layout, trees);
 
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
   TRY(add_home(layout, account, git_folder, toolchains.installations));

@@ -1,4 +1,6 @@
 // Keys that the gateway holds.
+#include <filesystem>
+
 #include "e2e/network_fixture.h"
 
 namespace licol::test {
@@ -45,9 +47,37 @@ test "$(get https://web.test/echo)" = "$key $key"
 test "$(get https://web.test/echo-in-pieces)" = "$key"
 get -i https://web.test/echo | grep -c "X-Seen: $key"
 test "$(curl -su me:$TOKEN https://web.test/echo)" = "Basic $(printf me:$TOKEN | base64) me:$TOKEN"
-get https://web.test/echo-zipped || echo refused)sh");
+get -f https://web.test/echo-zipped || echo refused)sh");
   EXPECT_THAT(outcome, AllOf(Prints("1\nrefused\n"), Exits(0, "the reply is compressed")));
   EXPECT_THAT(seen(), HasSubstr("web.test/echo-in-pieces Bearer " + real_));
+}
+
+TEST_P(Credentials, AWebSocketMessageIsScrubbedAndNotHeldBack) {
+  EXPECT_THAT(python(R"(
+talk, key = dial("web.test", 443, "web.test"), os.environ["TOKEN"].encode()
+talk.sendall(b"GET /socket HTTP/1.1\r\nHost: web.test\r\nUpgrade: websocket\r\nAuthorization: %s\r\n\r\n" % key)
+replies = talk.makefile("rb")
+while replies.readline().strip():
+    pass
+print(replies.read(42)[2:] == key)
+talk.sendall(b"\x81\x04word")
+print(replies.read(6)[2:]))"),
+              Prints("True\nb'WORD'\n"));
+  EXPECT_THAT(seen(), HasSubstr("web.test/socket " + real_));
+}
+
+TEST_P(Credentials, AKeyFileInASystemFolderIsMaskedAgainWhenReplaced) {
+  const std::string folder = make_folder(scratch_ / "local");
+  write_file(folder + "/token", real_);
+  write_file(folder + "/other", "plain\n");
+  base_.steps.push_back(bind_over("/usr/local/etc", folder));
+  use_credential("from = 'file:/usr/local/etc/token'\nhosts = ['web.test']");
+  Process jail(jailed({"sh", "-c", "cd /usr/local/etc; cat other token; read x; cat token"}));
+  jail.expect("plain\n");
+  std::filesystem::rename(write_file(scratch_ / "next", real_), folder + "/token");
+  wait_until([&] { return journal().find("/usr/local/etc/token") != std::string::npos; }, "the mask");
+  jail.type("\n");
+  EXPECT_EQ(jail.finish().output, "plain\n");
 }
 
 TEST_P(Credentials, TheKeyIsInNoJailJournalOrMessage) {

@@ -87,6 +87,8 @@ class Web(http.server.BaseHTTPRequestHandler):
             self.reply(b"")
         elif self.path == "/socket" and self.headers["Upgrade"]:
             self.start(101, {"Upgrade": self.headers["Upgrade"], "Connection": "Upgrade"})
+            if key != "-":
+                self.wfile.write(bytes([0x81, len(key)]) + key.encode())
             while frame := self.rfile.read1():
                 self.wfile.write(frame.upper())
             self.close_connection = True
@@ -120,6 +122,8 @@ class Proxy(socketserver.BaseRequestHandler):
         method, target, _ = head.decode().split(" ", 2)
         login = head.partition(b"Proxy-Authorization: Basic ")[2].partition(b"\r")[0]
         log(f"proxy {method} {target} {base64.b64decode(login).decode()}")
+        if target.endswith("/quoted"):
+            return self.request.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n" + head)
         if method != "CONNECT":
             return self.request.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nproxied\n")
         far = socket.create_connection((PUBLIC4, int(target.split(":")[1])))

@@ -185,7 +185,7 @@ TEST_P(NetworkRules, MethodsAndPathsAreJudgedOnEachRequest) {
 try() { curl -s --path-as-is -o /dev/null -w '%{http_code} ' "$@"; }
 for base in http://web.test https://web.test; do
   try $base/v1/a?b=/../c; try $base/x/../v1/%61; try -d x $base/v1/no; try $base/v1/../no; try $base/v1/%2e%2e/no
-  try $base/v1/..%2fno; try $base/v1//ADMIN/no; try -H 'X-HTTP-Method-Override: DELETE' $base/v1/no; echo
+  try $base/v1/..%2fno; try $base/v1//ADMIN/no; try -H 'X-HTTP_Method-Override: DELETE' $base/v1/no; echo
 done
 for host in web.test/v1/a other.test; do curl -sv https://$host 2>&1 | grep -o 'issuer: CN=[a-z]*'; done)";
   const std::string codes = "200 200 403 403 403 403 403 403 \n";
@@ -193,6 +193,11 @@ for host in web.test/v1/a other.test; do curl -sv https://$host 2>&1 | grep -o '
   EXPECT_THAT(seen(), AllOf(HasSubstr("GET web.test/v1/a?b=/../c "), HasSubstr("GET web.test/v1/a "),
                             Not(HasSubstr("/no")), Not(HasSubstr("/x/"))));
   EXPECT_THAT(journal(), HasSubstr("--net 'POST web.test:443/v1/no' allows it"));
+  // The user might paste a hint into a shell.
+  for (const char* path : {"/a'$(b)'", "/*"}) {
+    EXPECT_THAT(run(jailed({"curl", "-s", std::string("web.test") + path})).errors,
+                AllOf(HasSubstr("(not allowed"), Not(HasSubstr("--net"))));
+  }
 }
 
 TEST_P(NetworkRules, AServerThatCannotProveItsNameGetsNoRequest) {
@@ -246,6 +251,9 @@ TEST_P(NetworkRules, ACompanyProxyCarriesWhatIsAllowed) {
               AllOf(HasSubstr("proxy CONNECT web.test:443 me:p@ssword\n"),
                     HasSubstr("proxy GET http://web.test:80/a me:p@ssword\n"), Not(HasSubstr("dns web.test")),
                     Not(HasSubstr("CONNECT other")), Not(HasSubstr("six"))));
+  EXPECT_THAT(shell("curl -s six.test", {"--net", "six.test:80"}), Prints("proxied\n"));
+  EXPECT_THAT(shell("curl -s web.test/quoted; curl -sX TRACE web.test").output,
+              AllOf(HasSubstr("Proxy-Authorization: Basic xxxx"), HasSubstr("TRACE would show")));
   use_network("allow = ['web.test']\nproxy = 'http://127.0.0.1:3129'");
   EXPECT_THAT(shell("curl -s web.test").output, HasSubstr("the proxy 127.0.0.1:3129: Connection refused"));
   use_network("allow = ['web.test']\nproxy = ''");
@@ -262,6 +270,25 @@ TEST_P(NetworkRules, AGatewayThatCannotConfineItselfGivesNoNetwork) {
   EXPECT_EQ(seen(), "");
   start.steps.pop_back();
   EXPECT_THAT(run(start), Prints("hello\n"));
+}
+
+TEST_P(NetworkRules, APortCannotBeBridgedBothWays) {
+  use_network("host_ports = [3000]");
+  EXPECT_THAT(shell("echo ran", {"--publish", "3000"}), IsRefused("port 3000 cannot be published"));
+  EXPECT_THAT(shell("echo ran", {"--publish", "3001"}), Prints("ran\n"));
+}
+
+TEST_P(NetworkRules, NamesPastTheBoundAndServiceRecordsAreRefusedAndExplained) {
+  EXPECT_THAT(python(R"(
+print(len({socket.gethostbyname(f"{n}.web.test") for n in range(20000)}), error_of(lambda: dial("more.web.test", 80)))
+asker = socket.socket(type=socket.SOCK_DGRAM)
+asker.sendto(b"\0\1\1\0\0\1\0\0\0\0\0\0\3_db\4test\0\0\x21\0\1", ("127.0.0.1", 53))
+print("records:", asker.recv(99)[7]))",
+                     {"--net", "*.web.test"}),
+              Prints("20000 gaierror\nrecords: 0\n"));
+  EXPECT_THAT(journal(),
+              AllOf(HasSubstr("a run may use 20000 names"), HasSubstr("SRV records are not looked up")));
+  EXPECT_EQ(seen(), "");
 }
 
 TEST_P(NetworkRules, ConnectionsPastTheBoundAreRefusedAtOnce) {

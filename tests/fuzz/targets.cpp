@@ -26,6 +26,7 @@ void fuzz_dns(const std::string& input) {
 void fuzz_opening(const std::string& input) {
   const Protocol early = protocol_of(input.substr(0, input.size() / 2));
   check(early == Protocol::undecided || early == protocol_of(input));
+  check(size_of_frame(input).value_or(2) >= 2);
   check(read_hello(input).server_name.size() <= input.size());
 }
 

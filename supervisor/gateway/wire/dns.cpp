@@ -46,7 +46,8 @@ const ldns_rr* question_of(const Packet& packet) {
 }  // namespace
 
 std::string answer_question(std::string_view message,
-                            const std::function<std::optional<in_addr_t>(const std::string&)>& look_up) {
+                            const std::function<std::optional<in_addr_t>(const std::string&)>& look_up,
+                            const std::function<void(const std::string&)>& on_service) {
   const Packet query = read_packet(message);
   if (!query || ldns_pkt_qr(query.get())) return {};
   const ldns_rr* question = question_of(query);
@@ -55,6 +56,7 @@ std::string answer_question(std::string_view message,
   ldns_pkt_set_flags(reply.get(), LDNS_QR | LDNS_AA | LDNS_RA | (ldns_pkt_rd(query.get()) ? LDNS_RD : 0));
   ldns_pkt_push_rr(reply.get(), LDNS_SECTION_QUESTION, ldns_rr_clone(question));
   const ldns_rr_type type = ldns_rr_get_type(question);
+  if (type == LDNS_RR_TYPE_SRV && on_service) on_service(text_of(ldns_rr_owner(question)));
   // Programs ask for the other kinds in passing, and so those are not put to the policy.
   if (type != LDNS_RR_TYPE_A && type != LDNS_RR_TYPE_AAAA) return bytes_of(reply);
 
@@ -100,6 +102,7 @@ std::optional<DnsAnswer> read_answer(std::string_view message, std::string_view 
     if (ldns_rr_get_type(record) == type && ldns_rr_rd_count(record) == 1)
       answer.addresses.push_back(text_of(ldns_rr_rdf(record, 0)));
   }
+  answer.has_failed = answer.has_failed || (ldns_pkt_tc(reply.get()) && answer.addresses.empty());
   return answer;
 }
 

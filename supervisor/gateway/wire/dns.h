@@ -13,9 +13,11 @@
 namespace licol::gateway {
 
 // `look_up` gets a name as a zone file would spell it, and gives its address, or nothing if it does not
-// exist. Returns the reply, which is empty for what is no question.
+// exist. `on_service` learns of each SRV question, which gets no record. Returns the reply, which is empty
+// for what is no question.
 [[nodiscard]] std::string answer_question(
-    std::string_view message, const std::function<std::optional<in_addr_t>(const std::string&)>& look_up);
+    std::string_view message, const std::function<std::optional<in_addr_t>(const std::string&)>& look_up,
+    const std::function<void(const std::string&)>& on_service = {});
 
 // `host` is normal.
 [[nodiscard]] std::string make_question(const std::string& host, int family);

@@ -100,6 +100,24 @@ bool has_bare_line_feed(std::string_view input) {
   return false;
 }
 
+// Clients take bare line feeds, a status with no reason and a length that is given twice. Returns whether the
+// head is whole.
+bool tidy_reply(std::string& input) {
+  const std::size_t last = std::min(input.find("\n\n"), input.find("\n\r\n"));
+  if (last == std::string::npos) return false;
+  std::string head;
+  std::string length;
+  for (std::string_view line : split(std::string_view(input).substr(0, last), "\n")) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    const std::string lower = policy::lower_case(line);
+    if (lower.starts_with("content-length:") && std::exchange(length, lower) == lower) continue;
+    const bool lacks_reason = head.empty() && std::ranges::count(line, ' ') == 1;
+    head.append(line).append(lacks_reason ? " \r\n" : "\r\n");
+  }
+  input.replace(0, input.find('\n', last + 1) + 1, head + "\r\n");
+  return true;
+}
+
 }  // namespace
 
 bool Field::is(std::string_view wanted) const {
@@ -130,7 +148,7 @@ std::string Head::text() const {
   return text + "\r\n";
 }
 
-HttpReader::HttpReader(Kind kind) {
+HttpReader::HttpReader(Kind kind) : is_reply_(kind != Kind::request) {
   if (kind == Kind::request) {
     parser_ = std::make_unique<BeastParser<true>>(false);
   } else {
@@ -143,6 +161,7 @@ HttpReader::~HttpReader() = default;
 Result<std::optional<Head>> HttpReader::take_head(std::string& input) {
   // Some clients end a body with an empty line.
   input.erase(0, std::min(input.find_first_not_of("\r\n"), input.size()));
+  if (is_reply_ && !tidy_reply(input) && input.size() <= kLongestHead) return std::nullopt;
   if (has_bare_line_feed(input)) return fail("a line of its head ends without a carriage return");
   // In one piece, so that the limit counts all of it.
   if (input.size() <= kLongestHead && input.find("\r\n\r\n") == std::string::npos) return std::nullopt;
@@ -160,6 +179,20 @@ Result<bool> HttpReader::take_chunks(std::string& input, std::string& body) {
 
 std::string as_chunk(std::string_view bytes) {
   return fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
+}
+
+std::optional<std::uint64_t> size_of_frame(std::string_view input) {
+  if (input.size() < 2) return std::nullopt;
+  const auto second = static_cast<std::uint8_t>(input[1]);
+  const std::uint64_t short_length = second & 0x7fU;
+  const std::size_t length_bytes = short_length == 127 ? 8 : short_length == 126 ? 2 : 0;
+  if (input.size() < 2 + length_bytes) return std::nullopt;
+  std::uint64_t length = length_bytes == 0 ? short_length : 0;
+  for (const char byte : input.substr(2, length_bytes))
+    length = length << 8U | static_cast<std::uint8_t>(byte);
+  const std::size_t mask_bytes = (second & 0x80U) != 0 ? 4 : 0;
+  return 2 + length_bytes + mask_bytes +
+         std::min<std::uint64_t>(length, std::numeric_limits<std::int64_t>::max());
 }
 
 }  // namespace licol::gateway

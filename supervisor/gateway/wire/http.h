@@ -56,10 +56,14 @@ class HttpReader {
   class Parser;
 
  private:
+  bool is_reply_;
   std::unique_ptr<Parser> parser_;
 };
 
 // An empty one ends the body.
 [[nodiscard]] std::string as_chunk(std::string_view bytes);
+
+// The size of the WebSocket frame that `input` starts with, once enough of it is there to tell.
+[[nodiscard]] std::optional<std::uint64_t> size_of_frame(std::string_view input);
 
 }  // namespace licol::gateway

@@ -9,9 +9,7 @@ namespace licol::gateway {
 namespace {
 
 constexpr std::size_t kMostEchoes = 16;
-// Ordinary data often ends in the first few characters of a key, and holding those back would stall a
-// dialogue.
-constexpr std::size_t kShortestHeld = 4;
+constexpr const char* kTokenSigns = "-_.~+/=";
 
 void replace_each(std::string& text, const std::string& old, const std::string& fresh) {
   for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + old.size()))
@@ -26,13 +24,6 @@ std::string from_base64(std::string_view text) {
   const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;  // OpenSSL counts it as zeros.
   bytes.resize(static_cast<std::size_t>(std::max(size - padding, 0)));
   return bytes;
-}
-
-// The length of the longest end of `text` with which `whole` starts.
-std::size_t overlap(std::string_view text, std::string_view whole) {
-  std::size_t size = std::min(text.size(), whole.size() - 1);
-  while (!text.ends_with(whole.substr(0, size))) --size;
-  return size;
 }
 
 }  // namespace
@@ -72,28 +63,34 @@ bool Keyring::insert(Head& request) {
   return true;
 }
 
+void Keyring::hide(const std::string& text) {
+  echoes_.push_back({text, std::string(text.size(), 'x')});
+}
+
+// The jail can see how much is held back. If that depended on what a key is, the jail could guess one a
+// character at a time.
 std::string Keyring::scrub(std::string_view piece) {
-  std::string text = std::exchange(tail_, {}).append(piece);
-  for (const Swap& echo : echoes_) replace_each(text, echo.real, echo.stand_in);
-  std::size_t kept = 0;
-  std::size_t held = 0;
+  std::string text = std::exchange(held_, {}).append(piece);
+  std::size_t longest = 1;
+  bool are_tokens = true;
   for (const Swap& echo : echoes_) {
-    const std::size_t size = overlap(text, echo.real);
-    const auto shared =
-        static_cast<std::size_t>(std::ranges::mismatch(echo.real, echo.stand_in).in1 - echo.real.begin());
-    kept = std::max(kept, size);
-    if (size >= shared + kShortestHeld) held = std::max(held, size);
+    replace_each(text, echo.real, echo.stand_in);
+    longest = std::max(longest, echo.real.size());
+    are_tokens = are_tokens && policy::is_word(echo.real, kTokenSigns);
   }
-  const std::size_t start = std::exchange(passed_, 0);
-  const std::size_t end = std::max(start, text.size() - held);
-  kept = std::max(kept, text.size() - end);
-  tail_ = text.substr(text.size() - kept);
-  passed_ = kept - (text.size() - end);
-  return text.substr(start, end - start);
+  const auto may_be_in_key = [&](char byte) {
+    return are_tokens ? policy::is_word({&byte, 1}, kTokenSigns) : byte >= ' ' && byte <= '~';
+  };
+  const auto run =
+      static_cast<std::size_t>(std::find_if_not(text.rbegin(), text.rend(), may_be_in_key) - text.rbegin());
+  const std::size_t end = text.size() - std::min(run, longest - 1);
+  held_ = text.substr(end);
+  text.resize(end);
+  return text;
 }
 
 std::string Keyring::flush() {
-  return std::exchange(tail_, {}).substr(std::exchange(passed_, 0));
+  return std::exchange(held_, {});
 }
 
 }  // namespace licol::gateway

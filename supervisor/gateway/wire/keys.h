@@ -18,12 +18,15 @@ class Keyring {
  public:
   explicit Keyring(std::vector<Swap> keys) : keys_(keys), echoes_(std::move(keys)) {}
 
-  [[nodiscard]] bool is_empty() const { return keys_.empty(); }
+  [[nodiscard]] bool is_empty() const { return echoes_.empty(); }
 
   // Returns whether the request now holds a key. Then it also asks for a reply that can be searched.
   bool insert(Head& request);
 
-  // For a stream in pieces. Holds back the end of one if a key may begin there, until the next or `flush`.
+  // For a secret that the gateway adds by itself.
+  void hide(const std::string& text);
+
+  // For a stream in pieces. Holds back the last word of each, until the next or `flush`.
   [[nodiscard]] std::string scrub(std::string_view piece);
   [[nodiscard]] std::string flush();
 
@@ -32,8 +35,7 @@ class Keyring {
 
   std::vector<Swap> keys_;
   std::vector<Swap> echoes_;  // Also as Basic authentication spelled them.
-  std::string tail_;          // The end of the stream so far.
-  std::size_t passed_ = 0;    // How much of that has gone on.
+  std::string held_;
 };
 
 [[nodiscard]] std::string to_base64(std::string_view bytes);

@@ -13,6 +13,18 @@ constexpr std::array kMethodFields{"x-http-method-override", "x-http-method", "x
 constexpr std::array kPathFields{"x-original-url", "x-rewrite-url"};
 constexpr std::array kMethodsWithBodies{"POST", "PUT", "PATCH"};
 
+std::string as_cgi_reads(std::string_view name) {
+  std::string folded = policy::lower_case(name);
+  std::ranges::replace(folded, '_', '-');
+  return folded;
+}
+
+// The user may paste this into a shell, and the jail chose it. Empty unless it is safe there and has no
+// wildcard.
+std::string as_flag_value(const std::string& target) {
+  return policy::is_word(target, " -._~:/%@+=,") ? "'" + target + "'" : "";
+}
+
 // Leaves the path and the query. Returns false if the target names another host.
 bool strip_authority(std::string& target, const policy::Endpoint& endpoint) {
   const std::string lower = policy::lower_case(target.substr(0, 8));
@@ -42,8 +54,8 @@ std::optional<Refusal> judge_by_rules(Head& head, const policy::Endpoint& endpoi
   if (!path)
     return refusal_of_form(head.method + ' ' + endpoint.text() + typed, "the path is malformed or ambiguous");
   std::vector<std::string> methods{head.method};
-  for (const char* name : kMethodFields) {
-    for (const std::string& method : head.values(name)) methods.push_back(method);
+  for (const Field& field : head.fields) {
+    if (contains(kMethodFields, as_cgi_reads(field.name))) methods.push_back(field.value);
   }
   for (const std::string& method : methods) {
     const std::string target = method + ' ' + endpoint.text() + path->normal;
@@ -51,9 +63,10 @@ std::optional<Refusal> judge_by_rules(Head& head, const policy::Endpoint& endpoi
       return refusal_of_form(target, "the method is not in capitals");
     const policy::Decision decision = rules.judge_request(endpoint, method, *path);
     if (decision.verdict != policy::Verdict::allow)
-      return refusal_by_rule(target, decision, "'" + target + "'");
+      return refusal_by_rule(target, decision, as_flag_value(target));
   }
-  for (const char* name : kPathFields) head.remove(name);
+  std::erase_if(head.fields,
+                [](const Field& field) { return contains(kPathFields, as_cgi_reads(field.name)); });
   head.target.replace(0, typed.size(), path->normal);
   return std::nullopt;
 }
@@ -70,7 +83,7 @@ Refusal refusal_by_rule(std::string target, const policy::Decision& decision, co
                            ? "it needs approval, and there is nobody to ask"
                        : is_unnamed ? "not allowed"
                                     : "denied";
-  if (is_unnamed) reason += fmt::format("; --net {} allows it", flag);
+  if (is_unnamed && !flag.empty()) reason += fmt::format("; --net {} allows it", flag);
   return {std::move(target), decision, std::move(reason)};
 }
 
@@ -90,6 +103,9 @@ std::optional<Refusal> admit_request(Head& head, const policy::Endpoint& endpoin
   } else if (!agrees(hosts[0], endpoint)) {
     return refuse("the request is for another host, " + policy::excerpt(hosts[0]));
   }
+  // Another spelling might select the server's default site.
+  Field& host = *std::ranges::find_if(head.fields, [](const Field& field) { return field.is("host"); });
+  host.value = host.value.find(':') == std::string::npos ? endpoint.host : endpoint.text();
   if (!strip_authority(head.target, endpoint)) return refuse("the request's target is on another host");
   if (policy::lower_case(head.method) == "connect") return refuse("CONNECT would lead to another host");
   if (!head.target.starts_with('/') && head.target != "*") return refuse("the request's target is malformed");

@@ -58,7 +58,7 @@ TEST(Opening, AHelloGivesItsNameOnlyWhenWholeEvenInTinyRecords) {
 TEST(Requests, AreWrittenAnewOrRefused) {
   EXPECT_EQ(
       admitted("GET http://A.test:80/x HTTP/1.1\r\nHost: a.test.\r\nA: b\r\n c\r\nUpgrade: h2c\r\n\r\n"),
-      "GET /x HTTP/1.1\r\nHost: a.test.\r\nA: b c\r\n\r\n");
+      "GET /x HTTP/1.1\r\nHost: a.test\r\nA: b c\r\n\r\n");
   EXPECT_EQ(admitted("GET / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 1\r\n\r\n"),
             "GET / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 1\r\nConnection: close\r\n\r\n");
   for (const char* fields :
@@ -88,7 +88,7 @@ TEST(Dns, AnAnswerCountsOnlyForItsQuestion) {
   }
 }
 
-TEST(Keyring, ScrubsAcrossAnyCutAndLetsAtMostThreeCharactersThrough) {
+TEST(Keyring, ScrubsAcrossAnyCut) {
   std::mt19937 random(1);
   const Swap key{"sk-abcdefghijklmnop", "sk-ABCDEFGHIJKLMNOP"};
   for (int round = 0; round < 2000; ++round) {
@@ -103,13 +103,43 @@ TEST(Keyring, ScrubsAcrossAnyCutAndLetsAtMostThreeCharactersThrough) {
     for (std::size_t at = 0, size = 0; at < text.size(); at += size)
       passed += keyring.scrub(text.substr(at, size = 1 + random() % 9));
     passed += keyring.flush();
-    for (std::size_t at = expected.find(key.stand_in); at != std::string::npos;
-         at = expected.find(key.stand_in, at + 1))
-      passed.replace(at + 3, 3, "ABC");
     ASSERT_EQ(passed, expected);
     ASSERT_EQ(expected.find(key.real), std::string::npos);
   }
-  EXPECT_EQ(Keyring({key}).scrub("a dialogue that ends in s"), "a dialogue that ends in s");
+  EXPECT_EQ(Keyring({key}).scrub("data: a whole line\n"), "data: a whole line\n");
+}
+
+TEST(Keyring, WhatIsHeldBackTellsNothingOfTheKey) {
+  const Swap one{"0123456789abcdef", "5555555555555555"};
+  const Swap other{"fedcba9876543210", one.stand_in};
+  for (std::size_t size = 1; size < one.real.size(); ++size) {
+    const std::string guess = "guess " + one.real.substr(0, size);
+    EXPECT_EQ(Keyring({one}).scrub(guess), Keyring({other}).scrub(guess));
+  }
+  Keyring with_spaces(std::vector{Swap{"pass phrase!", "standsinhere"}});
+  std::string passed = with_spaces.scrub("\npass ph");
+  passed += with_spaces.scrub("rase!\n");
+  EXPECT_EQ(passed, "\nstandsinhere\n");
+}
+
+TEST(Replies, AreTidiedWhereClientsAreLenient) {
+  for (std::string reply :
+       {"HTTP/1.1 200\r\nContent-Length: 2\r\n\r\n\n\n", "HTTP/1.1 200 \nContent-Length: 2\n\n\n\n",
+        "HTTP/1.1 200 \r\nContent-Length: 2\r\ncontent-length: 2\r\n\r\n\n\n"}) {
+    const auto head = HttpReader(HttpReader::Kind::response).take_head(reply);
+    EXPECT_EQ(head.value().value().text(), "HTTP/1.1 200 \r\nContent-Length: 2\r\n\r\n");
+    EXPECT_EQ(reply, "\n\n");
+  }
+  std::string ambiguous = "HTTP/1.1 200 OK\nContent-Length: 2\nContent-Length: 3\n\n";
+  EXPECT_FALSE(HttpReader(HttpReader::Kind::response).take_head(ambiguous));
+}
+
+TEST(Frames, GiveTheirSize) {
+  EXPECT_EQ(size_of_frame("\x81\x05"), 7U);
+  EXPECT_EQ(size_of_frame("\x81\x85"), 11U);
+  EXPECT_EQ(size_of_frame("\x82\x7e\x01\x01"), 4U + 257);
+  EXPECT_EQ(size_of_frame({"\x82\x7f\0\0\0\0\0\1\0\0", 10}), 10U + 65536);
+  EXPECT_EQ(size_of_frame("\x82\x7e\x01"), std::nullopt);
 }
 
 TEST(StandIns, KeepTheShapeAndNothingElse) {

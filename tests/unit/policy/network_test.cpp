@@ -64,7 +64,7 @@ TEST(UrlPaths, AreNormalOrRefused) {
     EXPECT_EQ(read_url_path(typed).value_or(UrlPath{}).normal, normal);
   }
   for (const char* typed : {"", "a", "/%", "/%4", "/%zz", "/%00", "/a b", "/a#b", "/a/..%2fb", "/a/..;/b",
-                            "/a\\..\\b", "/%252e%252e/"})
+                            "/a\\..\\b", "/%252e%252e/", "/;%2fa/b"})
     EXPECT_FALSE(read_url_path(typed)) << typed;
 }
 
@@ -88,6 +88,24 @@ TEST_F(NetworkPolicy, RulesNameWholeLabelsAndTheirPorts) {
                                "xb.test:8443", "x.b.test:443", "c.test:80", "no.d.test:80"})
     EXPECT_EQ(connecting(endpoint), Verdict::deny) << endpoint;
   EXPECT_EQ(connecting("ask.d.test:80"), Verdict::ask);
+}
+
+TEST_F(NetworkPolicy, ARefusalOfAHostHoldsOnEveryPort) {
+  user("[network]\nallow = ['*.a.test:8443']\nask = ['ask.a.test']\ndeny = ['no.a.test', '192.0.2.1']");
+  EXPECT_EQ(connecting("x.a.test:8443"), Verdict::allow);
+  EXPECT_EQ(connecting("no.a.test:8443"), Verdict::deny);
+  EXPECT_EQ(connecting("ask.a.test:8443"), Verdict::ask);
+  EXPECT_EQ(connecting("ask.a.test:22"), Verdict::deny);
+  const NetRules rules(merged().network);
+  for (const char* address : {"192.0.2.1", "::ffff:192.0.2.1", "64:ff9b::c000:201", "2002:c000:201::1"})
+    EXPECT_NE(rules.denial_of({unwrapped(address), 8443}), nullptr) << address;
+  EXPECT_EQ(rules.denial_of({unwrapped("::ffff:192.0.2.2"), 8443}), nullptr);
+}
+
+TEST_F(NetworkPolicy, ASchemeOpensNoOtherProtocol) {
+  user("[network]\nallow = ['https://a.test', 'https://b.test:443']");
+  EXPECT_FALSE(NetRules(merged().network).judge_connection({"a.test", 443}).names_port);
+  EXPECT_TRUE(NetRules(merged().network).judge_connection({"b.test", 443}).names_port);
 }
 
 TEST_F(NetworkPolicy, OnlyARuleThatSpellsAPrivateAddressOpensIt) {
