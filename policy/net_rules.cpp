@@ -88,12 +88,11 @@ Passage NetRules::judge_connection(const Endpoint& endpoint) const {
 }
 
 Decision NetRules::judge_host(const std::string& host) const {
-  const Decision usual = judge_connection({host, 443});
   for (const std::uint16_t port : ports()) {
-    const Decision decision = judge_connection({host, port});
+    Decision decision = judge_connection({host, port});
     if (decision.verdict == Verdict::allow) return decision;
   }
-  return usual;
+  return judge_connection({host, 443});
 }
 
 Decision NetRules::judge_request(const Endpoint& endpoint, std::string_view method,

@@ -62,7 +62,7 @@ bool measure(const Part& part) {
 }  // namespace
 }  // namespace licol::test
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace licol::test;
   const auto is_chosen = [&](const Part& part) { return argc == 1 || part.name == argv[1]; };
   if (geteuid() != 0 || argc > 2 || std::ranges::none_of(kParts, is_chosen)) {
@@ -70,6 +70,11 @@ int main(int argc, char** argv) {
     return 1;
   }
   installation();
-  return std::ranges::all_of(kParts, [&](const Part& part) { return !is_chosen(part) || measure(part); }) ? 0
-                                                                                                          : 1;
+  for (const Part& part : kParts) {
+    if (is_chosen(part) && !measure(part)) return 1;
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "benchmark: %s\n", error.what());
+  return 1;
 }

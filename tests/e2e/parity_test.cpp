@@ -118,6 +118,7 @@ TEST_P(Tools, NpmInstallsAndRemovesAPackageThatShipsGuardedNames) {
       "echo '{\"name\":\"p\",\"version\":\"1.0.0\",\"bin\":\"p.js\"}' >package/package.json; "
       "printf '#!/usr/bin/env node\\nconsole.log(42)' >package/p.js; tar czf $OLDPWD/p.tgz package; cd "
       "$OLDPWD; "
+      "export npm_config_update_notifier=false; "
       "echo {} >package.json; npm -s install --offline ./p.tgz; node_modules/.bin/p; find node_modules/p | "
       "sort; "
       "npm -s ci --offline; npm -s uninstall --offline p; ls",
