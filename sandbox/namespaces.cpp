@@ -56,7 +56,7 @@ Result<Child> spawn_init(const Fd& program, const Channel& channel) {
 }
 
 Result<> enter_namespaces(int clone_flags) {
-  const Fd own = TRY(open_at(AT_FDCWD, "/proc/self/ns", O_PATH | O_DIRECTORY));
+  const Fd own = TRY(open_at(AT_FDCWD, "/proc/thread-self/ns", O_PATH | O_DIRECTORY));
   for (const auto& [flag, name] : kNamespaceKinds) {
     if ((clone_flags & flag) == 0) continue;
     const std::string before = TRY(read_link(own.get(), name));

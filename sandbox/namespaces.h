@@ -19,7 +19,7 @@ struct Ids {
 // process's own ids and no others.
 [[nodiscard]] Result<Child> spawn_init(const Fd& program, const Channel& channel);
 
-// For init: moves into a new namespace of each kind in `clone_flags`, and checks that it did.
+// For init: moves this thread into a new namespace of each kind in `clone_flags`, and checks that it did.
 [[nodiscard]] Result<> enter_namespaces(int clone_flags);
 
 // For init: checks that it is PID 1, an ordinary user, and bound to die with the thread that started it.

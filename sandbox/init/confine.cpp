@@ -6,7 +6,7 @@
 
 #include <limits>
 
-#include "sandbox/links.h"
+#include "sandbox/init/pending_network.h"
 #include "sandbox/namespaces.h"
 #include "sandbox/os/files.h"
 #include "sandbox/privileges.h"
@@ -79,8 +79,8 @@ Result<> hand_over(const Channel& supervisor, Fd listener) {
 Result<Confined> confine(const Channel& supervisor) {
   TRY(confirm_nothing_was_inherited(supervisor));
   // These need no spec, so they are made while the supervisor is still working that out.
-  TRY(enter_namespaces(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS));
-  TRY(bring_up_loopback());
+  TRY(enter_namespaces(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS));
+  PendingNetwork network;
   const Landlock landlock = TRY(Landlock::create());
 
   auto [launch, received_fds] = TRY(supervisor.receive<Launch>());
@@ -93,7 +93,8 @@ Result<Confined> confine(const Channel& supervisor) {
   TRY(join_cgroups(fds.subspan(kFirstCgroupDoor)));
   TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
   Streams streams = TRY(Streams::admit(fds.subspan(kFirstStream), launch.terminal, landlock));
-  const EnteredView view = TRY(enter_view(spec.view, landlock));  // The last step that needs a capability.
+  const EnteredView view = TRY(enter_view(spec.view, landlock));
+  TRY(network.enter());  // The last step that needs a capability.
   TRY(hand_over(supervisor, view));
   TRY(drop_privileges());  // Sets no_new_privs, which the next two require.
   TRY(enforce(landlock, view.canary));

@@ -15,8 +15,8 @@ constexpr std::string_view kSystemPaths =
 
 // For the host's root, file modes hide nothing, so /etc holds only what tools need and what keeps no secret.
 constexpr std::string_view kPublicEtcNames =
-    "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release debian_version lsb- "
-    "release profile profile.d bash.bashrc inputrc terminfo locale.alias mime.types protocols services "
+    "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release debian_version "
+    "lsb-release profile profile.d bash.bashrc inputrc terminfo locale.alias mime.types protocols services "
     "gitconfig fonts python3* perl java* maven R php gdb vim xml fpc*.cfg crypto-policies";
 constexpr std::string_view kPublicEtcPaths =
     "/etc/ssl/certs /etc/ssl/openssl.cnf /etc/ssl/cert.pem /etc/pki/ca-trust /etc/pki/tls/certs "
