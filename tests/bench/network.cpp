@@ -81,13 +81,21 @@ void measure_network(std::string_view mode) {
   write_file(home + "/.config/licol/policy.toml",
              "[network]\nallow = ['web.test:8080']\nhosts = { 'web.test' = '127.0.0.1' }");
   const Words jail{licol_program(), "run", "--"};
-  const Words curl{"/usr/bin/curl", "-fso", "/dev/null"};
-  compare(fmt::format("400 MB download, {}", mode), 15, jail + curl + Words{"web.test:8080/big"}, "native",
-          curl + Words{"127.0.0.1:8080/big"});
+  Start start{{}, {{"HOME", home}, {"PATH", "/usr/bin:/bin"}}, std::filesystem::current_path()};
+  const Words curl{"/usr/bin/curl", "-fso", "/dev/null", "-w", "%{time_total}"};
+  const Words ours_download = jail + curl + Words{"web.test:8080/big"};
+  const Words native_download = curl + Words{"127.0.0.1:8080/big"};
+  const auto by_curls_clock = [&](const Words& command) {
+    start.command = command;
+    const Outcome outcome = run(start);
+    if (outcome.status != 0) throw std::runtime_error("the download failed: " + outcome.errors);
+    return 1000 * std::stod(outcome.output);
+  };
+  compare(fmt::format("400 MB download, {}", mode), 41, ours_download, "native", native_download,
+          by_curls_clock);
+  compare("the same, with start and end", 41, ours_download, "native", native_download);
 
-  Start start{{"python3", "-c", kClient, "127.0.0.1"},
-              {{"HOME", home}, {"PATH", "/usr/bin:/bin"}},
-              std::filesystem::current_path()};
+  start.command = {"python3", "-c", kClient, "127.0.0.1"};
   const double native = std::stod(run(start).output);
   start.command = jail + Words{"python3", "-c", kClient, "web.test"};
   Process client(start);

@@ -13,8 +13,9 @@ namespace {
 // command.
 constexpr std::chrono::milliseconds kRest{30};
 
+}  // namespace
+
 double milliseconds_to_run(const Words& command) {
-  std::this_thread::sleep_for(kRest);
   const std::vector<char*> arguments = c_array(command);
   const Fd null = open_at(AT_FDCWD, "/dev/null", O_RDWR).value();
   const auto began = std::chrono::steady_clock::now();
@@ -26,8 +27,6 @@ double milliseconds_to_run(const Words& command) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count();
 }
 
-}  // namespace
-
 double median(std::vector<double> samples) {
   std::ranges::sort(samples);
   return samples[samples.size() / 2];
@@ -38,12 +37,14 @@ void run_script(const std::string& script) {
 }
 
 void compare(std::string_view label, int rounds, const Words& ours, std::string_view their_name,
-             const Words& theirs) {
+             const Words& theirs, const Stopwatch& stopwatch) {
   std::vector<double> our_times;
   std::vector<double> their_times;
   for (int round = -1 - rounds / 20; round < rounds; ++round) {  // The first warm the caches.
-    const double our_time = milliseconds_to_run(ours);
-    const double their_time = milliseconds_to_run(theirs);
+    std::this_thread::sleep_for(kRest);
+    const double our_time = stopwatch(ours);
+    std::this_thread::sleep_for(kRest);
+    const double their_time = stopwatch(theirs);
     if (round < 0) continue;
     our_times.push_back(our_time);
     their_times.push_back(their_time);
