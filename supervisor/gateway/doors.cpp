@@ -55,6 +55,8 @@ Result<JailDoors> build_network(const Fd& init, const std::set<std::uint16_t>& p
   const Fd jail = TRY(sandbox::enter_dead_end());
   // Or only a few datagrams each second are refused, and the rest go unanswered. A container may forbid this.
   std::ignore = write_control(AT_FDCWD, "/proc/sys/net/ipv4/icmp_ratemask", "0");
+  // Room for two of a download's batches.
+  std::ignore = write_control(AT_FDCWD, "/proc/sys/net/ipv4/tcp_wmem", "4096 16384 8388608");
   JailDoors doors;
   for (const std::uint16_t port : ports) {
     Fd listener = TRY(bound_ipv4(SOCK_STREAM, INADDR_ANY, port));

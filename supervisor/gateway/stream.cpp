@@ -13,6 +13,10 @@ namespace {
 
 constexpr std::size_t kReadBytes = 64 << 10;
 constexpr int kPipeBytes = 1 << 20;
+constexpr int kLargestBatch = 4 << 20;  // A pipe counts pieces, and a socket's may be larger than a page.
+constexpr int kTorrentBytes = 256 << 10;
+constexpr int kGatheredBytes = 2 << 20;
+constexpr std::chrono::milliseconds kLongestGathering{4};
 constexpr std::size_t kMostIdlePipes = 4;
 constexpr std::size_t kBytesPerTurn = 1 << 20;
 
@@ -141,8 +145,25 @@ Task<> Stream::write(
 
 Task<> Stream::await_room_in(Stream& other) {
   // Or each packet that arrives here meanwhile would wake the gateway for nothing.
-  socket_.set_option(Socket::receive_low_watermark(kPipeBytes));
+  socket_.set_option(Socket::receive_low_watermark(kGatheredBytes));
   co_await other.socket_.async_wait(Socket::wait_write, asio::use_awaitable);
+  socket_.set_option(Socket::receive_low_watermark(1));
+}
+
+// A torrent is left to gather for a moment, as each waking of the gateway takes a processor from its ends.
+Task<> Stream::await_batch(std::uint64_t most) {
+  if (last_batch_ < kTorrentBytes) {
+    co_await socket_.async_wait(Socket::wait_read, asio::use_awaitable);
+    co_return;
+  }
+  const auto patience = std::make_shared<asio::steady_timer>(socket_.get_executor(), kLongestGathering);
+  patience->async_wait([this, waiting = std::weak_ptr(patience)](boost::system::error_code ignored) {
+    // The kernel then reports whatever has arrived.
+    if (!waiting.expired()) socket_.set_option(Socket::receive_low_watermark(1), ignored);
+  });
+  const auto wanted = static_cast<int>(std::min<std::uint64_t>(most, kGatheredBytes));
+  socket_.set_option(Socket::receive_low_watermark(wanted));
+  co_await socket_.async_wait(Socket::wait_read, asio::use_awaitable);
   socket_.set_option(Socket::receive_low_watermark(1));
 }
 
@@ -151,7 +172,7 @@ Task<std::uint64_t> Stream::splice_to(Stream& other, std::uint64_t most) {
   for (bool has_waited = false;;) {
     Pipe pipe = borrow_pipe();
     const ssize_t size = splice(socket_.native_handle(), nullptr, pipe.writer.get(), nullptr,
-                                std::min<std::uint64_t>(most, kPipeBytes), SPLICE_F_NONBLOCK);
+                                std::min<std::uint64_t>(most, kLargestBatch), SPLICE_F_NONBLOCK);
     if (size < 0 && errno != EAGAIN) throw_errno();
     for (ssize_t left = size; left > 0;) {
       const ssize_t moved = splice(pipe.reader.get(), nullptr, other.socket_.native_handle(), nullptr,
@@ -163,6 +184,8 @@ Task<std::uint64_t> Stream::splice_to(Stream& other, std::uint64_t most) {
     }
     give_back(std::move(pipe));
     if (size >= 0) {
+      // What trickled in while the last batch was being passed on says nothing of the pace.
+      last_batch_ = has_waited ? size : std::max(last_batch_, size);
       co_await take_turns(static_cast<std::size_t>(size));
       co_return static_cast<std::uint64_t>(size);
     }
@@ -171,7 +194,7 @@ Task<std::uint64_t> Stream::splice_to(Stream& other, std::uint64_t most) {
       co_await read();
       co_return 0;
     }
-    co_await socket_.async_wait(Socket::wait_read, asio::use_awaitable);
+    co_await await_batch(most);
   }
 }
 

@@ -50,11 +50,13 @@ class Stream {
   Task<bool> await_tls(int returned);
   Task<> take_turns(std::size_t bytes);
   Task<> await_room_in(Stream& other);
+  Task<> await_batch(std::uint64_t most);
   Task<std::uint64_t> splice_to(Stream& other, std::uint64_t most);
 
   Socket socket_;
   TlsSession tls_;
   std::size_t since_pause_ = 0;
+  ssize_t last_batch_ = 0;
 };
 
 // Lets one task wait until another has changed something.

@@ -109,11 +109,11 @@ class Web(http.server.BaseHTTPRequestHandler):
 
 
 class Counter(socketserver.StreamRequestHandler):
-    """Speaks first, and answers only once the client has closed its half."""
+    """Speaks first, and answers only once the client has ended a line or closed its half."""
 
     def handle(self):
         self.wfile.write(b"ready\n")
-        self.wfile.write(b"%d\n" % len(self.rfile.read()))
+        self.wfile.write(b"%d\n" % len(self.rfile.readline()))
 
 
 class Proxy(socketserver.BaseRequestHandler):

@@ -239,6 +239,23 @@ print(statuses(talk.makefile().read())))");
       << outcome;
 }
 
+TEST_P(NetworkRules, TheLastByteOfATorrentIsNotHeldBack) {
+  use_network("allow = ['web.test:7000']");
+  EXPECT_THAT(python(R"(
+import time
+def bytes_lost(size):
+    talk = dial("web.test", 7000)
+    talk.settimeout(30)
+    talk.recv(6)
+    talk.sendall(b"x" * size)
+    time.sleep(0.03)
+    talk.sendall(b"\n")
+    return size + 1 - int(talk.recv(20))
+# Whether a burst counts as a torrent depends on how it is scheduled, so there are many.
+print({bytes_lost(size) for size in range(500000, 8000000, 250000)}))"),
+              Prints("{0}\n"));
+}
+
 TEST_P(NetworkRules, ACompanyProxyCarriesWhatIsAllowed) {
   const std::string script =
       "curl -s https://web.test http://web.test/a https://other.test; ! curl -s six.test; ! env | grep -i "
@@ -262,7 +279,7 @@ TEST_P(NetworkRules, ACompanyProxyCarriesWhatIsAllowed) {
 
 TEST_P(NetworkRules, AGatewayThatCannotConfineItselfGivesNoNetwork) {
   Start start = jailed({"curl", "-s", "web.test"}, {"--net", "web.test"});
-  start.steps.push_back(break_call({"setns"}, EIO));
+  start.steps.push_back(break_call(entering_a_jail(), EIO));
   EXPECT_THAT(run(start), Exits(6, "the jail has no network: cannot enter the jail"));
   // Only the gateway's filter is loaded with no flags.
   start.steps.back() = break_call({"seccomp", {{1, SCMP_CMP_EQ, 0, 0}}}, 0);

@@ -239,7 +239,7 @@ TEST_P(LateSecrets, AreStillMaskedAndItIsSaidWhenWatchesRunOut) {
 }
 
 TEST_P(LateSecrets, EndTheRunIfTheyCannotBeMasked) {
-  base_.steps.push_back(break_call({"setns"}, EPERM));
+  base_.steps.push_back(break_call(entering_a_jail(), EPERM));
   Process jail(jailed({"sh", "-c", "echo ready; sleep 600"}));
   jail.expect("ready\n");
   save(".env");

@@ -39,8 +39,9 @@ struct Pipe {
   for (const auto& step : start.steps) step();
   if (start.user) {
     for (const int stream : {0, 1, 2}) {
-      const mode_t type = status_of(stream)->st_mode;
-      if (S_ISFIFO(type) || isatty(stream) == 1) must(fchown(stream, *start.user, *start.user), "fchown");
+      const auto status = status_of(stream);
+      if ((status && S_ISFIFO(status->st_mode)) || isatty(stream) == 1)
+        must(fchown(stream, *start.user, *start.user), "fchown");
     }
     become_user(*start.user);
   }
