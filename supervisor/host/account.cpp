@@ -23,9 +23,8 @@ Account from_number(uid_t user) {
   return entry != nullptr ? from_entry(*entry) : Account{user, user, "user", ""};
 }
 
-// NAME, UID or UID:GID.
-Result<Account> from_text(const std::string& text) {
-  if (const passwd* entry = getpwnam(text.c_str())) return from_entry(*entry);
+// UID or UID:GID.
+Result<Account> from_ids(const std::string& text) {
   const std::size_t colon = text.find(':');
   const auto user = parse_number<uid_t>(std::string_view(text).substr(0, colon));
   const auto group =
@@ -39,6 +38,11 @@ Result<Account> from_text(const std::string& text) {
   return account;
 }
 
+Result<Account> from_text(const std::string& text) {
+  const passwd* entry = getpwnam(text.c_str());
+  return entry != nullptr ? from_entry(*entry) : from_ids(text);
+}
+
 bool is_owned_by(const std::string& path, uid_t user) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 && status.st_uid == user;
@@ -48,7 +52,7 @@ Result<Account> choose_user(const std::optional<std::string>& named, const Varia
   if (geteuid() == 0 && named) return from_text(*named);
   if (geteuid() == 0 && variables.contains("SUDO_UID")) {
     const std::string group = value_of(variables, "SUDO_GID");
-    return from_text(variables.at("SUDO_UID") + (group.empty() ? "" : ":" + group));
+    return from_ids(variables.at("SUDO_UID") + (group.empty() ? "" : ":" + group));
   }
   if (named) {
     const Account other = TRY(from_text(*named));
