@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <optional>
 
 #include <fmt/core.h>
@@ -12,6 +12,11 @@
 
 namespace licol::policy {
 namespace {
+
+// std::round, like std::from_chars for a double, would have every start load the maths library.
+double nearest_whole(double positive) {
+  return std::floor(positive + 0.5);
+}
 
 constexpr std::string_view kSizeLetters = "BKMGT";
 constexpr double kMebibyte = 1024.0 * 1024;
@@ -46,11 +51,10 @@ void skip_blanks(std::string_view& text) {
 // Takes a number and the unit after it. Signs, exponents, "inf" and "nan" are not numbers here.
 std::optional<Quantity> take_quantity(std::string_view& text) {
   skip_blanks(text);
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
-  Quantity quantity;
-  const char* const end = digits.data() + digits.size();
-  const auto parsed = std::from_chars(digits.data(), end, quantity.number, std::chars_format::fixed);
-  if (parsed.ec != std::errc{} || parsed.ptr != end) return std::nullopt;
+  const std::string digits(text.substr(0, text.find_first_not_of("0123456789.")));
+  char* end = nullptr;
+  Quantity quantity{std::strtod(digits.c_str(), &end)};  // licol stays in the C locale.
+  if (digits.empty() || *end != '\0' || !std::isfinite(quantity.number)) return std::nullopt;
   text.remove_prefix(digits.size());
   skip_blanks(text);
   quantity.unit = lower_case(text.substr(0, text.find_first_of("0123456789. \t")));
@@ -110,8 +114,8 @@ Result<std::uint64_t> share_of_memory(double percent, std::uint64_t physical_mem
 std::string format_size(std::uint64_t bytes) {
   auto amount = static_cast<double>(bytes);
   std::size_t power = 0;
-  for (; std::round(amount * 10) >= 10240 && power + 1 < kSizeLetters.size(); ++power) amount /= 1024;
-  return fmt::format("{}{}", std::round(amount * 10) / 10, kSizeLetters[power]);
+  for (; nearest_whole(amount * 10) >= 10240 && power + 1 < kSizeLetters.size(); ++power) amount /= 1024;
+  return fmt::format("{}{}", nearest_whole(amount * 10) / 10, kSizeLetters[power]);
 }
 
 std::string format_exact_size(std::uint64_t bytes) {
@@ -158,7 +162,7 @@ Result<std::chrono::milliseconds> parse_duration(std::string_view text, const Or
   if (*total < 1 || *total > kMaxMilliseconds) {
     return refuse(origin, "the duration " + excerpt(text) + " is out of range", "give between 1ms and 3650d");
   }
-  return std::chrono::milliseconds(std::llround(*total));
+  return std::chrono::milliseconds(static_cast<std::int64_t>(nearest_whole(*total)));
 }
 
 Result<std::uint64_t> parse_processes(std::string_view text, const Origin& origin) {

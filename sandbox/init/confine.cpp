@@ -80,10 +80,10 @@ Result<Confined> confine(const Channel& supervisor) {
   TRY(confirm_nothing_was_inherited(supervisor));
   // These need no spec, so they are made while the supervisor is still working that out.
   TRY(enter_namespaces(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS));
-  PendingNetwork network;
   const Landlock landlock = TRY(Landlock::create());
 
   auto [launch, received_fds] = TRY(supervisor.receive<Launch>());
+  PendingNetwork network;  // Any sooner, it would take a processor from the supervisor.
   const std::span<Fd> fds = received_fds;
   if (fds.size() < kFirstCgroupDoor) return fail_with(EBADMSG, "read the jail's spec");
   const std::string encoded = TRY(read_all(fds[0].get(), std::numeric_limits<std::size_t>::max()));

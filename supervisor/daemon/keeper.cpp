@@ -55,7 +55,6 @@ Result<> serve_until_end(const Channel& supervisor, const Child& init, const std
 
 Result<Ended> keep(const Channel& supervisor, const Fd& init_program, const std::optional<CgroupHome>& home) {
   const Child init = TRY(start_jail(supervisor, init_program));
-  move_away(pthread_self());  // Init has the longest way to go.
   Cgroup cgroup;
   const Result<> served = serve_until_end(supervisor, init, home, cgroup);
   // The kernel lets init be reaped only after every other process in its namespace.
