@@ -1,6 +1,7 @@
 #include "support/own_cgroups.h"
 
 #include <filesystem>
+#include <thread>
 
 #include "sandbox/cgroup/locate.h"
 #include "sandbox/os/files.h"
@@ -22,6 +23,12 @@ void join_slice_of(uid_t user) {
   wait_until([&] { return contents_of("/proc/self/cgroup").find(unit) != std::string::npos; }, unit);
 }
 
+// A process may outlive its parent for a moment, as bubblewrap's init does.
+void remove_once_empty(const std::string& folder) {
+  for (int tries = 0; tries < 100 && rmdir(folder.c_str()) != 0 && errno == EBUSY; ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
 }  // namespace
 
 bool host_has_cgroup_v2() {
@@ -38,8 +45,8 @@ OwnCgroups::OwnCgroups(const std::string& name, std::optional<uid_t> delegated_t
 }
 
 OwnCgroups::~OwnCgroups() {
-  for (const std::string& folder : children()) rmdir(folder.c_str());
-  for (const std::string& folder : folders_) rmdir(folder.c_str());
+  for (const std::string& folder : children()) remove_once_empty(folder);
+  for (const std::string& folder : folders_) remove_once_empty(folder);
 }
 
 void OwnCgroups::enter() const {
