@@ -118,6 +118,10 @@ Result<> await_carrier(const Netlink& netlink) {
 
 }  // namespace
 
+Result<Fd> open_own_network() {
+  return open_at(AT_FDCWD, "/proc/thread-self/ns/net", O_RDONLY);
+}
+
 Result<> bring_up_loopback() {
   const Netlink netlink = TRY(Netlink::open());
   TRY(netlink.bring_up(kLoopbackIndex));
@@ -126,7 +130,7 @@ Result<> bring_up_loopback() {
 }
 
 Result<Fd> enter_dead_end() {
-  Fd jail = TRY(open_at(AT_FDCWD, "/proc/thread-self/ns/net", O_RDONLY));
+  Fd jail = TRY(open_own_network());
   const Netlink near = TRY(Netlink::open());
   TRY(sys(unshare(CLONE_NEWNET), "make the gateway's network namespace"));
   const Netlink far = TRY(Netlink::open());

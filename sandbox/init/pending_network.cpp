@@ -10,11 +10,7 @@
 namespace licol::sandbox {
 namespace {
 
-// The host's /proc and the jail's both have it, so it does not matter which root init has by now.
-Result<Fd> open_own_network() {
-  return open_at(AT_FDCWD, "/proc/thread-self/ns/net", O_RDONLY);
-}
-
+// The host's /proc and the jail's both show this thread, so it does not matter which root init has by now.
 Result<Fd> make_network() {
   TRY(enter_namespaces(CLONE_NEWNET));
   TRY(bring_up_loopback());
