@@ -158,5 +158,13 @@ TEST_P(UserOption, BeatsSudoAndRefusesAnUnknownUser) {
   EXPECT_THAT(shell("echo ran", {"--user", "4294967295"}), IsRefused("there is no user"));
 }
 
+TEST_P(UserOption, SudosUserIsANumberAndNeverAName) {
+  Start start = jailed({"id", "-u"});
+  start.variables.erase("SUDO_GID");
+  EXPECT_THAT(run(start), Prints(std::to_string(user()) + "\n"));
+  start.variables["SUDO_UID"] = "root";
+  EXPECT_THAT(run(start), IsRefused("there is no user"));
+}
+
 }  // namespace
 }  // namespace licol::test

@@ -193,10 +193,13 @@ TEST_P(HostRoot, SeesOnlyThePublicPartOfEtc) {
   write_file(etc + "/shadow", "hashes", 0600);
   write_file(etc + "/app.conf", "token");
   write_file(etc + "/timezone", "UTC");
-  const std::vector<Words> reads{
-      {"read", "/etc/shadow"}, {"read", "/etc/app.conf"}, {"read", "/etc/timezone"}};
-  EXPECT_THAT(probe(reads), ElementsAre("ENOENT", "ENOENT", "ok UTC"));
-  EXPECT_THAT(probe_natively(reads), ElementsAre("ok hashes", "ok token", "ok UTC"));
+  write_file(etc + "/lsb-release", "Debian");
+  const std::vector<Words> reads{{"read", "/etc/shadow"},
+                                 {"read", "/etc/app.conf"},
+                                 {"read", "/etc/timezone"},
+                                 {"read", "/etc/lsb-release"}};
+  EXPECT_THAT(probe(reads), ElementsAre("ENOENT", "ENOENT", "ok UTC", "ok Debian"));
+  EXPECT_THAT(probe_natively(reads), ElementsAre("ok hashes", "ok token", "ok UTC", "ok Debian"));
 }
 
 TEST_P(HostRoot, CannotChangeTheKernelThroughProcOrSys) {
