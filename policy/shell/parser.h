@@ -1,0 +1,42 @@
+// A line of bash or POSIX shell, reduced to the simple commands that it can run.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace licol::policy::shell {
+
+constexpr std::size_t kLongestLine = 128 << 10;  // The kernel's limit on one argument.
+constexpr int kDeepestNesting = 64;
+
+// Positions in the list of commands, from `begin` up to but not including `end`.
+struct Range {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+struct Word {
+  std::string text;  // Without its quotes and escapes. An expansion stays as it was written.
+  // False if only the running shell knows what it becomes: it has a parameter, a substitution, arithmetic,
+  // braces that expand, or a pattern. A leading tilde does not count.
+  bool is_literal = true;
+  Range substituted;  // The commands that run inside it.
+};
+
+struct Command {
+  std::vector<Word> words;    // Never empty. Without the leading assignments, and without redirections.
+  std::optional<Word> input;  // The text of its own here-document or here-string on standard input.
+  // Whose output may reach its input: the earlier stages of each pipeline that it is in, at any depth; the
+  // substitutions in its redirections, and in those of a compound command round it; and, inside >(...), the
+  // command that writes there.
+  std::vector<Range> fed_by;
+};
+
+// Every simple command, wherever it stands: in lists, compound commands, function bodies, substitutions and
+// here-documents. Nothing if the line is malformed, past a limit, or uses syntax that is not known here.
+[[nodiscard]] std::optional<std::vector<Command>> parse(std::string_view line);
+
+}  // namespace licol::policy::shell
