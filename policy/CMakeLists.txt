@@ -30,6 +30,17 @@ licol_layer(licol_policy policy
   net_syntax.cpp
   paths.cpp
   screen.cpp
+  shell/bash_reading.cpp
+  shell/commands.cpp
+  shell/compounds.cpp
+  shell/escapes.cpp
+  shell/expansions.cpp
+  shell/flatten.cpp
+  shell/lists.cpp
+  shell/parser.cpp
+  shell/redirections.cpp
+  shell/shape.cpp
+  shell/words.cpp
   show.cpp
   source_file.cpp
   text.cpp

@@ -37,6 +37,11 @@ struct Command {
 
 // Every simple command, wherever it stands: in lists, compound commands, function bodies, substitutions and
 // here-documents. Nothing if the line is malformed, past a limit, or uses syntax that is not known here.
+//
+// The list is bash's reading. If dash would run a command that is not in it, dash's reading follows, so a
+// command may be there twice. Left out is what dash would take for commands in an ordinary [[ ]] or (( )),
+// such as the `n` of `((n > 1))`. Text that only becomes code as the line runs is not read: the argument of
+// eval, an alias, or a variable's value in arithmetic.
 [[nodiscard]] std::optional<std::vector<Command>> parse(std::string_view line);
 
 }  // namespace licol::policy::shell

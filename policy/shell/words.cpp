@@ -1,0 +1,108 @@
+// Words and their quotes.
+#include "policy/shell/escapes.h"
+#include "policy/shell/reader.h"
+#include "policy/shell/shape.h"
+
+namespace licol::policy::shell {
+
+bool Reader::sees_process_substitution() {
+  return is_bash() && (cursor_.sees("<(") || cursor_.sees(">("));
+}
+
+bool Reader::sees_word() {
+  return !ends_word(cursor_.peek()) || sees_process_substitution();
+}
+
+Token Reader::read_word(Grouping grouping) {
+  Token token;
+  int open = 0;
+  bool has_bracket = false;
+  while (cursor_.peek() != kEnd) {
+    const char c = cursor_.peek();
+    const bool opens_group =
+        c == '(' &&
+        (open > 0 || grouping == Grouping::regex ||
+         (grouping == Grouping::pattern && !token.shape.empty() && is_one_of(token.shape.back(), "?*+@!")));
+    has_bracket = has_bracket || c == '[';
+    if (has_bracket && sees_process_substitution()) throw Refused{};  // In a subscript it is arithmetic.
+    if (sees_word()) {
+      const int loose = reading_.loose_parentheses;
+      read_word_part(token);
+      if (open > 0 && loose != reading_.loose_parentheses) throw Refused{};
+    } else if (open > 0 || opens_group || (c == '|' && grouping == Grouping::regex)) {
+      if (opens_group) ++open;
+      if (c == ')') --open;
+      token.add_bare(cursor_.take());
+    } else {
+      break;
+    }
+  }
+  if (token.shape.empty() || open > 0) throw Malformed{};
+  if (is_bash() && braces_make_syntax(token.shape)) throw Refused{};
+  // `{a[1]}>b` is a redirection, whose subscript bash evaluates.
+  if (is_bash() && token.shape.starts_with('{') && token.shape.ends_with("]}") &&
+      is_one_of(cursor_.peek(), "<>"))
+    throw Refused{};
+  return token;
+}
+
+// A word that the caller never gets to see.
+Token Reader::read_operand() {
+  skip_blanks();
+  Token operand = read_word();
+  if (hides_command_in_subscript(operand)) throw Refused{};
+  return operand;
+}
+
+void Reader::read_word_part(Token& token) {
+  const auto add_all = [&](std::string_view text) {
+    token.cover();
+    for (const char c : text) token.add_quoted(c);
+  };
+  if (cursor_.take("'")) return add_all(take_single_quoted());
+  if (is_bash() && cursor_.take("$'")) return add_all(take_dollar_quoted());
+  if (cursor_.take("\"") || (is_bash() && cursor_.take("$\"")))
+    return read_double_quoted(token, Quoting::double_quotes);
+  if (read_expansion(token, Quoting::none)) return;
+  const char c = cursor_.take();
+  if (c != '\\') return token.add_bare(c);
+  if (cursor_.rest_raw().empty()) throw Refused{};  // Kept or dropped, depending on how the line is fed.
+  token.add_quoted(cursor_.take_raw());
+}
+
+std::string_view Reader::take_single_quoted() {
+  const std::string_view text = cursor_.take_raw_until('\'');
+  if (cursor_.take_raw() == kEnd) throw Malformed{};
+  return text;
+}
+
+std::string Reader::take_dollar_quoted() {
+  std::string written;
+  for (char c = cursor_.take_raw(); c != '\''; c = cursor_.take_raw()) {
+    if (c == kEnd) throw Malformed{};
+    written += c;
+    if (c == '\\') written += cursor_.take_raw();
+  }
+  std::optional<std::string> decoded = decode_dollar_quotes(written);
+  if (!decoded) throw Refused{};
+  return std::move(*decoded);
+}
+
+void Reader::read_double_quoted(Token& token, Quoting quoting) {
+  token.cover();
+  while (!cursor_.take("\"")) {
+    if (cursor_.peek() == kEnd) throw Malformed{};
+    read_quoted_part(token, quoting);
+  }
+}
+
+void Reader::read_quoted_part(Token& token, Quoting quoting) {
+  if (read_expansion(token, quoting)) return;
+  const char c = cursor_.take();
+  if (c == '$' && quoting == Quoting::tangled) throw Refused{};  // Bash runs the `b` of "${a:-"$"(b)}".
+  const std::string_view escapable = quoting == Quoting::document ? "$`\\" : "$`\\\"";
+  const bool is_escape = c == '\\' && has_any_of(cursor_.rest_raw().substr(0, 1), escapable);
+  token.add_quoted(is_escape ? cursor_.take_raw() : c);
+}
+
+}  // namespace licol::policy::shell
