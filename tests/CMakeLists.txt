@@ -11,8 +11,9 @@ target_link_libraries(test_support PUBLIC licol_sandbox)
 
 # These need no privilege, and also run inside a jail.
 add_executable(policy_tests unit/policy/format_test.cpp unit/policy/layers_test.cpp unit/policy/names_test.cpp
-               unit/policy/network_test.cpp)
-target_link_libraries(policy_tests PRIVATE licol_policy test_support GTest::gmock GTest::gtest_main)
+               unit/policy/network_test.cpp unit/policy/shell_test.cpp)
+target_link_libraries(policy_tests PRIVATE licol_policy test_support GTest::gmock GTest::gtest_main
+                                           nlohmann_json::nlohmann_json)
 add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_test.cpp)
 target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp
