@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "policy/shell/parser.h"
 #include "supervisor/gateway/wire/dns.h"
 #include "supervisor/gateway/wire/keys.h"
 #include "supervisor/gateway/wire/opening.h"
@@ -69,13 +70,49 @@ void fuzz_rules(const std::string& input) {
   if (const auto proxy = policy::parse_proxy({input})) check(proxy->endpoint.port != 0);
 }
 
+// Whatever the text, in single quotes it is one literal word.
+void check_quoting(const std::string& text) {
+  std::string line = "a '";
+  for (const char c : text) line += c == '\'' ? "'\\''" : std::string(1, c);
+  const auto commands = policy::shell::parse(line + "'");
+  check(commands && commands->size() == 1 && commands->front().words.size() == 2);
+  check(commands->front().words[1].is_literal && commands->front().words[1].text == text);
+}
+
+void fuzz_shell(const std::string& input) {
+  using namespace policy::shell;
+  const auto commands = parse(input);
+  if (!commands) return;
+  check(input.find('\0') == std::string::npos && commands->size() <= 2 * input.size());
+  for (std::size_t at = 0; at < commands->size(); ++at) {
+    const auto check_range = [&](Range range) {
+      check(range.begin <= range.end && range.end <= commands->size() &&
+            (at < range.begin || at >= range.end));
+    };
+    const auto check_word = [&](const Word& word) {
+      check_range(word.substituted);
+      check(!word.is_literal || word.substituted.begin == word.substituted.end);
+      check(word.text.find('\0') == std::string::npos);
+    };
+    const Command& command = (*commands)[at];
+    check(!command.words.empty() && command.fed_by.size() <= 4 * std::size_t{kDeepestNesting + 1});
+    for (const Word& word : command.words) check_word(word);
+    if (command.input) check_word(*command.input);
+    for (const Range feeders : command.fed_by) check_range(feeders);
+  }
+  if (input.size() < kLongestLine / 8) check_quoting(input);
+}
+
 }  // namespace
 }  // namespace licol::gateway
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   using namespace licol::gateway;
-  static const std::map<std::string, void (*)(const std::string&)> targets{
-      {"dns", fuzz_dns}, {"opening", fuzz_opening}, {"http", fuzz_http}, {"rules", fuzz_rules}};
+  static const std::map<std::string, void (*)(const std::string&)> targets{{"dns", fuzz_dns},
+                                                                           {"opening", fuzz_opening},
+                                                                           {"http", fuzz_http},
+                                                                           {"rules", fuzz_rules},
+                                                                           {"shell", fuzz_shell}};
   static const auto target = targets.at(std::getenv("FUZZ_TARGET"));
   target({bytes, size});
   return 0;
