@@ -55,3 +55,5 @@ target_link_libraries(licol_policy PUBLIC tl::expected licol_fmt)
 
 # For people to read: licol uses the copies that are compiled in.
 install(FILES ${profiles} DESTINATION ${CMAKE_INSTALL_DATADIR}/licol/profiles)
+
+add_subdirectory(import)

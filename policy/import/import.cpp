@@ -1,0 +1,110 @@
+#include "policy/import/import.h"
+
+#include <algorithm>
+
+#include "policy/import/file_rules.h"
+#include "policy/import/formats.h"
+#include "policy/import/json.h"
+#include "policy/layer.h"
+
+namespace licol::policy::importing {
+namespace {
+
+constexpr std::size_t kLargestSource = 1 << 20;
+constexpr const char* kFormats =
+    "give Claude Code's settings.json, Codex's config.toml, sandbox-runtime's settings, or JSON with "
+    "allowCommands, askCommands, denyCommands or protectedPaths";
+
+using Reader = void (*)(Draft&, Section&, const std::string&);
+
+// The first byte past the spaces and the # comments, or a space.
+char first_sign(std::string_view text) {
+  take_start(text, "\xEF\xBB\xBF");
+  for (const std::string_view line : split(text, "\n")) {
+    if (const std::string_view rest = trimmed(line); !rest.empty() && rest.front() != '#')
+      return rest.front();
+  }
+  return ' ';
+}
+
+// A misspelt key counts, so that the reader can say what was meant.
+bool has_any_key(const Node& root, Names keys) {
+  return std::any_of(root.children.begin(), root.children.end(), [keys](const Node& node) {
+    return std::any_of(keys.begin(), keys.end(), [&node](auto key) { return resembles(node.key, key); });
+  });
+}
+
+Reader json_reader_for(const Node& root) {
+  if (has_any_key(root, {"allowCommands", "askCommands", "denyCommands", "protectedPaths"}))
+    return read_common_form;
+  if (has_any_key(root, {"permissions", "sandbox"})) return read_claude;
+  if (has_any_key(root, {"network", "filesystem", "credentials"})) return read_sandbox_runtime;
+  return has_any_key(root, {"env", "hooks", "model"}) ? read_claude : nullptr;
+}
+
+Reader toml_reader_for(const Node& root) {
+  const bool is_codex =
+      has_any_key(root, {"sandbox_mode", "sandbox_workspace_write", "approval_policy",
+                         "shell_environment_policy", "default_permissions", "permissions", "profile",
+                         "profiles", "projects", "features", "model", "model_provider", "mcp_servers"});
+  return is_codex ? read_codex : nullptr;
+}
+
+struct Source {
+  Node root;
+  Reader reader = nullptr;
+};
+
+Result<Source> parse_source(std::string_view text, const Origin& file) {
+  // The TOML reader's screen explains a NUL, and with it UTF-16.
+  if (text.find('\0') == kAbsent) {
+    Result<Node> json = parse_json(text, file);
+    if (json) {
+      const Reader reader = json_reader_for(*json);
+      return Source{std::move(*json), reader};
+    }
+    if (const char sign = first_sign(text); sign == '{' || sign == '/') return tl::unexpected(json.error());
+  }
+  Result<Node> toml = parse_document(text, file);
+  if (!toml) return tl::unexpected(toml.error());
+  const Reader reader = toml_reader_for(*toml);
+  return Source{std::move(*toml), reader};
+}
+
+Result<Imported> import_source(std::string_view text, const std::string& path, const Context& context) {
+  const Origin file{path, 0, Author::user};
+  if (text.size() > kLargestSource) return refuse(file, "the file is over 1 MiB", kFormats);
+  const Result<Source> source = parse_source(text, file);
+  if (!source) return tl::unexpected(source.error());
+  const Node& root = source->root;
+  if (source->reader == nullptr) {
+    const char* problem = root.children.empty() ? "the file holds no settings" : "no key here is a known one";
+    if (root.type != Node::Type::table) problem = "the file is not one JSON object";
+    return refuse({path, std::max(root.line, 1), file.author}, problem, kFormats);
+  }
+
+  Report report(file);
+  Draft draft{context, report};
+  Section section(&root, "", report);
+  source->reader(draft, section, path);
+  section.report_the_rest();
+  note_beaten_grants(draft);
+  if (report.error()) return tl::unexpected(*report.error());
+
+  const std::string access = write_access(draft);
+  if (const Result<Layer> layer = read_layer(access, file, context); !layer) {
+    return refuse(file, "licol would refuse the result: " + layer.error().problem, layer.error().suggestion);
+  }
+  return Imported{access + write_commands(draft), report.losses()};
+}
+
+}  // namespace
+}  // namespace licol::policy::importing
+
+namespace licol::policy {
+
+Result<Imported> import_policy(std::string_view text, const std::string& path, const Context& context) {
+  return importing::import_source(text, path, context);
+}
+
+}  // namespace licol::policy
