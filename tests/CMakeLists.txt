@@ -64,3 +64,5 @@ endif()
 add_executable(benchmark bench/main.cpp bench/network.cpp bench/start.cpp bench/timing.cpp bench/window.cpp bench/work.cpp)
 target_link_libraries(benchmark PRIVATE test_support)
 add_dependencies(benchmark licol probe)
+
+target_sources(policy_tests PRIVATE unit/policy/import_test.cpp)
