@@ -11,8 +11,17 @@ endforeach()
 configure_file(stock.cpp.in stock.cpp @ONLY)
 
 licol_layer(licol_policy policy
+  amend.cpp
   ceiling.cpp
   collector.cpp
+  commands/arguments.cpp
+  commands/interpreters.cpp
+  commands/matcher.cpp
+  commands/reader.cpp
+  commands/rule.cpp
+  commands/rules.cpp
+  commands/typed_line.cpp
+  commands/wrappers.cpp
   decide.cpp
   document.cpp
   error.cpp

@@ -147,6 +147,28 @@ void cap(const Kind& key, std::optional<Setting<T>>& limit, const std::optional<
   if (limit->origin.author == Author::stock) limit->origin = maximum->origin;
 }
 
+void bound_commands(const Layer& ceiling, Loaded& loaded) {
+  Commands& commands = loaded.policy.commands;
+  const Commands& bound = ceiling.commands;
+  if (ceiling.written.contains("commands.allow"))
+    commands.bound = {bound.allow, ceiling.written.at("commands.allow")};
+  if (ceiling.written.contains("commands.default"))
+    lower(DefaultKey{{"commands", "default"}}, commands.otherwise, bound.otherwise, loaded.notices);
+  commands.deny.insert(commands.deny.end(), bound.deny.begin(), bound.deny.end());
+  commands.ask.insert(commands.ask.end(), bound.ask.begin(), bound.ask.end());
+}
+
+Result<void> bound_approvals(const Layer& ceiling, Loaded& loaded) {
+  Approvals& approvals = loaded.policy.approvals;
+  const Approvals& bound = ceiling.approvals;
+  if (ceiling.written.contains("approvals.mode") && approvals.mode.value > bound.mode.value)
+    lower(AskingKey{{"approvals", "mode"}}, approvals.mode, bound.mode, loaded.notices);
+  if (bound.command && approvals.command && approvals.command->value != bound.command->value)
+    return past_ceiling("command", approvals.command->origin, "approvals.command", ceiling.written);
+  if (bound.command) approvals.command = bound.command;
+  return {};
+}
+
 }  // namespace
 
 tl::unexpected<Error> past_ceiling(std::string_view entry, const Origin& origin, const std::string& key,
@@ -182,6 +204,11 @@ Result<void> check_ceiling_keys(const Layer& ceiling) {
   if (const auto substitute = ceiling.written.find("files.substitute"); substitute != ceiling.written.end()) {
     return refuse(substitute->second, "a ceiling cannot substitute files", "do it in a file in policy.d");
   }
+  for (const char* key : {"network.approved", "network.lift", "commands.approved", "commands.lift"}) {
+    if (const auto found = ceiling.written.find(key); found != ceiling.written.end())
+      return refuse(found->second, fmt::format("a ceiling cannot hold {}", key),
+                    "put it in a file in policy.d");
+  }
   if (!ceiling.credentials.empty()) {
     return refuse(ceiling.credentials.begin()->second.origin, "a ceiling cannot hold credentials",
                   "put them in a file in policy.d");
@@ -204,6 +231,8 @@ Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded) {
   if (auto within = bound_variables(ceiling, policy.environment); !within) return within;
   if (auto within = bound_network(ceiling, policy.network); !within) return within;
 
+  if (auto within = bound_approvals(ceiling, loaded); !within) return within;
+  bound_commands(ceiling, loaded);
   for_each_key(
       [&loaded]<typename Kind>(const Kind& key, auto& member, const auto& bound) {
         if constexpr (std::is_base_of_v<LimitKey, Kind>) {

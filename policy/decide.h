@@ -52,6 +52,14 @@ struct Decision {
   Origin origin;
 };
 
+// The narrowest entry that would let a refused thing pass. Empty if none can.
+struct Remedy {
+  std::string key;  // Such as "network.allow".
+  std::string entry;
+
+  auto operator<=>(const Remedy&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
 // Judges the grants, then the name rules on the entry and on each folder between it and its tree.
 [[nodiscard]] Decision decide(const Policy& policy, const Action& action);
 

@@ -7,7 +7,8 @@
 
 namespace licol::policy {
 
-enum class Author : std::uint8_t { stock, administrator, user, project, ceiling };
+// `stranger` marks a project's question that would widen, and is not trusted.
+enum class Author : std::uint8_t { stock, administrator, user, project, stranger, ceiling };
 
 // Where a setting was written.
 struct Origin {
@@ -17,6 +18,11 @@ struct Origin {
 
   bool operator==(const Origin&) const = default;
 };
+
+// Whether a rule from there that asks also opens what the default denies.
+[[nodiscard]] inline bool may_widen(const Origin& origin) {
+  return origin.author != Author::stock && origin.author < Author::stranger;
+}
 
 // "FILE:LINE", or the flag.
 [[nodiscard]] std::string describe(const Origin& origin);

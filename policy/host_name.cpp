@@ -106,6 +106,16 @@ std::string unwrapped(const std::string& text) {
   return inet_ntop(AF_INET, &address.at(is_at_end ? 12 : 2), inner.data(), inner.size());
 }
 
+std::optional<Endpoint> server_of_url(std::string_view url) {
+  const bool is_plain = url.starts_with("http://");
+  if (!is_plain && !url.starts_with("https://")) return std::nullopt;
+  url.remove_prefix(url.find("//") + 2);
+  url = url.substr(0, url.find_first_of("/?#"));
+  std::optional<Endpoint> server = parse_endpoint(url.substr(url.rfind('@') + 1));
+  if (server && server->port == 0) server->port = is_plain ? 80 : 443;
+  return server;
+}
+
 std::optional<AddressClass> class_of_address(const std::string& text) {
   Bytes address{};
   if (text.find('\0') != std::string::npos) return std::nullopt;

@@ -26,6 +26,9 @@ struct Endpoint {
 // HOST or HOST:PORT. Without one, the port is 0.
 [[nodiscard]] std::optional<Endpoint> parse_endpoint(std::string_view text);
 
+// The host and port of an http:// or https:// address, without its login.
+[[nodiscard]] std::optional<Endpoint> server_of_url(std::string_view url);
+
 enum class AddressClass : std::uint8_t { everyones, loopback, private_use, link_local, reserved };
 
 // Nothing unless `text` is an IPv4 or IPv6 address. One that wraps an IPv4 address has that one's class.

@@ -13,12 +13,11 @@ namespace licol::policy {
 namespace {
 
 // Reserved for rules that this version cannot enforce. To ignore one would drop a rule in silence.
-constexpr std::array<Key, 5> kUnsupported{{
-    {"", "commands"},
+constexpr std::array<Key, 4> kUnsupported{{
     {"", "verify"},
-    {"", "approvals"},
     {"", "agent"},
-    {"limits", "tool"},
+    {"limits.tool", "memory"},
+    {"limits.tool", "output_lines"},
 }};
 
 // Every key and table, each with the table that holds it.
@@ -65,6 +64,23 @@ std::string spell(const AccessKey& /*key*/, Access value) {
 std::string spell(const DefaultKey& /*key*/, Verdict value) {
   return quote(value == Verdict::deny ? "deny" : value == Verdict::ask ? "ask" : "allow");
 }
+std::string spell(const AskingKey& /*key*/, Asking value) {
+  return quote(value == Asking::deny ? "deny" : value == Asking::wait ? "wait" : "terminal");
+}
+
+std::string spell(const CommandsKey& /*key*/, const CommandEntry& value) {
+  if (!value.is_typed_only && value.reason.empty()) return quote(value.rule);
+  return fmt::format("{{ rule = {}{}{} }}", quote(value.rule),
+                     value.is_typed_only ? R"(, depth = "typed")" : "",
+                     value.reason.empty() ? "" : ", reason = " + quote(value.reason));
+}
+
+std::string spell(const ReviewerKey& /*key*/, const std::vector<std::string>& value) {
+  std::string list;
+  for (const std::string& word : value) list += (list.empty() ? "" : ", ") + quote(word);
+  return '[' + list + ']';
+}
+
 std::string spell(const UndoKey& /*key*/, bool value) {
   return value ? "true" : "false";
 }

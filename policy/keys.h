@@ -29,6 +29,12 @@ struct SetKey : Key {};
 struct DefaultKey : Key {};
 struct AllowKey : Key {};   // Network rules that widen.
 struct RefuseKey : Key {};  // Those that tighten.
+struct LiftRulesKey : Key {};
+struct CommandsKey : Key {
+  Verdict verdict;
+};
+struct AskingKey : Key {};
+struct ReviewerKey : Key {};
 struct PinsKey : Key {};
 struct PortsKey : Key {};
 struct ProxyKey : Key {};
@@ -58,21 +64,36 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(AllowKey{{"network", "allow"}}, all.network.allow...);
   visit(RefuseKey{{"network", "ask"}}, all.network.ask...);
   visit(RefuseKey{{"network", "deny"}}, all.network.deny...);
+  visit(AllowKey{{"network", "approved"}}, all.network.approved...);
+  visit(LiftRulesKey{{"network", "lift"}}, all.network.lift...);
   visit(PinsKey{{"network", "hosts"}}, all.network.hosts...);
   visit(PortsKey{{"network", "host_ports"}}, all.network.host_ports...);
   visit(PortsKey{{"network", "publish"}}, all.network.publish...);
   visit(PathsKey{{"network", "ca_files"}}, all.network.ca_files...);
   visit(ProxyKey{{"network", "proxy"}}, all.network.proxy...);
   visit(CredentialKey{{"credentials", "NAME"}}, all.credentials...);
+  visit(DefaultKey{{"commands", "default"}}, all.commands.otherwise...);
+  visit(CommandsKey{{"commands", "allow"}, Verdict::allow}, all.commands.allow...);
+  visit(CommandsKey{{"commands", "ask"}, Verdict::ask}, all.commands.ask...);
+  visit(CommandsKey{{"commands", "deny"}, Verdict::deny}, all.commands.deny...);
+  visit(CommandsKey{{"commands", "approved"}, Verdict::allow}, all.commands.approved...);
+  visit(LiftRulesKey{{"commands", "lift"}}, all.commands.lift...);
+  visit(AskingKey{{"approvals", "mode"}}, all.approvals.mode...);
+  visit(TimeKey{{{"approvals", "timeout"}}}, all.approvals.timeout...);
+  visit(ReviewerKey{{"approvals", "command"}}, all.approvals.command...);
   visit(TimeKey{{{"limits", "time"}}}, all.limits.time...);
   visit(SizeKey{{{"limits", "memory"}}}, all.limits.memory...);
   visit(CountKey{{{"limits", "processes"}}}, all.limits.processes...);
   visit(CpusKey{{{"limits", "cpus"}}}, all.limits.cpus...);
+  visit(TimeKey{{{"limits.tool", "time"}}}, all.limits.tool_time...);
 }
 
 // A value as TOML that reads back exactly.
 [[nodiscard]] std::string spell(const AccessKey& key, Access value);
 [[nodiscard]] std::string spell(const DefaultKey& key, Verdict value);
+[[nodiscard]] std::string spell(const AskingKey& key, Asking value);
+[[nodiscard]] std::string spell(const CommandsKey& key, const CommandEntry& value);
+[[nodiscard]] std::string spell(const ReviewerKey& key, const std::vector<std::string>& value);
 [[nodiscard]] std::string spell(const UndoKey& key, bool value);
 [[nodiscard]] std::string spell(const TimeKey& key, std::chrono::milliseconds value);
 [[nodiscard]] std::string spell(const SizeKey& key, std::uint64_t value);

@@ -36,19 +36,26 @@ Result<void> check_version(const Node& node, const Origin& origin) {
                 "upgrade licol, or write the file for version 1");
 }
 
+Result<void> read_table(const std::string& name, const Node& node, const ValueReader& reader, Layer& layer) {
+  if (node.type != Type::table) {
+    return refuse(reader.origin_of(node),
+                  fmt::format("{} must be a table, not {}", name, describe(node.type)),
+                  fmt::format("write [{}] on a line of its own, with its keys below", name));
+  }
+  for (const Node& child : node.children) {
+    const Key key{name, child.key};
+    auto read = is_table_name(key.dotted()) ? read_table(key.dotted(), child, reader, layer)
+                                            : read_key(key, child, reader, layer);
+    if (!read) return read;
+  }
+  return {};
+}
+
 Result<void> read_top_level(const Node& node, const ValueReader& reader, Layer& layer) {
   if (node.key == "version") return {};
   if (node.key == "extends") return reader.read_strings({"", "extends"}, node, layer.extends);
   if (!is_table_name(node.key)) return refuse_key({"", node.key}, reader.origin_of(node));
-  if (node.type != Type::table) {
-    return refuse(reader.origin_of(node),
-                  fmt::format("{} must be a table, not {}", node.key, describe(node.type)),
-                  fmt::format("write [{}] on a line of its own, with its keys below", node.key));
-  }
-  for (const Node& child : node.children) {
-    if (auto read = read_key({node.key, child.key}, child, reader, layer); !read) return read;
-  }
-  return {};
+  return read_table(node.key, node, reader, layer);
 }
 
 // A flag, in the shape that its key has in a file.
@@ -84,13 +91,15 @@ std::vector<FlagValue> values_of(const Flags& flags) {
       {"--env", {"environment", "pass"}, std::move(pass)},
       {"--env", {"environment", "set"}, std::move(set)},
   };
-  const auto add_limit = [&values](const char* flag, std::string_view name, Type type, const auto& text) {
-    if (text) values.push_back({flag, {"limits", name}, {.type = type, .text = *text}});
+  const auto add_scalar = [&values](const char* flag, const Key& key, Type type, const auto& text) {
+    if (text) values.push_back({flag, key, {.type = type, .text = *text}});
   };
-  add_limit("--timeout", "time", Type::string, flags.timeout);
-  add_limit("--memory", "memory", Type::string, flags.memory);
-  add_limit("--processes", "processes", Type::integer, flags.processes);
-  add_limit("--cpus", "cpus", Type::decimal, flags.cpus);
+  add_scalar("--approvals", {"approvals", "mode"}, Type::string, flags.approvals);
+  add_scalar("--timeout", {"limits", "time"}, Type::string, flags.timeout);
+  add_scalar("--tool-timeout", {"limits.tool", "time"}, Type::string, flags.tool_timeout);
+  add_scalar("--memory", {"limits", "memory"}, Type::string, flags.memory);
+  add_scalar("--processes", {"limits", "processes"}, Type::integer, flags.processes);
+  add_scalar("--cpus", {"limits", "cpus"}, Type::decimal, flags.cpus);
   return values;
 }
 

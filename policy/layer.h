@@ -17,6 +17,8 @@ struct Layer {
   Environment environment;
   Network network;
   std::map<std::string, Credential> credentials;
+  Commands commands;
+  Approvals approvals;
   Limits limits;
   std::map<std::string, Origin> written;  // Each key that is there, even if empty, such as "files.read".
   std::vector<std::string> notices;

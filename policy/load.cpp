@@ -5,11 +5,14 @@
 #include <tuple>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "policy/ceiling.h"
 #include "policy/collector.h"
 #include "policy/merge.h"
 #include "policy/paths.h"
 #include "policy/source_file.h"
+#include "policy/text.h"
 #include "policy/widening.h"
 
 namespace licol::policy {
@@ -66,7 +69,7 @@ class Loader {
     for (const auto step :
          {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system, &Loader::add_user,
           &Loader::add_outer_projects, &Loader::add_project, &Loader::add_profiles, &Loader::add_policy_files,
-          &Loader::add_flags, &Loader::add_ceiling, &Loader::hide_key_files}) {
+          &Loader::add_flags, &Loader::lift_stock_rules, &Loader::add_ceiling, &Loader::hide_key_files}) {
       if (auto done = (this->*step)(); !done) return tl::unexpected(done.error());
     }
     return std::move(loaded_);
@@ -97,9 +100,12 @@ class Loader {
   }
 
   Result<void> add_user() {
-    const std::string path = context_.user_config + "/policy.toml";
-    if (context_.user_config.empty() || !may_exist(path)) return {};
-    return add(collector_.collect_file(path, Author::user));
+    if (context_.user_config.empty()) return {};
+    for (const std::string& path : {context_.user_config + "/policy.toml", context_.repository_policy}) {
+      if (path.empty() || !may_exist(path)) continue;
+      if (auto added = add(collector_.collect_file(path, Author::user)); !added) return added;
+    }
+    return {};
   }
 
   // A jail can make a repository in a subfolder, which is then the workspace of a run that starts there. The
@@ -148,6 +154,30 @@ class Loader {
     auto layer = read_flags(flags_, context_);
     if (layer) loaded_.notices.insert(loaded_.notices.end(), layer->notices.begin(), layer->notices.end());
     return add(std::move(layer));
+  }
+
+  Result<void> lift_stock_rules() {
+    Policy& policy = loaded_.policy;
+    lift(policy.network.lift, policy.network.ask, [](const std::string& rule) { return rule; });
+    lift(policy.commands.lift, policy.commands.ask, [](const CommandEntry& entry) { return entry.rule; });
+    return {};
+  }
+
+  template <typename Entry, typename Text>
+  void lift(const std::vector<Setting<std::string>>& lifts, std::vector<Setting<Entry>>& rules,
+            const Text& text_of) {
+    const auto names = [&](const Setting<std::string>& lifted, const Setting<Entry>& rule) {
+      return rule.origin.author == Author::stock &&
+             (lifted.value == "*" || lifted.value == text_of(rule.value));
+    };
+    for (const auto& lifted : lifts) {
+      if (std::any_of(rules.begin(), rules.end(), [&](const auto& rule) { return names(lifted, rule); }))
+        continue;
+      loaded_.notices.push_back(fmt::format("{}: {} lifts nothing; `licol policy show` lists the stock rules",
+                                            describe(lifted.origin), excerpt(lifted.value)));
+    }
+    for (const auto& lifted : lifts)
+      std::erase_if(rules, [&](const auto& rule) { return names(lifted, rule); });
   }
 
   Result<void> add_ceiling() {

@@ -24,7 +24,9 @@ struct Flags {
   std::vector<std::string> env;  // NAME or NAME=VALUE.
   std::vector<std::string> net;
   std::vector<std::string> publish;
+  std::optional<std::string> approvals;
   std::optional<std::string> timeout;
+  std::optional<std::string> tool_timeout;
   std::optional<std::string> memory;
   std::optional<std::string> processes;
   std::optional<std::string> cpus;
@@ -41,8 +43,9 @@ struct Context {
   std::string workspace;  // Absolute and free of links, as is `current_folder`.
   std::string current_folder;
   std::string home;
-  std::string system_config;  // /etc/licol
-  std::string user_config;    // ~/.config/licol
+  std::string system_config;      // /etc/licol
+  std::string user_config;        // ~/.config/licol
+  std::string repository_policy;  // The user's own for this workspace, where "always" is saved.
   std::map<std::string, std::string> variables;
   std::uint64_t physical_memory = 0;  // For sizes given as a percentage.
   std::function<bool(const Widening&)> is_trusted;

@@ -57,8 +57,13 @@ Result<void> bound_network(const Layer& ceiling, Network& network) {
   if (bound.proxy) network.proxy = bound.proxy;
   // A bound on the hosts would be none if the default let the others through.
   const char* key = ceiling.written.contains("network.default") ? "network.default" : "network.allow";
-  if (ceiling.written.contains(key) && network.otherwise.value > bound.otherwise.value)
-    return past_ceiling("network.default", network.otherwise.origin, key, ceiling.written);
+  if (ceiling.written.contains(key) && network.otherwise.value > bound.otherwise.value) {
+    if (network.otherwise.origin.author != Author::stock)
+      return past_ceiling("network.default", network.otherwise.origin, key, ceiling.written);
+    network.otherwise = {bound.otherwise.value, ceiling.written.at(key)};
+  }
+  if (ceiling.written.contains("network.allow"))
+    network.bound = {bound.allow, ceiling.written.at("network.allow")};
   network.deny.insert(network.deny.end(), bound.deny.begin(), bound.deny.end());
   network.ask.insert(network.ask.end(), bound.ask.begin(), bound.ask.end());
   return {};

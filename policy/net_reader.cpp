@@ -38,6 +38,9 @@ Result<void> ValueReader::read(const AllowKey& key, const Node& node, Strings& r
   if (auto listed = read(RefuseKey{{key.table, key.name}}, node, rules); !listed) return listed;
   return check_each(rules, [](const Setting<std::string>& entry) -> Result<void> {
     const std::string host = parse_net_rule(entry)->host;
+    if (host.ends_with(".*"))
+      return refuse(entry.origin, excerpt(entry.value) + " would allow a host in anyone's domain",
+                    "name the domain");
     if (host != "localhost" && class_of_address(host) != AddressClass::loopback) return {};
     return refuse(entry.origin, excerpt(entry.value) + " would be the jail's own loopback",
                   "list the port under network.host_ports");

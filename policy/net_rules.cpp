@@ -1,6 +1,7 @@
 #include "policy/net_rules.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "policy/text.h"
@@ -29,15 +30,40 @@ bool names_path(const NetRule& rule, Verdict verdict, const UrlPath& path) {
          path_matches(loosely(decoded), loosely(path.lenient));
 }
 
+// Such a rule would have the gateway open every host's TLS, so it holds only where requests are seen anyway.
+bool is_incidental(const NetRule& rule) {
+  return rule.written.origin.author == Author::stock && rule.host == "*";
+}
+
+bool may_name_same_host(const NetRule& one, const NetRule& other) {
+  return one.names_host(other.host) || other.names_host(one.host) ||
+         (one.host.ends_with('*') && other.host.starts_with('*'));
+}
+
+std::vector<NetRule> parse_all(const std::vector<Setting<std::string>>& entries) {
+  std::vector<NetRule> rules;
+  rules.reserve(entries.size());
+  for (const auto& written : entries) rules.push_back(parse_net_rule(written).value());
+  return rules;
+}
+
+Decision decision_by(const NetRule& rule, Verdict verdict) {
+  return {verdict, rule.written.value, rule.written.origin};
+}
+
 }  // namespace
 
-NetRules::NetRules(const Network& network) : otherwise_(network.otherwise), pins_(network.hosts) {
-  for (const auto& [verdict, list] :
-       {std::pair(Verdict::deny, &network.deny), std::pair(Verdict::ask, &network.ask),
-        std::pair(Verdict::allow, &network.allow)}) {
-    std::vector<NetRule>& rules = rules_[verdict];
-    for (const auto& written : *list) rules.push_back(parse_net_rule(written).value());
-  }
+NetRules::NetRules(const Network& network)
+    : otherwise_(network.otherwise),
+      allow_(parse_all(network.allow)),
+      ask_(parse_all(network.ask)),
+      deny_(parse_all(network.deny)),
+      approved_(parse_all(network.approved)),
+      pins_(network.hosts) {
+  // The first that is not answered asks. An approved command answers a stock one, and nothing the ceiling's.
+  std::ranges::stable_sort(ask_, std::greater{},
+                           [](const NetRule& rule) { return rule.written.origin.author; });
+  if (network.bound) bound_ = {parse_all(network.bound->value), network.bound->origin};
 }
 
 // A refusal of a whole host also holds on the ports that an allow spells out.
@@ -46,19 +72,25 @@ bool NetRules::binds(const NetRule& rule, Verdict verdict, const Endpoint& endpo
   if (verdict == Verdict::allow || rule.port != 0 || rule.is_for_requests() ||
       !rule.names_host(endpoint.host))
     return false;
-  const std::vector<NetRule>& allows = rules_.at(Verdict::allow);
-  return verdict == Verdict::deny || std::any_of(allows.begin(), allows.end(),
-                                                 [&](const NetRule& allow) { return allow.names(endpoint); });
+  return verdict == Verdict::deny ||
+         std::ranges::any_of(allow_, [&](const NetRule& allow) { return allow.names(endpoint); });
 }
 
-template <typename Names>
-Decision NetRules::judge(const Endpoint& endpoint, const Names& names) const {
-  for (const auto& [verdict, rules] : rules_) {
-    for (const NetRule& rule : rules) {
-      if (binds(rule, verdict, endpoint) && names(rule, verdict))
-        return {verdict, rule.written.value, rule.written.origin};
-    }
-  }
+bool NetRules::names(const NetRule& rule, Verdict verdict, const Case& matter) const {
+  if (!binds(rule, verdict, matter.endpoint)) return false;
+  if (matter.path != nullptr)
+    return rule.names_method(matter.method) && names_path(rule, verdict, *matter.path);
+  return !rule.is_for_requests();
+}
+
+const NetRule* NetRules::first_to_name(const std::vector<NetRule>& rules, Verdict verdict,
+                                       const Case& matter) const {
+  const auto found =
+      std::ranges::find_if(rules, [&](const NetRule& rule) { return names(rule, verdict, matter); });
+  return found == rules.end() ? nullptr : &*found;
+}
+
+Decision NetRules::by_default(const Endpoint& endpoint) const {
   const auto pin = pins_.find(endpoint.host);
   const auto known = class_of_address(pin == pins_.end() ? endpoint.host : pin->second.value);
   if (!endpoint.is_on_web_port() || known.value_or(AddressClass::everyones) != AddressClass::everyones)
@@ -66,19 +98,63 @@ Decision NetRules::judge(const Endpoint& endpoint, const Names& names) const {
   return {otherwise_.value, "network.default", otherwise_.origin};
 }
 
+// An answer about a whole host is none to a question about one of its requests.
+std::optional<Decision> NetRules::answer_to(const NetRule& question, const Case& matter) const {
+  if (matter.is_approved && !question.is_for_requests()) return decision_by(question, Verdict::allow);
+  if (question.written.origin.author == Author::ceiling) return std::nullopt;
+  for (const NetRule& answer : approved_) {
+    if (names(answer, Verdict::allow, matter) && (answer.is_for_requests() || !question.is_for_requests()))
+      return decision_by(answer, Verdict::allow);
+  }
+  return std::nullopt;
+}
+
+Decision NetRules::judge(const Case& matter, const NetRule* allow) const {
+  if (const NetRule* denial = first_to_name(deny_, Verdict::deny, matter))
+    return decision_by(*denial, Verdict::deny);
+  const Decision unasked =
+      allow != nullptr ? decision_by(*allow, Verdict::allow) : by_default(matter.endpoint);
+  Decision decision = unasked;
+  if (unasked.verdict == Verdict::ask && matter.is_approved) decision.verdict = Verdict::allow;
+  for (const NetRule& question : ask_) {
+    const bool counts = unasked.verdict != Verdict::deny || may_widen(question.written.origin);
+    if (!counts || !names(question, Verdict::ask, matter)) continue;
+    decision = answer_to(question, matter).value_or(decision_by(question, Verdict::ask));
+    if (decision.verdict == Verdict::ask) break;
+  }
+  const bool needs_answer = unasked.verdict != Verdict::allow && decision.verdict != Verdict::deny;
+  if (needs_answer && bound_ && first_to_name(bound_->value, Verdict::allow, matter) == nullptr)
+    return {Verdict::deny, "the ceiling's network.allow", bound_->origin};
+  return decision;
+}
+
+// The rule for whose requests a connection opens, although none names the whole of it.
+const NetRule* NetRules::door_to(const Endpoint& endpoint) const {
+  for (const NetRule& rule : allow_) {
+    if (rule.names(endpoint)) return &rule;
+  }
+  if (by_default(endpoint).verdict != Verdict::deny) return nullptr;
+  const auto found = std::ranges::find_if(ask_, [&](const NetRule& rule) {
+    return rule.is_for_requests() && may_widen(rule.written.origin) && rule.names(endpoint);
+  });
+  return found == ask_.end() ? nullptr : &*found;
+}
+
 Passage NetRules::judge_connection(const Endpoint& endpoint) const {
-  const auto is_whole = [](const NetRule& rule, Verdict /*verdict*/) { return !rule.is_for_requests(); };
-  Passage passage{judge(endpoint, [&](const NetRule& rule, Verdict verdict) {
-    return verdict == Verdict::allow || is_whole(rule, verdict);
-  })};
-  passage.checks_requests = judge(endpoint, is_whole).verdict != Verdict::allow;
+  const Case matter{endpoint};
+  const NetRule* whole = first_to_name(allow_, Verdict::allow, matter);
+  const NetRule* door = whole != nullptr ? whole : door_to(endpoint);
+  Passage passage{judge(matter, door)};
+  passage.checks_requests = door != whole && by_default(endpoint).verdict != Verdict::allow;
   passage.names_address = pins_.contains(endpoint.host);
-  for (const auto& [verdict, rules] : rules_) {
-    for (const NetRule& rule : rules) {
+  for (const auto* rules : {&allow_, &ask_, &deny_}) {
+    for (const NetRule& rule : *rules) {
       if (!rule.names(endpoint)) continue;
-      if (verdict != Verdict::allow) {
+      const bool is_stock = rule.written.origin.author == Author::stock;
+      if (rules != &allow_ && rule.is_for_requests() && !is_incidental(rule) &&
+          (!is_stock || is_expected(endpoint)))
         passage.checks_requests = true;
-      } else {
+      if (rules == &allow_ || (rules == &ask_ && may_widen(rule.written.origin))) {
         passage.names_port = passage.names_port || rule.spells_port;
         passage.names_address = passage.names_address || class_of_address(rule.host).has_value();
       }
@@ -87,43 +163,58 @@ Passage NetRules::judge_connection(const Endpoint& endpoint) const {
   return passage;
 }
 
-Decision NetRules::judge_host(const std::string& host) const {
-  for (const std::uint16_t port : ports()) {
-    Decision decision = judge_connection({host, port});
-    if (decision.verdict == Verdict::allow) return decision;
-  }
-  return judge_connection({host, 443});
+// For a host that only a question can open, no authority is made.
+bool NetRules::is_expected(const Endpoint& endpoint) const {
+  const auto names_it = [&](const NetRule& rule) { return rule.names(endpoint); };
+  return otherwise_.value == Verdict::allow || std::ranges::any_of(allow_, names_it) ||
+         std::ranges::any_of(approved_, names_it);
 }
 
-Decision NetRules::judge_request(const Endpoint& endpoint, std::string_view method,
-                                 const UrlPath& path) const {
-  return judge(endpoint, [&](const NetRule& rule, Verdict verdict) {
-    return rule.names_method(method) && names_path(rule, verdict, path);
-  });
+Decision NetRules::judge_host(const std::string& host) const {
+  Decision widest = judge_connection({host, 443});
+  for (const std::uint16_t port : ports(true)) {
+    if (Decision decision = judge_connection({host, port}); decision.verdict > widest.verdict)
+      widest = std::move(decision);
+  }
+  return widest;
+}
+
+Decision NetRules::judge_request(const Endpoint& endpoint, std::string_view method, const UrlPath& path,
+                                 bool is_approved) const {
+  const Case matter{endpoint, method, &path, is_approved};
+  return judge(matter, first_to_name(allow_, Verdict::allow, matter));
 }
 
 const NetRule* NetRules::denial_of(const Endpoint& address) const {
-  for (const NetRule& rule : rules_.at(Verdict::deny)) {
+  for (const NetRule& rule : deny_) {
     if (rule.host == address.host && binds(rule, Verdict::deny, address) && !rule.is_for_requests())
       return &rule;
   }
   return nullptr;
 }
 
-std::set<std::uint16_t> NetRules::ports() const {
+std::set<std::uint16_t> NetRules::ports(bool can_ask) const {
   std::set<std::uint16_t> ports;
-  if (otherwise_.value == Verdict::allow) ports = {80, 443};
-  for (const NetRule& rule : rules_.at(Verdict::allow)) {
-    if (rule.port == 0) ports.insert({80, 443});
-    if (rule.port != 0) ports.insert(rule.port);
+  if (otherwise_.value >= (can_ask ? Verdict::ask : Verdict::allow)) ports = {80, 443};
+  for (const auto* rules : {&allow_, &approved_, &ask_}) {
+    for (const NetRule& rule : *rules) {
+      if (rules == &ask_ && !may_widen(rule.written.origin)) continue;
+      if (rule.port == 0) ports.insert({80, 443});
+      if (rule.port != 0) ports.insert(rule.port);
+    }
   }
   return ports;
 }
 
 bool NetRules::has_request_rules() const {
-  return std::any_of(rules_.begin(), rules_.end(), [](const auto& list) {
-    return std::any_of(list.second.begin(), list.second.end(), std::mem_fn(&NetRule::is_for_requests));
-  });
+  const auto may_be_met = [&](const NetRule& rule) {
+    if (!rule.is_for_requests() || is_incidental(rule)) return false;
+    const auto overlaps = [&](const NetRule& other) { return may_name_same_host(rule, other); };
+    return rule.written.origin.author != Author::stock || otherwise_.value == Verdict::allow ||
+           std::ranges::any_of(allow_, overlaps) || std::ranges::any_of(approved_, overlaps);
+  };
+  return std::ranges::any_of(std::array{&allow_, &ask_, &deny_},
+                             [&](const auto* rules) { return std::ranges::any_of(*rules, may_be_met); });
 }
 
 }  // namespace licol::policy

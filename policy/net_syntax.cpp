@@ -1,6 +1,7 @@
 #include "policy/net_syntax.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "policy/text.h"
 #include "policy/url_path.h"
@@ -22,6 +23,16 @@ std::string_view without_spaces_round(std::string_view text) {
 
 bool read_host_and_port(std::string_view text, NetRule& rule) {
   // With a stand-in for the wildcard, the rest must be a name.
+  if (const std::size_t star = text.find(".*");
+      star != std::string_view::npos && text.find('*') == star + 1) {
+    const std::string_view port = text.substr(star + 2);
+    if ((!port.empty() && !port.starts_with(':')) ||
+        !read_host_and_port(std::string(text.substr(0, star)).append(".x").append(port), rule)) {
+      return false;
+    }
+    rule.host.back() = '*';
+    return !std::isdigit(static_cast<unsigned char>(rule.host.front()));  // Not a range of addresses.
+  }
   const bool has_wildcard = text == "*" || text.starts_with("*.") || text.starts_with("*:");
   const auto endpoint = parse_endpoint(has_wildcard ? "x" + std::string(text.substr(1)) : std::string(text));
   if (!endpoint) return false;
@@ -34,6 +45,7 @@ bool read_host_and_port(std::string_view text, NetRule& rule) {
 }  // namespace
 
 bool NetRule::names_host(std::string_view name) const {
+  if (host.ends_with(".*")) return name.starts_with(std::string_view(host).substr(0, host.size() - 1));
   return host.starts_with('*') ? name.ends_with(std::string_view(host).substr(1)) : name == host;
 }
 
@@ -100,7 +112,7 @@ Result<KeyHost> parse_key_host(const Setting<std::string>& written) {
   if (!host.is_plain) take_scheme(text, "https://");
   if (text.ends_with('/')) text.remove_suffix(1);
   host.rule.port = host.is_plain ? 80 : 443;
-  if (read_host_and_port(text, host.rule) && host.rule.host != "*") return host;
+  if (read_host_and_port(text, host.rule) && !host.rule.host.ends_with('*')) return host;
   return refuse(written.origin, excerpt(written.value) + " is not a host for a credential",
                 "write NAME, NAME:PORT or *.NAME, and put paths in network.allow");
 }

@@ -13,7 +13,7 @@ namespace licol::policy {
 // [METHOD] HOST[:PORT][/PATH]
 struct NetRule {
   std::string method;        // Empty for any.
-  std::string host;          // Normal, or "*", or "*." and a normal name.
+  std::string host;          // A normal name, or "*", "*.NAME" or "NAME.*".
   std::uint16_t port = 0;    // 0 for 80 and 443.
   std::string path;          // With wildcards. Empty for any.
   bool spells_port = false;  // A scheme sets the port without that.

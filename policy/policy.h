@@ -54,11 +54,43 @@ struct Network {
   std::vector<Setting<std::string>> allow;
   std::vector<Setting<std::string>> ask;
   std::vector<Setting<std::string>> deny;
+  std::vector<Setting<std::string>> approved;         // Answers to `ask`, given in advance.
+  std::vector<Setting<std::string>> lift;             // Stock rules, by their text.
   std::map<std::string, Setting<std::string>> hosts;  // For a normal name, its address.
   std::vector<Setting<std::string>> host_ports;
   std::vector<Setting<std::string>> publish;
   std::vector<PathGrant> ca_files;
   std::optional<Setting<std::string>> proxy;  // Empty for none. If absent, the host's is used.
+  std::optional<Setting<std::vector<Setting<std::string>>>> bound;  // The ceiling's `allow`.
+};
+
+struct CommandEntry {
+  std::string rule;  // commands/rule.h takes it apart.
+  bool is_typed_only = false;
+  std::string reason;
+
+  bool operator==(const CommandEntry&) const = default;
+};
+
+using CommandEntries = std::vector<Setting<CommandEntry>>;
+
+struct Commands {
+  Setting<Verdict> otherwise{Verdict::allow, {}};
+  CommandEntries allow;
+  CommandEntries ask;
+  CommandEntries deny;
+  CommandEntries approved;
+  std::vector<Setting<std::string>> lift;
+  std::optional<Setting<CommandEntries>> bound;
+};
+
+// Who is asked: nobody, whoever answers from another terminal, or also the user at this one.
+enum class Asking : std::uint8_t { deny, wait, terminal };
+
+struct Approvals {
+  Setting<Asking> mode{Asking::terminal, {}};
+  std::optional<Setting<std::chrono::milliseconds>> timeout;
+  std::optional<Setting<std::vector<std::string>>> command;  // The reviewer. Empty for none.
 };
 
 // Where a key is, and where it may go. Never the key itself.
@@ -76,6 +108,7 @@ struct Limits {
   std::optional<Setting<std::uint64_t>> memory;  // Bytes.
   std::optional<Setting<std::uint64_t>> processes;
   std::optional<Setting<double>> cpus;
+  std::optional<Setting<std::chrono::milliseconds>> tool_time;  // Its clock stops while a question waits.
 };
 
 // The administrator's bounds on paths. An absent list sets no bound; an empty one allows nothing.
@@ -94,6 +127,8 @@ struct Policy {
   Environment environment;
   Network network;
   std::map<std::string, Credential> credentials;  // By the name of the jail's variable.
+  Commands commands;
+  Approvals approvals;
   Limits limits;
   PathBounds bounds;
   // The ceiling caps memory, processes or CPU, so cgroups cannot be waived.

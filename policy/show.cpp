@@ -29,6 +29,12 @@ std::string print(const Key& key, const std::vector<Setting<std::string>>& strin
   return list(key, entries);
 }
 
+std::string print(const CommandsKey& key, const CommandEntries& commands) {
+  std::string entries;
+  for (const auto& [entry, origin] : commands) entries += line("  " + spell(key, entry) + ",", origin);
+  return list(key, entries);
+}
+
 std::string print(const Key& key, const std::vector<NameList>& lists) {
   std::string entries;
   for (const NameList& names : lists) {
@@ -69,7 +75,8 @@ std::string print(const Kind& key, const Setting<T>& setting) {
 
 template <typename Kind, typename T>
 std::string print(const Kind& key, const std::optional<Setting<T>>& limit) {
-  return limit ? print(key, *limit) : fmt::format("# {}: no limit\n", key.name);
+  return limit ? print(key, *limit)
+               : fmt::format("# {}: {}\n", key.name, std::is_base_of_v<LimitKey, Kind> ? "no limit" : "none");
 }
 
 }  // namespace

@@ -17,8 +17,6 @@
 namespace licol::policy {
 namespace {
 
-constexpr std::size_t kMaxFileBytes = std::size_t{1024} * 1024;
-
 tl::unexpected<Error> unreadable(const Origin& file, int error) {
   return refuse(file, "cannot be read: " + std::generic_category().message(error),
                 error == EACCES ? "let this user read it and enter the folders above it"

@@ -8,6 +8,8 @@
 
 namespace licol::policy {
 
+constexpr std::size_t kMaxFileBytes = std::size_t{1024} * 1024;
+
 // False only if nothing is there. A dangling link or a closed folder counts, so that reading it fails aloud.
 [[nodiscard]] bool may_exist(const std::string& path);
 

@@ -98,6 +98,31 @@ bool is_word(std::string_view text, std::string_view others) {
   });
 }
 
+bool is_listed(std::string_view list, std::string_view word) {
+  while (!list.empty()) {
+    const std::string_view first = list.substr(0, list.find(' '));
+    if (first == word) return true;
+    list.remove_prefix(std::min(first.size() + 1, list.size()));
+  }
+  return false;
+}
+
+std::string as_typed(std::span<const std::string> words) {
+  std::string line;
+  for (const std::string& word : words) {
+    const bool is_first = line.empty();
+    if (!is_first) line += ' ';
+    if (is_word(word, is_first ? "-_./:@%+,^" : "-_./:=@%+,^") && !word.ends_with(',')) {
+      line += word;
+      continue;
+    }
+    line += '\'';
+    for (const char next : word) line += next == '\'' ? "'\\''" : std::string(1, next);
+    line += '\'';
+  }
+  return line;
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,12 @@ namespace licol::policy {
 
 // True if `text` is not empty and has only ASCII letters, digits and the characters of `others`.
 [[nodiscard]] bool is_word(std::string_view text, std::string_view others);
+
+// `list` is words with one space between each two.
+[[nodiscard]] bool is_listed(std::string_view list, std::string_view word);
+
+// As a shell, and a command rule, would read them back.
+[[nodiscard]] std::string as_typed(std::span<const std::string> words);
 
 [[nodiscard]] std::string lower_case(std::string_view text);
 

@@ -14,7 +14,6 @@ namespace {
 using Type = Node::Type;
 
 constexpr std::size_t kMaxEntries = 1000;
-constexpr std::size_t kMaxEntryBytes = 4096;
 constexpr std::size_t kMaxValueBytes = 100'000;  // execve takes at most 128 KiB for one variable.
 constexpr std::size_t kMaxNameBytes = 256;
 

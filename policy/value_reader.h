@@ -16,6 +16,8 @@
 
 namespace licol::policy {
 
+constexpr std::size_t kMaxEntryBytes = 4096;
+
 class ValueReader {
  public:
   // A flag's paths start at the current folder, and the shell has already expanded its variables.
@@ -57,7 +59,15 @@ class ValueReader {
   Result<void> read(const CredentialKey& key, const Node& node,
                     std::map<std::string, Credential>& credentials) const;
 
+  // commands/reader.cpp
+  Result<void> read(const CommandsKey& key, const Node& node, CommandEntries& entries) const;
+  Result<void> read(const LiftRulesKey& key, const Node& node, Strings& rules) const;
+  Result<void> read(const AskingKey& key, const Node& node, Setting<Asking>& asking) const;
+  Result<void> read(const ReviewerKey& key, const Node& node,
+                    std::optional<Setting<std::vector<std::string>>>& command) const;
+
  private:
+  Result<CommandEntry> read_entry(const Key& key, const Node& node) const;
   Result<void> read_source(const Node& node, Credential& credential) const;
   // The first of `types` is the one that the message asks for.
   Result<void> expect(const Key& key, const Node& node, std::initializer_list<Node::Type> types,

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "policy/keys.h"
+#include "policy/net_syntax.h"
 #include "policy/text.h"
 
 namespace licol::policy {
@@ -23,6 +24,19 @@ void take(const Key& key, Strings& strings, const Strings& /*in_force*/, Entries
 }
 
 void take(const RefuseKey& /*key*/, Strings& /*rules*/, const Strings& /*in_force*/, Entries& /*entries*/) {}
+
+void take(const CommandsKey& key, CommandEntries& rules, const CommandEntries& /*in_force*/,
+          Entries& entries) {
+  if (key.verdict != Verdict::allow) return;
+  for (const auto& rule : rules) entries.insert(fmt::format("{} = {}", key.dotted(), quote(rule.value.rule)));
+  rules.clear();
+}
+
+void take(const ReviewerKey& key, std::optional<Setting<std::vector<std::string>>>& command,
+          const std::optional<Setting<std::vector<std::string>>>& /*in_force*/, Entries& entries) {
+  if (command) entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, command->value)));
+  command.reset();
+}
 
 void take(const GuardKey& /*key*/, Lists& /*lists*/, const Lists& /*in_force*/, Entries& /*entries*/) {}
 
@@ -43,7 +57,7 @@ void take(const LiftKey& key, Lists& lists, const Lists& /*in_force*/, Entries& 
   lists.clear();
 }
 
-// The workspace's access and the network's default, whose greater values are the wider.
+// The workspace's access, the defaults and who is asked, whose greater values are the wider.
 template <typename Kind, typename Level>
 void take(const Kind& key, Setting<Level>& level, const Setting<Level>& in_force, Entries& entries) {
   if (level.origin.file.empty() || level.value <= in_force.value) return;
@@ -97,6 +111,36 @@ void take(const Kind& key, std::optional<Setting<T>>& limit, const std::optional
   limit.reset();
 }
 
+// A question opens what the default denies, so until it is trusted it holds only where a rule allows.
+template <typename Entry, typename Text>
+void take_questions(const char* key, std::vector<Setting<Entry>>& rules, const Text& text_of,
+                    Entries& entries) {
+  for (auto& [rule, origin] : rules) {
+    if (const std::string text = text_of(rule); !text.empty())
+      entries.insert(fmt::format("{} = {}", key, quote(text)));
+    origin.author = Author::stranger;
+  }
+}
+
+void take_questions(Layer& layer, const Policy& in_force, Entries& entries) {
+  take_questions(
+      "commands.ask", layer.commands.ask,
+      [&](const CommandEntry& entry) {
+        return in_force.commands.otherwise.value == Verdict::deny ? entry.rule : "";
+      },
+      entries);
+  take_questions(
+      "network.ask", layer.network.ask,
+      [&](const std::string& text) {
+        const NetRule rule = parse_net_rule({text}).value();
+        return in_force.network.otherwise.value == Verdict::deny || rule.spells_port ||
+                       class_of_address(rule.host)
+                   ? text
+                   : "";
+      },
+      entries);
+}
+
 }  // namespace
 
 std::vector<std::string> remove_widening(Layer& layer, const Policy& in_force) {
@@ -104,6 +148,7 @@ std::vector<std::string> remove_widening(Layer& layer, const Policy& in_force) {
   for_each_key(
       [&entries](const auto& key, auto& member, const auto& current) { take(key, member, current, entries); },
       layer, in_force);
+  take_questions(layer, in_force, entries);
   return {entries.begin(), entries.end()};
 }
 

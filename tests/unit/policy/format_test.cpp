@@ -29,7 +29,7 @@ TEST_F(Format, EachFaultNamesItsLineAndARemedy) {
       {"[limits]\nprocesses = 0", ":2", "from 1"},
       {"files.read = [\"C:\\data\"]", ":1", "backslash"},
       {"version = 2\n[future]", ":1", "version 2"},
-      {"[commands]\nallow = []", ":1", "not supported"},
+      {"[verify]\ncommands = []", ":1", "not supported"},
   };
   for (const auto& [text, line, remedy] : cases) {
     const std::string path = user(text);

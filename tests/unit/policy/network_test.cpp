@@ -80,7 +80,8 @@ class NetworkPolicy : public PolicyTest {
 
 TEST_F(NetworkPolicy, RulesNameWholeLabelsAndTheirPorts) {
   user(
-      "[network]\nallow = ['A.test', '*.b.test:8443', 'https://c.test', '*.d.test']\nask = ['ask.d.test', "
+      "[network]\ndefault = 'deny'\nallow = ['A.test', '*.b.test:8443', 'https://c.test', '*.d.test']\nask = "
+      "['ask.d.test', "
       "'no.d.test']\ndeny = ['no.d.test']");
   for (const char* endpoint : {"a.test:80", "a.test:443", "x.y.b.test:8443", "c.test:443", "x.d.test:80"})
     EXPECT_EQ(connecting(endpoint), Verdict::allow) << endpoint;
@@ -118,7 +119,9 @@ TEST_F(NetworkPolicy, OnlyARuleThatSpellsAPrivateAddressOpensIt) {
 }
 
 TEST_F(NetworkPolicy, APathMustBeAllowedInEveryReadingAndDeniedInNone) {
-  user("[network]\nallow = ['GET a.test/v1/**', 'PUT a.test/one/*']\ndeny = ['a.test/v1/admin']");
+  user(
+      "[network]\ndefault = 'deny'\nallow = ['GET a.test/v1/**', 'PUT a.test/one/*']\ndeny = "
+      "['a.test/v1/admin']");
   for (const char* path : {"/v1", "/v1/", "/v1/a/b", "/v1/@a%2fb"})
     EXPECT_EQ(asking("GET", path), Verdict::allow) << path;
   for (const char* path : {"/v10", "/V1/a", "/v1/admin", "/v1/Admin/", "/v1//admin", "/v1/admin;a",

@@ -1,0 +1,117 @@
+#include "policy/commands/arguments.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "policy/text.h"
+
+namespace licol::policy::commands {
+namespace {
+
+using Role = Operand::Role;
+
+// Their long options have one dash.
+constexpr std::string_view kOneDashPrograms = "find go java javac gcc g++ cc clang openssl terraform ffmpeg";
+constexpr std::string_view kGitOptionsWithValues =
+    "-C -c --git-dir --work-tree --namespace --super-prefix --config-env --attr-source";
+constexpr std::string_view kOptionsWithoutValues =
+    "-q --quiet --silent --verbose --offline --locked --frozen --yes --global --force --dry-run";
+constexpr std::size_t kLongestCluster = 5;
+
+struct Synonym {
+  std::string_view program;
+  std::string_view typed;
+  std::string_view name;
+};
+constexpr std::array<Synonym, 4> kSynonyms{
+    {{"rm", "--recursive", "-r"}, {"rm", "-R", "-r"}, {"rm", "--force", "-f"}, {"git", "--force", "-f"}}};
+
+class Sorter {
+ public:
+  explicit Sorter(std::string_view program) : program_(program) {}
+
+  Arguments sort(std::span<const std::string> words) {
+    for (const std::string& word : words) {
+      // rustup's +nightly
+      const bool is_option = word.size() > 1 && (word[0] == '-' || (word[0] == '+' && program_ == "cargo"));
+      if (!is_option || next_role_ == Role::value) {
+        add_operand(word);
+        continue;
+      }
+      add_option(word);
+      if (is_past_options_) add_operand(word);
+      if (word == "--") is_past_options_ = true;
+    }
+    return std::move(sorted_);
+  }
+
+ private:
+  void add_operand(const std::string& word) {
+    sorted_.operands.push_back(
+        {word, next_role_, next_role_ == Role::plain ? "" : sorted_.options.back().name});
+    if (next_role_ != Role::value) is_global_ = false;
+    next_role_ = Role::plain;
+  }
+
+  void add_option(std::string_view word) {
+    next_role_ = Role::plain;
+    const std::size_t equals = word.find('=');
+    const std::string_view name = word.substr(0, equals);
+    if (word == "--") return;
+    if (name[0] == '+' || name.starts_with("--") || name.size() < 2 || is_one_dash_word(name)) {
+      add_name(name, false);
+    } else {
+      const bool is_plain = name.size() <= kLongestCluster + 1 && equals == std::string_view::npos &&
+                            is_word(name.substr(1), "");
+      for (const char letter : name.substr(1)) add_name(std::string{'-', letter}, !is_plain);
+    }
+    if (is_past_options_) return;
+    if (equals != std::string_view::npos) {
+      sorted_.operands.push_back(
+          {std::string(word.substr(equals + 1)), Role::value, sorted_.options.back().name});
+    } else {
+      next_role_ = role_after(name);
+    }
+  }
+
+  void add_name(std::string_view name, bool is_doubtful) {
+    for (const Synonym& synonym : kSynonyms) {
+      if (synonym.program == program_ &&
+          (name == synonym.typed || abbreviates(program_, name, synonym.typed)))
+        name = synonym.name;
+    }
+    sorted_.options.push_back({std::string(name), is_global_, is_doubtful || is_past_options_});
+  }
+
+  [[nodiscard]] bool is_one_dash_word(std::string_view name) const {
+    return name.size() > 2 && is_listed(kOneDashPrograms, program_);
+  }
+
+  [[nodiscard]] Role role_after(std::string_view name) const {
+    if (program_ == "git" && is_global_)
+      return is_listed(kGitOptionsWithValues, name) ? Role::value : Role::plain;
+    const bool takes_none = program_ == "rm" || name[0] == '+' || name.starts_with("--no-") ||
+                            is_listed(kOptionsWithoutValues, name);
+    return takes_none ? Role::plain : Role::unsure;
+  }
+
+  std::string_view program_;
+  Arguments sorted_;
+  Role next_role_ = Role::plain;
+  bool is_global_ = true;
+  bool is_past_options_ = false;
+};
+
+}  // namespace
+
+Arguments sort_arguments(std::string_view program, std::span<const std::string> words) {
+  return Sorter(program).sort(words);
+}
+
+bool abbreviates(std::string_view program, std::string_view typed, std::string_view name) {
+  return (program == "git" || program == "rm") && typed.size() > 2 && typed.starts_with("--") &&
+         name.starts_with(typed);
+}
+
+}  // namespace licol::policy::commands
