@@ -11,7 +11,8 @@ add_custom_command(OUTPUT seccomp_program.cpp
 
 licol_layer(licol_sandbox sandbox
             aide/aide.cpp
-            broker/attributes.cpp broker/broker.cpp broker/call.cpp broker/caller.cpp broker/hard_links.cpp
+            broker/attributes.cpp broker/broker.cpp broker/call.cpp broker/caller.cpp broker/execute.cpp
+            broker/explain.cpp broker/hard_links.cpp
             broker/lookup.cpp broker/names.cpp broker/open.cpp broker/turn.cpp broker/zones.cpp
             cgroup/cgroup.cpp cgroup/home.cpp cgroup/locate.cpp cgroup/systemd_scope.cpp
             jail.cpp landlock.cpp links.cpp mounts.cpp namespaces.cpp privileges.cpp spec.cpp view.cpp

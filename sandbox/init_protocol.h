@@ -20,6 +20,8 @@ struct Order {
     signal,      // Send `signal` to the command's process group.
     foreground,  // Give the command the terminal.
     expire,      // Act as if the time were up.
+    pause,       // Stop the tool's clock.
+    resume,
   };
   Kind kind = Kind::signal;
   int signal = 0;
@@ -36,6 +38,7 @@ struct Report {
     stopped,      // The command was stopped by signal `value`.
     ended,        // `value` is its wait status.
     timed_out,    // It was ended by the time limit.
+    tool_timed_out,
   };
   Kind kind = Kind::failed;
   int value = 0;

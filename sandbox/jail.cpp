@@ -1,7 +1,5 @@
 #include "sandbox/jail.h"
 
-#include <sys/mman.h>
-
 #include <tuple>
 
 #include "sandbox/os/files.h"
@@ -11,9 +9,7 @@ namespace licol::sandbox {
 Result<> Jail::launch(const JailSpec& spec, const TerminalSpec& terminal, std::array<int, 3> streams,
                       std::span<const Fd> cgroup_doors) const {
   // A spec with many masks outgrows any socket buffer.
-  const Fd encoded = TRY(Fd::adopt(memfd_create("licol-spec", MFD_CLOEXEC), "make room for the jail's spec"));
-  TRY(write_all(encoded.get(), encode(spec)));
-  TRY(sys(lseek(encoded.get(), 0, SEEK_SET), "rewind the jail's spec"));
+  const Fd encoded = TRY(memory_file(encode(spec)));
   std::vector<int> fds{encoded.get(), streams[0], streams[1], streams[2]};
   for (const Fd& door : cgroup_doors) fds.push_back(door.get());
   auto sent = to_init_.send(Launch{terminal}, fds);
@@ -47,6 +43,10 @@ void Jail::signal_command(int signal) const {
 
 void Jail::expire() const {
   std::ignore = to_init_.send(Order{Order::Kind::expire});
+}
+
+void Jail::set_tool_clock_running(bool runs) const {
+  std::ignore = to_init_.send(Order{runs ? Order::Kind::resume : Order::Kind::pause});
 }
 
 void Jail::give_terminal() const {

@@ -29,6 +29,7 @@ class Jail {
   void signal_command(int signal) const;
   void give_terminal() const;
   void expire() const;
+  void set_tool_clock_running(bool runs) const;
 
   // Fails with EPIPE if init was killed.
   [[nodiscard]] Result<Received<Report>> next_report() const { return to_init_.receive<Report>(); }

@@ -70,16 +70,18 @@ struct CommandSpec {
   std::vector<std::string> environment;  // NAME=VALUE
   std::string folder;
   std::int64_t time_limit_ms = 0;  // 0 for none.
+  std::int64_t tool_limit_ms = 0;  // The same, on a clock that the supervisor can stop.
 
-  void serialize(auto& archive) { archive(arguments, environment, folder, time_limit_ms); }
+  void serialize(auto& archive) { archive(arguments, environment, folder, time_limit_ms, tool_limit_ms); }
 };
 
 struct JailSpec {
   View view;
   std::string hostname;
   CommandSpec command;
+  bool watches_exec = false;  // The broker is asked before each program starts.
 
-  void serialize(auto& archive) { archive(view, hostname, command); }
+  void serialize(auto& archive) { archive(view, hostname, command, watches_exec); }
 };
 
 [[nodiscard]] std::string encode(const JailSpec& spec);

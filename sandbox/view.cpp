@@ -93,7 +93,7 @@ class ViewBuilder {
 
   Result<Fd> mount_point(const std::string& path, mode_t mode) {
     const Folder* parent = TRY(folder_at(parent_of(path)));
-    const std::string name = name_of(path);
+    const std::string name = licol::name_of(path);
     if (parent->ours) {
       const auto created = create(parent->fd, name, mode);
       if (!created && created.error().code != EEXIST) return tl::unexpected(created.error());
@@ -118,14 +118,15 @@ class ViewBuilder {
   Result<> add_link(const Mount& link) {
     const Folder* parent = TRY(folder_at(parent_of(link.path)));
     if (!parent->ours) return {};  // The host's own link shows there.
-    if (symlinkat(link.source.c_str(), parent->fd.get(), name_of(link.path).c_str()) == 0 || errno == EEXIST)
+    if (symlinkat(link.source.c_str(), parent->fd.get(), licol::name_of(link.path).c_str()) == 0 ||
+        errno == EEXIST)
       return {};
     return fail_with(errno, "make the link {} in the jail", link.path);
   }
 
   Result<> add_text(const Mount& text) {
     const Folder* parent = TRY(folder_at(parent_of(text.path)));
-    const std::string name = parent->ours ? name_of(text.path) : std::to_string(backstage_names_++);
+    const std::string name = parent->ours ? licol::name_of(text.path) : std::to_string(backstage_names_++);
     const Fd& folder = parent->ours ? parent->fd : backstage_;
     TRY(create_file(folder.get(), name, text.source, 0644));
     const Fd file = TRY(open_at(folder.get(), name, kNameItself));

@@ -52,12 +52,12 @@ class SameProcessor {
 }  // namespace
 
 Result<std::unique_ptr<Broker>> Broker::start(const Jail& jail, const JailRoot& root, const View& view,
-                                              Warden& warden, const Aide& aide) {
+                                              Warden& warden, Usher& usher, const Aide& aide) {
   struct sigaction interrupt {};
   interrupt.sa_handler = [](int) {};
   TRY(sys(sigaction(kWakeSignal, &interrupt, nullptr), "prepare the broker"));
   Zones zones = TRY(Zones::survey(root, view));
-  auto broker = std::make_unique<Broker>(root, std::move(zones), warden, aide);
+  auto broker = std::make_unique<Broker>(root, std::move(zones), warden, usher, aide);
   ++broker->receivers_;
   broker->add_worker(&Broker::receive_calls);
   broker->listener_ = TRY(jail.await_listener());
@@ -165,7 +165,7 @@ void Broker::retry_parked_calls() {
     std::erase_if(calls, [&](const seccomp_notif& call) {
       if (serve(caller, call)) return true;
       // A caller that waits for us takes only fatal signals.
-      const int code = caller.interruption();
+      const int code = caller.interruption(decode(call.data).operation == Operation::execute);
       if (code != 0) send(call, answer(code));
       return code != 0;
     });

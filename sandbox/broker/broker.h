@@ -17,10 +17,10 @@ namespace licol::sandbox {
 class Broker {
  public:
   [[nodiscard]] static Result<std::unique_ptr<Broker>> start(const Jail& jail, const JailRoot& root,
-                                                             const View& view, Warden& warden,
+                                                             const View& view, Warden& warden, Usher& usher,
                                                              const Aide& aide);
-  Broker(const JailRoot& root, Zones zones, Warden& warden, const Aide& aide)
-      : ground_{root, std::move(zones), warden, aide} {}
+  Broker(const JailRoot& root, Zones zones, Warden& warden, Usher& usher, const Aide& aide)
+      : ground_{root, std::move(zones), warden, usher, aide} {}
   // Waits for the calls that are under way.
   ~Broker();
 

@@ -22,6 +22,8 @@ class Decoder {
       case SYS_unlinkat: return {remove, at(0), {}, number(2)};
       case SYS_renameat: return {rename, at(0), at(2)};
       case SYS_renameat2: return {rename, at(0), at(2), number(4)};
+      case SYS_execve: return on_path(execute, 0);
+      case SYS_execveat: return {execute, at(0), {}, number(4), 0, false, values_from(2)};
       case SYS_socket: return {socket};
       case SYS_bind: return on_descriptor(bind);
       case SYS_write: return on_descriptor(write);

@@ -20,6 +20,7 @@ enum class Operation : std::uint8_t {
   link,
   remove,
   rename,
+  execute,  // values: address of the arguments
   socket,
   bind,   // values: address, length
   write,  // values: address, length

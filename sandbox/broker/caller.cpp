@@ -18,6 +18,7 @@ constexpr std::size_t kSmallestPage = 4096;
 constexpr int kPidfdOfThread = O_EXCL;  // Linux 6.9
 // On the way to a handler, the kernel turns this into a restart or EINTR, as the handler asked.
 constexpr int kRestartIfAsked = 512;
+constexpr int kRestart = 513;  // For calls that never fail with EINTR.
 
 }  // namespace
 
@@ -43,14 +44,22 @@ Result<> Caller::copy(std::uint64_t address, std::span<std::byte> into) const {
   return confirm_waiting();
 }
 
+// The next page may be unmapped.
+Result<std::size_t> Caller::peek(std::uint64_t address, std::span<char> into) const {
+  const std::size_t size = std::min(into.size(), kSmallestPage - address % kSmallestPage);
+  const iovec ours{into.data(), size};
+  const iovec theirs{reinterpret_cast<void*>(address), size};
+  TRY(outcome_of(process_vm_readv(thread_, &ours, 1, &theirs, 1, 0)));
+  return size;
+}
+
 Result<std::string> Caller::text(std::uint64_t address, std::size_t max_bytes, int too_long) const {
   std::string text;
   std::array<char, 512> block;
   while (text.size() < max_bytes) {
-    // Never past a page's end, as the next may be unmapped.
     const std::size_t size =
-        std::min({block.size(), kSmallestPage - address % kSmallestPage, max_bytes - text.size()});
-    TRY(copy(address, std::as_writable_bytes(std::span(block).first(size))));
+        TRY(peek(address, std::span(block).first(std::min(block.size(), max_bytes - text.size()))));
+    TRY(confirm_waiting());
     const std::size_t length = strnlen(block.data(), size);
     text.append(block.data(), length);
     if (length < size) return text;
@@ -118,15 +127,16 @@ Result<mode_t> Caller::umask() {
   return parse_number<mode_t>(digits, 8).value_or(077);
 }
 
-int Caller::interruption() {
+int Caller::interruption(bool always_restarts) {
   const auto signals = [&](std::string_view name) {
     return parse_number<std::uint64_t>(status_field(name).value_or(""), 16).value_or(0);
   };
   const std::uint64_t open = ~signals("SigBlk");
-  if ((signals("SigPnd") & open) != 0) return kRestartIfAsked;
+  const int restart = always_restarts ? kRestart : kRestartIfAsked;
+  if ((signals("SigPnd") & open) != 0) return restart;
   if ((signals("ShdPnd") & open) == 0) return 0;
   // If another thread took the signal, the caller would see the kernel's private code.
-  return status_field("Threads") == "1" ? kRestartIfAsked : EINTR;
+  return status_field("Threads") == "1" ? restart : always_restarts ? 0 : EINTR;
 }
 
 }  // namespace licol::sandbox

@@ -17,13 +17,22 @@ namespace licol::sandbox {
 // process.
 class Caller {
  public:
-  explicit Caller(const Fd& listener) : listener_(listener) {}
+  explicit Caller(const Fd& listener) : listener_(listener) { current_ = this; }
+  ~Caller() { current_ = nullptr; }
+
+  // This thread's, or null.
+  [[nodiscard]] static Caller* current() { return current_; }
+  [[nodiscard]] pid_t thread() const { return thread_; }
   void begin(const seccomp_notif& notification);
 
   // Up to the NUL. Fails with `too_long` if there is none within `max_bytes`.
   [[nodiscard]] Result<std::string> text(std::uint64_t address, std::size_t max_bytes, int too_long) const;
   [[nodiscard]] Result<std::string> path(std::uint64_t address) const;
   [[nodiscard]] Result<> copy(std::uint64_t address, std::span<std::byte> into) const;
+
+  // As much as fits before the end of the page. It counts only once `confirm_waiting` has passed.
+  [[nodiscard]] Result<std::size_t> peek(std::uint64_t address, std::span<char> into) const;
+  [[nodiscard]] Result<> confirm_waiting() const;
 
   // A copy of one of its descriptors, or its current folder for AT_FDCWD.
   [[nodiscard]] Result<Fd> descriptor(int number);
@@ -33,12 +42,13 @@ class Caller {
   [[nodiscard]] Result<mode_t> umask();
 
   // The errno with which a call that blocks must end because a signal waits, or 0.
-  [[nodiscard]] int interruption();
+  [[nodiscard]] int interruption(bool always_restarts);
 
  private:
-  [[nodiscard]] Result<> confirm_waiting() const;
   [[nodiscard]] Result<Fd> open_own(const char* name, int flags);
   [[nodiscard]] Result<Fd> open_process();
+
+  static inline thread_local Caller* current_ = nullptr;
 
   const Fd& listener_;
   std::uint64_t id_ = 0;

@@ -21,6 +21,7 @@ Result<Reply> Turn::take() {
     case Operation::remove: return remove();
     case Operation::link: return link();
     case Operation::rename: return rename();
+    case Operation::execute: return execute();
     case Operation::socket: ground_.warden.before_network(); return Reply{Reply::Kind::proceed};
     case Operation::bind: return bind();
     default: return change_attributes();

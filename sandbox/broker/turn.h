@@ -1,4 +1,4 @@
-// One attempt at one call. Its operations are spread over open.cpp, names.cpp and attributes.cpp.
+// One attempt at one call. Its operations are spread over the files that are named below.
 #pragma once
 
 #include <array>
@@ -11,6 +11,7 @@
 #include "sandbox/broker/call.h"
 #include "sandbox/broker/hard_links.h"
 #include "sandbox/broker/lookup.h"
+#include "sandbox/broker/usher.h"
 
 namespace licol::sandbox {
 
@@ -31,6 +32,7 @@ struct Ground {
   const JailRoot& root;
   Zones zones;
   Warden& warden;
+  Usher& usher;
   const Aide& aide;
   Warden nobody;  // For plain zones.
   HardLinks hard_links;
@@ -93,6 +95,10 @@ class Turn {
   [[nodiscard]] Result<Reply> link();
   [[nodiscard]] Result<Reply> rename();
   [[nodiscard]] Result<Reply> bind();
+
+  // execute.cpp
+  [[nodiscard]] Result<Reply> execute();
+  [[nodiscard]] Result<Fd> find_program(const std::string& path);
 
   // attributes.cpp
   [[nodiscard]] Result<Reply> change_attributes();

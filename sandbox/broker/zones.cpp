@@ -53,13 +53,21 @@ bool Zones::has_mount_below(const std::string& folder) const {
   return next != by_path_.end() && is_within(next->first, folder);
 }
 
+Result<std::string> Zones::path_of(const Fd& file) const {
+  return read_link(own_descriptors_.get(), std::to_string(file.get()));
+}
+
+Fd Zones::reopen_to_read(const Fd& file) const {
+  return Fd(
+      openat(own_descriptors_.get(), std::to_string(file.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+}
+
 Result<Place> Zones::locate(const Fd& file, const Status& status) const {
   const auto mount = by_mount_.find(status.mount);
   const bool is_known = mount != by_mount_.end();
   if (is_known && mount->second.zone != Zone::guarded) return Place{mount->second.zone};
 
-  // The kernel spells this from the root of the namespace that the file was opened in.
-  std::string path = TRY(read_link(own_descriptors_.get(), std::to_string(file.get())));
+  std::string path = TRY(path_of(file));
   if (is_known && is_within(path, mount->second.path) && !path.ends_with(" (deleted)")) {
     return Place{Zone::guarded, std::move(path)};
   }

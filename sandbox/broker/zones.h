@@ -45,6 +45,11 @@ class Zones {
   [[nodiscard]] static Result<Zones> survey(const JailRoot& root, const View& view);
 
   [[nodiscard]] Result<Place> locate(const Fd& file, const Status& status) const;
+  // The kernel spells this from the root of the namespace that the file was opened in.
+  [[nodiscard]] Result<std::string> path_of(const Fd& file) const;
+  // Empty if it cannot be read.
+  [[nodiscard]] Fd reopen_to_read(const Fd& file) const;
+
   [[nodiscard]] Zone zone_at(std::string path) const;
   [[nodiscard]] bool has_mount_below(const std::string& folder) const;
 

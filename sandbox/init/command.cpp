@@ -1,11 +1,11 @@
 #include "sandbox/init/command.h"
 
 #include <poll.h>
-#include <sys/timerfd.h>
 #include <sys/wait.h>
 
 #include <optional>
 
+#include "sandbox/init/clock.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/signals.h"
 
@@ -13,6 +13,11 @@ namespace licol::sandbox {
 namespace {
 
 constexpr int kReapedAtOnce = 64;
+
+struct Clocks {
+  Clock run;
+  Clock tool;
+};
 
 // A copy of the command's environment for this process, where execvp looks for PATH.
 class BorrowedEnvironment {
@@ -41,20 +46,6 @@ Result<Child> start(const Confined& jail) {
   });
 }
 
-timespec as_timespec(std::int64_t milliseconds) {
-  return {milliseconds / 1000, milliseconds % 1000 * 1'000'000};
-}
-
-// Fires at the limit, and again when the grace is over. A limit of zero leaves it unarmed.
-Result<> set_clock(const Fd& clock, std::int64_t limit_ms) {
-  const itimerspec times{.it_interval = as_timespec(kGraceMs), .it_value = as_timespec(limit_ms)};
-  TRY(sys(timerfd_settime(clock.get(), 0, &times, nullptr), "start the time limit's clock"));
-  itimerspec running{};
-  TRY(sys(timerfd_gettime(clock.get(), &running), "read the time limit's clock"));
-  if (limit_ms > 0 && running.it_interval.tv_sec == 0) return fail("the time limit did not take effect");
-  return {};
-}
-
 // Reaps what has ended. Returns the command's wait status once it is among them.
 Result<std::optional<int>> reap(pid_t command, const Channel& supervisor) {
   int status = 0;
@@ -72,14 +63,16 @@ Result<std::optional<int>> reap(pid_t command, const Channel& supervisor) {
   return std::nullopt;
 }
 
-Result<> obey(const Channel& supervisor, pid_t command, const Fd& terminal, const Fd& clock) {
+Result<> obey(const Channel& supervisor, pid_t command, const Fd& terminal, Clocks& clocks) {
   const auto [order, no_fds] = TRY(supervisor.receive<Order>());
   // A shell may have moved to a group of its own making.
   const pid_t group = getpgid(command);
   if (order.kind == Order::Kind::foreground) {
     tcsetpgrp(terminal.get(), group);
   } else if (order.kind == Order::Kind::expire) {
-    TRY(set_clock(clock, 1));
+    TRY(clocks.run.set(1));
+  } else if (order.kind == Order::Kind::pause || order.kind == Order::Kind::resume) {
+    TRY(order.kind == Order::Kind::pause ? clocks.tool.pause() : clocks.tool.resume());
   } else {
     kill(group > 1 ? -group : command, order.signal);
   }
@@ -87,21 +80,23 @@ Result<> obey(const Channel& supervisor, pid_t command, const Fd& terminal, cons
 }
 
 Result<Report> attend(const Confined& jail, const Channel& supervisor, pid_t command, const Fd& children,
-                      const Fd& clock) {
-  bool timed_out = false;
+                      Clocks& clocks) {
+  std::optional<Report::Kind> timed_out;
   while (true) {
-    std::array<pollfd, 3> watched{
-        {{children.get(), POLLIN, 0}, {supervisor.fd(), POLLIN, 0}, {clock.get(), POLLIN, 0}}};
+    std::array<pollfd, 4> watched{{{children.get(), POLLIN, 0},
+                                   {supervisor.fd(), POLLIN, 0},
+                                   {clocks.run.fd(), POLLIN, 0},
+                                   {timed_out ? -1 : clocks.tool.fd(), POLLIN, 0}}};
     TRY(sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for the command"));
     if (watched[0].revents != 0 && next_signal(children)) {
       const std::optional<int> status = TRY(reap(command, supervisor));
-      if (status) return Report{timed_out ? Report::Kind::timed_out : Report::Kind::ended, *status};
+      if (status) return Report{timed_out.value_or(Report::Kind::ended), *status};
     }
-    if (watched[1].revents != 0) TRY(obey(supervisor, command, jail.streams.terminal(), clock));
-    if (watched[2].revents != 0) {
-      if (std::exchange(timed_out, true)) return Report{Report::Kind::timed_out};
-      std::uint64_t expirations = 0;
-      TRY(sys(read(clock.get(), &expirations, sizeof expirations), "read the time limit's clock"));
+    if (watched[1].revents != 0) TRY(obey(supervisor, command, jail.streams.terminal(), clocks));
+    if (watched[2].revents != 0 || watched[3].revents != 0) {
+      if (timed_out) return Report{*timed_out};
+      timed_out = watched[2].revents != 0 ? Report::Kind::timed_out : Report::Kind::tool_timed_out;
+      TRY(clocks.run.set(kGraceMs));
       kill(-1, SIGTERM);
       kill(-1, SIGCONT);
     }
@@ -116,13 +111,15 @@ Result<Report> run_command(Confined& jail, const Channel& supervisor) {
   if (const Fd master = TRY(jail.streams.open_terminal(jail.terminal))) {
     TRY(supervisor.send(Report{Report::Kind::terminal}, std::array{master.get()}));
   }
-  const Fd clock =
-      TRY(Fd::adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make the time limit's clock"));
-  TRY(set_clock(clock, jail.command.time_limit_ms));
+  Clocks clocks;
+  TRY(clocks.run.set(jail.command.time_limit_ms));
   const auto command = start(jail);
   if (!command) return Report{Report::Kind::not_started, command.error().code};
   jail.streams.release_pipes();
-  const auto report = attend(jail, supervisor, command->pid, children, clock);
+  // Only now, since init hears no order while the first exec waits for an answer.
+  const auto report = clocks.tool.set(jail.command.tool_limit_ms).and_then([&] {
+    return attend(jail, supervisor, command->pid, children, clocks);
+  });
   return report ? *report : Report{Report::Kind::broke, 0, MessageText(report.error().message)};
 }
 

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -88,6 +89,13 @@ Result<> create_file(int folder, const std::string& path, std::string_view conte
   const auto written = write_all(file.get(), contents);
   if (!written) return fail_with(written.error().code, "write {}", path);
   return {};
+}
+
+Result<Fd> memory_file(std::string_view contents) {
+  Fd file = TRY(Fd::adopt(memfd_create("licol", MFD_CLOEXEC), "make a file in memory"));
+  TRY(write_all(file.get(), contents));
+  TRY(sys(lseek(file.get(), 0, SEEK_SET), "rewind a file in memory"));
+  return file;
 }
 
 Result<std::vector<FolderEntry>> list_folder(int folder) {

@@ -44,6 +44,9 @@ constexpr std::size_t kSmallFileBytes = 1 << 20;
 [[nodiscard]] Result<> create_file(int folder, const std::string& path, std::string_view contents,
                                    mode_t mode);
 
+// A nameless file that holds the text, to be read from its start.
+[[nodiscard]] Result<Fd> memory_file(std::string_view contents);
+
 struct FolderEntry {
   std::string name;
   mode_t type = 0;  // S_IFREG, S_IFDIR...

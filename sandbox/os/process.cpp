@@ -1,6 +1,7 @@
 #include "sandbox/os/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -85,6 +86,15 @@ void move_away(pid_t process) {
 
 void move_away(pthread_t thread) {
   leave_this_processor([&](const cpu_set_t& set) { pthread_setaffinity_np(thread, sizeof set, &set); });
+}
+
+Fd hold_process(pid_t process) {
+  return Fd(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+}
+
+bool has_ended(const Fd& process) {
+  pollfd ended{process.get(), POLLIN, 0};
+  return !process || poll(&ended, 1, 0) == 1;
 }
 
 void send_signal(const Fd& process, int signal) {

@@ -34,6 +34,10 @@ void become_helper(int program, int channel, char* const* arguments);
 void move_away(pid_t process);
 void move_away(pthread_t thread);
 
+// A pidfd, or nothing if the process is gone. Only its parent knows that the number still names the same one.
+[[nodiscard]] Fd hold_process(pid_t process);
+[[nodiscard]] bool has_ended(const Fd& process);
+
 void send_signal(const Fd& process, int signal);
 
 // Waits for a child of this process and returns its status as a shell would: the exit code, or 128 + signal.

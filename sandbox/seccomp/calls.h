@@ -14,7 +14,7 @@ constexpr std::string_view kAllowedCalls =
     "membarrier memfd_create pkey_alloc pkey_free pkey_mprotect get_mempolicy set_mempolicy mbind "
     "map_shadow_stack mseal "
     // Processes and threads
-    "clone fork vfork execve execveat exit exit_group wait4 waitid unshare arch_prctl prctl personality "
+    "clone fork vfork exit exit_group wait4 waitid unshare arch_prctl prctl personality "
     "rseq set_tid_address set_robust_list get_robust_list futex futex_waitv futex_wake futex_wait "
     "futex_requeue getpid getppid gettid getpgid getpgrp setpgid getsid setsid pidfd_open pidfd_send_signal "
     "restart_syscall getrlimit setrlimit prlimit64 getrusage getpriority setpriority ioprio_get ioprio_set "
@@ -57,6 +57,9 @@ constexpr std::string_view kBrokeredCalls =
     "creat mkdir mkdirat rmdir mknod mknodat link linkat symlink symlinkat unlink unlinkat rename renameat "
     "renameat2 bind truncate chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat utime utimes "
     "futimesat utimensat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr";
+
+// These too if a command rule may hold for them.
+constexpr std::string_view kExecCalls = "execve execveat";
 
 // The highest number under the usual limit, and so the least likely to be in use.
 constexpr int kDraftDescriptor = 1023;

@@ -19,8 +19,9 @@ Result<long> load(std::span<const sock_filter> program, unsigned long flags) {
 
 }  // namespace
 
-Result<Fd> load_seccomp_filter() {
-  const long number = TRY(load(jail_program(), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
+Result<Fd> load_seccomp_filter(bool watches_exec) {
+  const long number = TRY(load(watches_exec ? exec_watching_program() : jail_program(),
+                               SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
   Fd listener(static_cast<int>(number));
   // Without the filter, the kernel would find the arguments invalid and do nothing.
   const bool unlisted_call_is_refused = syscall(SYS_openat2, -1, nullptr, nullptr, 0) < 0 && errno == ENOSYS;

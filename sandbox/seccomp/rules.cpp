@@ -44,8 +44,10 @@ scmp_arg_cmp has_bits(unsigned argument, std::uint64_t bits) {
   return {argument, SCMP_CMP_MASKED_EQ, bits, bits};
 }
 
-std::vector<Rule> allowed_calls() {
+std::vector<Rule> allowed_calls(std::uint32_t at_exec) {
   std::vector<Rule> rules;
+  for (const std::string_view call : split(kExecCalls, " "))
+    rules.push_back({at_exec, std::string(call), {}});
   for (const std::string_view call : split(kAllowedCalls, " "))
     rules.push_back({SCMP_ACT_ALLOW, std::string(call), {}});
   for (const std::string_view call : split(kForbiddenCalls, " "))
@@ -225,12 +227,14 @@ std::string as_function(std::string_view name, const Program& program) {
 Result<> write_programs(const char* architecture_name, const char* path) {
   const std::uint32_t architecture = seccomp_arch_resolve_name(architecture_name);
   if (architecture == 0) return fail("libseccomp does not know the architecture {}", architecture_name);
-  const Program calls = TRY(compile(architecture, kUnknown, allowed_calls()));
+  const Program calls = TRY(compile(architecture, kUnknown, allowed_calls(SCMP_ACT_ALLOW)));
+  const Program watching = TRY(compile(architecture, kUnknown, allowed_calls(SCMP_ACT_NOTIFY)));
   const Program arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments()));
   const Program gateway = TRY(compile(architecture, kForbidden, gateway_calls()));
   const Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0644));
   return write_all(file.get(), "#include \"sandbox/seccomp/filter.h\"\n" +
                                    as_function("jail_program", chain(arguments, calls)) +
+                                   as_function("exec_watching_program", chain(arguments, watching)) +
                                    as_function("gateway_program", gateway));
 }
 
