@@ -7,16 +7,19 @@ target_link_libraries(licold PRIVATE licol_keeper)
 add_subdirectory(gateway)
 
 licol_layer(licol_supervisor supervisor
+            approvals/always.cpp approvals/desk.cpp approvals/mailbox.cpp approvals/prompt.cpp approvals/reviewer.cpp
+            cli/approval_commands.cpp cli/init_command.cpp cli/suggest_command.cpp cli/why_command.cpp
             cli/diff_command.cpp cli/doctor.cpp cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp
             cli/undo_command.cpp
             daemon/keeper_link.cpp
             git/config.cpp git/harmless.cpp git/index.cpp git/patch.cpp git/repository.cpp git/user_settings.cpp
             guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
-            guard/watcher.cpp
+            guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
-            host/resolve.cpp host/state.cpp
+            host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp
             journal/history.cpp journal/journal.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
-            network/clients.cpp network/credentials.cpp network/gateway_link.cpp
+            network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
+            network/stock_hosts.cpp
             run/attend.cpp run/ending.cpp run/limits.cpp run/pipes.cpp run/remedies.cpp run/run.cpp
             run/supervise.cpp run/terminal.cpp
             undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp

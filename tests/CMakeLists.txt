@@ -11,13 +11,14 @@ target_link_libraries(test_support PUBLIC licol_sandbox)
 
 # These need no privilege, and also run inside a jail.
 add_executable(policy_tests unit/policy/format_test.cpp unit/policy/layers_test.cpp unit/policy/names_test.cpp
-               unit/policy/network_test.cpp unit/policy/shell_test.cpp)
+               unit/policy/commands_test.cpp unit/policy/import_test.cpp unit/policy/network_test.cpp unit/policy/shell_test.cpp)
 target_link_libraries(policy_tests PRIVATE licol_policy test_support GTest::gmock GTest::gtest_main
                                            nlohmann_json::nlohmann_json)
 add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_test.cpp)
 target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp
-               unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/gateway/wire_test.cpp)
+               unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/supervisor/prompt_test.cpp
+               unit/gateway/wire_test.cpp)
 target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gtest_main)
 add_custom_target(unit_tests DEPENDS policy_tests sandbox_tests supervisor_tests)
 add_test(NAME policy COMMAND policy_tests)
@@ -36,7 +37,7 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/git_guard_test.cpp e2e/journal_test.cpp e2e/parity_test.cpp e2e/recovery_test.cpp e2e/rules_test.cpp
                e2e/command_test.cpp e2e/faults_test.cpp e2e/isolation_test.cpp e2e/lifetime_test.cpp
                e2e/limits_test.cpp e2e/names_test.cpp e2e/policy_test.cpp e2e/terminal_test.cpp e2e/view_test.cpp
-               e2e/work_test.cpp
+               e2e/work_test.cpp e2e/advice_test.cpp e2e/approvals_test.cpp e2e/exec_test.cpp
                e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_sandbox test_support GTest::gmock PkgConfig::SECCOMP
@@ -51,7 +52,7 @@ set_tests_properties(cpython e2e install PROPERTIES LABELS e2e)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # Emulation is slow. Every guard runs rootless, and privileged too where that takes another way through the kernel.
   set(guest_tests */rootless:*Cgroup*:Limits.*:HostRoot.*:Isolation.*/sudo:LateSecrets.*/root:Lifetime.Killing*)
-  set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Journal.*:Doctor.Names*)
+  set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
   foreach(kernel 6.1 6.12)
     add_test(NAME guest-${kernel}
              COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --
@@ -61,8 +62,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   endforeach()
 endif()
 
-add_executable(benchmark bench/main.cpp bench/network.cpp bench/start.cpp bench/timing.cpp bench/window.cpp bench/work.cpp)
+add_executable(benchmark bench/exec.cpp bench/main.cpp bench/network.cpp bench/start.cpp bench/timing.cpp
+               bench/window.cpp bench/work.cpp)
 target_link_libraries(benchmark PRIVATE test_support)
 add_dependencies(benchmark licol probe)
-
-target_sources(policy_tests PRIVATE unit/policy/import_test.cpp)

@@ -50,11 +50,12 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
   sandbox::Confinement confinement = TRY(jail.await_view());
   const sandbox::JailRoot root(std::move(confinement.root));
   const sandbox::Aide aide(std::move(aide_program), confinement.init);
-  trial.network = network::GatewayLink::create({}, {}, {}).and_then([&](const auto& gateway) {
+  trial.network = network::GatewayLink::create({}, {}, {}, false).and_then([&](const auto& gateway) {
     return gateway->try_to_open(confinement.init);
   });
-  sandbox::Warden nobody;
-  const auto broker = TRY(sandbox::Broker::start(jail, root, spec.view, nobody, aide));
+  sandbox::Warden no_warden;
+  sandbox::Usher no_usher;
+  const auto broker = TRY(sandbox::Broker::start(jail, root, spec.view, no_warden, no_usher, aide));
   Received<sandbox::Report> terminal = TRY(jail.next_report());
   sandbox::Report report = terminal.message;
   if (report.kind == sandbox::Report::Kind::terminal) report = TRY(jail.next_report()).message;

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <exception>
 
+#include "sandbox/os/text.h"
+#include "supervisor/cli/approval_commands.h"
 #include "supervisor/cli/doctor.h"
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/cli/policy_commands.h"
@@ -31,8 +33,8 @@ Result<Session> start_session(const Invocation& invocation) {
     session.keeper = TRY(daemon::KeeperLink::start(session.account.user, invocation.run.cgroups));
   }
   TRY(become(session.account));
-  const bool has_state =
-      invocation.command != Command::policy_show && invocation.command != Command::policy_check;
+  const bool has_state = !contains(
+      std::array{Command::policy_show, Command::policy_check, Command::policy_import}, invocation.command);
   if (has_state) TRY(settle_state_folder(session.account));
   return session;
 }
@@ -49,6 +51,13 @@ Result<int> dispatch(std::span<char*> arguments) {
     case Command::doctor: return doctor(session, invocation);
     case Command::policy_show: return show_policy(session, invocation);
     case Command::policy_check: return check_policy(session, invocation);
+    case Command::policy_import: return import_policy(session, invocation);
+    case Command::policy_suggest: return suggest_policy(session, invocation);
+    case Command::init: return init_project(session, invocation);
+    case Command::why: return explain_decision(session, invocation);
+    case Command::pending: return list_questions(session, invocation);
+    case Command::approve:
+    case Command::deny: return answer_question(session, invocation);
     case Command::log: return show_log(session, invocation);
     case Command::runs: return list_runs(session, invocation);
     case Command::stop: return stop_run(session, invocation);

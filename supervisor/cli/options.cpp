@@ -51,6 +51,10 @@ void add_policy_options(CLI::App& app, Invocation& invocation) {
   add_list(app, "--net", flags.net, "HOST[:PORT]", "Let the jail reach this host, by default on 80 and 443");
   add_list(app, "--publish", flags.publish, "[HOST_PORT:]PORT",
            "Show the jail's port on the host's loopback");
+  add_value(app, "--approvals", flags.approvals, "terminal|wait|deny",
+            "Ask here, wait for `licol approve`, or refuse what needs approval");
+  add_value(app, "--tool-timeout", flags.tool_timeout, "TIME",
+            "End the command after this long, not counting waits for approval");
   add_value(app, "--timeout", flags.timeout, "TIME", "End the run after this long, such as 90s or 2h");
   add_value(app, "--memory", flags.memory, "SIZE", "Limit memory, such as 512M or 2G");
   add_value(app, "--processes", flags.processes, "N", "Limit processes and threads");
@@ -95,8 +99,34 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   gc.add_flag("--dry-run", options.dry_run, "Only list them");
 }
 
+void add_approval_commands(CLI::App& app, Invocation& invocation) {
+  CLI::App& pending =
+      add_command(app, "pending", "List the questions that wait for approval", invocation, Command::pending);
+  pending.add_flag("--json", invocation.json, "Print each as a line of JSON");
+  CLI::App& approve = add_command(app, "approve", "Agree to a question", invocation, Command::approve);
+  add_value(approve, "--for", invocation.lasting, "once|run|always",
+            "How long the answer holds; by default once");
+  CLI::App& deny = add_command(app, "deny", "Refuse a question", invocation, Command::deny);
+  for (CLI::App* answer : {&approve, &deny})
+    answer->add_option("ID", invocation.question, "As `licol pending` lists it")->required();
+  for (CLI::App* command : {&pending, &approve, &deny}) add_place_options(*command, invocation);
+}
+
 void add_other_commands(CLI::App& app, Invocation& invocation) {
   add_history_commands(app, invocation);
+  add_approval_commands(app, invocation);
+  CLI::App& why =
+      add_command(app, "why", "Say what the policy decides: licol why read|write|net|exec -- TARGET...",
+                  invocation, Command::why);
+  add_policy_options(why, invocation);
+  why.add_flag("--json", invocation.json, "Print each decision as a line of JSON");
+  why.add_option("ACTION", invocation.action, "What the jail would do")
+      ->required()
+      ->check(CLI::IsMember({"read", "write", "net", "exec"}));
+  why.allow_extras();
+  add_place_options(
+      add_command(app, "init", "Write a first licol.toml for this project", invocation, Command::init),
+      invocation);
   CLI::App& trust =
       add_command(app, "trust", "Let this project's policy widen yours", invocation, Command::trust);
   add_layer_options(trust, invocation);
@@ -107,12 +137,24 @@ void add_other_commands(CLI::App& app, Invocation& invocation) {
   add_place_options(doctor, invocation);
   doctor.add_flag("--json", invocation.json, "Print one JSON object");
 
-  CLI::App& policy = *app.add_subcommand("policy", "Show or check a policy")->require_subcommand(1);
+  CLI::App& policy =
+      *app.add_subcommand("policy", "Show, check, import or suggest a policy")->require_subcommand(1);
   add_policy_options(add_command(policy, "show", "Print the merged policy", invocation, Command::policy_show),
                      invocation);
   CLI::App& check = add_command(policy, "check", "Check one policy file", invocation, Command::policy_check);
   add_place_options(check, invocation);
   check.add_option("FILE", invocation.file, "The file")->required();
+  CLI::App& imports = add_command(policy, "import", "Print another tool's settings as a licol policy",
+                                  invocation, Command::policy_import);
+  add_place_options(imports, invocation);
+  imports
+      .add_option("FILE", invocation.file, "Of Claude Code, Codex or sandbox-runtime, or a list of commands")
+      ->required();
+  CLI::App& suggest =
+      add_command(policy, "suggest", "Print the narrowest policy that a run's refusals would pass",
+                  invocation, Command::policy_suggest);
+  add_place_options(suggest, invocation);
+  suggest.add_option("RUN", invocation.history.run, "By default this workspace's latest");
 }
 
 Result<> finish_run_options(const CLI::App& run, const std::vector<std::string>& waived,
@@ -131,6 +173,16 @@ Result<> finish_run_options(const CLI::App& run, const std::vector<std::string>&
   return {};
 }
 
+Result<> finish_targets(const CLI::App& why, std::vector<std::string>& targets) {
+  const std::vector<std::string> early_words = why.remaining();
+  for (const std::string& word : early_words) {
+    if (word.starts_with('-')) return fail("why has no option {}; put the target after --", word);
+  }
+  targets.insert(targets.begin(), early_words.begin(), early_words.end());
+  if (targets.empty()) return fail("name a target: licol why read|write|net|exec -- TARGET...");
+  return {};
+}
+
 }  // namespace
 
 Result<Invocation> parse_command_line(std::span<char*> arguments) {
@@ -138,10 +190,14 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   std::vector<std::string> words(arguments.begin() + 1, arguments.end());
   const bool is_run = !words.empty() && words.front() == "run";
   const bool is_undo = !words.empty() && words.front() == "undo";
-  const auto dashes = is_run || is_undo ? std::ranges::find(words, "--") : words.end();
+  const bool is_why = !words.empty() && words.front() == "why";
+  const auto dashes = is_run || is_undo || is_why ? std::ranges::find(words, "--") : words.end();
   const bool has_dashes = dashes != words.end();
   if (has_dashes)
-    (is_run ? invocation.run.command : invocation.history.paths).assign(dashes + 1, words.end());
+    (is_run   ? invocation.run.command
+     : is_why ? invocation.targets
+              : invocation.history.paths)
+        .assign(dashes + 1, words.end());
   // An empty variable after the dashes must not undo everything.
   if (is_undo && has_dashes && invocation.history.paths.empty())
     return fail("name a path after --, or leave that out");
@@ -169,6 +225,7 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   }
   if (invocation.command == Command::none)
     return fail("name a command, such as `licol run -- make`; see `licol --help`");
+  if (invocation.command == Command::why) TRY(finish_targets(*app.get_subcommand("why"), invocation.targets));
   if (invocation.command != Command::run) return invocation;
   if (has_dashes && !run.remaining().empty())
     invocation.run.command.insert(invocation.run.command.begin(), "--");

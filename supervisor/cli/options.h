@@ -16,6 +16,13 @@ enum class Command : std::uint8_t {
   doctor,
   policy_show,
   policy_check,
+  policy_import,
+  policy_suggest,
+  init,
+  why,
+  pending,
+  approve,
+  deny,
   log,
   runs,
   stop,
@@ -42,6 +49,10 @@ struct Invocation {
   RunOptions run;
   HistoryOptions history;
   std::string file;
+  std::string action;  // For `why`, with its targets.
+  std::vector<std::string> targets;
+  std::string question;  // For `approve`, with its --for.
+  std::optional<std::string> lasting;
   bool yes = false;
   bool json = false;
 };

@@ -4,6 +4,9 @@
 
 #include <iostream>
 
+#include "policy/import/import.h"
+#include "policy/layer.h"
+#include "policy/paths.h"
 #include "policy/show.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
@@ -36,6 +39,21 @@ Result<int> check_policy(const Session& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   TRY(from_policy(policy::check_file(context, invocation.file)));
   say("{} is valid", invocation.file);
+  return 0;
+}
+
+Result<int> import_policy(const Session& session, const Invocation& invocation) {
+  const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
+  const std::string path = policy::absolute_path(context.current_folder, invocation.file);
+  const Fd file = TRY(open_at(AT_FDCWD, path, O_RDONLY | O_NOCTTY));
+  const auto text = read_all(file.get(), kSmallFileBytes);
+  if (failed_with(text, EFBIG)) return fail("{} is larger than 1 MiB; check that it holds settings", path);
+  if (!text) return fail_with(text.error().code, "read {}", path);
+  const policy::Imported imported = TRY(from_policy(policy::import_policy(*text, path, context)));
+  // What is printed must load, or the user would learn only later that its rules are missing.
+  TRY(from_policy(policy::read_layer(imported.policy, {"the imported policy"}, context)));
+  TRY(write_all(STDOUT_FILENO, imported.policy));
+  for (const std::string& loss : imported.losses) say("{}", loss);
   return 0;
 }
 

@@ -53,6 +53,16 @@ Task<> Connection::relay() {
   return run_both(relay_one_way(client, server), relay_one_way(server, client));
 }
 
+Task<std::optional<Refusal>> Connection::object(Refusal refusal) {
+  boost::system::error_code gone;
+  const Client asker{client_is_host ? std::uint16_t{0} : client.socket().remote_endpoint(gone).port()};
+  ++objections_;
+  std::optional<Refusal> upheld = co_await services.reporter.object(std::move(refusal), asker);
+  --objections_;
+  last_active_ = Clock::now();
+  co_return upheld;
+}
+
 void Connection::reset() {
   client.reset();
   server.reset();
@@ -61,7 +71,7 @@ void Connection::reset() {
 void Connection::tick() {
   if (server.given != reported_sent_ || server.taken != reported_received_) last_active_ = Clock::now();
   report_traffic();
-  if (Clock::now() - last_active_ > patience_) reset();
+  if (objections_ == 0 && Clock::now() - last_active_ > patience_) reset();
 }
 
 void Connection::report_traffic() {

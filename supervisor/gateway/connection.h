@@ -34,6 +34,9 @@ class Connection {
   // Both ways, each until its end.
   Task<> relay();
   static Task<> relay_one_way(Stream& from, Stream& to);
+  // As Reporter::object. The connection's clock stops meanwhile.
+  Task<std::optional<Refusal>> object(Refusal refusal);
+
   void reset();
 
   // The client has said where it wants to go, or the server has answered.
@@ -50,6 +53,7 @@ class Connection {
  private:
   std::string target_;
   bool is_counted_ = false;
+  int objections_ = 0;
   std::uint64_t reported_sent_ = 0;
   std::uint64_t reported_received_ = 0;
   Clock::duration patience_ = kOpeningPatience;

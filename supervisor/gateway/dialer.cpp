@@ -64,7 +64,8 @@ Addresses Dialer::vet(const Addresses& addresses, const Route& route) const {
       refusal = {endpoint.text(),
                  {policy::Verdict::deny, "network.hosts"},
                  fmt::format(R"(its address is {}; hosts = {{ "{}" = "{}" }} under [network] allows that)",
-                             describe(kind), endpoint.host, address)};
+                             describe(kind), endpoint.host, address),
+                 {"network.hosts", endpoint.host + ' ' + address}};
     } else {
       sound.push_back(address);
     }

@@ -16,6 +16,7 @@ struct Refused : std::runtime_error {
 struct Route {
   policy::Endpoint endpoint;
   policy::Passage passage;
+  bool is_approved = false;
 };
 
 class Dialer {

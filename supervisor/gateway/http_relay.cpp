@@ -92,15 +92,26 @@ class HttpRelay {
     if (is_connected_) co_await server_.end_output();
   }
 
-  Task<bool> pass_request(Result<std::optional<Head>> read, HttpReader& reader) {
-    std::optional<Refusal> refusal;
-    std::string failure;
+  Task<std::optional<Refusal>> judge(Result<std::optional<Head>>& read) {
+    const Scrutiny scrutiny{connection_.services.rules, route_.passage.checks_requests, route_.is_approved};
+    std::vector<Refusal> objections;
     if (read) {
-      refusal = admit_request(**read, route_.endpoint,
-                              route_.passage.checks_requests ? &connection_.services.rules : nullptr);
+      objections = admit_request(**read, route_.endpoint, scrutiny);
     } else {
-      refusal = refusal_of_form(route_.endpoint.text(), "the request is malformed: " + read.error().message);
+      objections.push_back(
+          refusal_of_form(route_.endpoint.text(), "the request is malformed: " + read.error().message));
     }
+    for (const Refusal& objection : objections) {
+      std::optional<Refusal> upheld = co_await connection_.object(objection);
+      if (upheld) co_return upheld;
+    }
+    co_return std::nullopt;
+  }
+
+  Task<bool> pass_request(Result<std::optional<Head>> read, HttpReader& reader) {
+    std::optional<Refusal> refusal = co_await judge(read);
+    const bool is_reported = refusal.has_value();
+    std::string failure;
     try {
       if (!refusal && !is_connected_) co_await connect();
       if (!refusal && !keyring_.is_empty() && policy::lower_case((*read)->method) == "trace")
@@ -111,7 +122,7 @@ class HttpRelay {
       failure = error.what();
     }
     if (refusal || !failure.empty()) {
-      if (refusal) connection_.services.reporter.refused(*refusal);
+      if (refusal && !is_reported) co_await connection_.object(*refusal);
       const int status = !read ? 400 : refusal ? 403 : 502;
       std::string text =
           refusal ? describe(*refusal) : fmt::format("cannot reach {} ({})", route_.endpoint.text(), failure);

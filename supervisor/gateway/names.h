@@ -3,22 +3,22 @@
 
 #include <netinet/in.h>
 
-#include "supervisor/gateway/reporter.h"
+#include "supervisor/gateway/wire/request.h"
 
 namespace licol::gateway {
 
 class Names {
  public:
-  Names(const policy::NetRules& rules, const Reporter& reporter) : rules_(rules), reporter_(reporter) {}
+  Names(const policy::NetRules& rules, bool can_ask) : rules_(rules), can_ask_(can_ask) {}
 
-  // Nothing for a name that is refused, which is journaled.
-  [[nodiscard]] std::optional<in_addr_t> address_of(const std::string& asked);
+  // A name that needs approval gets one too, and the question comes with the connection.
+  [[nodiscard]] tl::expected<in_addr_t, Refusal> address_of(const std::string& asked);
   // The name that has this address, or else the address as text.
   [[nodiscard]] std::string host_at(in_addr_t address) const;
 
  private:
   const policy::NetRules& rules_;
-  const Reporter& reporter_;
+  bool can_ask_;
   std::map<std::string, in_addr_t> addresses_;
   std::vector<const std::string*> names_;
 };

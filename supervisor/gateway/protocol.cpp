@@ -13,13 +13,13 @@ namespace licol::policy {
 
 template <typename Archive, typename T>
 void serialize(Archive& archive, Setting<T>& setting) {
-  archive(setting.value, setting.origin.file, setting.origin.line);
+  archive(setting.value, setting.origin.file, setting.origin.line, setting.origin.author);
 }
 
 template <typename Archive>
 void serialize(Archive& archive, Network& network) {
-  archive(network.otherwise, network.allow, network.ask, network.deny, network.hosts, network.host_ports,
-          network.publish, network.ca_files, network.proxy);
+  archive(network.otherwise, network.allow, network.ask, network.deny, network.approved, network.bound,
+          network.hosts, network.host_ports, network.publish, network.ca_files, network.proxy);
 }
 
 }  // namespace licol::policy
@@ -33,7 +33,7 @@ void serialize(Archive& archive, Key& key) {
 
 template <typename Archive>
 void serialize(Archive& archive, Config& config) {
-  archive(config.network, config.no_proxy, config.keys, config.system_roots);
+  archive(config.network, config.no_proxy, config.keys, config.system_roots, config.can_ask);
 }
 
 std::string encode(const Config& config) {

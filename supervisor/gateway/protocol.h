@@ -21,6 +21,7 @@ struct Config {
   std::string no_proxy;
   std::vector<Key> keys;
   std::string system_roots;  // The path of a PEM file. Empty if the jail needs no trust files.
+  bool can_ask = false;
 };
 
 [[nodiscard]] std::string encode(const Config& config);
@@ -31,8 +32,18 @@ struct Order {
     prepare,  // Descriptors: the encoded Config, and empty files for the PEM bundle and Java's trust store.
     serve,    // Descriptor: a pidfd of the jail's init.
     finish,   // The jail is gone: report the rest, and exit.
+    reply,    // To the event with this `ticket`.
   };
   Kind kind = Kind::prepare;
+  std::uint64_t ticket = 0;
+  bool is_allowed = false;
+  MessageText reason;  // Why not.
+};
+
+// The jail's socket that an event is about.
+struct Client {
+  std::uint16_t port = 0;
+  bool is_udp = false;
 };
 
 struct Event {
@@ -41,6 +52,7 @@ struct Event {
     failed,  // With an order, for `reason`.
     allowed,
     refused,
+    question,
     unreachable,  // It was allowed, but `reason`.
     traffic,      // With `target`, since the last such event.
   };
@@ -53,6 +65,11 @@ struct Event {
   std::uint64_t connections = 0;
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
+  policy::Author author = policy::Author::stock;
+  MessageText remedy_key;
+  MessageText remedy;
+  std::uint64_t ticket = 0;  // Unless it is 0, the client is kept waiting until the reply.
+  Client client;
 };
 
 }  // namespace licol::gateway

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "supervisor/gateway/protocol.h"
+#include "supervisor/gateway/stream.h"
 #include "supervisor/gateway/wire/request.h"
 
 namespace licol::gateway {
@@ -15,6 +16,11 @@ class Reporter {
 
   void allowed(const std::string& target, const policy::Decision& decision);
   void refused(const Refusal& refusal) const;
+  // Keeps the client waiting while the supervisor explains a refusal on its standard error, or puts a
+  // question. Returns the refusal, which is journaled by then, or nothing if someone has agreed.
+  Task<std::optional<Refusal>> object(Refusal refusal, Client client);
+  void take_reply(const Order& reply);
+  [[nodiscard]] bool is_busy() const { return waiting_.size() >= kMostWaiting; }
   void unreachable(const std::string& target, const std::string& reason) const;
 
   // Added up until the next `flush`.
@@ -29,12 +35,19 @@ class Reporter {
     std::uint64_t received = 0;
   };
 
-  void send(Event::Kind kind, const std::string& target, const policy::Decision& decision,
-            const std::string& reason) const;
+  // Their replies fit in the channel, so the supervisor never waits for us while we wait for it.
+  static constexpr std::size_t kMostWaiting = 64;
+
+  struct Waiting {
+    Signal replied;
+    std::optional<Order> reply;
+  };
 
   const Channel& supervisor_;
   std::set<std::string> announced_;  // Since the last flush.
   std::map<std::string, Traffic> traffic_;
+  std::map<std::uint64_t, Waiting*> waiting_;
+  std::uint64_t tickets_ = 0;
 };
 
 }  // namespace licol::gateway

@@ -1,11 +1,13 @@
 #include "supervisor/gateway/server.h"
 
 #include <netinet/ip.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <list>
@@ -41,7 +43,7 @@ class Server {
         rules_(premises.config.network),
         reporter_(supervisor),
         dialer_(premises.config, rules_),
-        names_(rules_, reporter_),
+        names_(rules_, premises.config.can_ask),
         services_{premises.config, rules_, dialer_, reporter_, premises.authority} {}
 
   Result<> run(Fd init) {
@@ -89,14 +91,36 @@ class Server {
       const ssize_t size =
           recvfrom(doors_.questions.get(), message.data(), message.size(), 0, generic, &asker_size);
       if (size < 0) return;
-      const std::string reply = answer_question(
+      std::optional<Refusal> refusal;
+      std::string reply = answer_question(
           {message.data(), static_cast<std::size_t>(size)},
-          [&](const std::string& name) { return names_.address_of(name); },
+          [&](const std::string& name) -> std::optional<in_addr_t> {
+            auto address = names_.address_of(name);
+            if (address) return *address;
+            refusal = std::move(address.error());
+            return std::nullopt;
+          },
           [&](const std::string& name) {
-            reporter_.refused(refusal_of_form(name, "SRV records are not looked up; name the host itself"));
+            refusal = refusal_of_form(name, "SRV records are not looked up; name the host itself");
           });
-      if (!reply.empty()) sendto(doors_.questions.get(), reply.data(), reply.size(), 0, generic, asker_size);
+      if (refusal) {
+        asio::co_spawn(context_, refuse_name(std::move(*refusal), std::move(reply), asker), asio::detached);
+      } else {
+        send_reply(reply, asker);
+      }
     }
+  }
+
+  Task<> refuse_name(Refusal refusal, std::string reply, sockaddr_in asker) {
+    const Client client{ntohs(asker.sin_port), true};
+    co_await reporter_.object(std::move(refusal), client);
+    send_reply(reply, asker);
+  }
+
+  void send_reply(const std::string& reply, const sockaddr_in& asker) const {
+    if (reply.empty()) return;
+    sendto(doors_.questions.get(), reply.data(), reply.size(), 0, reinterpret_cast<const sockaddr*>(&asker),
+           sizeof asker);
   }
 
   // The kernel has refused these already. Both protocols start with two ports.
@@ -113,8 +137,9 @@ class Server {
         if (header.protocol == IPPROTO_UDP) {
           reporter_.refused(refusal_of_form(endpoint.text() + "/udp", "only TCP is relayed"));
         } else if (!ports_.contains(endpoint.port)) {
-          reporter_.refused(
-              refusal_by_rule(endpoint.text(), rules_.judge_connection(endpoint), endpoint.text()));
+          policy::Decision decision = rules_.judge_connection(endpoint);
+          decision.verdict = policy::Verdict::deny;  // Had there been anyone to ask, the port would be open.
+          reporter_.refused(refusal_by_rule(endpoint.text(), decision, entry_for(endpoint)));
         }
       }
     }
@@ -149,25 +174,41 @@ class Server {
                                                   : "localhost";
     const std::string target = route.endpoint.text();
     const auto connection = connections_.emplace(connections_.end(), services_, std::move(accepted), target);
+    std::optional<Refusal> refusal;
     try {
       if (connections_.size() > most_connections_)
         throw Refused(
             refusal_of_form(target, fmt::format("a run may have {} connections open", most_connections_)));
       if (way == Way::outbound) {
         route.passage = rules_.judge_connection(route.endpoint);
-        if (route.passage.verdict != policy::Verdict::allow)
-          throw Refused(refusal_by_rule(target, route.passage, target));
-        co_await serve_outbound(*connection, route);
+        co_await admit_and_serve(*connection, route);
       } else {
         co_await bridge(*connection, way, ports);
       }
     } catch (const Refused& refused) {
-      reporter_.refused(refused.refusal);
-      connection->reset();
+      refusal = refused.refusal;
     } catch (const std::exception&) {
       connection->reset();
     }
+    if (refusal) {
+      co_await connection->object(std::move(*refusal));
+      connection->reset();
+    }
     connections_.erase(connection);
+  }
+
+  static Task<> admit_and_serve(Connection& connection, Route& route) {
+    if (route.passage.verdict != policy::Verdict::allow) {
+      const Refusal objection =
+          refusal_by_rule(route.endpoint.text(), route.passage, entry_for(route.endpoint));
+      const std::optional<Refusal> upheld = co_await connection.object(objection);
+      if (upheld) {
+        connection.reset();
+        co_return;
+      }
+      route.is_approved = true;
+    }
+    co_await serve_outbound(connection, route);
   }
 
   // From one loopback to the other.
@@ -204,11 +245,24 @@ class Server {
     }
   }
 
+  // Returns false when it is time to finish.
+  bool take_orders() {
+    for (pollfd more{supervisor_.fd(), POLLIN, 0}; poll(&more, 1, 0) == 1;) {
+      const auto order = supervisor_.receive<Order>();
+      if (!order) _exit(1);
+      if (order->message.kind != Order::Kind::reply) return false;
+      reporter_.take_reply(order->message);
+    }
+    return true;
+  }
+
   Task<> await_end() {
     asio::posix::stream_descriptor watched(context_, supervisor_.fd());
-    co_await watched.async_wait(asio::posix::stream_descriptor::wait_read, asio::use_awaitable);
+    for (bool goes_on = true; goes_on;) {
+      co_await watched.async_wait(asio::posix::stream_descriptor::wait_read, asio::use_awaitable);
+      goes_on = take_orders();
+    }
     watched.native_non_blocking(false);  // The wait has changed that, and no report may be lost.
-    if (!supervisor_.receive<Order>()) _exit(1);
     const auto limit = Clock::now() + kLastBytesPatience;
     asio::steady_timer moment(context_);
     do {
@@ -225,7 +279,7 @@ class Server {
   const Channel& supervisor_;
   Premises& premises_;
   policy::NetRules rules_;
-  std::set<std::uint16_t> ports_ = rules_.ports();
+  std::set<std::uint16_t> ports_ = rules_.ports(premises_.config.can_ask);
   std::size_t most_connections_ = most_connections();
   Reporter reporter_;
   Dialer dialer_;

@@ -1,6 +1,8 @@
 #include "supervisor/guard/warden.h"
 
+#include "policy/text.h"
 #include "sandbox/broker/call.h"
+#include "sandbox/broker/explain.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/resolve.h"
 
@@ -12,11 +14,26 @@ Warden::~Warden() {
   for (const auto& [path, ruling] : unwritten_drafts_) std::ignore = refuse(path, ruling);
 }
 
+void Warden::report(const journal::Decision& refusal) {
+  record_.refused(refusal);
+  // Python tries this at each import, and does well without.
+  if (refusal.target.find("/__pycache__") != std::string::npos) return;
+  if (explanations_.allows(sandbox::thread_being_served(), refusal.target))
+    sandbox::explain_to_caller(record_.explanation_of(refusal));
+}
+
 tl::unexpected<Error> Warden::refuse(const std::string& path, const Ruling& ruling, const std::string& why) {
-  record_.refused({"write", path, ruling.rule, ruling.origin,
-                   !why.empty()                            ? why
-                   : ruling.guard == policy::Guard::secret ? "secret"
-                                                           : "protected"});
+  // Never for a secret, which could then be read, or for git, which would then run the jail's code.
+  const bool can_be_lifted = ruling.guard == policy::Guard::protect &&
+                             ruling.origin.file.starts_with("stock:") && is_within(path, policy_.workspace) &&
+                             !names_.lies_in_dot_git(path) && why.empty() && ruling.part == GitPart::none &&
+                             name_of(path) != "licol.toml" && policy::is_word(path, "/._-+@");
+  report({"write", path, ruling.rule, ruling.origin,
+          !why.empty()                            ? why
+          : ruling.guard == policy::Guard::secret ? "secret"
+                                                  : "protected",
+          can_be_lifted ? policy::Remedy{"files.lift", '/' + relative_to(path, policy_.workspace)}
+                        : policy::Remedy{}});
   return sandbox::answer(EACCES);
 }
 
@@ -118,13 +135,23 @@ Result<> Warden::link(const Entry& from, const Entry& to, const Act& act) {
 
 void Warden::missed(const std::string& path) {
   // Only what the user could have done outside is the jail's doing.
-  const bool is_possible = access(exists(path) ? path.c_str() : parent_of(path).c_str(), W_OK) == 0;
+  const std::string nearest = exists(path) ? path : parent_of(path);
+  const bool is_possible = access(nearest.c_str(), W_OK) == 0;
   if (!is_possible || is_within(path, "/proc") || is_within(path, "/dev")) return;
   if (is_within(path, policy_.workspace)) {
-    record_.refused(
-        {"write", path, "files.workspace", policy_.files.workspace.origin, "the workspace is read-only"});
+    report({"write",
+            path,
+            "files.workspace",
+            policy_.files.workspace.origin,
+            "the workspace is read-only",
+            {"files.write", nearest}});
   } else {
-    record_.refused({"write", path, "files.write", {}, "not granted; --write PATH grants a folder"});
+    report({"write",
+            path,
+            "files.write",
+            {},
+            "not granted; --write PATH grants a folder",
+            {"files.write", nearest}});
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "sandbox/broker/warden.h"
 #include "supervisor/guard/names.h"
+#include "supervisor/journal/ration.h"
 #include "supervisor/journal/record.h"
 
 namespace licol::guard {
@@ -45,6 +46,7 @@ class Warden final : public sandbox::Warden {
   // warden.cpp
   [[nodiscard]] tl::unexpected<Error> refuse(const std::string& path, const Ruling& ruling,
                                              const std::string& why = {});
+  void report(const journal::Decision& refusal);
   // Journals a refusal at the end of the run, unless the file was handed in properly by then.
   void refuse_unless_installed(const std::string& path, const Ruling& ruling);
   [[nodiscard]] Result<> check_may_go(const Entry& entry);
@@ -72,6 +74,7 @@ class Warden final : public sandbox::Warden {
   journal::Record& record_;
   std::function<void()> open_network_;
   Names names_;
+  journal::Ration explanations_;
 
   std::mutex mutex_;     // For the two below.
   std::set<Inode> own_;  // What this run made under a guarded name.

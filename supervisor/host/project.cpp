@@ -10,6 +10,7 @@
 #include "supervisor/git/repository.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
+#include "supervisor/network/stock_hosts.h"
 
 namespace licol {
 namespace {
@@ -50,6 +51,8 @@ Result<policy::Context> enter_project(const ProjectOptions& options, const Accou
   context.current_folder = TRY(real_folder("."));
   context.workspace = TRY(options.workspace ? real_folder(*options.workspace)
                                             : default_workspace(context.current_folder, account.home));
+  context.repository_policy =
+      fmt::format("{}/repositories/{}.toml", account.config_folder, key_for(context.workspace));
   context.is_trusted = [account, workspace = context.workspace](const policy::Widening& widening) {
     return is_trusted(account, workspace, widening);
   };
@@ -71,6 +74,7 @@ Result<policy::Policy> load_policy(const policy::Context& context, const policy:
     say("{} widens the policy and is not trusted, so that part is left out; `licol trust` shows it",
         widening.file);
   }
+  network::add_stock_hosts(loaded.policy, context.variables);
   return std::move(loaded.policy);
 }
 

@@ -1,5 +1,6 @@
 #include "supervisor/journal/history.h"
 
+#include "policy/text.h"
 #include "policy/units.h"
 #include "sandbox/os/files.h"
 #include "supervisor/host/messages.h"
@@ -14,15 +15,9 @@ std::string text_of(const Json& value) {
 }
 
 std::string as_typed(const Json& words) {
-  std::string line;
-  for (const Json& word : words) {
-    const std::string text = text_of(word);
-    std::string quoted = "'";
-    for (const char character : text) quoted += character == '\'' ? "'\\''" : std::string(1, character);
-    const bool is_plain = !text.empty() && text.find_first_of(" \t\n'\"\\$`*?;&|<>()#~") == std::string::npos;
-    line += (line.empty() ? "" : " ") + (is_plain ? text : quoted + '\'');
-  }
-  return line;
+  std::vector<std::string> texts;
+  for (const Json& word : words) texts.push_back(text_of(word));
+  return policy::as_typed(texts);
 }
 
 std::string describe_end(const Json& record) {
@@ -53,6 +48,9 @@ std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
                        fmt::format("{} {} ({}{}{}{})", text("action"), text("target"), text("reason"),
                                    text("reason").empty() ? "" : ": ", text_of(rule.at("text")),
                                    origin.file.empty() ? "" : ", " + describe(origin)));
+  } else if (type == "approval") {
+    lines.emplace_back("answer", fmt::format("{} to {} {}, by {}", text("answer"), text("action"),
+                                             text("target"), text("by")));
   } else if (type == "traffic") {
     lines.emplace_back(
         type, fmt::format("{}: {}, {} bytes sent, {} received", text("target"),

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "policy/text.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/messages.h"
@@ -15,6 +16,8 @@ namespace {
 constexpr std::size_t kFilesPerRecord = 500;
 constexpr std::size_t kFilesNamed = 3;
 constexpr std::size_t kLongestNamed = 60;
+constexpr std::size_t kLongestCommandShown = 200;
+constexpr std::size_t kLongestTarget = 8192;
 
 std::string shortened(const std::string& path) {
   return path.size() <= kLongestNamed ? path : "..." + path.substr(path.size() - kLongestNamed);
@@ -101,9 +104,11 @@ void Record::append(std::string_view type, const Json& fields) {
 }
 
 void Record::refused(const Decision& refusal) {
+  const std::string target = refusal.target.substr(0, kLongestTarget);
   const std::scoped_lock lock(mutex_);
   // A host may be refused for several reasons.
-  const std::string key = refusal.action == "net" ? refusal.target + '\0' + refusal.reason : refusal.target;
+  const std::string key =
+      refusal.action + '\0' + target + '\0' + (refusal.action == "net" ? refusal.reason : "");
   if (const auto known = refusal_of_target_.find(key); known != refusal_of_target_.end()) {
     ++refusals_[known->second].count;
     return;
@@ -114,26 +119,57 @@ void Record::refused(const Decision& refusal) {
     ++unlisted_refusals_;
     return;
   }
-  diagnose("refused to {} {}: {}", refusal.action, clean(refusal.target), refusal.rule);
+  diagnose("refused to {} {}: {}", refusal.action, clean_target(refusal), refusal.rule);
   refusal_of_target_[key] = refusals_.size();
-  refusals_.push_back({refusal, 1});
-  append_decision(refusal, "deny");
+  refusals_.push_back({clean_target(refusal), describe_refusal(refusal), 1});
+  append("decision", fields_of(refusal, "deny"));
 }
 
-void Record::append_decision(const Decision& decision, std::string_view verdict) {
+std::string Record::clean_target(const Decision& decision) const {
+  std::string target = decision.command.empty()
+                           ? clean(decision.target)
+                           : valid_utf8(policy::as_typed(redactor_.redact(decision.command)));
+  return target.size() <= kLongestTarget ? target : valid_utf8(target.substr(0, kLongestTarget)) + "...";
+}
+
+bool Record::holds_secret(const Decision& decision) const {
+  return clean_target(decision) != decision.target;
+}
+
+Json Record::fields_of(const Decision& decision, std::string_view verdict) const {
   const Json rule{
       {"text", clean(decision.rule)}, {"file", clean(decision.origin.file)}, {"line", decision.origin.line}};
-  append("decision", {{"action", decision.action},
-                      {"target", clean(decision.target)},
-                      {"verdict", verdict},
-                      {"rule", rule},
-                      {"reason", clean(decision.reason)}});
+  Json fields{{"action", decision.action},
+              {"target", clean_target(decision)},
+              {"verdict", verdict},
+              {"rule", rule},
+              {"reason", clean(decision.reason)}};
+  if (verdict == "deny" && !decision.remedy.key.empty() && !holds_secret(decision))
+    fields["remedy"] = {{"key", clean(decision.remedy.key)}, {"entry", clean(decision.remedy.entry)}};
+  return fields;
+}
+
+void Record::asked(const std::string& id, const Decision& about) {
+  Json fields = fields_of(about, "ask");
+  fields["question"] = id;
+  const std::scoped_lock lock(mutex_);
+  append("decision", fields);
+}
+
+void Record::answered(const std::string& id, const Decision& about, std::string_view answer,
+                      std::string_view by) {
+  const std::scoped_lock lock(mutex_);
+  append("approval", {{"question", id},
+                      {"action", about.action},
+                      {"target", clean_target(about)},
+                      {"answer", answer},
+                      {"by", by}});
 }
 
 void Record::allowed(const Decision& decision) {
   const std::scoped_lock lock(mutex_);
-  if (allowed_.size() < kMostRefusals && allowed_.insert(decision.target).second)
-    append_decision(decision, "allow");
+  if (allowed_.size() < kMostRefusals && allowed_.insert(decision.target.substr(0, kLongestTarget)).second)
+    append("decision", fields_of(decision, "allow"));
 }
 
 void Record::unreachable(const std::string& target, const std::string& reason) {
@@ -182,25 +218,39 @@ void Record::append_changes(const undo::Changes& changes) {
 
 void Record::append_folded() {
   Json repeats = Json::array();
-  for (const auto& [refusal, count] : refusals_) {
-    if (count > 1) repeats.push_back({{"target", clean(refusal.target)}, {"count", count}});
+  for (const auto& [target, description, count] : refusals_) {
+    if (count > 1) repeats.push_back({{"target", target}, {"count", count}});
   }
   if (!repeats.empty() || unlisted_refusals_ > 0)
     append("folded", {{"repeats", repeats}, {"unlisted", unlisted_refusals_}});
 }
 
-std::string Record::describe_refusals() const {
-  const Decision& first = refusals_.front().refusal;
-  const std::string target = is_within(first.target, workspace_) && first.target != workspace_
-                                 ? relative_to(first.target, workspace_)
-                                 : first.target;
+std::string Record::shown(const Decision& decision) const {
+  const std::string target = clean_target(decision);
+  if (decision.action == "exec") {
+    const bool is_long = target.size() > kLongestCommandShown;
+    return printable('`' + target.substr(0, kLongestCommandShown) + (is_long ? "...`" : "`"));
+  }
+  const bool is_inside = is_within(target, workspace_) && target != workspace_;
+  return printable(shortened(is_inside ? relative_to(target, workspace_) : target));
+}
+
+std::string Record::describe_refusal(const Decision& refusal) const {
   const std::string rule =
-      first.rule.starts_with("files.") || first.rule == "network" ? "" : ": " + first.rule;
+      refusal.rule.starts_with("files.") || refusal.rule == "network" ? "" : ": " + refusal.rule;
+  const std::string why =
+      refusal.reason + rule + (refusal.origin.file.empty() ? "" : ", " + describe(refusal.origin));
+  return fmt::format("refused to {} {} ({})", verb_of(refusal.action), shown(refusal), printable(clean(why)));
+}
+
+std::string Record::explanation_of(const Decision& refusal) const {
+  return fmt::format("licol: {}. Go on without it, or ask the user.\n", describe_refusal(refusal));
+}
+
+std::string Record::describe_refusals() const {
   const std::size_t others = refusals_.size() - 1 + unlisted_refusals_;
-  return fmt::format("refused to {} {} ({}{}{}){}", first.action == "net" ? "reach" : first.action,
-                     shortened(target), first.reason, rule,
-                     first.origin.file.empty() ? "" : ", " + describe(first.origin),
-                     others == 0 ? "" : fmt::format(", and {} more; see `licol log`", others));
+  return refusals_.front().description +
+         (others == 0 ? "" : fmt::format(", and {} more; see `licol log`", others));
 }
 
 std::vector<std::string> Record::finish(const Ending& ending) {
@@ -229,7 +279,7 @@ std::vector<std::string> Record::finish(const Ending& ending) {
                    {"peak_memory", ending.peak_memory},
                    {"peak_processes", ending.peak_processes}}},
                  {"notes", notes}});
-  if (!refusals_.empty()) lines.push_back(describe_refusals());
+  if (!refusals_.empty() && !ending.explains_refusal) lines.push_back(describe_refusals());
   if (!unreachable_.empty())
     lines.push_back(describe_unreachable(unreachable_.begin()->first, unreachable_.begin()->second));
   if (!failure_.empty()) lines.push_back("the journal is incomplete: " + failure_);

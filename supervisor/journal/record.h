@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-#include "policy/error.h"
+#include "supervisor/journal/decision.h"
 #include "supervisor/journal/journal.h"
 #include "supervisor/journal/redactor.h"
 #include "supervisor/journal/runs.h"
@@ -28,14 +28,6 @@ struct Opening {
   bool keeps_contents = true;
 };
 
-struct Decision {
-  std::string action;
-  std::string target;
-  std::string rule;
-  policy::Origin origin;
-  std::string reason;
-};
-
 struct Traffic {
   std::uint64_t connections = 0;
   std::uint64_t sent = 0;  // Bytes, by the jail.
@@ -46,6 +38,7 @@ struct Ending {
   std::string status;
   int exit_code = 0;
   std::vector<std::string> notes;  // What licol told the user about it.
+  bool explains_refusal = false;   // Then the summary need not.
   std::int64_t processor_ms = 0;
   std::uint64_t peak_memory = 0;
   std::uint64_t peak_processes = 0;
@@ -65,22 +58,33 @@ class Record {
   // These two are journaled once for each target.
   void allowed(const Decision& decision);
   void unreachable(const std::string& target, const std::string& reason);
+  void asked(const std::string& id, const Decision& about);
+  void answered(const std::string& id, const Decision& about, std::string_view answer, std::string_view by);
   void count_traffic(const std::string& target, const Traffic& more);
   void masked(const std::string& path);
   void warn(const std::string& message);
+
+  // Each is without secrets, and safe to print.
+  [[nodiscard]] std::string shown(const Decision& decision) const;  // Its target, in short.
+  [[nodiscard]] std::string describe_refusal(const Decision& refusal) const;
+  [[nodiscard]] std::string explanation_of(const Decision& refusal) const;  // A whole line, for the jail.
+
+  [[nodiscard]] bool holds_secret(const Decision& decision) const;
 
   // Returns the lines that sum the run up: none if it changed nothing and was refused nothing.
   [[nodiscard]] std::vector<std::string> finish(const Ending& ending);
 
  private:
   struct Repeated {
-    Decision refusal;
+    std::string target;
+    std::string description;
     std::uint64_t count = 0;
   };
 
   [[nodiscard]] std::string clean(std::string_view text) const;
   void append(std::string_view type, const Json& fields);
-  void append_decision(const Decision& decision, std::string_view verdict);
+  [[nodiscard]] std::string clean_target(const Decision& decision) const;
+  [[nodiscard]] Json fields_of(const Decision& decision, std::string_view verdict) const;
   void append_traffic();
   void append_changes(const undo::Changes& changes);
   void append_folded();

@@ -1,7 +1,6 @@
 #include "supervisor/network/gateway_link.h"
 
 #include <poll.h>
-#include <sys/mman.h>
 
 #include <limits>
 #include <tuple>
@@ -10,7 +9,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/daemon/keeper_link.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 
 namespace licol::network {
@@ -51,13 +49,6 @@ Result<> check_ports_differ(const policy::Network& network) {
   return {};
 }
 
-Result<Fd> memory_file(std::string_view contents) {
-  Fd file = TRY(Fd::adopt(memfd_create("licol-gateway", MFD_CLOEXEC), "prepare the gateway"));
-  TRY(write_all(file.get(), contents));
-  TRY(sys(lseek(file.get(), 0, SEEK_SET), "prepare the gateway"));
-  return file;
-}
-
 Result<std::string> read_back(const Fd& file) {
   return read_file(AT_FDCWD, proc_path(file.get()), std::numeric_limits<std::size_t>::max());
 }
@@ -67,18 +58,13 @@ bool becomes_readable(int source, int milliseconds) {
   return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds)) == 1;
 }
 
-void report_loss(journal::Record& record, const std::string& reason) {
-  const std::string message = "the jail has no network: " + reason;
-  say("{}", message);
-  record.warn(message);
-}
-
 }  // namespace
 
 Result<std::unique_ptr<GatewayLink>> GatewayLink::create(const policy::Network& network, const Keys& keys,
-                                                         const Variables& host) {
+                                                         const Variables& host, bool can_ask) {
   TRY(check_ports_differ(network));
   gateway::Config config{network, first_set(host, {"no_proxy", "NO_PROXY"}).value};
+  config.can_ask = can_ask;
   if (!network.proxy) config.network.proxy = first_set(host, {"https_proxy", "HTTPS_PROXY"});
   for (const auto& [name, key] : keys) config.keys.push_back(key);
   const bool needs_trust_files =
@@ -124,34 +110,24 @@ Result<> GatewayLink::try_to_open(const Fd& init) {
   return order(gateway::Order::Kind::serve, std::array{init.get()});
 }
 
-void GatewayLink::open(const Fd& init, journal::Record& record) {
+void GatewayLink::open(const Fd& init, Clerk& clerk) {
   std::call_once(opened_, [&] {
     if (const auto opened = try_to_open(init); !opened) {
       stop();
-      return report_loss(record, opened.error().message);
+      return clerk.report_loss(opened.error().message);
     }
-    listener_ = quiet_thread([this, &record] { take_events(record); });
+    listener_ = quiet_thread([this, &clerk] { take_events(clerk); });
   });
 }
 
-void GatewayLink::take_events(journal::Record& record) {
+void GatewayLink::take_events(Clerk& clerk) {
+  const Clerk::Reply reply = [this](const gateway::Order& order) { std::ignore = channel_->send(order); };
   while (const auto received = channel_->receive<Event>()) {
-    const Event& event = received->message;
-    const journal::Decision decision{
-        "net", event.target.str(), event.rule.str(), {event.file.str(), event.line}, event.reason.str()};
-    switch (event.kind) {
-      case Event::Kind::done: return;
-      case Event::Kind::allowed: record.allowed(decision); break;
-      case Event::Kind::refused: record.refused(decision); break;
-      case Event::Kind::unreachable: record.unreachable(decision.target, decision.reason); break;
-      case Event::Kind::traffic:
-        record.count_traffic(decision.target, {event.connections, event.sent, event.received});
-        break;
-      case Event::Kind::failed: break;
-    }
+    if (received->message.kind == Event::Kind::done) return;
+    clerk.take(received->message, reply);
   }
   send_signal(process_->handle, SIGKILL);  // If it lives, it has broken the protocol.
-  report_loss(record, "the gateway has ended");
+  clerk.report_loss("the gateway has ended");
 }
 
 void GatewayLink::finish() {

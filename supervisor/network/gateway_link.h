@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "sandbox/os/process.h"
-#include "supervisor/journal/record.h"
+#include "supervisor/network/clerk.h"
 #include "supervisor/network/credentials.h"
 
 namespace licol::network {
@@ -22,7 +22,8 @@ struct TrustFiles {
 class GatewayLink {
  public:
   [[nodiscard]] static Result<std::unique_ptr<GatewayLink>> create(const policy::Network& network,
-                                                                   const Keys& keys, const Variables& host);
+                                                                   const Keys& keys, const Variables& host,
+                                                                   bool can_ask);
   GatewayLink(gateway::Config config, Fd program)
       : config_(std::move(config)), program_(std::move(program)) {}
   ~GatewayLink() { stop(); }
@@ -33,7 +34,7 @@ class GatewayLink {
 
   // For any thread, any number of times. Returns once the jail has its network, or has been said to have
   // none.
-  void open(const Fd& init, journal::Record& record);
+  void open(const Fd& init, Clerk& clerk);
   [[nodiscard]] Result<> try_to_open(const Fd& init);
   // Once the jail is gone. Waits for the rest of what belongs in the journal.
   void finish();
@@ -41,7 +42,7 @@ class GatewayLink {
  private:
   [[nodiscard]] Result<> start();
   [[nodiscard]] Result<> order(gateway::Order::Kind kind, std::span<const int> fds) const;
-  void take_events(journal::Record& record);
+  void take_events(Clerk& clerk);
   void stop();
 
   gateway::Config config_;

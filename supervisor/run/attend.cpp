@@ -18,22 +18,33 @@ void suffer(int signal, pid_t target) {
   sigprocmask(SIG_BLOCK, &set, nullptr);
 }
 
+constexpr const char* kInterrupted = "the run was interrupted";
+
+bool asks_to_end(int signal) {
+  return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM ||
+         signal == stop_signal();
+}
+
 class Attendant {
  public:
-  Attendant(const sandbox::Jail& jail, Terminal& terminal) : jail_(jail), terminal_(terminal) {}
+  Attendant(const sandbox::Jail& jail, Terminal& terminal, approvals::Desk& desk)
+      : jail_(jail), terminal_(terminal), desk_(desk) {}
 
   Result<Attended> attend(const Fd& signals) {
     while (true) {
       terminal_.take_if_possible();
       const auto [keyboard, output] = terminal_.interests();
-      std::array<pollfd, 4> watched{
-          {keyboard, output, {signals.get(), POLLIN, 0}, {jail_.report_fd(), POLLIN, 0}}};
-      const int patience = terminal_.wants_keyboard() && !terminal_.has_keyboard() ? kForegroundCheckMs : -1;
+      std::vector<pollfd> watched{
+          keyboard, output, {signals.get(), POLLIN, 0}, {jail_.report_fd(), POLLIN, 0}};
+      desk_.add_interests(watched);
+      const int patience =
+          terminal_.wants_keyboard() && !terminal_.has_keyboard() ? kForegroundCheckMs : desk_.patience_ms();
       TRY(sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), patience)), "wait for the jail"));
       if (!terminal_.relay(watched[0], watched[1])) jail_.signal_command(SIGHUP);
       if (watched[2].revents != 0) {
         while (const auto signal = next_signal(signals)) on_signal(*signal);
       }
+      serve_desk();
       if (watched[3].revents == 0) continue;
       auto report = jail_.next_report();
       if (!report) return Attended{};
@@ -48,9 +59,16 @@ class Attendant {
   }
 
  private:
+  void serve_desk() {
+    desk_.serve();
+    const bool is_waiting = desk_.is_waiting();
+    if (std::exchange(was_waiting_, is_waiting) != is_waiting) jail_.set_tool_clock_running(!is_waiting);
+  }
+
   void on_signal(const signalfd_siginfo& info) {
     const auto signal = static_cast<int>(info.ssi_signo);
     if (signal == SIGPIPE || signal == SIGTTIN || signal == SIGTTOU) return;  // About this process's own I/O.
+    if (asks_to_end(signal)) desk_.dismiss(kInterrupted);
     if (signal == stop_signal()) {
       if (!std::exchange(was_stopped_, true)) jail_.expire();
       return;
@@ -63,6 +81,7 @@ class Attendant {
   }
 
   void on_command_stopped(int signal) {
+    if (Terminal::is_screen_held()) desk_.put_prompt_aside();
     const bool reached_for_terminal = (signal == SIGTTIN || signal == SIGTTOU) && !terminal_.wants_keyboard();
     if (reached_for_terminal) {
       if (!terminal_.is_in_foreground()) suffer(signal, getpid());
@@ -84,6 +103,8 @@ class Attendant {
 
   const sandbox::Jail& jail_;
   Terminal& terminal_;
+  approvals::Desk& desk_;
+  bool was_waiting_ = false;
   bool asked_to_suspend_ = false;
   bool interrupted_by_key_ = false;
   bool was_stopped_ = false;
@@ -103,9 +124,21 @@ void release_signals(const Fd& signals) {
   sigprocmask(SIG_UNBLOCK, &set, nullptr);
 }
 
-Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal) {
-  const auto attended = Attendant(jail, terminal).attend(signals);
+Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal, approvals::Desk& desk) {
+  const auto attended = Attendant(jail, terminal, desk).attend(signals);
   return attended ? *attended : Attended{.failure = attended.error().message};
+}
+
+void await_answers(const Fd& signals, Terminal& terminal, approvals::Desk& desk) {
+  for (desk.serve(); desk.is_waiting(); desk.serve()) {
+    std::vector<pollfd> watched{terminal.interests().front(), {signals.get(), POLLIN, 0}};
+    desk.add_interests(watched);
+    poll(watched.data(), watched.size(), desk.patience_ms());
+    std::ignore = terminal.relay(watched[0], {});
+    while (const auto signal = next_signal(signals)) {
+      if (asks_to_end(static_cast<int>(signal->ssi_signo))) desk.dismiss(kInterrupted);
+    }
+  }
 }
 
 void pass_interrupt_to_shell() {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "sandbox/jail.h"
-#include "supervisor/run/terminal.h"
+#include "supervisor/approvals/desk.h"
 
 namespace licol {
 
@@ -13,6 +13,7 @@ struct Attended {
   bool interrupted_by_key = false;             // The user pressed Ctrl-C.
   bool was_stopped = false;                    // By `licol stop`.
   std::string failure;                         // Why there is no report, if known.
+  std::string denial;                          // Why the typed command was not started.
 };
 
 // What `licol stop` sends. SIGTERM is passed on to the command, which may ignore it.
@@ -27,7 +28,11 @@ void release_signals(const Fd& signals);
 
 // Stays with the jail until its command ends: relays the terminal, passes signals on, and takes part in the
 // shell's job control as the command itself would.
-[[nodiscard]] Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal);
+[[nodiscard]] Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal,
+                              approvals::Desk& desk);
+
+// Before the command starts: serves the desk until no question is open.
+void await_answers(const Fd& signals, Terminal& terminal, approvals::Desk& desk);
 
 // Ends this process by SIGINT, which is how a shell knows to leave its loop or script too.
 void pass_interrupt_to_shell();

@@ -27,6 +27,7 @@ Ending not_started(const std::string& program, int code) {
 
 Ending as_reported(const Attended& attended, const sandbox::Usage& usage, const policy::Policy& policy,
                    const std::string& program) {
+  if (!attended.denial.empty()) return {"refused", kExitNotExecutable, {attended.denial}, true};
   if (!attended.failure.empty()) return {"crashed", kExitRefused, {attended.failure}};
   if (!attended.last_report) {
     if (usage.hits[Controller::memory] > 0) return {"failed", kExitForSignal + SIGKILL};
@@ -36,9 +37,11 @@ Ending as_reported(const Attended& attended, const sandbox::Usage& usage, const 
   if (report.kind == Report::Kind::broke)
     return {"crashed", kExitRefused, {report.text.str() + ", so the jail was ended"}};
   if (report.kind == Report::Kind::not_started) return not_started(program, report.value);
+  if (report.kind == Report::Kind::tool_timed_out)
+    return {"timeout", kExitTimedOut, {describe_timeout(policy.limits.tool_time, usage)}};
   if (report.kind == Report::Kind::timed_out) {
     if (attended.was_stopped) return {"failed", kExitForSignal + SIGTERM, {"stopped by `licol stop`"}};
-    return {"timeout", kExitTimedOut, {describe_timeout(policy.limits, usage)}};
+    return {"timeout", kExitTimedOut, {describe_timeout(policy.limits.time, usage)}};
   }
   const int code =
       WIFSIGNALED(report.value) ? kExitForSignal + WTERMSIG(report.value) : WEXITSTATUS(report.value);

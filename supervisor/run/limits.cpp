@@ -98,8 +98,9 @@ std::vector<std::string> describe_hits(const policy::Limits& limits, const sandb
   return lines;
 }
 
-std::string describe_timeout(const policy::Limits& limits, const sandbox::Usage& usage) {
-  const auto limit = limits.time.value_or(policy::Setting<std::chrono::milliseconds>{});
+std::string describe_timeout(const std::optional<policy::Setting<std::chrono::milliseconds>>& time,
+                             const sandbox::Usage& usage) {
+  const auto limit = time.value_or(policy::Setting<std::chrono::milliseconds>{});
   const std::uint64_t peak = usage.peak[Controller::memory];
   return fmt::format("the time limit of {} ({}) was hit{}", policy::format_duration(limit.value),
                      describe(limit.origin),

@@ -19,6 +19,7 @@ namespace licol {
 // One line for each limit that the jail ran into.
 [[nodiscard]] std::vector<std::string> describe_hits(const policy::Limits& limits,
                                                      const sandbox::Usage& usage);
-[[nodiscard]] std::string describe_timeout(const policy::Limits& limits, const sandbox::Usage& usage);
+[[nodiscard]] std::string describe_timeout(
+    const std::optional<policy::Setting<std::chrono::milliseconds>>& time, const sandbox::Usage& usage);
 
 }  // namespace licol

@@ -6,6 +6,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/thread.h"
+#include "supervisor/run/terminal.h"
 
 namespace licol {
 namespace {
@@ -51,6 +52,7 @@ void relay_output(const Fd& inner, int stream) {
   while (wait_for_input(inner.get(), stream)) {
     const ssize_t size = read(inner.get(), block.data(), block.size());
     if (size <= 0) return;
+    Terminal::is_screen_held().wait(true);
     for (ssize_t done = 0; done < size;) {
       const ssize_t written =
           write(stream, &block.at(static_cast<std::size_t>(done)), static_cast<std::size_t>(size - done));

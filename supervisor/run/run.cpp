@@ -53,6 +53,7 @@ sandbox::JailSpec spec_for(const policy::Policy& policy, const view::Plan& plan,
   for (const auto& [name, value] : variables)
     spec.command.environment.push_back(fmt::format("{}={}", name, value));
   if (policy.limits.time) spec.command.time_limit_ms = policy.limits.time->value.count();
+  if (policy.limits.tool_time) spec.command.tool_limit_ms = policy.limits.tool_time->value.count();
   return spec;
 }
 
@@ -103,7 +104,9 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   const policy::Policy policy = TRY(load_policy(context, project.flags));
   keeper.limit_jail(cgroup_limits(policy.limits));
   const network::Keys keys = TRY(network::load_keys(policy, session.variables));
-  const auto gateway = TRY(network::GatewayLink::create(policy.network, keys, session.variables));
+  Terminal terminal;
+  const auto gateway = TRY(network::GatewayLink::create(policy.network, keys, session.variables,
+                                                        approvals::can_ask(policy.approvals, terminal)));
   Variables variables = variables_inside(policy, session, keys);
   view::Plan plan = TRY(view::plan_view(policy, context, session.account, variables));
   prepare_clients(policy.network, *gateway, plan, variables);
@@ -113,16 +116,23 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   if (!prepared) return say_ending(refusal(prepared.error().message, keeper.is_privileged()));
   TRY(check_enforced(policy, options.cgroups, prepared->message));
 
-  Terminal terminal;
+  auto reviewer = TRY(approvals::vet_reviewer(policy, plan.layout, session.variables));
+  sandbox::JailSpec spec = spec_for(policy, plan, variables, options.command, keys);
+  const policy::commands::Rules rules(policy.commands);
+  policy::commands::TypedRuling typed = rules.judge_typed(spec.command.arguments);
+  spec.watches_exec = rules.watches_exec(typed.deepened);
   const Fd signals = TRY(take_signals());
   const std::array<int, 3> streams = TRY(pipes.open());
-  TRY(jail.launch(spec_for(policy, plan, variables, options.command, keys), terminal.spec(), streams,
-                  prepared->fds));
+  TRY(jail.launch(spec, terminal.spec(), streams, prepared->fds));
   pipes.close_jails_ends();
   // While init builds the view. It starts nothing before the broker answers.
   const auto record = open_record(session, policy, plan, variables, keys, options);
+  std::optional<Staff> staff;
   const auto attended = record.and_then([&](const auto& opened) {
-    return supervise(jail, policy, plan, *opened, *gateway, signals, terminal);
+    staff.emplace(
+        approvals::Desk::Office{policy, context.repository_policy, std::move(reviewer), *opened, terminal},
+        rules, std::move(typed));
+    return supervise(jail, policy, plan, *staff, *gateway, signals);
   });
   const auto usage = keeper.end_jail();
   gateway->finish();

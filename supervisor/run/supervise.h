@@ -7,11 +7,28 @@
 
 namespace licol {
 
+// All that judges and records on the jail's behalf. The gateway uses it until that has finished too.
+struct Staff {
+  Staff(approvals::Desk::Office office, const policy::commands::Rules& rules,
+        policy::commands::TypedRuling typed)
+      : record(office.record),
+        terminal(office.terminal),
+        desk(std::move(office)),
+        usher(rules, std::move(typed), desk, record),
+        clerk(record, desk, usher) {}
+  ~Staff() { desk.close(); }
+
+  journal::Record& record;
+  Terminal& terminal;
+  approvals::Desk desk;
+  guard::Usher usher;
+  network::Clerk clerk;
+};
+
 // Serves a launched jail until its command ends: the broker, the watch for new secrets, and the terminal.
 // An error means that nothing ran.
 [[nodiscard]] Result<Attended> supervise(const sandbox::Jail& jail, const policy::Policy& policy,
-                                         const view::Plan& plan, journal::Record& record,
-                                         network::GatewayLink& gateway, const Fd& signals,
-                                         Terminal& terminal);
+                                         const view::Plan& plan, Staff& staff, network::GatewayLink& gateway,
+                                         const Fd& signals);
 
 }  // namespace licol

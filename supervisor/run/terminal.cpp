@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <initializer_list>
+#include <thread>
 
 namespace licol {
 namespace {
@@ -10,6 +12,7 @@ namespace {
 constexpr std::size_t kBlockBytes = 16384;
 // More than the kernel buffers for a terminal, so that a jail that writes without end cannot hold up a drain.
 constexpr int kMaxDrainReads = 256;
+constexpr std::size_t kMostHeldBytes = 1 << 20;
 
 int first_terminal(const std::array<bool, 3>& is_terminal, std::initializer_list<int> streams) {
   for (const int stream : streams) {
@@ -62,7 +65,7 @@ bool Terminal::is_in_foreground() const {
 }
 
 void Terminal::take_if_possible() {
-  if (!wanted_ || raw_ || !is_in_foreground() || tcgetattr(input_, &saved_) != 0) return;
+  if ((!wanted_ && !is_prompting_) || raw_ || !is_in_foreground() || tcgetattr(input_, &saved_) != 0) return;
   termios raw = saved_;
   cfmakeraw(&raw);
   if (!spec_.foreground) raw.c_oflag = saved_.c_oflag;
@@ -80,9 +83,10 @@ void Terminal::copy_size() const {
 }
 
 std::array<pollfd, 2> Terminal::interests() const {
-  const bool reads_keys = raw_ && master_ && !input_closed_ && unsent_keys_.empty();
+  const bool reads_keys = raw_ && !input_closed_ && (is_prompting_ || (master_ && unsent_keys_.empty()));
+  const bool is_full = held_output_ && held_output_->size() >= kMostHeldBytes;
   const auto jail_events = static_cast<short>(unsent_keys_.empty() ? POLLIN : POLLIN | POLLOUT);
-  return {{{reads_keys ? input_ : -1, POLLIN, 0}, {master_.get(), jail_events, 0}}};
+  return {{{reads_keys ? input_ : -1, POLLIN, 0}, {is_full ? -1 : master_.get(), jail_events, 0}}};
 }
 
 bool Terminal::relay(const pollfd& keyboard, const pollfd& jail) {
@@ -92,7 +96,7 @@ bool Terminal::relay(const pollfd& keyboard, const pollfd& jail) {
     return false;
   }
   if (!unsent_keys_.empty()) {
-    const ssize_t size = write(master_.get(), unsent_keys_.data(), unsent_keys_.size());
+    const ssize_t size = ::write(master_.get(), unsent_keys_.data(), unsent_keys_.size());
     if (size > 0) unsent_keys_.erase(0, static_cast<std::size_t>(size));
   }
   return true;
@@ -107,10 +111,69 @@ bool Terminal::just_typed(int control_character) const {
   return last_keys_.find(static_cast<char>(saved_.c_cc[control_character])) != std::string::npos;
 }
 
+void Terminal::show(std::string_view bytes) {
+  if (held_output_) {
+    held_output_->append(bytes);
+    return;
+  }
+  constexpr std::string_view kSwitch = "\x1b[?1049";
+  last_shown_.append(bytes);
+  const std::size_t last = last_shown_.rfind(kSwitch);
+  if (last != std::string::npos && last + kSwitch.size() < last_shown_.size())
+    is_on_second_screen_ = last_shown_[last + kSwitch.size()] == 'h';
+  last_shown_.erase(0, last_shown_.size() - std::min(last_shown_.size(), kSwitch.size()));
+  write(bytes);
+}
+
+void Terminal::write(std::string_view bytes) const {
+  write_to_terminal(output_, bytes);
+}
+
+std::atomic<bool>& Terminal::is_screen_held() {
+  static std::atomic<bool> is_held = false;
+  return is_held;
+}
+
+void Terminal::hold_output() {
+  drain();
+  held_output_.emplace();
+  is_screen_held() = true;
+}
+
+void Terminal::take_keyboard() {
+  is_prompting_ = true;
+  take_if_possible();
+  tcflush(input_, TCIFLUSH);
+  prompts_keys_.clear();
+}
+
+void Terminal::give_back() {
+  if (std::exchange(is_prompting_, false) && !wanted_) release();
+  is_screen_held() = false;
+  is_screen_held().notify_all();
+  if (const auto held = std::exchange(held_output_, std::nullopt)) show(*held);
+}
+
+bool Terminal::shows_a_full_screen() const {
+  termios modes{};
+  return is_on_second_screen_ ||
+         (master_ && tcgetattr(master_.get(), &modes) == 0 && (modes.c_lflag & ICANON) == 0);
+}
+
+// Programs repaint when the size changes, and some only if it stays changed until they look.
+void Terminal::ask_for_repaint() const {
+  winsize size{};
+  if (!master_ || ioctl(master_.get(), TIOCGWINSZ, &size) != 0) return;
+  size.ws_col = size.ws_col > 1 ? size.ws_col - 1 : 80;
+  ioctl(master_.get(), TIOCSWINSZ, &size);
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  copy_size();
+}
+
 bool Terminal::show_output() {
   std::array<char, kBlockBytes> block;
   const ssize_t size = read(master_.get(), block.data(), block.size());
-  if (size > 0) write_to_terminal(output_, {block.data(), static_cast<std::size_t>(size)});
+  if (size > 0) show({block.data(), static_cast<std::size_t>(size)});
   if (size == 0 || (size < 0 && errno == EIO)) master_.reset();  // The jail has ended.
   return size > 0;
 }
@@ -119,7 +182,13 @@ bool Terminal::read_keys() {
   std::array<char, kBlockBytes> block;
   const ssize_t size = read(input_, block.data(), block.size());
   if (size > 0) {
-    unsent_keys_ = last_keys_.assign(block.data(), static_cast<std::size_t>(size));
+    last_typed_ = std::chrono::steady_clock::now();
+    const std::string_view keys(block.data(), static_cast<std::size_t>(size));
+    if (is_prompting_) {
+      prompts_keys_ += keys;
+    } else {
+      unsent_keys_ = last_keys_ = keys;
+    }
     return true;
   }
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return true;

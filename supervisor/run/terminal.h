@@ -4,6 +4,9 @@
 #include <poll.h>
 
 #include <array>
+#include <atomic>
+#include <chrono>
+#include <optional>
 #include <string>
 
 #include "sandbox/os/fd.h"
@@ -20,6 +23,7 @@ class Terminal {
   ~Terminal() { release(); }
 
   [[nodiscard]] const sandbox::TerminalSpec& spec() const { return spec_; }
+  [[nodiscard]] bool exists() const { return input_ >= 0; }
   void connect(Fd master);
 
   // In a pipeline or in the background the keyboard is left to others, until the command reaches for it.
@@ -45,7 +49,23 @@ class Terminal {
   // Whether the last keys held VINTR, VSUSP or another such character.
   [[nodiscard]] bool just_typed(int control_character) const;
 
+  // A prompt borrows the terminal: first the screen, while the jail's output piles up, and then the keyboard.
+  [[nodiscard]] bool can_be_borrowed() const { return exists() && !input_closed_ && is_in_foreground(); }
+  void hold_output();
+  void take_keyboard();  // Drops what was typed before.
+  void give_back();
+  [[nodiscard]] std::string take_keys() { return std::exchange(prompts_keys_, {}); }
+  void write(std::string_view bytes) const;
+  [[nodiscard]] std::chrono::steady_clock::time_point last_typed() const { return last_typed_; }
+  [[nodiscard]] bool is_on_second_screen() const { return is_on_second_screen_; }
+  [[nodiscard]] bool shows_a_full_screen() const;
+  void ask_for_repaint() const;
+
+  // The relays of pipes wait on this, as what they write may end up on the terminal too.
+  [[nodiscard]] static std::atomic<bool>& is_screen_held();
+
  private:
+  void show(std::string_view bytes);
   bool show_output();
   [[nodiscard]] bool read_keys();
 
@@ -59,6 +79,12 @@ class Terminal {
   bool input_closed_ = false;
   std::string last_keys_;
   std::string unsent_keys_;
+  std::chrono::steady_clock::time_point last_typed_;
+  bool is_on_second_screen_ = false;
+  std::string last_shown_;  // Enough for a sequence that comes in two pieces.
+  std::optional<std::string> held_output_;
+  bool is_prompting_ = false;
+  std::string prompts_keys_;
 };
 
 }  // namespace licol

@@ -36,7 +36,7 @@ void fix(const std::string& path, Findings& findings) {
 void fix_config_folder(const std::string& folder, Findings& findings) {
   fix(folder, findings);
   if (!exists(folder)) return;
-  for (const char* part : {"", "profiles", "policy.d"}) {
+  for (const char* part : {"", "profiles", "repositories", "policy.d"}) {
     const auto opened = open_at(AT_FDCWD, join(folder, part), O_RDONLY | O_DIRECTORY);
     if (!opened) continue;
     for (const FolderEntry& entry : list_folder(opened->get()).value_or(std::vector<FolderEntry>{})) {

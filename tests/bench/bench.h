@@ -14,6 +14,7 @@ using Stopwatch = std::function<double(const Words&)>;
 double milliseconds_to_run(const Words& command);
 
 void measure_start(std::string_view mode);
+void measure_exec(std::string_view mode);
 void measure_work(std::string_view mode);
 void measure_network(std::string_view mode);
 void measure_window(std::string_view mode);

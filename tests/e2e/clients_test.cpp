@@ -17,6 +17,7 @@ class Clients : public NetworkTest {
             outside_ + "; git commit -q --allow-empty -m first; git push -q origin main");
   }
 
+  const std::string approves_pushes_ = "\n[commands]\napproved = ['git push']";
   const std::string clone_and_push_ =
       " copy; cd copy; git commit -q --allow-empty -m second; git push -q; git log --format=%s origin/main";
 };
@@ -45,11 +46,11 @@ java Get.java)");
 }
 
 TEST_P(Clients, GitOverHttpsPushesUnlessARuleSaysNo) {
-  use_network("allow = ['web.test']\nask = ['POST web.test/**/git-receive-pack']");
+  use_network("allow = ['web.test']\nask = ['POST web.test/**/git-receive-pack']" + approves_pushes_);
   EXPECT_THAT(shell("git clone -q https://web.test/git/repo" + clone_and_push_),
               Exits(1, "there is nobody to ask"));
   EXPECT_EQ(prepare("rm -r copy; git -C " + served_ + "/repo log --format=%s"), "first\n");
-  use_network("allow = ['web.test']");
+  use_network("allow = ['web.test']" + approves_pushes_);
   EXPECT_THAT(shell("git clone -q https://web.test/git/repo" + clone_and_push_), Prints("second\nfirst\n"));
 }
 
@@ -80,7 +81,8 @@ TEST_P(Clients, GitOverSshUsesTheAgentAndRootsSettings) {
   base_.variables["SSH_AUTH_SOCK"] = home_ + "/agent";
   Process agent(natively({"ssh-agent", "-D", "-a", home_ + "/agent"}));
   wait_until([&] { return run(natively({"ssh-add", home_ + "/.ssh/id_ed25519"})).status == 0; }, "the agent");
-  write_user_policy("[files]\nsockets = ['$SSH_AUTH_SOCK']\n[network]\nallow = ['web.test:2222']");
+  write_user_policy("[files]\nsockets = ['$SSH_AUTH_SOCK']\n[network]\nallow = ['web.test:2222']" +
+                    approves_pushes_);
   EXPECT_THAT(shell("test ! -r " + home_ + "/.ssh/id_ed25519; git clone -q web.test:" + served_ + "/repo" +
                     clone_and_push_),
               Prints("second\nfirst\n"));

@@ -48,6 +48,8 @@ class JailTest : public testing::TestWithParam<Mode> {
   void write_user_policy(const std::string& text) const {
     write_file(home_ + "/.config/licol/policy.toml", text);
   }
+  void approve_pushes() const { write_user_policy("[commands]\napproved = ['git push']"); }
+
   // Has what is started see this folder as /etc, and returns it.
   std::string use_scratch_etc();
 

@@ -25,6 +25,7 @@ class GitGuard : public JailTest {
 IN_MODES(GitGuard, Mode::root, Mode::rootless);
 
 TEST_P(GitGuard, EverydayCommandsLeaveWhatTheyLeaveOutside) {
+  approve_pushes();
   const std::string script =
       "export GIT_AUTHOR_DATE='@0 +0000' GIT_COMMITTER_DATE='@0 +0000'; git init -q one; cd one; echo a >a; "
       "git add a; "
@@ -46,6 +47,7 @@ TEST_P(GitGuard, EverydayCommandsLeaveWhatTheyLeaveOutside) {
 }
 
 TEST_P(GitGuard, HarmlessKeysAreSavedAndTheRestOfTheFileIsKept) {
+  approve_pushes();
   prepare("git config alias.mine '!echo \"a # b\"'; echo '# A note.' >>.git/config; git init -q --bare " +
           outside_);
   EXPECT_THAT(

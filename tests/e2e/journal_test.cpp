@@ -38,7 +38,8 @@ TEST_P(Journal, HoldsTheCommandItsDecisionsChangesAndEnd) {
   const Outcome outcome = shell(script, {"--without", "cgroups"});
   EXPECT_THAT(outcome, AllOf(Exits(3, "changed 3 files (changed, made, removed)"),
                              Exits(3, "refused to write a.lock")));
-  EXPECT_EQ(std::ranges::count(outcome.errors, '\n'), 3);
+  EXPECT_EQ(std::ranges::count(outcome.errors, '\n'),
+            4);  // touch's own line, licol's to it, and the summary.
 
   const std::vector<Json> all = records();
   ASSERT_EQ(all.size(), 5);

@@ -32,10 +32,10 @@ print(repr(error_of(lambda: dial("203.0.113.10", 80).recv(1)))))");
       << outcome;
   EXPECT_THAT(seen(), AllOf(HasSubstr("dns web.test\n"), Not(HasSubstr("other")), Not(HasSubstr("xweb")),
                             Not(HasSubstr("corp")), Not(HasSubstr("8080"))));
-  EXPECT_THAT(outcome.errors,
-              HasSubstr("refused to reach other.test (not allowed; --net other.test[:PORT] allows it"));
+  EXPECT_THAT(outcome.errors, HasSubstr("refused to reach other.test (it needs approval, and there is nobody "
+                                        "to ask; --net other.test allows it"));
   EXPECT_THAT(journal(), AllOf(HasSubstr("net web.test:8080 (not allowed; --net web.test:8080 allows it"),
-                               HasSubstr("net 203.0.113.10:80 (not allowed"),
+                               HasSubstr("net 203.0.113.10:80 (it needs approval"),
                                HasSubstr("net web.test:7000 (web.test:7000, " + home_),
                                HasSubstr("web.test:7000: 1 connection, 3000000 bytes sent, 14 received")));
   EXPECT_EQ(prepare("ip address; ip route show table all"), links);
@@ -192,11 +192,11 @@ for host in web.test/v1/a other.test; do curl -sv https://$host 2>&1 | grep -o '
   EXPECT_THAT(shell(script), Prints(codes + codes + "issuer: CN=licol\nissuer: CN=root\n"));
   EXPECT_THAT(seen(), AllOf(HasSubstr("GET web.test/v1/a?b=/../c "), HasSubstr("GET web.test/v1/a "),
                             Not(HasSubstr("/no")), Not(HasSubstr("/x/"))));
-  EXPECT_THAT(journal(), HasSubstr("--net 'POST web.test:443/v1/no' allows it"));
+  EXPECT_THAT(journal(), HasSubstr("--net 'POST https://web.test/v1/no' allows it"));
   // The user might paste a hint into a shell.
   for (const char* path : {"/a'$(b)'", "/*"}) {
     EXPECT_THAT(run(jailed({"curl", "-s", std::string("web.test") + path})).errors,
-                AllOf(HasSubstr("(not allowed"), Not(HasSubstr("--net"))));
+                AllOf(HasSubstr("refused to reach"), Not(HasSubstr("--net"))));
   }
 }
 

@@ -30,6 +30,7 @@ TEST_P(Git, CommitsAsTheUserAndNeverStagesAMask) {
 }
 
 TEST_P(Git, FetchesAndPushesAndLeavesNoLock) {
+  approve_pushes();
   prepare("git init -q --bare " + outside_ + "; git remote add origin " + outside_ +
           "; git push -qu origin main");
   EXPECT_THAT(shell("echo two >file; git commit -qam second; git push -q; git fetch -q; git status -sb; "

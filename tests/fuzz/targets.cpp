@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "policy/commands/rules.h"
 #include "policy/shell/parser.h"
 #include "supervisor/gateway/wire/dns.h"
 #include "supervisor/gateway/wire/keys.h"
@@ -45,7 +46,8 @@ void fuzz_http(const std::string& input) {
     std::string rest = input;
     HttpReader reader(kind);
     std::optional<Head> head = reader.take_head(rest).value_or(std::nullopt);
-    if (!head || (kind == HttpReader::Kind::request && admit_request(*head, {"a.test", 80}, &rules)))
+    if (!head ||
+        (kind == HttpReader::Kind::request && !admit_request(*head, {"a.test", 80}, {rules}).empty()))
       continue;
     Keyring keyring(std::vector{Swap{"real-key", "stand-in"}});
     keyring.insert(*head);
@@ -103,16 +105,31 @@ void fuzz_shell(const std::string& input) {
   if (input.size() < kLongestLine / 8) check_quoting(input);
 }
 
+// The first line is a rule, and the rest is typed.
+void fuzz_commands(const std::string& input) {
+  using namespace policy::commands;
+  const std::string rule = input.substr(0, input.find('\n'));
+  const std::string line = input.substr(rule.size());
+  if (input.find('\0') != std::string::npos) return;
+  policy::Commands written{.deny = {{{"stub", true}}}};
+  if (parse_rule(rule, {})) written.ask.push_back({{rule}});
+  const Rules rules(written);
+  const TypedRuling ruling = rules.judge_line("stub" + line);
+  check(ruling.verdict() == policy::Verdict::deny ||
+        !rules.judge_exec(Words{"stub"}, ruling.deepened).empty());
+  const Words words{"program", rule, line};
+  const Rules exact({.otherwise = {policy::Verdict::deny}, .allow = {{{exact_rule(words)}}}});
+  check(exact.judge_typed(words).verdict() == policy::Verdict::allow);
+}
+
 }  // namespace
 }  // namespace licol::gateway
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   using namespace licol::gateway;
-  static const std::map<std::string, void (*)(const std::string&)> targets{{"dns", fuzz_dns},
-                                                                           {"opening", fuzz_opening},
-                                                                           {"http", fuzz_http},
-                                                                           {"rules", fuzz_rules},
-                                                                           {"shell", fuzz_shell}};
+  static const std::map<std::string, void (*)(const std::string&)> targets{
+      {"dns", fuzz_dns},     {"opening", fuzz_opening}, {"http", fuzz_http},
+      {"rules", fuzz_rules}, {"shell", fuzz_shell},     {"commands", fuzz_commands}};
   static const auto target = targets.at(std::getenv("FUZZ_TARGET"));
   target({bytes, size});
   return 0;

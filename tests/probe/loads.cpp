@@ -1,9 +1,12 @@
 // Every load ends by itself, whatever the limits.
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstring>
 #include <ctime>
 
@@ -46,6 +49,26 @@ Answer spin_milliseconds(const Words& words) {
   return "";
 }
 
+// Runs a program this many times, and shows the median of the microseconds that each took.
+Answer time_execs(const Words& words) {
+  std::vector<char*> arguments;
+  for (std::size_t at = 1; at < words.size(); ++at) arguments.push_back(const_cast<char*>(words[at].c_str()));
+  arguments.push_back(nullptr);
+  std::vector<double> times(std::stoul(words.at(0)));
+  posix_spawn_file_actions_t quiet;
+  posix_spawn_file_actions_init(&quiet);
+  posix_spawn_file_actions_adddup2(&quiet, STDERR_FILENO, STDOUT_FILENO);
+  for (double& time : times) {
+    const auto began = std::chrono::steady_clock::now();
+    pid_t child = 0;
+    errno = posix_spawn(&child, arguments[0], &quiet, nullptr, arguments.data(), environ);
+    if (errno != 0 || waitpid(child, nullptr, 0) < 0) return {};
+    time = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - began).count();
+  }
+  std::ranges::sort(times);
+  return std::to_string(times.at(times.size() / 2));
+}
+
 Answer wait_for_input_to_end(const Words& /*words*/) {
   char byte = 0;
   while (read(STDIN_FILENO, &byte, 1) > 0) {
@@ -57,6 +80,7 @@ Answer wait_for_input_to_end(const Words& /*words*/) {
 
 Verbs load_verbs() {
   return {{"allocate", allocate_megabytes},
+          {"execs", time_execs},
           {"fork", fork_children},
           {"spin", spin_milliseconds},
           {"wait", wait_for_input_to_end}};

@@ -1,6 +1,7 @@
 #include "supervisor/gateway/wire/request.h"
 
 #include <array>
+#include <set>
 
 #include "policy/text.h"
 #include "sandbox/os/text.h"
@@ -19,10 +20,13 @@ std::string as_cgi_reads(std::string_view name) {
   return folded;
 }
 
-// The user may paste this into a shell, and the jail chose it. Empty unless it is safe there and has no
-// wildcard.
-std::string as_flag_value(const std::string& target) {
-  return policy::is_word(target, " -._~:/%@+=,") ? "'" + target + "'" : "";
+// The user may paste this into a shell or a policy, and the jail chose it. Empty unless it is safe there and
+// has no wildcard.
+std::string entry_for_request(const std::string& method, const policy::Endpoint& endpoint,
+                              const std::string& path) {
+  const std::string entry =
+      method + ' ' + (endpoint.is_on_web_port() ? entry_for(endpoint) : endpoint.text()) + path;
+  return policy::is_word(entry, " -._~:/%@+=,") ? entry : "";
 }
 
 // Leaves the path and the query. Returns false if the target names another host.
@@ -47,28 +51,35 @@ bool hides_a_vital_field(const Head& head) {
   return false;
 }
 
-std::optional<Refusal> judge_by_rules(Head& head, const policy::Endpoint& endpoint,
-                                      const policy::NetRules& rules) {
+std::vector<Refusal> judge_by_rules(Head& head, const policy::Endpoint& endpoint, const Scrutiny& scrutiny) {
   const std::string typed = head.target.substr(0, head.target.find('?'));
   const std::optional<policy::UrlPath> path = policy::read_url_path(typed);
+  if (!path && !scrutiny.checks_requests) return {};
   if (!path)
-    return refusal_of_form(head.method + ' ' + endpoint.text() + typed, "the path is malformed or ambiguous");
-  std::vector<std::string> methods{head.method};
+    return {
+        refusal_of_form(head.method + ' ' + endpoint.text() + typed, "the path is malformed or ambiguous")};
+  std::set<std::string> methods{head.method};
   for (const Field& field : head.fields) {
-    if (contains(kMethodFields, as_cgi_reads(field.name))) methods.push_back(field.value);
+    if (contains(kMethodFields, as_cgi_reads(field.name))) methods.insert(field.value);
   }
+  std::vector<Refusal> questions;
   for (const std::string& method : methods) {
     const std::string target = method + ' ' + endpoint.text() + path->normal;
-    if (method.empty() || method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != std::string::npos)
-      return refusal_of_form(target, "the method is not in capitals");
-    const policy::Decision decision = rules.judge_request(endpoint, method, *path);
-    if (decision.verdict != policy::Verdict::allow)
-      return refusal_by_rule(target, decision, as_flag_value(target));
+    const bool is_in_capitals = method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") == std::string::npos;
+    if (scrutiny.checks_requests && (method.empty() || !is_in_capitals))
+      return {refusal_of_form(target, "the method is not in capitals")};
+    const policy::Decision decision =
+        scrutiny.rules.judge_request(endpoint, method, *path, scrutiny.is_approved);
+    if (decision.verdict == policy::Verdict::allow) continue;
+    Refusal refusal = refusal_by_rule(target, decision, entry_for_request(method, endpoint, path->normal));
+    if (!refusal.is_question()) return {std::move(refusal)};
+    questions.push_back(std::move(refusal));
   }
+  if (!scrutiny.checks_requests) return questions;
   std::erase_if(head.fields,
                 [](const Field& field) { return contains(kPathFields, as_cgi_reads(field.name)); });
   head.target.replace(0, typed.size(), path->normal);
-  return std::nullopt;
+  return questions;
 }
 
 }  // namespace
@@ -77,14 +88,24 @@ Refusal refusal_of_form(std::string target, std::string reason) {
   return {std::move(target), {policy::Verdict::deny, "network"}, std::move(reason)};
 }
 
-Refusal refusal_by_rule(std::string target, const policy::Decision& decision, const std::string& flag) {
+Refusal refusal_by_rule(std::string target, const policy::Decision& decision, const std::string& entry) {
   const bool is_unnamed = decision.rule == "network.default" || decision.rule == "network.allow";
-  std::string reason = decision.verdict == policy::Verdict::ask
-                           ? "it needs approval, and there is nobody to ask"
-                       : is_unnamed ? "not allowed"
-                                    : "denied";
-  if (is_unnamed && !flag.empty()) reason += fmt::format("; --net {} allows it", flag);
-  return {std::move(target), decision, std::move(reason)};
+  const bool asks = decision.verdict == policy::Verdict::ask;
+  Refusal refusal{std::move(target), decision, asks ? "" : is_unnamed ? "not allowed" : "denied"};
+  if (entry.empty()) return refusal;
+  if (is_unnamed) {
+    refusal.reason +=
+        fmt::format("{}--net {} allows it", asks ? "" : "; ", policy::as_typed(std::array{entry}));
+    refusal.remedy = {"network.allow", entry};
+  } else if (asks && decision.origin.author != policy::Author::ceiling) {
+    refusal.remedy = {"network.approved", entry};
+  }
+  return refusal;
+}
+
+std::string entry_for(const policy::Endpoint& endpoint) {
+  if (!endpoint.is_on_web_port()) return endpoint.text();
+  return (endpoint.port == 80 ? "http://" : "https://") + endpoint.host;
 }
 
 bool agrees(std::string_view claimed, const policy::Endpoint& endpoint) {
@@ -92,9 +113,10 @@ bool agrees(std::string_view claimed, const policy::Endpoint& endpoint) {
   return named && named->host == endpoint.host && (named->port == 0 || named->port == endpoint.port);
 }
 
-std::optional<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint,
-                                     const policy::NetRules* rules) {
-  const auto refuse = [&](std::string reason) { return refusal_of_form(endpoint.text(), std::move(reason)); };
+std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint, const Scrutiny& scrutiny) {
+  const auto refuse = [&](std::string reason) {
+    return std::vector{refusal_of_form(endpoint.text(), std::move(reason))};
+  };
   const std::vector<std::string> hosts = head.values("host");
   if (hosts.empty() && head.version == 10) {
     head.set("Host", endpoint.is_on_web_port() ? endpoint.host : endpoint.text());
@@ -110,16 +132,14 @@ std::optional<Refusal> admit_request(Head& head, const policy::Endpoint& endpoin
   if (policy::lower_case(head.method) == "connect") return refuse("CONNECT would lead to another host");
   if (!head.target.starts_with('/') && head.target != "*") return refuse("the request's target is malformed");
   if (hides_a_vital_field(head)) return refuse("Connection names a header that must stay");
-  if (rules != nullptr) {
-    if (auto refusal = judge_by_rules(head, endpoint, *rules)) return refusal;
-  }
+  std::vector<Refusal> objections = judge_by_rules(head, endpoint, scrutiny);
   // Any other protocol, h2c above all, would carry requests that are not checked.
   const std::vector<std::string> upgrades = head.values("upgrade");
   if (upgrades.size() != 1 || policy::lower_case(upgrades[0]) != "websocket") head.remove("upgrade");
   // A server that expects no body might read it as the next request.
   if (head.framing != Framing::none && !contains(kMethodsWithBodies, head.method))
     head.set("Connection", "close");
-  return std::nullopt;
+  return objections;
 }
 
 }  // namespace licol::gateway

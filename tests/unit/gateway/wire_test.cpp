@@ -29,7 +29,10 @@ std::string hello_for(const char* name) {
 // What the server gets, or "refused".
 std::string admitted(std::string request) {
   auto head = HttpReader(HttpReader::Kind::request).take_head(request);
-  return !head || admit_request(head->value(), {"a.test", 80}, nullptr) ? "refused" : head->value().text();
+  const policy::NetRules rules({.allow = {{"a.test"}}});
+  return !head || !admit_request(head->value(), {"a.test", 80}, {rules, false}).empty()
+             ? "refused"
+             : head->value().text();
 }
 
 TEST(Opening, TellsProtocolsApart) {

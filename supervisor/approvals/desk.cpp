@@ -1,0 +1,265 @@
+#include "supervisor/approvals/desk.h"
+
+#include <sys/eventfd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "policy/units.h"
+#include "sandbox/os/process.h"
+#include "supervisor/approvals/always.h"
+#include "supervisor/host/messages.h"
+
+namespace licol::approvals {
+namespace {
+
+constexpr std::size_t kMostOpen = 32;
+constexpr int kTickMs = 50;  // A shell sends no signal when it brings a running job to the foreground.
+
+std::string key_of(const Question& question) {
+  return question.about.action + '\0' + question.about.rule + '\0' + question.about.target;
+}
+
+bool has_people(const policy::Approvals& approvals, const Terminal& terminal) {
+  return approvals.mode.value == policy::Asking::wait ||
+         (approvals.mode.value == policy::Asking::terminal && terminal.exists());
+}
+
+}  // namespace
+
+bool can_ask(const policy::Approvals& approvals, const Terminal& terminal) {
+  const bool has_reviewer = approvals.command && !approvals.command->value.empty();
+  return has_people(approvals, terminal) || (has_reviewer && approvals.mode.value != policy::Asking::deny);
+}
+
+Desk::Desk(Office office)
+    : office_(std::move(office)),
+      can_ask_(can_ask(office_.policy.approvals, office_.terminal)),
+      bell_(can_ask_ ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1),
+      prompt_(office_.terminal) {}
+
+journal::Decision Desk::refuse(const Question& question, const std::string& why) const {
+  journal::Decision refusal = question.about;
+  refusal.reason = "it needs approval, and " + why + (refusal.reason.empty() ? "" : "; " + refusal.reason);
+  office_.record.refused(refusal);
+  return refusal;
+}
+
+void Desk::ask(Question question, Fd asker, Outcome outcome) {
+  // A secret is not to be copied into a policy.
+  if (office_.record.holds_secret(question.about)) question.about.remedy = {};
+  std::unique_lock lock(mutex_);
+  const bool is_agreed = agreed_for_run_.contains(key_of(question));
+  const char* obstacle = !bell_                  ? "there is nobody to ask"
+                         : is_closed_            ? "the run has ended"
+                         : waiting_ >= kMostOpen ? "too many questions are waiting"
+                                                 : nullptr;
+  if (is_agreed || obstacle != nullptr) {
+    lock.unlock();
+    return outcome(is_agreed ? std::nullopt : std::optional(refuse(question, obstacle)));
+  }
+  ++waiting_;
+  arrived_.push_back({std::move(question), std::move(asker), {std::move(outcome)}});
+  eventfd_write(bell_.get(), 1);
+}
+
+void Desk::add_interests(std::vector<pollfd>& watched) const {
+  watched.push_back({bell_.get(), POLLIN, 0});
+  if (review_) watched.push_back({review_->fd(), POLLIN, 0});
+  if (mailbox_) mailbox_->add_interests(watched);
+}
+
+int Desk::patience_ms() const {
+  return open_.empty() ? -1 : kTickMs;
+}
+
+bool Desk::is_waiting() {
+  const std::scoped_lock lock(mutex_);
+  return waiting_ > 0;
+}
+
+void Desk::serve() {
+  if (!mailbox_ && !is_waiting()) return;
+  take_arrivals();
+  if (mailbox_) mailbox_->serve([&](const Letter& letter) { return take_letter(letter); });
+  drop_stale();
+  consult_reviewer();
+  consult_people();
+}
+
+void Desk::take_arrivals() {
+  eventfd_t rings = 0;
+  eventfd_read(bell_.get(), &rings);
+  std::unique_lock lock(mutex_);
+  std::list<Open> arrived = std::exchange(arrived_, {});
+  lock.unlock();
+  for (Open& open : arrived) {
+    const std::string key = key_of(open.question);
+    const auto twin =
+        std::ranges::find_if(open_, [&](const Open& other) { return key_of(other.question) == key; });
+    if (twin != open_.end() && open.question.is_shared) {
+      twin->outcomes.push_back(std::move(open.outcomes.front()));
+      const std::scoped_lock again(mutex_);
+      --waiting_;
+      continue;
+    }
+    open.id = question_id(office_.record.run(), ++questions_);
+    open.deadline = Clock::now() + office_.policy.approvals.timeout.value().value;
+    open.is_for_people = !office_.reviewer;
+    office_.record.asked(open.id, open.question.about);
+    open_.push_back(std::move(open));
+  }
+  if (mailbox_ || open_.empty()) return;
+  auto mailbox = Mailbox::open(office_.record.run());
+  if (!mailbox) say("{}, so `licol approve` will not work", mailbox.error().message);
+  mailbox_ = std::move(mailbox).value_or(Mailbox());
+}
+
+void Desk::drop_stale() {
+  for (auto next = open_.begin(); next != open_.end();) {
+    const auto place = next++;
+    std::unique_lock lock(mutex_);
+    const bool is_agreed = agreed_for_run_.contains(key_of(place->question));
+    lock.unlock();
+    if (is_agreed) {
+      office_.record.answered(place->id, place->question.about, name_of(Answer::run), "an earlier answer");
+      conclude(place, true, "");
+    } else if (place->asker && has_ended(place->asker)) {
+      settle(place, Answer::no, "nobody", "the command ended before an answer came");
+    } else if (Clock::now() >= place->deadline) {
+      settle(place, Answer::no, "nobody",
+             "nobody answered within " + policy::format_duration(office_.policy.approvals.timeout->value));
+    }
+  }
+}
+
+void Desk::consult_reviewer() {
+  while (true) {
+    const auto place = std::ranges::find(open_, false, &Open::is_for_people);
+    if (place == open_.end()) return;
+    if (!review_) {
+      auto review = Review::start(*office_.reviewer, journal::to_line(describe(*place)));
+      if (!review) {
+        settle(place, Answer::no, "nobody", "the reviewer failed: " + review.error().message);
+        continue;
+      }
+      review_.emplace(std::move(*review));
+      reviewed_ = place->id;
+    }
+    const std::optional<Verdict> verdict = review_->verdict();
+    if (!verdict) return;
+    review_.reset();
+    if (verdict->answer) {
+      settle(place, *verdict->answer, "reviewer",
+             "the reviewer said no" + (verdict->reason.empty() ? "" : ": " + verdict->reason));
+    } else if (has_people(office_.policy.approvals, office_.terminal)) {
+      place->is_for_people = true;
+    } else {
+      settle(place, Answer::no, "nobody", "the reviewer left it to a person, but there is nobody to ask");
+    }
+  }
+}
+
+void Desk::consult_people() {
+  const bool can_prompt =
+      office_.policy.approvals.mode.value == policy::Asking::terminal && prompt_.is_possible();
+  if (!can_prompt) prompt_.withdraw("");
+  for (auto next = open_.begin(); next != open_.end();) {
+    const auto place = next++;
+    if (!place->is_for_people) continue;
+    if (can_prompt) {
+      prompted_ = place->id;
+      const std::optional<Answer> answer = prompt_.advance(place->question, place->id);
+      if (!answer) return;
+      return settle(place, *answer, "terminal", "the user said no");
+    }
+    if (std::exchange(place->is_announced, true)) continue;
+    say("waiting for approval to {0} {1}: `licol approve {2}` or `licol deny {2}`",
+        journal::verb_of(place->question.about.action), office_.record.shown(place->question.about),
+        place->id);
+  }
+}
+
+Result<std::string> Desk::take_letter(const Letter& letter) {
+  std::string text;
+  if (!letter.answer) {
+    for (const Open& open : open_) text += journal::to_line(describe(open)) + '\n';
+    return text;
+  }
+  const auto place = std::ranges::find(open_, letter.id.str(), &Open::id);
+  if (place == open_.end()) return fail("{} is not waiting; `licol pending` lists what is", letter.id.str());
+  if (letter.answer == Answer::always && !place->question.can_be_saved())
+    return fail("this answer cannot be saved; use --for once or --for run");
+  text = journal::to_line(describe(*place));
+  settle(place, *letter.answer, "command", "the user said no");
+  return text;
+}
+
+journal::Json Desk::describe(const Open& open) const {
+  const journal::Decision& about = open.question.about;
+  journal::Json answers{"no", "once", "run"};
+  if (open.question.can_be_saved()) answers.push_back("always");
+  const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(open.deadline - Clock::now());
+  journal::Json command = journal::Json::array();
+  for (const std::string& word : about.command) command.push_back(valid_utf8(word));
+  return {
+      {"version", 1},
+      {"id", open.id},
+      {"run", office_.record.run().id},
+      {"workspace", valid_utf8(office_.policy.workspace)},
+      {"action", about.action},
+      {"target", valid_utf8(about.target)},
+      {"command", command},
+      {"folder", valid_utf8(open.question.folder)},
+      {"rule", {{"text", about.rule}, {"file", valid_utf8(about.origin.file)}, {"line", about.origin.line}}},
+      {"reason", about.reason},
+      {"answers", answers},
+      {"timeout_ms", left.count()}};
+}
+
+void Desk::settle(Place place, Answer answer, std::string_view by, const std::string& why) {
+  const Question& question = place->question;
+  std::string note = answer == Answer::no ? "refused: " + why : fmt::format("allowed ({})", name_of(answer));
+  if (answer == Answer::always) {
+    const auto saved = question.can_be_saved() ? save_always(office_.repository_policy,
+                                                             office_.policy.workspace, question.about.remedy)
+                                               : fail("no rule can name it");
+    note = saved ? "allowed, and saved in " + office_.repository_policy
+                 : "allowed for this run only: " + saved.error().message;
+    if (!saved) answer = Answer::run;
+    if (!saved && by != "terminal") say("{}", note);
+  }
+  if (answer >= Answer::run) {
+    const std::scoped_lock lock(mutex_);
+    agreed_for_run_.insert(key_of(question));
+  }
+  if (place->id == prompted_) prompt_.withdraw(note);
+  office_.record.answered(place->id, question.about, name_of(answer), by);
+  conclude(place, answer != Answer::no, why);
+}
+
+void Desk::conclude(Place place, bool is_agreed, const std::string& why) {
+  if (place->id == prompted_) prompt_.withdraw("");
+  if (place->id == reviewed_) review_.reset();
+  const auto refusal = is_agreed ? std::nullopt : std::optional(refuse(place->question, why));
+  for (const Outcome& outcome : place->outcomes) outcome(refusal);
+  open_.erase(place);
+  const std::scoped_lock lock(mutex_);
+  --waiting_;
+}
+
+void Desk::dismiss(const std::string& why) {
+  if (!is_waiting()) return;
+  take_arrivals();
+  while (!open_.empty()) settle(open_.begin(), Answer::no, "nobody", why);
+}
+
+void Desk::close() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
+  }
+  dismiss("the run ended before an answer came");
+  mailbox_.reset();
+}
+
+}  // namespace licol::approvals

@@ -1,0 +1,95 @@
+// Holds a run's open questions until a reviewer, the user or the clock answers them.
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <set>
+
+#include "supervisor/approvals/mailbox.h"
+#include "supervisor/approvals/prompt.h"
+#include "supervisor/approvals/reviewer.h"
+#include "supervisor/journal/record.h"
+
+namespace licol::approvals {
+
+// Gets the refusal, which is journaled by then, or nothing if someone has agreed. It must not block.
+using Outcome = std::function<void(const std::optional<journal::Decision>& refusal)>;
+
+[[nodiscard]] bool can_ask(const policy::Approvals& approvals, const Terminal& terminal);
+
+class Desk {
+ public:
+  struct Office {
+    const policy::Policy& policy;
+    std::string repository_policy;  // Where "always" goes.
+    std::optional<ReviewerProgram> reviewer;
+    journal::Record& record;
+    Terminal& terminal;
+  };
+
+  explicit Desk(Office office);
+  ~Desk() { close(); }
+
+  // For any thread. The question is withdrawn if `asker`, a pidfd, ends first.
+  void ask(Question question, Fd asker, Outcome outcome);
+
+  // The rest is for the main thread, which polls these for at most `patience_ms` and then calls `serve`.
+  void add_interests(std::vector<pollfd>& watched) const;
+  [[nodiscard]] int patience_ms() const;
+  void serve();
+  [[nodiscard]] bool is_waiting();
+
+  // While the job is suspended or moved. The next `serve` shows it again.
+  void put_prompt_aside() { prompt_.withdraw(""); }
+  // Refuses what is open. `why` completes "it needs approval, and ...".
+  void dismiss(const std::string& why);
+  // And whatever comes later.
+  void close();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Open {
+    Question question;
+    Fd asker;
+    std::vector<Outcome> outcomes;
+    std::string id;
+    Clock::time_point deadline;
+    bool is_for_people = false;  // The reviewer has had its turn.
+    bool is_announced = false;
+  };
+  using Place = std::list<Open>::iterator;
+
+  void take_arrivals();
+  void drop_stale();
+  void consult_reviewer();
+  void consult_people();
+  [[nodiscard]] Result<std::string> take_letter(const Letter& letter);
+  [[nodiscard]] journal::Json describe(const Open& open) const;
+  void settle(Place place, Answer answer, std::string_view by, const std::string& why);
+  void conclude(Place place, bool is_agreed, const std::string& why);
+  [[nodiscard]] journal::Decision refuse(const Question& question, const std::string& why) const;
+
+  Office office_;
+  bool can_ask_;
+  Fd bell_;
+  Prompt prompt_;
+  std::optional<Mailbox> mailbox_;
+  std::optional<Review> review_;
+  std::string reviewed_;  // The ids that those two are about.
+  std::string prompted_;
+  std::list<Open> open_;
+  std::uint64_t questions_ = 0;
+
+  std::mutex mutex_;  // For all below.
+  std::list<Open> arrived_;
+  std::size_t waiting_ = 0;
+  std::set<std::string> agreed_for_run_;
+  bool is_closed_ = false;
+};
+
+}  // namespace licol::approvals

@@ -1,0 +1,121 @@
+#include "supervisor/approvals/reviewer.h"
+
+#include <sys/prctl.h>
+
+#include <fmt/format.h>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/signals.h"
+#include "sandbox/os/text.h"
+
+namespace licol::approvals {
+namespace {
+
+constexpr int kLeavesItToAPerson = 3;  // As `licol why` says "ask".
+constexpr std::size_t kLongestLine = 512;
+
+std::string first_line_of(const Fd& file) {
+  std::array<char, kLongestLine> block;
+  const ssize_t size = pread(file.get(), block.data(), block.size(), 0);
+  const std::string_view text = trim({block.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
+  return std::string(trim(text.substr(0, text.find('\n'))));
+}
+
+// A read-only workspace counts too, as the next run may write it.
+bool is_in_a_jails_reach(const std::string& path, const policy::Policy& policy, const view::Layout& layout) {
+  const std::vector<view::Mount> mounts = layout.mounts();
+  const auto is_writable = [&](const std::string& real) {
+    return is_within(real, policy.workspace) || std::ranges::any_of(mounts, [&](const view::Mount& mount) {
+             return (mount.kind == view::MountKind::guarded || mount.kind == view::MountKind::writable) &&
+                    is_within(real, mount.source);
+           });
+  };
+  const Resolved resolved = resolve_as_far_as_possible(path);
+  return is_writable(resolved.path) ||
+         std::ranges::any_of(resolved.links, [&](const Link& link) { return is_writable(link.path); });
+}
+
+// Its words, and a script's interpreter.
+std::vector<std::string> paths_named_by(const std::vector<std::string>& words) {
+  std::vector<std::string> paths;
+  for (const std::string& word : words) {
+    const std::string value = word.starts_with('-') ? word.substr(word.find('=') + 1) : word;
+    if (value.starts_with('/')) paths.push_back(value);
+  }
+  const auto program = open_at(AT_FDCWD, words.front(), O_RDONLY | O_NONBLOCK);
+  const std::string line = program ? first_line_of(*program) : "";
+  for (const std::string_view word : split(line.starts_with("#!") ? std::string_view(line) : "", "#! \t")) {
+    if (word.starts_with('/')) paths.emplace_back(word);
+  }
+  return paths;
+}
+
+}  // namespace
+
+Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy, const view::Layout& layout,
+                                                    Variables variables) {
+  const auto& command = policy.approvals.command;
+  if (!command || command->value.empty() || policy.approvals.mode.value == policy::Asking::deny)
+    return std::nullopt;
+  const auto is_unsafe = [&](std::string_view path) {
+    return !path.starts_with('/') || is_in_a_jails_reach(std::string(path), policy, layout);
+  };
+  for (const std::string& path : paths_named_by(command->value)) {
+    if (!is_unsafe(path)) continue;
+    return fail(
+        "{}: a jail can write {}, and so could approve itself; keep the reviewer outside the workspace "
+        "and every writable folder",
+        describe(command->origin), path);
+  }
+  if (access(command->value.front().c_str(), X_OK) != 0) {
+    return fail("{}: {}", describe(command->origin),
+                fail_with(errno, "run the reviewer {}", command->value.front()).value().message);
+  }
+  ReviewerProgram program{command->value};
+  // An active virtualenv, or PYTHONPATH=., would bring in the jail's code.
+  for (auto& [name, value] : variables) {
+    if (name.ends_with("PATH")) {
+      std::vector<std::string_view> folders = split(value, ":");
+      std::erase_if(folders, is_unsafe);
+      value = fmt::format("{}", fmt::join(folders, ":"));
+    }
+    const bool leads_in = value.starts_with('/') && !name.ends_with("PATH") && is_unsafe(value);
+    if (!value.empty() && !leads_in) program.environment.push_back(name + '=' + value);
+  }
+  return program;
+}
+
+Result<Review> Review::start(const ReviewerProgram& program, const std::string& request) {
+  const Fd input = TRY(memory_file(request + '\n'));
+  Fd output = TRY(memory_file(""));
+  const std::vector<char*> arguments = c_array(program.words);
+  const std::vector<char*> environment = c_array(program.environment);
+  const sigset_t no_signals = signal_set({});
+  Child child = TRY(spawn(0, program.words.front(), [&] {
+    if (setsid() < 0 || chdir("/") != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) return;
+    if (dup2(input.get(), STDIN_FILENO) < 0 || dup2(output.get(), STDOUT_FILENO) < 0) return;
+    if (close_range(STDERR_FILENO + 1, ~0U, 0) != 0 || sigprocmask(SIG_SETMASK, &no_signals, nullptr) != 0)
+      return;
+    execve(arguments[0], arguments.data(), environment.data());
+  }));
+  return Review(std::move(child), std::move(output));
+}
+
+int Review::end() {
+  if (!child_.handle) return -1;
+  kill(-child_.pid, SIGKILL);  // Until it is waited for, that number is its own.
+  return wait_for(std::exchange(child_, {})).value_or(-1);
+}
+
+std::optional<Verdict> Review::verdict() {
+  if (!has_ended(child_.handle)) return std::nullopt;
+  const int status = end();
+  const std::string line = first_line_of(output_);
+  if (status == kLeavesItToAPerson) return Verdict{};
+  if (status != 0) return Verdict{Answer::no, line.empty() ? fmt::format("exit status {}", status) : line};
+  if (line.empty() || line == "allow" || line == "yes") return Verdict{Answer::once};
+  const std::optional<Answer> answer = answer_named(line);
+  return Verdict{answer.value_or(Answer::no), answer ? "" : line};
+}
+
+}  // namespace licol::approvals

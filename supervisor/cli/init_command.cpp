@@ -1,0 +1,147 @@
+// `licol init`: a short first policy for the project's ecosystems.
+#include <netdb.h>
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "policy/host_name.h"
+#include "policy/text.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/cli/policy_commands.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/host/registries.h"
+#include "supervisor/host/resolve.h"
+#include "supervisor/host/state.h"
+
+namespace licol {
+namespace {
+
+struct Ecosystem {
+  std::string_view profile;
+  std::string_view signs;  // Files at the top of the workspace.
+  std::string_view tool;
+};
+
+constexpr std::array<Ecosystem, 5> kEcosystems{{
+    {"node", "package.json", "npm"},
+    {"python", "pyproject.toml requirements.txt setup.py setup.cfg Pipfile", "pip"},
+    {"rust", "Cargo.toml", "cargo"},
+    {"go", "go.mod", "go"},
+    {"cpp", "CMakeLists.txt meson.build configure.ac conanfile.txt vcpkg.json"},
+}};
+
+struct Draft {
+  std::set<std::string> profiles;
+  std::set<std::string> allow;
+  std::set<std::string> ask;
+  std::set<std::string> host_ports;
+  std::map<std::string, std::string> pins;
+  Variables variables;
+  std::string remarks;
+};
+
+// A company's mirror often has one, and a jail reaches it only if the policy pins it.
+std::optional<std::string> private_address_of(const std::string& host) {
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, &wanted, &found) != 0) return std::nullopt;
+  std::array<char, NI_MAXHOST> address{};
+  getnameinfo(found->ai_addr, found->ai_addrlen, address.data(), address.size(), nullptr, 0, NI_NUMERICHOST);
+  freeaddrinfo(found);
+  const auto kind = policy::class_of_address(address.data());
+  if (kind != policy::AddressClass::private_use && kind != policy::AddressClass::loopback)
+    return std::nullopt;
+  return address.data();
+}
+
+void add_registries(const Registries& registries, Draft& draft) {
+  for (const std::string& url : registries.addresses) {
+    const policy::Endpoint server = policy::server_of_url(url).value();
+    const auto kind = policy::class_of_address(server.host);
+    if (server.host == "localhost" || kind == policy::AddressClass::loopback) {
+      draft.host_ports.insert(std::to_string(server.port));
+      continue;
+    }
+    draft.allow.insert(server.is_on_web_port() ? server.host : server.text());
+    if (const auto address = kind ? std::nullopt : private_address_of(server.host))
+      draft.pins[server.host] = *address;
+  }
+  for (std::string rule : registries.uploads) {
+    const policy::Endpoint server = policy::parse_endpoint(rule.substr(rule.find(' ') + 1)).value();
+    if (server.is_on_web_port()) rule.erase(rule.rfind(':'));
+    if (draft.allow.contains(rule.substr(rule.find(' ') + 1))) draft.ask.insert(std::move(rule));
+  }
+  draft.variables.insert(registries.variables.begin(), registries.variables.end());
+}
+
+std::string quoted_list(const std::set<std::string>& entries) {
+  std::vector<std::string> quoted;
+  quoted.reserve(entries.size());
+  for (const std::string& entry : entries) quoted.push_back(policy::quote(entry));
+  return fmt::format("[{}]", fmt::join(quoted, ", "));
+}
+
+std::string text_of(const Draft& draft) {
+  std::string text =
+      "# licol's policy for this project. `licol policy show` prints it with the stock rules.\nversion = 1\n";
+  if (!draft.profiles.empty()) text += "extends = " + quoted_list(draft.profiles) + '\n';
+  text += R"(
+[files]
+# protect = [".github/workflows/"]   # read, but never changed
+# secret = ["*.token"]               # not read either
+
+[network]
+# Where your package managers fetch from. licol asks before the jail reaches any other host.
+)";
+  text += draft.remarks + "allow = " + quoted_list(draft.allow) + '\n';
+  if (!draft.ask.empty()) text += "ask = " + quoted_list(draft.ask) + "   # publishing\n";
+  if (!draft.host_ports.empty())
+    text += fmt::format("host_ports = [{}]\n", fmt::join(draft.host_ports, ", "));
+  for (const auto& [host, address] : draft.pins)
+    text += fmt::format("hosts.{} = {}   # a private address must be named\n", policy::quote(host),
+                        policy::quote(address));
+  if (!draft.variables.empty())
+    text += "\n[environment]\n# The jail has a home of its own, without your settings.\n";
+  for (const auto& [name, value] : draft.variables)
+    text += fmt::format("set.{} = {}\n", name, policy::quote(value));
+  return text + R"(
+[commands]
+# ask = ["docker"]                   # `git push` and publishing ask already
+# deny = ["curl * | sh"]
+)";
+}
+
+}  // namespace
+
+Result<int> init_project(const Session& session, const Invocation& invocation) {
+  const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
+  TRY(check_workspace_is_narrow(invocation.project, context));
+  const std::string path = join(context.workspace, "licol.toml");
+  if (exists(path)) return fail("{} exists already; remove it to start again", path);
+  Draft draft;
+  for (const Ecosystem& ecosystem : kEcosystems) {
+    const auto is_there = [&](std::string_view sign) { return exists(join(context.workspace, sign)); };
+    if (std::ranges::none_of(split(ecosystem.signs, " "), is_there)) continue;
+    draft.profiles.emplace(ecosystem.profile);
+    const Registries registries =
+        registries_of(ecosystem.profile, session.account, context.workspace, session.variables);
+    add_registries(registries, draft);
+    if ((registries.addresses.empty() || registries.lacks_main) && !ecosystem.tool.empty())
+      draft.remarks += fmt::format(
+          "# {} did not name its registry. After a run, `licol policy suggest` does.\n", ecosystem.tool);
+  }
+  const std::string text = text_of(draft);
+  TRY(create_file(AT_FDCWD, path, text, 0644));
+  // Nothing in it comes from the repository, so there is nothing for the user to vet.
+  const policy::Loaded loaded = TRY(from_policy(policy::load(context, {})));
+  if (read_file(AT_FDCWD, path).value_or("") != text)
+    return fail("{} was changed at once, so it is not trusted", path);
+  for (const policy::Widening& widening : loaded.untrusted)
+    TRY(record_trust(session.account, context.workspace, widening));
+  say("wrote {}{}", path, loaded.untrusted.empty() ? "" : " and trusted it; others run `licol trust`");
+  return 0;
+}
+
+}  // namespace licol

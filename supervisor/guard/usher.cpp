@@ -1,0 +1,164 @@
+#include "supervisor/guard/usher.h"
+
+#include <climits>
+
+#include "policy/text.h"
+#include "sandbox/broker/explain.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
+#include "supervisor/host/lineage.h"
+
+namespace licol::guard {
+namespace {
+
+using CommandRuling = policy::commands::Ruling;
+using policy::Verdict;
+using sandbox::Admission;
+
+constexpr std::size_t kMostCases = 128;
+constexpr std::size_t kMostRemembered = 4096;
+
+journal::Decision decision_of(const CommandRuling& ruling) {
+  const bool needs_reason = ruling.reason.empty() && ruling.verdict == Verdict::deny;
+  return {"exec",        policy::as_typed(ruling.words),          ruling.rule,
+          ruling.origin, needs_reason ? "denied" : ruling.reason, ruling.remedy,
+          ruling.words};
+}
+
+// The program may go by another name on the way, as npm is npm-cli.js.
+bool is_same_command(const CommandRuling& one, const CommandRuling& other) {
+  return one.rule == other.rule &&
+         std::ranges::equal(std::span(one.words).subspan(1), std::span(other.words).subspan(1));
+}
+
+// `pnpm publish` runs `npm publish`.
+bool is_same_deed(const CommandRuling& outer, const CommandRuling& inner) {
+  return outer.is_stock_question && inner.is_stock_question && outer.rule != inner.rule &&
+         outer.reason == inner.reason;
+}
+
+}  // namespace
+
+std::optional<journal::Decision> Usher::clear_typed(const std::string& folder,
+                                                    const std::function<void()>& await) {
+  std::optional<journal::Decision> refusal;
+  for (const Ruling& part : typed_.parts) {
+    if (part.verdict == Verdict::deny) {
+      record_.refused(decision_of(part));
+      if (!refusal) refusal = decision_of(part);
+    } else if (part.verdict == Verdict::ask && !part.waits_for_exec && !refusal) {
+      desk_.ask({decision_of(part), folder}, Fd(), [&](const auto& outcome) { refusal = outcome; });
+      await();
+      cases_.push_back(std::make_shared<Case>(Case{part, 0, Fd(), Admission::granted}));
+    }
+  }
+  return refusal;
+}
+
+sandbox::Concern Usher::concern_with(const std::string& program) {
+  using enum sandbox::Concern;
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = concerns_.find(program); known != concerns_.end()) return known->second;
+  const sandbox::Concern concern = rules_.names_program(program, typed_.deepened) ? itself
+                                   : policy::commands::is_interpreter(program)    ? its_script
+                                                                                  : none;
+  if (concerns_.size() < kMostRemembered && program.size() <= NAME_MAX) concerns_.emplace(program, concern);
+  return concern;
+}
+
+std::vector<CommandRuling> Usher::rulings_on(const sandbox::Execution& execution) const {
+  std::vector<Ruling> rulings;
+  for (const std::vector<std::string>& command : execution.commands) {
+    for (Ruling& ruling : rules_.judge_exec(command, typed_.deepened)) {
+      if (ruling.verdict == Verdict::deny) return {std::move(ruling)};
+      const auto is_known = [&](const Ruling& other) { return is_same_command(ruling, other); };
+      if (std::ranges::none_of(rulings, is_known)) rulings.push_back(std::move(ruling));
+    }
+  }
+  return rulings;
+}
+
+Admission Usher::admit(const sandbox::Execution& execution) {
+  const std::vector<Ruling> rulings = rulings_on(execution);
+  if (rulings.empty()) return Admission::granted;
+  const std::vector<pid_t> lineage = lineage_of(process_of(execution.thread));
+  if (lineage.empty()) return Admission::refused;
+  for (const Ruling& ruling : rulings) {
+    std::shared_ptr<Case> found = known_case(ruling, lineage);
+    if (!found) found = open_case(ruling, lineage.front());
+    std::unique_lock lock(mutex_);
+    const Admission admission = found->admission;
+    const std::string unsaid = std::exchange(found->unsaid, {});
+    lock.unlock();
+    if (!unsaid.empty()) sandbox::explain_to_caller(unsaid);
+    if (admission != Admission::granted) return admission;
+  }
+  return Admission::granted;
+}
+
+void Usher::forget_ended() {
+  std::erase_if(cases_, [](const auto& known) { return known->process != 0 && has_ended(known->handle); });
+}
+
+std::shared_ptr<Usher::Case> Usher::known_case(const Ruling& ruling, const std::vector<pid_t>& lineage) {
+  const std::scoped_lock lock(mutex_);
+  forget_ended();
+  for (const std::shared_ptr<Case>& known : cases_) {
+    const bool is_same = is_same_command(known->ruling, ruling);
+    if (is_same && known->process == lineage.front()) return known;
+    const bool is_inherited = known->admission == Admission::granted && ruling.verdict == Verdict::ask &&
+                              std::ranges::count(lineage, known->process) > 0;
+    if (is_inherited && (is_same || is_same_deed(known->ruling, ruling))) return known;
+  }
+  for (const std::shared_ptr<Case>& known : cases_) {
+    if (known->process != 0 || ruling.verdict != Verdict::ask || !is_same_command(known->ruling, ruling))
+      continue;
+    known->process = lineage.front();
+    known->handle = hold_process(known->process);
+    return known;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<Usher::Case> Usher::open_case(const Ruling& ruling, pid_t process) {
+  auto opened = std::make_shared<Case>(Case{ruling, process, hold_process(process)});
+  {
+    const std::scoped_lock lock(mutex_);
+    // The desk bounds those that are undecided.
+    const auto oldest = std::ranges::find_if(
+        cases_, [](const auto& known) { return known->admission != Admission::undecided; });
+    if (cases_.size() >= kMostCases && oldest != cases_.end()) cases_.erase(oldest);
+    cases_.push_back(opened);
+  }
+  const journal::Decision decision = decision_of(ruling);
+  if (ruling.verdict == Verdict::ask) {
+    const std::string folder = read_link(AT_FDCWD, fmt::format("/proc/{}/cwd", process)).value_or("");
+    desk_.ask({decision, folder}, hold_process(process),
+              [this, opened](const auto& refusal) { close_case(*opened, refusal); });
+  } else if (ruling.verdict == Verdict::deny) {
+    record_.refused(decision);
+    close_case(*opened, decision);
+  } else {
+    record_.allowed(decision);
+    close_case(*opened, std::nullopt);
+  }
+  return opened;
+}
+
+void Usher::close_case(Case& open, const std::optional<journal::Decision>& refusal) {
+  const std::scoped_lock lock(mutex_);
+  open.admission = refusal ? Admission::refused : Admission::granted;
+  if (refusal) open.unsaid = record_.explanation_of(*refusal);
+}
+
+bool Usher::is_within_stock_approval(pid_t process) {
+  const std::vector<pid_t> lineage = lineage_of(process);
+  const std::scoped_lock lock(mutex_);
+  forget_ended();
+  return std::ranges::any_of(cases_, [&](const auto& known) {
+    return known->admission == Admission::granted && known->ruling.is_stock_question &&
+           std::ranges::count(lineage, known->process) > 0;
+  });
+}
+
+}  // namespace licol::guard

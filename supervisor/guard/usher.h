@@ -1,0 +1,60 @@
+// Holds the typed command, and then each program that the jail starts, against the command rules.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "policy/commands/rules.h"
+#include "sandbox/broker/usher.h"
+#include "supervisor/approvals/desk.h"
+
+namespace licol::guard {
+
+class Usher final : public sandbox::Usher {
+ public:
+  Usher(const policy::commands::Rules& rules, policy::commands::TypedRuling typed, approvals::Desk& desk,
+        journal::Record& record)
+      : rules_(rules), typed_(std::move(typed)), desk_(desk), record_(record) {}
+
+  // Before anything runs. Returns the refusal, if there is one. `await` serves the desk until it is clear.
+  [[nodiscard]] std::optional<journal::Decision> clear_typed(const std::string& folder,
+                                                             const std::function<void()>& await);
+
+  [[nodiscard]] sandbox::Concern concern_with(const std::string& program) override;
+  [[nodiscard]] sandbox::Admission admit(const sandbox::Execution& execution) override;
+
+  // Whether this process, or one above it, is a command that a stock rule asked about and that was agreed to.
+  [[nodiscard]] bool is_within_stock_approval(pid_t process);
+
+ private:
+  using Ruling = policy::commands::Ruling;
+
+  // What one process was told about one command. It lasts as long as the process, since that may try the
+  // next folder of PATH, or hand the command on to an interpreter or a child.
+  struct Case {
+    Ruling ruling;
+    pid_t process = 0;  // 0 for an answer to the typed line that no process has used yet.
+    Fd handle;
+    sandbox::Admission admission = sandbox::Admission::undecided;
+    std::string unsaid;  // The explanation.
+  };
+
+  [[nodiscard]] std::vector<Ruling> rulings_on(const sandbox::Execution& execution) const;
+  [[nodiscard]] std::shared_ptr<Case> known_case(const Ruling& ruling, const std::vector<pid_t>& lineage);
+  [[nodiscard]] std::shared_ptr<Case> open_case(const Ruling& ruling, pid_t process);
+  void close_case(Case& open, const std::optional<journal::Decision>& refusal);
+  void forget_ended();
+
+  const policy::commands::Rules& rules_;
+  policy::commands::TypedRuling typed_;
+  approvals::Desk& desk_;
+  journal::Record& record_;
+
+  std::mutex mutex_;  // For these two, and what they hold.
+  std::unordered_map<std::string, sandbox::Concern> concerns_;
+  std::list<std::shared_ptr<Case>> cases_;
+};
+
+}  // namespace licol::guard

@@ -1,0 +1,18 @@
+// What /proc says of the host's processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+namespace licol {
+
+// The process that a thread belongs to, or 0 if it has ended.
+[[nodiscard]] pid_t process_of(pid_t thread);
+
+// The process itself, its parent, and so on, as far as the jail's init.
+[[nodiscard]] std::vector<pid_t> lineage_of(pid_t process);
+
+[[nodiscard]] bool shares_our_pid_namespace(pid_t process);
+
+}  // namespace licol

@@ -1,0 +1,26 @@
+// What the policy, or a person, said to one thing that a jail tried.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/decide.h"
+
+namespace licol::journal {
+
+struct Decision {
+  std::string action;
+  std::string target;
+  std::string rule;
+  policy::Origin origin;
+  std::string reason;
+  policy::Remedy remedy;
+  std::vector<std::string> command;  // The words of the target, for "exec".
+};
+
+// "write", "reach" or "run".
+[[nodiscard]] inline std::string verb_of(const std::string& action) {
+  return action == "net" ? "reach" : action == "exec" ? "run" : action;
+}
+
+}  // namespace licol::journal

@@ -1,0 +1,123 @@
+#include "supervisor/network/clerk.h"
+
+#include <sys/syscall.h>
+
+#include "sandbox/broker/explain.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/lineage.h"
+#include "supervisor/host/messages.h"
+
+namespace licol::network {
+namespace {
+
+using gateway::Event;
+using gateway::Order;
+
+constexpr std::size_t kMostMakers = 32;
+constexpr std::size_t kMostDescriptorsSearched = 4096;
+
+// As /proc/PID/fd spells them. IPv6 sockets reach IPv4 addresses too.
+std::set<std::string> sockets_on(const Fd& tables, const gateway::Client& client) {
+  constexpr std::size_t kLocalAddress = 1;
+  constexpr std::size_t kInode = 9;
+  std::set<std::string> sockets;
+  const std::string port = fmt::format(":{:04X}", client.port);
+  for (const char* family : {"", "6"}) {
+    const std::string table =
+        read_file(tables.get(), std::string(client.is_udp ? "udp" : "tcp") + family).value_or("");
+    for (const std::string_view line : split(table, "\n")) {
+      const std::vector<std::string_view> fields = split(line, " ");
+      if (fields.size() > kInode && fields[kLocalAddress].ends_with(port))
+        sockets.insert(fmt::format("socket:[{}]", fields[kInode]));
+    }
+  }
+  return sockets;
+}
+
+bool holds_any(pid_t thread, const std::set<std::string>& sockets) {
+  const auto folder = open_at(AT_FDCWD, fmt::format("/proc/{}/fd", thread), O_RDONLY | O_DIRECTORY);
+  if (!folder) return false;
+  auto entries = list_folder(folder->get()).value_or(std::vector<FolderEntry>{});
+  entries.resize(std::min(entries.size(), kMostDescriptorsSearched));
+  return std::ranges::any_of(entries, [&](const FolderEntry& entry) {
+    return sockets.contains(read_link(folder->get(), entry.name).value_or(""));
+  });
+}
+
+}  // namespace
+
+void Clerk::note_socket(pid_t thread, const sandbox::JailRoot& root) {
+  const std::scoped_lock lock(mutex_);
+  if (!tables_) tables_ = root.open("/proc/1/net", O_PATH | O_DIRECTORY).value_or(Fd());
+  std::erase(makers_, thread);
+  makers_.push_front(thread);
+  if (makers_.size() > kMostMakers) makers_.pop_back();
+}
+
+pid_t Clerk::holder_of(const gateway::Client& client) {
+  std::unique_lock lock(mutex_);
+  const std::deque<pid_t> makers = makers_;
+  if (!tables_) return 0;
+  lock.unlock();
+  const std::set<std::string> sockets = sockets_on(tables_, client);
+  if (sockets.empty()) return 0;
+  const auto found = std::ranges::find_if(makers, [&](pid_t thread) { return holds_any(thread, sockets); });
+  return found == makers.end() ? 0 : process_of(*found);
+}
+
+void Clerk::explain(const gateway::Client& client, const journal::Decision& refusal) {
+  if (!searches_.allows(client.port, refusal.target)) return;
+  const pid_t holder = holder_of(client);
+  if (holder == 0 || !explanations_.allows(holder, refusal.target)) return;
+  const Fd stream(static_cast<int>(syscall(SYS_pidfd_getfd, hold_process(holder).get(), STDERR_FILENO, 0)));
+  sandbox::write_to_stream(stream, record_.explanation_of(refusal));
+}
+
+void Clerk::take_question(const Event& event, const journal::Decision& about, const Reply& reply) {
+  const bool is_request = about.target.find(' ') != std::string::npos;
+  if (is_request && event.author == policy::Author::stock && about.rule != "network.default" &&
+      usher_.is_within_stock_approval(holder_of(event.client))) {
+    record_.allowed({about.action, about.target, about.rule, about.origin, "its command was approved"});
+    return reply({Order::Kind::reply, event.ticket, true});
+  }
+  desk_.ask({.about = about, .is_shared = !is_request}, Fd(),
+            [this, reply, ticket = event.ticket, client = event.client](const auto& refusal) {
+              if (refusal) explain(client, *refusal);
+              reply({Order::Kind::reply, ticket, !refusal, MessageText(refusal ? refusal->reason : "")});
+            });
+}
+
+void Clerk::take(const Event& event, const Reply& reply) {
+  journal::Decision decision{"net",
+                             event.target.str(),
+                             event.rule.str(),
+                             {event.file.str(), event.line},
+                             event.reason.str(),
+                             {event.remedy_key.str(), event.remedy.str()}};
+  // The gateway reads hostile bytes, and "always" writes this into a policy.
+  if (!decision.remedy.key.starts_with("network.")) decision.remedy = {};
+  switch (event.kind) {
+    case Event::Kind::allowed: return record_.allowed(decision);
+    case Event::Kind::question: return take_question(event, decision, reply);
+    case Event::Kind::unreachable: return record_.unreachable(decision.target, decision.reason);
+    case Event::Kind::traffic:
+      return record_.count_traffic(decision.target, {event.connections, event.sent, event.received});
+    case Event::Kind::refused:
+      record_.refused(decision);
+      if (event.ticket == 0) return;
+      explain(event.client, decision);
+      return reply({Order::Kind::reply, event.ticket});
+    case Event::Kind::done:
+    case Event::Kind::failed: return;
+  }
+}
+
+void Clerk::report_loss(const std::string& reason) {
+  const std::string message = "the jail has no network: " + reason;
+  say("{}", message);
+  record_.warn(message);
+}
+
+}  // namespace licol::network
