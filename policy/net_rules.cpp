@@ -207,7 +207,7 @@ std::set<std::uint16_t> NetRules::ports(bool can_ask) const {
 }
 
 bool NetRules::has_request_rules() const {
-  const auto may_be_met = [&](const NetRule& rule) {
+  const auto may_be_met = [&](const NetRule& rule) -> bool {
     if (!rule.is_for_requests() || is_incidental(rule)) return false;
     const auto overlaps = [&](const NetRule& other) { return may_name_same_host(rule, other); };
     return rule.written.origin.author != Author::stock || otherwise_.value == Verdict::allow ||

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "policy/text.h"
@@ -48,8 +50,7 @@ class Sorter {
 
  private:
   void add_operand(const std::string& word) {
-    sorted_.operands.push_back(
-        {word, next_role_, next_role_ == Role::plain ? "" : sorted_.options.back().name});
+    sorted_.operands.push_back({word, next_role_, next_role_ == Role::plain ? "" : last_option_});
     if (next_role_ != Role::value) is_global_ = false;
     next_role_ = Role::plain;
   }
@@ -62,14 +63,15 @@ class Sorter {
     if (name[0] == '+' || name.starts_with("--") || name.size() < 2 || is_one_dash_word(name)) {
       add_name(name, false);
     } else {
-      const bool is_plain = name.size() <= kLongestCluster + 1 && equals == std::string_view::npos &&
+      const bool is_plain = name.size() <= kLongestCluster + 1 &&
+                            (equals == std::string_view::npos || name.size() == 2) &&
                             is_word(name.substr(1), "");
       for (const char letter : name.substr(1)) add_name(std::string{'-', letter}, !is_plain);
+      if (!is_plain) add_name(name, false);  // As -j4 is.
     }
     if (is_past_options_) return;
     if (equals != std::string_view::npos) {
-      sorted_.operands.push_back(
-          {std::string(word.substr(equals + 1)), Role::value, sorted_.options.back().name});
+      sorted_.operands.push_back({std::string(word.substr(equals + 1)), Role::value, last_option_});
     } else {
       next_role_ = role_after(name);
     }
@@ -81,7 +83,10 @@ class Sorter {
           (name == synonym.typed || abbreviates(program_, name, synonym.typed)))
         name = synonym.name;
     }
-    sorted_.options.push_back({std::string(name), is_global_, is_doubtful || is_past_options_});
+    last_option_ = name;
+    is_doubtful = is_doubtful || is_past_options_;
+    if (seen_.emplace(name, is_global_, is_doubtful).second)
+      sorted_.options.push_back({last_option_, is_global_, is_doubtful});
   }
 
   [[nodiscard]] bool is_one_dash_word(std::string_view name) const {
@@ -98,6 +103,8 @@ class Sorter {
 
   std::string_view program_;
   Arguments sorted_;
+  std::set<std::tuple<std::string, bool, bool>> seen_;
+  std::string last_option_;
   Role next_role_ = Role::plain;
   bool is_global_ = true;
   bool is_past_options_ = false;

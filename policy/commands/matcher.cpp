@@ -28,7 +28,9 @@ Subject::Subject(Call made)
 Matcher::Matcher(const Stage& stage, Doubt doubt) : doubt_(doubt), is_closed_(stage.is_closed) {
   const Subject written(flat_call(stage));
   program_ = Pattern::from_flat(written.call.words.front());
-  for (const Option& option : written.arguments.options) options_.push_back(Pattern::from_flat(option.name));
+  for (const Option& option : written.arguments.options) {
+    if (!option.is_doubtful) options_.push_back(Pattern::from_flat(option.name));
+  }
   for (const Operand& operand : written.arguments.operands) {
     operands_.push_back({Pattern::from_flat(without_dot_slash(operand.text)), operand.role, operand.option});
     has_lone_wildcard_ = has_lone_wildcard_ || operands_.back().pattern.is_lone_wildcard();
@@ -78,19 +80,21 @@ bool Matcher::matches(const Subject& subject) const {
 
 bool Matcher::has_options(const Subject& subject) const {
   return std::ranges::all_of(options_, [&](const Pattern& wanted) {
-    return std::ranges::any_of(subject.arguments.options, [&](const Option& option) {
-      // With nothing else allowed beside it, what looks like the option can only be that.
-      if (doubt_ == Doubt::fails) return wanted.matches(option.name) && (!option.is_doubtful || is_closed_);
+    return std::ranges::any_of(subject.arguments.options, [&](const Option& option) -> bool {
+      if (doubt_ == Doubt::fails) return wanted.matches(option.name) && !option.is_doubtful;
       return wanted.matches(option.name) || abbreviates(subject.names.back(), option.name, wanted.flat());
     });
   });
 }
 
 bool Matcher::has_other_options(const Subject& subject) const {
-  return !has_lone_wildcard_ && std::ranges::any_of(subject.arguments.options, [&](const Option& option) {
-    if (doubt_ == Doubt::matches && option.is_global && !operands_.empty()) return false;
-    return std::ranges::none_of(options_, [&](const Pattern& named) { return named.matches(option.name); });
-  });
+  return !has_lone_wildcard_ &&
+         std::ranges::any_of(subject.arguments.options, [&](const Option& option) -> bool {
+           if (option.is_doubtful) return false;
+           if (doubt_ == Doubt::matches && option.is_global && !operands_.empty()) return false;
+           return std::ranges::none_of(options_,
+                                       [&](const Pattern& named) { return named.matches(option.name); });
+         });
 }
 
 bool Matcher::has_operands(const Subject& subject, bool floats) const {

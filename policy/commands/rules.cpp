@@ -1,6 +1,8 @@
 #include "policy/commands/rules.h"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "policy/text.h"
 
@@ -36,6 +38,25 @@ std::string without_quoting(std::span<const std::string> words) {
   for (const std::string& word : words) text.append(word) += ' ';
   std::erase_if(text, [](char next) { return next == '\'' || next == '"' || next == '\\'; });
   return text;
+}
+
+// One ruling for each command, and the strictest first. A question whose answer cannot be saved, as the
+// ceiling's, is stricter than one whose answer can.
+void keep_strictest(std::vector<Ruling>& rulings) {
+  std::ranges::stable_sort(rulings, {}, [](const Ruling& ruling) {
+    return std::tuple(ruling.verdict, ruling.waits_for_exec, !ruling.remedy.key.empty());
+  });
+  std::vector<Ruling> kept;
+  std::map<Words, std::size_t> places;
+  for (Ruling& ruling : rulings) {
+    const auto [place, is_new] = places.emplace(ruling.words, kept.size());
+    if (is_new) {
+      kept.push_back(std::move(ruling));
+    } else if (ruling.is_stock_question) {
+      kept[place->second].is_stock_question = true;
+    }
+  }
+  rulings = std::move(kept);
 }
 
 }  // namespace
@@ -124,7 +145,7 @@ void Rules::judge_part(const Part& part, bool is_whole_command, TypedRuling& rul
       continue;
     }
     // A question stands in for the default's, and opens what the default denies only if its author may widen.
-    const bool is_about_core = subject >= &part.layers[part.core].subject;
+    const bool is_about_core = subject >= &part.layers[part.core].subject && !subject->call.is_guess;
     if (rule.verdict == Verdict::ask && unasked == Verdict::deny && !may_widen(rule.written.origin)) continue;
     if (rule.verdict == Verdict::deny || is_about_core) base.reset();
     Ruling& added = ruling.parts.emplace_back(ruling_of(rule, *subject));
@@ -193,11 +214,7 @@ TypedRuling Rules::judge_typed(std::span<const std::string> words) const {
   for (Ruling& part : ruling.parts) {
     if (part.words.empty()) part.words.assign(words.begin(), words.end());
   }
-  std::set<std::pair<std::string, Words>> seen;
-  std::erase_if(ruling.parts, [&](const Ruling& part) {
-    return !part.waits_for_exec && !seen.emplace(part.rule, part.words).second;
-  });
-  std::ranges::stable_sort(ruling.parts, {}, &Ruling::verdict);
+  keep_strictest(ruling.parts);
   return ruling;
 }
 
@@ -246,6 +263,7 @@ std::vector<Ruling> Rules::judge_exec(std::span<const std::string> words, const 
     if (ruling.verdict == Verdict::deny) return {std::move(ruling)};
     rulings.push_back(std::move(ruling));
   }
+  keep_strictest(rulings);
   return rulings;
 }
 

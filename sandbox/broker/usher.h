@@ -26,6 +26,8 @@ class Usher {
 
   // The arguments are read only if there is one.
   [[nodiscard]] virtual Concern concern_with(const std::string& /*program*/) { return Concern::none; }
+  // Asked first, to spare reading a waiting call again.
+  [[nodiscard]] virtual bool keeps_waiting(pid_t /*thread*/) { return false; }
   // While it is undecided, the caller waits and this is asked again.
   [[nodiscard]] virtual Admission admit(const Execution& /*execution*/) { return Admission::granted; }
 };

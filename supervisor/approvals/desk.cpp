@@ -62,6 +62,11 @@ void Desk::ask(Question question, Fd asker, Outcome outcome) {
   eventfd_write(bell_.get(), 1);
 }
 
+bool Desk::would_wait(const Question& question) {
+  const std::scoped_lock lock(mutex_);
+  return bell_ && !agreed_for_run_.contains(key_of(question));
+}
+
 void Desk::add_interests(std::vector<pollfd>& watched) const {
   watched.push_back({bell_.get(), POLLIN, 0});
   if (review_) watched.push_back({review_->fd(), POLLIN, 0});
@@ -97,6 +102,7 @@ void Desk::take_arrivals() {
     const auto twin =
         std::ranges::find_if(open_, [&](const Open& other) { return key_of(other.question) == key; });
     if (twin != open_.end() && open.question.is_shared) {
+      twin->asker.reset();
       twin->outcomes.push_back(std::move(open.outcomes.front()));
       const std::scoped_lock again(mutex_);
       --waiting_;
@@ -234,6 +240,7 @@ void Desk::settle(Place place, Answer answer, std::string_view by, const std::st
   }
   if (place->id == prompted_) prompt_.withdraw(note);
   office_.record.answered(place->id, question.about, name_of(answer), by);
+  if (by != "nobody") place->question.about.remedy = {};  // What someone has refused is not suggested.
   conclude(place, answer != Answer::no, why);
 }
 

@@ -36,6 +36,7 @@ class Desk {
 
   // For any thread. The question is withdrawn if `asker`, a pidfd, ends first.
   void ask(Question question, Fd asker, Outcome outcome);
+  [[nodiscard]] bool would_wait(const Question& question);
 
   // The rest is for the main thread, which polls these for at most `patience_ms` and then calls `serve`.
   void add_interests(std::vector<pollfd>& watched) const;

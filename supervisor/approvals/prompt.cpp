@@ -13,8 +13,10 @@ using namespace std::chrono_literals;
 constexpr auto kShortestWait = 100ms;
 constexpr auto kQuietKeys = 400ms;
 constexpr auto kLongestWait = 5s;
+constexpr auto kTimeToNotice = 700ms;  // And takes none until its reader has stopped.
 constexpr std::size_t kLongestAnswer = 12;
 constexpr std::size_t kLongestShown = 600;
+constexpr std::size_t kLongestRemark = 140;
 
 // The jail may have left a sequence open, or the terminal in a state that hides text: another character set,
 // held updates, no wrapping, or margins.
@@ -36,16 +38,25 @@ std::string answer_row(const std::string& typed) {
   return fmt::format("\r{}Your answer, then Enter: {}\x1b[K\x1b[0m", kColours, typed);
 }
 
-std::string within_screen(const std::string& text) {
-  const std::string shown = printable(text);
-  if (shown.size() <= kLongestShown) return shown;
-  return fmt::format("{} [and {} MORE characters, which `licol pending` shows]",
-                     shown.substr(0, kLongestShown), shown.size() - kLongestShown);
+// licol breaks the lines itself and marks each, so that padded text cannot pass for a row of its own.
+std::string field(std::string_view label, const std::string& text, std::size_t most, std::size_t columns) {
+  std::string rest = printable(text);
+  if (rest.size() > most)
+    rest = printable(
+        fmt::format("{} [and {} MORE bytes: `licol pending`]", rest.substr(0, most), rest.size() - most));
+  std::string rows;
+  while (!rest.empty()) {
+    std::size_t size = std::min(rest.size(), std::max<std::size_t>(columns, 30) - 10);
+    while (size < rest.size() && (rest[size] & 0xC0) == 0x80) --size;
+    rows += row(fmt::format("  {:<5}| {}", std::exchange(label, ""), rest.substr(0, size)));
+    rest.erase(0, size);
+  }
+  return rows;
 }
 
 std::optional<Answer> answer_typed(const std::string& line) {
   const std::string word = policy::lower_case(trim(line));
-  if (word == "y" || word == "yes") return Answer::once;
+  // Not "y", which is what a program of the jail asks for.
   for (const std::string_view name : kAnswerNames) {
     if (word == name || word == name.substr(0, 1)) return answer_named(name);
   }
@@ -92,6 +103,11 @@ std::optional<Answer> Prompt::advance(const Question& question, const std::strin
     return std::nullopt;
   }
   const std::string keys = terminal_.take_keys();
+  if (!takes_keys_) {
+    if (keys.find('\x03') != std::string::npos) return Answer::no;
+    if (now - std::max(shown_at_, terminal_.last_typed()) >= kTimeToNotice) offer_answers(question);
+    return std::nullopt;
+  }
   if (keys.empty() && now - terminal_.last_typed() >= kShortestWait) line_.pause();
   for (const char key : keys) {
     const std::optional<std::string> entered = line_.take(key);
@@ -105,6 +121,8 @@ std::optional<Answer> Prompt::advance(const Question& question, const std::strin
 void Prompt::show(const Question& question, const std::string& id) {
   const journal::Decision& about = question.about;
   is_shown_ = true;
+  takes_keys_ = false;
+  shown_at_ = Clock::now();
   line_ = {};
   covers_screen_ = terminal_.shows_a_full_screen();
   terminal_.take_keyboard();
@@ -112,14 +130,20 @@ void Prompt::show(const Question& question, const std::string& id) {
   if (covers_screen_ && !terminal_.is_on_second_screen()) text += "\x1b[?1049h";
   text.append(covers_screen_ ? "\x1b[H" : "\r\n").append("\x1b[J").append(kPlainKeys);
   text += row(fmt::format("licol: may the jail {} this? (question {})", journal::verb_of(about.action), id));
-  text += row("    " + within_screen(about.target));
-  if (!question.folder.empty()) text += row("  in   " + within_screen(question.folder));
-  text += row(fmt::format("  rule {}, {}", within_screen(about.rule), within_screen(describe(about.origin))));
-  const std::string why = about.rule == "network.default" ? "no rule allows it" : about.reason;
-  if (!why.empty()) text += row("  why  " + within_screen(why));
-  text += row(fmt::format("[o] once   [r] for this run   {}[n] no",
-                          question.can_be_saved() ? "[a] always, in this repository   " : ""));
-  terminal_.write(text + answer_row(""));
+  const std::size_t columns = terminal_.columns();
+  text += field("rule", about.rule, kLongestRemark, columns);
+  text += field("from", describe(about.origin), kLongestRemark, columns);
+  text += field("why", about.rule == "network.default" ? "no rule allows it" : about.reason, kLongestRemark,
+                columns);
+  text += field("in", question.folder, kLongestRemark, columns);
+  terminal_.write(text + field(journal::verb_of(about.action), about.target, kLongestShown, columns));
+}
+
+void Prompt::offer_answers(const Question& question) {
+  takes_keys_ = true;
+  terminal_.write(row(fmt::format("[o] once   [r] for this run   {}[n] no",
+                                  question.can_be_saved() ? "[a] always, in this repository   " : "")) +
+                  answer_row(""));
 }
 
 void Prompt::withdraw(const std::string& note) {

@@ -40,9 +40,12 @@ class Prompt {
   using Clock = std::chrono::steady_clock;
 
   void show(const Question& question, const std::string& id);
+  void offer_answers(const Question& question);
 
   Terminal& terminal_;
   std::string id_;
+  Clock::time_point shown_at_;
+  bool takes_keys_ = false;
   std::optional<Clock::time_point> began_;
   bool is_shown_ = false;
   bool covers_screen_ = false;

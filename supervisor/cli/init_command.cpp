@@ -56,6 +56,16 @@ std::optional<std::string> private_address_of(const std::string& host) {
   return address.data();
 }
 
+// Some registries take their token as a part of the path, and this file is meant to be committed.
+bool may_hold_a_token(std::string_view urls) {
+  constexpr std::size_t kShortestToken = 12;
+  return urls.find('?') != std::string_view::npos ||
+         std::ranges::any_of(split(urls, "/ ,"), [](std::string_view part) {
+           return part.size() >= kShortestToken && policy::is_word(part, "-_=%") &&
+                  part.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_") != std::string_view::npos;
+         });
+}
+
 void add_registries(const Registries& registries, Draft& draft) {
   for (const std::string& url : registries.addresses) {
     const policy::Endpoint server = policy::server_of_url(url).value();
@@ -73,7 +83,13 @@ void add_registries(const Registries& registries, Draft& draft) {
     if (server.is_on_web_port()) rule.erase(rule.rfind(':'));
     if (draft.allow.contains(rule.substr(rule.find(' ') + 1))) draft.ask.insert(std::move(rule));
   }
-  draft.variables.insert(registries.variables.begin(), registries.variables.end());
+  for (const auto& [name, value] : registries.variables) {
+    if (may_hold_a_token(value)) {
+      draft.remarks += fmt::format("# {} may hold a token, so set it in your own policy.\n", name);
+    } else {
+      draft.variables[name] = value;
+    }
+  }
 }
 
 std::string quoted_list(const std::set<std::string>& entries) {

@@ -79,8 +79,10 @@ Result<int> suggest_policy(const Session& session, const Invocation& invocation)
   }
   if (entries.empty() && left_out.empty()) say("run {} was refused nothing", history.run.id);
   if (!left_out.empty())
-    left_out = "\n# Left out, since a deny or a secret has the last word, or a grant would be too wide:\n" +
-               left_out;
+    left_out =
+        "\n# Left out, since a deny, a secret or a person has the last word, or a grant would be too "
+        "wide:\n" +
+        left_out;
   TRY(write_all(
       STDOUT_FILENO,
       fmt::format("# What run {} was refused. The jail chose these, so read each before you use it.\n{}{}",

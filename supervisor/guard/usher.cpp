@@ -16,6 +16,7 @@ using policy::Verdict;
 using sandbox::Admission;
 
 constexpr std::size_t kMostCases = 128;
+constexpr std::size_t kLongestCommand = 32 << 10;
 constexpr std::size_t kMostRemembered = 4096;
 
 journal::Decision decision_of(const CommandRuling& ruling) {
@@ -25,16 +26,31 @@ journal::Decision decision_of(const CommandRuling& ruling) {
           ruling.words};
 }
 
+// A case is kept outside the jail's memory limit, and nobody can judge so long a command.
+void shorten(CommandRuling& ruling) {
+  std::size_t bytes = 0;
+  const auto past = std::ranges::find_if(
+      ruling.words, [&](const std::string& word) { return (bytes += word.size() + 1) > kLongestCommand; });
+  if (past == ruling.words.end()) return;
+  ruling.words = {ruling.words.begin(), past};
+  ruling.words.emplace_back("...");
+  ruling.remedy = {};
+  if (ruling.verdict != Verdict::ask) return;
+  ruling.verdict = Verdict::deny;
+  ruling.reason = "it needs approval, and is too long to ask about";
+}
+
 // The program may go by another name on the way, as npm is npm-cli.js.
 bool is_same_command(const CommandRuling& one, const CommandRuling& other) {
-  return one.rule == other.rule &&
+  return one.rule == other.rule && one.origin == other.origin &&
          std::ranges::equal(std::span(one.words).subspan(1), std::span(other.words).subspan(1));
 }
 
 // `pnpm publish` runs `npm publish`.
 bool is_same_deed(const CommandRuling& outer, const CommandRuling& inner) {
-  return outer.is_stock_question && inner.is_stock_question && outer.rule != inner.rule &&
-         outer.reason == inner.reason;
+  return outer.is_stock_question && inner.is_stock_question &&
+         (outer.words.front().starts_with("pnpm") || outer.words.front().starts_with("yarn")) &&
+         inner.words.front().starts_with("npm");
 }
 
 }  // namespace
@@ -70,6 +86,7 @@ std::vector<CommandRuling> Usher::rulings_on(const sandbox::Execution& execution
   std::vector<Ruling> rulings;
   for (const std::vector<std::string>& command : execution.commands) {
     for (Ruling& ruling : rules_.judge_exec(command, typed_.deepened)) {
+      shorten(ruling);
       if (ruling.verdict == Verdict::deny) return {std::move(ruling)};
       const auto is_known = [&](const Ruling& other) { return is_same_command(ruling, other); };
       if (std::ranges::none_of(rulings, is_known)) rulings.push_back(std::move(ruling));
@@ -88,12 +105,19 @@ Admission Usher::admit(const sandbox::Execution& execution) {
     if (!found) found = open_case(ruling, lineage.front());
     std::unique_lock lock(mutex_);
     const Admission admission = found->admission;
+    if (admission == Admission::undecided) waiting_[execution.thread] = found;
     const std::string unsaid = std::exchange(found->unsaid, {});
     lock.unlock();
     if (!unsaid.empty()) sandbox::explain_to_caller(unsaid);
     if (admission != Admission::granted) return admission;
   }
   return Admission::granted;
+}
+
+bool Usher::keeps_waiting(pid_t thread) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(waiting_, [](const auto& entry) { return entry.second->admission != Admission::undecided; });
+  return waiting_.contains(thread);
 }
 
 void Usher::forget_ended() {

@@ -25,6 +25,8 @@ class Usher final : public sandbox::Usher {
   [[nodiscard]] sandbox::Concern concern_with(const std::string& program) override;
   [[nodiscard]] sandbox::Admission admit(const sandbox::Execution& execution) override;
 
+  [[nodiscard]] bool keeps_waiting(pid_t thread) override;
+
   // Whether this process, or one above it, is a command that a stock rule asked about and that was agreed to.
   [[nodiscard]] bool is_within_stock_approval(pid_t process);
 
@@ -52,7 +54,8 @@ class Usher final : public sandbox::Usher {
   approvals::Desk& desk_;
   journal::Record& record_;
 
-  std::mutex mutex_;  // For these two, and what they hold.
+  std::mutex mutex_;                                // For all below, and what they hold.
+  std::map<pid_t, std::shared_ptr<Case>> waiting_;  // By thread.
   std::unordered_map<std::string, sandbox::Concern> concerns_;
   std::list<std::shared_ptr<Case>> cases_;
 };

@@ -82,7 +82,8 @@ void Clerk::take_question(const Event& event, const journal::Decision& about, co
     record_.allowed({about.action, about.target, about.rule, about.origin, "its command was approved"});
     return reply({Order::Kind::reply, event.ticket, true});
   }
-  desk_.ask({.about = about, .is_shared = !is_request}, Fd(),
+  const approvals::Question question{.about = about, .is_shared = !is_request};
+  desk_.ask(question, desk_.would_wait(question) ? hold_process(holder_of(event.client)) : Fd(),
             [this, reply, ticket = event.ticket, client = event.client](const auto& refusal) {
               if (refusal) explain(client, *refusal);
               reply({Order::Kind::reply, ticket, !refusal, MessageText(refusal ? refusal->reason : "")});

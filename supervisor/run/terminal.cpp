@@ -154,6 +154,11 @@ void Terminal::give_back() {
   if (const auto held = std::exchange(held_output_, std::nullopt)) show(*held);
 }
 
+std::size_t Terminal::columns() const {
+  winsize size{};
+  return ioctl(output_, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
 bool Terminal::shows_a_full_screen() const {
   termios modes{};
   return is_on_second_screen_ ||

@@ -60,6 +60,7 @@ class Terminal {
   [[nodiscard]] bool is_on_second_screen() const { return is_on_second_screen_; }
   [[nodiscard]] bool shows_a_full_screen() const;
   void ask_for_repaint() const;
+  [[nodiscard]] std::size_t columns() const;
 
   // The relays of pipes wait on this, as what they write may end up on the terminal too.
   [[nodiscard]] static std::atomic<bool>& is_screen_held();

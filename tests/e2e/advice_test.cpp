@@ -84,7 +84,8 @@ TEST_P(Advice, InitAsksTheUsersToolsAndNotTheRepository) {
              "[global]\nindex-url = https://user:password@other.test/simple\n");
   write_file(home_ + "/.cargo/registry/index/index.test-0123/config.json",
              R"({"dl": "https://crates.test/{crate}"})");
-  write_script(outside_ + "/go", R"(echo '{"GOPROXY": "https://modules.test,direct", "GOSUMDB": "off"}')");
+  write_script(outside_ + "/go",
+               R"(echo '{"GOPROXY": "https://modules.test/Token0123456789,direct", "GOSUMDB": "off"}')");
   write_file(in_workspace(".npmrc"), "registry=https://planted.test/\n");
   write_script(in_workspace("bin/npm"), "touch " + outside_ + "/planted");
   write_file(in_workspace("pip/__init__.py"), "open('" + outside_ + "/planted', 'w')");
@@ -100,7 +101,7 @@ TEST_P(Advice, InitAsksTheUsersToolsAndNotTheRepository) {
           HasSubstr(R"(extends = ["cpp", "go", "node", "python", "rust"])"),
           HasSubstr(
               R"(["crates.test", "index.test", "inward.test:8080", "modules.test", "other.test", "web.test"])"),
-          Not(HasSubstr("planted")), Not(HasSubstr("password"))));
+          Not(HasSubstr("planted")), Not(HasSubstr("password")), Not(HasSubstr("Token0"))));
   EXPECT_FALSE(is_there(outside_ + "/planted"));
   EXPECT_THAT(shell("curl -s $npm_config_registry $PIP_INDEX_URL http://inward.test:8080/; curl -s -X PUT "
                     "https://web.test/npm/a")

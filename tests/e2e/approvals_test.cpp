@@ -107,6 +107,14 @@ TEST_P(Approvals, OneAnswerCoversACommandThroughItsInterpreter) {
   }
 }
 
+TEST_P(Approvals, AnApprovedCommandsChildrenAreAskedAboutOtherDeeds) {
+  write_script(in_workspace("bin/npm"), "twine upload");
+  write_script(in_workspace("bin/twine"), "echo uploaded");
+  write_user_policy("[commands]\napproved = ['npm publish']");
+  EXPECT_THAT(shell("npm publish"), Exits(126, "refused to run `twine upload`"));
+  EXPECT_THAT(run(waiting("twine upload $(seq 20000)")), Exits(126, "too long to ask about"));
+}
+
 TEST_P(Approvals, NoAnswerIsARefusal) {
   ask_about_stub("timeout = '200ms'");
   EXPECT_THAT(run(waiting("stub a")), Exits(126, "nobody answered within 200ms"));
@@ -173,10 +181,11 @@ TEST_P(Approvals, ThePromptShowsTheJailsTextAsTextAndTakesNoEarlierKey) {
        "echo ready; read go; echo o; stub \"$(printf 'a\\033[2J')\"; stub b; read line; echo got $line"}));
   jail.expect("ready");
   jail.type("\ro\r");
-  for (const char* text :
-       {"may the jail run this?", "stub 'a\\x1b[2J'", "rule stub, ", "it is a test", kAnswerLine})
+  for (const char* text : {"may the jail run this?", "rule | stub", "it is a test", "stub 'a\\x1b[2J'"})
     jail.expect(text);
-  jail.type("\x1b[?1;2$y\r\rno\r");
+  jail.type("o\r");  // Before anyone could have read it.
+  jail.expect(kAnswerLine);
+  jail.type("\x1b[?1;2$y\r\ry\rno\r");
   jail.expect("the user said no");
   jail.expect("stub b");
   jail.expect(kAnswerLine);

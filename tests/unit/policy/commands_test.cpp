@@ -178,6 +178,18 @@ TEST_F(CommandPolicy, AnExactRuleNamesItsWordsAndNoOthers) {
   }
 }
 
+TEST_F(CommandPolicy, AnApprovalNamesNothingButItsCommand) {
+  use("default = 'ask'\nallow = ['make -j*', 'tool -p8080$']\napproved = ['git push origin']");
+  expect(Verdict::allow, {"make -j4 all", "tool -p8080", "git push origin"});
+  expect(Verdict::ask, {"tool -p80", "tool -p8000", "bash --norc other.sh git push origin"});
+  system("ceiling.toml", "[commands]\nask = ['git push']");
+  use("approved = ['git push']");
+  expect(Verdict::ask, {"git push"});
+  EXPECT_EQ(at_exec({"git", "push"}), Verdict::ask);
+  use("");
+  EXPECT_EQ(rules_->judge_exec(Words{"git", "push"}, {}).at(0).remedy, Remedy{});
+}
+
 TEST_F(CommandPolicy, WithTheStockRulesLiftedNoExecIsWatched) {
   use("");
   EXPECT_TRUE(rules_->watches_exec({}));
