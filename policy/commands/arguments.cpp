@@ -65,7 +65,9 @@ class Sorter {
     } else {
       const bool is_plain = name.size() <= kLongestCluster + 1 &&
                             (equals == std::string_view::npos || name.size() == 2) &&
-                            is_word(name.substr(1), "");
+                            is_word(name.substr(1), "") &&
+                            // The order and number of digits matter, as in -p8080.
+                            (name.size() == 2 || name.find_first_of("0123456789") == std::string_view::npos);
       for (const char letter : name.substr(1)) add_name(std::string{'-', letter}, !is_plain);
       if (!is_plain) add_name(name, false);  // As -j4 is.
     }
