@@ -1,4 +1,5 @@
-licol_layer(licol_os sandbox/os os/channel.cpp os/copy.cpp os/files.cpp os/process.cpp os/status.cpp os/unlock.cpp)
+licol_layer(licol_os sandbox/os os/channel.cpp os/copy.cpp os/files.cpp os/mount_table.cpp
+            os/process.cpp os/status.cpp os/unlock.cpp)
 target_link_libraries(licol_os PUBLIC tl::expected licol_fmt)
 
 # Compiling the filter takes libseccomp longer than a whole start should, so it is done here.
@@ -15,7 +16,7 @@ licol_layer(licol_sandbox sandbox
             broker/explain.cpp broker/hard_links.cpp
             broker/lookup.cpp broker/names.cpp broker/open.cpp broker/turn.cpp broker/zones.cpp
             cgroup/cgroup.cpp cgroup/home.cpp cgroup/locate.cpp cgroup/systemd_scope.cpp
-            jail.cpp landlock.cpp links.cpp mounts.cpp namespaces.cpp privileges.cpp spec.cpp view.cpp
+            fanotify.cpp jail.cpp landlock.cpp links.cpp mounts.cpp namespaces.cpp privileges.cpp spec.cpp view.cpp
             seccomp/filter.cpp ${CMAKE_CURRENT_BINARY_DIR}/seccomp_program.cpp)
 # In a batch, these would bring libnl and iostreams into licold.
 set_source_files_properties(links.cpp spec.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -21,6 +21,8 @@ bool is_set(const Capabilities& sets, cap_value_t capability, cap_flag_t set) {
   return sets && cap_get_flag(sets.get(), capability, set, &value) == 0 && value == CAP_SET;
 }
 
+}  // namespace
+
 Result<> keep_only(std::span<const cap_value_t> kept) {
   const Capabilities held(cap_get_proc());
   const Capabilities wanted(cap_init());
@@ -37,8 +39,6 @@ Result<> keep_only(std::span<const cap_value_t> kept) {
     return fail("dropping capabilities did not take effect");
   return {};
 }
-
-}  // namespace
 
 bool has_capability(cap_value_t capability) {
   return is_set(Capabilities(cap_get_proc()), capability, CAP_EFFECTIVE);

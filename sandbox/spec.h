@@ -75,13 +75,16 @@ struct CommandSpec {
   void serialize(auto& archive) { archive(arguments, environment, folder, time_limit_ms, tool_limit_ms); }
 };
 
+// What the broker is asked about. Each includes those before it.
+enum class Watch : std::uint8_t { writes, execs, local_sockets };
+
 struct JailSpec {
   View view;
   std::string hostname;
   CommandSpec command;
-  bool watches_exec = false;  // The broker is asked before each program starts.
+  Watch watch = Watch::writes;
 
-  void serialize(auto& archive) { archive(view, hostname, command, watches_exec); }
+  void serialize(auto& archive) { archive(view, hostname, command, watch); }
 };
 
 [[nodiscard]] std::string encode(const JailSpec& spec);

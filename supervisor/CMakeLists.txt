@@ -1,5 +1,5 @@
 # licold links this and the sandbox, and no parser of anything.
-licol_layer(licol_keeper supervisor/daemon daemon/keeper.cpp)
+licol_layer(licol_keeper supervisor/daemon daemon/keeper.cpp daemon/open_guard.cpp daemon/relay.cpp)
 target_link_libraries(licol_keeper PUBLIC licol_sandbox)
 licol_helper_program(licold daemon/main.cpp)
 target_link_libraries(licold PRIVATE licol_keeper)
@@ -14,7 +14,7 @@ licol_layer(licol_supervisor supervisor
             daemon/keeper_link.cpp
             git/config.cpp git/harmless.cpp git/index.cpp git/patch.cpp git/repository.cpp git/user_settings.cpp
             guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
-            guard/usher.cpp guard/watcher.cpp
+            guard/open_judge.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
             host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp
             journal/history.cpp journal/journal.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
@@ -24,7 +24,7 @@ licol_layer(licol_supervisor supervisor
             run/supervise.cpp run/terminal.cpp
             undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp
             undo/store.cpp undo/tree.cpp
-            view/grants.cpp view/home.cpp view/layout.cpp view/plan.cpp view/scan.cpp view/system.cpp
+            view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp view/plan.cpp view/scan.cpp view/system.cpp
             view/toolchains.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")

@@ -1,5 +1,6 @@
 #include "sandbox/broker/call.h"
 
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 namespace licol::sandbox {
@@ -24,7 +25,8 @@ class Decoder {
       case SYS_renameat2: return {rename, at(0), at(2), number(4)};
       case SYS_execve: return on_path(execute, 0);
       case SYS_execveat: return {execute, at(0), {}, number(4), 0, false, values_from(2)};
-      case SYS_socket: return {socket};
+      case SYS_socket: return {number(0) == AF_UNIX ? local_socket : socket};
+      case SYS_socketpair: return {local_socket};
       case SYS_bind: return on_descriptor(bind);
       case SYS_write: return on_descriptor(write);
       case SYS_truncate: return on_path(truncate, 0);

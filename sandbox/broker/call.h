@@ -22,6 +22,7 @@ enum class Operation : std::uint8_t {
   rename,
   execute,  // values: address of the arguments
   socket,
+  local_socket,
   bind,   // values: address, length
   write,  // values: address, length
   // The rest change a file that exists.

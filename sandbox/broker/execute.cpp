@@ -94,15 +94,17 @@ struct Program {
 };
 
 // A build starts the same few programs again and again.
-const Program& program_at(const std::string& path, const Fd& file, const Status& status, const Zones& zones) {
+const Program& program_at(const std::string& path, const Fd& file, const Status& status, Ground& ground) {
   static thread_local std::map<std::string, Program> known;
   if (known.size() > kMostKnownPrograms) known.clear();
   Program& program = known[path];
   if (program.inode == status.inode && program.changed == status.changed) return program;
   // A change within the same tick of the file system's clock would go unseen.
   const bool is_settled = wall_clock_now() - status.changed > 100'000'000;
-  program = {status.inode, is_settled ? status.changed : 0, licol::name_of(zones.path_of(file).value_or(""))};
-  if (const Fd readable = zones.reopen_to_read(file)) program.interpreter = interpreter_of(readable);
+  const std::string real_path = ground.zones.path_of(file).value_or("");
+  program = {status.inode, is_settled ? status.changed : 0, licol::name_of(real_path)};
+  if (ground.warden.hides(real_path)) return program;
+  if (const Fd readable = ground.zones.reopen_to_read(file)) program.interpreter = interpreter_of(readable);
   return program;
 }
 
@@ -137,7 +139,7 @@ Result<Reply> Turn::execute() {
     const Status status = TRY(examine(file->get()));
     if (status.type() != S_IFREG || (status.mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0)
       return Reply{Reply::Kind::proceed};
-    const Program& program = program_at(path, *file, status, ground_.zones);
+    const Program& program = program_at(path, *file, status, ground_);
     names.push_back(program.own_name);
     interpreter = program.interpreter;
   }

@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <linux/major.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
@@ -44,6 +45,11 @@ void write_to_stream(const Fd& stream, std::string_view text) {
     if (const auto own = open_at(AT_FDCWD, proc_path(stream.get()), O_WRONLY | O_NONBLOCK | O_NOCTTY))
       std::ignore = write_all(own->get(), text);
   }
+}
+
+void explain_to(const Fd& process, std::string_view text) {
+  if (const Fd stream{static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), STDERR_FILENO, 0))})
+    write_to_stream(stream, text);
 }
 
 pid_t thread_being_served() {

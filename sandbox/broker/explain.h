@@ -14,6 +14,9 @@ namespace licol::sandbox {
 // descriptor, and nothing is written that the jail could not have written there itself.
 void write_to_stream(const Fd& stream, std::string_view text);
 
+// The same, to the standard error of the process behind this pidfd.
+void explain_to(const Fd& process, std::string_view text);
+
 // The thread whose call this one of the broker's threads is serving, or 0 on any other.
 [[nodiscard]] pid_t thread_being_served();
 

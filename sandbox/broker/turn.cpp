@@ -23,6 +23,7 @@ Result<Reply> Turn::take() {
     case Operation::rename: return rename();
     case Operation::execute: return execute();
     case Operation::socket: ground_.warden.before_network(); return Reply{Reply::Kind::proceed};
+    case Operation::local_socket: TRY(ground_.warden.await_rules()); return Reply{Reply::Kind::proceed};
     case Operation::bind: return bind();
     default: return change_attributes();
   }
@@ -57,6 +58,7 @@ Result<Turn::Slot> Turn::claim(Found found) {
   if (status.type() != S_IFDIR) return answer(ENOTDIR);
   hold_trees();
   const Place place = TRY(ground_.zones.locate(folder, status));
+  if (place.zone == Zone::guarded) TRY(ground_.warden.await_rules());
   slot.zone = place.zone;
   slot.mount = status.mount;
   if (slot.zone == Zone::guarded && place.path.empty()) return answer(ENOENT);
@@ -89,12 +91,14 @@ Result<Turn::Object> Turn::claim(Fd file) {
     inode_ = std::unique_lock(ground_.inodes.at(status.inode.number % Ground::kLocks));
   }
   Place place = TRY(ground_.zones.locate(file, status));
+  if (place.zone == Zone::guarded) TRY(ground_.warden.await_rules());
   if (place.zone == Zone::guarded && place.path.empty()) {
     status = TRY(examine(file.get()));  // It may have lost its name before we had the lock.
     place.path = ground_.hard_links.latest_name(status);
     if (place.path.empty() || ground_.root.examine(place.path).value_or(Status{}).inode != status.inode) {
       // With a name elsewhere, it may be the copy that undo keeps.
-      place = {status.links == 0 ? Zone::plain : Zone::closed};
+      const std::string former_path = TRY(ground_.zones.path_of(file));
+      place = {status.links == 0 && !ground_.warden.hides(former_path) ? Zone::plain : Zone::closed};
     }
   }
   return Object{std::move(file), place.zone, {std::move(place.path), status}};

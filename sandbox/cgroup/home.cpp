@@ -6,13 +6,13 @@
 
 #include "sandbox/cgroup/systemd_scope.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/mount_table.h"
 #include "sandbox/os/text.h"
 
 namespace licol::sandbox {
 namespace {
 
 constexpr std::string_view kLeaf = "supervisor";
-constexpr std::size_t kMaxMountTableBytes = 64 << 20;
 
 std::string read_or_empty(const std::string& folder, std::string_view file) {
   return read_file(AT_FDCWD, join(folder, file)).value_or("");
@@ -74,7 +74,10 @@ CgroupHome::~CgroupHome() {
     std::ignore = write_control(AT_FDCWD, join(borrowed_, "cgroup.subtree_control"),
                                 fmt::format("-{}", name_of(controller)));
   }
-  std::ignore = move_processes(borrowed_);
+  // With those that we have started since.
+  const std::string members = read_or_empty(join(borrowed_, kLeaf), "cgroup.procs");
+  for (const std::string_view member : split(members, "\n"))
+    std::ignore = write_control(AT_FDCWD, join(borrowed_, "cgroup.procs"), member);
   rmdir(join(borrowed_, kLeaf).c_str());
 }
 

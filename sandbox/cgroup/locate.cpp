@@ -1,5 +1,6 @@
 #include "sandbox/cgroup/locate.h"
 
+#include "sandbox/os/mount_table.h"
 #include "sandbox/os/text.h"
 
 namespace licol::sandbox {
@@ -19,18 +20,6 @@ std::optional<std::string_view> path_in(std::string_view memberships, std::strin
   return std::nullopt;
 }
 
-// mountinfo writes a space, tab, newline or backslash as three octal digits after a backslash.
-std::string unescape(std::string_view field) {
-  std::string text;
-  while (!field.empty()) {
-    const auto escaped =
-        field.size() >= 4 && field[0] == '\\' ? parse_number<char>(field.substr(1, 3), 8) : std::nullopt;
-    text += escaped.value_or(field[0]);
-    field.remove_prefix(escaped ? 4 : 1);
-  }
-  return text;
-}
-
 }  // namespace
 
 std::optional<CgroupPlace> locate_cgroup(Controller controller, std::string_view memberships,
@@ -40,15 +29,11 @@ std::optional<CgroupPlace> locate_cgroup(Controller controller, std::string_view
   if (!path || path->starts_with("/..")) return std::nullopt;  // Outside our cgroup namespace.
 
   std::optional<CgroupPlace> place;  // The last match wins, as a later mount covers an earlier one.
-  for (const std::string_view line : split(mounts, "\n")) {
-    const std::size_t type = line.find(legacy_path ? " - cgroup " : " - cgroup2 ");
-    if (type == std::string_view::npos) continue;
-    if (legacy_path && !contains(split(line.substr(line.rfind(' ') + 1), ","), name_of(controller))) continue;
-    const std::vector<std::string_view> fields = split(line.substr(0, type), " ");
-    if (fields.size() < 5) continue;
-    const std::string mount_root = unescape(fields[3]);
-    if (is_within(*path, mount_root))
-      place = {join(unescape(fields[4]), relative_to(*path, mount_root)), !legacy_path};
+  for (const MountLine& mount : parse_mount_table(mounts)) {
+    if (mount.type != (legacy_path ? "cgroup" : "cgroup2")) continue;
+    if (legacy_path && !contains(split(mount.options, ","), name_of(controller))) continue;
+    if (is_within(*path, mount.root))
+      place = {join(mount.path, relative_to(*path, mount.root)), !legacy_path};
   }
   return place;
 }

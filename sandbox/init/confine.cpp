@@ -99,7 +99,7 @@ Result<Confined> confine(const Channel& supervisor) {
   TRY(drop_privileges());  // Sets no_new_privs, which the next two require.
   TRY(enforce(landlock, view.canary));
   // After the rest: it forbids calls that they make.
-  Fd listener = TRY(load_seccomp_filter(spec.watches_exec));
+  Fd listener = TRY(load_seccomp_filter(spec.watch));
   TRY(become_untraceable());
   TRY(hand_over(supervisor, std::move(listener)));
   TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));

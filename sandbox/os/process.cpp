@@ -97,6 +97,12 @@ bool has_ended(const Fd& process) {
   return !process || poll(&ended, 1, 0) == 1;
 }
 
+void await_end(const Fd& process) {
+  pollfd ended{process.get(), POLLIN, 0};
+  while (poll(&ended, 1, -1) != 1) {
+  }
+}
+
 void send_signal(const Fd& process, int signal) {
   syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
 }

@@ -37,6 +37,7 @@ void move_away(pthread_t thread);
 // A pidfd, or nothing if the process is gone. Only its parent knows that the number still names the same one.
 [[nodiscard]] Fd hold_process(pid_t process);
 [[nodiscard]] bool has_ended(const Fd& process);
+void await_end(const Fd& process);
 
 void send_signal(const Fd& process, int signal);
 

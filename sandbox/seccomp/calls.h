@@ -43,7 +43,7 @@ constexpr std::string_view kAllowedCalls =
     "readlink readlinkat getcwd chdir fchdir umask ftruncate getxattr lgetxattr fgetxattr listxattr "
     "llistxattr flistxattr "
     // Sockets
-    "socketpair listen accept accept4 connect shutdown getsockname getpeername getsockopt "
+    "listen accept accept4 connect shutdown getsockname getpeername getsockopt "
     "setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg "
     // The jail's own IPC namespace
     "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink "
@@ -72,6 +72,17 @@ constexpr std::string_view kGatewayCalls =
     "epoll_ctl epoll_wait epoll_pwait timerfd_settime accept accept4 connect shutdown getsockname "
     "getpeername "
     "getsockopt setsockopt sendto sendmsg recvfrom recvmsg";
+
+// All that either process of licold may call once the jail's init runs.
+constexpr std::string_view kDaemonCalls =
+    "brk mmap munmap mremap madvise futex exit exit_group restart_syscall read write close poll ppoll "
+    "sendmsg "
+    "recvmsg fanotify_mark";
+
+// The keeper also reads /proc, and removes cgroups.
+constexpr std::string_view kKeeperCalls =
+    "openat fstat newfstatat statx getdents64 flock access faccessat faccessat2 unlinkat rmdir capget capset "
+    "pidfd_send_signal waitid";
 
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.
 constexpr std::string_view kForbiddenCalls =

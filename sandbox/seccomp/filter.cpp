@@ -19,9 +19,10 @@ Result<long> load(std::span<const sock_filter> program, unsigned long flags) {
 
 }  // namespace
 
-Result<Fd> load_seccomp_filter(bool watches_exec) {
-  const long number = TRY(load(watches_exec ? exec_watching_program() : jail_program(),
-                               SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
+Result<Fd> load_seccomp_filter(Watch watch) {
+  const std::array programs{jail_program(), exec_watching_program(), socket_watching_program()};
+  const long number = TRY(
+      load(programs.at(static_cast<std::size_t>(watch)), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
   Fd listener(static_cast<int>(number));
   // Without the filter, the kernel would find the arguments invalid and do nothing.
   const bool unlisted_call_is_refused = syscall(SYS_openat2, -1, nullptr, nullptr, 0) < 0 && errno == ENOSYS;
@@ -31,10 +32,10 @@ Result<Fd> load_seccomp_filter(bool watches_exec) {
   return listener;
 }
 
-Result<> load_gateway_filter() {
-  TRY(load(gateway_program(), 0));
+Result<> load_own_filter(std::span<const sock_filter> program) {
+  TRY(load(program, 0));
   if (syscall(SYS_openat2, -1, nullptr, nullptr, 0) >= 0 || errno != EPERM)
-    return fail("the gateway's seccomp filter did not take effect");
+    return fail("a helper's own seccomp filter did not take effect");
   return {};
 }
 

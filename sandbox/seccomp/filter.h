@@ -5,18 +5,22 @@
 #include <span>
 
 #include "sandbox/os/fd.h"
+#include "sandbox/spec.h"
 
 namespace licol::sandbox {
 
 // Compiled at build time from rules.cpp.
 [[nodiscard]] std::span<const sock_filter> jail_program();
 [[nodiscard]] std::span<const sock_filter> exec_watching_program();
+[[nodiscard]] std::span<const sock_filter> socket_watching_program();
 [[nodiscard]] std::span<const sock_filter> gateway_program();
+[[nodiscard]] std::span<const sock_filter> keeper_program();
+[[nodiscard]] std::span<const sock_filter> relay_program();
 
 // Loads the jail's and checks that both its halves answer. Needs no_new_privs. Returns the broker's listener.
-[[nodiscard]] Result<Fd> load_seccomp_filter(bool watches_exec);
+[[nodiscard]] Result<Fd> load_seccomp_filter(Watch watch);
 
-// For the calling thread.
-[[nodiscard]] Result<> load_gateway_filter();
+// Loads one of the last three for the calling thread, and checks that it answers.
+[[nodiscard]] Result<> load_own_filter(std::span<const sock_filter> program);
 
 }  // namespace licol::sandbox

@@ -1,5 +1,5 @@
-// A build tool: compiles the seccomp rules of the jail and the gateway, and writes the programs as a C++
-// source file.
+// A build tool: compiles the seccomp rules of the jail and of licol's helpers, and writes the programs as a
+// C++ source file.
 //
 // The jail's has two halves, because libseccomp cannot allow a call and also refuse some of its arguments.
 #include <linux/fiemap.h>
@@ -20,6 +20,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "sandbox/seccomp/calls.h"
+#include "sandbox/spec.h"
 
 namespace licol::sandbox {
 namespace {
@@ -44,12 +45,22 @@ scmp_arg_cmp has_bits(unsigned argument, std::uint64_t bits) {
   return {argument, SCMP_CMP_MASKED_EQ, bits, bits};
 }
 
-std::vector<Rule> allowed_calls(std::uint32_t at_exec) {
+std::vector<Rule> allow_all(std::initializer_list<std::string_view> lists) {
   std::vector<Rule> rules;
+  for (const std::string_view list : lists) {
+    for (const std::string_view call : split(list, " "))
+      rules.push_back({SCMP_ACT_ALLOW, std::string(call), {}});
+  }
+  return rules;
+}
+
+std::vector<Rule> allowed_calls(Watch watch) {
+  const std::uint32_t at_exec = watch >= Watch::execs ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW;
+  const std::uint32_t at_local_socket = watch >= Watch::local_sockets ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW;
+  std::vector<Rule> rules = allow_all({kAllowedCalls});
   for (const std::string_view call : split(kExecCalls, " "))
     rules.push_back({at_exec, std::string(call), {}});
-  for (const std::string_view call : split(kAllowedCalls, " "))
-    rules.push_back({SCMP_ACT_ALLOW, std::string(call), {}});
+
   for (const std::string_view call : split(kForbiddenCalls, " "))
     rules.push_back({kForbidden, std::string(call), {}});
   for (const std::string_view call : split(kBrokeredCalls, " "))
@@ -62,7 +73,14 @@ std::vector<Rule> allowed_calls(std::uint32_t at_exec) {
   }
   rules.push_back({SCMP_ACT_ALLOW, "write", {{0, SCMP_CMP_NE, kDraftDescriptor, 0}}});
   rules.push_back({SCMP_ACT_NOTIFY, "write", {{0, SCMP_CMP_EQ, kDraftDescriptor, 0}}});
-  for (const unsigned family : {AF_UNSPEC, AF_UNIX, AF_NETLINK})
+  rules.push_back({at_local_socket, "socket", {is_int(0, AF_UNIX)}});
+  // One of a pair can still send elsewhere if it is for datagrams, as a raw one is too.
+  for (unsigned type = 0; type <= 0xf; ++type) {
+    rules.push_back({type == SOCK_DGRAM || type == SOCK_RAW ? at_local_socket : SCMP_ACT_ALLOW,
+                     "socketpair",
+                     {{1, SCMP_CMP_MASKED_EQ, 0xf, type}}});
+  }
+  for (const unsigned family : {AF_UNSPEC, AF_NETLINK})
     rules.push_back({SCMP_ACT_ALLOW, "socket", {is_int(0, family)}});
   for (const unsigned family : {AF_INET, AF_INET6})
     rules.push_back({SCMP_ACT_NOTIFY, "socket", {is_int(0, family)}});
@@ -70,9 +88,7 @@ std::vector<Rule> allowed_calls(std::uint32_t at_exec) {
 }
 
 std::vector<Rule> gateway_calls() {
-  std::vector<Rule> rules;
-  for (const std::string_view call : split(kGatewayCalls, " "))
-    rules.push_back({SCMP_ACT_ALLOW, std::string(call), {}});
+  std::vector<Rule> rules = allow_all({kGatewayCalls});
   for (const unsigned family : {AF_INET, AF_INET6})
     rules.push_back({SCMP_ACT_ALLOW, "socket", {is_int(0, family)}});
   rules.push_back({SCMP_ACT_ALLOW, "mprotect", {{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}}});
@@ -227,15 +243,22 @@ std::string as_function(std::string_view name, const Program& program) {
 Result<> write_programs(const char* architecture_name, const char* path) {
   const std::uint32_t architecture = seccomp_arch_resolve_name(architecture_name);
   if (architecture == 0) return fail("libseccomp does not know the architecture {}", architecture_name);
-  const Program calls = TRY(compile(architecture, kUnknown, allowed_calls(SCMP_ACT_ALLOW)));
-  const Program watching = TRY(compile(architecture, kUnknown, allowed_calls(SCMP_ACT_NOTIFY)));
+  std::string source = "#include \"sandbox/seccomp/filter.h\"\n";
   const Program arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments()));
-  const Program gateway = TRY(compile(architecture, kForbidden, gateway_calls()));
+  for (const auto& [name, watch] :
+       {std::pair("jail_program", Watch::writes), std::pair("exec_watching_program", Watch::execs),
+        std::pair("socket_watching_program", Watch::local_sockets)}) {
+    const Program calls = TRY(compile(architecture, kUnknown, allowed_calls(watch)));
+    source += as_function(name, chain(arguments, calls));
+  }
+  for (const auto& [name, rules] : {std::pair("gateway_program", gateway_calls()),
+                                    std::pair("keeper_program", allow_all({kDaemonCalls, kKeeperCalls})),
+                                    std::pair("relay_program", allow_all({kDaemonCalls}))}) {
+    const Program calls = TRY(compile(architecture, kForbidden, rules));
+    source += as_function(name, calls);
+  }
   const Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0644));
-  return write_all(file.get(), "#include \"sandbox/seccomp/filter.h\"\n" +
-                                   as_function("jail_program", chain(arguments, calls)) +
-                                   as_function("exec_watching_program", chain(arguments, watching)) +
-                                   as_function("gateway_program", gateway));
+  return write_all(file.get(), source);
 }
 
 }  // namespace

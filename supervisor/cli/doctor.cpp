@@ -31,10 +31,11 @@ struct Trial {
   std::string failure;  // Empty if the jail ran.
   std::optional<daemon::Prepared> prepared;
   std::optional<Result<>> network;
+  std::optional<Result<>> open_guard;
 };
 
 Result<> run_empty_jail(const Session& session, Trial& trial) {
-  const daemon::KeeperLink& keeper = *session.keeper;
+  daemon::KeeperLink& keeper = *session.keeper;
   const sandbox::Jail jail = TRY(keeper.start_jail());
   keeper.limit_jail({{256 << 20, 64, sandbox::kCpuPeriodMicroseconds / 10}});
   const Received<daemon::Prepared> prepared = TRY(keeper.prepared());
@@ -53,6 +54,10 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
   trial.network = network::GatewayLink::create({}, {}, {}, false).and_then([&](const auto& gateway) {
     return gateway->try_to_open(confinement.init);
   });
+  std::vector<Fd> mounts;  // The trial opens nothing on this one, so it needs no judge.
+  if (keeper.has_open_guard()) mounts.emplace_back() = TRY(root.open("/tmp", O_PATH));
+  trial.open_guard = keeper.seal(mounts);
+  TRY(*trial.open_guard);
   sandbox::Warden no_warden;
   sandbox::Usher no_usher;
   const auto broker = TRY(sandbox::Broker::start(jail, root, spec.view, no_warden, no_usher, aide));
@@ -80,6 +85,16 @@ Wall judge_network(const Trial& trial) {
           "load the kernel's module with `sudo modprobe veth`"};
 }
 
+Wall judge_open_guard(const Trial& trial, bool privileged) {
+  if (!privileged)
+    return {"open-guard", "missing",
+            "a secret that the host makes during a run is readable until it is masked",
+            "start licol with sudo"};
+  if (!trial.open_guard) return {"open-guard", "untested"};
+  if (*trial.open_guard) return {"open-guard", "ok", "each open in a granted folder is judged by name"};
+  return {"open-guard", "missing", trial.open_guard->error().message, remedy_for_open_guard()};
+}
+
 std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
   std::vector<Wall> walls;
   const bool ran = trial.failure.empty();
@@ -101,6 +116,7 @@ std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
     walls.push_back(std::move(wall));
   }
   walls.push_back(judge_network(trial));
+  walls.push_back(judge_open_guard(trial, privileged));
   return walls;
 }
 

@@ -30,7 +30,7 @@ Result<Session> start_session(const Invocation& invocation) {
   session.account = TRY(find_account(invocation.user, session.variables));
   TRY(take_groups(session.account));
   if (invocation.command == Command::run || invocation.command == Command::doctor) {
-    session.keeper = TRY(daemon::KeeperLink::start(session.account.user, invocation.run.cgroups));
+    session.keeper = TRY(daemon::KeeperLink::start(session.account.user, invocation.run.waived));
   }
   TRY(become(session.account));
   const bool has_state = !contains(

@@ -160,8 +160,9 @@ void add_other_commands(CLI::App& app, Invocation& invocation) {
 Result<> finish_run_options(const CLI::App& run, const std::vector<std::string>& waived,
                             RunOptions& options) {
   for (const std::string& wall : waived) {
-    if (wall != "cgroups") return fail("--without {}: the one wall that can be waived is cgroups", wall);
-    options.cgroups = daemon::Cgroups::waived;
+    if (wall != "cgroups" && wall != "open-guard")
+      return fail("--without {}: the walls that can be waived are cgroups and open-guard", wall);
+    (wall == "cgroups" ? options.waived.cgroups : options.waived.open_guard) = true;
   }
   // Without "--", the command starts at the first word that is not an option.
   const std::vector<std::string> early_words = run.remaining();
@@ -210,7 +211,7 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
                   invocation, Command::run);
   std::vector<std::string> waived;
   add_policy_options(run, invocation);
-  add_list(run, "--without", waived, "cgroups", "Waive this wall");
+  add_list(run, "--without", waived, "cgroups|open-guard", "Waive this wall");
   run.prefix_command();
   if (!is_run) add_other_commands(app, invocation);  // Building them would cost every run its time.
 

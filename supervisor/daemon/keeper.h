@@ -10,9 +10,11 @@
 
 namespace licol::daemon {
 
+enum class Role : std::uint8_t { licold, thread };
+
 // Serves one jail, and ends it if the supervisor goes away or breaks the protocol. `cgroups` is empty if
 // waived.
 [[nodiscard]] Result<> keep_jail(const Channel& supervisor, const Fd& init_program,
-                                 const std::optional<sandbox::CgroupHome>& cgroups);
+                                 const std::optional<sandbox::CgroupHome>& cgroups, Role role);
 
 }  // namespace licol::daemon

@@ -13,38 +13,44 @@
 namespace licol::daemon {
 namespace {
 
-Result<Child> start_licold(const Channel& channel, uid_t user, Cgroups cgroups) {
+Result<Child> start_licold(const Channel& channel, uid_t user, Waived waived) {
   const Fd program = TRY(open_helper("licold"));
   const std::array<std::string, 3> words{"licold", std::to_string(user),
-                                         cgroups == Cgroups::wanted ? "cgroups" : "no-cgroups"};
+                                         waived.cgroups ? "no-cgroups" : "cgroups"};
   const std::vector<char*> arguments = c_array(words);
   return spawn(0, "licold", [&] { become_helper(program.get(), channel.fd(), arguments.data()); });
 }
 
 void keep_rootless(Channel supervisor, Fd init_program,
-                   Cgroups wish) {  // NOLINT(performance-unnecessary-value-param)
+                   Waived waived) {  // NOLINT(performance-unnecessary-value-param)
   std::optional<sandbox::CgroupHome> cgroups;
-  if (wish == Cgroups::wanted) cgroups.emplace(std::vector{getpid()});
-  std::ignore = keep_jail(supervisor, init_program, cgroups);  // It fails only if nobody is listening.
+  if (!waived.cgroups) cgroups.emplace(std::vector{getpid()});
+  std::ignore =
+      keep_jail(supervisor, init_program, cgroups, Role::thread);  // It fails only if nobody is listening.
 }
 
-Result<std::thread> start_thread(Channel channel, Cgroups cgroups) {
+Result<std::thread> start_thread(Channel channel, Waived waived) {
   Fd init_program = TRY(open_helper("licol-init"));
-  return quiet_thread(keep_rootless, std::move(channel), std::move(init_program), cgroups);
+  return quiet_thread(keep_rootless, std::move(channel), std::move(init_program), waived);
 }
 
 }  // namespace
 
-Result<std::unique_ptr<KeeperLink>> KeeperLink::start(uid_t user, Cgroups cgroups) {
+Result<std::unique_ptr<KeeperLink>> KeeperLink::start(uid_t user, Waived waived) {
   auto [ours, theirs] = TRY(Channel::make_pair());
   auto link = std::make_unique<KeeperLink>(std::move(ours));
   // Closed ahead of `link`, whose destructor waits for the keeper.
   Channel keepers_end = std::move(theirs);
   if (geteuid() == 0) {
-    link->licold_ = TRY(start_licold(keepers_end, user, cgroups));
+    if (!waived.open_guard) {
+      auto [judges, relays] = TRY(Channel::make_pair());
+      link->judge_ = std::move(judges);
+      link->relays_end_ = relays.release();
+    }
+    link->licold_ = TRY(start_licold(keepers_end, user, waived));
     move_away(link->licold_->pid);
   } else {
-    link->thread_ = TRY(start_thread(std::move(keepers_end), cgroups));
+    link->thread_ = TRY(start_thread(std::move(keepers_end), waived));
     move_away(link->thread_.native_handle());
   }
   return link;
@@ -68,8 +74,10 @@ Result<sandbox::Jail> KeeperLink::start_jail() const {
   return sandbox::Jail(std::move(ours));
 }
 
-void KeeperLink::limit_jail(const sandbox::Limits& limits) const {
-  ask(Request{Request::Kind::limit_jail, limits});
+void KeeperLink::limit_jail(const sandbox::Limits& limits) {
+  const Fd relays_end = std::move(relays_end_);
+  ask(Request{Request::Kind::limit_jail, limits},
+      relays_end ? std::vector{relays_end.get()} : std::vector<int>{});
 }
 
 Result<Received<Prepared>> KeeperLink::prepared() const {
@@ -77,6 +85,25 @@ Result<Received<Prepared>> KeeperLink::prepared() const {
   if (!answer) return fail("licold ended before the jail was built");
   if (const std::string failure = answer->message.failure.str(); !failure.empty()) return fail("{}", failure);
   return answer;
+}
+
+Result<> KeeperLink::seal(std::span<const Fd> mounts) {
+  if (!is_privileged()) return {};
+  for (std::size_t first = 0; first < mounts.size(); first += Channel::kMaxFds) {
+    ask(Request{Request::Kind::guard_mounts},
+        numbers_of(mounts.subspan(first, std::min(Channel::kMaxFds, mounts.size() - first))));
+  }
+  ask(Request{Request::Kind::seal});
+  Received<Prepared> answer = TRY(prepared());
+  if (!judge_) return {};
+  if (answer.fds.size() != 1 || !judge_->receive<Opening>()) return fail("the open guard did not start");
+  relay_ = std::move(answer.fds[0]);
+  return {};
+}
+
+void KeeperLink::kill_relay() const {
+  send_signal(relay_, SIGKILL);
+  if (licold_) send_signal(licold_->handle, SIGCONT);
 }
 
 Result<sandbox::Usage> KeeperLink::end_jail() const {

@@ -11,12 +11,16 @@
 
 namespace licol::daemon {
 
-enum class Cgroups : std::uint8_t { wanted, waived };
+// The walls that `--without` names.
+struct Waived {
+  bool cgroups = false;
+  bool open_guard = false;
+};
 
 class KeeperLink {
  public:
   // Starts licold if this process is root, else a thread. Jails will belong to `user`.
-  [[nodiscard]] static Result<std::unique_ptr<KeeperLink>> start(uid_t user, Cgroups cgroups);
+  [[nodiscard]] static Result<std::unique_ptr<KeeperLink>> start(uid_t user, Waived waived);
 
   explicit KeeperLink(Channel channel) : channel_(std::move(channel)) {}
   KeeperLink(const KeeperLink&) = delete;
@@ -26,10 +30,24 @@ class KeeperLink {
 
   // Neither of these two waits. `prepared` gives their outcome.
   [[nodiscard]] Result<sandbox::Jail> start_jail() const;
-  void limit_jail(const sandbox::Limits& limits) const;
+  void limit_jail(const sandbox::Limits& limits);
   [[nodiscard]] Result<Received<Prepared>> prepared() const;
 
+  // Before the command starts. `mounts` are for the open guard.
+  [[nodiscard]] Result<> seal(std::span<const Fd> mounts);
+
   [[nodiscard]] Result<sandbox::Usage> end_jail() const;
+
+  [[nodiscard]] bool has_open_guard() const { return judge_.has_value(); }
+
+  // To the open guard's relay. It stays open to the last, as the relay lets our own opens pass only until
+  // then.
+  [[nodiscard]] const Channel& judge() const {
+    return judge_.value();
+  }  // NOLINT(bugprone-unchecked-optional-access)
+
+  // licold then ends the jail.
+  void kill_relay() const;
 
   [[nodiscard]] bool is_privileged() const { return licold_.has_value(); }
 
@@ -39,6 +57,9 @@ class KeeperLink {
   Channel channel_;
   std::optional<Child> licold_;
   std::thread thread_;
+  std::optional<Channel> judge_;
+  Fd relays_end_;  // Of that channel, until licold gets it.
+  Fd relay_;       // A pidfd.
 };
 
 // One of the programs in this installation's libexec folder.

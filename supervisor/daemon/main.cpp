@@ -12,7 +12,7 @@
 namespace licol::daemon {
 namespace {
 
-// To make a user namespace where users may not, to make cgroups in root's, and to map user 0.
+// To guard opens and make a user namespace where users may not, to make cgroups in root's, and to map user 0.
 constexpr std::array<cap_value_t, 3> kKeptCapabilities{CAP_SYS_ADMIN, CAP_DAC_OVERRIDE, CAP_SETFCAP};
 
 Result<> serve(const Channel& supervisor, std::span<char*> arguments) {
@@ -27,7 +27,7 @@ Result<> serve(const Channel& supervisor, std::span<char*> arguments) {
   // As the user, so that the jail's namespace is the user's and maps no one else.
   TRY(sandbox::become_user(*user, kKeptCapabilities));
   TRY(sys(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "hide licold"));
-  return keep_jail(supervisor, init_program, cgroups);
+  return keep_jail(supervisor, init_program, cgroups, Role::licold);
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
-// All that the supervisor may ask of its keeper: three requests, in this order, that carry only numbers.
+// All that the supervisor and its keeper say to each other. The requests come in this order, and carry only
+// numbers and descriptors.
 #pragma once
+
+#include <sys/types.h>
 
 #include <cstdint>
 
@@ -10,8 +13,10 @@ namespace licol::daemon {
 
 struct Request {
   enum class Kind : std::uint8_t {
-    start_jail,  // Carries init's end of its channel to the supervisor.
-    limit_jail,
+    start_jail,    // Carries init's end of its channel to the supervisor.
+    limit_jail,    // Carries the relay's end of its channel to the judge, if the open guard is wanted.
+    guard_mounts,  // Any number of times. Carries mounts of the jail.
+    seal,          // Before anything runs. licold gives up what it needed only for the start.
     end_jail,
   };
   Kind kind = Kind::start_jail;
@@ -19,7 +24,8 @@ struct Request {
 };
 
 // The answer to start_jail and limit_jail together, so that the supervisor need not wait in between. Carries
-// the files through which init joins its cgroups.
+// the files through which init joins its cgroups. It also answers seal, with a pidfd of the relay if there is
+// one.
 struct Prepared {
   MessageText failure;                            // Empty if init is running.
   sandbox::PerController<MessageText> unlimited;  // Why a limit that was asked for is not enforced.
@@ -28,6 +34,21 @@ struct Prepared {
 // The answer to end_jail, sent once every process of the jail is gone.
 struct Ended {
   sandbox::Usage usage;
+};
+
+// From the open guard's relay to the supervisor's judge. It carries the file that a process is opening. With
+// none it is a sign of life: the relay's first message, and its answer to a ping.
+struct Opening {
+  pid_t process = 0;
+};
+
+// From the judge. The first three answer the oldest opening that has no answer yet.
+enum class Verdict : std::uint8_t {
+  deny,
+  allow,
+  remember,  // Allow it, and do not ask about this file again.
+  forget,    // Ask about every file again.
+  ping,
 };
 
 }  // namespace licol::daemon

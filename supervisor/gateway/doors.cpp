@@ -126,7 +126,7 @@ Result<> confine_thread() {
   TRY(no_files.enforce());
   if (!failed_with(open_at(AT_FDCWD, "/", O_RDONLY), EACCES))
     return fail("the gateway's Landlock did not take effect");
-  return sandbox::load_gateway_filter();
+  return sandbox::load_own_filter(sandbox::gateway_program());
 }
 
 }  // namespace licol::gateway

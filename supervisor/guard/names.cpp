@@ -34,14 +34,16 @@ std::optional<Ruling> stricter(std::optional<Ruling> one, std::optional<Ruling> 
 }  // namespace
 
 Names::Names(const policy::Policy& policy, const view::Plan& plan, const sandbox::JailRoot& root)
-    : policy_(policy),
-      findings_(plan.findings),
-      root_(root),
-      trees_(plan.trees),
-      anchors_(plan.findings.fixed) {
+    : policy_(policy), root_(root), trees_(plan.trees) {
   for (const view::Tree& tree : trees_) {
     if (tree.known_as == join(policy.workspace, ".git")) outside_git_folder_ = tree.path;
   }
+  if (!plan.findings.is_partial) learn(plan.findings);
+}
+
+void Names::learn(view::Findings findings) {
+  findings_ = std::move(findings);
+  anchors_ = findings_.fixed;
   for (const view::Tree& alias : findings_.aliases) {
     trees_.push_back(alias);
     anchors_.insert(alias.path);
@@ -76,7 +78,7 @@ std::optional<Ruling> Names::judge_by_name(const std::string& path, mode_t type)
     if (!is_within(path, tree.path)) continue;
     const std::string spelled = join(tree.known_as, relative_to(path, tree.path));
     const std::string root = rules_root_of(tree, policy_.workspace);
-    strictest = stricter(strictest, judge_spelled({spelled, root, {}, spared_.contains(path)}, type));
+    strictest = stricter(strictest, judge_spelled({spelled, root, {}, is_spared(path)}, type));
   }
   for (const std::string& fixed : findings_.fixed) {
     if (!is_within(path, fixed) || (strictest && strictest->part == GitPart::none)) continue;
@@ -86,6 +88,19 @@ std::optional<Ruling> Names::judge_by_name(const std::string& path, mode_t type)
     return Ruling{"licol reads this, or a guarded name leads through it"};
   }
   return strictest;
+}
+
+std::optional<Ruling> Names::judge_secret(const std::string& path) const {
+  for (const view::Tree& tree : trees_) {
+    if (!is_within(path, tree.path)) continue;
+    const std::string spelled = join(tree.known_as, relative_to(path, tree.path));
+    const std::string root = rules_root_of(tree, policy_.workspace);
+    const policy::NameVerdict verdict =
+        judge_path(policy_, {spelled, root, EntryKind::regular, is_spared(path)});
+    if (verdict.guard == Guard::secret)
+      return Ruling{verdict.rule->text, verdict.rule->origin, Guard::secret};
+  }
+  return std::nullopt;
 }
 
 std::optional<Ruling> Names::judge_as_git(const std::string& relative, mode_t type) const {
@@ -143,7 +158,13 @@ bool Names::lies_in_dot_git(const std::string& path) const {
          (!outside_git_folder_.empty() && is_within(path, outside_git_folder_));
 }
 
+bool Names::is_spared(const std::string& path) const {
+  const std::scoped_lock lock(spared_mutex_);
+  return spared_.contains(path);
+}
+
 void Names::spare(const std::string& path, bool is_spared) {
+  const std::scoped_lock lock(spared_mutex_);
   if (is_spared) {
     spared_.insert(path);
   } else {

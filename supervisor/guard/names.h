@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -27,6 +28,13 @@ class Names {
  public:
   Names(const policy::Policy& policy, const view::Plan& plan, const sandbox::JailRoot& root);
 
+  // Before any verdict, if the plan's scan was partial.
+  void learn(view::Findings findings);
+  [[nodiscard]] const view::Findings& findings() const { return findings_; }
+
+  // The rule that makes this regular file a secret. It needs no hold on the trees.
+  [[nodiscard]] std::optional<Ruling> judge_secret(const std::string& path) const;
+
   [[nodiscard]] std::optional<Ruling> judge(const std::string& path, mode_t type) const;
   // For a name that is about to be made. A link must also not lead a guarded name astray.
   [[nodiscard]] std::optional<Ruling> judge_new(const std::string& path, mode_t type) const;
@@ -46,18 +54,19 @@ class Names {
   [[nodiscard]] bool holds_signpost(const std::string& folder) const;
 
   // A file with a secret's name that git tracks stays open to the jail when its folder moves.
-  [[nodiscard]] bool is_spared(const std::string& path) const { return spared_.contains(path); }
+  [[nodiscard]] bool is_spared(const std::string& path) const;
   void spare(const std::string& path, bool is_spared);
 
  private:
   [[nodiscard]] std::optional<Ruling> judge_spelled(policy::Entry entry, mode_t type) const;
 
   const policy::Policy& policy_;
-  const view::Findings& findings_;
+  view::Findings findings_;
   const sandbox::JailRoot& root_;
   std::vector<view::Tree> trees_;  // With the aliases.
   std::string outside_git_folder_;
   std::set<std::string> anchors_;
+  mutable std::mutex spared_mutex_;
   std::set<std::string> spared_;
 };
 

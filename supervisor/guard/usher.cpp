@@ -1,5 +1,6 @@
 #include "supervisor/guard/usher.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "policy/text.h"

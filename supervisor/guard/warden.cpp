@@ -70,6 +70,11 @@ Result<> Warden::check_may_go(const Entry& entry) {
   return {};
 }
 
+Result<> Warden::await_rules() {
+  if (!gate_.pass()) return sandbox::answer(EACCES);
+  return {};
+}
+
 bool Warden::is_delicate(std::string_view name) const {
   return Names::may_complete_git_folder(name);
 }

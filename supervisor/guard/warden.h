@@ -5,7 +5,7 @@
 #include <set>
 
 #include "sandbox/broker/warden.h"
-#include "supervisor/guard/names.h"
+#include "supervisor/guard/open_judge.h"
 #include "supervisor/journal/ration.h"
 #include "supervisor/journal/record.h"
 
@@ -16,13 +16,16 @@ class Warden final : public sandbox::Warden {
   using Act = sandbox::Act;
   using Entry = sandbox::Entry;
 
-  Warden(const policy::Policy& policy, const view::Plan& plan, const sandbox::JailRoot& root,
-         journal::Record& record, std::function<void()> open_network)
-      : policy_(policy),
+  // `judge` is null without the open guard.
+  Warden(Trees trees, const OpenJudge* judge, const sandbox::JailRoot& root, journal::Record& record,
+         std::function<void()> open_network)
+      : policy_(trees.policy),
         root_(root),
         record_(record),
         open_network_(std::move(open_network)),
-        names_(policy, plan, root) {}
+        names_(trees.names),
+        gate_(trees.gate),
+        judge_(judge) {}
   ~Warden() override;
 
   Result<> create(const Entry& entry, mode_t type, const Act& act) override;
@@ -33,6 +36,8 @@ class Warden final : public sandbox::Warden {
   [[nodiscard]] bool is_delicate(std::string_view name) const override;
   bool takes_draft(const Entry& entry) override;
   Result<> install(const Entry& entry, const std::string& text, mode_t mode) override;
+  Result<> await_rules() override;
+  bool hides(const std::string& path) override { return judge_ != nullptr && judge_->hides(path); }
   void before_network() override { open_network_(); }
   void missed(const std::string& path) override;
 
@@ -73,7 +78,9 @@ class Warden final : public sandbox::Warden {
   const sandbox::JailRoot& root_;
   journal::Record& record_;
   std::function<void()> open_network_;
-  Names names_;
+  Names& names_;
+  Gate& gate_;
+  const OpenJudge* judge_;
   journal::Ration explanations_;
 
   std::mutex mutex_;     // For the two below.

@@ -27,15 +27,23 @@ Result<Fd> open_folder(const view::Spot& spot) {
 
 }  // namespace
 
-Watcher::Watcher(const policy::Policy& policy, const view::Plan& plan, Jail jail, journal::Record& record,
-                 Fd stop)
-    : policy_(policy), plan_(plan), jail_(std::move(jail)), record_(record), stop_(std::move(stop)) {
+Watcher::Watcher(Trees trees, Jail jail, journal::Record& record, Fd stop)
+    : policy_(trees.policy),
+      plan_(trees.plan),
+      names_(trees.names),
+      gate_(trees.gate),
+      jail_(std::move(jail)),
+      record_(record),
+      stop_(std::move(stop)),
+      ignored_(plan_.findings.secrets) {
   thread_ = quiet_thread([this] {
     if (const auto watched = watch(); !watched) jail_.abort(watched.error());
+    gate_.abandon();
   });
 }
 
 Watcher::~Watcher() {
+  gate_.abandon();
   eventfd_write(stop_.get(), 1);
   thread_.join();
 }
@@ -48,11 +56,15 @@ bool Watcher::rest(int milliseconds, bool unless_events) const {
 }
 
 Result<> Watcher::watch() {
-  if (!rest(kHeadStartMs, false)) return {};
+  std::vector<view::Listed> listed_late;
+  if (plan_.findings.is_partial) listed_late = TRY(finish_scan());
+  if (gate_.is_abandoned() || !rest(kHeadStartMs, false)) return {};
   events_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
-  TRY(catch_up());
+  TRY(catch_up(plan_.findings.is_partial ? listed_late : plan_.listed));
   auto next_poll = std::chrono::steady_clock::now();
-  while (rest(unwatched_.empty() ? -1 : kPollingMs, true)) {
+  while (true) {
+    if (jail_.judge != nullptr) jail_.judge->set_watched(unwatched_.empty());
+    if (!rest(unwatched_.empty() ? -1 : kPollingMs, true)) break;
     TRY(read_events());
     if (std::chrono::steady_clock::now() >= next_poll) {
       TRY(poll_unwatched());
@@ -61,6 +73,19 @@ Result<> Watcher::watch() {
     if (!rest(kGatheringMs, false)) break;
   }
   return {};
+}
+
+// The jail has changed nothing in the trees yet, since that waits at the gate too.
+Result<std::vector<view::Listed>> Watcher::finish_scan() {
+  gate_.rest_until_awaited(std::chrono::milliseconds(kHeadStartMs));
+  auto [findings, listed] = TRY(scan_in_full(policy_, plan_, [&] { return !gate_.is_abandoned(); }));
+  if (findings.is_partial) return {};
+  names_.learn(findings);
+  for (const std::string& path : masks_for(plan_, findings)) TRY(cover(path));
+  for (const std::string& path : findings.secrets) ignore_in_git(path, findings);
+  diagnose("{} folders searched after the start", listed.size());
+  gate_.open();
+  return std::move(listed);
 }
 
 // Returns whether the folder is new to us under this name.
@@ -88,9 +113,9 @@ bool Watcher::add(const view::Spot& spot, const Fd& folder) {
 }
 
 // With what has changed since the scan.
-Result<> Watcher::catch_up() {
+Result<> Watcher::catch_up(const std::vector<view::Listed>& listed) {
   std::vector<const view::Spot*> changed;
-  for (const auto& [spot, then] : plan_.listed) {
+  for (const auto& [spot, then] : listed) {
     if (!rest(0, false)) return {};
     const auto folder = open_folder(spot);
     if (failed_with(folder, EACCES)) std::ignore = add(spot, Fd());
@@ -115,7 +140,7 @@ Result<> Watcher::read_events() {
     const auto [first, last] = watched_.equal_range(event.wd);
     const auto matters = [&](const auto& known) {
       return (event.mask & IN_ISDIR) != 0 || may_be_secret(policy_, known.second, event.name) ||
-             plan_.findings.fixed.contains(join(known.second.path, event.name));
+             names_.findings().fixed.contains(join(known.second.path, event.name));
     };
     if (event.len > 0 && std::any_of(first, last, matters)) news[event.wd].emplace_back(event.name);
   }
@@ -144,35 +169,53 @@ Result<> Watcher::poll_unwatched() {
 }
 
 Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>& names) {
+  const bool has_secret_name =
+      std::ranges::any_of(names, [&](const std::string& name) { return may_be_secret(policy_, spot, name); });
+  if (has_secret_name) forget_allowed_files();
   const auto enters = [this](const view::Spot& below, const Fd& folder) { return add(below, folder); };
   const auto findings = rescan({policy_, plan_.layout, plan_.trees, enters}, spot, names);
   if (failed_with(findings, EACCES)) {
     // The jail has locked the folder, and may still be inside.
-    const auto is_secret = [&](const std::string& name) { return may_be_secret(policy_, spot, name); };
-    if (std::ranges::any_of(names, is_secret))
+    if (has_secret_name && !plan_.is_guarded(spot.path))
       return fail("cannot mask a new secret in {}, which is locked", spot.path);
     unwatched_[{spot.path, spot.known_path}] = {spot};
     return {};
   }
   if (!findings) return tl::unexpected(findings.error());
+  if (!findings->secrets.empty() || !findings->tracked_secrets.empty()) forget_allowed_files();
   for (const std::string& path : findings->secrets) {
-    const auto top = findings->repository_of.find(path);
-    TRY(cover(path, top == findings->repository_of.end() ? "" : top->second));
+    // git tracks it, so the jail may well have written it.
+    if (names_.is_spared(path)) continue;
+    const bool is_judged =
+        findings->secret_files.contains(path) && plan_.is_guarded(path) && names_.judge_secret(path);
+    if (!is_judged) TRY(cover(path));
+    ignore_in_git(path, *findings);
   }
   // A substitute may stand for a file that no rule names.
   for (const sandbox::Substitute& substitute : plan_.view.substitutes) {
-    if (parent_of(substitute.path) == spot.path) TRY(cover(substitute.path, ""));
+    if (parent_of(substitute.path) != spot.path) continue;
+    forget_allowed_files();
+    TRY(cover(substitute.path));
   }
   return {};
 }
 
-Result<> Watcher::cover(const std::string& path, const std::string& repository) {
-  const view::Findings& at_start = plan_.findings;
+void Watcher::forget_allowed_files() const {
+  if (jail_.judge != nullptr) jail_.judge->forget();
+}
+
+// Or `git add -A` would fail on it.
+void Watcher::ignore_in_git(const std::string& path, const view::Findings& findings) {
+  const auto top = findings.repository_of.find(path);
+  if (top == findings.repository_of.end() || !ignored_.insert(path).second) return;
+  if (const auto list = jail_.root.open(view::kGitIgnore, O_WRONLY | O_APPEND | O_NONBLOCK))
+    std::ignore = write_all(list->get(), git::ignore_line(relative_to(path, top->second)));
+}
+
+Result<> Watcher::cover(const std::string& path) {
   const auto& substitutes = plan_.view.substitutes;
   const auto substitute = std::ranges::find(substitutes, path, &sandbox::Substitute::path);
-  // git tracks it, so the jail may well have written it.
-  const bool is_spared = at_start.tracked_secrets.contains(path) && !at_start.secrets.contains(path);
-  if ((is_spared && substitute == substitutes.end()) || !plan_.layout.is_visible(path)) return {};
+  if (!plan_.layout.is_visible(path)) return {};
 
   const auto masked = jail_.root.open(path, O_PATH | O_NOFOLLOW).and_then([&](const Fd& target) -> Result<> {
     const Status status = TRY(examine(target.get()));
@@ -186,10 +229,6 @@ Result<> Watcher::cover(const std::string& path, const std::string& repository) 
     if (status.inode == of_mask.inode || status.type() == S_IFLNK) return {};
     TRY(jail_.aide.cover(mask, target));
     record_.masked(path);
-    // Or `git add -A` would fail on it.
-    const auto ignored = jail_.root.open(view::kGitIgnore, O_WRONLY | O_APPEND | O_NONBLOCK);
-    if (ignored && !repository.empty())
-      std::ignore = write_all(ignored->get(), git::ignore_line(relative_to(path, repository)));
     return {};
   });
   // It has been replaced again, which is another event.

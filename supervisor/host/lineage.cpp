@@ -20,6 +20,11 @@ std::vector<pid_t> numbers_in_status(pid_t thread, std::string_view field) {
   return numbers;
 }
 
+std::size_t our_depth() {
+  static const std::size_t depth = numbers_in_status(getpid(), "NSpid:").size();
+  return depth;
+}
+
 pid_t number_in_status(pid_t thread, std::string_view field) {
   const std::vector<pid_t> numbers = numbers_in_status(thread, field);
   return numbers.empty() ? 0 : numbers.front();
@@ -42,8 +47,14 @@ std::vector<pid_t> lineage_of(pid_t process) {
 
 // A process that we can see is in our namespace or below it, and has a number in each on the way.
 bool shares_our_pid_namespace(pid_t process) {
-  static const std::size_t ours = numbers_in_status(getpid(), "NSpid:").size();
-  return ours > 0 && numbers_in_status(process, "NSpid:").size() == ours;
+  return our_depth() > 0 && numbers_in_status(process, "NSpid:").size() == our_depth();
+}
+
+std::optional<JailedProcess> describe_jailed(pid_t process) {
+  const std::vector<pid_t> numbers = numbers_in_status(process, "NSpid:");
+  if (numbers.size() <= our_depth()) return std::nullopt;
+  const std::string name = read_file(AT_FDCWD, fmt::format("/proc/{}/comm", process)).value_or("");
+  return JailedProcess{numbers.back(), std::string(trim(name))};
 }
 
 }  // namespace licol

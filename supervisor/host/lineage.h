@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <optional>
+#include <string>
 #include <vector>
 
 namespace licol {
@@ -14,5 +16,13 @@ namespace licol {
 [[nodiscard]] std::vector<pid_t> lineage_of(pid_t process);
 
 [[nodiscard]] bool shares_our_pid_namespace(pid_t process);
+
+struct JailedProcess {
+  pid_t number = 0;  // In its jail.
+  std::string name;  // It can choose this itself.
+};
+
+// Nothing if it has ended, or is in no jail.
+[[nodiscard]] std::optional<JailedProcess> describe_jailed(pid_t process);
 
 }  // namespace licol

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "policy/decide.h"
+#include "supervisor/host/lineage.h"
 
 namespace licol::journal {
 
@@ -15,10 +16,11 @@ struct Decision {
   policy::Origin origin;
   std::string reason;
   policy::Remedy remedy;
-  std::vector<std::string> command;  // The words of the target, for "exec".
+  std::vector<std::string> command;      // The words of the target, for "exec".
+  std::optional<JailedProcess> process;  // For "read".
 };
 
-// "write", "reach" or "run".
+// "read", "write", "reach" or "run".
 [[nodiscard]] inline std::string verb_of(const std::string& action) {
   return action == "net" ? "reach" : action == "exec" ? "run" : action;
 }

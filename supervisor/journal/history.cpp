@@ -48,6 +48,11 @@ std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
                        fmt::format("{} {} ({}{}{}{})", text("action"), text("target"), text("reason"),
                                    text("reason").empty() ? "" : ": ", text_of(rule.at("text")),
                                    origin.file.empty() ? "" : ", " + describe(origin)));
+    if (record.contains("process")) {
+      const Json& process = record.at("process");
+      lines.back().second +=
+          fmt::format(", by {} ({})", text_of(process.at("name")), text_of(process.at("pid")));
+    }
   } else if (type == "approval") {
     lines.emplace_back("answer", fmt::format("{} to {} {}, by {}", text("answer"), text("action"),
                                              text("target"), text("by")));

@@ -144,6 +144,8 @@ Json Record::fields_of(const Decision& decision, std::string_view verdict) const
               {"verdict", verdict},
               {"rule", rule},
               {"reason", clean(decision.reason)}};
+  if (decision.process)
+    fields["process"] = {{"pid", decision.process->number}, {"name", clean(decision.process->name)}};
   if (verdict == "deny" && !decision.remedy.key.empty() && !holds_secret(decision))
     fields["remedy"] = {{"key", clean(decision.remedy.key)}, {"entry", clean(decision.remedy.entry)}};
   return fields;

@@ -47,9 +47,7 @@ sandbox::Limits cgroup_limits(const policy::Limits& limits) {
   return numbers;
 }
 
-Result<> check_enforced(const policy::Policy& policy, daemon::Cgroups cgroups,
-                        const daemon::Prepared& prepared) {
-  const bool waived = cgroups == daemon::Cgroups::waived;
+Result<> check_enforced(const policy::Policy& policy, bool waived, const daemon::Prepared& prepared) {
   if (waived && policy.ceiling_limits_resources)
     return fail("--without cgroups would exceed the administrator's ceiling");
   std::vector<std::string_view> missing;

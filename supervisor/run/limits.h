@@ -13,7 +13,7 @@ namespace licol {
 [[nodiscard]] sandbox::Limits cgroup_limits(const policy::Limits& limits);
 
 // A limit that someone set is enforced or the run is refused. A stock limit applies where it can.
-[[nodiscard]] Result<> check_enforced(const policy::Policy& policy, daemon::Cgroups cgroups,
+[[nodiscard]] Result<> check_enforced(const policy::Policy& policy, bool waived,
                                       const daemon::Prepared& prepared);
 
 // One line for each limit that the jail ran into.

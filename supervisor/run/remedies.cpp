@@ -8,6 +8,7 @@
 #include "sandbox/cgroup/systemd_scope.h"
 #include "sandbox/landlock.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/mount_table.h"
 #include "sandbox/os/text.h"
 #include "supervisor/daemon/keeper_link.h"
 #include "supervisor/host/resolve.h"
@@ -61,16 +62,15 @@ std::optional<Obstacle> obstacle_to_namespaces(bool privileged) {
 
 std::optional<Obstacle> obstacle_to_proc() {
   const std::string mounts = read_file(AT_FDCWD, "/proc/self/mountinfo").value_or("");
-  for (const std::string_view line : split(mounts, "\n")) {
-    const std::vector<std::string_view> fields = split(line, " ");
+  for (const MountLine& mount : parse_mount_table(mounts)) {
     // The kernel lets a mount on a folder that is always empty pass.
-    if (fields.size() < 5 || !fields[4].starts_with("/proc/") || fields[4] == "/proc/sys/fs/binfmt_misc" ||
-        fields[4] == "/proc/fs/nfsd") {
+    if (!mount.path.starts_with("/proc/") || mount.path == "/proc/sys/fs/binfmt_misc" ||
+        mount.path == "/proc/fs/nfsd") {
       continue;
     }
     return Obstacle{
         fmt::format("{} is masked, as in a container, so the kernel gives the jail no /proc of its own",
-                    fields[4]),
+                    mount.path),
         "start the container with `--security-opt systempaths=unconfined` (Docker), `--security-opt "
         "unmask=/proc/*` (Podman) or `procMount: Unmasked` (Kubernetes)"};
   }
@@ -97,6 +97,12 @@ std::optional<Obstacle> obstacle_to_seccomp() {
   std::uint32_t action = SECCOMP_RET_USER_NOTIF;
   if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) return std::nullopt;
   return Obstacle{"seccomp filters are not available", "use a kernel built with CONFIG_SECCOMP_FILTER"};
+}
+
+std::string remedy_for_open_guard() {
+  return "start licol as the host's root, with CAP_SYS_ADMIN, on a kernel built with "
+         "CONFIG_FANOTIFY_ACCESS_PERMISSIONS; or pass `--without open-guard`, and secrets are masked as in a "
+         "rootless start";
 }
 
 std::string remedy_for_cgroups(bool privileged) {

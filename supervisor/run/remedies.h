@@ -18,5 +18,6 @@ struct Obstacle {
 [[nodiscard]] std::optional<Obstacle> obstacle_to_seccomp();
 
 [[nodiscard]] std::string remedy_for_cgroups(bool privileged);
+[[nodiscard]] std::string remedy_for_open_guard();
 
 }  // namespace licol

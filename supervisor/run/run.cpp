@@ -2,6 +2,7 @@
 
 #include "policy/decide.h"
 #include "policy/show.h"
+#include "sandbox/landlock.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/diagnostics.h"
@@ -57,6 +58,13 @@ sandbox::JailSpec spec_for(const policy::Policy& policy, const view::Plan& plan,
   return spec;
 }
 
+sandbox::Watch watch_for(const view::Plan& plan, bool has_rules_on_exec) {
+  // There only a mask stops a connection to a socket of the host, and the scan has yet to find them all.
+  if (plan.findings.is_partial && sandbox::landlock_abi().value_or(0) < sandbox::kLandlockAbiForSockets)
+    return sandbox::Watch::local_sockets;
+  return has_rules_on_exec ? sandbox::Watch::execs : sandbox::Watch::writes;
+}
+
 journal::Redactor redactor_for(const Variables& host, const Variables& inside,
                                const view::Findings& findings) {
   journal::Redactor redactor;
@@ -81,7 +89,8 @@ Result<std::unique_ptr<journal::Record>> open_record(const Session& session, con
                            .folder = plan.start_folder,
                            .policy_hash = sha256_of(show(policy)),
                            .keeps_contents = policy.files.undo.value};
-  if (options.cgroups == daemon::Cgroups::waived) opening.waived.emplace_back("cgroups");
+  if (options.waived.cgroups) opening.waived.emplace_back("cgroups");
+  if (options.waived.open_guard) opening.waived.emplace_back("open-guard");
   journal::Redactor redactor = redactor_for(session.variables, variables, plan.findings);
   for (const auto& [name, key] : keys) redactor.learn_value(key.real);
   return journal::Record::open(session.account, opening, std::move(redactor));
@@ -95,7 +104,7 @@ int say_ending(const journal::Ending& ending) {
 }  // namespace
 
 Result<int> run(Session session, const ProjectOptions& project, const RunOptions& options) {
-  const daemon::KeeperLink& keeper = *session.keeper;
+  daemon::KeeperLink& keeper = *session.keeper;
   Pipes pipes;  // First, so that it waits for its relays only after the jail has gone.
   // The keeper and init do their part while this process reads the policy and walks the workspace.
   const sandbox::Jail jail = TRY(keeper.start_jail());
@@ -108,19 +117,21 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   const auto gateway = TRY(network::GatewayLink::create(policy.network, keys, session.variables,
                                                         approvals::can_ask(policy.approvals, terminal)));
   Variables variables = variables_inside(policy, session, keys);
-  view::Plan plan = TRY(view::plan_view(policy, context, session.account, variables));
+  view::Plan plan =
+      TRY(view::plan_view(policy, context, session.account, variables,
+                          keeper.has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks));
   prepare_clients(policy.network, *gateway, plan, variables);
   diagnose("{} mounts, {} masks, {} folders searched", plan.view.mounts.size(), plan.view.masked.size(),
            plan.listed.size());
   const auto prepared = keeper.prepared();
   if (!prepared) return say_ending(refusal(prepared.error().message, keeper.is_privileged()));
-  TRY(check_enforced(policy, options.cgroups, prepared->message));
+  TRY(check_enforced(policy, options.waived.cgroups, prepared->message));
 
   auto reviewer = TRY(approvals::vet_reviewer(policy, plan.layout, session.variables));
   sandbox::JailSpec spec = spec_for(policy, plan, variables, options.command, keys);
   const policy::commands::Rules rules(policy.commands);
   policy::commands::TypedRuling typed = rules.judge_typed(spec.command.arguments);
-  spec.watches_exec = rules.watches_exec(typed.deepened);
+  spec.watch = watch_for(plan, rules.watches_exec(typed.deepened));
   const Fd signals = TRY(take_signals());
   const std::array<int, 3> streams = TRY(pipes.open());
   TRY(jail.launch(spec, terminal.spec(), streams, prepared->fds));
@@ -132,7 +143,7 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
     staff.emplace(
         approvals::Desk::Office{policy, context.repository_policy, std::move(reviewer), *opened, terminal},
         rules, std::move(typed));
-    return supervise(jail, policy, plan, *staff, *gateway, signals);
+    return supervise(jail, keeper, policy, plan, *staff, *gateway, signals);
   });
   const auto usage = keeper.end_jail();
   gateway->finish();

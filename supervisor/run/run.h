@@ -17,7 +17,7 @@ constexpr int kExitNotFound = 127;
 constexpr int kExitForSignal = 128;
 
 struct RunOptions {
-  daemon::Cgroups cgroups = daemon::Cgroups::wanted;
+  daemon::Waived waived;
   std::vector<std::string> command;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "supervisor/daemon/keeper_link.h"
 #include "supervisor/journal/record.h"
 #include "supervisor/network/gateway_link.h"
 #include "supervisor/run/attend.h"
@@ -25,10 +26,10 @@ struct Staff {
   network::Clerk clerk;
 };
 
-// Serves a launched jail until its command ends: the broker, the watch for new secrets, and the terminal.
-// An error means that nothing ran.
-[[nodiscard]] Result<Attended> supervise(const sandbox::Jail& jail, const policy::Policy& policy,
-                                         const view::Plan& plan, Staff& staff, network::GatewayLink& gateway,
-                                         const Fd& signals);
+// Serves a launched jail until its command ends: the broker, the open guard, the watch for new secrets, and
+// the terminal. An error means that nothing ran.
+[[nodiscard]] Result<Attended> supervise(const sandbox::Jail& jail, daemon::KeeperLink& keeper,
+                                         const policy::Policy& policy, const view::Plan& plan, Staff& staff,
+                                         network::GatewayLink& gateway, const Fd& signals);
 
 }  // namespace licol

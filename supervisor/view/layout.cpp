@@ -15,6 +15,10 @@ void Layout::show(MountKind kind, const std::string& real_path) {
   put(kind, real_path, real_path);
 }
 
+void Layout::separate(const std::string& real_path) {
+  if (const Mount* outer = mount_showing(real_path)) put(outer->kind, real_path, real_path);
+}
+
 void Layout::add_links(const std::vector<Link>& links) {
   for (const Link& link : links) {
     if (!is_within(link.path, "/proc"))

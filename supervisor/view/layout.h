@@ -21,6 +21,9 @@ class Layout {
   // Shows a path of the host at the same place, unless it shows there already with these rights or more.
   void show(MountKind kind, const std::string& real_path);
 
+  // Gives a path that shows as part of a mount above it a mount of its own, with the same rights.
+  void separate(const std::string& real_path);
+
   // Makes a path work inside as it was typed.
   void add_links(const std::vector<Link>& links);
 

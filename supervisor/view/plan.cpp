@@ -15,6 +15,22 @@
 namespace licol::view {
 namespace {
 
+// Folders, and blocks of their entries. A tree this small is scanned sooner than a jail is built.
+constexpr std::uint64_t kEffortBeforeStart = 64;
+constexpr std::uint64_t kFolderBlockBytes = 4096;
+
+Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan,
+                           const std::function<bool(const Spot&, const Fd&)>& enters) {
+  Scanned scanned;
+  const auto note_folder = [&](const Spot& spot, const Fd& folder) {
+    if (!folder || !enters(spot, folder)) return false;
+    scanned.listed.push_back({spot, settled_change_time(folder)});
+    return true;
+  };
+  scanned.findings = TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path}));
+  return scanned;
+}
+
 std::string real_or_future(const std::string& path) {
   return resolve_as_far_as_possible(path).path;
 }
@@ -111,17 +127,19 @@ bool is_below_any(const std::string& path, const std::set<std::string>& folders)
   return false;
 }
 
-sandbox::View assemble(const Layout& layout, const Findings& findings,
-                       std::vector<sandbox::Substitute> substitutes) {
-  std::set<std::string> masked = findings.secrets;
-  masked.insert(findings.unsafe.begin(), findings.unsafe.end());
-  for (const sandbox::Substitute& substitute : substitutes) masked.erase(substitute.path);
-  sandbox::View view{
-      .mounts = layout.mounts(), .substitutes = std::move(substitutes), .host_root = is_host_root()};
-  for (const std::string& path : masked) {
-    if (layout.is_visible(path) && !is_below_any(path, masked)) view.masked.push_back(path);
+// A mark goes on a whole mount, so each tree needs one to itself. Nobody keeps secrets in /sys.
+std::vector<std::string> separate_for_guard(const std::vector<Tree>& trees, Layout& layout) {
+  std::set<std::string> paths;
+  for (const Tree& tree : trees) {
+    if (!is_within(tree.path, "/sys")) paths.insert(tree.path);
   }
-  return view;
+  std::vector<std::string> outermost;
+  for (const std::string& path : paths) {
+    if (is_below_any(path, paths)) continue;
+    layout.separate(path);
+    outermost.push_back(path);
+  }
+  return outermost;
 }
 
 void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& trees,
@@ -131,7 +149,8 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
     say("user {} cannot write to {}; as root, --user names the user to run as", geteuid(), policy.workspace);
   }
   if (!findings.changed_secrets.empty()) {
-    say("{} has a secret's name and differs from what git tracks, so it is masked; `git add` or files.lift "
+    say("{} has a secret's name and differs from what git tracks, so the jail cannot read it; `git add` or "
+        "files.lift "
         "shows it",
         *findings.changed_secrets.begin());
   }
@@ -149,42 +168,73 @@ std::int64_t settled_change_time(const Fd& folder) {
   return wall_clock_now() - changed > kCoarsestTick ? changed : 0;
 }
 
+bool Plan::is_guarded(std::string_view path) const {
+  return std::ranges::any_of(guarded, [&](const std::string& tree) { return is_within(path, tree); });
+}
+
+std::vector<std::string> masks_for(const Plan& plan, const Findings& findings) {
+  std::set<std::string> masked = findings.unsafe;
+  for (const std::string& path : findings.secrets) {
+    // The open guard can tell who tried, and say why not.
+    if (!findings.secret_files.contains(path) || !plan.is_guarded(path)) masked.insert(path);
+  }
+  for (const sandbox::Substitute& substitute : plan.view.substitutes) masked.erase(substitute.path);
+  std::vector<std::string> masks;
+  for (const std::string& path : masked) {
+    if (plan.layout.is_visible(path) && !is_below_any(path, masked)) masks.push_back(path);
+  }
+  return masks;
+}
+
 Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context, const Account& account,
-                       const Variables& variables) {
-  Layout layout;
+                       const Variables& variables, SecretWall wall) {
+  Plan plan;
+  Layout& layout = plan.layout;
   add_system(layout, account);
   const std::optional<std::string> outside_git_folder = usable_git_folder(policy.workspace);
   const std::vector<std::string> own_folders{real_or_future(account.state_folder),
                                              real_or_future(context.user_config),
                                              real_or_future(context.system_config)};
-  std::vector<Tree> trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders));
+  plan.trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders));
+  if (wall == SecretWall::open_guard) plan.guarded = separate_for_guard(plan.trees, layout);
   const Toolchains toolchains = add_toolchains(layout, variables, account.home, policy.workspace);
   for (const std::string& folder : toolchains.folders) {
-    trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
+    plan.trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
   }
-
-  add_key_folders(policy, layout, trees);
-
+  add_key_folders(policy, layout, plan.trees);
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
   TRY(add_home(layout, account, git_folder, toolchains.installations));
-  std::vector<Listed> listed;
-  const auto note_folder = [&](const Spot& spot, const Fd& folder) {
-    if (folder) listed.push_back({spot, settled_change_time(folder)});
-    return true;
-  };
+
   const git::UserSettings git_settings =
       git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
-  Findings findings = TRY(scan({policy, layout, trees, note_folder, git_settings.hooks_path}));
-  fix_own_files(policy, context, account, git_settings, findings);
-  std::vector<sandbox::Substitute> substitutes = TRY(read_substitutes(policy, layout, findings));
-  add_git_settings(layout, git_settings, findings);
-  explain_surprises(policy, trees, findings);
+  plan.users_hooks_path = git_settings.hooks_path;
+  std::uint64_t effort = 0;
+  auto [findings, listed] = TRY(scan_where(policy, plan, [&](const Spot& spot, const Fd& folder) {
+    if (!plan.is_guarded(spot.path)) return true;
+    effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
+    return effort <= kEffortBeforeStart;
+  }));
+  plan.findings = std::move(findings);
+  plan.listed = std::move(listed);
+  fix_own_files(policy, context, account, git_settings, plan.findings);
+  plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings));
+  add_git_settings(layout, git_settings, plan.findings);
+  explain_surprises(policy, plan.trees, plan.findings);
 
-  const bool can_stay = layout.is_visible(context.current_folder);
-  sandbox::View view = assemble(layout, findings, std::move(substitutes));
-  return Plan{std::move(view),     can_stay ? context.current_folder : policy.workspace,
-              std::move(findings), std::move(layout),
-              std::move(trees),    std::move(listed)};
+  plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;
+  plan.view.mounts = layout.mounts();
+  plan.view.masked = masks_for(plan, plan.findings);
+  plan.view.host_root = is_host_root();
+  return plan;
+}
+
+Result<Scanned> scan_in_full(const policy::Policy& policy, const Plan& plan,
+                             const std::function<bool()>& goes_on) {
+  Scanned scanned = TRY(scan_where(policy, plan, [&](const Spot&, const Fd&) { return goes_on(); }));
+  // With licol's own files.
+  scanned.findings.fixed.insert(plan.findings.fixed.begin(), plan.findings.fixed.end());
+  scanned.findings.unsafe.insert(plan.findings.unsafe.begin(), plan.findings.unsafe.end());
+  return scanned;
 }
 
 }  // namespace licol::view

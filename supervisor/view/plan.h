@@ -13,6 +13,9 @@ struct Listed {
   std::int64_t changed = 0;  // Its change time, or 0 if a later change might leave that the same.
 };
 
+// What keeps a jail from reading the secret files in the granted trees.
+enum class SecretWall : std::uint8_t { masks, open_guard };
+
 struct Plan {
   sandbox::View view;
   std::string start_folder;
@@ -20,12 +23,30 @@ struct Plan {
   Layout layout;
   std::vector<Tree> trees;
   std::vector<Listed> listed;
+  std::vector<std::string> guarded;  // The trees in which the open guard judges. Each is a mount.
+  std::string users_hooks_path;
+
+  [[nodiscard]] bool is_guarded(std::string_view path) const;
 };
 
 [[nodiscard]] std::int64_t settled_change_time(const Fd& folder);
 
 // Works out what the jail sees. `variables` are the jail's, whose PATH names the toolchains.
 [[nodiscard]] Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context,
-                                     const Account& account, const Variables& variables);
+                                     const Account& account, const Variables& variables,
+                                     SecretWall wall = SecretWall::masks);
+
+struct Scanned {
+  Findings findings;
+  std::vector<Listed> listed;
+};
+
+// Under the open guard a plan's scan stops early in a large tree. This is the whole of it, unless `goes_on`
+// says no.
+[[nodiscard]] Result<Scanned> scan_in_full(const policy::Policy& policy, const Plan& plan,
+                                           const std::function<bool()>& goes_on);
+
+// The paths that need a mask.
+[[nodiscard]] std::vector<std::string> masks_for(const Plan& plan, const Findings& findings);
 
 }  // namespace licol::view

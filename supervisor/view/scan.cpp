@@ -89,7 +89,7 @@ class Scanner {
     return visit_all(*folder, entries, spot);
   }
 
-  Result<Findings> finish() {
+  Result<Findings> finish(bool wants_whole) {
     // Walking one may add more.
     while (!unwalked_.empty() && findings_.aliases.size() <= kMaxAliases) {
       const auto [tree, hops] = std::move(unwalked_.back());
@@ -101,6 +101,7 @@ class Scanner {
       return fail("more than {} bare repositories and links lead to guarded names, such as {}", kMaxAliases,
                   findings_.aliases.back().path);
     }
+    findings_.is_partial = wants_whole && has_passed_over_;
     settle_secret_files();
     return std::move(findings_);
   }
@@ -215,7 +216,9 @@ class Scanner {
       return {};
     }
     if (!folder) return fail_with(folder.error().code, "look for secrets in {}", spot.path);
-    return survey_.enters(spot, *folder) ? list(*folder, spot) : Result<>{};
+    if (survey_.enters(spot, *folder)) return list(*folder, spot);
+    has_passed_over_ = true;
+    return {};
   }
 
   Result<> list(const Fd& folder, const Spot& spot) {
@@ -263,7 +266,10 @@ class Scanner {
   void settle_secret_files() {
     std::map<std::string, std::vector<std::string>> by_repository;
     std::map<std::string, std::optional<std::string>> top_of_folder;
-    for (const auto& [path, even_if_tracked] : secret_files_) findings_.secrets.insert(path);
+    for (const auto& [path, even_if_tracked] : secret_files_) {
+      findings_.secrets.insert(path);
+      findings_.secret_files.insert(path);
+    }
     for (const std::string& path : findings_.secrets) {
       const auto [known, is_new] = top_of_folder.try_emplace(parent_of(path));
       if (is_new) known->second = git::find_top_level(known->first);
@@ -271,6 +277,7 @@ class Scanner {
       findings_.repository_of[path] = *known->second;
       if (secret_files_.contains(path)) by_repository[*known->second].push_back(path);
     }
+    if (findings_.is_partial) return;  // The index is as large as the tree.
     std::size_t budget = git::kReadingBudget;
     for (const auto& [top, files] : by_repository) {
       const std::vector<git::Tracking> tracking = git::tracking_of(top, files, budget);
@@ -286,6 +293,7 @@ class Scanner {
       findings_.changed_secrets.insert(path);
     } else {
       findings_.secrets.erase(path);
+      findings_.secret_files.erase(path);
     }
   }
 
@@ -294,6 +302,7 @@ class Scanner {
   std::map<std::string, bool> secret_files_;    // With whether each stays one if git tracks it.
   std::vector<std::pair<Tree, int>> unwalked_;  // With the number of links that led there.
   int hops_ = 0;
+  bool has_passed_over_ = false;
   Findings findings_;
 };
 
@@ -302,13 +311,13 @@ class Scanner {
 Result<Findings> scan(const Survey& survey) {
   Scanner scanner(survey);
   for (const Tree& tree : survey.trees) TRY(scanner.scan_tree(tree));
-  return scanner.finish();
+  return scanner.finish(true);
 }
 
 Result<Findings> rescan(const Survey& survey, const Spot& folder, const std::vector<std::string>& names) {
   Scanner scanner(survey);
   TRY(scanner.scan_entries(folder, names));
-  return scanner.finish();
+  return scanner.finish(false);
 }
 
 bool may_be_secret(const policy::Policy& policy, const Spot& folder, const std::string& name) {

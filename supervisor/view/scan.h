@@ -26,6 +26,7 @@ struct Spot {
 
 struct Findings {
   std::set<std::string> secrets;
+  std::set<std::string> secret_files;     // Those of them that are regular files.
   std::set<std::string> tracked_secrets;  // Secret names that git tracks, masked or not.
   std::set<std::string> changed_secrets;  // Masked only because they differ from what git tracks.
   // Sockets that the host listens on, and folders that cannot be listed and so may hold anything.
@@ -36,6 +37,7 @@ struct Findings {
   std::set<std::string> fixed;  // Links on the way there, and licol's own files. No rule can lift these.
   std::set<std::string> git_targets;  // Where `.git` files lead.
   std::set<std::string> signposts;    // What the next scan must reach to find the aliases again.
+  bool is_partial = false;  // `enters` kept the scan out of a folder, and git was not asked what it tracks.
 };
 
 struct Survey {

@@ -1,0 +1,121 @@
+#include "supervisor/daemon/relay.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <deque>
+
+#include "sandbox/os/process.h"
+#include "sandbox/privileges.h"
+#include "sandbox/seccomp/filter.h"
+#include "supervisor/daemon/protocol.h"
+
+namespace licol::daemon {
+namespace {
+
+// So few that sending never waits for the judge.
+constexpr std::size_t kMostBeforeJudge = 16;
+
+class Relay {
+ public:
+  Relay(const sandbox::Fanotify& group, const Channel& judge, pid_t supervisor)
+      : group_(group), judge_(judge), supervisor_(supervisor) {}
+
+  // Returns when the judge has gone or broken the protocol. From then on every open waits.
+  Result<> serve() {
+    TRY(judge_.send(Opening{}));
+    while (true) {
+      std::array<pollfd, 2> sources{{{judge_.fd(), POLLIN, 0}, {group_.fd(), POLLIN, 0}}};
+      TRY(sys(TEMP_FAILURE_RETRY(poll(sources.data(), sources.size(), -1)), "wait for opens"));
+      if (sources[0].revents != 0) TRY(obey());
+      if (sources[1].revents != 0) take_opens();
+      for (; sent_ < std::min(held_.size(), kMostBeforeJudge); ++sent_)
+        TRY(judge_.send(Opening{held_[sent_].process}, std::array{held_[sent_].file.get()}));
+    }
+  }
+
+ private:
+  void take_opens() {
+    for (sandbox::HeldOpen& open : group_.take()) {
+      // The broker works in the jail's mounts, and has judged the name already.
+      if (open.process == supervisor_) {
+        group_.answer(open, true);
+      } else {
+        held_.push_back(std::move(open));
+      }
+    }
+  }
+
+  Result<> obey() {
+    const Verdict verdict = TRY(judge_.receive<Verdict>()).message;
+    if (verdict == Verdict::ping) return judge_.send(Opening{});
+    if (verdict == Verdict::forget) return group_.forget_all();
+    if (sent_ == 0 || verdict > Verdict::remember) return fail_with(EPROTO, "serve the judge");
+    if (verdict == Verdict::remember) group_.remember(held_.front().file);
+    group_.answer(held_.front(), verdict != Verdict::deny);
+    held_.pop_front();
+    --sent_;
+    return {};
+  }
+
+  const sandbox::Fanotify& group_;
+  const Channel& judge_;
+  pid_t supervisor_;
+  std::deque<sandbox::HeldOpen> held_;
+  std::size_t sent_ = 0;  // So many of them are with the judge.
+};
+
+Result<> close_all_but(std::array<int, 4> kept) {
+  std::ranges::sort(kept);
+  unsigned first = kChannelFd;
+  for (const int fd : kept) {
+    const auto number = static_cast<unsigned>(fd);
+    if (first < number) TRY(sys(close_range(first, number - 1, 0), "close the keeper's descriptors"));
+    first = number + 1;
+  }
+  TRY(sys(close_range(first, ~0U, 0), "close the keeper's descriptors"));
+  return {};
+}
+
+Result<> confine_relay(std::array<int, 4> kept) {
+  // What ends licold, by its name or its process group, must not end both holders of the group at once.
+  prctl(PR_SET_NAME, "open-guard", 0, 0, 0);
+  TRY(sys(setsid(), "leave licold's session"));
+  sigset_t all;
+  sigfillset(&all);
+  TRY(sys(sigprocmask(SIG_BLOCK, &all, nullptr), "block signals"));
+  // Each open that waits takes a descriptor.
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+  TRY(close_all_but(kept));
+  TRY(sandbox::drop_privileges());
+  return sandbox::load_own_filter(sandbox::relay_program());
+}
+
+}  // namespace
+
+Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& judge, const Fd& init) {
+  const pid_t supervisor = getppid();
+  const Fd keeper = hold_process(getpid());
+  if (!keeper) return fail_with(errno, "hold licold");
+  const pid_t child = TRY(sys(fork(), "make a process for the open guard"));
+  if (child > 0) {
+    Fd relay = hold_process(child);
+    if (!relay) return fail_with(errno, "hold the open guard");
+    return relay;
+  }
+  if (!confine_relay({group.fd(), judge.fd(), init.get(), keeper.get()})) _exit(125);
+  Relay relay(group, judge, supervisor);
+  std::ignore = relay.serve();
+  close(judge.fd());
+  await_end(init);
+  await_end(keeper);
+  _exit(0);
+}
+
+}  // namespace licol::daemon

@@ -1,0 +1,53 @@
+#include "supervisor/view/guarded_mounts.h"
+
+#include <fcntl.h>
+
+#include <map>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/mount_table.h"
+#include "sandbox/os/text.h"
+
+namespace licol::view {
+namespace {
+
+bool is_covered(const std::string& path, const sandbox::View& view) {
+  return std::ranges::any_of(view.masked, [&](const std::string& mask) { return is_within(path, mask); }) ||
+         std::ranges::count(view.substitutes, path, &sandbox::Substitute::path) > 0;
+}
+
+}  // namespace
+
+Result<std::vector<Fd>> open_guarded_mounts(const Plan& plan, const sandbox::JailRoot& root) {
+  std::vector<Fd> opened;
+  if (plan.guarded.empty()) return opened;
+  const std::string table = TRY(read_file(root.fd().get(), "proc/1/mountinfo", kMaxMountTableBytes));
+  const std::vector<MountLine> mounts = parse_mount_table(table);
+  std::map<std::uint64_t, const MountLine*> by_id;
+  for (const MountLine& mount : mounts) by_id[mount.id] = &mount;
+
+  for (const MountLine& mount : mounts) {
+    // The kernel allows no such mark on a /proc.
+    if (!plan.is_guarded(mount.path) || mount.type == "proc" || is_covered(mount.path, plan.view)) continue;
+    auto top = root.open(mount.path, O_PATH | O_NOFOLLOW);
+    if (top && examine(top->get()).value_or(Status{}).mount == mount.id) {
+      opened.push_back(std::move(*top));
+      continue;
+    }
+    // The jail cannot reach it either if another mount hides it, or a folder above it is closed to the user.
+    const auto hides_it = [&](const MountLine& other) {
+      if (other.id == mount.id || !is_within(mount.path, other.path)) return false;
+      for (auto above = by_id.find(mount.parent); above != by_id.end();
+           above = by_id.find(above->second->parent)) {
+        if (above->first == other.id) return false;
+        if (above->second->parent == above->first) break;
+      }
+      return true;
+    };
+    if (!failed_with(top, EACCES) && std::ranges::none_of(mounts, hides_it))
+      return fail("the mount at {} moved before it could be guarded", mount.path);
+  }
+  return opened;
+}
+
+}  // namespace licol::view

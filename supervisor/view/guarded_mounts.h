@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "sandbox/broker/zones.h"
+#include "supervisor/view/plan.h"
+
+namespace licol::view {
+
+// The mounts of a built jail that the open guard must mark: each guarded tree, and all that is mounted in it.
+[[nodiscard]] Result<std::vector<Fd>> open_guarded_mounts(const Plan& plan, const sandbox::JailRoot& root);
+
+}  // namespace licol::view
