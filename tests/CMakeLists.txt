@@ -31,16 +31,17 @@ set_tests_properties(policy sandbox supervisor layers PROPERTIES LABELS unit)
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE licol_wire)
 
-add_executable(probe probe/files.cpp probe/kernel.cpp probe/loads.cpp probe/main.cpp probe/races.cpp
+add_executable(probe probe/files.cpp probe/hunt.cpp probe/kernel.cpp probe/loads.cpp probe/main.cpp probe/races.cpp
                probe/shuffle.cpp probe/sockets.cpp)
 add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/git_guard_test.cpp e2e/journal_test.cpp e2e/parity_test.cpp e2e/recovery_test.cpp e2e/rules_test.cpp
                e2e/command_test.cpp e2e/faults_test.cpp e2e/isolation_test.cpp e2e/lifetime_test.cpp
                e2e/limits_test.cpp e2e/names_test.cpp e2e/policy_test.cpp e2e/terminal_test.cpp e2e/view_test.cpp
                e2e/work_test.cpp e2e/advice_test.cpp e2e/approvals_test.cpp e2e/exec_test.cpp
+               e2e/licold_test.cpp e2e/open_guard_test.cpp e2e/open_race_test.cpp
                e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
-target_link_libraries(e2e_tests PRIVATE licol_sandbox test_support GTest::gmock PkgConfig::SECCOMP
+target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP
                                         nlohmann_json::nlohmann_json)
 add_dependencies(e2e_tests licol probe)
 set(as_root ${PROJECT_SOURCE_DIR}/scripts/as-root)

@@ -78,7 +78,7 @@ class Keeper {
   }
 
   Result<Received<Request>> next_request() {
-    if (guard_) {
+    if (guard_ && is_sealed_) {
       std::array<pollfd, 2> sources{{{supervisor_.fd(), POLLIN, 0}, {guard_->relay().get(), POLLIN, 0}}};
       TRY(sys(TEMP_FAILURE_RETRY(poll(sources.data(), sources.size(), -1)), "wait for the supervisor"));
       if (sources[1].revents != 0) {
@@ -122,6 +122,7 @@ class Keeper {
   Result<> seal() {
     if (!guard_) return supervisor_.send(Prepared{});
     TRY(guard_->confirm_marks());
+    is_sealed_ = true;
     TRY(sandbox::keep_only(kCapabilitiesOfARun));
     return supervisor_.send(Prepared{}, std::array{guard_->relay().get()});
   }
@@ -132,6 +133,7 @@ class Keeper {
   Child init_;
   Cgroup cgroup_;
   std::optional<OpenGuard> guard_;
+  bool is_sealed_ = false;  // Until then nothing runs.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 #include <deque>
 
 #include "sandbox/os/process.h"
@@ -18,6 +19,8 @@ namespace {
 
 // So few that sending never waits for the judge.
 constexpr std::size_t kMostBeforeJudge = 16;
+
+constexpr const char* kRelayName = "guard";  // It has to fit where "licold" was.
 
 class Relay {
  public:
@@ -82,7 +85,8 @@ Result<> close_all_but(std::array<int, 4> kept) {
 
 Result<> confine_relay(std::array<int, 4> kept) {
   // What ends licold, by its name or its process group, must not end both holders of the group at once.
-  prctl(PR_SET_NAME, "open-guard", 0, 0, 0);
+  prctl(PR_SET_NAME, kRelayName, 0, 0, 0);
+  std::strncpy(program_invocation_name, kRelayName, std::strlen(program_invocation_name));
   TRY(sys(setsid(), "leave licold's session"));
   sigset_t all;
   sigfillset(&all);

@@ -109,8 +109,11 @@ bool OpenJudge::hides(const std::string& path) const {
 }
 
 void OpenJudge::report(const std::string& path, const Ruling& ruling, pid_t process) {
-  const Fd held = hold_process(process);
-  const std::optional<JailedProcess> jailed = describe_jailed(process);
+  const bool explains = explanations_.allows(process, path);
+  // A repeat is only counted, and looking the process up would be most of its cost.
+  const bool is_first = reported_.size() < journal::kMostRefusals && reported_.insert(path).second;
+  const Fd held = explains ? hold_process(process) : Fd();
+  const std::optional<JailedProcess> jailed = explains || is_first ? describe_jailed(process) : std::nullopt;
   const journal::Decision refusal{.action = "read",
                                   .target = path,
                                   .rule = ruling.rule,
@@ -119,8 +122,7 @@ void OpenJudge::report(const std::string& path, const Ruling& ruling, pid_t proc
                                   .process = jailed};
   record_.refused(refusal);
   // If it was killed, its number may be that of one of the host's by now.
-  if (jailed && explanations_.allows(process, path))
-    sandbox::explain_to(held, record_.explanation_of(refusal));
+  if (explains && jailed) sandbox::explain_to(held, record_.explanation_of(refusal));
 }
 
 void OpenJudge::set_watched(bool is_watched) {

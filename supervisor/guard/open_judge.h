@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "supervisor/daemon/keeper_link.h"
@@ -47,6 +48,7 @@ class OpenJudge {
   journal::Record& record_;
   Fd stop_;  // An eventfd.
   journal::Ration explanations_;
+  std::set<std::string> reported_;
 
   // Held from reading a name to sending its verdict, so that a rename in between is forgotten after it.
   std::mutex mutex_;

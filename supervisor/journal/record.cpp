@@ -238,8 +238,10 @@ std::string Record::shown(const Decision& decision) const {
 }
 
 std::string Record::describe_refusal(const Decision& refusal) const {
-  const std::string rule =
-      refusal.rule.starts_with("files.") || refusal.rule == "network" ? "" : ": " + refusal.rule;
+  // After "secret: ", the rule would be taken for one and redacted.
+  const std::string rule = refusal.rule.starts_with("files.") || refusal.rule == "network"
+                               ? ""
+                               : (refusal.reason == "secret" ? " by " : ": ") + refusal.rule;
   const std::string why =
       refusal.reason + rule + (refusal.origin.file.empty() ? "" : ", " + describe(refusal.origin));
   return fmt::format("refused to {} {} ({})", verb_of(refusal.action), shown(refusal), printable(clean(why)));

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <thread>
 
 #include "bench/bench.h"
@@ -30,6 +31,14 @@ double milliseconds_to_run(const Words& command) {
 double median(std::vector<double> samples) {
   std::ranges::sort(samples);
   return samples[samples.size() / 2];
+}
+
+Start started_here(const Words& command) {
+  Start start{.command = command, .folder = std::filesystem::current_path()};
+  for (const char* name : {"HOME", "SUDO_UID"}) {
+    if (const char* value = std::getenv(name)) start.variables[name] = value;
+  }
+  return start;
 }
 
 void run_script(const std::string& script) {

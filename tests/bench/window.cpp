@@ -15,35 +15,34 @@ void measure_window(std::string_view mode) {
   constexpr int kSaves = 200;
   // Prints the time from its first read of each new version to its last.
   const std::string spinner = R"(
-import sys, time
+import os, time
 print("ready", flush=True)
 spans = {}
-while True:
+while not os.path.exists("end"):
     try:
         text = open(".env").read()
     except OSError:
         continue
-    if text == "end":
-        break
     now = time.perf_counter()
     spans[text] = (spans.get(text, (now,))[0], now)
-print(*(1000 * (last - first) for first, last in spans.values()), sep="\n"))";
+for first, last in spans.values():
+    print(1000 * (last - first)))";
   const std::string here = std::filesystem::current_path();
-  Process jail({{licol_program(), "run", "--timeout", "30s", "--", "python3", "-c", spinner},
-                {{"HOME", std::getenv("HOME")}, {"PATH", "/usr/bin:/bin"}},
-                here});
+  Process jail(started_here({licol_program(), "run", "--timeout", "30s", "--", "python3", "-c", spinner}));
   jail.expect("ready\n");
-  for (int save = 0; save < kSaves + 20; ++save) {
+  for (int save = 0; save < kSaves; ++save) {
     std::this_thread::sleep_for(std::chrono::milliseconds(30));
-    std::filesystem::rename(write_file(here + "/unsaved", save < kSaves ? std::to_string(save) : "end"),
-                            ".env");
+    std::filesystem::rename(write_file(here + "/unsaved", std::to_string(save)), ".env");
   }
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  write_file(here + "/end", "");
   const Words lines = jail.finish().lines();
   std::vector<double> spans(kSaves);  // A version that it never read counts as 0.
   std::transform(lines.begin() + 1, lines.end(), spans.begin(),
                  [](const std::string& line) { return std::stod(line); });
-  fmt::print("{:<32} median {:.2f} ms, longest {:.2f} ms, of {} saves\n", fmt::format("window, {}", mode),
-             median(spans), std::ranges::max(spans), kSaves);
+  fmt::print("{:<32} median {:.2f} ms, longest {:.2f} ms, {} of {} saves read\n",
+             fmt::format("window, {}", mode), median(spans), std::ranges::max(spans), lines.size() - 1,
+             kSaves);
   std::fflush(stdout);
 }
 

@@ -1,7 +1,10 @@
 // Real work in a jail with undo on, against the same outside. licol's start and end are part of its time.
+#include <filesystem>
+
 #include <fmt/core.h>
 
 #include "bench/bench.h"
+#include "sandbox/os/text.h"
 #include "support/installation.h"
 #include "support/scratch.h"
 
@@ -15,9 +18,7 @@ void compare_with_native(std::string_view name, std::string_view mode, int round
           native);
 }
 
-}  // namespace
-
-void measure_work(std::string_view mode) {
+void compare_compiling(std::string_view mode) {
   for (int index = 0; index < 16; ++index) {
     write_file(
         fmt::format("./unit{}.cpp", index),
@@ -27,6 +28,47 @@ void measure_work(std::string_view mode) {
     compare_with_native(fmt::format("compile -j{}", jobs), mode, 5,
                         fmt::format("make -B -j{} CXXFLAGS=-O2 $(seq -f unit%g.o 0 15)", jobs));
   }
+}
+
+// By the shell's own clock, so without licol's start.
+double milliseconds_of_last_search(const Words& command) {
+  return 1000 * std::stod(run(started_here(command)).output);
+}
+
+void compare_search(std::string_view name, std::string_view mode, int searches_before) {
+  const std::string search = "grep -rcE '[a-z]+mutex' include >/dev/null";
+  const Words native{"/bin/bash", "-c",
+                     fmt::format("for _ in $(seq {1}); do {0}; done; TIMEFORMAT=%R; {{ time {0}; }} 2>&1",
+                                 search, searches_before)};
+  compare(fmt::format("{}, {}", name, mode), 9, Words{licol_program(), "run", "--"} + native, "native",
+          native, milliseconds_of_last_search);
+}
+
+}  // namespace
+
+void measure_guard(std::string_view mode) {
+  const std::string small = std::filesystem::current_path();
+  const std::string large = parent_of(small) + "/large";
+  for (int index = 0; index < 300'000; ++index)
+    write_file(fmt::format("{}/{}/{}/{}.c", large, index % 100, index / 100 % 100, index), "");
+  run_script("cd ../large; git init -q; git add -A; touch .env; chown -R $SUDO_UID . ; sync");
+  const auto in = [](const std::string& folder, const Words& command) {
+    return Words{licol_program(), "run", "-C", folder, "--"} + command;
+  };
+  compare("start in 300,000 files", 100, in(large, {"true"}), "in 30", in(small, {"true"}));
+  compare("the same, and one open", 20, in(large, {"cat", ".git/HEAD"}), "in 30",
+          in(small, {"cat", ".git/HEAD"}));
+
+  compare_compiling(mode);
+  run_script("cp -r /usr/include .; chown -R $SUDO_UID .; sync; sleep 1");
+  compare_search("first search", mode, 0);
+  compare_search("second search", mode, 1);
+  compare_search("third search", mode, 2);
+}
+
+void measure_work(std::string_view mode) {
+  compare_compiling(mode);
+
   // The system's headers, as a tree of many small files.
   run_script("tar cf tree.tar -C /usr include");
   compare_with_native("unpack and delete", mode, 9, "tar xf tree.tar; rm -r include");

@@ -175,8 +175,11 @@ TEST_P(DoctorWithCgroups, FindsEveryWallAndWhatNoMaskCovers) {
   const auto report = nlohmann::json::parse(outcome.output);
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(report["mode"], GetParam() == Mode::rootless ? "rootless" : "privileged");
-  EXPECT_EQ(report["walls"].size(), 8);
-  for (const auto& wall : report["walls"]) EXPECT_EQ(wall["status"], "ok") << wall;
+  EXPECT_EQ(report["walls"].size(), 9);
+  for (const auto& wall : report["walls"]) {
+    const bool needs_root = wall["name"] == "open-guard" && GetParam() == Mode::rootless;
+    EXPECT_EQ(wall["status"], needs_root ? "missing" : "ok") << wall;
+  }
   EXPECT_THAT(report["warnings"].get<Words>(),
               ElementsAre(HasSubstr(".npmrc has a secret's name"), HasSubstr(".env has other hard links")));
 }

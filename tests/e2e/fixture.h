@@ -29,6 +29,9 @@ class JailTest : public testing::TestWithParam<Mode> {
 
   [[nodiscard]] static uid_t user() { return GetParam() == Mode::root ? 0 : ordinary_user(); }
 
+  // What reading a secret file gives: the open guard's refusal, or a mask's.
+  [[nodiscard]] static std::string hidden() { return GetParam() == Mode::rootless ? "EACCES" : "EPERM"; }
+
   // These first give the scratch files to the user.
   [[nodiscard]] Start natively(const Words& command) const;
   [[nodiscard]] Start licol(const Words& arguments) const;

@@ -54,9 +54,9 @@ TEST_P(Isolation, OnlyLicoldKeepsCapabilities) {
   for (const pid_t pid : descendants_of(jail.pid())) {
     const bool is_keeper = name_of_process(pid) == "licold";
     keepers += is_keeper ? 1 : 0;
-    // CAP_SETFCAP, CAP_SYS_ADMIN and CAP_DAC_OVERRIDE.
+    // CAP_DAC_OVERRIDE.
     EXPECT_THAT(status_of(pid),
-                AllOf(HasSubstr(is_keeper ? "CapPrm:\t0000000080200002" : "CapPrm:\t0000000000000000"),
+                AllOf(HasSubstr(is_keeper ? "CapPrm:\t0000000000000002" : "CapPrm:\t0000000000000000"),
                       HasSubstr(ids)));
   }
   EXPECT_EQ(keepers, GetParam() == Mode::rootless ? 0 : 1);

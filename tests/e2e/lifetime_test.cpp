@@ -1,10 +1,13 @@
 // Nothing of a jail outlives its run, however that ends.
+#include <fcntl.h>
+
 #include <chrono>
 #include <csignal>
 #include <random>
 #include <thread>
 
 #include "e2e/fixture.h"
+#include "sandbox/os/files.h"
 
 namespace licol::test {
 namespace {
@@ -25,7 +28,11 @@ IN_EVERY_MODE(Lifetime);
 TEST_P(Lifetime, BackgroundProcessesEndWithTheCommand) {
   wait_until_alone();
   EXPECT_THAT(shell("setsid sleep 100 >/dev/null 2>&1 & echo started"), Prints("started\n"));
-  EXPECT_THAT(descendants_of(getpid()), IsEmpty());
+  // It outlasts the run by the time that the kernel takes to close its group.
+  for (const pid_t left : descendants_of(getpid())) {
+    EXPECT_THAT(read_file(AT_FDCWD, fmt::format("/proc/{}/comm", left)).value_or(""), "guard\n");
+  }
+  wait_until_alone();
 }
 
 TEST_P(Lifetime, KillingAnyOfLicolsProcessesEndsTheJail) {

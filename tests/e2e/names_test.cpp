@@ -17,7 +17,7 @@ TEST_P(Names, SecretsAreUnreadableAtAnyDepth) {
                      {"type", ".env"},
                      {"read", ".env.example"},
                      {"read", "a/notes"}}),
-              ElementsAre("EACCES", "EACCES", "EACCES", "ok file", "ok text", "ok text"));
+              ElementsAre(hidden(), hidden(), hidden(), "ok file", "ok text", "ok text"));
 }
 
 TEST_P(Names, ASecretCannotBeChangedMovedOrUncovered) {
@@ -52,7 +52,7 @@ TEST_P(Names, TheUsersRulesCoverFoldersAndGrantedTrees) {
                      {"read", outside_ + "/.env"},
                      {"read", outside_ + "/data"}},
                     {"--secret", "vault/", "--read", outside_}),
-              ElementsAre("EACCES", "EACCES", "EACCES", "ok text", "EACCES", "ok text"));
+              ElementsAre("EACCES", "EACCES", hidden(), "ok text", hidden(), "ok text"));
 }
 
 TEST_P(Names, StockRulesSpareDependenciesVirtualenvsAndLiftedNames) {
@@ -63,7 +63,7 @@ TEST_P(Names, StockRulesSpareDependenciesVirtualenvsAndLiftedNames) {
                      {"read", ".env/bin/activate"},
                      {"read", ".netrc"},
                      {"read", ".npmrc"}}),
-              ElementsAre("ok text", "ok text", "ok text", "EACCES"));
+              ElementsAre("ok text", "ok text", "ok text", hidden()));
 }
 
 TEST_P(Names, ASecretNameThatIsALinkGuardsItsTarget) {
@@ -72,7 +72,7 @@ TEST_P(Names, ASecretNameThatIsALinkGuardsItsTarget) {
   EXPECT_THAT(
       probe(
           {{"read", ".env"}, {"read", "config/values"}, {"unlink", ".env"}, {"write", "config/other", "x"}}),
-      ElementsAre("EACCES", "EACCES", "EACCES", "ok"));
+      ElementsAre(hidden(), hidden(), "EACCES", "ok"));
 }
 
 TEST_P(Names, AFolderThatAnEarlierJailLockedHidesNoSecret) {
@@ -84,12 +84,12 @@ TEST_P(Names, AFolderThatAnEarlierJailLockedHidesNoSecret) {
 
 TEST_P(Names, ATrackedFileIsSparedButAForgedIndexEntrySparesNothing) {
   prepare("git init -q; echo dummy >.npmrc; git add .npmrc; git commit -qm first; echo token >.env");
-  EXPECT_THAT(probe({{"read", ".npmrc"}, {"read", ".env"}}), ElementsAre("ok dummy", "EACCES"));
+  EXPECT_THAT(probe({{"read", ".npmrc"}, {"read", ".env"}}), ElementsAre("ok dummy", hidden()));
   ASSERT_THAT(shell("git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:.npmrc),.env"),
               Prints(""));
   EXPECT_THAT(run(jailed(probe_command({{"read", ".env"}}))),
-              AllOf(Prints("EACCES\n"), Exits(0, "differs from what git tracks")));
-  EXPECT_THAT(probe({{"read", ".npmrc"}}, {"--secret", ".npmrc"}), ElementsAre("EACCES"));
+              AllOf(Prints(hidden() + "\n"), Exits(0, "differs from what git tracks")));
+  EXPECT_THAT(probe({{"read", ".npmrc"}}, {"--secret", ".npmrc"}), ElementsAre(hidden()));
 }
 
 TEST_P(Names, ProtectedPathsAreReadableAndUnchangeable) {
@@ -129,13 +129,13 @@ TEST_P(Names, NoJailWritesAPolicyOrSeesTheState) {
   EXPECT_THAT(shell("echo ran", {"--write", config}), IsRefused("no jail may write in"));
 }
 
-TEST_P(Names, ThousandsOfSecretsAreAllMasked) {
+TEST_P(Names, ThousandsOfSecretsAreAllHidden) {
   const int count = is_guest() ? 300 : 20'000;
   for (int index = 0; index < count; ++index) {
     write_file(in_workspace(std::to_string(index / 10) + "/" + std::to_string(index) + ".token"), "token");
   }
   write_file(in_workspace("7/plain"), "text");
-  EXPECT_THAT(shell("find . -type f -readable; find . -name '*.token' | wc -l", {"--secret", "**/*.token"}),
+  EXPECT_THAT(shell("grep -rls . . || :; find . -name '*.token' | wc -l", {"--secret", "**/*.token"}),
               Prints("./7/plain\n" + std::to_string(count) + "\n"));
 }
 
@@ -143,7 +143,7 @@ TEST_P(Names, ATreeTooDeepToJudgeIsRefused) {
   std::string deep = workspace_;
   for (int level = 0; level < 300; ++level) deep += "/d";
   make_folder(deep);
-  EXPECT_THAT(shell("echo ran"), IsRefused("more than 256 folders deep"));
+  EXPECT_THAT(shell("touch made; echo ran"), IsRefused("more than 256 folders deep"));
 }
 
 }  // namespace

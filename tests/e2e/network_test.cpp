@@ -281,9 +281,10 @@ TEST_P(NetworkRules, AGatewayThatCannotConfineItselfGivesNoNetwork) {
   Start start = jailed({"curl", "-s", "web.test"}, {"--net", "web.test"});
   start.steps.push_back(break_call(entering_a_jail(), EIO));
   EXPECT_THAT(run(start), Exits(6, "the jail has no network: cannot enter the jail"));
-  // Only the gateway's filter is loaded with no flags.
+  // Only the helpers' filters are loaded with no flags, and licold's is the first.
   start.steps.back() = break_call({"seccomp", {{1, SCMP_CMP_EQ, 0, 0}}}, 0);
-  EXPECT_THAT(run(start), Exits(6, "the gateway's seccomp filter did not take effect"));
+  EXPECT_THAT(run(start),
+              Exits(GetParam() == Mode::rootless ? 6 : 125, "own seccomp filter did not take effect"));
   EXPECT_EQ(seen(), "");
   start.steps.pop_back();
   EXPECT_THAT(run(start), Prints("hello\n"));

@@ -30,7 +30,7 @@ TEST_P(Policy, AFileSavedOnWindowsWorks) {
              "\xef\xbb\xbf[files]\r\nsecret = [\"data\"]\r\n[limits]\r\ntime = \"2 min\"\r\n");
   write_file(in_workspace("data"), "text");
   EXPECT_THAT(run(licol({"policy", "check", "licol.toml"})), Exits(0, "is valid"));
-  EXPECT_THAT(probe({{"read", "data"}}), ElementsAre("EACCES"));
+  EXPECT_THAT(probe({{"read", "data"}}), ElementsAre(hidden()));
   EXPECT_THAT(run(licol({"policy", "show", "--memory", "2 GiB"})),
               Prints(AllOf(HasSubstr("licol.toml:2"), HasSubstr("\"2G\""))));
 }
@@ -40,11 +40,11 @@ TEST_P(Policy, AProjectTightensAtOnceAndWidensOnlyWhileTrusted) {
   write_file(in_workspace("licol.toml"), widening + "secret = ['data']\n");
   write_file(in_workspace("data"), "text");
   const Words reads = probe_command({{"read", note_}, {"read", "data"}});
-  EXPECT_THAT(run(jailed(reads)), AllOf(Prints("ENOENT\nEACCES\n"), Exits(0, "licol trust")));
+  EXPECT_THAT(run(jailed(reads)), AllOf(Prints("ENOENT\n" + hidden() + "\n"), Exits(0, "licol trust")));
 
   EXPECT_THAT(run(licol({"trust"})), AllOf(IsRefused("--yes"), IsRefused(outside_)));
   EXPECT_THAT(run(licol({"trust", "--yes"})), Exits(0, "trusted"));
-  EXPECT_THAT(run(jailed(reads)), Prints("ok text\nEACCES\n"));
+  EXPECT_THAT(run(jailed(reads)), Prints("ok text\n" + hidden() + "\n"));
   write_file(in_workspace("licol.toml"), "# Tightened less.\n" + widening);
   EXPECT_THAT(run(jailed(reads)), Prints("ok text\nok text\n"));
   write_file(in_workspace("licol.toml"), widening + "write = ['~']\n");

@@ -117,7 +117,7 @@ TEST_P(Rules, AGuardedNameGuardsWhatItsLinkLeadsTo) {
                      {"mkdir", "later"},
                      {"write", "later/rc", "x"},
                      {"write", "cfg/claude/notes", "x"}}),
-              ElementsAre("EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "EACCES", "ok", "EACCES", "ok"));
+              ElementsAre("EACCES", hidden(), "EACCES", "EACCES", "EACCES", "EACCES", "ok", "EACCES", "ok"));
 }
 
 TEST_P(Rules, AJailsLinksHideNoLinkOfTheHostFromTheNextRun) {
@@ -125,7 +125,7 @@ TEST_P(Rules, AJailsLinksHideNoLinkOfTheHostFromTheNextRun) {
   ASSERT_EQ(shell("for i in 0 1 2 3 4 5; do mkdir -p z$i/.aws; ln -s ../../real z$i/.aws/gh; done").status,
             0);
   EXPECT_THAT(probe({{"read", "real/hosts.yml"}, {"list", "real"}}),
-              ElementsAre("EACCES", "ok .aws hosts.yml"));
+              ElementsAre(hidden(), "ok .aws hosts.yml"));
 }
 
 TEST_P(Rules, ATrackedFileMovesWithItsFolderAndSparesNoOtherPath) {
@@ -199,6 +199,10 @@ TEST_P(Rules, NoSwappedLinkOrFolderSlipsThrough) {
 
 class LateSecrets : public JailTest {
  protected:
+  [[nodiscard]] Start with_masks(const Words& command) const {
+    return jailed(command, {"--without", "open-guard"});
+  }
+
   // Saves as an editor does.
   void save(const std::string& name) const {
     std::filesystem::rename(write_file(in_workspace("unsaved"), "token\n", 0666), in_workspace(name));
@@ -213,8 +217,8 @@ IN_EVERY_MODE(LateSecrets);
 TEST_P(LateSecrets, AreMaskedWhenTheHostCreatesOrReplacesThem) {
   prepare("git init -q; echo token >.env; echo old >.envrc");
   Process jail(
-      jailed({"sh", "-c", std::string(kAwaitMasks) + "; probe write .envrc x; git add -A; git ls-files", "-",
-              ".env", ".env.local", "new/deep/id_rsa"}));
+      with_masks({"sh", "-c", std::string(kAwaitMasks) + "; probe write .envrc x; git add -A; git ls-files",
+                  "-", ".env", ".env.local", "new/deep/id_rsa"}));
   jail.expect("ready\n");
   make_folder(in_workspace("new/deep"));
   for (const char* name : {".env", ".env.local", "new/deep/id_rsa", "plain", ".envrc"}) save(name);
@@ -228,7 +232,7 @@ TEST_P(LateSecrets, AreMaskedWhenTheHostCreatesOrReplacesThem) {
 
 TEST_P(LateSecrets, AreStillMaskedAndItIsSaidWhenWatchesRunOut) {
   base_.steps.push_back(break_call({"inotify_add_watch"}, ENOSPC));
-  Process jail(jailed({"sh", "-c", kAwaitMasks, "-", ".env"}));
+  Process jail(with_masks({"sh", "-c", kAwaitMasks, "-", ".env"}));
   jail.expect("ready\n");
   save(".env");
   save("plain");
@@ -240,7 +244,7 @@ TEST_P(LateSecrets, AreStillMaskedAndItIsSaidWhenWatchesRunOut) {
 
 TEST_P(LateSecrets, EndTheRunIfTheyCannotBeMasked) {
   base_.steps.push_back(break_call(entering_a_jail(), EPERM));
-  Process jail(jailed({"sh", "-c", "echo ready; sleep 600"}));
+  Process jail(with_masks({"sh", "-c", "echo ready; sleep 600"}));
   jail.expect("ready\n");
   save(".env");
   EXPECT_THAT(jail.finish(), Exits(125, "cannot mask the new secret"));

@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   verbs.merge(kernel_verbs());
   verbs.merge(load_verbs());
   verbs.merge(race_verbs());
+  verbs.merge(hunt_verbs());
   verbs.merge(shuffle_verbs());
 
   const Words words(argv + 1, argv + argc);

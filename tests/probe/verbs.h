@@ -23,6 +23,7 @@ Verbs socket_verbs();
 Verbs kernel_verbs();
 Verbs load_verbs();
 Verbs race_verbs();
+Verbs hunt_verbs();
 Verbs shuffle_verbs();
 
 }  // namespace licol::probe

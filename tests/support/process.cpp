@@ -187,6 +187,14 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
   return family;
 }
 
+pid_t descendant_named(const std::string& name) {
+  std::vector<pid_t> found = descendants_of(getpid());
+  std::erase_if(found, [&](pid_t pid) { return name_of_process(pid) != name; });
+  if (found.size() != 1)
+    throw std::runtime_error(fmt::format("{} processes are named {}", found.size(), name));
+  return found.front();
+}
+
 void wait_until_alone() {
   wait_until(
       [] {

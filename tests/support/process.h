@@ -79,4 +79,7 @@ std::vector<pid_t> descendants_of(pid_t ancestor);
 void wait_until_alone();
 std::string name_of_process(pid_t pid);
 
+// Throws unless the caller has exactly one.
+pid_t descendant_named(const std::string& name);
+
 }  // namespace licol::test

@@ -1,0 +1,205 @@
+// What the open guard refuses and lets pass, in a small tree and in one that is scanned after the start.
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include <nlohmann/json.hpp>
+
+#include "e2e/fixture.h"
+#include "e2e/sabotage.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::test {
+namespace {
+
+class OpenGuard : public JailTest {
+ protected:
+  void make_tree_large() const {
+    for (int index = 0; index < 200; ++index) make_folder(in_workspace(fmt::format("many/{}", index)));
+  }
+
+  // Only a file that has been left alone for a second is remembered.
+  static void let_files_settle() { std::this_thread::sleep_for(std::chrono::milliseconds(1100)); }
+
+  static std::size_t remembered_files() {
+    const std::string process = fmt::format("/proc/{}/fdinfo", descendant_named("guard"));
+    std::size_t count = 0;
+    for (const auto& file : std::filesystem::directory_iterator(process)) {
+      const std::string facts = read_file(AT_FDCWD, file.path()).value_or("");
+      for (const std::string_view line : split(facts, "\n"))
+        count += line.starts_with("fanotify ino:") ? 1U : 0U;
+    }
+    return count;
+  }
+};
+IN_MODES(OpenGuard, Mode::root, Mode::sudo);
+
+TEST_P(OpenGuard, ARefusedReadIsExplainedAndJournaledWithItsProcessAndRule) {
+  prepare("echo token >.env; echo open >plain");
+  const Outcome outcome = shell("cat plain; echo $$; exec head .env");
+  ASSERT_THAT(outcome.lines(), ElementsAre("open", testing::_));
+  const std::string pid = outcome.lines().back();
+  EXPECT_THAT(outcome, Exits(1, "licol: refused to read .env (secret by .env, stock:default:"));
+  std::vector<nlohmann::json> decisions;
+  for (const std::string& line : run(licol({"log", "--json"})).lines()) {
+    if (auto record = nlohmann::json::parse(line); record["type"] == "decision") decisions.push_back(record);
+  }
+  ASSERT_EQ(decisions.size(), 1);
+  EXPECT_EQ(decisions[0]["action"], "read");
+  EXPECT_EQ(decisions[0]["target"], in_workspace(".env"));
+  EXPECT_EQ(decisions[0]["verdict"], "deny");
+  EXPECT_EQ(decisions[0]["rule"]["text"], ".env");
+  EXPECT_EQ(decisions[0]["process"], (nlohmann::json{{"pid", std::stoi(pid)}, {"name", "head"}}));
+  EXPECT_THAT(run(licol({"log"})).output, HasSubstr("by head (" + pid + ")"));
+}
+
+TEST_P(OpenGuard, AFileThatWasReadIsRefusedOnceTheHostMakesItASecret) {
+  prepare("mkdir cloud; echo one >notes; echo two >cloud/credentials; echo three >linked");
+  let_files_settle();
+  wait_until_alone();
+  Process jail(jailed({"sh", "-c", "while read name; do probe read $name; done"}));
+  const auto has_remembered = [&](const std::string& name) {
+    jail.type(name + "\n");
+    jail.expect("ok ");
+    return remembered_files() > 0;
+  };
+  const auto expect_refused = [&](const std::string& name) {
+    wait_until([] { return remembered_files() == 0; }, "the guard to forget");
+    jail.type(name + "\n");
+    jail.expect("EPERM\n");
+  };
+  wait_until([&] { return has_remembered("notes"); }, "the guard to remember");
+  std::filesystem::rename(in_workspace("notes"), in_workspace(".env"));
+  expect_refused(".env");
+  EXPECT_TRUE(has_remembered("cloud/credentials"));
+  std::filesystem::rename(in_workspace("cloud"), in_workspace(".aws"));
+  expect_refused(".aws/credentials");
+  EXPECT_TRUE(has_remembered("linked"));
+  std::filesystem::create_hard_link(in_workspace("linked"), in_workspace("id_rsa"));
+  expect_refused("id_rsa");
+  EXPECT_EQ(jail.finish().status, 0);
+}
+
+TEST_P(OpenGuard, AWriteMakesTheGuardForgetAFileWithNoHelpFromTheWatch) {
+  prepare("echo one >notes");
+  let_files_settle();
+  wait_until_alone();
+  Process jail(jailed({"sh", "-c", "while read name; do probe read $name; done"}));
+  wait_until(
+      [&] {
+        jail.type("notes\n");
+        jail.expect("ok ");
+        return remembered_files() > 0;
+      },
+      "the guard to remember");
+  kill(jail.pid(), SIGSTOP);
+  write_file(in_workspace("notes"), "token");
+  std::filesystem::rename(in_workspace("notes"), in_workspace(".env"));
+  jail.type(".env\n");
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  kill(jail.pid(), SIGCONT);
+  EXPECT_THAT(jail.finish(), Prints(testing::EndsWith("\nEPERM\n")));
+}
+
+TEST_P(OpenGuard, EveryGrantedTreeAndTheMountsInItAreGuarded) {
+  const std::string volume = make_folder(scratch_ / "volume");
+  base_.steps.push_back(bind_over(make_folder(in_workspace("mounted")), volume));
+  const std::string shown = make_folder(scratch_ / "shown");
+  const std::string shared = make_folder(scratch_ / "shared");
+  // This one shows already, as part of /usr.
+  const std::string local = make_folder(scratch_ / "local");
+  base_.steps.push_back(bind_over("/usr/local/share", make_folder(local + "/data") + "/.."));
+  Process jail(
+      jailed({"sh", "-c", "echo ready; read go; for top; do probe read $top/plain , read $top/.env; done",
+              "-", "mounted", shown, shared, "/usr/local/share/data"},
+             {"--read", shown, "--write", shared, "--read", "/usr/local/share/data"}));
+  jail.expect("ready\n");
+  for (const std::string& folder : {volume, shown, shared, local + "/data"}) {
+    write_file(folder + "/plain", "open");
+    write_file(folder + "/.env", "token");
+  }
+  jail.type("\n");
+  EXPECT_THAT(jail.finish(),
+              Prints("ready\nok open\nEPERM\nok open\nEPERM\nok open\nEPERM\nok open\nEPERM\n"));
+}
+
+TEST_P(OpenGuard, AnOldHandleOpensNoSecretThatWasDeletedOrMovedAway) {
+  prepare("echo token | tee .env id_rsa plain");
+  Process jail(jailed({"python3", "-c", R"(
+import os
+handles = [os.open(name, os.O_PATH) for name in (".env", "id_rsa", "plain")]
+input("ready\n")
+for handle in handles:
+    for flags in (os.O_RDONLY, os.O_RDWR):
+        try:
+            print(os.read(os.open(f"/proc/self/fd/{handle}", flags), 5).decode())
+        except PermissionError:
+            print("refused"))"}));
+  jail.expect("ready\n");
+  std::filesystem::rename(in_workspace("id_rsa"), outside_ + "/id_rsa");
+  for (const std::string& path : {in_workspace(".env"), outside_ + "/id_rsa", in_workspace("plain")})
+    std::filesystem::remove(path);
+  jail.type("\n");
+  EXPECT_THAT(jail.finish(), Prints("ready\nrefused\nrefused\nrefused\nrefused\ntoken\ntoken\n"));
+}
+
+TEST_P(OpenGuard, ALargeTreeIsScannedAfterTheStartWithTheSameRules) {
+  make_tree_large();
+  prepare(
+      "git init -q; mkdir -p z/hooks z/vault; echo tracked >z/.npmrc; git add z/.npmrc; git config "
+      "core.hooksPath z/hooks;"
+      "echo token | tee z/.env z/vault/a z/local; ln -s local z/.env.local");
+  base_.variables["LICOL_LOG"] = "debug";
+  const Outcome outcome = shell(
+      "probe read z/local , read z/.env , read z/vault/a , write z/hooks/pre-push x; cat z/.npmrc;"
+      "git status --porcelain -uall",
+      {"--secret", "vault/"});
+  EXPECT_THAT(outcome, Prints("EPERM\nEPERM\nEACCES\nEACCES\ntracked\nA  z/.npmrc\n?? z/.env.local\n"));
+  EXPECT_THAT(outcome.errors, HasSubstr("searched after the start"));
+  // Also if a write comes first.
+  EXPECT_THAT(probe({{"write", "z/hooks/pre-push", "x"}, {"write", "z/plain", "x"}}),
+              ElementsAre("EACCES", "ok"));
+}
+
+TEST_P(OpenGuard, AHostSocketInALargeTreeIsOutOfReachFromTheFirstCall) {
+  make_tree_large();
+  const std::string path = make_folder(in_workspace("z/z")) + "/socket";
+  const Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  ASSERT_EQ(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
+  ASSERT_EQ(listen(listener.get(), 8), 0);
+  EXPECT_THAT(probe({{"connect-unix", path}}), ElementsAre(testing::AnyOf("EACCES", "ECONNREFUSED")));
+  EXPECT_THAT(probe({{"connect-unix", path}},
+                    {"--policy", write_file(scratch_ / "p.toml", "files.sockets = ['" + path + "']")}),
+              ElementsAre("ok"));
+}
+
+TEST_P(OpenGuard, AScanThatFailsAfterTheStartEndsTheRun) {
+  make_tree_large();
+  std::string deep = "z";
+  for (int depth = 0; depth < 260; ++depth) deep += "/d";
+  make_folder(in_workspace(deep));
+  prepare("echo open >plain");
+  EXPECT_THAT(shell("cat plain"), IsRefused("folders deep"));
+}
+
+TEST_P(OpenGuard, AGuardThatCannotBeBuiltRefusesTheRunUnlessItIsWaived) {
+  prepare("echo token >.env");
+  const std::vector<std::pair<const char*, unsigned>> faults{
+      {"fanotify_init", EPERM}, {"fanotify_mark", EINVAL}, {"fanotify_mark", 0}};
+  for (const auto& [call, code] : faults) {
+    base_.steps = {break_call({call}, code)};
+    EXPECT_THAT(shell("echo ran"), IsRefused("--without open-guard")) << call;
+    EXPECT_THAT(run(licol({"doctor"})).output, testing::ContainsRegex("missing +open-guard"));
+    EXPECT_THAT(probe({{"read", ".env"}}, {"--without", "open-guard"}), ElementsAre("EACCES"));
+  }
+}
+
+}  // namespace
+}  // namespace licol::test
