@@ -16,7 +16,7 @@ namespace licol::view {
 namespace {
 
 // Folders, and blocks of their entries. A tree this small is scanned sooner than a jail is built.
-constexpr std::uint64_t kEffortBeforeStart = 64;
+constexpr std::uint64_t kEffortBeforeStart = 48;
 constexpr std::uint64_t kFolderBlockBytes = 4096;
 
 Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan,

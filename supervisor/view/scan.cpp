@@ -62,9 +62,12 @@ bool is_git_folder(const Spot& spot, const std::vector<FolderEntry>& entries) {
 
 class Scanner {
  public:
-  explicit Scanner(const Survey& survey) : survey_(survey), policy_(survey.policy) {}
+  enum class Scope : std::uint8_t { whole, news };
+
+  Scanner(const Survey& survey, Scope scope) : survey_(survey), policy_(survey.policy), scope_(scope) {}
 
   Result<> scan_tree(const Tree& tree) {
+    has_left_tree_ = false;
     const auto top = open_without_links(AT_FDCWD, tree.path, O_PATH);
     if (failed_with(top, ENOENT)) return {};
     if (!top) return tl::unexpected(top.error());
@@ -89,7 +92,7 @@ class Scanner {
     return visit_all(*folder, entries, spot);
   }
 
-  Result<Findings> finish(bool wants_whole) {
+  Result<Findings> finish() {
     // Walking one may add more.
     while (!unwalked_.empty() && findings_.aliases.size() <= kMaxAliases) {
       const auto [tree, hops] = std::move(unwalked_.back());
@@ -101,7 +104,6 @@ class Scanner {
       return fail("more than {} bare repositories and links lead to guarded names, such as {}", kMaxAliases,
                   findings_.aliases.back().path);
     }
-    findings_.is_partial = wants_whole && has_passed_over_;
     settle_secret_files();
     return std::move(findings_);
   }
@@ -217,7 +219,7 @@ class Scanner {
     }
     if (!folder) return fail_with(folder.error().code, "look for secrets in {}", spot.path);
     if (survey_.enters(spot, *folder)) return list(*folder, spot);
-    has_passed_over_ = true;
+    if (scope_ == Scope::whole) findings_.is_partial = has_left_tree_ = true;
     return {};
   }
 
@@ -255,7 +257,7 @@ class Scanner {
       const bool is_granted = mount != nullptr && mount->kind == MountKind::socket;
       if (!is_granted && may_be_listening(folder, entry.name)) findings_.unsafe.insert(spot.path);
     }
-    if (entry.type != S_IFDIR || spot.shallow || is_elsewhere(spot) ||
+    if (entry.type != S_IFDIR || has_left_tree_ || spot.shallow || is_elsewhere(spot) ||
         is_git_object_store(folder, spot.known_path)) {
       return {};
     }
@@ -299,25 +301,26 @@ class Scanner {
 
   const Survey& survey_;
   const policy::Policy& policy_;
+  Scope scope_;
   std::map<std::string, bool> secret_files_;    // With whether each stays one if git tracks it.
   std::vector<std::pair<Tree, int>> unwalked_;  // With the number of links that led there.
   int hops_ = 0;
-  bool has_passed_over_ = false;
+  bool has_left_tree_ = false;
   Findings findings_;
 };
 
 }  // namespace
 
 Result<Findings> scan(const Survey& survey) {
-  Scanner scanner(survey);
+  Scanner scanner(survey, Scanner::Scope::whole);
   for (const Tree& tree : survey.trees) TRY(scanner.scan_tree(tree));
-  return scanner.finish(true);
+  return scanner.finish();
 }
 
 Result<Findings> rescan(const Survey& survey, const Spot& folder, const std::vector<std::string>& names) {
-  Scanner scanner(survey);
+  Scanner scanner(survey, Scanner::Scope::news);
   TRY(scanner.scan_entries(folder, names));
-  return scanner.finish(false);
+  return scanner.finish();
 }
 
 bool may_be_secret(const policy::Policy& policy, const Spot& folder, const std::string& name) {

@@ -50,6 +50,7 @@ struct Survey {
   std::string users_hooks_path;  // core.hooksPath in the user's own settings.
 };
 
+// Once `enters` says no, no further folder of that tree is entered.
 [[nodiscard]] Result<Findings> scan(const Survey& survey);
 
 // Looks again at some entries of a folder, or with no names at all of them. `enters` is asked only about the
