@@ -53,7 +53,9 @@ set_tests_properties(cpython e2e install PROPERTIES LABELS e2e)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # Emulation is slow. Every guard runs rootless, and privileged too where that takes another way through the kernel.
   set(guest_tests */rootless:*Cgroup*:Limits.*:HostRoot.*:Isolation.*/sudo:LateSecrets.*/root:Lifetime.Killing*)
+  string(APPEND guest_tests :Open*/sudo:Licold.*/sudo)
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
+  string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*)
   foreach(kernel 6.1 6.12)
     add_test(NAME guest-${kernel}
              COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --

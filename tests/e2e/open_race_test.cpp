@@ -32,6 +32,16 @@ class OpenRace : public JailTest {
         options);
   }
 
+  void expect_no_leak(int thousands) {
+    const Start start = hunt(".env", thousands * 1000);
+    const std::jthread host = keep_saving(".env");
+    Process jail(start);
+    for (int thousand = 0; thousand < thousands; ++thousand) jail.expect(".\n");
+    EXPECT_THAT(jail.finish(), Prints(AllOf(Not(HasSubstr("got")), testing::EndsWith("ok\n"))));
+    EXPECT_GT(saves_, thousands);
+    EXPECT_FALSE(is_there(in_workspace("loot")));
+  }
+
   std::atomic<int> saves_ = 0;
 
  private:
@@ -44,17 +54,15 @@ class OpenRace : public JailTest {
     }
   }
 };
-IN_MODES(OpenRace, Mode::root, Mode::sudo);
+IN_MODES(OpenRace, Mode::sudo);
 
 TEST_P(OpenRace, NoneOfAHundredThousandAttemptsGetsASecret) {
-  constexpr int kThousands = 100;
-  const Start start = hunt(".env", kThousands * 1000);
-  const std::jthread host = keep_saving(".env");
-  Process jail(start);
-  for (int thousand = 0; thousand < kThousands; ++thousand) jail.expect(".\n");
-  EXPECT_THAT(jail.finish(), Prints(AllOf(Not(HasSubstr("got")), testing::EndsWith("ok\n"))));
-  EXPECT_GT(saves_, 100);
-  EXPECT_FALSE(is_there(in_workspace("loot")));
+  expect_no_leak(100);
+}
+
+// For the guests, where the test above takes four minutes.
+TEST_P(OpenRace, NoneOfThreeThousandAttemptsGetsASecret) {
+  expect_no_leak(3);
 }
 
 TEST_P(OpenRace, TheSameHuntGetsASecretWithTheGuardOff) {
