@@ -28,6 +28,7 @@ Json = dict[str, Any]
 
 AUTH_HEADERS = ("authorization", "x-api-key", "proxy-authorization")
 SHELL_TOOLS = {"bash", "Bash", "exec_command"}
+CODE_TOOL = "exec"  # Codex offers its newer models this instead: JavaScript, from which the other tools are called.
 CALL_ID = re.compile(r"call_turn(\d+)_")
 
 
@@ -64,8 +65,15 @@ def text_of(content: str | list[Json] | None) -> str:
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content or [])
 
 
+def tool_names(holder: Json) -> set[str]:
+    names = set()
+    for tool in holder.get("tools") or []:
+        names |= {tool.get("function", tool).get("name"), *tool_names(tool)}
+    return names
+
+
 def read_conversation(request: Json, script: list[Json]) -> Conversation:
-    seen = Conversation(script, {tool.get("function", tool).get("name") for tool in request.get("tools") or []})
+    seen = Conversation(script, tool_names(request))
     for message in request.get("messages") or request.get("input") or []:
         content = message.get("content")
         if message.get("role") == "assistant":
@@ -74,6 +82,8 @@ def read_conversation(request: Json, script: list[Json]) -> Conversation:
             seen.result = text_of(content)
         for item in [message, *message.get("tool_calls", []), *(content if isinstance(content, list) else [])]:
             match item.get("type"):
+                case "additional_tools":
+                    seen.tools |= tool_names(item)
                 case "function" | "tool_use":
                     seen.saw_call(item["id"])
                 case "function_call" | "custom_tool_call":
@@ -110,18 +120,31 @@ def call_for(turn: Json, tools: set[str]) -> Call:
     raise ValueError(f"not a turn: {turn}")
 
 
+def as_code(call: Call) -> Call:
+    """A command's result is worded as it is when Codex offers the tool directly."""
+    code = f"const result = await tools.{call.tool}({json.dumps(call.input)});\n"
+    if call.tool != "exec_command":
+        return Call(CODE_TOOL, code + "text(result);")
+    return Call(CODE_TOOL, code + """text(result.session_id === undefined
+        ? `Process exited with code ${result.exit_code ?? 0}` : `Process running with session ID ${result.session_id}`);
+        text(`\\nOutput:\\n${result.output}`);""")
+
+
 def choose_reply(seen: Conversation) -> tuple[int | None, Reply]:
-    if not seen.tools & SHELL_TOOLS:
+    direct = bool(seen.tools & SHELL_TOOLS)
+    if not direct and CODE_TOOL not in seen.tools:
         return None, "Side request."
     if seen.next_turn >= len(seen.script):
         return None, "The script is over."
     turn = seen.script[seen.next_turn]
     if "say" in turn:
         return seen.next_turn, turn["say"]
-    call = call_for(turn, seen.tools)
-    call.id = f"call_turn{seen.next_turn}_{uuid.uuid4().hex[:12]}"
+    call = call_for(turn, seen.tools if direct else {"exec_command", "apply_patch"})
     if isinstance(call.input, dict):
         call.input |= turn.get("with", {})
+    if not direct:
+        call = as_code(call)
+    call.id = f"call_turn{seen.next_turn}_{uuid.uuid4().hex[:12]}"
     return seen.next_turn, call
 
 
