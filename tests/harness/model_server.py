@@ -68,7 +68,10 @@ def text_of(content: str | list[Json] | None) -> str:
 def tool_names(holder: Json) -> set[str]:
     names = set()
     for tool in holder.get("tools") or []:
-        names |= {tool.get("function", tool).get("name"), *tool_names(tool)}
+        name = tool.get("function", tool).get("name")
+        # Codex's request for a title offers the code tool too, with no shell behind it.
+        if name != CODE_TOOL or "### `exec_command`" in tool.get("description", ""):
+            names |= {name, *tool_names(tool)}
     return names
 
 
@@ -191,7 +194,8 @@ def stream_messages(reply: Reply, head: Json) -> Iterator[str]:
         block = {"type": "text", "text": ""}
         delta, stop = {"type": "text_delta", "text": reply}, "end_turn"
     usage = {"input_tokens": 1, "output_tokens": 1}
-    yield event("message_start", message={**head, "type": "message", "role": "assistant", "content": [], "usage": usage})
+    message = {**head, "type": "message", "role": "assistant", "content": [], "usage": usage}
+    yield event("message_start", message=message)
     yield event("content_block_start", index=0, content_block=block)
     yield event("content_block_delta", index=0, delta=delta)
     yield event("content_block_stop", index=0)
@@ -253,7 +257,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             seen = read_conversation(request, json.loads(self.script.read_text()))
             turn, reply = choose_reply(seen)
         except (OSError, ValueError) as error:
-            return self.answer(400, f"scripted model: {error}")  # No harness retries a 400.
+            return self.answer(400, f"scripted model: {error}")
         head = {"id": uuid.uuid4().hex, "model": request.get("model")}
         self.answer(200, "".join(stream(reply, head)), turn, seen.result)
 
