@@ -75,7 +75,7 @@ struct CommandSpec {
   void serialize(auto& archive) { archive(arguments, environment, folder, time_limit_ms, tool_limit_ms); }
 };
 
-// What the broker is asked about. Each includes those before it.
+// What the broker is asked about. Each includes those before it, and the last also O_PATH handles.
 enum class Watch : std::uint8_t { writes, execs, local_sockets };
 
 struct JailSpec {

@@ -14,7 +14,7 @@ licol_layer(licol_supervisor supervisor
             daemon/keeper_link.cpp
             git/config.cpp git/harmless.cpp git/index.cpp git/patch.cpp git/repository.cpp git/user_settings.cpp
             guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
-            guard/open_judge.cpp guard/usher.cpp guard/watcher.cpp
+            guard/open_judge.cpp guard/secret_files.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
             host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp
             journal/history.cpp journal/journal.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp

@@ -103,7 +103,7 @@ const Program& program_at(const std::string& path, const Fd& file, const Status&
   const bool is_settled = wall_clock_now() - status.changed > 100'000'000;
   const std::string real_path = ground.zones.path_of(file).value_or("");
   program = {status.inode, is_settled ? status.changed : 0, licol::name_of(real_path)};
-  if (ground.warden.hides(real_path)) return program;
+  if (ground.warden.hides({real_path, status})) return program;
   if (const Fd readable = ground.zones.reopen_to_read(file)) program.interpreter = interpreter_of(readable);
   return program;
 }

@@ -38,7 +38,10 @@ Reply Turn::hand_over(Fd file) const {
 
 Result<Reply> Turn::open() {
   const int flags = call_.flags;
-  if (has(flags, O_PATH)) return Reply{Reply::Kind::proceed};  // The kernel then ignores the rest.
+  if (has(flags, O_PATH)) {             // The kernel then ignores the rest.
+    TRY(ground_.warden.await_rules());  // A handle on a socket would lead past the mask that is yet to come.
+    return Reply{Reply::Kind::proceed};
+  }
   if (has(flags, O_TMPFILE)) {
     const std::string path = TRY(caller_.path(call_.path.address));
     return open_nameless(path);

@@ -98,7 +98,8 @@ Result<Turn::Object> Turn::claim(Fd file) {
     if (place.path.empty() || ground_.root.examine(place.path).value_or(Status{}).inode != status.inode) {
       // With a name elsewhere, it may be the copy that undo keeps.
       const std::string former_path = TRY(ground_.zones.path_of(file));
-      place = {status.links == 0 && !ground_.warden.hides(former_path) ? Zone::plain : Zone::closed};
+      place = {status.links == 0 && !ground_.warden.hides({former_path, status}) ? Zone::plain
+                                                                                 : Zone::closed};
     }
   }
   return Object{std::move(file), place.zone, {std::move(place.path), status}};

@@ -58,8 +58,8 @@ class Warden {
   // Returns once the warden knows the guarded trees, and what it would hide there is hidden.
   virtual Result<> await_rules() { return {}; }
 
-  // Whether the jail may not read what goes or went by this path, as the kernel spells it.
-  virtual bool hides(const std::string& /*path*/) { return false; }
+  // Whether the jail may not read this file. Its path is as the kernel spells it, also for a deleted one.
+  virtual bool hides(const Entry& /*entry*/) { return false; }
 
   // The jail makes an internet socket, and waits until this returns.
   virtual void before_network() {}

@@ -67,7 +67,9 @@ std::vector<Rule> allowed_calls(Watch watch) {
     rules.push_back({SCMP_ACT_NOTIFY, std::string(call), {}});
   // O_TMPFILE is invalid without a right to write.
   for (const auto& [call, flags] : {std::pair("open", 1U), std::pair("openat", 2U)}) {
-    rules.push_back({SCMP_ACT_ALLOW, call, {{flags, SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, 0}}});
+    constexpr unsigned kTelling = O_ACCMODE | O_CREAT | O_TRUNC | O_PATH;
+    rules.push_back({SCMP_ACT_ALLOW, call, {{flags, SCMP_CMP_MASKED_EQ, kTelling, 0}}});
+    rules.push_back({at_local_socket, call, {{flags, SCMP_CMP_MASKED_EQ, kTelling, O_PATH}}});
     for (const unsigned bit : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC})
       rules.push_back({SCMP_ACT_NOTIFY, call, {has_bits(flags, bit)}});
   }

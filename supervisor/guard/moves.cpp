@@ -27,7 +27,7 @@ Result<> Warden::check_move(const Move& move, bool is_top) {
   if (std::ranges::count(move.to, '/') > view::kMaxFolderDepth || move.to.size() >= PATH_MAX)
     return sandbox::answer(ENAMETOOLONG);
   const std::optional<Ruling> before = names_.judge(move.from.path, type);
-  const std::optional<Ruling> after = names_.judge_new(move.to, type);
+  const std::optional<Ruling> after = names_.judge_new(move.to, type, move.is_spared);
   if (after && after->part == GitPart::hooks && type == S_IFDIR) return {};
   if (after && (!before || before->part != after->part)) return refuse(move.to, *after);
   if (!before || type != S_IFREG) return {};
@@ -49,16 +49,20 @@ Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const
   std::vector<Move> moves;
   TRY(add_moves(from, to.path, moves));
   if (exchange) TRY(add_moves(to, from.path, moves));
-  std::vector<std::string> spared;
-  for (const Move& move : moves) {
-    const bool is_carried = move.from.path != from.path && move.from.path != to.path;
-    if (is_carried && names_.is_spared(move.from.path) && !names_.is_spared(move.to))
-      spared.push_back(move.to);
+  std::vector<std::pair<std::string, std::string>> carried;
+  for (Move& move : moves) {
+    move.is_spared =
+        move.from.path != from.path && move.from.path != to.path && names_.is_spared(move.from.path);
+    if (move.is_spared) carried.emplace_back(move.from.path, move.to);
   }
-  for (const std::string& path : spared) names_.spare(path, true);
-  auto moved = move_all(std::move(moves), from, to, exchange, act);
-  for (const std::string& path : spared) names_.spare(path, moved.has_value());
-  return moved;
+  TRY(move_all(std::move(moves), from, to, exchange, [&] {
+    if (from.status.type() == S_IFDIR) secret_files_.note_move(from.path, to.path);
+    if (exchange && to.status.type() == S_IFDIR) secret_files_.note_move(to.path, from.path);
+    return act();
+  }));
+  // Not sooner: a secret may have had one of these paths, and the open guard does not wait for the trees.
+  names_.carry_spared(carried);
+  return {};
 }
 
 Result<> Warden::move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange,

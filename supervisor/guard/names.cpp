@@ -49,9 +49,7 @@ void Names::learn(view::Findings findings) {
     anchors_.insert(alias.path);
   }
   anchors_.insert(findings_.git_targets.begin(), findings_.git_targets.end());
-  for (const std::string& path : findings_.tracked_secrets) {
-    if (!findings_.secrets.contains(path)) spared_.insert(path);
-  }
+  for (const auto& [path, status] : findings_.spared) spared_.insert(path);
 }
 
 std::optional<Ruling> Names::judge_spelled(policy::Entry entry, mode_t type) const {
@@ -72,13 +70,13 @@ std::optional<Ruling> Names::judge_spelled(policy::Entry entry, mode_t type) con
   return is_sample ? std::nullopt : std::optional(std::move(ruling));
 }
 
-std::optional<Ruling> Names::judge_by_name(const std::string& path, mode_t type) const {
+std::optional<Ruling> Names::judge_by_name(const std::string& path, mode_t type, bool as_spared) const {
   std::optional<Ruling> strictest;
   for (const view::Tree& tree : trees_) {
     if (!is_within(path, tree.path)) continue;
     const std::string spelled = join(tree.known_as, relative_to(path, tree.path));
     const std::string root = rules_root_of(tree, policy_.workspace);
-    strictest = stricter(strictest, judge_spelled({spelled, root, {}, is_spared(path)}, type));
+    strictest = stricter(strictest, judge_spelled({spelled, root, {}, as_spared || is_spared(path)}, type));
   }
   for (const std::string& fixed : findings_.fixed) {
     if (!is_within(path, fixed) || (strictest && strictest->part == GitPart::none)) continue;
@@ -108,8 +106,8 @@ std::optional<Ruling> Names::judge_as_git(const std::string& relative, mode_t ty
   return judge_spelled({spelled, policy_.workspace}, type);
 }
 
-std::optional<Ruling> Names::judge(const std::string& path, mode_t type) const {
-  if (auto ruling = judge_by_name(path, type)) return ruling;
+std::optional<Ruling> Names::judge(const std::string& path, mode_t type, bool as_spared) const {
+  if (auto ruling = judge_by_name(path, type, as_spared)) return ruling;
   for (std::size_t slash = path.find("/hooks"); slash != std::string::npos;
        slash = path.find("/hooks", slash + 1)) {
     const std::string relative = path.substr(slash + 1);
@@ -121,8 +119,8 @@ std::optional<Ruling> Names::judge(const std::string& path, mode_t type) const {
   return is_setting && is_git_folder(parent_of(path), name) ? judge_as_git(name, type) : std::nullopt;
 }
 
-std::optional<Ruling> Names::judge_new(const std::string& path, mode_t type) const {
-  std::optional<Ruling> ruling = judge(path, type);
+std::optional<Ruling> Names::judge_new(const std::string& path, mode_t type, bool as_spared) const {
+  std::optional<Ruling> ruling = judge(path, type, as_spared);
   if (ruling || type != S_IFLNK) return ruling;
   if (has_any_within(anchors_, path)) return Ruling{"a link here would lead a guarded path elsewhere"};
   for (const view::Tree& tree : trees_) {
@@ -163,13 +161,13 @@ bool Names::is_spared(const std::string& path) const {
   return spared_.contains(path);
 }
 
-void Names::spare(const std::string& path, bool is_spared) {
+void Names::carry_spared(const std::vector<std::pair<std::string, std::string>>& moved) {
   const std::scoped_lock lock(spared_mutex_);
-  if (is_spared) {
-    spared_.insert(path);
-  } else {
-    spared_.erase(path);
+  // The path that git tracks stays spared, so that a checkout can put the file back.
+  for (const auto& [from, to] : moved) {
+    if (!findings_.spared.contains(from)) spared_.erase(from);
   }
+  for (const auto& [from, to] : moved) spared_.insert(to);
 }
 
 bool Names::holds_signpost(const std::string& folder) const {

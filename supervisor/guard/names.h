@@ -35,11 +35,15 @@ class Names {
   // The rule that makes this regular file a secret. It needs no hold on the trees.
   [[nodiscard]] std::optional<Ruling> judge_secret(const std::string& path) const;
 
-  [[nodiscard]] std::optional<Ruling> judge(const std::string& path, mode_t type) const;
+  // `as_spared` takes it for a file that git tracks.
+  [[nodiscard]] std::optional<Ruling> judge(const std::string& path, mode_t type,
+                                            bool as_spared = false) const;
   // For a name that is about to be made. A link must also not lead a guarded name astray.
-  [[nodiscard]] std::optional<Ruling> judge_new(const std::string& path, mode_t type) const;
+  [[nodiscard]] std::optional<Ruling> judge_new(const std::string& path, mode_t type,
+                                                bool as_spared = false) const;
   // Leaves out folders that are repositories by their contents alone.
-  [[nodiscard]] std::optional<Ruling> judge_by_name(const std::string& path, mode_t type) const;
+  [[nodiscard]] std::optional<Ruling> judge_by_name(const std::string& path, mode_t type,
+                                                    bool as_spared = false) const;
   // As if `relative` lay in the workspace's `.git`.
   [[nodiscard]] std::optional<Ruling> judge_as_git(const std::string& relative, mode_t type) const;
 
@@ -55,7 +59,7 @@ class Names {
 
   // A file with a secret's name that git tracks stays open to the jail when its folder moves.
   [[nodiscard]] bool is_spared(const std::string& path) const;
-  void spare(const std::string& path, bool is_spared);
+  void carry_spared(const std::vector<std::pair<std::string, std::string>>& moved);
 
  private:
   [[nodiscard]] std::optional<Ruling> judge_spelled(policy::Entry entry, mode_t type) const;

@@ -29,8 +29,7 @@ std::string former_path(const std::string& spelled) {
 }
 
 // With another name it may be a secret there.
-bool is_settled_and_single(const Fd& file) {
-  const Status status = examine(file.get()).value_or(Status{});
+bool is_settled_and_single(const Status& status) {
   return status.links == 1 && wall_clock_now() - status.changed > kYoungestRemembered;
 }
 
@@ -78,34 +77,36 @@ Result<> OpenJudge::judge(const Fd& file, pid_t process) {
   if (!trees_.gate.pass()) return keeper_.judge().send(Verdict::deny);
   std::unique_lock lock(mutex_);
   const std::string path = read_link(AT_FDCWD, proc_path(file.get())).value_or("");
-  if (const std::optional<Ruling> ruling = ruling_on(path)) {
+  const Status status = examine(file.get()).value_or(Status{});
+  if (const std::optional<Ruling> ruling = ruling_on(path, status)) {
     lock.unlock();
     report(former_path(path), *ruling, process);  // While the process is still there to hear it.
     return keeper_.judge().send(Verdict::deny);
   }
-  const bool remembers = is_watched_ && is_settled_and_single(file);
+  const bool remembers = is_watched_ && is_settled_and_single(status);
   has_remembered_ = has_remembered_ || remembers;
   return keeper_.judge().send(remembers ? Verdict::remember : Verdict::allow);
 }
 
 // A live file may have such an ending too, so both readings must pass.
-std::optional<Ruling> OpenJudge::ruling_on(const std::string& spelled) const {
+std::optional<Ruling> OpenJudge::ruling_on(const std::string& spelled, const Status& status) const {
   const std::string former = former_path(spelled);
   if (!trees_.plan.is_guarded(former) && !trees_.plan.is_guarded(spelled))
     return Ruling{"it has left the granted folders, or its path is too long"};
-  if (former != spelled) {
-    if (auto ruling = trees_.names.judge_secret(spelled)) return ruling;
-  }
   // The real file, whose substitute the host has just knocked off.
   if (std::ranges::count(trees_.plan.view.substitutes, former, &sandbox::Substitute::path) > 0)
     return Ruling{"files.substitute", {}, policy::Guard::secret};
-  return trees_.names.judge_secret(former);
+  const SecretFiles& files = trees_.secret_files;
+  if (files.is_excused(spelled, status)) return std::nullopt;
+  if (auto ruling = trees_.names.judge_secret(spelled)) return ruling;
+  if (auto ruling = files.judge_inode(status)) return ruling;
+  return former == spelled ? std::nullopt : files.judge_deleted(former);
 }
 
-bool OpenJudge::hides(const std::string& path) const {
+bool OpenJudge::hides(const std::string& path, const Status& status) const {
   // A deleted file that has left its tree no longer shows what it was called.
   if (!trees_.plan.is_guarded(former_path(path))) return path.ends_with(kDeleted);
-  return !trees_.gate.pass() || ruling_on(path);
+  return !trees_.gate.pass() || ruling_on(path, status);
 }
 
 void OpenJudge::report(const std::string& path, const Ruling& ruling, pid_t process) {

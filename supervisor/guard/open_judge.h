@@ -8,7 +8,7 @@
 
 #include "supervisor/daemon/keeper_link.h"
 #include "supervisor/guard/gate.h"
-#include "supervisor/guard/names.h"
+#include "supervisor/guard/secret_files.h"
 #include "supervisor/journal/ration.h"
 #include "supervisor/journal/record.h"
 
@@ -19,6 +19,7 @@ struct Trees {
   const policy::Policy& policy;
   const view::Plan& plan;
   Names& names;
+  SecretFiles& secret_files;
   Gate& gate;
 };
 
@@ -30,7 +31,7 @@ class OpenJudge {
   ~OpenJudge();
 
   // Whether the jail may not read what goes or went by this path, as the kernel spells it.
-  [[nodiscard]] bool hides(const std::string& path) const;
+  [[nodiscard]] bool hides(const std::string& path, const Status& status) const;
 
   // A file that was allowed is not judged again, but only while somebody watches for new secrets and then
   // calls `forget`.
@@ -40,7 +41,7 @@ class OpenJudge {
  private:
   [[nodiscard]] Result<> serve();
   [[nodiscard]] Result<> judge(const Fd& file, pid_t process);
-  [[nodiscard]] std::optional<Ruling> ruling_on(const std::string& spelled) const;
+  [[nodiscard]] std::optional<Ruling> ruling_on(const std::string& spelled, const Status& status) const;
   void report(const std::string& path, const Ruling& ruling, pid_t process);
 
   Trees trees_;

@@ -65,6 +65,7 @@ Result<> Warden::replace(const Entry& entry, const Act& act) {
 }
 
 Result<> Warden::check_may_go(const Entry& entry) {
+  if (const auto followed = secret_files_.judge_inode(entry.status)) return refuse(entry.path, *followed);
   const std::optional<Ruling> ruling = names_.judge(entry.path, entry.status.type());
   if (ruling && (ruling->part == GitPart::none || !is_own(entry.status))) return refuse(entry.path, *ruling);
   return {};
@@ -98,6 +99,7 @@ Result<> Warden::create(const Entry& entry, mode_t type, const Act& act) {
 
 Result<> Warden::change(const Entry& entry, Aspect aspect, mode_t mode, const Act& act) {
   const Status& status = entry.status;
+  if (const auto followed = secret_files_.judge_inode(status)) return refuse(entry.path, *followed);
   if (const std::optional<Ruling> ruling = names_.judge(entry.path, status.type())) {
     // `git init` finds out whether modes work by turning this bit on and off.
     const bool is_probe = ruling->part == GitPart::config && (mode ^ status.permissions()) == S_IXUSR;

@@ -24,6 +24,7 @@ class Warden final : public sandbox::Warden {
         record_(record),
         open_network_(std::move(open_network)),
         names_(trees.names),
+        secret_files_(trees.secret_files),
         gate_(trees.gate),
         judge_(judge) {}
   ~Warden() override;
@@ -37,7 +38,9 @@ class Warden final : public sandbox::Warden {
   bool takes_draft(const Entry& entry) override;
   Result<> install(const Entry& entry, const std::string& text, mode_t mode) override;
   Result<> await_rules() override;
-  bool hides(const std::string& path) override { return judge_ != nullptr && judge_->hides(path); }
+  bool hides(const Entry& entry) override {
+    return judge_ != nullptr && judge_->hides(entry.path, entry.status);
+  }
   void before_network() override { open_network_(); }
   void missed(const std::string& path) override;
 
@@ -46,6 +49,7 @@ class Warden final : public sandbox::Warden {
   struct Move {
     Entry from;
     std::string to;
+    bool is_spared = false;  // It goes along with its folder, and git tracks it.
   };
 
   // warden.cpp
@@ -79,6 +83,7 @@ class Warden final : public sandbox::Warden {
   journal::Record& record_;
   std::function<void()> open_network_;
   Names& names_;
+  SecretFiles& secret_files_;
   Gate& gate_;
   const OpenJudge* judge_;
   journal::Ration explanations_;

@@ -31,6 +31,7 @@ Watcher::Watcher(Trees trees, Jail jail, journal::Record& record, Fd stop)
     : policy_(trees.policy),
       plan_(trees.plan),
       names_(trees.names),
+      secret_files_(trees.secret_files),
       gate_(trees.gate),
       jail_(std::move(jail)),
       record_(record),
@@ -81,6 +82,7 @@ Result<std::vector<view::Listed>> Watcher::finish_scan() {
   auto [findings, listed] = TRY(scan_in_full(policy_, plan_, [&] { return !gate_.is_abandoned(); }));
   if (findings.is_partial) return {};
   names_.learn(findings);
+  secret_files_.follow(findings);
   for (const std::string& path : masks_for(plan_, findings)) TRY(cover(path));
   for (const std::string& path : findings.secrets) ignore_in_git(path, findings);
   diagnose("{} folders searched after the start", listed.size());
@@ -182,6 +184,8 @@ Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>
     return {};
   }
   if (!findings) return tl::unexpected(findings.error());
+  secret_files_.follow(*findings);
+  secret_files_.excuse_tracked(*findings);
   if (!findings->secrets.empty() || !findings->tracked_secrets.empty()) forget_allowed_files();
   for (const std::string& path : findings->secrets) {
     // git tracks it, so the jail may well have written it.

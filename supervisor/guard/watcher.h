@@ -43,6 +43,7 @@ class Watcher {
   const policy::Policy& policy_;
   const view::Plan& plan_;
   Names& names_;
+  SecretFiles& secret_files_;
   Gate& gate_;
   Jail jail_;
   journal::Record& record_;

@@ -48,7 +48,9 @@ Result<Attended> supervise(const sandbox::Jail& jail, daemon::KeeperLink& keeper
   {
     guard::Names names(policy, plan, root);
     guard::Gate gate(!plan.findings.is_partial);
-    const guard::Trees trees{policy, plan, names, gate};
+    guard::SecretFiles secret_files(plan, names, root);
+    if (!plan.findings.is_partial) secret_files.follow(plan.findings);
+    const guard::Trees trees{policy, plan, names, secret_files, gate};
     const auto judge =
         keeper.has_open_guard()
             ? std::make_unique<guard::OpenJudge>(trees, keeper, staff.record, abort, std::move(stop_judging))

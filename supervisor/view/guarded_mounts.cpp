@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <map>
 
 #include "sandbox/os/files.h"
@@ -14,6 +15,16 @@ namespace {
 bool is_covered(const std::string& path, const sandbox::View& view) {
   return std::ranges::any_of(view.masked, [&](const std::string& mask) { return is_within(path, mask); }) ||
          std::ranges::count(view.substitutes, path, &sandbox::Substitute::path) > 0;
+}
+
+// The jail could unlock a folder of the user's own.
+Result<> check_stays_closed(const std::string& mount, const sandbox::JailRoot& root) {
+  std::string folder = parent_of(mount);
+  while (folder != "/" && !root.open(folder, O_PATH)) folder = parent_of(folder);
+  const Status status = TRY(root.examine(folder));
+  if (status.user == geteuid())
+    return fail("the mount at {} lies below {}, which needs `chmod u+x`", mount, folder);
+  return {};
 }
 
 }  // namespace
@@ -44,8 +55,10 @@ Result<std::vector<Fd>> open_guarded_mounts(const Plan& plan, const sandbox::Jai
       }
       return true;
     };
-    if (!failed_with(top, EACCES) && std::ranges::none_of(mounts, hides_it))
+    if (std::ranges::any_of(mounts, hides_it)) continue;
+    if (!failed_with(top, EACCES))
       return fail("the mount at {} moved before it could be guarded", mount.path);
+    TRY(check_stays_closed(mount.path, root));
   }
   return opened;
 }

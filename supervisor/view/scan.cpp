@@ -282,12 +282,15 @@ class Scanner {
     if (findings_.is_partial) return;  // The index is as large as the tree.
     std::size_t budget = git::kReadingBudget;
     for (const auto& [top, files] : by_repository) {
+      std::vector<Status> before;
+      for (const std::string& file : files) before.push_back(examine(AT_FDCWD, file).value_or(Status{}));
       const std::vector<git::Tracking> tracking = git::tracking_of(top, files, budget);
-      for (std::size_t index = 0; index < files.size(); ++index) settle(files[index], tracking[index]);
+      for (std::size_t index = 0; index < files.size(); ++index)
+        settle(files[index], tracking[index], before[index]);
     }
   }
 
-  void settle(const std::string& path, git::Tracking tracking) {
+  void settle(const std::string& path, git::Tracking tracking, const Status& status) {
     if (tracking == git::Tracking::untracked) return;
     findings_.tracked_secrets.insert(path);
     if (secret_files_.at(path)) return;
@@ -296,6 +299,7 @@ class Scanner {
     } else {
       findings_.secrets.erase(path);
       findings_.secret_files.erase(path);
+      findings_.spared[path] = status;
     }
   }
 

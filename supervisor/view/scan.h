@@ -8,6 +8,7 @@
 
 #include "policy/policy.h"
 #include "sandbox/os/fd.h"
+#include "sandbox/os/status.h"
 #include "supervisor/view/grants.h"
 
 namespace licol::view {
@@ -28,6 +29,7 @@ struct Findings {
   std::set<std::string> secrets;
   std::set<std::string> secret_files;     // Those of them that are regular files.
   std::set<std::string> tracked_secrets;  // Secret names that git tracks, masked or not.
+  std::map<std::string, Status> spared;  // Those of them that are no secrets, as they were before being read.
   std::set<std::string> changed_secrets;  // Masked only because they differ from what git tracks.
   // Sockets that the host listens on, and folders that cannot be listed and so may hold anything.
   std::set<std::string> unsafe;

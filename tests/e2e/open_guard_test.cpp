@@ -148,6 +148,69 @@ for handle in handles:
   EXPECT_THAT(jail.finish(), Prints("ready\nrefused\nrefused\nrefused\nrefused\ntoken\ntoken\n"));
 }
 
+TEST_P(OpenGuard, ATrackedFileLendsItsExemptionToNoSecret) {
+  prepare(
+      "git init -q; mkdir app fixtures later; echo dummy >fixtures/.env; git add -A; echo token >app/.env");
+  Process jail(jailed({"sh", "-ec", R"(
+probe exchange fixtures app , rename fixtures app , read app/.env
+mv later old; mv fixtures later; cat later/.env; mv later fixtures; mv old later
+echo ready; read go; probe read later/.env , read fixtures/.env)"}));
+  jail.expect("ready\n");
+  write_file(in_workspace("later/.env"), "token");
+  jail.type("\n");
+  EXPECT_THAT(jail.finish(), Prints("EACCES\nENOTEMPTY\nEPERM\ndummy\nready\nEPERM\nok dummy\n"));
+}
+
+TEST_P(OpenGuard, ASecretStaysOneWhenItIsRenamedOrItsFolderIs) {
+  prepare("echo token >key.pem; mkdir .aws");
+  base_.steps.push_back(break_call({"inotify_add_watch"}, ENOSPC));  // So that the new one goes unseen.
+  Process jail(jailed({"python3", "-c", R"(
+import os
+def attempt(path):
+    for flags in (os.O_RDONLY, os.O_RDWR):
+        try:
+            print(os.read(os.open(path, flags), 5).decode())
+        except PermissionError:
+            print("refused")
+input("ready\n")
+handle = os.open(".aws/credentials", os.O_PATH)
+input("held\n")
+os.rename(".aws", "moved")
+attempt(f"/proc/self/fd/{handle}")
+attempt("backup"))"}));
+  jail.expect("ready\n");
+  write_file(in_workspace(".aws/credentials"), "token");
+  jail.type("\n");
+  jail.expect("held\n");
+  std::filesystem::remove(in_workspace(".aws/credentials"));
+  std::filesystem::rename(in_workspace("key.pem"), in_workspace("backup"));
+  jail.type("\n");
+  EXPECT_THAT(jail.finish(), Prints("ready\nheld\nrefused\nrefused\nrefused\nrefused\n"));
+}
+
+TEST_P(OpenGuard, AFileThatTheHostChecksOutIsReadableUntilItChanges) {
+  prepare("git init -q; echo dummy >.npmrc; git add -A; mv .npmrc ../unsaved");
+  Process jail(
+      jailed({"sh", "-c", "echo ready; until cat .npmrc; do sleep 0.02; done; read go; probe read .npmrc"}));
+  jail.expect("ready\n");
+  std::filesystem::rename(home_ + "/unsaved", in_workspace(".npmrc"));
+  jail.expect("dummy\n");
+  write_file(in_workspace(".npmrc"), "a token");
+  jail.type("\n");
+  EXPECT_THAT(jail.finish(), Prints("ready\ndummy\nEPERM\n"));
+}
+
+TEST_P(OpenGuard, AMountBelowAFolderThatTheJailCouldUnlockRefusesTheRun) {
+  make_tree_large();
+  const std::string locked = make_folder(in_workspace("many/locked"));
+  base_.steps.push_back(bind_over(make_folder(locked + "/mounted"), outside_));
+  EXPECT_THAT(shell("echo ran"), Prints("ran\n"));
+  std::filesystem::permissions(locked, std::filesystem::perms::none);
+  // Unless the scan before the start has come as far, and masked it.
+  EXPECT_THAT(probe({{"chmod", locked, "700"}}),
+              ElementsAre(testing::AnyOf(HasSubstr("chmod u+x"), "EROFS")));
+}
+
 TEST_P(OpenGuard, ALargeTreeIsScannedAfterTheStartWithTheSameRules) {
   make_tree_large();
   prepare(
@@ -175,7 +238,8 @@ TEST_P(OpenGuard, AHostSocketInALargeTreeIsOutOfReachFromTheFirstCall) {
   ASSERT_EQ(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
   ASSERT_EQ(listen(listener.get(), 8), 0);
   EXPECT_THAT(probe({{"connect-unix", path}}), ElementsAre(testing::AnyOf("EACCES", "ECONNREFUSED")));
-  EXPECT_THAT(probe({{"connect-unix", path}},
+  EXPECT_THAT(probe({{"connect-handle", path}}), ElementsAre(testing::AnyOf("EACCES", "ECONNREFUSED")));
+  EXPECT_THAT(probe({{"connect-handle", path}},
                     {"--policy", write_file(scratch_ / "p.toml", "files.sockets = ['" + path + "']")}),
               ElementsAre("ok"));
 }

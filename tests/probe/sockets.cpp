@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -44,6 +45,11 @@ Verbs socket_verbs() {
       {"listen-unix", [](const Words& words) { return listen_at(unix_address(words.at(0))); }},
       {"connect-unix", [](const Words& words) { return connect_to(unix_address(words.at(0))); }},
       {"listen-tcp", [](const Words& words) { return listen_at(loopback_address(words.at(0))); }},
+      {"connect-handle",
+       [](const Words& words) {
+         return connect_to(
+             unix_address("/proc/self/fd/" + std::to_string(open(words.at(0).c_str(), O_PATH))));
+       }},
       {"connect-tcp", [](const Words& words) { return connect_to(loopback_address(words.at(0))); }},
       {"socket",
        [](const Words& words) {
