@@ -11,6 +11,7 @@ endforeach()
 configure_file(stock.cpp.in stock.cpp @ONLY)
 
 licol_layer(licol_policy policy
+  agent.cpp
   amend.cpp
   ceiling.cpp
   collector.cpp
@@ -25,6 +26,7 @@ licol_layer(licol_policy policy
   decide.cpp
   document.cpp
   error.cpp
+  harness.cpp
   host_name.cpp
   ignore_file.cpp
   judge.cpp

@@ -103,7 +103,7 @@ Result<void> bound_lifts(const Layer& ceiling, const Files& files) {
   return {};
 }
 
-Result<void> bound_variables(const Layer& ceiling, Environment& environment) {
+Result<void> bound_variables(const Layer& ceiling, Environment& environment, HarnessTable& harness) {
   const std::string key = "environment.pass";
   if (!ceiling.written.contains(key)) return {};
   const Strings& bound = ceiling.environment.pass;
@@ -119,6 +119,8 @@ Result<void> bound_variables(const Layer& ceiling, Environment& environment) {
     }
   }
   environment.pass = std::move(kept);
+  if (harness.contains("pass"))
+    std::erase_if(harness["pass"].value, [&](const std::string& name) { return !any_covers(bound, name); });
   for (const auto& [name, setting] : environment.set) {
     if (!any_covers(bound, name)) return past_ceiling(name, setting.origin, key, ceiling.written);
   }
@@ -209,6 +211,14 @@ Result<void> check_ceiling_keys(const Layer& ceiling) {
       return refuse(found->second, fmt::format("a ceiling cannot hold {}", key),
                     "put it in a file in policy.d");
   }
+  if (!ceiling.harness.empty()) {
+    return refuse(ceiling.harness.begin()->second.origin, "a ceiling cannot describe a harness",
+                  "put that in a profile");
+  }
+  if (!ceiling.verify.commands.empty()) {
+    return refuse(ceiling.verify.commands.front().origin, "a ceiling cannot hold checks",
+                  "put them in a file in policy.d");
+  }
   if (!ceiling.credentials.empty()) {
     return refuse(ceiling.credentials.begin()->second.origin, "a ceiling cannot hold credentials",
                   "put them in a file in policy.d");
@@ -228,9 +238,10 @@ Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded) {
   if (auto sound = check_ceiling_keys(ceiling); !sound) return sound;
   if (auto within = bound_paths(ceiling, policy); !within) return within;
   if (auto within = bound_lifts(ceiling, policy.files); !within) return within;
-  if (auto within = bound_variables(ceiling, policy.environment); !within) return within;
+  if (auto within = bound_variables(ceiling, policy.environment, policy.harness); !within) return within;
   if (auto within = bound_network(ceiling, policy.network); !within) return within;
 
+  if (auto within = bound_agent(ceiling, policy.agent); !within) return within;
   if (auto within = bound_approvals(ceiling, loaded); !within) return within;
   bound_commands(ceiling, loaded);
   for_each_key(

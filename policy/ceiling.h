@@ -12,6 +12,7 @@ namespace licol::policy {
 [[nodiscard]] Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded);
 
 [[nodiscard]] Result<void> bound_network(const Layer& ceiling, Network& network);
+[[nodiscard]] Result<void> bound_agent(const Layer& ceiling, Agent& agent);
 
 // `written` is the ceiling's.
 [[nodiscard]] tl::unexpected<Error> past_ceiling(std::string_view entry, const Origin& origin,

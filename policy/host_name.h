@@ -34,6 +34,10 @@ enum class AddressClass : std::uint8_t { everyones, loopback, private_use, link_
 // Nothing unless `text` is an IPv4 or IPv6 address. One that wraps an IPv4 address has that one's class.
 [[nodiscard]] std::optional<AddressClass> class_of_address(const std::string& text);
 
+// For a normal name.
+[[nodiscard]] inline bool is_loopback(const std::string& host) {
+  return host == "localhost" || class_of_address(host) == AddressClass::loopback;
+}
 // The IPv4 address in a mapped, NAT64 or 6to4 one. Any other text stays as it is.
 [[nodiscard]] std::string unwrapped(const std::string& text);
 

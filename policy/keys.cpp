@@ -12,14 +12,6 @@
 namespace licol::policy {
 namespace {
 
-// Reserved for rules that this version cannot enforce. To ignore one would drop a rule in silence.
-constexpr std::array<Key, 4> kUnsupported{{
-    {"", "verify"},
-    {"", "agent"},
-    {"limits.tool", "memory"},
-    {"limits.tool", "output_lines"},
-}};
-
 // Every key and table, each with the table that holds it.
 std::vector<Key> known_keys() {
   std::vector<Key> keys{{"", "version"}, {"", "extends"}};
@@ -105,11 +97,6 @@ bool is_table_name(std::string_view name) {
 }
 
 tl::unexpected<Error> refuse_key(const Key& key, const Origin& origin) {
-  const auto is_it = [&key](const Key& other) { return other.table == key.table && other.name == key.name; };
-  if (std::any_of(kUnsupported.begin(), kUnsupported.end(), is_it)) {
-    const std::string name = key.table.empty() ? fmt::format("[{}]", key.name) : key.dotted();
-    return refuse(origin, name + " is not supported by this version of licol", "remove it, or upgrade licol");
-  }
   const std::string place = key.table.empty() ? "" : fmt::format(" in [{}]", key.table);
   return refuse(origin, "unknown key " + excerpt(key.name) + place, suggestion_for(key));
 }

@@ -39,10 +39,13 @@ struct PinsKey : Key {};
 struct PortsKey : Key {};
 struct ProxyKey : Key {};
 struct CredentialKey : Key {};  // Stands for every key of its table.
+struct HarnessKey : Key {};     // So does this.
+struct ChecksKey : Key {};
 struct LimitKey : Key {};
 struct TimeKey : LimitKey {};
 struct SizeKey : LimitKey {};
 struct CountKey : LimitKey {};
+struct LinesKey : CountKey {};
 struct CpusKey : LimitKey {};
 
 // Calls `visit(key, member...)` with that key's member of each of `all`, which are policies or layers.
@@ -86,6 +89,12 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(CountKey{{{"limits", "processes"}}}, all.limits.processes...);
   visit(CpusKey{{{"limits", "cpus"}}}, all.limits.cpus...);
   visit(TimeKey{{{"limits.tool", "time"}}}, all.limits.tool_time...);
+  visit(SizeKey{{{"limits.tool", "memory"}}}, all.limits.tool_memory...);
+  visit(LinesKey{{{{"limits.tool", "output_lines"}}}}, all.limits.tool_output_lines...);
+  visit(ChecksKey{{"verify", "commands"}}, all.verify.commands...);
+  visit(GuardKey{{"verify", "pinned"}}, all.verify.pinned...);
+  visit(AllowKey{{"agent", "allow"}}, all.agent.allow...);
+  visit(HarnessKey{{"harness", "program"}}, all.harness...);
 }
 
 // A value as TOML that reads back exactly.

@@ -18,7 +18,8 @@ Result<void> read_key(const Key& wanted, const Node& node, const ValueReader& re
   std::optional<Result<void>> result;
   for_each_key(
       [&]<typename Kind>(const Kind& key, auto& member) {
-        const bool has_name = key.name == wanted.name || std::is_same_v<Kind, CredentialKey>;
+        const bool has_name = key.name == wanted.name || std::is_same_v<Kind, CredentialKey> ||
+                              std::is_same_v<Kind, HarnessKey>;
         if (key.table == wanted.table && has_name) result = reader.read(key, node, member);
       },
       layer);
@@ -88,6 +89,7 @@ std::vector<FlagValue> values_of(const Flags& flags) {
       {"--secret", {"files", "secret"}, list_of(flags.secret)},
       {"--net", {"network", "allow"}, list_of(flags.net)},
       {"--publish", {"network", "publish"}, list_of(flags.publish)},
+      {"--verify", {"verify", "commands"}, list_of(flags.verify)},
       {"--env", {"environment", "pass"}, std::move(pass)},
       {"--env", {"environment", "set"}, std::move(set)},
   };

@@ -20,6 +20,9 @@ struct Layer {
   Commands commands;
   Approvals approvals;
   Limits limits;
+  Verify verify;
+  Agent agent;
+  HarnessTable harness;
   std::map<std::string, Origin> written;  // Each key that is there, even if empty, such as "files.read".
   std::vector<std::string> notices;
 };

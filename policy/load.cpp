@@ -9,6 +9,7 @@
 
 #include "policy/ceiling.h"
 #include "policy/collector.h"
+#include "policy/harness.h"
 #include "policy/merge.h"
 #include "policy/paths.h"
 #include "policy/source_file.h"
@@ -66,10 +67,11 @@ class Loader {
   }
 
   Result<Loaded> run() {
-    for (const auto step :
-         {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system, &Loader::add_user,
-          &Loader::add_outer_projects, &Loader::add_project, &Loader::add_profiles, &Loader::add_policy_files,
-          &Loader::add_flags, &Loader::lift_stock_rules, &Loader::add_ceiling, &Loader::hide_key_files}) {
+    for (const auto step : {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system,
+                            &Loader::add_user, &Loader::add_harness, &Loader::add_outer_projects,
+                            &Loader::add_project, &Loader::add_profiles, &Loader::add_policy_files,
+                            &Loader::add_flags, &Loader::lift_stock_rules, &Loader::add_harness_hosts,
+                            &Loader::add_ceiling, &Loader::hide_key_files, &Loader::protect_pinned}) {
       if (auto done = (this->*step)(); !done) return tl::unexpected(done.error());
     }
     return std::move(loaded_);
@@ -135,6 +137,22 @@ class Loader {
     return add_named(*file);
   }
 
+  Result<void> add_harness() {
+    if (flags_.harness.empty()) return {};
+    return add(collector_.collect_profile({flags_.harness, {"wrap", 0, Author::user}}));
+  }
+
+  Result<void> add_harness_hosts() {
+    return flags_.harness.empty() ? Result<void>{} : settle_agent(loaded_.policy, context_, flags_);
+  }
+
+  Result<void> protect_pinned() {
+    Policy& policy = loaded_.policy;
+    policy.files.protect.insert(policy.files.protect.end(), policy.verify.pinned.begin(),
+                                policy.verify.pinned.end());
+    return {};
+  }
+
   Result<void> add_profiles() {
     for (const std::string& name : flags_.profiles) {
       if (auto added = add(collector_.collect_profile({name, {"--profile", 0, Author::user}})); !added)
@@ -189,7 +207,7 @@ class Loader {
   }
 
   Result<void> hide_key_files() {
-    for (const auto& [name, credential] : loaded_.policy.credentials) {
+    for (const auto& [name, credential] : all_credentials(loaded_.policy)) {
       if (credential.file.empty()) continue;
       const std::string real = real_path(credential.file).value_or(credential.file);
       std::string pattern;

@@ -24,6 +24,9 @@ struct Flags {
   std::vector<std::string> env;  // NAME or NAME=VALUE.
   std::vector<std::string> net;
   std::vector<std::string> publish;
+  std::vector<std::string> verify;
+  std::string harness;  // The profile that `licol wrap` names.
+  std::optional<std::string> base_url;
   std::optional<std::string> approvals;
   std::optional<std::string> timeout;
   std::optional<std::string> tool_timeout;

@@ -41,7 +41,7 @@ Result<void> ValueReader::read(const AllowKey& key, const Node& node, Strings& r
     if (host.ends_with(".*"))
       return refuse(entry.origin, excerpt(entry.value) + " would allow a host in anyone's domain",
                     "name the domain");
-    if (host != "localhost" && class_of_address(host) != AddressClass::loopback) return {};
+    if (!is_loopback(host)) return {};
     return refuse(entry.origin, excerpt(entry.value) + " would be the jail's own loopback",
                   "list the port under network.host_ports");
   });

@@ -109,7 +109,27 @@ struct Limits {
   std::optional<Setting<std::uint64_t>> processes;
   std::optional<Setting<double>> cpus;
   std::optional<Setting<std::chrono::milliseconds>> tool_time;  // Its clock stops while a question waits.
+  std::optional<Setting<std::uint64_t>> tool_memory;
+  std::optional<Setting<std::uint64_t>> tool_output_lines;
 };
+
+struct Verify {
+  std::vector<Setting<std::string>> commands;
+  std::vector<NameList> pinned;  // Also among `files.protect`, once loaded.
+};
+
+struct Agent {
+  std::vector<Setting<std::string>> allow;
+  // The rest is worked out for `licol wrap`, by harness.h.
+  std::optional<Setting<std::string>> base_url;
+  std::vector<Setting<std::string>> model_hosts;  // No tool reaches these, whether the harness does or not.
+  std::map<std::string, Credential> credentials;
+  std::map<std::string, std::string>
+      plain_keys;  // Too short to be secrets, such as a local server's "EMPTY".
+};
+
+// By key. A string is one word, and a table has a word NAME=VALUE for each entry. harness.h lists the keys.
+using HarnessTable = std::map<std::string, Setting<std::vector<std::string>>>;
 
 // The administrator's bounds on paths. An absent list sets no bound; an empty one allows nothing.
 struct PathBounds {
@@ -130,6 +150,9 @@ struct Policy {
   Commands commands;
   Approvals approvals;
   Limits limits;
+  Verify verify;
+  Agent agent;
+  HarnessTable harness;
   PathBounds bounds;
   // The ceiling caps memory, processes or CPU, so cgroups cannot be waived.
   bool ceiling_limits_resources = false;

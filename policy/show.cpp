@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policy/harness.h"
 #include "policy/keys.h"
 #include "policy/text.h"
 
@@ -65,6 +66,13 @@ std::string print(const Key& /*key*/, const std::map<std::string, Credential>& c
     lines += line(fmt::format("{}.from = {}", name, quote(credential.source())), credential.origin);
     lines += name + '.' + print(Key{{}, "hosts"}, credential.hosts);
   }
+  return lines;
+}
+
+std::string print(const Key& /*key*/, const HarnessTable& table) {
+  std::string lines;
+  for (const auto& [name, words] : table)
+    lines += line(fmt::format("{} = {}", name, spell_harness(name, words.value)), words.origin);
   return lines;
 }
 

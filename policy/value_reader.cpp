@@ -189,6 +189,26 @@ Result<void> ValueReader::read(const CountKey& key, const Node& node, Limit<std:
   return store(parse_processes(node.text, origin_of(node)), origin_of(node), limit);
 }
 
+Result<void> ValueReader::read(const LinesKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
+  if (auto typed = expect(key, node, {Type::integer}, "200"); !typed) return typed;
+  if (node.text.starts_with('-') || node.text.size() > 6 || std::stoul(node.text) < 2)
+    return refuse(origin_of(node), key.dotted() + " must be from 2 to 999999",
+                  "write it like output_lines = 200");
+  limit = {std::stoul(node.text), origin_of(node)};
+  return {};
+}
+
+Result<void> ValueReader::read(const ChecksKey& key, const Node& node, Strings& commands) const {
+  if (auto listed = read_strings(key, node, commands); !listed) return listed;
+  for (const auto& [command, origin] : commands) {
+    // As from an unset variable. The shell would exit 0.
+    if (command.find_first_not_of(" \t\r\n") == std::string::npos)
+      return refuse(origin, "a check is empty, and would pass anything",
+                    "name a command, such as \"npm test\"");
+  }
+  return {};
+}
+
 Result<void> ValueReader::read(const CpusKey& key, const Node& node, Limit<double>& limit) const {
   if (auto typed = expect(key, node, {Type::decimal, Type::integer}, "1.5"); !typed) return typed;
   return store(parse_cpus(node.text, origin_of(node)), origin_of(node), limit);

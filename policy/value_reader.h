@@ -48,6 +48,10 @@ class ValueReader {
   Result<void> read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
   Result<void> read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
   Result<void> read(const CpusKey& key, const Node& node, Limit<double>& limit) const;
+  Result<void> read(const LinesKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
+  Result<void> read(const ChecksKey& key, const Node& node, Strings& commands) const;
+  // harness.cpp
+  Result<void> read(const HarnessKey& key, const Node& node, HarnessTable& table) const;
   // net_reader.cpp
   Result<void> read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const;
   Result<void> read(const AllowKey& key, const Node& node, Strings& rules) const;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "policy/harness.h"
 #include "policy/keys.h"
 #include "policy/net_syntax.h"
 #include "policy/text.h"
@@ -24,6 +25,16 @@ void take(const Key& key, Strings& strings, const Strings& /*in_force*/, Entries
 }
 
 void take(const RefuseKey& /*key*/, Strings& /*rules*/, const Strings& /*in_force*/, Entries& /*entries*/) {}
+
+// A check runs in a jail, under the command rules.
+void take(const ChecksKey& /*key*/, Strings& /*checks*/, const Strings& /*in_force*/, Entries& /*entries*/) {}
+
+void take(const HarnessKey& /*key*/, HarnessTable& table, const HarnessTable& /*in_force*/,
+          Entries& entries) {
+  for (const auto& [name, words] : table)
+    entries.insert(fmt::format("harness.{} = {}", name, spell_harness(name, words.value)));
+  table.clear();
+}
 
 void take(const CommandsKey& key, CommandEntries& rules, const CommandEntries& /*in_force*/,
           Entries& entries) {

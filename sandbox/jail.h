@@ -12,6 +12,7 @@ struct Confinement {
   Fd root;
   Fd backstage;
   Fd init;  // A pidfd.
+  Fd lent;  // A mount that is attached nowhere, if the view lends one.
 };
 
 class Jail {
@@ -20,16 +21,26 @@ class Jail {
 
   // Has init build every wall and then start the command on these standard streams.
   [[nodiscard]] Result<> launch(const JailSpec& spec, const TerminalSpec& terminal,
-                                std::array<int, 3> streams, std::span<const Fd> cgroup_doors) const;
+                                std::array<int, 3> streams, std::span<const Fd> cgroup_doors,
+                                const Fd& lent = Fd()) const;
   // These fail with init's reason if a wall could not be built. Init starts the command when a broker answers
   // on the listener.
   [[nodiscard]] Result<Confinement> await_view() const;
-  [[nodiscard]] Result<Fd> await_listener() const;
+  [[nodiscard]] Result<Fd> await_listener();
+  // Once the listener has come.
+  [[nodiscard]] Fd take_shim_socket() { return std::move(shim_socket_); }
 
   void signal_command(int signal) const;
   void give_terminal() const;
   void expire() const;
   void set_tool_clock_running(bool runs) const;
+
+  // For a jail that serves calls, from any thread. The first returns the call's channel.
+  [[nodiscard]] Result<Channel> stand_by(std::uint64_t call, const Fd& cgroup_door) const;
+  void signal_call(std::uint64_t call, int signal) const;
+  void kill_call(std::uint64_t call) const;
+  // Returns init's answer once nothing else runs in there.
+  [[nodiscard]] Report kill_all() const;
 
   // Fails with EPIPE if init was killed.
   [[nodiscard]] Result<Received<Report>> next_report() const { return to_init_.receive<Report>(); }
@@ -39,6 +50,7 @@ class Jail {
   [[nodiscard]] Result<std::vector<Fd>> await(Report::Kind kind, std::size_t fds) const;
 
   Channel to_init_;
+  Fd shim_socket_;
 };
 
 }  // namespace licol::sandbox

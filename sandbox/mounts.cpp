@@ -14,7 +14,8 @@ Result<> set_attributes(const Fd& mount, std::uint64_t attributes, unsigned flag
           name));
   struct statfs state {};
   TRY(sys(fstatfs(mount.get(), &state), "examine {}", name));
-  const long expected = ST_NOSUID | ((attributes & MOUNT_ATTR_RDONLY) != 0 ? ST_RDONLY : 0);
+  const long expected = ST_NOSUID | ((attributes & MOUNT_ATTR_RDONLY) != 0 ? ST_RDONLY : 0) |
+                        ((attributes & MOUNT_ATTR_NOEXEC) != 0 ? ST_NOEXEC : 0);
   if ((state.f_flags & expected) != expected) return fail("restricting {} did not take effect", name);
   return {};
 }

@@ -9,17 +9,39 @@
 
 namespace licol::sandbox {
 
-std::string encode(const JailSpec& spec) {
+namespace {
+
+template <typename Spec>
+std::string to_bytes(const Spec& spec) {
   std::ostringstream bytes;
   cereal::BinaryOutputArchive{bytes}(spec);
   return std::move(bytes).str();
 }
 
-JailSpec decode_spec(const std::string& bytes) {
+template <typename Spec>
+Spec from_bytes(const std::string& bytes) {
   std::istringstream stream(bytes);
-  JailSpec spec;
+  Spec spec;
   cereal::BinaryInputArchive{stream}(spec);
   return spec;
+}
+
+}  // namespace
+
+std::string encode(const JailSpec& spec) {
+  return to_bytes(spec);
+}
+
+std::string encode(const CallSpec& spec) {
+  return to_bytes(spec);
+}
+
+JailSpec decode_spec(const std::string& bytes) {
+  return from_bytes<JailSpec>(bytes);
+}
+
+CallSpec decode_call(const std::string& bytes) {
+  return from_bytes<CallSpec>(bytes);
 }
 
 }  // namespace licol::sandbox

@@ -18,6 +18,7 @@ enum class MountKind : std::uint8_t {
   device,     // The host's device `source`, or a folder of devices.
   socket,     // The host's socket `source`.
   scratch,    // An empty, writable folder in memory.
+  lent,       // The scratch folder that another jail lends.
   terminals,  // A new set of pseudo-terminals.
   link,       // A symbolic link to `source`.
   text,       // A file that holds `source`.
@@ -52,8 +53,12 @@ struct View {
   std::vector<Substitute> substitutes;
   // The kernel lets the host's root write to /proc and read its private parts with no capability at all.
   bool host_root = false;
+  bool runs_what_it_writes = true;  // If not, no program starts from a writable mount.
+  std::string lends;                // The path of a scratch folder that another jail is to share.
 
-  void serialize(auto& archive) { archive(mounts, masked, substitutes, host_root); }
+  void serialize(auto& archive) {
+    archive(mounts, masked, substitutes, host_root, runs_what_it_writes, lends);
+  }
 };
 
 // The jail's private pseudo-terminal, as it starts.
@@ -75,6 +80,23 @@ struct CommandSpec {
   void serialize(auto& archive) { archive(arguments, environment, folder, time_limit_ms, tool_limit_ms); }
 };
 
+// One of the many commands of a jail that serves calls.
+struct CallSpec {
+  std::string program;
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+  std::string folder;
+  mode_t umask = 022;
+
+  void serialize(auto& archive) { archive(program, arguments, environment, folder, umask); }
+};
+
+enum class Duty : std::uint8_t {
+  command,  // Runs its command, and ends with it.
+  harness,  // The same, and listens for the shim.
+  calls,    // Has no command, and starts each call that the supervisor orders.
+};
+
 // What the broker is asked about. Each includes those before it, and the last also O_PATH handles.
 enum class Watch : std::uint8_t { writes, execs, local_sockets };
 
@@ -83,13 +105,16 @@ struct JailSpec {
   std::string hostname;
   CommandSpec command;
   Watch watch = Watch::writes;
+  Duty duty = Duty::command;
 
-  void serialize(auto& archive) { archive(view, hostname, command, watch); }
+  void serialize(auto& archive) { archive(view, hostname, command, watch, duty); }
 };
 
 [[nodiscard]] std::string encode(const JailSpec& spec);
+[[nodiscard]] std::string encode(const CallSpec& spec);
 
 // The bytes come from the supervisor alone. Throws if they are cut short.
 [[nodiscard]] JailSpec decode_spec(const std::string& bytes);
+[[nodiscard]] CallSpec decode_call(const std::string& bytes);
 
 }  // namespace licol::sandbox

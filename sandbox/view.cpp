@@ -28,7 +28,8 @@ Result<> create(const Fd& folder, const std::string& name, mode_t mode) {
 
 class ViewBuilder {
  public:
-  ViewBuilder(const View& view, const Landlock& landlock) : view_(view), landlock_(landlock) {}
+  ViewBuilder(const View& view, const Landlock& landlock, const Fd& borrowed)
+      : view_(view), landlock_(landlock), borrowed_(borrowed) {}
 
   Result<EnteredView> enter() {
     TRY(make_root());
@@ -40,7 +41,7 @@ class ViewBuilder {
     Fd canary = TRY(make_backstage("canary", S_IFREG | 0444));
     TRY(restrict_mount(root_, kMountReadOnly, "the jail's root"));
     TRY(leave_host_root());
-    return EnteredView{std::move(root_), std::move(backstage_), std::move(canary)};
+    return EnteredView{std::move(root_), std::move(backstage_), std::move(canary), std::move(lent_)};
   }
 
  private:
@@ -67,8 +68,12 @@ class ViewBuilder {
     return {};
   }
 
+  [[nodiscard]] std::uint64_t writable() const {
+    return kMountWritable | (view_.runs_what_it_writes ? 0 : MOUNT_ATTR_NOEXEC);
+  }
+
   Result<Fd> new_memory_folder(const char* mode, const std::string& name) {
-    Fd mount = TRY(new_filesystem("tmpfs", {{"mode", mode}}, kMountWritable, name));
+    Fd mount = TRY(new_filesystem("tmpfs", {{"mode", mode}}, writable(), name));
     const struct stat status = TRY(status_of(mount.get()));
     our_devices_.push_back(status.st_dev);
     return mount;
@@ -141,16 +146,27 @@ class ViewBuilder {
     return zone_of(writable, view_) == Zone::free ? Rights::write : Rights::read;
   }
 
+  Result<> add_scratch(const Mount& mount) {
+    const Fd scratch = TRY(new_memory_folder("1777", mount.path));
+    TRY(place(scratch, mount.path, rights_in(mount)));
+    // Now, while nothing is mounted in it. The borrower has no right to change the attributes.
+    if (mount.path == view_.lends)
+      lent_ = TRY(copy_mounts(scratch, kMountWritable | MOUNT_ATTR_NOEXEC, mount.path));
+    return {};
+  }
+
   Result<> add(const Mount& mount) {
     switch (mount.kind) {
       case MountKind::read_only: return add_from_host(mount, kMountReadOnly, Rights::read);
       case MountKind::guarded:
-      case MountKind::writable: return add_from_host(mount, kMountWritable, rights_in(mount));
+      case MountKind::writable: return add_from_host(mount, writable(), rights_in(mount));
       case MountKind::device: return add_from_host(mount, kMountDevice, Rights::device);
       case MountKind::socket: return add_from_host(mount, kMountReadOnly, Rights::connect);
-      case MountKind::scratch: {
-        const Fd scratch = TRY(new_memory_folder("1777", mount.path));
-        return place(scratch, mount.path, rights_in(mount));
+      case MountKind::scratch: return add_scratch(mount);
+      case MountKind::lent: {
+        const struct stat status = TRY(status_of(borrowed_.get()));
+        our_devices_.push_back(status.st_dev);
+        return place(borrowed_, mount.path, rights_in(mount));
       }
       case MountKind::terminals: {
         // The host's terminals draw on the same pool, so a jail gets only a share of it.
@@ -216,6 +232,8 @@ class ViewBuilder {
 
   const View& view_;
   const Landlock& landlock_;
+  const Fd& borrowed_;
+  Fd lent_;
   Fd root_;
   Fd backstage_;  // The folder that /proc is mounted on, so what it holds is out of the jail's reach.
   int backstage_names_ = 0;
@@ -227,9 +245,9 @@ class ViewBuilder {
 
 }  // namespace
 
-Result<EnteredView> enter_view(const View& view, const Landlock& landlock) {
+Result<EnteredView> enter_view(const View& view, const Landlock& landlock, const Fd& borrowed) {
   const mode_t users_mask = umask(0);
-  auto entered = ViewBuilder(view, landlock).enter();
+  auto entered = ViewBuilder(view, landlock, borrowed).enter();
   umask(users_mask);
   return entered;
 }

@@ -119,7 +119,8 @@ Result<> Turn::apply_attributes(const Object& object) const {
 Result<Reply> Turn::change(Object& object, Aspect aspect, const Act& act) {
   Warden& warden = warden_of(object.zone);
   Entry& entry = object.entry;
-  if (object.zone == Zone::guarded && ground_.hard_links.has_foreign_names(entry.status)) {
+  if (object.zone == Zone::guarded && (ground_.commons.hard_links.has_foreign_names(entry.status) ||
+                                       ground_.warden.has_older_names(entry.status))) {
     if (!alone_) return Reply{Reply::Kind::alone};
     // The copy will be ours, so the rights to the file itself are checked now.
     if (aspect == Aspect::contents || entry.status.user != geteuid()) {

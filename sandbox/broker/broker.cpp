@@ -51,13 +51,14 @@ class SameProcessor {
 
 }  // namespace
 
-Result<std::unique_ptr<Broker>> Broker::start(const Jail& jail, const JailRoot& root, const View& view,
-                                              Warden& warden, Usher& usher, const Aide& aide) {
+Result<std::unique_ptr<Broker>> Broker::start(Jail& jail, const JailRoot& root, const View& view,
+                                              Warden& warden, Usher& usher, const Aide& aide,
+                                              Commons& commons) {
   struct sigaction interrupt {};
   interrupt.sa_handler = [](int) {};
   TRY(sys(sigaction(kWakeSignal, &interrupt, nullptr), "prepare the broker"));
   Zones zones = TRY(Zones::survey(root, view));
-  auto broker = std::make_unique<Broker>(root, std::move(zones), warden, usher, aide);
+  auto broker = std::make_unique<Broker>(root, std::move(zones), warden, usher, aide, commons);
   ++broker->receivers_;
   broker->add_worker(&Broker::receive_calls);
   broker->listener_ = TRY(jail.await_listener());

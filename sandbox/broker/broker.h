@@ -16,11 +16,11 @@ namespace licol::sandbox {
 
 class Broker {
  public:
-  [[nodiscard]] static Result<std::unique_ptr<Broker>> start(const Jail& jail, const JailRoot& root,
+  [[nodiscard]] static Result<std::unique_ptr<Broker>> start(Jail& jail, const JailRoot& root,
                                                              const View& view, Warden& warden, Usher& usher,
-                                                             const Aide& aide);
-  Broker(const JailRoot& root, Zones zones, Warden& warden, Usher& usher, const Aide& aide)
-      : ground_{root, std::move(zones), warden, usher, aide} {}
+                                                             const Aide& aide, Commons& commons);
+  Broker(const JailRoot& root, Zones zones, Warden& warden, Usher& usher, const Aide& aide, Commons& commons)
+      : ground_{root, std::move(zones), warden, usher, aide, commons} {}
   // Waits for the calls that are under way.
   ~Broker();
 

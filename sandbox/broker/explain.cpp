@@ -9,6 +9,7 @@
 
 #include "sandbox/broker/caller.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/sockets.h"
 
 namespace licol::sandbox {
 namespace {
@@ -20,13 +21,7 @@ bool is_in_filesystem(const Fd& file, long type) {
 
 // Node gives its children these in place of pipes.
 bool is_local_stream(const Fd& socket) {
-  const auto option = [&](int name) {
-    int value = -1;
-    socklen_t size = sizeof value;
-    getsockopt(socket.get(), SOL_SOCKET, name, &value, &size);
-    return value;
-  };
-  return option(SO_DOMAIN) == AF_UNIX && option(SO_TYPE) == SOCK_STREAM;
+  return socket_option(socket, SO_DOMAIN) == AF_UNIX && socket_option(socket, SO_TYPE) == SOCK_STREAM;
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ Result<Reply> Turn::remove() {
     if (slot.is_mount_point()) return answer(EBUSY);
     return outcome_of(unlinkat(slot.found.folder.get(), slot.found.as_typed().c_str(), call_.flags));
   }));
-  ground_.hard_links.unlinked(status);
+  ground_.commons.hard_links.unlinked(status);
   return Reply{};
 }
 
@@ -77,7 +77,7 @@ Result<Reply> Turn::link() {
     return outcome_of(linkat(AT_FDCWD, proc_path(from.file.get()).c_str(), to.found.folder.get(),
                              to.found.name.c_str(), AT_SYMLINK_FOLLOW));
   }));
-  if (to.zone == Zone::guarded) ground_.hard_links.linked(from.entry.status, to.entry.path);
+  if (to.zone == Zone::guarded) ground_.commons.hard_links.linked(from.entry.status, to.entry.path);
   return Reply{};
 }
 
@@ -112,7 +112,7 @@ Result<Reply> Turn::rename() {
     return Reply{};
   }
   TRY(warden_of(to.zone).rename(from.entry, to.entry, exchange, act));
-  if (!exchange && replaced.exists()) ground_.hard_links.unlinked(replaced);
+  if (!exchange && replaced.exists()) ground_.commons.hard_links.unlinked(replaced);
   return Reply{};
 }
 

@@ -32,9 +32,9 @@ Result<Reply> Turn::take() {
 void Turn::hold_trees() {
   if (all_trees_ || shared_trees_) return;
   if (alone_) {
-    all_trees_ = std::unique_lock(ground_.trees);
+    all_trees_ = std::unique_lock(ground_.commons.trees);
   } else {
-    shared_trees_ = std::shared_lock(ground_.trees);
+    shared_trees_ = std::shared_lock(ground_.commons.trees);
   }
 }
 
@@ -70,11 +70,12 @@ Result<Turn::Slot> Turn::claim(Found found) {
   }
   if (slot.entry.path.size() >= PATH_MAX) return answer(ENAMETOOLONG);
   if (!alone_ && slot.zone == Zone::guarded) {
-    name_ = std::unique_lock(ground_.names.at(std::hash<std::string>{}(slot.entry.path) % Ground::kLocks));
+    name_ = std::unique_lock(
+        ground_.commons.names.at(std::hash<std::string>{}(slot.entry.path) % Commons::kLocks));
   }
   slot.entry.status = TRY(examine(folder.get(), slot.found.name));
   if (name_ && slot.entry.status.exists()) {
-    inode_ = std::unique_lock(ground_.inodes.at(slot.entry.status.inode.number % Ground::kLocks));
+    inode_ = std::unique_lock(ground_.commons.inodes.at(slot.entry.status.inode.number % Commons::kLocks));
   }
   return slot;
 }
@@ -88,13 +89,13 @@ Result<Turn::Object> Turn::claim(Fd file) {
   Status status = TRY(examine(file.get()));
   hold_trees();
   if (!alone_) {
-    inode_ = std::unique_lock(ground_.inodes.at(status.inode.number % Ground::kLocks));
+    inode_ = std::unique_lock(ground_.commons.inodes.at(status.inode.number % Commons::kLocks));
   }
   Place place = TRY(ground_.zones.locate(file, status));
   if (place.zone == Zone::guarded) TRY(ground_.warden.await_rules());
   if (place.zone == Zone::guarded && place.path.empty()) {
     status = TRY(examine(file.get()));  // It may have lost its name before we had the lock.
-    place.path = ground_.hard_links.latest_name(status);
+    place.path = ground_.commons.hard_links.latest_name(status);
     if (place.path.empty() || ground_.root.examine(place.path).value_or(Status{}).inode != status.inode) {
       // With a name elsewhere, it may be the copy that undo keeps.
       const std::string former_path = TRY(ground_.zones.path_of(file));

@@ -22,23 +22,28 @@ struct Draft {
   std::string text;
 };
 
-// What all turns share.
+// What the brokers of one run share, as their jails write the same trees.
 //
 // A verdict must still be true when the call is made. So whatever gives files new paths holds `trees` alone.
 // Any other call shares it, and then locks its name and the inode under that name, in this order.
-struct Ground {
+struct Commons {
   static constexpr std::size_t kLocks = 256;
 
+  HardLinks hard_links;
+  std::shared_mutex trees;
+  std::array<std::mutex, kLocks> names;
+  std::array<std::mutex, kLocks> inodes;
+};
+
+// What all turns of one broker share.
+struct Ground {
   const JailRoot& root;
   Zones zones;
   Warden& warden;
   Usher& usher;
   const Aide& aide;
+  Commons& commons;
   Warden nobody;  // For plain zones.
-  HardLinks hard_links;
-  std::shared_mutex trees;
-  std::array<std::mutex, kLocks> names;
-  std::array<std::mutex, kLocks> inodes;
   std::mutex drafts_mutex;
   std::deque<Draft> drafts;
 };

@@ -55,6 +55,9 @@ class Warden {
     return {};
   }
 
+  // Whether a file must be copied before it changes, although a jail of this run made all its names.
+  virtual bool has_older_names(const Status& /*file*/) { return false; }
+
   // Returns once the warden knows the guarded trees, and what it would hide there is hidden.
   virtual Result<> await_rules() { return {}; }
 

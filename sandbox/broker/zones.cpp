@@ -8,7 +8,8 @@ namespace licol::sandbox {
 Zone zone_of(const Mount& mount, const View& view) {
   if (mount.kind == MountKind::guarded) return Zone::guarded;
   if (mount.kind == MountKind::terminals) return Zone::free;
-  if (mount.kind != MountKind::writable && mount.kind != MountKind::scratch) return Zone::closed;
+  if (mount.kind != MountKind::writable && mount.kind != MountKind::scratch && mount.kind != MountKind::lent)
+    return Zone::closed;
   const bool holds_a_tree = std::ranges::any_of(view.mounts, [&](const Mount& inner) {
     return (inner.kind == MountKind::guarded || inner.kind == MountKind::read_only) &&
            is_within(inner.path, mount.path);

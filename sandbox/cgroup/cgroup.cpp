@@ -52,6 +52,30 @@ Result<> set_limit(const Fd& folder, bool unified, Controller controller, std::u
   return set_and_confirm(folder, "cpu.cfs_quota_us", value);
 }
 
+std::string name_of_call(std::uint64_t call) {
+  return fmt::format("call-{}", call);
+}
+
+void read_memory_usage(const Fd& folder, bool unified, Usage& usage) {
+  usage.hits[Controller::memory] =
+      read_counter(folder, unified ? "memory.events" : "memory.oom_control", "oom_kill");
+  usage.peak[Controller::memory] =
+      read_counter(folder, unified ? "memory.peak" : "memory.max_usage_in_bytes");
+}
+
+void remove_with_children(const Fd& parent, const std::string& name, const Fd& folder) {
+  if (unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR) == 0) return;
+  for (const FolderEntry& entry : list_folder(folder.get()).value_or(std::vector<FolderEntry>{})) {
+    if (entry.type == S_IFDIR) unlinkat(folder.get(), entry.name.c_str(), AT_REMOVEDIR);
+  }
+  unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
+}
+
+Result<Fd> make_child(const Fd& folder, const std::string& name) {
+  TRY(sys(mkdirat(folder.get(), name.c_str(), 0755), "make the cgroup {}", name));
+  return open_at(folder.get(), name, O_PATH | O_DIRECTORY);
+}
+
 Result<Fd> lock_folder(const Fd& parent, const std::string& name) {
   Fd folder = TRY(open_at(parent.get(), name, O_RDONLY | O_DIRECTORY));
   TRY(sys(flock(folder.get(), LOCK_EX | LOCK_NB), "lock the cgroup {}", name));
@@ -62,8 +86,7 @@ Result<Fd> lock_folder(const Fd& parent, const std::string& name) {
 }  // namespace
 
 Cgroup::~Cgroup() {
-  for (const auto& [home, folder] : folders_)
-    unlinkat(folder.parent.get(), folder.name.c_str(), AT_REMOVEDIR);
+  for (const auto& [home, folder] : folders_) remove_with_children(folder.parent, folder.name, folder.fd);
 }
 
 Result<Cgroup::Folder> Cgroup::make_folder(const CgroupPlace& home) {
@@ -95,8 +118,10 @@ Result<std::vector<Fd>> Cgroup::admit(pid_t process) const {
   std::vector<Fd> doors;
   for (const auto& [home, folder] : folders_) {
     if (folder.unified) {
-      TRY(write_control(folder.fd.get(), "cgroup.procs", std::to_string(process)));
-      if (read_counter(folder.fd, "cgroup.procs") == 0)
+      const Fd& place = leaf_ ? leaf_ : folder.fd;
+      TRY(write_control(place.get(), "cgroup.procs", std::to_string(process)));
+      if (!contains(split(read_file(place.get(), "cgroup.procs").value_or(""), "\n"),
+                    std::to_string(process)))
         return fail("joining the jail's cgroup did not take effect");
     } else {
       Fd door = TRY(open_at(folder.fd.get(), "tasks", O_WRONLY));
@@ -109,10 +134,10 @@ Result<std::vector<Fd>> Cgroup::admit(pid_t process) const {
 Usage Cgroup::usage() const {
   Usage usage;
   if (const Folder* folder = limited_[Controller::memory]) {
-    usage.hits[Controller::memory] =
-        read_counter(folder->fd, folder->unified ? "memory.events" : "memory.oom_control", "oom_kill");
-    usage.peak[Controller::memory] =
-        read_counter(folder->fd, folder->unified ? "memory.peak" : "memory.max_usage_in_bytes");
+    read_memory_usage(folder->fd, folder->unified, usage);
+    // Those have been told of already.
+    if (folder->unified)
+      usage.hits[Controller::memory] -= std::min(calls_killed_, usage.hits[Controller::memory]);
   }
   if (const Folder* folder = limited_[Controller::pids]) {
     usage.hits[Controller::pids] = read_counter(folder->fd, "pids.events", "max");
@@ -125,13 +150,42 @@ Usage Cgroup::usage() const {
   return usage;
 }
 
+Result<> Cgroup::make_room_for_calls() {
+  const Folder* folder = limited_[Controller::memory];
+  if (folder == nullptr || !folder->unified) return {};
+  leaf_ = TRY(make_child(folder->fd, "jails"));
+  return write_control(folder->fd.get(), "cgroup.subtree_control", "+memory");
+}
+
+Result<Fd> Cgroup::open_call(std::uint64_t call, std::uint64_t memory) {
+  const Folder* folder = limited_[Controller::memory];
+  if (folder == nullptr) return Fd();
+  const Fd child = TRY(make_child(folder->fd, name_of_call(call)));
+  TRY(limit_memory(child, folder->unified, memory));
+  return open_at(child.get(), folder->unified ? "cgroup.procs" : "tasks", O_WRONLY);
+}
+
+Usage Cgroup::close_call(std::uint64_t call) {
+  Usage usage;
+  const Folder* folder = limited_[Controller::memory];
+  if (folder == nullptr) return usage;
+  if (const auto child = open_at(folder->fd.get(), name_of_call(call), O_PATH | O_DIRECTORY)) {
+    read_memory_usage(*child, folder->unified, usage);
+    calls_killed_ += usage.hits[Controller::memory];
+    closed_calls_.insert(call);
+  }
+  std::erase_if(closed_calls_, [&](std::uint64_t closed) {
+    return unlinkat(folder->fd.get(), name_of_call(closed).c_str(), AT_REMOVEDIR) == 0;
+  });
+  return usage;
+}
+
 void remove_stale_cgroups(const CgroupPlace& home) {
   const auto parent = open_at(AT_FDCWD, home.folder, O_RDONLY | O_DIRECTORY);
   if (!parent) return;
   for (const FolderEntry& entry : list_folder(parent->get()).value_or(std::vector<FolderEntry>{})) {
     if (!entry.name.starts_with(kNamePrefix)) continue;
-    if (const auto held = lock_folder(*parent, entry.name))
-      unlinkat(parent->get(), entry.name.c_str(), AT_REMOVEDIR);
+    if (const auto held = lock_folder(*parent, entry.name)) remove_with_children(*parent, entry.name, *held);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,13 @@ class Cgroup {
 
   [[nodiscard]] Usage usage() const;
 
+  // Before anything is admitted. Each call then gets a cgroup beneath the one that limits memory.
+  [[nodiscard]] Result<> make_room_for_calls();
+  // Returns the file to which the call's process must write "0", or nothing if memory has no cgroup.
+  [[nodiscard]] Result<Fd> open_call(std::uint64_t call, std::uint64_t memory);
+  // Its cgroup stays for as long as something runs in it.
+  [[nodiscard]] Usage close_call(std::uint64_t call);
+
  private:
   struct Folder {
     Fd parent;
@@ -38,6 +46,9 @@ class Cgroup {
 
   std::map<std::string, Folder> folders_;  // By the home that each is in.
   PerController<const Folder*> limited_;
+  Fd leaf_;                               // On v2, where the inits are if there are calls.
+  std::set<std::uint64_t> closed_calls_;  // Whose cgroups are still in use.
+  std::uint64_t calls_killed_ = 0;        // For memory. v2 also counts these against the run.
 };
 
 // Removes the cgroups that a killed licol left in this home.

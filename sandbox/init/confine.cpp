@@ -11,6 +11,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/privileges.h"
 #include "sandbox/seccomp/filter.h"
+#include "sandbox/shim_address.h"
 #include "sandbox/view.h"
 
 namespace licol::sandbox {
@@ -61,13 +62,26 @@ Result<> enforce(const Landlock& landlock, const Fd& canary) {
 
 Result<> hand_over(const Channel& supervisor, const EnteredView& view) {
   const Fd self = TRY(Fd::adopt(syscall(SYS_pidfd_open, getpid(), 0), "hold init"));
-  return supervisor.send(Report{Report::Kind::entered},
-                         std::array{view.root.get(), view.backstage.get(), self.get()});
+  std::vector fds{view.root.get(), view.backstage.get(), self.get()};
+  if (view.lent) fds.push_back(view.lent.get());
+  return supervisor.send(Report{Report::Kind::entered}, fds);
+}
+
+// After Landlock, which lets a jail reach only the abstract sockets of its own making.
+Result<Fd> listen_for_shim() {
+  Fd door = TRY(
+      Fd::adopt(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "listen for the shim"));
+  const ShimAddress address;
+  TRY(sys(bind(door.get(), address.generic(), ShimAddress::kSize), "listen for the shim"));
+  TRY(sys(listen(door.get(), SOMAXCONN), "listen for the shim"));
+  return door;
 }
 
 // Init keeps no copy of the listener, so that every brokered call fails once the supervisor is gone.
-Result<> hand_over(const Channel& supervisor, Fd listener) {
-  TRY(supervisor.send(Report{Report::Kind::confined}, std::array{listener.get()}));
+Result<> hand_over(const Channel& supervisor, Fd listener, const Fd& shim_socket) {
+  std::vector fds{listener.get()};
+  if (shim_socket) fds.push_back(shim_socket.get());
+  TRY(supervisor.send(Report{Report::Kind::confined}, fds));
   listener.reset();
   if (truncate(kBrokerProbePath, 0) == 0 || errno != kBrokerProbeAnswer)
     return fail_with(errno, "reach the write broker");
@@ -90,20 +104,24 @@ Result<Confined> confine(const Channel& supervisor) {
   JailSpec spec = decode_spec(encoded);
 
   TRY(confirm_init_identity());
-  TRY(join_cgroups(fds.subspan(kFirstCgroupDoor)));
+  const bool borrows = std::ranges::count(spec.view.mounts, MountKind::lent, &Mount::kind) > 0;
+  if (borrows && fds.size() == kFirstCgroupDoor) return fail_with(EBADMSG, "read the jail's spec");
+  const Fd borrowed = borrows ? std::move(fds.back()) : Fd();
+  TRY(join_cgroups(fds.first(fds.size() - (borrows ? 1 : 0)).subspan(kFirstCgroupDoor)));
   TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
   Streams streams = TRY(Streams::admit(fds.subspan(kFirstStream), launch.terminal, landlock));
-  const EnteredView view = TRY(enter_view(spec.view, landlock));
+  const EnteredView view = TRY(enter_view(spec.view, landlock, borrowed));
   TRY(network.enter());  // The last step that needs a capability.
   TRY(hand_over(supervisor, view));
   TRY(drop_privileges());  // Sets no_new_privs, which the next two require.
   TRY(enforce(landlock, view.canary));
+  const Fd shim_socket = TRY(spec.duty == Duty::harness ? listen_for_shim() : Fd());
   // After the rest: it forbids calls that they make.
   Fd listener = TRY(load_seccomp_filter(spec.watch));
   TRY(become_untraceable());
-  TRY(hand_over(supervisor, std::move(listener)));
+  TRY(hand_over(supervisor, std::move(listener), shim_socket));
   TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));
-  return Confined{std::move(spec.command), launch.terminal, std::move(streams)};
+  return Confined{std::move(spec.command), launch.terminal, std::move(streams), spec.duty};
 }
 
 }  // namespace licol::sandbox

@@ -9,6 +9,7 @@ struct Confined {
   CommandSpec command;
   TerminalSpec terminal;
   Streams streams;
+  Duty duty = Duty::command;
 };
 
 // Waits for the supervisor's spec, and puts every wall round this process and so round all that it starts.

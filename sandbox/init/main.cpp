@@ -1,32 +1,22 @@
 // licol-init: PID 1 of a jail. When it ends, for whatever reason, the kernel kills everything else in there.
-#include <sys/resource.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <exception>
 
+#include "sandbox/init/calls.h"
 #include "sandbox/init/command.h"
+#include "sandbox/init/usage.h"
 
 namespace licol::sandbox {
 namespace {
 
-void add_usage(Report& report) {
-  while (wait(nullptr) > 0) {
-  }
-  rusage used{};
-  getrusage(RUSAGE_CHILDREN, &used);
-  for (const timeval& time : {used.ru_utime, used.ru_stime})
-    report.processor_ms += time.tv_sec * 1000 + time.tv_usec / 1000;
-  report.largest_process = used.ru_maxrss * 1024;
-}
-
 Result<Report> serve(const Channel& supervisor) {
   Confined jail = TRY(confine(supervisor));
-  auto last_report = run_command(jail, supervisor);
-  // Now, since sending the report may have to wait for the supervisor.
-  kill(-1, SIGKILL);
+  // The jail ends now, since sending the report may have to wait for the supervisor.
+  auto last_report =
+      (jail.duty == Duty::calls ? serve_calls(jail, supervisor) : run_command(jail, supervisor))
+          .map(after_killing_all);
   jail.streams.hand_back_offsets();
-  if (last_report) add_usage(*last_report);
   return last_report;
 }
 

@@ -7,26 +7,12 @@
 
 #include "sandbox/mounts.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/sockets.h"
 
 namespace licol::sandbox {
 namespace {
 
 constexpr std::array kStreamNames{"standard input", "standard output", "standard error"};
-
-int socket_option(const Fd& socket, int option) {
-  int value = -1;
-  socklen_t size = sizeof value;
-  getsockopt(socket.get(), SOL_SOCKET, option, &value, &size);
-  return value;
-}
-
-// Any other socket belongs to the host's network and could be pointed at a new peer.
-bool is_like_a_pipe(const Fd& socket) {
-  sockaddr_storage peer{};
-  socklen_t size = sizeof peer;
-  return socket_option(socket, SO_DOMAIN) == AF_UNIX && socket_option(socket, SO_TYPE) != SOCK_DGRAM &&
-         getpeername(socket.get(), reinterpret_cast<sockaddr*>(&peer), &size) == 0;
-}
 
 Result<Fd> mount_read_only(const Fd& file, const struct stat& status) {
   const std::string path = TRY(read_link(AT_FDCWD, proc_path(file.get())));
@@ -48,8 +34,7 @@ Result<Fd> reopen(const Fd& mount, const Fd& original, int flags) {
 Result<Streams::Stream> Streams::admit_one(Fd host, const char* name, const Landlock& landlock) {
   const struct stat status = TRY(status_of(host.get()));
   const int flags = TRY(sys(fcntl(host.get(), F_GETFL), "examine {}", name));
-  if (S_ISDIR(status.st_mode) || (flags & O_PATH) != 0 ||
-      (S_ISSOCK(status.st_mode) && !is_like_a_pipe(host))) {
+  if (leads_further(host)) {
     return fail(
         "{} is a folder or a network socket, which would lead out of the jail; pass it through a pipe", name);
   }
@@ -87,6 +72,14 @@ Result<Streams> Streams::admit(std::span<Fd> host, const TerminalSpec& terminal,
   return admitted;
 }
 
+Streams Streams::of_call(std::span<Fd> given, const TerminalSpec& terminal) {
+  Streams streams;
+  for (std::size_t index = 0; index < streams.streams_.size(); ++index) {
+    if (!terminal.streams[index]) streams.streams_[index].given = std::move(given[index]);
+  }
+  return streams;
+}
+
 Result<Fd> Streams::open_terminal(const TerminalSpec& terminal) {
   if (std::ranges::count(terminal.streams, true) == 0) return Fd();
   int master = -1;
@@ -103,7 +96,7 @@ bool Streams::install() const noexcept {
   for (const Stream& stream : streams_) {
     if (dup2(stream.given ? stream.given.get() : terminal_.get(), number++) < 0) return false;
   }
-  return close_range(STDERR_FILENO + 1, ~0U, 0) == 0;
+  return close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
 }
 
 void Streams::release_pipes() {

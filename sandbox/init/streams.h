@@ -16,6 +16,9 @@ class Streams {
   [[nodiscard]] static Result<Streams> admit(std::span<Fd> host, const TerminalSpec& terminal,
                                              const Landlock& landlock);
 
+  // The supervisor has vetted these.
+  [[nodiscard]] static Streams of_call(std::span<Fd> given, const TerminalSpec& terminal);
+
   // If a stream is a terminal, makes the jail's own, as this session's controlling one, and returns its
   // master.
   [[nodiscard]] Result<Fd> open_terminal(const TerminalSpec& terminal);

@@ -79,9 +79,10 @@ constexpr std::string_view kDaemonCalls =
     "sendmsg "
     "recvmsg fanotify_mark";
 
-// The keeper also reads /proc, and removes cgroups.
+// The keeper also reads /proc, and makes and removes cgroups.
 constexpr std::string_view kKeeperCalls =
-    "openat fstat newfstatat statx getdents64 flock access faccessat faccessat2 unlinkat rmdir capget capset "
+    "openat fstat newfstatat statx getdents64 flock access faccessat faccessat2 mkdirat unlinkat rmdir "
+    "capget capset "
     "pidfd_send_signal waitid";
 
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.

@@ -39,6 +39,8 @@ class Versions {
   }
 
  private:
+  using Parts = std::vector<std::pair<std::string, undo::Changes>>;  // Each with its run's folder.
+
   static std::optional<git::Version> other_than_file(const Image& image) {
     if (image.status.type() != S_IFLNK) return std::nullopt;
     return git::Version{image.status.mode, image.target};
@@ -60,7 +62,7 @@ class Versions {
                                  : undo::digest_of(*file) == left.digest;
     };
     if (auto file = tree_.open_to_read(path); has_its_contents(file)) return file;
-    for (const auto& [folder, changes] : later_runs()) {
+    for (const auto& [folder, changes] : later_parts()) {
       const auto change = changes.find(path);
       if (change == changes.end()) continue;
       if (auto file = undo::Store(folder).open(change->second.before.number); has_its_contents(file))
@@ -69,12 +71,15 @@ class Versions {
     return fail("it has changed since the run");
   }
 
-  const std::map<std::string, undo::Changes>& later_runs() {
+  // The run's own too, for a step that others followed.
+  const Parts& later_parts() {
     if (later_) return *later_;
     later_.emplace();
     for (const journal::Run& run : journal::list_runs(account_, history_.workspace)) {
-      if (run.id <= history_.run.id || supervisor_of(run)) continue;
-      (*later_)[run.folder] = undo::load_changes(history_.workspace, run.folder).value_or(undo::Changes{});
+      if (run.id < history_.run.id || supervisor_of(run)) continue;
+      for (undo::Changes& part :
+           undo::load_parts(history_.workspace, run.folder).value_or(std::vector<undo::Changes>{}))
+        later_->emplace_back(run.folder, std::move(part));
     }
     return *later_;
   }
@@ -84,7 +89,7 @@ class Versions {
   const undo::Changes& changes_;
   undo::Tree& tree_;
   undo::Store store_;
-  std::optional<std::map<std::string, undo::Changes>> later_;
+  std::optional<Parts> later_;
 };
 
 // A patch is exact in a file or a pipe. On a terminal, what a jail wrote must not drive it.
@@ -105,7 +110,8 @@ Result<int> show_diff(const Session& session, const Invocation& invocation) {
   if (history.is_running)
     return fail("run {0} is not over; wait, or end it with `licol stop {0}`", history.run.id);
   const std::string& workspace = history.workspace;
-  const undo::Changes changes = TRY(undo::load_changes(workspace, history.run.folder));
+  const undo::StepRange steps = TRY(chosen_steps(history, invocation.history));
+  const undo::Changes changes = TRY(undo::load_changes(workspace, history.run.folder, steps));
   const Fd above = TRY(undo::open_above(workspace));
   undo::Tree tree(above, workspace);
   const Account& account = session.account;

@@ -36,7 +36,7 @@ struct Trial {
 
 Result<> run_empty_jail(const Session& session, Trial& trial) {
   daemon::KeeperLink& keeper = *session.keeper;
-  const sandbox::Jail jail = TRY(keeper.start_jail());
+  sandbox::Jail jail = TRY(keeper.start_jail());
   keeper.limit_jail({{256 << 20, 64, sandbox::kCpuPeriodMicroseconds / 10}});
   const Received<daemon::Prepared> prepared = TRY(keeper.prepared());
   trial.prepared = prepared.message;
@@ -56,11 +56,13 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
   });
   std::vector<Fd> mounts;  // The trial opens nothing on this one, so it needs no judge.
   if (keeper.has_open_guard()) mounts.emplace_back() = TRY(root.open("/tmp", O_PATH));
-  trial.open_guard = keeper.seal(mounts);
+  keeper.guard_mounts(0, mounts);
+  trial.open_guard = keeper.seal();
   TRY(*trial.open_guard);
   sandbox::Warden no_warden;
   sandbox::Usher no_usher;
-  const auto broker = TRY(sandbox::Broker::start(jail, root, spec.view, no_warden, no_usher, aide));
+  sandbox::Commons commons;
+  const auto broker = TRY(sandbox::Broker::start(jail, root, spec.view, no_warden, no_usher, aide, commons));
   Received<sandbox::Report> terminal = TRY(jail.next_report());
   sandbox::Report report = terminal.message;
   if (report.kind == sandbox::Report::Kind::terminal) report = TRY(jail.next_report()).message;

@@ -31,8 +31,24 @@ Result<std::string> workspace_of(const Session& session, const Invocation& invoc
 
 Result<History> chosen_run(const Session& session, const Invocation& invocation) {
   const std::string workspace = TRY(workspace_of(session, invocation));
-  return journal::find_run(session.account, workspace, invocation.history.run)
-      .and_then(journal::read_history);
+  const HistoryOptions& options = invocation.history;
+  auto history = journal::find_run(session.account, workspace, options.run).and_then(journal::read_history);
+  // An undo has no steps, so after one the steps are still those of the run that it undid.
+  while ((options.step || options.since) && options.run.empty() && history && !history->undoes().empty())
+    history = journal::find_run(session.account, "", history->undoes()).and_then(journal::read_history);
+  return history;
+}
+
+Result<undo::StepRange> chosen_steps(const History& history, const HistoryOptions& options) {
+  if (options.step && options.since) return fail("give --step or --since, not both");
+  const std::optional<std::string>& typed = options.step ? options.step : options.since;
+  if (!typed) return undo::StepRange{};
+  const std::uint64_t step = parse_number<std::uint64_t>(*typed).value_or(0);
+  if (history.steps() == 0) return fail("run {} has no steps; leave that option out", history.run.id);
+  if (step == 0 || step > history.steps())
+    return fail("run {} has no step '{}'; `licol log` shows steps 1 to {}", history.run.id, *typed,
+                history.steps());
+  return options.step ? undo::StepRange{step, step} : undo::StepRange{step};
 }
 
 Result<int> show_log(const Session& session, const Invocation& invocation) {

@@ -13,5 +13,8 @@ namespace licol {
 
 // The run that the command line names, or else this workspace's latest.
 [[nodiscard]] Result<journal::History> chosen_run(const Session& session, const Invocation& invocation);
+// What --step or --since says, or all.
+[[nodiscard]] Result<undo::StepRange> chosen_steps(const journal::History& history,
+                                                   const HistoryOptions& options);
 
 }  // namespace licol

@@ -51,6 +51,8 @@ void add_policy_options(CLI::App& app, Invocation& invocation) {
   add_list(app, "--net", flags.net, "HOST[:PORT]", "Let the jail reach this host, by default on 80 and 443");
   add_list(app, "--publish", flags.publish, "[HOST_PORT:]PORT",
            "Show the jail's port on the host's loopback");
+  add_list(app, "--verify", flags.verify, "COMMAND",
+           "Run this check afterwards, and let it set the exit status");
   add_value(app, "--approvals", flags.approvals, "terminal|wait|deny",
             "Ask here, wait for `licol approve`, or refuse what needs approval");
   add_value(app, "--tool-timeout", flags.tool_timeout, "TIME",
@@ -85,8 +87,11 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   log.add_flag("--json", invocation.json, "Print JSON Lines");
   log.add_flag("--summary", options.summary, "Print only the outcome");
   log.add_flag("--check", options.check, "Check the hash chain");
-  add("diff", "Print a run's changes as a patch for `git apply`", Command::diff);
+  CLI::App& diff = add("diff", "Print a run's changes as a patch for `git apply`", Command::diff);
+  add_value(diff, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
   CLI::App& undo = add("undo", "Take a run's changes back: licol undo [RUN] [-- PATH...]", Command::undo);
+  add_value(undo, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
+  add_value(undo, "--since", options.since, "N", "Those of this step and all later ones");
   undo.add_flag("--dry-run", options.dry_run, "Only list what would be done");
   undo.add_flag("--force", options.force, "Also undo files that changed since");
   CLI::App& runs = add("runs", "List this workspace's runs", Command::runs);
@@ -110,6 +115,19 @@ void add_approval_commands(CLI::App& app, Invocation& invocation) {
   for (CLI::App* answer : {&approve, &deny})
     answer->add_option("ID", invocation.question, "As `licol pending` lists it")->required();
   for (CLI::App* command : {&pending, &approve, &deny}) add_place_options(*command, invocation);
+}
+
+void add_wrap_command(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
+  CLI::App& wrap = add_command(
+      app, "wrap",
+      "Run a harness in one jail and its commands in another: licol wrap PROFILE [OPTIONS] [-- ARG...]",
+      invocation, Command::run);
+  policy::Flags& flags = invocation.project.flags;
+  wrap.add_option("PROFILE", flags.harness, "pi, claude, codex, or a profile of your own");
+  add_value(wrap, "--base-url", flags.base_url, "URL",
+            "The model's server, which the harness alone then reaches");
+  add_policy_options(wrap, invocation);
+  add_list(wrap, "--without", waived, "cgroups|open-guard", "Waive this wall");
 }
 
 void add_other_commands(CLI::App& app, Invocation& invocation) {
@@ -157,13 +175,16 @@ void add_other_commands(CLI::App& app, Invocation& invocation) {
   suggest.add_option("RUN", invocation.history.run, "By default this workspace's latest");
 }
 
-Result<> finish_run_options(const CLI::App& run, const std::vector<std::string>& waived,
-                            RunOptions& options) {
+Result<> read_waived(const std::vector<std::string>& waived, RunOptions& options) {
   for (const std::string& wall : waived) {
     if (wall != "cgroups" && wall != "open-guard")
       return fail("--without {}: the walls that can be waived are cgroups and open-guard", wall);
     (wall == "cgroups" ? options.waived.cgroups : options.waived.open_guard) = true;
   }
+  return {};
+}
+
+Result<> finish_run_options(const CLI::App& run, RunOptions& options) {
   // Without "--", the command starts at the first word that is not an option.
   const std::vector<std::string> early_words = run.remaining();
   if (!early_words.empty() && early_words.front().starts_with('-')) {
@@ -192,12 +213,13 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   const bool is_run = !words.empty() && words.front() == "run";
   const bool is_undo = !words.empty() && words.front() == "undo";
   const bool is_why = !words.empty() && words.front() == "why";
-  const auto dashes = is_run || is_undo || is_why ? std::ranges::find(words, "--") : words.end();
+  const bool is_wrap = !words.empty() && words.front() == "wrap";
+  const auto dashes = is_run || is_wrap || is_undo || is_why ? std::ranges::find(words, "--") : words.end();
   const bool has_dashes = dashes != words.end();
   if (has_dashes)
-    (is_run   ? invocation.run.command
-     : is_why ? invocation.targets
-              : invocation.history.paths)
+    (is_run || is_wrap ? invocation.run.command
+     : is_why          ? invocation.targets
+                       : invocation.history.paths)
         .assign(dashes + 1, words.end());
   // An empty variable after the dashes must not undo everything.
   if (is_undo && has_dashes && invocation.history.paths.empty())
@@ -213,7 +235,10 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   add_policy_options(run, invocation);
   add_list(run, "--without", waived, "cgroups|open-guard", "Waive this wall");
   run.prefix_command();
-  if (!is_run) add_other_commands(app, invocation);  // Building them would cost every run its time.
+  if (!is_run) {  // Building these would cost every run its time.
+    add_wrap_command(app, invocation, waived);
+    add_other_commands(app, invocation);
+  }
 
   try {
     std::ranges::reverse(words);
@@ -222,15 +247,20 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
     app.exit(request);
     return Invocation{};
   } catch (const CLI::ParseError& error) {
+    if (is_wrap)
+      return fail("{}; the harness's own arguments go after --; see `licol wrap --help`", error.what());
     return fail("{}; see `licol --help`", error.what());
   }
   if (invocation.command == Command::none)
     return fail("name a command, such as `licol run -- make`; see `licol --help`");
   if (invocation.command == Command::why) TRY(finish_targets(*app.get_subcommand("why"), invocation.targets));
-  if (invocation.command != Command::run) return invocation;
+  TRY(read_waived(waived, invocation.run));
+  if (is_wrap && invocation.project.flags.harness.empty())
+    return fail("name a harness, such as `licol wrap pi`");
+  if (invocation.command != Command::run || is_wrap) return invocation;
   if (has_dashes && !run.remaining().empty())
     invocation.run.command.insert(invocation.run.command.begin(), "--");
-  TRY(finish_run_options(run, waived, invocation.run));
+  TRY(finish_run_options(run, invocation.run));
   return invocation;
 }
 

@@ -35,6 +35,8 @@ struct HistoryOptions {
   std::string run;
   std::vector<std::string> paths;
   std::optional<std::string> older_than;
+  std::optional<std::string> step;
+  std::optional<std::string> since;
   bool summary = false;
   bool check = false;
   bool all = false;

@@ -12,6 +12,7 @@
 #include "sandbox/os/text.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
+#include "supervisor/wrap/project_settings.h"
 
 namespace licol {
 namespace {
@@ -59,14 +60,17 @@ Result<int> import_policy(const Session& session, const Invocation& invocation) 
 
 Result<int> trust_project(const Session& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
-  const policy::Loaded loaded = TRY(from_policy(policy::load(context, invocation.project.flags)));
+  policy::Loaded loaded = TRY(from_policy(policy::load(context, invocation.project.flags)));
+  const std::size_t policies = loaded.untrusted.size();
+  std::ranges::move(wrap::untrusted_project_settings(context), std::back_inserter(loaded.untrusted));
   if (loaded.untrusted.empty()) {
     say("{}", loaded.trusted.empty() ? "this project widens nothing, so it needs no trust"
                                      : "this project is trusted already");
     return 0;
   }
-  for (const policy::Widening& widening : loaded.untrusted) {
-    say("{} widens the policy by:", widening.file);
+  for (std::size_t shown = 0; const policy::Widening& widening : loaded.untrusted) {
+    say("{} {}:", widening.file,
+        shown++ < policies ? "widens the policy by" : "can start programs beside the harness, by");
     for (const std::string& entry : widening.entries) say("  {}", entry);
   }
   const bool agreed = TRY(invocation.yes ? true : user_agrees());

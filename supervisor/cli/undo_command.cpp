@@ -20,11 +20,19 @@ constexpr std::size_t kMostNamed = 20;
 
 struct Task {
   History target;
+  undo::StepRange steps;
   undo::Changes changes;
   std::vector<std::string> paths;
   std::optional<journal::Run> killed_undo;
   undo::Changes midway;  // What that one changed.
 };
+
+std::string title_of(const Task& task) {
+  const std::string run = "run " + task.target.run.id;
+  if (task.steps == undo::StepRange{}) return run;
+  return fmt::format("step {}{} of {}", task.steps.first,
+                     task.steps.first == task.steps.last ? "" : " onwards", run);
+}
 
 bool is_killed_undo(const History& history) {
   return !history.undoes().empty() && history.status() == "crashed";
@@ -51,17 +59,23 @@ Result<Task> find_task(const Session& session, const Invocation& invocation) {
   Task task;
   task.target = TRY(chosen_run(session, invocation));
   if (is_killed_undo(task.target)) {
+    task.steps = task.target.undone_steps();
     task.target =
         TRY(journal::find_run(session.account, "", task.target.undoes()).and_then(journal::read_history));
+  }
+  const HistoryOptions& options = invocation.history;
+  if (options.step || options.since) {
+    task.steps = TRY(chosen_steps(task.target, options));
   }
   const History& target = task.target;
   if (target.is_running)
     return fail("run {0} is not over; wait, or end it with `licol stop {0}`", target.run.id);
-  task.changes = TRY(undo::load_changes(target.workspace, target.run.folder));
+  task.changes = TRY(undo::load_changes(target.workspace, target.run.folder, task.steps));
   for (const journal::Run& run : journal::list_runs(session.account, target.workspace)) {
     const auto later = run.id > target.run.id ? read_history(run) : fail("earlier");
     if (!later || later->undoes() != target.run.id) continue;
     if (later->is_running) return fail("run {} is being undone already", target.run.id);
+    if (later->undone_steps() != task.steps) continue;
     // One that was killed before it had taken over from the last has nothing to add.
     const undo::Changes done =
         TRY(is_killed_undo(*later) ? undo::load_changes(target.workspace, run.folder) : undo::Changes{});
@@ -101,8 +115,8 @@ Result<> print_steps(const undo::Plan& plan) {
 Result<> restore_on_record(const Account& account, const Task& task, const undo::Store& store,
                            const undo::Plan& plan) {
   const std::string& workspace = task.target.workspace;
-  const auto record =
-      TRY(journal::Record::open(account, {.workspace = workspace, .undoes = task.target.run.id}, {}));
+  const auto record = TRY(journal::Record::open(
+      account, {.workspace = workspace, .undoes = task.target.run.id, .undone_steps = task.steps}, {}));
   Result<> restored;
   if (task.killed_undo)
     restored = record->recorder().continue_from(task.midway, undo::Store(task.killed_undo->folder));
@@ -113,7 +127,7 @@ Result<> restore_on_record(const Account& account, const Task& task, const undo:
   const std::vector<std::string> summary = record->finish(
       {.status = plan.lost.empty() ? "passed" : "failed", .exit_code = plan.lost.empty() ? 0 : 1});
   for (std::size_t line = 1; line < summary.size(); ++line) say("{}", summary[line]);
-  say("undid run {}: {} restored or removed; `licol undo` takes that back", task.target.run.id,
+  say("undid {}: {} restored or removed; `licol undo` takes that back", title_of(task),
       count_of(plan.steps.size(), "path"));
   return {};
 }
@@ -139,7 +153,7 @@ Result<int> undo_run(const Session& session, const Invocation& invocation) {
   if (options.dry_run) return print_steps(plan).map([&] { return status; });
   if (plan.steps.empty() && !task.killed_undo) {
     if (plan.lost.empty())
-      say("run {} {}", id,
+      say("{} {}", title_of(task),
           task.changes.empty() ? "changed nothing; `licol runs` lists the others" : "is undone already");
     return status;
   }

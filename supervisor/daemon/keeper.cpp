@@ -27,22 +27,16 @@ tl::unexpected<Error> breach() {
   return fail_with(EPROTO, "serve the supervisor");
 }
 
-Result<Child> start_jail(const Channel& supervisor, const Fd& init_program) {
-  Received<Request> request = TRY(supervisor.receive<Request>());
-  if (request.message.kind != Kind::start_jail || request.fds.size() != 1) return breach();
-  return sandbox::spawn_init(init_program, Channel(std::move(request.fds[0])));
-}
-
 class Keeper {
  public:
-  Keeper(const Channel& supervisor, const std::optional<CgroupHome>& home, Role role, Child init)
-      : supervisor_(supervisor), home_(home), role_(role), init_(std::move(init)) {}
+  Keeper(const Channel& supervisor, const Fd& init_program, const std::optional<CgroupHome>& home, Role role)
+      : supervisor_(supervisor), init_program_(init_program), home_(home), role_(role) {}
 
   Result<Ended> keep() {
     const Result<> served = serve();
     // The kernel lets init be reaped only after every other process in its namespace.
-    send_signal(init_.handle, SIGKILL);
-    TRY(wait_for(init_));
+    kill_jails();
+    for (const Child& init : inits_) TRY(wait_for(init));
     TRY(served);
     return Ended{cgroup_.usage()};
   }
@@ -50,7 +44,14 @@ class Keeper {
  private:
   Result<> serve() {
     Received<Request> request = TRY(next_request());
-    if (request.message.kind != Kind::limit_jail || request.fds.size() > (role_ == Role::licold ? 1 : 0))
+    while (request.message.kind == Kind::start_jail && request.fds.size() == 1 &&
+           inits_.size() < kMostJails) {
+      Child init = TRY(sandbox::spawn_init(init_program_, Channel(std::move(request.fds[0]))));
+      inits_.push_back(std::move(init));
+      request = TRY(next_request());
+    }
+    if (inits_.empty() || request.message.kind != Kind::limit_jail ||
+        request.fds.size() > (role_ == Role::licold ? 1 : 0))
       return breach();
     TRY(limit(request.message.limits));
 
@@ -65,16 +66,36 @@ class Keeper {
     // Only now is the supervisor listening.
     request = TRY(next_request());
     TRY(ready);
-    while (request.message.kind == Kind::guard_mounts && guard_) {
-      TRY(guard_->mark(request.fds, init_));
+    while (request.message.kind == Kind::guard_mounts && guard_ && request.message.number < inits_.size()) {
+      TRY(guard_->mark(request.fds, inits_[request.message.number]));
       request = TRY(next_request());
     }
     if (request.message.kind == Kind::seal && request.fds.empty()) {
       TRY(seal());
       request = TRY(next_request());
     }
+    while (is_about_a_call(request)) {
+      TRY(serve_call(request.message));
+      request = TRY(next_request());
+    }
     if (request.message.kind != Kind::end_jail || !request.fds.empty()) return breach();
     return {};
+  }
+
+  [[nodiscard]] bool is_about_a_call(const Received<Request>& request) const {
+    return (request.message.kind == Kind::open_call || request.message.kind == Kind::close_call) &&
+           request.fds.empty() && inits_.size() > 1 && (is_sealed_ || role_ == Role::thread);
+  }
+
+  Result<> serve_call(const Request& request) {
+    if (request.kind == Kind::close_call) return supervisor_.send(Ended{cgroup_.close_call(request.number)});
+    const auto door = cgroup_.open_call(request.number, request.limits[Controller::memory]);
+    if (!door) return supervisor_.send(Prepared{.failure = MessageText(door.error().message)});
+    return supervisor_.send(Prepared{}, *door ? std::vector{door->get()} : std::vector<int>{});
+  }
+
+  void kill_jails() const {
+    for (const Child& init : inits_) send_signal(init.handle, SIGKILL);
   }
 
   Result<Received<Request>> next_request() {
@@ -82,8 +103,8 @@ class Keeper {
       std::array<pollfd, 2> sources{{{supervisor_.fd(), POLLIN, 0}, {guard_->relay().get(), POLLIN, 0}}};
       TRY(sys(TEMP_FAILURE_RETRY(poll(sources.data(), sources.size(), -1)), "wait for the supervisor"));
       if (sources[1].revents != 0) {
-        send_signal(init_.handle, SIGKILL);
-        await_end(init_.handle);
+        kill_jails();
+        for (const Child& init : inits_) await_end(init.handle);
         guard_.reset();  // The broker may be waiting in an open of its own.
       }
     }
@@ -103,16 +124,18 @@ class Keeper {
       const auto limited = apply_limit(controller, limits[controller]);
       if (!limited) prepared.unlimited[controller] = MessageText(limited.error().message);
     }
-    const std::vector<Fd> doors = TRY(cgroup_.admit(init_.pid));
+    if (inits_.size() > 1) TRY(cgroup_.make_room_for_calls());
+    std::vector<Fd> doors;  // The same for each.
+    for (const Child& init : inits_) doors = TRY(cgroup_.admit(init.pid));
     return supervisor_.send(prepared, numbers_of(doors));
   }
 
   Result<> start_guard(const Channel& judge) {
-    guard_ = TRY(OpenGuard::start(judge, init_));
+    guard_ = TRY(OpenGuard::start(judge, inits_));
     return {};
   }
 
-  // After both children have started, as they would inherit it.
+  // After all children have started, as they would inherit it.
   static Result<> confine(bool has_mounts_to_mark) {
     if (!has_mounts_to_mark) TRY(sandbox::keep_only(kCapabilitiesOfARun));
     TRY(sys(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges"));
@@ -120,17 +143,18 @@ class Keeper {
   }
 
   Result<> seal() {
+    is_sealed_ = true;
     if (!guard_) return supervisor_.send(Prepared{});
     TRY(guard_->confirm_marks());
-    is_sealed_ = true;
     TRY(sandbox::keep_only(kCapabilitiesOfARun));
     return supervisor_.send(Prepared{}, std::array{guard_->relay().get()});
   }
 
   const Channel& supervisor_;
+  const Fd& init_program_;
   const std::optional<CgroupHome>& home_;
   Role role_;
-  Child init_;
+  std::vector<Child> inits_;
   Cgroup cgroup_;
   std::optional<OpenGuard> guard_;
   bool is_sealed_ = false;  // Until then nothing runs.
@@ -140,9 +164,7 @@ class Keeper {
 
 Result<> keep_jail(const Channel& supervisor, const Fd& init_program,
                    const std::optional<CgroupHome>& cgroups, Role role) {
-  const auto ended = start_jail(supervisor, init_program).and_then([&](Child init) {
-    return Keeper(supervisor, cgroups, role, std::move(init)).keep();
-  });
+  const auto ended = Keeper(supervisor, init_program, cgroups, role).keep();
   if (ended) return supervisor.send(*ended);
   return supervisor.send(Prepared{.failure = MessageText(ended.error().message)});
 }

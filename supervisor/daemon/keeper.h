@@ -12,8 +12,8 @@ namespace licol::daemon {
 
 enum class Role : std::uint8_t { licold, thread };
 
-// Serves one jail, and ends it if the supervisor goes away or breaks the protocol. `cgroups` is empty if
-// waived.
+// Serves the jails of one run, and ends them if the supervisor goes away or breaks the protocol. `cgroups` is
+// empty if waived.
 [[nodiscard]] Result<> keep_jail(const Channel& supervisor, const Fd& init_program,
                                  const std::optional<sandbox::CgroupHome>& cgroups, Role role);
 

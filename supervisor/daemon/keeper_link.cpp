@@ -87,18 +87,35 @@ Result<Received<Prepared>> KeeperLink::prepared() const {
   return answer;
 }
 
-Result<> KeeperLink::seal(std::span<const Fd> mounts) {
-  if (!is_privileged()) return {};
+void KeeperLink::guard_mounts(std::size_t jail, std::span<const Fd> mounts) const {
   for (std::size_t first = 0; first < mounts.size(); first += Channel::kMaxFds) {
-    ask(Request{Request::Kind::guard_mounts},
+    ask(Request{.kind = Request::Kind::guard_mounts, .number = jail},
         numbers_of(mounts.subspan(first, std::min(Channel::kMaxFds, mounts.size() - first))));
   }
+}
+
+Result<> KeeperLink::seal() {
+  if (!is_privileged()) return {};
   ask(Request{Request::Kind::seal});
   Received<Prepared> answer = TRY(prepared());
   if (!judge_) return {};
   if (answer.fds.size() != 1 || !judge_->receive<Opening>()) return fail("the open guard did not start");
   relay_ = std::move(answer.fds[0]);
   return {};
+}
+
+Result<Fd> KeeperLink::open_call(std::uint64_t call, std::uint64_t memory) {
+  const std::scoped_lock lock(calls_mutex_);
+  ask(Request{Request::Kind::open_call, {{memory}}, call});
+  Received<Prepared> answer = TRY(prepared());
+  return answer.fds.empty() ? Fd() : std::move(answer.fds[0]);
+}
+
+sandbox::Usage KeeperLink::close_call(std::uint64_t call) {
+  const std::scoped_lock lock(calls_mutex_);
+  ask(Request{.kind = Request::Kind::close_call, .number = call});
+  const auto answer = channel_.receive<Ended>();
+  return answer ? answer->message.usage : sandbox::Usage{};
 }
 
 void KeeperLink::kill_relay() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <thread>
 
@@ -33,8 +34,13 @@ class KeeperLink {
   void limit_jail(const sandbox::Limits& limits);
   [[nodiscard]] Result<Received<Prepared>> prepared() const;
 
-  // Before the command starts. `mounts` are for the open guard.
-  [[nodiscard]] Result<> seal(std::span<const Fd> mounts);
+  // For the open guard. `jail` is its place in the order of starting. `seal` gives the outcome.
+  void guard_mounts(std::size_t jail, std::span<const Fd> mounts) const;
+  // Before any command starts.
+  [[nodiscard]] Result<> seal();
+  // For any thread. The first returns the door of the call's cgroup, if it has one.
+  [[nodiscard]] Result<Fd> open_call(std::uint64_t call, std::uint64_t memory);
+  [[nodiscard]] sandbox::Usage close_call(std::uint64_t call);
 
   [[nodiscard]] Result<sandbox::Usage> end_jail() const;
 
@@ -55,6 +61,7 @@ class KeeperLink {
   void ask(const Request& request, std::span<const int> fds = {}) const;
 
   Channel channel_;
+  std::mutex calls_mutex_;
   std::optional<Child> licold_;
   std::thread thread_;
   std::optional<Channel> judge_;

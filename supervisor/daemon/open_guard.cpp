@@ -28,9 +28,9 @@ Result<std::string> private_mount_table(const Child& init) {
 
 }  // namespace
 
-Result<OpenGuard> OpenGuard::start(const Channel& judge, const Child& init) {
+Result<OpenGuard> OpenGuard::start(const Channel& judge, std::span<const Child> inits) {
   sandbox::Fanotify group = TRY(sandbox::Fanotify::create());
-  Fd relay = TRY(start_relay(group, judge, init.handle));
+  Fd relay = TRY(start_relay(group, judge, inits));
   return OpenGuard(std::move(group), std::move(relay));
 }
 

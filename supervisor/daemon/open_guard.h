@@ -13,7 +13,7 @@ namespace licol::daemon {
 // It must outlive the jail.
 class OpenGuard {
  public:
-  [[nodiscard]] static Result<OpenGuard> start(const Channel& judge, const Child& init);
+  [[nodiscard]] static Result<OpenGuard> start(const Channel& judge, std::span<const Child> inits);
 
   // Refuses any mount but one of the jail's own, as a mark there would hold up the host.
   [[nodiscard]] Result<> mark(std::span<const Fd> mounts, const Child& init);

@@ -11,16 +11,22 @@
 
 namespace licol::daemon {
 
+constexpr std::size_t kMostJails = 3;  // For a harness, its tools, and the checks.
+
 struct Request {
   enum class Kind : std::uint8_t {
-    start_jail,    // Carries init's end of its channel to the supervisor.
+    start_jail,    // Up to kMostJails times. Carries init's end of its channel to the supervisor.
     limit_jail,    // Carries the relay's end of its channel to the judge, if the open guard is wanted.
-    guard_mounts,  // Any number of times. Carries mounts of the jail.
+    guard_mounts,  // Any number of times. Carries mounts of the jail whose place is `number`.
     seal,          // Before anything runs. licold gives up what it needed only for the start.
-    end_jail,
+    end_jail,      // Ends them all.
+    // Between the last two, if there are several jails, each with the call's `number`.
+    open_call,   // With its limit on memory. Answered by Prepared, with the door of its cgroup if it has one.
+    close_call,  // Answered by Ended.
   };
   Kind kind = Kind::start_jail;
   sandbox::Limits limits;
+  std::uint64_t number = 0;
 };
 
 // The answer to start_jail and limit_jail together, so that the supervisor need not wait in between. Carries

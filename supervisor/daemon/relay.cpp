@@ -71,7 +71,7 @@ class Relay {
   std::size_t sent_ = 0;  // So many of them are with the judge.
 };
 
-Result<> close_all_but(std::array<int, 4> kept) {
+Result<> close_all_but(std::vector<int> kept) {
   std::ranges::sort(kept);
   unsigned first = kChannelFd;
   for (const int fd : kept) {
@@ -83,7 +83,7 @@ Result<> close_all_but(std::array<int, 4> kept) {
   return {};
 }
 
-Result<> confine_relay(std::array<int, 4> kept) {
+Result<> confine_relay(std::vector<int> kept) {
   // What ends licold, by its name or its process group, must not end both holders of the group at once.
   prctl(PR_SET_NAME, kRelayName, 0, 0, 0);
   std::strncpy(program_invocation_name, kRelayName, std::strlen(program_invocation_name));
@@ -96,14 +96,14 @@ Result<> confine_relay(std::array<int, 4> kept) {
   getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;
   setrlimit(RLIMIT_NOFILE, &descriptors);
-  TRY(close_all_but(kept));
+  TRY(close_all_but(std::move(kept)));
   TRY(sandbox::drop_privileges());
   return sandbox::load_own_filter(sandbox::relay_program());
 }
 
 }  // namespace
 
-Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& judge, const Fd& init) {
+Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& judge, std::span<const Child> inits) {
   const pid_t supervisor = getppid();
   const Fd keeper = hold_process(getpid());
   if (!keeper) return fail_with(errno, "hold licold");
@@ -113,11 +113,13 @@ Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& judge, con
     if (!relay) return fail_with(errno, "hold the open guard");
     return relay;
   }
-  if (!confine_relay({group.fd(), judge.fd(), init.get(), keeper.get()})) _exit(125);
+  std::vector kept{group.fd(), judge.fd(), keeper.get()};
+  for (const Child& init : inits) kept.push_back(init.handle.get());
+  if (!confine_relay(std::move(kept))) _exit(125);
   Relay relay(group, judge, supervisor);
   std::ignore = relay.serve();
   close(judge.fd());
-  await_end(init);
+  for (const Child& init : inits) await_end(init.handle);
   await_end(keeper);
   _exit(0);
 }

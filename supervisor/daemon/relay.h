@@ -4,11 +4,13 @@
 
 #include "sandbox/fanotify.h"
 #include "sandbox/os/channel.h"
+#include "sandbox/os/process.h"
 
 namespace licol::daemon {
 
-// Forks it, and returns its pidfd. It holds the group until init, a pidfd, and the calling process have both
+// Forks it, and returns its pidfd. It holds the group until the inits and the calling process have all
 // ended. Closing the group takes the kernel as long as a whole run, so nobody waits for it.
-[[nodiscard]] Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& judge, const Fd& init);
+[[nodiscard]] Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& judge,
+                                     std::span<const Child> inits);
 
 }  // namespace licol::daemon

@@ -33,7 +33,8 @@ void serialize(Archive& archive, Key& key) {
 
 template <typename Archive>
 void serialize(Archive& archive, Config& config) {
-  archive(config.network, config.no_proxy, config.keys, config.system_roots, config.can_ask);
+  archive(config.network, config.no_proxy, config.keys, config.system_roots, config.can_ask,
+          config.model_server.host, config.model_server.port);
 }
 
 std::string encode(const Config& config) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/host_name.h"
 #include "policy/policy.h"
 #include "sandbox/os/channel.h"
 
@@ -22,6 +23,8 @@ struct Config {
   std::vector<Key> keys;
   std::string system_roots;  // The path of a PEM file. Empty if the jail needs no trust files.
   bool can_ask = false;
+  // Of --base-url. The user named it, so it may have any address, and on the loopback it is judged too.
+  policy::Endpoint model_server;
 };
 
 [[nodiscard]] std::string encode(const Config& config);

@@ -120,10 +120,12 @@ void OpenJudge::report(const std::string& path, const Ruling& ruling, pid_t proc
                                   .rule = ruling.rule,
                                   .origin = ruling.origin,
                                   .reason = ruling.guard == policy::Guard::secret ? "secret" : "nameless",
-                                  .process = jailed};
+                                  .process = jailed,
+                                  .actor = record_.actor_of(process)};
   record_.refused(refusal);
   // If it was killed, its number may be that of one of the host's by now.
-  if (explains && jailed) sandbox::explain_to(held, record_.explanation_of(refusal));
+  if (explains && jailed && !refusal.actor.owns_screen)
+    sandbox::explain_to(held, record_.explanation_of(refusal));
 }
 
 void OpenJudge::set_watched(bool is_watched) {

@@ -20,11 +20,17 @@ constexpr std::size_t kMostCases = 128;
 constexpr std::size_t kLongestCommand = 32 << 10;
 constexpr std::size_t kMostRemembered = 4096;
 
-journal::Decision decision_of(const CommandRuling& ruling) {
+journal::Decision decision_of(const CommandRuling& ruling, const journal::Actor& actor) {
   const bool needs_reason = ruling.reason.empty() && ruling.verdict == Verdict::deny;
-  return {"exec",        policy::as_typed(ruling.words),          ruling.rule,
-          ruling.origin, needs_reason ? "denied" : ruling.reason, ruling.remedy,
-          ruling.words};
+  return {"exec",
+          policy::as_typed(ruling.words),
+          ruling.rule,
+          ruling.origin,
+          needs_reason ? "denied" : ruling.reason,
+          ruling.remedy,
+          ruling.words,
+          std::nullopt,
+          actor};
 }
 
 // A case is kept outside the jail's memory limit, and nobody can judge so long a command.
@@ -56,37 +62,62 @@ bool is_same_deed(const CommandRuling& outer, const CommandRuling& inner) {
 
 }  // namespace
 
-std::optional<journal::Decision> Usher::clear_typed(const std::string& folder,
-                                                    const std::function<void()>& await) {
+std::optional<journal::Decision> Usher::clear_typed(const policy::commands::TypedRuling& typed,
+                                                    std::uint64_t step, const std::string& folder,
+                                                    const Fd& asker, const Await& await) {
+  if (!typed.deepened.empty()) {
+    const std::scoped_lock lock(mutex_);
+    deepened_by_step_[step] = typed.deepened;
+    deepened_.insert(typed.deepened.begin(), typed.deepened.end());
+    concerns_.clear();
+  }
   std::optional<journal::Decision> refusal;
-  for (const Ruling& part : typed_.parts) {
+  for (const Ruling& part : typed.parts) {
+    const journal::Decision decision = decision_of(part, {step});
     if (part.verdict == Verdict::deny) {
-      record_.refused(decision_of(part));
-      if (!refusal) refusal = decision_of(part);
+      record_.refused(decision);
+      if (!refusal) refusal = decision;
     } else if (part.verdict == Verdict::ask && !part.waits_for_exec && !refusal) {
-      desk_.ask({decision_of(part), folder}, Fd(), [&](const auto& outcome) { refusal = outcome; });
-      await();
-      cases_.push_back(std::make_shared<Case>(Case{part, 0, Fd(), Admission::granted}));
+      const auto is_answered = std::make_shared<std::atomic<bool>>();
+      desk_.ask({decision, folder}, Fd(fcntl(asker.get(), F_DUPFD_CLOEXEC, 0)),
+                [&refusal, is_answered](const auto& outcome) {
+                  refusal = outcome;
+                  *is_answered = true;
+                  is_answered->notify_all();
+                });
+      await(*is_answered);
+      const std::scoped_lock lock(mutex_);
+      cases_.push_back(std::make_shared<Case>(Case{part, 0, Fd(), Admission::granted, {}, {step}}));
     }
   }
   return refusal;
+}
+
+void Usher::end_step(std::uint64_t step) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(cases_, [&](const auto& known) { return known->process == 0 && known->actor.step == step; });
 }
 
 sandbox::Concern Usher::concern_with(const std::string& program) {
   using enum sandbox::Concern;
   const std::scoped_lock lock(mutex_);
   if (const auto known = concerns_.find(program); known != concerns_.end()) return known->second;
-  const sandbox::Concern concern = rules_.names_program(program, typed_.deepened) ? itself
-                                   : policy::commands::is_interpreter(program)    ? its_script
-                                                                                  : none;
+  const sandbox::Concern concern = rules_.names_program(program, deepened_)    ? itself
+                                   : policy::commands::is_interpreter(program) ? its_script
+                                                                               : none;
   if (concerns_.size() < kMostRemembered && program.size() <= NAME_MAX) concerns_.emplace(program, concern);
   return concern;
 }
 
-std::vector<CommandRuling> Usher::rulings_on(const sandbox::Execution& execution) const {
+std::vector<CommandRuling> Usher::rulings_on(const sandbox::Execution& execution, std::uint64_t step) {
+  std::unique_lock lock(mutex_);
+  const auto found = deepened_by_step_.find(step);
+  const policy::commands::Deepened deepened =
+      found == deepened_by_step_.end() ? policy::commands::Deepened{} : found->second;
+  lock.unlock();
   std::vector<Ruling> rulings;
   for (const std::vector<std::string>& command : execution.commands) {
-    for (Ruling& ruling : rules_.judge_exec(command, typed_.deepened)) {
+    for (Ruling& ruling : rules_.judge_exec(command, deepened)) {
       shorten(ruling);
       if (ruling.verdict == Verdict::deny) return {std::move(ruling)};
       const auto is_known = [&](const Ruling& other) { return is_same_command(ruling, other); };
@@ -97,19 +128,20 @@ std::vector<CommandRuling> Usher::rulings_on(const sandbox::Execution& execution
 }
 
 Admission Usher::admit(const sandbox::Execution& execution) {
-  const std::vector<Ruling> rulings = rulings_on(execution);
+  const journal::Actor actor = record_.actor_of(execution.thread);
+  const std::vector<Ruling> rulings = rulings_on(execution, actor.step);
   if (rulings.empty()) return Admission::granted;
   const std::vector<pid_t> lineage = lineage_of(process_of(execution.thread));
   if (lineage.empty()) return Admission::refused;
   for (const Ruling& ruling : rulings) {
-    std::shared_ptr<Case> found = known_case(ruling, lineage);
-    if (!found) found = open_case(ruling, lineage.front());
+    std::shared_ptr<Case> found = known_case(ruling, lineage, actor.step);
+    if (!found) found = open_case(ruling, lineage.front(), actor);
     std::unique_lock lock(mutex_);
     const Admission admission = found->admission;
     if (admission == Admission::undecided) waiting_[execution.thread] = found;
     const std::string unsaid = std::exchange(found->unsaid, {});
     lock.unlock();
-    if (!unsaid.empty()) sandbox::explain_to_caller(unsaid);
+    if (!unsaid.empty() && !actor.owns_screen) sandbox::explain_to_caller(unsaid);
     if (admission != Admission::granted) return admission;
   }
   return Admission::granted;
@@ -125,7 +157,8 @@ void Usher::forget_ended() {
   std::erase_if(cases_, [](const auto& known) { return known->process != 0 && has_ended(known->handle); });
 }
 
-std::shared_ptr<Usher::Case> Usher::known_case(const Ruling& ruling, const std::vector<pid_t>& lineage) {
+std::shared_ptr<Usher::Case> Usher::known_case(const Ruling& ruling, const std::vector<pid_t>& lineage,
+                                               std::uint64_t step) {
   const std::scoped_lock lock(mutex_);
   forget_ended();
   for (const std::shared_ptr<Case>& known : cases_) {
@@ -136,7 +169,8 @@ std::shared_ptr<Usher::Case> Usher::known_case(const Ruling& ruling, const std::
     if (is_inherited && (is_same || is_same_deed(known->ruling, ruling))) return known;
   }
   for (const std::shared_ptr<Case>& known : cases_) {
-    if (known->process != 0 || ruling.verdict != Verdict::ask || !is_same_command(known->ruling, ruling))
+    if (known->process != 0 || known->actor.step != step || ruling.verdict != Verdict::ask ||
+        !is_same_command(known->ruling, ruling))
       continue;
     known->process = lineage.front();
     known->handle = hold_process(known->process);
@@ -145,7 +179,8 @@ std::shared_ptr<Usher::Case> Usher::known_case(const Ruling& ruling, const std::
   return nullptr;
 }
 
-std::shared_ptr<Usher::Case> Usher::open_case(const Ruling& ruling, pid_t process) {
+std::shared_ptr<Usher::Case> Usher::open_case(const Ruling& ruling, pid_t process,
+                                              const journal::Actor& actor) {
   auto opened = std::make_shared<Case>(Case{ruling, process, hold_process(process)});
   {
     const std::scoped_lock lock(mutex_);
@@ -155,7 +190,7 @@ std::shared_ptr<Usher::Case> Usher::open_case(const Ruling& ruling, pid_t proces
     if (cases_.size() >= kMostCases && oldest != cases_.end()) cases_.erase(oldest);
     cases_.push_back(opened);
   }
-  const journal::Decision decision = decision_of(ruling);
+  const journal::Decision decision = decision_of(ruling, actor);
   if (ruling.verdict == Verdict::ask) {
     const std::string folder = read_link(AT_FDCWD, fmt::format("/proc/{}/cwd", process)).value_or("");
     desk_.ask({decision, folder}, hold_process(process),

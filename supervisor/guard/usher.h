@@ -14,13 +14,16 @@ namespace licol::guard {
 
 class Usher final : public sandbox::Usher {
  public:
-  Usher(const policy::commands::Rules& rules, policy::commands::TypedRuling typed, approvals::Desk& desk,
-        journal::Record& record)
-      : rules_(rules), typed_(std::move(typed)), desk_(desk), record_(record) {}
+  Usher(const policy::commands::Rules& rules, approvals::Desk& desk, journal::Record& record)
+      : rules_(rules), desk_(desk), record_(record) {}
 
-  // Before anything runs. Returns the refusal, if there is one. `await` serves the desk until it is clear.
-  [[nodiscard]] std::optional<journal::Decision> clear_typed(const std::string& folder,
-                                                             const std::function<void()>& await);
+  // Before the line runs. Returns the refusal, if there is one. `await` returns once its flag is set.
+  using Await = std::function<void(const std::atomic<bool>& is_answered)>;
+  [[nodiscard]] std::optional<journal::Decision> clear_typed(const policy::commands::TypedRuling& typed,
+                                                             std::uint64_t step, const std::string& folder,
+                                                             const Fd& asker, const Await& await);
+  // An answer that no process of the step has used is not kept for another.
+  void end_step(std::uint64_t step);
 
   [[nodiscard]] sandbox::Concern concern_with(const std::string& program) override;
   [[nodiscard]] sandbox::Admission admit(const sandbox::Execution& execution) override;
@@ -41,16 +44,18 @@ class Usher final : public sandbox::Usher {
     Fd handle;
     sandbox::Admission admission = sandbox::Admission::undecided;
     std::string unsaid;  // The explanation.
+    journal::Actor actor;
   };
 
-  [[nodiscard]] std::vector<Ruling> rulings_on(const sandbox::Execution& execution) const;
-  [[nodiscard]] std::shared_ptr<Case> known_case(const Ruling& ruling, const std::vector<pid_t>& lineage);
-  [[nodiscard]] std::shared_ptr<Case> open_case(const Ruling& ruling, pid_t process);
+  [[nodiscard]] std::vector<Ruling> rulings_on(const sandbox::Execution& execution, std::uint64_t step);
+  [[nodiscard]] std::shared_ptr<Case> known_case(const Ruling& ruling, const std::vector<pid_t>& lineage,
+                                                 std::uint64_t step);
+  [[nodiscard]] std::shared_ptr<Case> open_case(const Ruling& ruling, pid_t process,
+                                                const journal::Actor& actor);
   void close_case(Case& open, const std::optional<journal::Decision>& refusal);
   void forget_ended();
 
   const policy::commands::Rules& rules_;
-  policy::commands::TypedRuling typed_;
   approvals::Desk& desk_;
   journal::Record& record_;
 
@@ -58,6 +63,8 @@ class Usher final : public sandbox::Usher {
   std::map<pid_t, std::shared_ptr<Case>> waiting_;  // By thread.
   std::unordered_map<std::string, sandbox::Concern> concerns_;
   std::list<std::shared_ptr<Case>> cases_;
+  std::map<std::uint64_t, policy::commands::Deepened> deepened_by_step_;
+  policy::commands::Deepened deepened_;  // By any.
 };
 
 }  // namespace licol::guard

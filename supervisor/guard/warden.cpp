@@ -14,8 +14,10 @@ Warden::~Warden() {
   for (const auto& [path, ruling] : unwritten_drafts_) std::ignore = refuse(path, ruling);
 }
 
-void Warden::report(const journal::Decision& refusal) {
+void Warden::report(journal::Decision refusal) {
+  refusal.actor = record_.actor_of(sandbox::thread_being_served());
   record_.refused(refusal);
+  if (refusal.actor.owns_screen) return;
   // Python tries this at each import, and does well without.
   if (refusal.target.find("/__pycache__") != std::string::npos) return;
   if (explanations_.allows(sandbox::thread_being_served(), refusal.target))

@@ -17,12 +17,10 @@ class Warden final : public sandbox::Warden {
   using Entry = sandbox::Entry;
 
   // `judge` is null without the open guard.
-  Warden(Trees trees, const OpenJudge* judge, const sandbox::JailRoot& root, journal::Record& record,
-         std::function<void()> open_network)
+  Warden(Trees trees, const OpenJudge* judge, const sandbox::JailRoot& root, journal::Record& record)
       : policy_(trees.policy),
         root_(root),
         record_(record),
-        open_network_(std::move(open_network)),
         names_(trees.names),
         secret_files_(trees.secret_files),
         gate_(trees.gate),
@@ -41,7 +39,6 @@ class Warden final : public sandbox::Warden {
   bool hides(const Entry& entry) override {
     return judge_ != nullptr && judge_->hides(entry.path, entry.status);
   }
-  void before_network() override { open_network_(); }
   void missed(const std::string& path) override;
 
  private:
@@ -55,7 +52,7 @@ class Warden final : public sandbox::Warden {
   // warden.cpp
   [[nodiscard]] tl::unexpected<Error> refuse(const std::string& path, const Ruling& ruling,
                                              const std::string& why = {});
-  void report(const journal::Decision& refusal);
+  void report(journal::Decision refusal);
   // Journals a refusal at the end of the run, unless the file was handed in properly by then.
   void refuse_unless_installed(const std::string& path, const Ruling& ruling);
   [[nodiscard]] Result<> check_may_go(const Entry& entry);
@@ -81,7 +78,6 @@ class Warden final : public sandbox::Warden {
   const policy::Policy& policy_;
   const sandbox::JailRoot& root_;
   journal::Record& record_;
-  std::function<void()> open_network_;
   Names& names_;
   SecretFiles& secret_files_;
   Gate& gate_;

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/host/diagnostics.h"
@@ -27,18 +28,18 @@ Result<Fd> open_folder(const view::Spot& spot) {
 
 }  // namespace
 
-Watcher::Watcher(Trees trees, Jail jail, journal::Record& record, Fd stop)
+Watcher::Watcher(Trees trees, Jails jails, journal::Record& record, Fd stop)
     : policy_(trees.policy),
       plan_(trees.plan),
       names_(trees.names),
       secret_files_(trees.secret_files),
       gate_(trees.gate),
-      jail_(std::move(jail)),
+      jails_(std::move(jails)),
       record_(record),
       stop_(std::move(stop)),
       ignored_(plan_.findings.secrets) {
   thread_ = quiet_thread([this] {
-    if (const auto watched = watch(); !watched) jail_.abort(watched.error());
+    if (const auto watched = watch(); !watched) jails_.abort(watched.error());
     gate_.abandon();
   });
 }
@@ -64,7 +65,7 @@ Result<> Watcher::watch() {
   TRY(catch_up(plan_.findings.is_partial ? listed_late : plan_.listed));
   auto next_poll = std::chrono::steady_clock::now();
   while (true) {
-    if (jail_.judge != nullptr) jail_.judge->set_watched(unwatched_.empty());
+    if (jails_.judge != nullptr) jails_.judge->set_watched(unwatched_.empty());
     if (!rest(unwatched_.empty() ? -1 : kPollingMs, true)) break;
     TRY(read_events());
     if (std::chrono::steady_clock::now() >= next_poll) {
@@ -205,34 +206,47 @@ Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>
 }
 
 void Watcher::forget_allowed_files() const {
-  if (jail_.judge != nullptr) jail_.judge->forget();
+  if (jails_.judge != nullptr) jails_.judge->forget();
 }
 
 // Or `git add -A` would fail on it.
 void Watcher::ignore_in_git(const std::string& path, const view::Findings& findings) {
   const auto top = findings.repository_of.find(path);
   if (top == findings.repository_of.end() || !ignored_.insert(path).second) return;
-  if (const auto list = jail_.root.open(view::kGitIgnore, O_WRONLY | O_APPEND | O_NONBLOCK))
-    std::ignore = write_all(list->get(), git::ignore_line(relative_to(path, top->second)));
+  for (const Jail& jail : jails_.all) {
+    if (const auto list = jail.root.open(view::kGitIgnore, O_WRONLY | O_APPEND | O_NONBLOCK))
+      std::ignore = write_all(list->get(), git::ignore_line(relative_to(path, top->second)));
+  }
 }
 
 Result<> Watcher::cover(const std::string& path) {
+  for (const Jail& jail : jails_.all) {
+    const bool may_have_ended = &jail != &jails_.all.front();
+    if (may_have_ended && has_ended(jail.init)) continue;
+    auto covered = cover_in(jail, path);
+    pollfd ended{jail.init.get(), POLLIN, 0};  // Its mounts go a moment before it does.
+    if (!covered && (!may_have_ended || poll(&ended, 1, kPollingMs) != 1)) return covered;
+  }
+  return {};
+}
+
+Result<> Watcher::cover_in(const Jail& jail, const std::string& path) {
   const auto& substitutes = plan_.view.substitutes;
   const auto substitute = std::ranges::find(substitutes, path, &sandbox::Substitute::path);
   if (!plan_.layout.is_visible(path)) return {};
 
-  const auto masked = jail_.root.open(path, O_PATH | O_NOFOLLOW).and_then([&](const Fd& target) -> Result<> {
+  const auto masked = jail.root.open(path, O_PATH | O_NOFOLLOW).and_then([&](const Fd& target) -> Result<> {
     const Status status = TRY(examine(target.get()));
     const std::string name =
         status.type() == S_IFDIR ? sandbox::kFolderMask
         : substitute == substitutes.end()
             ? sandbox::kFileMask
             : sandbox::name_of_substitute(static_cast<std::size_t>(substitute - substitutes.begin()));
-    const Fd mask = TRY(open_at(jail_.backstage.get(), name, O_PATH | O_NOFOLLOW));
+    const Fd mask = TRY(open_at(jail.backstage.get(), name, O_PATH | O_NOFOLLOW));
     const Status of_mask = TRY(examine(mask.get()));
     if (status.inode == of_mask.inode || status.type() == S_IFLNK) return {};
-    TRY(jail_.aide.cover(mask, target));
-    record_.masked(path);
+    TRY(jail.aide.cover(mask, target));
+    if (&jail == &jails_.all.front()) record_.masked(path);
     return {};
   });
   // It has been replaced again, which is another event.

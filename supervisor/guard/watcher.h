@@ -19,12 +19,16 @@ class Watcher {
   struct Jail {
     const sandbox::JailRoot& root;
     const Fd& backstage;
+    const Fd& init;
     const sandbox::Aide& aide;
+  };
+  struct Jails {
+    std::vector<Jail> all;                    // The first lasts as long as the run.
     OpenJudge* judge;                         // Null without the open guard.
     std::function<void(const Error&)> abort;  // A secret could not be masked.
   };
 
-  Watcher(Trees trees, Jail jail, journal::Record& record, Fd stop);
+  Watcher(Trees trees, Jails jails, journal::Record& record, Fd stop);
   ~Watcher();
 
  private:
@@ -37,6 +41,7 @@ class Watcher {
   [[nodiscard]] Result<> poll_unwatched();
   [[nodiscard]] Result<> look_at(const view::Spot& spot, const std::vector<std::string>& names);
   [[nodiscard]] Result<> cover(const std::string& path);
+  [[nodiscard]] Result<> cover_in(const Jail& jail, const std::string& path);
   void ignore_in_git(const std::string& path, const view::Findings& findings);
   void forget_allowed_files() const;
 
@@ -45,7 +50,7 @@ class Watcher {
   Names& names_;
   SecretFiles& secret_files_;
   Gate& gate_;
-  Jail jail_;
+  Jails jails_;
   journal::Record& record_;
   Fd stop_;  // An eventfd.
   Fd events_;

@@ -9,8 +9,8 @@ namespace {
 constexpr std::size_t kLongestLineage = 64;
 
 // The kernel escapes a newline in the process's name, so no line is forged.
-std::vector<pid_t> numbers_in_status(pid_t thread, std::string_view field) {
-  const std::string status = read_file(AT_FDCWD, fmt::format("/proc/{}/status", thread)).value_or("");
+std::vector<pid_t> numbers_in(const std::string& path, std::string_view field) {
+  const std::string status = read_file(AT_FDCWD, path).value_or("");
   std::vector<pid_t> numbers;
   for (const std::string_view line : split(status, "\n")) {
     if (!line.starts_with(field)) continue;
@@ -18,6 +18,10 @@ std::vector<pid_t> numbers_in_status(pid_t thread, std::string_view field) {
       numbers.push_back(parse_number<pid_t>(word).value_or(0));
   }
   return numbers;
+}
+
+std::vector<pid_t> numbers_in_status(pid_t thread, std::string_view field) {
+  return numbers_in(fmt::format("/proc/{}/status", thread), field);
 }
 
 std::size_t our_depth() {
@@ -48,6 +52,11 @@ std::vector<pid_t> lineage_of(pid_t process) {
 // A process that we can see is in our namespace or below it, and has a number in each on the way.
 bool shares_our_pid_namespace(pid_t process) {
   return our_depth() > 0 && numbers_in_status(process, "NSpid:").size() == our_depth();
+}
+
+pid_t number_of(const Fd& process) {
+  const std::vector<pid_t> numbers = numbers_in(fmt::format("/proc/self/fdinfo/{}", process.get()), "Pid:");
+  return numbers.empty() ? 0 : std::max(numbers.front(), 0);
 }
 
 std::optional<JailedProcess> describe_jailed(pid_t process) {

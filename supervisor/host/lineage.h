@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sandbox/os/fd.h"
+
 namespace licol {
 
 // The process that a thread belongs to, or 0 if it has ended.
@@ -16,6 +18,9 @@ namespace licol {
 [[nodiscard]] std::vector<pid_t> lineage_of(pid_t process);
 
 [[nodiscard]] bool shares_our_pid_namespace(pid_t process);
+
+// The number behind a pidfd, or 0 if the process has ended.
+[[nodiscard]] pid_t number_of(const Fd& process);
 
 struct JailedProcess {
   pid_t number = 0;  // In its jail.

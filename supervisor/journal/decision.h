@@ -9,6 +9,13 @@
 
 namespace licol::journal {
 
+// On whose behalf a process acts.
+struct Actor {
+  std::uint64_t step = 0;  // 0 for none.
+  bool is_harness = false;
+  bool owns_screen = false;  // An explanation would spoil what it has drawn.
+};
+
 struct Decision {
   std::string action;
   std::string target;
@@ -18,6 +25,7 @@ struct Decision {
   policy::Remedy remedy;
   std::vector<std::string> command;      // The words of the target, for "exec".
   std::optional<JailedProcess> process;  // For "read".
+  Actor actor;
 };
 
 // "read", "write", "reach" or "run".

@@ -29,6 +29,15 @@ std::string describe_end(const Json& record) {
                      policy::format_size(usage.at("peak_memory")));
 }
 
+std::string describe_step(const Json& record) {
+  constexpr std::size_t kLongestChore = 60;
+  if (!record.contains("command")) return "by the harness itself";
+  const std::string typed =
+      record.contains("line") ? text_of(record.at("line")) : as_typed(record.at("command"));
+  return record.at("kind") == "chore" && typed.size() > kLongestChore ? typed.substr(0, kLongestChore) + "..."
+                                                                      : typed;
+}
+
 // Pairs of a label and a text.
 std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
   const std::string type = record.at("type");
@@ -38,9 +47,14 @@ std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
     lines.emplace_back(type, fmt::format("run {} in {}, by {} on {}", text("run"), text("workspace"),
                                          text("user"), text("host")));
     if (record.contains("undoes")) lines.emplace_back("undoes", text("undoes"));
+    if (record.contains("undoes_step")) lines.emplace_back("undoes", "step " + text("undoes_step"));
+    if (record.contains("undoes_since"))
+      lines.emplace_back("undoes", "step " + text("undoes_since") + " and later");
     for (const Json& wall : record.at("without")) lines.emplace_back("without", text_of(wall));
   } else if (type == "command") {
     lines.emplace_back(type, as_typed(record.at("command")));
+  } else if (type == "step") {
+    lines.emplace_back(text("kind"), describe_step(record));
   } else if (type == "decision") {
     const Json& rule = record.at("rule");
     const policy::Origin origin{rule.at("file"), rule.at("line")};
@@ -71,9 +85,9 @@ std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
                                            text_of(repeat.at("count"))));
     }
     if (record.at("unlisted") > 0) lines.emplace_back(type, text("unlisted") + " further refusals");
-  } else if (type == "end") {
+  } else if (type == "end" || type == "step_end") {
     for (const Json& note : record.at("notes")) lines.emplace_back("note", text_of(note));
-    lines.emplace_back(type, describe_end(record));
+    lines.emplace_back("end", describe_end(record));
   } else {
     lines.emplace_back(type, text("target") + text("message"));
   }
@@ -98,7 +112,20 @@ std::string History::undoes() const {
   return text_of(field("start", "undoes"));
 }
 
+undo::StepRange History::undone_steps() const {
+  if (const Json step = field("start", "undoes_step"); step.is_number()) return {step, step};
+  const Json since = field("start", "undoes_since");
+  return {.first = since.is_number() ? since.get<std::uint64_t>() : 0};
+}
+
+std::uint64_t History::steps() const {
+  return static_cast<std::uint64_t>(std::ranges::count_if(
+      contents.records, [](const Json& record) { return record.at("type") == "step"; }));
+}
+
 std::string History::title() const {
+  if (const Json harness = field("start", "harness"); harness.is_string())
+    return "(wrap " + text_of(harness) + ")";
   return undoes().empty() ? as_typed(field("command", "command")) : "(undo of " + undoes() + ")";
 }
 
@@ -113,12 +140,24 @@ Result<Json> summarize(const History& history) {
   Json commands = Json::array();
   Json files = Json::array();
   std::uint64_t refusals = 0;
+  std::map<std::uint64_t, std::size_t> place_of_step;
   for (const Json& record : history.contents.records) {
     const Json& type = record.at("type");
     if (type == "command") {
       commands.push_back({{"command", record.at("command")},
                           {"exit_code", history.field("end", "exit_code")},
                           {"duration_ms", history.field("end", "duration_ms")}});
+    } else if (type == "step" && record.contains("command")) {
+      place_of_step[record.at("step")] = commands.size();
+      commands.push_back({{"command", record.at("command")},
+                          {"exit_code", nullptr},
+                          {"duration_ms", nullptr},
+                          {"step", record.at("step")},
+                          {"kind", record.at("kind")}});
+      if (record.contains("line")) commands.back()["line"] = record.at("line");
+    } else if (type == "step_end") {
+      for (const char* name : {"exit_code", "duration_ms"})
+        commands.at(place_of_step.at(record.at("step")))[name] = record.at(name);
     } else if (type == "changes") {
       for (const Json& file : record.at("files")) files.push_back(file.at("path"));
     } else if (type == "decision") {
@@ -127,7 +166,8 @@ Result<Json> summarize(const History& history) {
       refusals += record.at("unlisted").get<std::uint64_t>();
     }
   }
-  if (!history.is_running && history.field("end", "status").is_null()) {
+  // Steps may change a file again, or change it back.
+  if (!history.is_running && (history.field("end", "status").is_null() || history.steps() > 0)) {
     const undo::Changes changes = TRY(undo::load_changes(history.workspace, history.run.folder));
     files.clear();
     for (const auto& [path, change] : changes) {
@@ -146,9 +186,11 @@ Result<Json> summarize(const History& history) {
 
 std::string describe_record(const Json& record) {
   const std::string time = text_of(record.at("time"));
+  const std::string step =
+      record.contains("step") ? fmt::format("step {}: ", text_of(record.at("step"))) : "";
   std::string text;
   for (const auto& [label, line] : lines_of(record)) {
-    text += printable(fmt::format("{}Z {:<9}{}", time.substr(0, time.find('.')), label, line)) + '\n';
+    text += printable(fmt::format("{}Z {:<9}{}{}", time.substr(0, time.find('.')), label, step, line)) + '\n';
   }
   return text;
 }
@@ -160,7 +202,13 @@ std::string describe_summary(const Json& summary) {
   };
   for (const char* name : {"run", "status", "exit_code", "started", "workspace", "refusals"})
     add(name, text_of(summary.at(name)));
-  for (const Json& command : summary.at("commands")) add("command", as_typed(command.at("command")));
+  for (const Json& command : summary.at("commands")) {
+    if (command.contains("step")) {
+      add("step " + text_of(command.at("step")), describe_step(command));
+    } else {
+      add("command", as_typed(command.at("command")));
+    }
+  }
   for (const Json& file : summary.at("changed_files")) add("changed", text_of(file));
   return text;
 }

@@ -7,6 +7,7 @@
 
 #include "supervisor/journal/journal.h"
 #include "supervisor/journal/runs.h"
+#include "supervisor/undo/changes.h"
 
 namespace licol::journal {
 
@@ -21,6 +22,8 @@ struct History {
   // The interface's statuses, or "running".
   [[nodiscard]] std::string status() const;
   [[nodiscard]] std::string undoes() const;
+  [[nodiscard]] undo::StepRange undone_steps() const;
+  [[nodiscard]] std::uint64_t steps() const;
   // The command, or what was undone.
   [[nodiscard]] std::string title() const;
 };

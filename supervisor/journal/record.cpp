@@ -66,8 +66,12 @@ Record::Record(Run run, Writer writer, const Opening& opening, Redactor redactor
       workspace_(opening.workspace),
       keeps_contents_(opening.keeps_contents),
       redactor_(std::move(redactor)),
-      recorder_(opening.workspace, run_.folder, opening.keeps_contents),
-      writer_(std::move(writer)) {}
+      vault_(opening.workspace, run_.folder, opening.keeps_contents),
+      writer_(std::move(writer)) {
+  if (opening.has_steps)
+    ledger_ = std::make_unique<undo::Ledger>(
+        vault_, [this](std::uint64_t step, const auto& changes) { take_part(step, changes); });
+}
 
 Result<std::unique_ptr<Record>> Record::open(const Account& account, const Opening& opening,
                                              Redactor redactor) {
@@ -87,16 +91,78 @@ Result<std::unique_ptr<Record>> Record::open(const Account& account, const Openi
              {"policy_hash", opening.policy_hash},
              {"without", opening.waived}};
   if (!opening.undoes.empty()) start["undoes"] = opening.undoes;
+  if (opening.undone_steps != undo::StepRange{}) {
+    const auto [first, last] = opening.undone_steps;
+    start[first == last ? "undoes_step" : "undoes_since"] = first;
+  }
+  if (!opening.harness.empty()) start["harness"] = opening.harness;
   TRY(record->writer_.append("start", start));
   if (opening.command.empty()) return record;
-  std::vector<std::string> words = record->redactor_.redact(opening.command);
-  for (std::string& word : words) word = valid_utf8(word);
-  TRY(record->writer_.append("command", {{"command", words}, {"folder", record->clean(opening.folder)}}));
+  TRY(record->writer_.append(
+      "command", {{"command", record->clean(opening.command)}, {"folder", record->clean(opening.folder)}}));
   return record;
 }
 
 std::string Record::clean(std::string_view text) const {
   return valid_utf8(redactor_.redact(text));
+}
+
+Json Record::clean(const std::vector<std::string>& words) const {
+  std::vector<std::string> cleaned = redactor_.redact(words);
+  for (std::string& word : cleaned) word = valid_utf8(word);
+  return cleaned;
+}
+
+std::uint64_t Record::begin_step(const StepStart& start) {
+  Json fields{{"step", 0}, {"kind", start.kind}};
+  if (!start.command.empty())
+    fields.update({{"command", clean(start.command)}, {"folder", clean(start.folder)}});
+  if (!start.line.empty()) fields["line"] = clean(start.line);
+  const std::scoped_lock lock(mutex_);
+  fields["step"] = ++steps_;
+  append("step", fields);
+  return steps_;
+}
+
+void Record::end_step(std::uint64_t step, const std::optional<Ending>& ending) {
+  ledger_->seal_step(step);
+  if (!ending) return;
+  Json fields{{"step", step}};
+  fields.update(fields_of(*ending));
+  const std::scoped_lock lock(mutex_);
+  append("step_end", fields);
+}
+
+void Record::take_part(std::uint64_t step, const Result<undo::Changes>& changes) {
+  if (!changes)
+    return warn(fmt::format("the changes of step {} are not all kept: {}", step, changes.error().message));
+  const std::scoped_lock lock(mutex_);
+  append_changes(*changes, step);
+}
+
+Json Record::fields_of(const Ending& ending) const {
+  Json notes = Json::array();
+  for (const std::string& note : ending.notes) notes.push_back(clean(note));
+  return {{"status", ending.status},
+          {"exit_code", ending.exit_code},
+          {"duration_ms", ending.duration_ms},
+          {"usage",
+           {{"cpu_ms", ending.processor_ms},
+            {"peak_memory", ending.peak_memory},
+            {"peak_processes", ending.peak_processes}}},
+          {"notes", notes}};
+}
+
+Result<undo::Changes> Record::finish_changes() {
+  if (!ledger_) {
+    auto changes = recorder_.finish();
+    vault_.close();
+    if (changes) take_part(0, changes);
+    return changes;
+  }
+  ledger_->seal_all();
+  vault_.close();
+  return undo::load_changes(workspace_, run_.folder);
 }
 
 void Record::append(std::string_view type, const Json& fields) {
@@ -107,19 +173,23 @@ void Record::refused(const Decision& refusal) {
   const std::string target = refusal.target.substr(0, kLongestTarget);
   const std::scoped_lock lock(mutex_);
   // A host may be refused for several reasons.
-  const std::string key =
-      refusal.action + '\0' + target + '\0' + (refusal.action == "net" ? refusal.reason : "");
+  const std::string key = refusal.action + '\0' + target + '\0' +
+                          (refusal.action == "net" ? refusal.reason : "") + '\0' +
+                          std::to_string(refusal.actor.step);
   if (const auto known = refusal_of_target_.find(key); known != refusal_of_target_.end()) {
     ++refusals_[known->second].count;
     return;
   }
   // Attempts on a secret or a protected name must not be crowded out by noise.
   const bool may_be_noise = refusal.origin.file.empty() || refusal.rule == "network.default";
-  if (refusals_.size() >= (may_be_noise ? kMostRefusals / 2 : kMostRefusals)) {
+  const std::size_t share = may_be_noise ? 2 : 1;
+  std::size_t& of_step = refusals_of_step_[refusal.actor.step];
+  if (of_step >= kMostRefusals / share || refusals_.size() >= kMostRefusalsOfRun / share) {
     ++unlisted_refusals_;
     return;
   }
   diagnose("refused to {} {}: {}", refusal.action, clean_target(refusal), refusal.rule);
+  ++of_step;
   refusal_of_target_[key] = refusals_.size();
   refusals_.push_back({clean_target(refusal), describe_refusal(refusal), 1});
   append("decision", fields_of(refusal, "deny"));
@@ -144,6 +214,8 @@ Json Record::fields_of(const Decision& decision, std::string_view verdict) const
               {"verdict", verdict},
               {"rule", rule},
               {"reason", clean(decision.reason)}};
+  if (decision.actor.step != 0) fields["step"] = decision.actor.step;
+  if (decision.actor.is_harness) fields["jail"] = "agent";
   if (decision.process)
     fields["process"] = {{"pid", decision.process->number}, {"name", clean(decision.process->name)}};
   if (verdict == "deny" && !decision.remedy.key.empty() && !holds_secret(decision))
@@ -206,16 +278,21 @@ void Record::warn(const std::string& message) {
   append("warning", {{"message", clean(message)}});
 }
 
-void Record::append_changes(const undo::Changes& changes) {
+void Record::append_changes(const undo::Changes& changes, std::uint64_t step) {
   Json files = Json::array();
+  const auto flush = [&] {
+    Json fields{{"files", std::exchange(files, Json::array())}};
+    if (step != 0) fields["step"] = step;
+    append("changes", fields);
+  };
   for (const auto& [path, change] : changes) {
     if (undo::kind_of(change).empty()) continue;
     Json file{{"path", clean(path)}, {"change", undo::kind_of(change)}};
     if (!undo::is_undoable(change)) file["undoable"] = false;
     files.push_back(std::move(file));
-    if (files.size() == kFilesPerRecord) append("changes", {{"files", std::exchange(files, Json::array())}});
+    if (files.size() == kFilesPerRecord) flush();
   }
-  if (!files.empty()) append("changes", {{"files", files}});
+  if (!files.empty()) flush();
 }
 
 void Record::append_folded() {
@@ -260,11 +337,10 @@ std::string Record::describe_refusals() const {
 std::vector<std::string> Record::finish(const Ending& ending) {
   const auto duration =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - began_);
-  const auto changes = recorder_.finish();
+  const auto changes = finish_changes();
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> lines;
   if (changes) {
-    append_changes(*changes);
     lines = describe_changes(*changes, run_.id, keeps_contents_);
   } else {
     lines.push_back(
@@ -273,16 +349,9 @@ std::vector<std::string> Record::finish(const Ending& ending) {
   }
   append_traffic();
   append_folded();
-  Json notes = Json::array();
-  for (const std::string& note : ending.notes) notes.push_back(clean(note));
-  append("end", {{"status", ending.status},
-                 {"exit_code", ending.exit_code},
-                 {"duration_ms", duration.count()},
-                 {"usage",
-                  {{"cpu_ms", ending.processor_ms},
-                   {"peak_memory", ending.peak_memory},
-                   {"peak_processes", ending.peak_processes}}},
-                 {"notes", notes}});
+  Json end = fields_of(ending);
+  end["duration_ms"] = duration.count();
+  append("end", end);
   if (!refusals_.empty() && !ending.explains_refusal) lines.push_back(describe_refusals());
   if (!unreachable_.empty())
     lines.push_back(describe_unreachable(unreachable_.begin()->first, unreachable_.begin()->second));

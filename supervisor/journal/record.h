@@ -11,21 +11,33 @@
 #include "supervisor/journal/journal.h"
 #include "supervisor/journal/redactor.h"
 #include "supervisor/journal/runs.h"
-#include "supervisor/undo/recorder.h"
+#include "supervisor/undo/ledger.h"
 
 namespace licol::journal {
 
-// Past this many different ones, refusals, masks and hosts are only counted.
+// Past this many different ones, refusals, masks and hosts are only counted. Each step has its own refusals.
 constexpr std::size_t kMostRefusals = 200;
+constexpr std::size_t kMostRefusalsOfRun = 20 * kMostRefusals;
 
 struct Opening {
   std::string workspace;
   std::vector<std::string> command;  // Empty for an undo.
   std::string folder;
   std::string undoes;  // The id of a run, for an undo.
+  undo::StepRange undone_steps;
+  std::string harness;  // The profile, for `licol wrap`.
   std::string policy_hash;
   std::vector<std::string> waived;
   bool keeps_contents = true;
+  bool has_steps = false;
+};
+
+struct StepStart {
+  // "command", "edits" by the harness itself, its own "chore", or "check".
+  std::string kind;
+  std::vector<std::string> command;
+  std::string line;  // What was typed, if the command only wraps that.
+  std::string folder;
 };
 
 struct Traffic {
@@ -42,6 +54,8 @@ struct Ending {
   std::int64_t processor_ms = 0;
   std::uint64_t peak_memory = 0;
   std::uint64_t peak_processes = 0;
+  std::int64_t duration_ms = 0;  // Of a step.
+  int signal = 0;                // That ended the command.
 };
 
 // For many threads.
@@ -52,7 +66,17 @@ class Record {
   Record(Run run, Writer writer, const Opening& opening, Redactor redactor);
 
   [[nodiscard]] const Run& run() const { return run_; }
-  [[nodiscard]] undo::Recorder& recorder() { return recorder_; }
+  // In a run with steps, that of the change which this thread is making through the ledger.
+  [[nodiscard]] undo::Recorder& recorder() { return ledger_ ? *undo::Ledger::current() : recorder_; }
+  [[nodiscard]] undo::Ledger& ledger() { return *ledger_; }
+
+  // Returns its number.
+  [[nodiscard]] std::uint64_t begin_step(const StepStart& start);
+  // Journals its changes first. Edits have no ending.
+  void end_step(std::uint64_t step, const std::optional<Ending>& ending);
+  // Before any jail runs. Without it, no process has a step.
+  void know_actors_by(std::function<Actor(pid_t)> actor_of) { actor_of_ = std::move(actor_of); }
+  [[nodiscard]] Actor actor_of(pid_t thread) const { return actor_of_ ? actor_of_(thread) : Actor{}; }
 
   void refused(const Decision& refusal);
   // These two are journaled once for each target.
@@ -86,7 +110,11 @@ class Record {
   [[nodiscard]] std::string clean_target(const Decision& decision) const;
   [[nodiscard]] Json fields_of(const Decision& decision, std::string_view verdict) const;
   void append_traffic();
-  void append_changes(const undo::Changes& changes);
+  void append_changes(const undo::Changes& changes, std::uint64_t step);
+  void take_part(std::uint64_t step, const Result<undo::Changes>& changes);
+  [[nodiscard]] Json fields_of(const Ending& ending) const;
+  [[nodiscard]] Json clean(const std::vector<std::string>& words) const;
+  [[nodiscard]] Result<undo::Changes> finish_changes();
   void append_folded();
   [[nodiscard]] std::string describe_refusals() const;
 
@@ -94,7 +122,10 @@ class Record {
   std::string workspace_;
   bool keeps_contents_;
   Redactor redactor_;
-  undo::Recorder recorder_;
+  undo::Vault vault_;
+  undo::Recorder recorder_{vault_, {}};
+  std::unique_ptr<undo::Ledger> ledger_;
+  std::function<Actor(pid_t)> actor_of_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 
   std::mutex mutex_;
@@ -102,6 +133,8 @@ class Record {
   std::string failure_;  // Why the journal has gaps.
   std::vector<Repeated> refusals_;
   std::map<std::string, std::size_t> refusal_of_target_;
+  std::map<std::uint64_t, std::size_t> refusals_of_step_;
+  std::uint64_t steps_ = 0;
   std::uint64_t unlisted_refusals_ = 0;
   std::size_t masks_ = 0;
   std::set<std::string> allowed_;

@@ -68,11 +68,10 @@ pid_t Clerk::holder_of(const gateway::Client& client) {
 }
 
 void Clerk::explain(const gateway::Client& client, const journal::Decision& refusal) {
-  if (!searches_.allows(client.port, refusal.target)) return;
+  if (refusal.actor.owns_screen || !searches_.allows(client.port, refusal.target)) return;
   const pid_t holder = holder_of(client);
   if (holder == 0 || !explanations_.allows(holder, refusal.target)) return;
-  const Fd stream(static_cast<int>(syscall(SYS_pidfd_getfd, hold_process(holder).get(), STDERR_FILENO, 0)));
-  sandbox::write_to_stream(stream, record_.explanation_of(refusal));
+  sandbox::explain_to(hold_process(holder), record_.explanation_of(refusal));
 }
 
 void Clerk::take_question(const Event& event, const journal::Decision& about, const Reply& reply) {
@@ -99,6 +98,11 @@ void Clerk::take(const Event& event, const Reply& reply) {
                              {event.remedy_key.str(), event.remedy.str()}};
   // The gateway reads hostile bytes, and "always" writes this into a policy.
   if (!decision.remedy.key.starts_with("network.")) decision.remedy = {};
+  decision.actor = usual_actor_();
+  // Another call may be the one. Its socket is still open only if the gateway waits for us.
+  if (decision.actor.step != 0 && event.ticket != 0 && lookups_.allows(event.client.port, decision.target)) {
+    if (const pid_t holder = holder_of(event.client); holder != 0) decision.actor = record_.actor_of(holder);
+  }
   switch (event.kind) {
     case Event::Kind::allowed: return record_.allowed(decision);
     case Event::Kind::question: return take_question(event, decision, reply);

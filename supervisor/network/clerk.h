@@ -15,8 +15,10 @@ class Clerk {
  public:
   using Reply = std::function<void(const gateway::Order&)>;
 
-  Clerk(journal::Record& record, approvals::Desk& desk, guard::Usher& usher)
-      : record_(record), desk_(desk), usher_(usher) {}
+  // `usual_actor` is taken for the actor if the socket's holder is not known.
+  Clerk(journal::Record& record, approvals::Desk& desk, guard::Usher& usher,
+        std::function<journal::Actor()> usual_actor)
+      : record_(record), desk_(desk), usher_(usher), usual_actor_(std::move(usual_actor)) {}
 
   // For the broker's threads: this one of the jail's makes an internet socket.
   void note_socket(pid_t thread, const sandbox::JailRoot& root);
@@ -35,6 +37,8 @@ class Clerk {
   journal::Record& record_;
   approvals::Desk& desk_;
   guard::Usher& usher_;
+  std::function<journal::Actor()> usual_actor_;
+  journal::Ration lookups_;
   journal::Ration searches_;
   journal::Ration explanations_;
 

@@ -33,12 +33,16 @@ std::string_view alphabet_of(std::string_view text) {
 
 }  // namespace
 
-std::string stand_in_for(const std::string& real) {
+std::string stand_in_for(const std::string& real, const std::string& seed) {
   const std::size_t kept =
       real.size() < 2 * kShortestKey ? 0 : std::min(journal::token_prefix_of(real).size(), real.size() / 2);
   const std::string_view alphabet = alphabet_of(std::string_view(real).substr(kept));
   const bool has_fixed_dashes = alphabet.size() == 16 && real.size() >= 32;  // As in a UUID.
-  std::random_device source;
+  std::random_device device;
+  const std::string text =
+      seed.empty() ? fmt::format("{} {} {} {}", device(), device(), device(), device()) : seed;
+  std::seed_seq sequence(text.begin(), text.end());
+  std::mt19937 source(sequence);
   std::uniform_int_distribution<std::size_t> pick(0, alphabet.size() - 1);
   std::string stand_in = real;
   for (std::size_t index = kept; index < real.size(); ++index) {
@@ -48,9 +52,10 @@ std::string stand_in_for(const std::string& real) {
   return stand_in;
 }
 
-Result<Keys> load_keys(const policy::Policy& policy, const Variables& host) {
+Result<Keys> load_keys(const std::map<std::string, policy::Credential>& credentials, const Variables& host,
+                       const std::string& seed) {
   Keys keys;
-  for (const auto& [name, credential] : policy.credentials) {
+  for (const auto& [name, credential] : credentials) {
     const std::string real = TRY(read_key(credential, host));
     if (real.empty()) {
       say("{}: there is no key in {}, so the jail gets no {}", describe(credential.origin),
@@ -63,7 +68,7 @@ Result<Keys> load_keys(const policy::Policy& policy, const Variables& host) {
       return fail("{}: {} must hold the key alone, as one line of {} to {} ASCII characters",
                   describe(credential.origin), credential.source(), kShortestKey, kLongestKey);
     }
-    gateway::Key key{real, stand_in_for(real), credential.hosts};
+    gateway::Key key{real, stand_in_for(real, seed.empty() ? seed : seed + name), credential.hosts};
     for (const auto& [other_name, other] : keys) {
       if (other.real == real) key.stand_in = other.stand_in;
     }

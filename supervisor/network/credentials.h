@@ -11,10 +11,12 @@ namespace licol::network {
 using Keys = std::map<std::string, gateway::Key>;  // By the name of the jail's variable.
 
 // A key that is not there is left out, with a notice.
-[[nodiscard]] Result<Keys> load_keys(const policy::Policy& policy, const Variables& host);
+// With a `seed`, a key of the same shape gets the same stand-in in each run.
+[[nodiscard]] Result<Keys> load_keys(const std::map<std::string, policy::Credential>& credentials,
+                                     const Variables& host, const std::string& seed = {});
 
 // Random, but with the key's length and alphabet, and its prefix if that is a provider's.
-[[nodiscard]] std::string stand_in_for(const std::string& real);
+[[nodiscard]] std::string stand_in_for(const std::string& real, const std::string& seed = {});
 
 // Wherever a real key is in the text.
 void put_stand_ins(std::string& text, const Keys& keys);

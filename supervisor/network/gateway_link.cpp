@@ -61,10 +61,12 @@ bool becomes_readable(int source, int milliseconds) {
 }  // namespace
 
 Result<std::unique_ptr<GatewayLink>> GatewayLink::create(const policy::Network& network, const Keys& keys,
-                                                         const Variables& host, bool can_ask) {
+                                                         const Variables& host, bool can_ask,
+                                                         const policy::Endpoint& model_server) {
   TRY(check_ports_differ(network));
   gateway::Config config{network, first_set(host, {"no_proxy", "NO_PROXY"}).value};
   config.can_ask = can_ask;
+  config.model_server = model_server;
   if (!network.proxy) config.network.proxy = first_set(host, {"https_proxy", "HTTPS_PROXY"});
   for (const auto& [name, key] : keys) config.keys.push_back(key);
   const bool needs_trust_files =

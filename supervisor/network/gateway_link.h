@@ -23,7 +23,8 @@ class GatewayLink {
  public:
   [[nodiscard]] static Result<std::unique_ptr<GatewayLink>> create(const policy::Network& network,
                                                                    const Keys& keys, const Variables& host,
-                                                                   bool can_ask);
+                                                                   bool can_ask,
+                                                                   const policy::Endpoint& model_server = {});
   GatewayLink(gateway::Config config, Fd program)
       : config_(std::move(config)), program_(std::move(program)) {}
   ~GatewayLink() { stop(); }

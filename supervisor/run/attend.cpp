@@ -1,6 +1,9 @@
 #include "supervisor/run/attend.h"
 
+#include <sys/eventfd.h>
+
 #include "sandbox/os/signals.h"
+#include "sandbox/os/thread.h"
 
 namespace licol {
 namespace {
@@ -23,6 +26,21 @@ constexpr const char* kInterrupted = "the run was interrupted";
 bool asks_to_end(int signal) {
   return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM ||
          signal == stop_signal();
+}
+
+// Returns the signal if one asks licol to end.
+int await_news(const Fd& signals, Terminal& terminal, approvals::Desk& desk, const Fd& also) {
+  std::vector<pollfd> watched{
+      terminal.interests().front(), {signals.get(), POLLIN, 0}, {also.get(), POLLIN, 0}};
+  desk.add_interests(watched);
+  poll(watched.data(), watched.size(), desk.patience_ms());
+  std::ignore = terminal.relay(watched[0], {});
+  int ending_signal = 0;
+  while (const auto signal = next_signal(signals)) {
+    if (asks_to_end(static_cast<int>(signal->ssi_signo))) ending_signal = static_cast<int>(signal->ssi_signo);
+  }
+  if (ending_signal != 0) desk.dismiss(kInterrupted);
+  return ending_signal;
 }
 
 class Attendant {
@@ -53,7 +71,9 @@ class Attendant {
       } else if (report->message.kind == Report::Kind::stopped) {
         on_command_stopped(report->message.value);
       } else {
-        return Attended{report->message, interrupted_by_key_ || terminal_.just_typed(VINTR), was_stopped_};
+        return Attended{
+            report->message,  interrupted_by_key_ || terminal_.just_typed(VINTR), was_stopped_, {}, {},
+            was_asked_to_end_};
       }
     }
   }
@@ -69,6 +89,7 @@ class Attendant {
     const auto signal = static_cast<int>(info.ssi_signo);
     if (signal == SIGPIPE || signal == SIGTTIN || signal == SIGTTOU) return;  // About this process's own I/O.
     if (asks_to_end(signal)) desk_.dismiss(kInterrupted);
+    was_asked_to_end_ = was_asked_to_end_ || asks_to_end(signal);
     if (signal == stop_signal()) {
       if (!std::exchange(was_stopped_, true)) jail_.expire();
       return;
@@ -108,6 +129,7 @@ class Attendant {
   bool asked_to_suspend_ = false;
   bool interrupted_by_key_ = false;
   bool was_stopped_ = false;
+  bool was_asked_to_end_ = false;
 };
 
 }  // namespace
@@ -130,15 +152,28 @@ Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal
 }
 
 void await_answers(const Fd& signals, Terminal& terminal, approvals::Desk& desk) {
-  for (desk.serve(); desk.is_waiting(); desk.serve()) {
-    std::vector<pollfd> watched{terminal.interests().front(), {signals.get(), POLLIN, 0}};
-    desk.add_interests(watched);
-    poll(watched.data(), watched.size(), desk.patience_ms());
-    std::ignore = terminal.relay(watched[0], {});
-    while (const auto signal = next_signal(signals)) {
-      if (asks_to_end(static_cast<int>(signal->ssi_signo))) desk.dismiss(kInterrupted);
-    }
+  for (desk.serve(); desk.is_waiting(); desk.serve()) await_news(signals, terminal, desk, Fd());
+}
+
+int attend_to_work(const Fd& signals, Terminal& terminal, approvals::Desk& desk,
+                   const std::function<void(const Fd& interrupted)>& work) {
+  const Fd interrupted(eventfd(0, EFD_CLOEXEC));
+  const Fd finished(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  std::atomic<bool> is_done = false;
+  std::thread worker = quiet_thread([&] {
+    work(interrupted);
+    is_done = true;
+    eventfd_write(finished.get(), 1);
+  });
+  int ending_signal = 0;
+  for (desk.serve(); !is_done; desk.serve()) {
+    const int signal = await_news(signals, terminal, desk, finished);
+    if (signal == 0) continue;
+    ending_signal = signal == stop_signal() ? SIGTERM : signal;
+    eventfd_write(interrupted.get(), 1);
   }
+  worker.join();
+  return ending_signal;
 }
 
 void pass_interrupt_to_shell() {

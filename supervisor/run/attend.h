@@ -14,6 +14,8 @@ struct Attended {
   bool was_stopped = false;                    // By `licol stop`.
   std::string failure;                         // Why there is no report, if known.
   std::string denial;                          // Why the typed command was not started.
+  bool was_asked_to_end = false;               // By a signal that was passed on.
+  std::optional<journal::Ending> verdict;      // Of the checks.
 };
 
 // What `licol stop` sends. SIGTERM is passed on to the command, which may ignore it.
@@ -33,6 +35,10 @@ void release_signals(const Fd& signals);
 
 // Before the command starts: serves the desk until no question is open.
 void await_answers(const Fd& signals, Terminal& terminal, approvals::Desk& desk);
+// After it has ended: serves the desk while another thread does `work`. That gets a descriptor which becomes
+// readable if a signal asks licol to end. Returns that signal, or 0.
+int attend_to_work(const Fd& signals, Terminal& terminal, approvals::Desk& desk,
+                   const std::function<void(const Fd& interrupted)>& work);
 
 // Ends this process by SIGINT, which is how a shell knows to leave its loop or script too.
 void pass_interrupt_to_shell();

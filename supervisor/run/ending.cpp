@@ -43,12 +43,18 @@ Ending as_reported(const Attended& attended, const sandbox::Usage& usage, const 
     if (attended.was_stopped) return {"failed", kExitForSignal + SIGTERM, {"stopped by `licol stop`"}};
     return {"timeout", kExitTimedOut, {describe_timeout(policy.limits.time, usage)}};
   }
-  const int code =
-      WIFSIGNALED(report.value) ? kExitForSignal + WTERMSIG(report.value) : WEXITSTATUS(report.value);
-  return {code == 0 ? "passed" : "failed", code};
+  return attended.verdict.value_or(ending_by_status(report.value));
 }
 
 }  // namespace
+
+Ending ending_by_status(int wait_status) {
+  const int code =
+      WIFSIGNALED(wait_status) ? kExitForSignal + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+  return {.status = code == 0 ? "passed" : "failed",
+          .exit_code = code,
+          .signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0};
+}
 
 Ending refusal(const std::string& failure, bool privileged) {
   Ending ending{"refused", kExitRefused, {"nothing was run: " + failure}};

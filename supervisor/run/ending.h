@@ -11,6 +11,8 @@ namespace licol {
 // With the remedy for whatever on this host stands in a jail's way.
 [[nodiscard]] journal::Ending refusal(const std::string& failure, bool privileged);
 
+[[nodiscard]] journal::Ending ending_by_status(int wait_status);
+
 [[nodiscard]] journal::Ending conclude(const Result<Attended>& attended, const Result<sandbox::Usage>& usage,
                                        const policy::Policy& policy, const std::string& program,
                                        bool privileged);

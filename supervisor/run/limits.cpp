@@ -15,13 +15,16 @@ constexpr std::uint64_t kTasksOfInit = 1;
 
 const policy::Origin* origin_of(const policy::Limits& limits, Controller controller) {
   const auto origin = [](const auto& setting) { return setting ? &setting->origin : nullptr; };
-  if (controller == Controller::memory) return origin(limits.memory);
+  if (controller == Controller::memory)
+    return origin(limits.tool_memory ? limits.tool_memory : limits.memory);
   return controller == Controller::pids ? origin(limits.processes) : origin(limits.cpus);
 }
 
 std::string_view limit_name(Controller controller) {
   return std::array{"memory", "process", "CPU"}.at(static_cast<std::size_t>(controller));
 }
+
+}  // namespace
 
 std::string describe_memory(const policy::Setting<std::uint64_t>& limit, std::uint64_t kills,
                             std::uint64_t peak) {
@@ -34,12 +37,11 @@ std::string describe_memory(const policy::Setting<std::uint64_t>& limit, std::ui
                      describe(limit.origin), format_size(peak), killed);
 }
 
-}  // namespace
-
-sandbox::Limits cgroup_limits(const policy::Limits& limits) {
+sandbox::Limits cgroup_limits(const policy::Limits& limits, std::size_t jails) {
   sandbox::Limits numbers;
   if (limits.memory) numbers[Controller::memory] = limits.memory->value;
-  if (limits.processes) numbers[Controller::pids] = limits.processes->value + kTasksOfInit;
+  // Each further jail has an init too, and a process that waits for the next call.
+  if (limits.processes) numbers[Controller::pids] = limits.processes->value + kTasksOfInit + 2 * (jails - 1);
   if (limits.cpus) {
     numbers[Controller::cpu] =
         static_cast<std::uint64_t>(limits.cpus->value * sandbox::kCpuPeriodMicroseconds);

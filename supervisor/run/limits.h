@@ -10,7 +10,7 @@
 
 namespace licol {
 
-[[nodiscard]] sandbox::Limits cgroup_limits(const policy::Limits& limits);
+[[nodiscard]] sandbox::Limits cgroup_limits(const policy::Limits& limits, std::size_t jails);
 
 // A limit that someone set is enforced or the run is refused. A stock limit applies where it can.
 [[nodiscard]] Result<> check_enforced(const policy::Policy& policy, bool waived,
@@ -19,6 +19,8 @@ namespace licol {
 // One line for each limit that the jail ran into.
 [[nodiscard]] std::vector<std::string> describe_hits(const policy::Limits& limits,
                                                      const sandbox::Usage& usage);
+[[nodiscard]] std::string describe_memory(const policy::Setting<std::uint64_t>& limit, std::uint64_t kills,
+                                          std::uint64_t peak);
 [[nodiscard]] std::string describe_timeout(
     const std::optional<policy::Setting<std::chrono::milliseconds>>& time, const sandbox::Usage& usage);
 

@@ -46,6 +46,8 @@ void relay_input(const Fd& inner) {
   }
 }
 
+}  // namespace
+
 // Ending closes the inner pipe, so the jail gets SIGPIPE when the host's reader has gone.
 void relay_output(const Fd& inner, int stream) {
   std::array<char, kPipeBlockBytes> block;
@@ -62,8 +64,6 @@ void relay_output(const Fd& inner, int stream) {
     }
   }
 }
-
-}  // namespace
 
 Result<std::array<int, 3>> Pipes::open() {
   std::array<int, 3> given{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};

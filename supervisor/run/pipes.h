@@ -10,6 +10,9 @@
 
 namespace licol {
 
+// Copies a jail's pipe to one of licol's own streams, until either ends.
+void relay_output(const Fd& inner, int stream);
+
 class Pipes {
  public:
   Pipes() = default;

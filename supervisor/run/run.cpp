@@ -1,6 +1,6 @@
 #include "supervisor/run/run.h"
 
-#include "policy/decide.h"
+#include "policy/harness.h"
 #include "policy/show.h"
 #include "sandbox/landlock.h"
 #include "sandbox/os/files.h"
@@ -8,55 +8,19 @@
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
-#include "supervisor/network/clients.h"
 #include "supervisor/run/ending.h"
+#include "supervisor/run/furnish.h"
 #include "supervisor/run/limits.h"
 #include "supervisor/run/pipes.h"
 #include "supervisor/run/supervise.h"
-#include "supervisor/view/plan.h"
-#include "supervisor/view/system.h"
+#include "supervisor/view/home.h"
+#include "supervisor/wrap/wrapping.h"
 
 namespace licol {
 namespace {
 
 constexpr std::size_t kMostSecretFilesLearnt = 32;
 constexpr std::size_t kLargestSecretFileLearnt = 64 << 10;
-
-Variables variables_inside(const policy::Policy& policy, const Session& session, const network::Keys& keys) {
-  Variables variables = jail_variables(policy, session.variables);
-  const std::string name = view::name_inside(session.account);
-  for (const auto& [key, value] : Variables{{"HOME", view::kJailHome}, {"USER", name}, {"LOGNAME", name}}) {
-    if (!policy.environment.set.contains(key)) variables[key] = value;
-  }
-  variables.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
-  // The agent's socket is of no use to ssh without its name.
-  const std::string agent = value_of(session.variables, "SSH_AUTH_SOCK");
-  const auto is_agent = [&](const policy::PathGrant& socket) { return socket.value == agent; };
-  if (std::ranges::any_of(policy.files.sockets, is_agent)) variables.emplace("SSH_AUTH_SOCK", agent);
-  for (auto& [key, value] : variables) network::put_stand_ins(value, keys);
-  for (const auto& [key, held] : keys) variables[key] = held.stand_in;
-  return variables;
-}
-
-void prepare_clients(const policy::Network& network, const network::GatewayLink& gateway, view::Plan& plan,
-                     Variables& variables) {
-  if (gateway.trust_files()) network::add_trust_files(*gateway.trust_files(), plan.layout, variables);
-  if (!network.allow.empty() || !network.host_ports.empty()) network::add_ssh_settings(plan.layout);
-  plan.view.mounts = plan.layout.mounts();
-}
-
-sandbox::JailSpec spec_for(const policy::Policy& policy, const view::Plan& plan, Variables variables,
-                           std::vector<std::string> command, const network::Keys& keys) {
-  variables["PWD"] = plan.start_folder;
-  // The user's shell may have put one there.
-  for (std::string& word : command) network::put_stand_ins(word, keys);
-  sandbox::JailSpec spec{plan.view, view::kHostname, {.arguments = command, .folder = plan.start_folder}};
-  for (const auto& [name, value] : variables)
-    spec.command.environment.push_back(fmt::format("{}={}", name, value));
-  if (policy.limits.time) spec.command.time_limit_ms = policy.limits.time->value.count();
-  if (policy.limits.tool_time) spec.command.tool_limit_ms = policy.limits.tool_time->value.count();
-  return spec;
-}
 
 sandbox::Watch watch_for(const view::Plan& plan, bool has_rules_on_exec) {
   // There only a mask stops a connection to a socket of the host, and the scan has yet to find them all.
@@ -80,20 +44,67 @@ journal::Redactor redactor_for(const Variables& host, const Variables& inside,
 }
 
 Result<std::unique_ptr<journal::Record>> open_record(const Session& session, const policy::Policy& policy,
-                                                     const view::Plan& plan, const Variables& variables,
-                                                     const network::Keys& keys, const RunOptions& options) {
+                                                     Cells& cells, journal::Redactor redactor,
+                                                     const std::string& harness, const RunOptions& options) {
   if (session.account.is_homeless)
     say("this user has no writable home, so runs are kept in {}", session.account.state_folder);
+  const sandbox::CommandSpec& command = cells.main.spec.command;
   journal::Opening opening{.workspace = policy.workspace,
-                           .command = options.command,
-                           .folder = plan.start_folder,
+                           .command = harness.empty() ? options.command : command.arguments,
+                           .folder = command.folder,
+                           .harness = harness,
                            .policy_hash = sha256_of(show(policy)),
-                           .keeps_contents = policy.files.undo.value};
+                           .keeps_contents = policy.files.undo.value,
+                           .has_steps = cells.has_steps()};
   if (options.waived.cgroups) opening.waived.emplace_back("cgroups");
   if (options.waived.open_guard) opening.waived.emplace_back("open-guard");
-  journal::Redactor redactor = redactor_for(session.variables, variables, plan.findings);
-  for (const auto& [name, key] : keys) redactor.learn_value(key.real);
   return journal::Record::open(session.account, opening, std::move(redactor));
+}
+
+Result<> start_further_jails(Cells& cells, daemon::KeeperLink& keeper, const policy::Policy& policy,
+                             bool wraps) {
+  for (const auto& [cell, is_wanted] :
+       {std::pair(&cells.tools, wraps), std::pair(&cells.checks, !policy.verify.commands.empty())}) {
+    if (!is_wanted) continue;
+    sandbox::Jail jail = TRY(keeper.start_jail());
+    *cell = std::make_unique<Cell>(std::move(jail), cells.all().size());
+  }
+  keeper.limit_jail(cgroup_limits(policy.limits, cells.all().size()));
+  return {};
+}
+
+// The one command of `licol run` is a tool call too.
+Result<> furnish_for_command(Cell& cell, const Furnisher& furnisher, Furniture furniture,
+                             std::vector<std::string> command) {
+  // The user's shell may have put one there.
+  for (std::string& word : command) network::put_stand_ins(word, furniture.keys);
+  TRY(furnisher.furnish(cell, std::move(furniture), sandbox::Duty::command));
+  cell.spec.command.arguments = std::move(command);
+  if (const auto& limit = furnisher.policy.limits.tool_time)
+    cell.spec.command.tool_limit_ms = limit->value.count();
+  return {};
+}
+
+Result<> furnish_for_checks(Cell& cell, const Furnisher& furnisher, Furniture furniture,
+                            const Account& account) {
+  view::add_fresh_home(furniture.layout, account, furnisher.plan.installations);
+  furniture.network.publish.clear();
+  TRY(furnisher.furnish(cell, std::move(furniture), sandbox::Duty::calls));
+  cell.spec.command.folder = furnisher.policy.workspace;
+  return {};
+}
+
+Result<> launch(Cells& cells, const Terminal& terminal, std::array<int, 3> streams,
+                std::span<const Fd> doors) {
+  for (const Cell* cell : cells.all()) {
+    // With every stream taken for a terminal, a jail that serves calls gets none of them.
+    if (cell != &cells.main)
+      TRY(cell->jail.launch(cell->spec, {.streams = {true, true, true}}, streams, doors));
+  }
+  if (!cells.tools) return cells.main.jail.launch(cells.main.spec, terminal.spec(), streams, doors);
+  TRY(cells.tools->enter());
+  const Fd lent = std::move(cells.tools->confinement.lent);
+  return cells.main.jail.launch(cells.main.spec, terminal.spec(), streams, doors, lent);
 }
 
 int say_ending(const journal::Ending& ending) {
@@ -107,52 +118,77 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   daemon::KeeperLink& keeper = *session.keeper;
   Pipes pipes;  // First, so that it waits for its relays only after the jail has gone.
   // The keeper and init do their part while this process reads the policy and walks the workspace.
-  const sandbox::Jail jail = TRY(keeper.start_jail());
+  sandbox::Jail first_jail = TRY(keeper.start_jail());
+  Cells cells{{std::move(first_jail), 0}};
   const policy::Context context = TRY(enter_project(project, session.account, session.variables));
   TRY(check_workspace_is_narrow(project, context));
-  const policy::Policy policy = TRY(load_policy(context, project.flags));
-  keeper.limit_jail(cgroup_limits(policy.limits));
-  const network::Keys keys = TRY(network::load_keys(policy, session.variables));
-  Terminal terminal;
-  const auto gateway = TRY(network::GatewayLink::create(policy.network, keys, session.variables,
-                                                        approvals::can_ask(policy.approvals, terminal)));
+  policy::Policy policy = TRY(load_policy(context, project.flags));
+  const std::string& harness = project.flags.harness;
+  if (const auto& limit = policy.limits.tool_memory;
+      limit && harness.empty() && limit->value < policy.limits.memory.value_or(*limit).value)
+    policy.limits.memory = limit;
+  TRY(start_further_jails(cells, keeper, policy, !harness.empty()));
+
+  const network::Keys keys = TRY(network::load_keys(policy.credentials, session.variables));
   Variables variables = variables_inside(policy, session, keys);
-  view::Plan plan =
+  std::optional<wrap::Wrapping> wrapping;
+  if (cells.tools) wrapping = TRY(wrap::Wrapping::prepare(harness, policy, context, session, variables));
+  const view::Plan plan =
       TRY(view::plan_view(policy, context, session.account, variables,
                           keeper.has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks));
-  prepare_clients(policy.network, *gateway, plan, variables);
   diagnose("{} mounts, {} masks, {} folders searched", plan.view.mounts.size(), plan.view.masked.size(),
            plan.listed.size());
+
+  Terminal terminal;
+  const Furnisher furnisher{policy, plan, session.variables, approvals::can_ask(policy.approvals, terminal)};
+  Furniture furniture{plan.layout, variables, tool_network(policy), keys};
+  if (cells.checks) TRY(furnish_for_checks(*cells.checks, furnisher, furniture, session.account));
+  wrap::Shells shells;
+  if (wrapping) {
+    shells = TRY(wrapping->furnish(cells, furnisher, std::move(furniture), options.command));
+  } else {
+    TRY(furnish_for_command(cells.main, furnisher, std::move(furniture), options.command));
+  }
+
   const auto prepared = keeper.prepared();
   if (!prepared) return say_ending(refusal(prepared.error().message, keeper.is_privileged()));
   TRY(check_enforced(policy, options.waived.cgroups, prepared->message));
-
   auto reviewer = TRY(approvals::vet_reviewer(policy, plan.layout, session.variables));
-  sandbox::JailSpec spec = spec_for(policy, plan, variables, options.command, keys);
+
   const policy::commands::Rules rules(policy.commands);
-  policy::commands::TypedRuling typed = rules.judge_typed(spec.command.arguments);
-  spec.watch = watch_for(plan, rules.watches_exec(typed.deepened));
+  const std::vector<std::string>& command = cells.main.spec.command.arguments;
+  const policy::commands::TypedRuling typed =
+      wrapping ? policy::commands::TypedRuling{} : rules.judge_typed(command);
+  // A later call's line may need any rule to hold at depth.
+  const bool has_rules = cells.has_steps() && !(policy.commands.ask.empty() && policy.commands.deny.empty());
+  for (Cell* cell : cells.all())
+    cell->spec.watch = watch_for(plan, has_rules || rules.watches_exec(typed.deepened));
   const Fd signals = TRY(take_signals());
   const std::array<int, 3> streams = TRY(pipes.open());
-  TRY(jail.launch(spec, terminal.spec(), streams, prepared->fds));
+  const auto launched = launch(cells, terminal, streams, prepared->fds);
   pipes.close_jails_ends();
-  // While init builds the view. It starts nothing before the broker answers.
-  const auto record = open_record(session, policy, plan, variables, keys, options);
+
+  std::unique_ptr<journal::Record> record;
   std::optional<Staff> staff;
-  const auto attended = record.and_then([&](const auto& opened) {
+  // While init builds the view. It starts nothing before the broker answers.
+  const auto attended = launched.and_then([&]() -> Result<Attended> {
+    if (wrapping) TRY(wrapping->make_shared_folders(*cells.tools->root));
+    journal::Redactor redactor = redactor_for(session.variables, variables, plan.findings);
+    for (const auto& [name, key] : keys) redactor.learn_value(key.real);
+    if (wrapping) wrapping->teach(redactor);
+    record = TRY(open_record(session, policy, cells, std::move(redactor), harness, options));
     staff.emplace(
-        approvals::Desk::Office{policy, context.repository_policy, std::move(reviewer), *opened, terminal},
-        rules, std::move(typed));
-    return supervise(jail, keeper, policy, plan, *staff, *gateway, signals);
+        approvals::Desk::Office{policy, context.repository_policy, std::move(reviewer), *record, terminal},
+        rules);
+    return supervise(cells, *staff, {keeper, plan, typed, shells, signals});
   });
   const auto usage = keeper.end_jail();
-  gateway->finish();
-  terminal.drain();
-  terminal.release();
-
-  const journal::Ending ending =
-      conclude(attended, usage, policy, options.command.front(), keeper.is_privileged());
-  const std::vector<std::string> summary = record ? (*record)->finish(ending) : std::vector<std::string>{};
+  for (const Cell* cell : cells.all()) cell->gateway->finish();
+  staff.reset();
+  terminal.disconnect();
+  const journal::Ending ending = conclude(
+      attended, usage, policy, wrapping ? command.front() : options.command.front(), keeper.is_privileged());
+  const std::vector<std::string> summary = record ? record->finish(ending) : std::vector<std::string>{};
   session.keeper.reset();
   release_signals(signals);
   pipes.drain();

@@ -1,4 +1,4 @@
-// `licol run`: one jail, one command.
+// `licol run` and `licol wrap`.
 #pragma once
 
 #include <optional>
@@ -10,6 +10,7 @@
 
 namespace licol {
 
+constexpr int kExitUnverified = 123;
 constexpr int kExitTimedOut = 124;
 constexpr int kExitRefused = 125;
 constexpr int kExitNotExecutable = 126;
@@ -18,7 +19,7 @@ constexpr int kExitForSignal = 128;
 
 struct RunOptions {
   daemon::Waived waived;
-  std::vector<std::string> command;
+  std::vector<std::string> command;  // For `wrap`, the harness's arguments.
 };
 
 // What a command of licol has to work with. By then the process has no privilege.

@@ -1,35 +1,24 @@
 #pragma once
 
 #include "supervisor/daemon/keeper_link.h"
-#include "supervisor/journal/record.h"
-#include "supervisor/network/gateway_link.h"
 #include "supervisor/run/attend.h"
+#include "supervisor/run/cells.h"
+#include "supervisor/run/staff.h"
 #include "supervisor/view/plan.h"
+#include "supervisor/wrap/shells.h"
 
 namespace licol {
 
-// All that judges and records on the jail's behalf. The gateway uses it until that has finished too.
-struct Staff {
-  Staff(approvals::Desk::Office office, const policy::commands::Rules& rules,
-        policy::commands::TypedRuling typed)
-      : record(office.record),
-        terminal(office.terminal),
-        desk(std::move(office)),
-        usher(rules, std::move(typed), desk, record),
-        clerk(record, desk, usher) {}
-  ~Staff() { desk.close(); }
-
-  journal::Record& record;
-  Terminal& terminal;
-  approvals::Desk desk;
-  guard::Usher usher;
-  network::Clerk clerk;
+struct Supervision {
+  daemon::KeeperLink& keeper;
+  const view::Plan& plan;
+  const policy::commands::TypedRuling& typed;  // Of the main command.
+  const wrap::Shells& shells;                  // Of use only with a tool jail.
+  const Fd& signals;
 };
 
-// Serves a launched jail until its command ends: the broker, the open guard, the watch for new secrets, and
-// the terminal. An error means that nothing ran.
-[[nodiscard]] Result<Attended> supervise(const sandbox::Jail& jail, daemon::KeeperLink& keeper,
-                                         const policy::Policy& policy, const view::Plan& plan, Staff& staff,
-                                         network::GatewayLink& gateway, const Fd& signals);
+// Serves the launched jails until the main command and the checks have ended: the brokers, the open guard,
+// the watch for new secrets, the harness's shell, and the terminal. An error means that nothing ran.
+[[nodiscard]] Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run);
 
 }  // namespace licol

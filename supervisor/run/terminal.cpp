@@ -59,6 +59,13 @@ void Terminal::connect(Fd master) {
   fcntl(master_.get(), F_SETFL, O_NONBLOCK);
 }
 
+void Terminal::disconnect() {
+  drain();
+  master_.reset();
+  wanted_ = false;
+  release();
+}
+
 bool Terminal::is_in_foreground() const {
   const pid_t group = tcgetpgrp(input_);
   return group < 0 || group == getpgrp();  // Job control applies only to the controlling terminal.

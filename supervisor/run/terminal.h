@@ -25,6 +25,8 @@ class Terminal {
   [[nodiscard]] const sandbox::TerminalSpec& spec() const { return spec_; }
   [[nodiscard]] bool exists() const { return input_ >= 0; }
   void connect(Fd master);
+  // Once the command has ended: shows the rest, and leaves the keyboard to the user.
+  void disconnect();
 
   // In a pipeline or in the background the keyboard is left to others, until the command reaches for it.
   void want_keyboard() { wanted_ = true; }

@@ -8,10 +8,12 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/undo/compose.h"
 
 namespace licol::undo {
 namespace {
 
+constexpr std::string_view kTouchedFile = "touched";
 constexpr std::string_view kChangesFile = "changes";
 constexpr std::size_t kAnySize = std::numeric_limits<std::size_t>::max();
 
@@ -48,14 +50,6 @@ class Sealer {
   }
 
  private:
-  static bool is_no_change(const Change& change) {
-    const auto& [before, after] = change;
-    if (!same_but_for_contents(before, after)) return false;
-    if (!before.is_file() || before.contents == Contents::unchanged) return true;
-    const bool was_parted = before.status.links > 1 && before.status.inode != after.status.inode;
-    return !was_parted && !before.digest.empty() && before.digest == after.digest;
-  }
-
   Result<> find_contents(Change& change, const Changes& changes) {
     Image& before = change.before;
     const auto holder = holders_.find(before.status.inode);
@@ -101,55 +95,25 @@ class Sealer {
   std::vector<std::uint64_t> spare_;
 };
 
-Result<> write_changes(const std::string& run_folder, const Changes& changes) {
+std::string name_of_changes(const Part& part) {
+  return part.step ? fmt::format("{}.{}.{}", kChangesFile, part.order, *part.step)
+                   : std::string(kChangesFile);
+}
+
+Result<> write_changes(const std::string& run_folder, const Part& part, const Changes& changes) {
   const Fd folder = TRY(open_at(AT_FDCWD, run_folder, O_PATH | O_DIRECTORY));
   std::string bytes(kImagesHeader);
   for (const auto& [path, change] : changes)
     bytes += encode(path, change.before) + encode(path, change.after);
-  TRY(replace_file(folder.get(), std::string(kChangesFile), 0600,
+  TRY(replace_file(folder.get(), name_of_changes(part), 0600,
                    [&](const Fd& file) { return write_all(file.get(), bytes); }));
-  unlinkat(folder.get(), std::string(kTouchedFile).c_str(), 0);
+  unlinkat(folder.get(), name_of_log(part).c_str(), 0);
   return {};
 }
 
-Result<Changes> recover(const std::string& workspace, const std::string& run_folder) {
-  const auto log = open_at(AT_FDCWD, join(run_folder, kTouchedFile), O_RDONLY);
-  if (failed_with(log, ENOENT)) return Changes{};
-  if (!log) return tl::unexpected(log.error());
-  const std::string bytes = TRY(read_all(log->get(), kAnySize));
-  const Status status = TRY(examine(log->get()));
+Result<Changes> read_changes(const std::string& run_folder, const Part& part) {
+  const std::string bytes = TRY(read_file(AT_FDCWD, join(run_folder, name_of_changes(part)), kAnySize));
   auto records = TRY(decode(bytes));
-  Images before;
-  for (auto& [path, image] : records) before[path] = std::move(image);
-  Store store(run_folder);
-  return seal(workspace, run_folder, before, store,
-              status.modified + std::chrono::nanoseconds(3 * kHeartbeat).count());
-}
-
-}  // namespace
-
-Result<Fd> lock_run(const std::string& run_folder) {
-  Fd folder = TRY(open_at(AT_FDCWD, run_folder, O_RDONLY | O_DIRECTORY));
-  TRY(sys(TEMP_FAILURE_RETRY(flock(folder.get(), LOCK_EX)), "lock {}", run_folder));
-  return folder;
-}
-
-Result<Changes> seal(const std::string& workspace, const std::string& run_folder, const Images& before,
-                     Store& store, std::optional<std::int64_t> ended) {
-  const Fd above = TRY(open_above(workspace));
-  Tree tree(above, workspace);
-  Sealer sealer(tree, store);
-  Changes changes = TRY(sealer.seal(before, ended));
-  // On a full disk the log stays, and gives the same result again.
-  if (write_changes(run_folder, changes)) sealer.drop_spare_copies();
-  return changes;
-}
-
-Result<Changes> load_changes(const std::string& workspace, const std::string& run_folder) {
-  const Fd lock = TRY(lock_run(run_folder));
-  const auto bytes = read_file(AT_FDCWD, join(run_folder, kChangesFile), kAnySize);
-  if (failed_with(bytes, ENOENT)) return recover(workspace, run_folder);
-  auto records = TRY(bytes.and_then(decode));
   Changes changes;
   std::size_t size = kImagesHeader.size();
   for (std::size_t index = 0; index + 1 < records.size(); index += 2) {
@@ -157,14 +121,103 @@ Result<Changes> load_changes(const std::string& workspace, const std::string& ru
     size += encode(path, before).size() + encode(path, records[index + 1].second).size();
     changes[path] = {std::move(before), std::move(records[index + 1].second)};
   }
-  if (size != bytes->size()) return fail("the undo data in {} is damaged", run_folder);
+  if (size != bytes.size()) return fail("the undo data in {} is damaged", run_folder);
   return changes;
+}
+
+Result<Changes> recover(const std::string& workspace, const std::string& run_folder, const Part& part) {
+  const Fd log = TRY(open_at(AT_FDCWD, join(run_folder, name_of_log(part)), O_RDONLY));
+  const std::string bytes = TRY(read_all(log.get(), kAnySize));
+  const Status status = TRY(examine(log.get()));
+  auto records = TRY(decode(bytes));
+  Images before;
+  for (auto& [path, image] : records) before[path] = std::move(image);
+  Store store(run_folder);
+  return seal(workspace, run_folder, part, before, store,
+              status.modified + std::chrono::nanoseconds(3 * kHeartbeat).count());
+}
+
+// From "KIND" or "KIND.ORDER.STEP".
+std::optional<Part> part_named(std::string_view name, std::string_view kind) {
+  const std::vector<std::string_view> pieces = split(name, ".");
+  if (name == kind) return Part{};
+  if (pieces.size() != 3 || pieces[0] != kind) return std::nullopt;
+  const auto order = parse_number<std::uint64_t>(pieces[1]);
+  const auto step = parse_number<StepNumber>(pieces[2]);
+  return order && step ? std::optional(Part{step, *order}) : std::nullopt;
+}
+
+}  // namespace
+
+std::string name_of_log(const Part& part) {
+  return std::string(kTouchedFile) + name_of_changes(part).substr(kChangesFile.size());
+}
+
+Result<> set_order(const std::string& run_folder, Part& part, std::uint64_t order) {
+  const std::string open = join(run_folder, name_of_log(part));
+  part.order = order;
+  if (part.step)
+    TRY(sys(rename(open.c_str(), join(run_folder, name_of_log(part)).c_str()), "rename {}", open));
+  return {};
+}
+
+Result<Fd> lock_run(const std::string& run_folder) {
+  Fd folder = TRY(open_at(AT_FDCWD, run_folder, O_RDONLY | O_DIRECTORY));
+  TRY(sys(TEMP_FAILURE_RETRY(flock(folder.get(), LOCK_EX)), "lock {}", run_folder));
+  return folder;
+}
+
+Result<Changes> seal(const std::string& workspace, const std::string& run_folder, const Part& part,
+                     const Images& before, Store& store, std::optional<std::int64_t> ended) {
+  const Fd above = TRY(open_above(workspace));
+  Tree tree(above, workspace);
+  Sealer sealer(tree, store);
+  Changes changes = TRY(sealer.seal(before, ended));
+  // On a full disk the log stays, and gives the same result again.
+  if (write_changes(run_folder, part, changes)) sealer.drop_spare_copies();
+  return changes;
+}
+
+Result<std::vector<Changes>> load_parts(const std::string& workspace, const std::string& run_folder,
+                                        StepRange steps) {
+  const Fd folder = TRY(lock_run(run_folder));
+  std::map<std::uint64_t, std::pair<Part, bool>> found;  // With whether it is sealed.
+  const std::vector<FolderEntry> entries = TRY(list_folder(folder.get()));
+  std::vector<Part> were_open;  // When the run was killed. No other part has had their paths since.
+  for (const FolderEntry& entry : entries) {
+    if (const auto sealed = part_named(entry.name, kChangesFile)) found[sealed->order] = {*sealed, true};
+    const auto log = part_named(entry.name, kTouchedFile);
+    if (log && log->step && log->order == 0) {
+      were_open.push_back(*log);
+    } else if (log) {
+      found.try_emplace(log->order, *log, false);
+    }
+  }
+  for (Part& part : were_open) {
+    TRY(set_order(run_folder, part, found.empty() ? 1 : found.rbegin()->first + 1));
+    found.try_emplace(part.order, part, false);
+  }
+  std::vector<Changes> parts;
+  for (const auto& [order, entry] : found) {
+    const auto& [part, is_sealed] = entry;
+    if (part.step.value_or(0) < steps.first || part.step.value_or(0) > steps.last) continue;
+    Changes changes = TRY(is_sealed ? read_changes(run_folder, part) : recover(workspace, run_folder, part));
+    parts.push_back(std::move(changes));
+  }
+  return parts;
+}
+
+Result<Changes> load_changes(const std::string& workspace, const std::string& run_folder, StepRange steps) {
+  std::vector<Changes> parts = TRY(load_parts(workspace, run_folder, steps));
+  return compose(std::move(parts), Store(run_folder));
 }
 
 void discard(const std::string& run_folder) {
   std::error_code ignored;
-  for (const std::string_view name : {kTouchedFile, kChangesFile, std::string_view("saved")}) {
-    std::filesystem::remove_all(join(run_folder, name), ignored);
+  for (const auto& entry : std::filesystem::directory_iterator(run_folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (name == "saved" || name.starts_with(kTouchedFile) || name.starts_with(kChangesFile))
+      std::filesystem::remove_all(entry.path(), ignored);
   }
 }
 

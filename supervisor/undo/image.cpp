@@ -71,6 +71,14 @@ bool same(const Image& one, const Image& other) {
                                                     : one.digest == other.digest;
 }
 
+bool is_no_change(const Change& change) {
+  const auto& [before, after] = change;
+  if (!same_but_for_contents(before, after)) return false;
+  if (!before.is_file() || before.contents == Contents::unchanged) return true;
+  const bool was_parted = before.status.links > 1 && before.status.inode != after.status.inode;
+  return !was_parted && !before.digest.empty() && before.digest == after.digest;
+}
+
 bool is_undoable(const Change& change) {
   return change.before.contents != Contents::lost;
 }

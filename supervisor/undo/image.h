@@ -50,6 +50,7 @@ using Changes = std::map<std::string, Change>;
 // Also the digests, or without both of them the times.
 [[nodiscard]] bool same(const Image& one, const Image& other);
 
+[[nodiscard]] bool is_no_change(const Change& change);
 [[nodiscard]] bool is_undoable(const Change& change);
 
 constexpr std::string_view kImagesHeader = "licol-undo 1\n";

@@ -4,7 +4,7 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "sandbox/os/thread.h"
+#include "sandbox/os/unlock.h"
 #include "supervisor/undo/changes.h"
 
 namespace licol::undo {
@@ -21,44 +21,32 @@ Inode key_of(const Status& status) {
   return {status.inode.device, status.inode.number};
 }
 
+// The kernel grants a lease only on a file that nobody has open or mapped to write, and only to its owner.
+bool has_writer(const Fd& file) {
+  fcntl(file.get(), F_SETSIG, SIGURG);  // If someone opens it meanwhile, SIGIO would end us.
+  return fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0;
+}
+
 }  // namespace
+
+Recorder::~Recorder() {
+  vault_.close_log(std::move(log_));
+  for (const auto& [path, image] : before_) vault_.bytes -= bytes_for(path);
+}
 
 Result<> Recorder::begin() {
   if (log_) return {};
-  above_ = TRY(open_above(workspace_));
-  if (!lock_) lock_ = TRY(lock_run(run_folder_));
-  if (keeps_contents_) TRY(Store::create(run_folder_));
-  store_ = std::make_unique<Store>(run_folder_, caps_);
-  Fd log =
-      TRY(open_at(AT_FDCWD, join(run_folder_, kTouchedFile), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600));
-  TRY(write_all(log.get(), kImagesHeader));
-  log_ = std::move(log);
+  log_ = TRY(vault_.open_log(name_of_log(part_)));
   log_size_ = kImagesHeader.size();
-  // If we are killed, the log's time tells the run's changes from those that the user made afterwards.
-  heartbeat_ = quiet_thread([this] {
-    std::unique_lock lock(mutex_);
-    while (!wake_heartbeat_.wait_for(lock, kHeartbeat, [&] { return is_stopping_; }))
-      futimens(log_.get(), nullptr);
-  });
   return {};
 }
 
-void Recorder::stop_heartbeat() {
-  if (!heartbeat_.joinable()) return;
-  {
-    const std::scoped_lock lock(mutex_);
-    is_stopping_ = true;
-  }
-  wake_heartbeat_.notify_one();
-  heartbeat_.join();
-}
-
 Result<> Recorder::add(const std::string& relative, Image image) {
-  if (bytes_ + bytes_for(relative) > kMostBytes) return fail_with(EDQUOT, "record more paths");
+  if (vault_.bytes + bytes_for(relative) > kMostBytes) return fail_with(EDQUOT, "record more paths");
   if (image.is_file() && image.number == 0) {
     Original& original = originals_[key_of(image.status)];
     // A file with one name cannot have been met before, so its number has been reused.
-    if (original.number == 0 || original.links == 1) original = {++numbers_, image.status.links};
+    if (original.number == 0 || original.links == 1) original = {++vault_.numbers, image.status.links};
     image.number = original.number;
   }
   const std::string record = encode(relative, image);
@@ -67,7 +55,7 @@ Result<> Recorder::add(const std::string& relative, Image image) {
     return written;
   }
   log_size_ += static_cast<off_t>(record.size());
-  bytes_ += bytes_for(relative);
+  vault_.bytes += bytes_for(relative);
   before_.emplace(relative, std::move(image));
   return {};
 }
@@ -81,14 +69,14 @@ Result<> Recorder::note(const std::string& path, bool may_exist) {
   Image image;
   if (may_exist) {
     lock.unlock();
-    image = TRY(Tree(above_, workspace_).capture(relative, Tree::Digest::skip));
+    image = TRY(Tree(vault_.above(), workspace_).capture(relative, Tree::Digest::skip));
     lock.lock();
   }
   return add(relative, std::move(image));
 }
 
 std::optional<Recorder::Original> Recorder::unsaved(const Status& status) {
-  if (!keeps_contents_ || status.type() != S_IFREG) return std::nullopt;
+  if (!vault_.keeps_contents() || status.type() != S_IFREG) return std::nullopt;
   const std::scoped_lock lock(mutex_);
   const auto original = originals_.find(key_of(status));
   return original == originals_.end() || original->second.is_settled ? std::nullopt
@@ -101,8 +89,8 @@ void Recorder::settle(const Status& status, bool is_settled) {
 }
 
 Result<> Recorder::copy(const Original& original, const Name& file) {
-  const bool is_kept = TRY(store_->copy(original.number, file));
-  return is_kept ? Result<>{} : store_->mark_lost(original.number);
+  const bool is_kept = TRY(vault_.store().copy(original.number, file));
+  return is_kept ? Result<>{} : vault_.store().mark_lost(original.number);
 }
 
 Result<> Recorder::before_write(const std::string& path, const Status& status) {
@@ -110,7 +98,7 @@ Result<> Recorder::before_write(const std::string& path, const Status& status) {
   TRY(note(path, true));
   const std::optional<Original> original = unsaved(status);
   if (!original || !is_within(path, workspace_)) return {};
-  Tree tree(above_, workspace_);
+  Tree tree(vault_.above(), workspace_);
   const Name file = TRY(tree.find(relative_to(path, workspace_)));
   TRY(copy(*original, file));
   settle(status, true);
@@ -123,15 +111,16 @@ Result<> Recorder::replace(const std::string& path, const Status& status,
   const std::optional<Original> original = unsaved(status);
   if (!original || !is_within(path, workspace_)) return act();
   {
-    Tree tree(above_, workspace_);
+    Tree tree(vault_.above(), workspace_);
     const Name file = TRY(tree.find(relative_to(path, workspace_)));
     // The jail can write under the names that it added itself. Under older ones it gets a copy.
-    const bool is_linked = (status.links == 1 || original->links > 1) && store_->link(original->number, file);
+    const bool is_linked =
+        (status.links == 1 || original->links > 1) && vault_.store().link(original->number, file);
     if (!is_linked) TRY(copy(*original, file));
   }
   auto done = act();
-  if (!done) store_->drop(original->number);
-  settle(status, done.has_value() || store_->is_lost(original->number));
+  if (!done) vault_.store().drop(original->number);
+  settle(status, done.has_value() || vault_.store().is_lost(original->number));
   return done;
 }
 
@@ -140,7 +129,7 @@ void Recorder::gone(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   const auto entry = before_.find(relative_to(path, workspace_));
   if (entry == before_.end() || entry->second.status.exists()) return;
-  bytes_ -= bytes_for(entry->first);
+  vault_.bytes -= bytes_for(entry->first);
   before_.erase(entry);
 }
 
@@ -150,11 +139,11 @@ Result<> Recorder::continue_from(const Changes& changes, const Store& store) {
   for (const auto& [path, change] : changes) {
     Image image = change.before;
     if (image.is_file()) {
-      numbers_ = std::max(numbers_, image.number);
+      vault_.numbers = std::max(vault_.numbers.load(), image.number);
       const bool is_saved = image.contents == Contents::saved;
       const bool is_kept =
-          is_saved && (store_->link(image.number, store.name_of(image.number)) || errno == EEXIST);
-      if (is_saved ? !is_kept : image.contents == Contents::lost) TRY(store_->mark_lost(image.number));
+          is_saved && (vault_.store().link(image.number, store.name_of(image.number)) || errno == EEXIST);
+      if (is_saved ? !is_kept : image.contents == Contents::lost) TRY(vault_.store().mark_lost(image.number));
       if (!is_saved && image.contents != Contents::lost)
         originals_[key_of(image.status)] = {image.number, image.status.links};
       image.contents = Contents::saved;
@@ -164,12 +153,32 @@ Result<> Recorder::continue_from(const Changes& changes, const Store& store) {
   return {};
 }
 
-Result<Changes> Recorder::finish() {
-  stop_heartbeat();
+bool Recorder::has(const std::string& path) {
+  if (!is_within(path, workspace_)) return false;
+  const std::string relative = relative_to(path, workspace_);
+  const std::scoped_lock lock(mutex_);
+  const auto below = before_.lower_bound(relative + '/');
+  return before_.contains(relative) || (below != before_.end() && is_within(below->first, relative));
+}
+
+std::vector<std::pair<std::string, Status>> Recorder::held_files() {
+  std::vector<std::pair<std::string, Status>> held;
+  if (!log_) return held;
+  Tree tree(vault_.above(), workspace_);
+  for (const auto& [path, image] : before_) {
+    const auto name = tree.find(path);
+    const Status status = name ? examine(name->folder, name->name).value_or(Status{}) : Status{};
+    if (status.type() != S_IFREG) continue;
+    const auto file = open_to_read(name->folder, name->name);
+    if (file && has_writer(*file)) held.emplace_back(join(workspace_, path), status);
+  }
+  return held;
+}
+
+Result<Changes> Recorder::finish(std::uint64_t order) {
   if (!log_) return Changes{};
-  auto changes = seal(workspace_, run_folder_, before_, *store_, std::nullopt);
-  lock_.reset();
-  return changes;
+  TRY(set_order(vault_.run_folder(), part_, order));
+  return seal(workspace_, vault_.run_folder(), part_, before_, vault_.store(), std::nullopt);
 }
 
 }  // namespace licol::undo

@@ -1,13 +1,11 @@
 // Saves what undo needs before each change to the workspace. It costs nothing until the first.
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <memory>
 #include <mutex>
-#include <thread>
 
-#include "supervisor/undo/store.h"
+#include "supervisor/undo/changes.h"
+#include "supervisor/undo/vault.h"
 
 namespace licol::undo {
 
@@ -15,12 +13,8 @@ namespace licol::undo {
 // the workspace are passed over. After an error the change must not be made.
 class Recorder {
  public:
-  Recorder(std::string workspace, std::string run_folder, bool keeps_contents, Caps caps = {})
-      : workspace_(std::move(workspace)),
-        run_folder_(std::move(run_folder)),
-        keeps_contents_(keeps_contents),
-        caps_(caps) {}
-  ~Recorder() { stop_heartbeat(); }
+  Recorder(Vault& vault, Part part) : vault_(vault), part_(part), workspace_(vault.workspace()) {}
+  ~Recorder();
 
   // Before a name is made or moved, or attributes change.
   [[nodiscard]] Result<> note(const std::string& path, bool may_exist);
@@ -34,8 +28,13 @@ class Recorder {
   // Starts from where a killed run started, in place of from now.
   [[nodiscard]] Result<> continue_from(const Changes& changes, const Store& store);
 
-  // Once nothing writes any more.
-  [[nodiscard]] Result<Changes> finish();
+  // Whether it has this path, or one below it.
+  [[nodiscard]] bool has(const std::string& path);
+  // Its files that a process holds open to write, and so may change with no further call.
+  [[nodiscard]] std::vector<std::pair<std::string, Status>> held_files();
+
+  // Once nothing writes any more. `order` is its place among the parts of a run with steps.
+  [[nodiscard]] Result<Changes> finish(std::uint64_t order = 0);
 
  private:
   // A file that was there before the run.
@@ -50,27 +49,16 @@ class Recorder {
   [[nodiscard]] std::optional<Original> unsaved(const Status& status);
   void settle(const Status& status, bool is_settled);
   [[nodiscard]] Result<> copy(const Original& original, const Name& file);
-  void stop_heartbeat();
 
-  std::string workspace_;
-  std::string run_folder_;
-  bool keeps_contents_;
-  Caps caps_;
+  Vault& vault_;
+  Part part_;
+  const std::string& workspace_;
 
   std::mutex mutex_;
-  Fd above_;
-  Fd lock_;
   Fd log_;
   off_t log_size_ = 0;
-  std::unique_ptr<Store> store_;
   Images before_;
-  std::size_t bytes_ = 0;
   std::map<Inode, Original> originals_;
-  std::uint64_t numbers_ = 0;
-
-  std::condition_variable wake_heartbeat_;
-  bool is_stopping_ = false;
-  std::thread heartbeat_;
 };
 
 }  // namespace licol::undo

@@ -3,6 +3,7 @@
 #include <span>
 #include <tuple>
 
+#include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/state.h"
@@ -30,29 +31,75 @@ void link_into(const Fd& home, const std::string& relative, const std::string& t
   if (folder) std::ignore = symlinkat(target.c_str(), folder->get(), std::string(names.back()).c_str());
 }
 
-Result<std::string> prepare_home(const Account& account, const std::string& git_folder,
+std::string git_config() {
+  // An include, so that `git config --global` has a file of its own to write.
+  return fmt::format("[include]\n\tpath = {}\n", kGitConfig);
+}
+
+// A folder may hold the harness's own work, such as a skill that it was told to write, so it is set aside.
+Result<Fd> clear_place(const Fd& home, const std::string& relative) {
+  const std::size_t slash = relative.rfind('/');
+  Fd folder = TRY(force_folder(home, slash == std::string::npos ? "" : relative.substr(0, slash)));
+  const std::string name = name_of(relative);
+  if (unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR) != 0 && (errno == ENOTEMPTY || errno == EEXIST)) {
+    const std::string aside = fmt::format("{}.{}.old", name, wall_clock_now());
+    TRY(sys(renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()), "set {} aside", relative));
+  }
+  return folder;
+}
+
+}  // namespace
+
+Result<Fd> force_folder(const Fd& home, const std::string& relative) {
+  Fd folder = TRY(open_at(home.get(), ".", O_PATH));
+  for (const std::string_view part : split(relative, "/")) {
+    const std::string name(part);
+    unlinkat(folder.get(), name.c_str(), 0);
+    mkdirat(folder.get(), name.c_str(), 0700);
+    folder = TRY(open_at(folder.get(), name, O_PATH | O_DIRECTORY | O_NOFOLLOW));
+    chmod(proc_path(folder.get()).c_str(), 0700);
+  }
+  return folder;
+}
+
+Result<> force_link(const Fd& home, const std::string& relative, const std::string& target) {
+  const Fd folder = TRY(clear_place(home, relative));
+  const std::string name = name_of(relative);
+  // Another run may be using it, or making it too.
+  const auto is_there = [&] { return read_link(folder.get(), name).value_or("") == target; };
+  if (is_there()) return {};
+  unlinkat(folder.get(), name.c_str(), 0);
+  if (symlinkat(target.c_str(), folder.get(), name.c_str()) == 0 || is_there()) return {};
+  return fail_with(errno, "link {} into the jail's home", relative);
+}
+
+Result<> force_file(const Fd& home, const std::string& relative, const Fd& source) {
+  const Fd folder = TRY(clear_place(home, relative));
+  return replace_file(folder.get(), name_of(relative), 0600,
+                      [&](const Fd& copy) { return copy_contents(source, copy); });
+}
+
+void add_fresh_home(Layout& layout, const Account& account, const std::vector<std::string>& installations) {
+  layout.put(MountKind::scratch, kJailHome);
+  layout.put(MountKind::text, join(kJailHome, ".gitconfig"), git_config());
+  for (const std::string& installation : installations) {
+    if (is_within(installation, account.home))
+      layout.put(MountKind::link, join(kJailHome, relative_to(installation, account.home)), installation);
+  }
+}
+
+Result<std::string> prepare_home(const Account& account, const std::string& name,
                                  const std::vector<std::string>& installations) {
-  const std::string path = TRY(state_subfolder(account, join("homes", key_for(git_folder))));
+  const std::string path = TRY(state_subfolder(account, name));
   // A jail can change the mode of its home, though not the name.
   TRY(sys(chmod(path.c_str(), 0700), "restrict {}", path));
   const Fd home = TRY(open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY));
-  // An include, so that `git config --global` has a file of its own to write.
-  std::ignore =
-      create_file(home.get(), ".gitconfig", fmt::format("[include]\n\tpath = {}\n", kGitConfig), 0644);
+  std::ignore = create_file(home.get(), ".gitconfig", git_config(), 0644);
   for (const std::string& installation : installations) {
     if (is_within(installation, account.home))
       link_into(home, relative_to(installation, account.home), installation);
   }
   return path;
-}
-
-}  // namespace
-
-Result<> add_home(Layout& layout, const Account& account, const std::string& git_folder,
-                  const std::vector<std::string>& installations) {
-  const std::string home = TRY(prepare_home(account, git_folder, installations));
-  layout.put(MountKind::writable, kJailHome, home);
-  return {};
 }
 
 void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings) {

@@ -10,9 +10,17 @@ namespace licol::view {
 
 constexpr const char* kGitIgnore = "/run/licol/gitignore";
 
-// `git_folder` names the repository, so that its worktrees share one home.
-[[nodiscard]] Result<> add_home(Layout& layout, const Account& account, const std::string& git_folder,
-                                const std::vector<std::string>& installations);
+// Makes a home beneath the state folder, with git's settings and links to the installations, and returns its
+// path.
+[[nodiscard]] Result<std::string> prepare_home(const Account& account, const std::string& name,
+                                               const std::vector<std::string>& installations);
+// The same in memory, for one jail.
+void add_fresh_home(Layout& layout, const Account& account, const std::vector<std::string>& installations);
+
+// Earlier jails wrote a home, so none of these follows a link. What is in the way goes.
+[[nodiscard]] Result<Fd> force_folder(const Fd& home, const std::string& relative);
+[[nodiscard]] Result<> force_link(const Fd& home, const std::string& relative, const std::string& target);
+[[nodiscard]] Result<> force_file(const Fd& home, const std::string& relative, const Fd& source);
 
 // Gives git the user's name, email and ignore list, and has it ignore the masks, which it could not read.
 void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings);

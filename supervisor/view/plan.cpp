@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include "policy/decide.h"
+#include "policy/harness.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/host/state.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
@@ -65,7 +67,7 @@ void fix_own_files(const policy::Policy& policy, const policy::Context& context,
                    const git::UserSettings& git_settings, Findings& findings) {
   for (const std::string& path : policy.sources) fix(path, findings);
   for (const policy::PathGrant& roots : policy.network.ca_files) fix(roots.value, findings);
-  for (const auto& [name, credential] : policy.credentials) {
+  for (const auto& [name, credential] : all_credentials(policy)) {
     if (credential.file.empty()) continue;
     fix(credential.file, findings);
     if (exists(credential.file)) findings.unsafe.insert(real_or_future(credential.file));
@@ -79,7 +81,7 @@ void fix_own_files(const policy::Policy& policy, const policy::Context& context,
 
 // A key may lie where no secret is sought otherwise, as in /etc, and the host may replace it during the run.
 void add_key_folders(const policy::Policy& policy, const Layout& layout, std::vector<Tree>& trees) {
-  for (const auto& [name, credential] : policy.credentials) {
+  for (const auto& [name, credential] : all_credentials(policy)) {
     if (credential.file.empty()) continue;
     const std::string file = real_or_future(credential.file);
     const auto holds_it = [&](const Tree& tree) {
@@ -203,7 +205,9 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   }
   add_key_folders(policy, layout, plan.trees);
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
-  TRY(add_home(layout, account, git_folder, toolchains.installations));
+  plan.installations = toolchains.installations;
+  plan.home = TRY(prepare_home(account, join("homes", key_for(git_folder)), plan.installations));
+  layout.put(MountKind::writable, kJailHome, plan.home);
 
   const git::UserSettings git_settings =
       git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);

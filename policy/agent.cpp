@@ -1,0 +1,145 @@
+// The hosts and keys of the agent jail, and what the tool jail loses by them.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "policy/harness.h"
+#include "policy/net_syntax.h"
+#include "policy/text.h"
+
+namespace licol::policy {
+namespace {
+
+constexpr std::size_t kShortestSecretKey = 8;
+
+std::string host_value(const Context& context, const std::string& name) {
+  const auto found = context.variables.find(name);
+  return found == context.variables.end() ? "" : found->second;
+}
+
+// Profiles put the URL into JSON, TOML and JavaScript, so it has no character that could end a string.
+Result<void> settle_base_url(Policy& policy, const Context& context, const Flags& flags) {
+  const Harness harness(policy.harness);
+  const std::string variable = harness.text("url_variable");
+  Setting<std::string> url{flags.base_url.value_or(host_value(context, variable)),
+                           {flags.base_url ? "--base-url" : '$' + variable, 0, Author::user}};
+  if (!flags.base_url && url.value.empty()) return {};
+  if (!server_of_url(url.value) || !is_word(url.value, ":/._~%-")) {
+    // Not quoted, as it may hold a login.
+    return refuse(
+        url.origin, "this is not a plain URL",
+        "write it like http://localhost:8000/v1, with a name or an IPv4 address, and no login or query");
+  }
+  while (url.value.ends_with('/')) url.value.pop_back();
+  policy.agent.base_url = std::move(url);
+  return {};
+}
+
+Setting<std::string> rule_for(const Setting<std::string>& key_host) {
+  const NetRule rule = parse_key_host(key_host).value().rule;
+  return {fmt::format("{}:{}", rule.host, rule.port), key_host.origin};
+}
+
+// Returns whether there is such a key. A credential of that name says where it is.
+bool take_key(Policy& policy, const Context& context, const std::string& name,
+              const Setting<std::string>& host) {
+  Credential credential{.variable = name, .origin = host.origin};
+  if (auto named = policy.credentials.extract(name)) {
+    credential = std::move(named.mapped());
+  } else if (const std::string value = host_value(context, name); value.size() < kShortestSecretKey) {
+    if (!value.empty()) policy.agent.plain_keys[name] = value;
+    return !value.empty();
+  }
+  credential.hosts = {host};
+  policy.agent.credentials[name] = std::move(credential);
+  return true;
+}
+
+void take_keys_for_base_url(Policy& policy, const Context& context, const Setting<std::string>& url) {
+  Agent& agent = policy.agent;
+  const std::string server = model_server_of(policy).text();
+  std::erase_if(agent.allow, [](const auto& rule) { return rule.origin.author == Author::stock; });
+  agent.allow.push_back({server, url.origin});
+  agent.model_hosts.push_back(agent.allow.back());
+  const Setting<std::string> host{(url.value.starts_with("http://") ? "http://" : "") + server, url.origin};
+  const std::vector<std::string> names = Harness(policy.harness).list("url_keys");
+  bool has_key = false;
+  for (const std::string& name : names) has_key = take_key(policy, context, name, host) || has_key;
+  // A local server wants no key, but a harness does not start without one.
+  if (!has_key && !names.empty() && url.origin.file == "--base-url") agent.plain_keys[names.front()] = "none";
+}
+
+void use_model_server(const Policy& policy, Network& network) {
+  const Endpoint server = model_server_of(policy);
+  if (!policy.agent.base_url || !is_loopback(server.host)) return;
+  const Origin& origin = policy.agent.base_url->origin;
+  std::erase_if(network.host_ports,
+                [&](const auto& port) { return parse_port_pair(port)->in_jail == server.port; });
+  network.host_ports.push_back({std::to_string(server.port), origin});
+  network.hosts[server.host] = {server.host == "localhost" ? "127.0.0.1" : server.host, origin};
+}
+
+}  // namespace
+
+Result<void> settle_agent(Policy& policy, const Context& context, const Flags& flags) {
+  const Harness harness(policy.harness);
+  if (harness.text("program").empty()) {
+    return refuse({"wrap"}, "the profile " + quote(flags.harness) + " describes no harness",
+                  "name pi, claude or codex, or give it a [harness] table with a program");
+  }
+  if (auto settled = settle_base_url(policy, context, flags); !settled) return settled;
+  Agent& agent = policy.agent;
+  agent.model_hosts = agent.allow;
+  for (const auto& [name, text] : harness.pairs("keys")) {
+    const Setting<std::string> host{text, harness.origin("keys")};
+    agent.model_hosts.push_back(rule_for(host));
+    if (!agent.base_url && take_key(policy, context, name, host)) agent.allow.push_back(rule_for(host));
+  }
+  if (agent.base_url) take_keys_for_base_url(policy, context, *agent.base_url);
+
+  const auto is_for_agent = [&](const Setting<std::string>& host) {
+    return std::ranges::any_of(agent.allow, [&](const auto& rule) {
+      return parse_net_rule(rule)->covers(parse_key_host(host)->rule);
+    });
+  };
+  for (const auto& [name, credential] : std::map(policy.credentials)) {
+    if (std::ranges::any_of(credential.hosts, is_for_agent))
+      agent.credentials.insert(policy.credentials.extract(name));
+  }
+  return {};
+}
+
+std::map<std::string, Credential> all_credentials(const Policy& policy) {
+  std::map<std::string, Credential> all = policy.credentials;
+  all.insert(policy.agent.credentials.begin(), policy.agent.credentials.end());
+  return all;
+}
+
+Endpoint model_server_of(const Policy& policy) {
+  return policy.agent.base_url ? server_of_url(policy.agent.base_url->value).value_or(Endpoint{})
+                               : Endpoint{};
+}
+
+Network agent_network(const Policy& policy) {
+  const Network& tools = policy.network;
+  Network network{.allow = policy.agent.allow,
+                  .deny = tools.deny,
+                  .hosts = tools.hosts,
+                  .ca_files = tools.ca_files,
+                  .proxy = tools.proxy};
+  // Any other question would open a host.
+  std::ranges::copy_if(tools.ask, std::back_inserter(network.ask),
+                       [](const auto& rule) { return rule.origin.author == Author::ceiling; });
+  use_model_server(policy, network);
+  return network;
+}
+
+Network tool_network(const Policy& policy) {
+  Network network = policy.network;
+  network.deny.insert(network.deny.begin(), policy.agent.model_hosts.begin(), policy.agent.model_hosts.end());
+  // The port is there only so that an attempt on it is refused in words.
+  use_model_server(policy, network);
+  return network;
+}
+
+}  // namespace licol::policy

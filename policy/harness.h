@@ -1,0 +1,37 @@
+// A profile's [harness] table, and what follows from it for the two jails. docs/wrap.md describes the keys.
+#pragma once
+
+#include "policy/host_name.h"
+#include "policy/load.h"
+
+namespace licol::policy {
+
+class Harness {
+ public:
+  explicit Harness(const HarnessTable& table) : table_(table) {}
+
+  // Each is empty if the key is absent.
+  [[nodiscard]] std::vector<std::string> list(const std::string& key) const;
+  [[nodiscard]] std::string text(const std::string& key) const;
+  [[nodiscard]] std::map<std::string, std::string> pairs(const std::string& key) const;
+  [[nodiscard]] Origin origin(const std::string& key) const;
+
+ private:
+  const HarnessTable& table_;
+};
+
+// As TOML.
+[[nodiscard]] std::string spell_harness(const std::string& key, const std::vector<std::string>& words);
+
+// agent.cpp
+
+// Works out the base URL, the hosts and the keys of the harness that `flags` name.
+[[nodiscard]] Result<void> settle_agent(Policy& policy, const Context& context, const Flags& flags);
+[[nodiscard]] std::map<std::string, Credential> all_credentials(const Policy& policy);
+
+// The server of the base URL. Its port is 0 if there is none.
+[[nodiscard]] Endpoint model_server_of(const Policy& policy);
+[[nodiscard]] Network agent_network(const Policy& policy);
+[[nodiscard]] Network tool_network(const Policy& policy);
+
+}  // namespace licol::policy

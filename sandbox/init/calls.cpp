@@ -1,0 +1,158 @@
+#include "sandbox/init/calls.h"
+
+#include <poll.h>
+
+#include <map>
+#include <set>
+
+#include "sandbox/init/clock.h"
+#include "sandbox/init/usage.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
+#include "sandbox/os/signals.h"
+#include "sandbox/os/text.h"
+
+namespace licol::sandbox {
+namespace {
+
+constexpr int kOrphansAtOnce = 64;
+constexpr int kMostSweeps = 64;  // What forks faster than it is found ends with the run.
+
+// The call's own process. It waits in its cgroup ahead of time, as joining one can take milliseconds.
+Result<> become_call(const Channel& channel, const Fd& cgroup_door) {
+  TRY(sys(setsid(), "start a session"));
+  if (cgroup_door) TRY(sys(write(cgroup_door.get(), "0", 1), "join the call's cgroup"));
+  TRY(channel.send(Report{Report::Kind::standing_by}, std::array{hold_process(getpid()).get()}));
+
+  auto [launch, fds] = TRY(channel.receive<Launch>());
+  if (fds.size() != 4) return fail_with(EBADMSG, "read the call");
+  const std::string encoded = TRY(read_all(fds[0].get(), std::numeric_limits<std::size_t>::max()));
+  const CallSpec call = decode_call(encoded);
+  Streams streams = Streams::of_call(std::span(fds).subspan(1), launch.terminal);
+  if (const Fd master = TRY(streams.open_terminal(launch.terminal)))
+    TRY(channel.send(Report{Report::Kind::terminal}, std::array{master.get()}));
+  TRY(sys(chdir(call.folder.c_str()), "enter {} in the tool jail", call.folder));
+  umask(call.umask);
+  const sigset_t no_signals = signal_set({});
+  if (streams.install() && sigprocmask(SIG_SETMASK, &no_signals, nullptr) == 0)
+    execve(call.program.c_str(), c_array(call.arguments).data(), c_array(call.environment).data());
+  return fail_with(errno, "run {}", call.program);
+}
+
+std::string cgroups_of(const std::string& process) {
+  return read_file(AT_FDCWD, fmt::format("/proc/{}/cgroup", process)).value_or("");
+}
+
+class CallServer {
+ public:
+  explicit CallServer(const Channel& supervisor) : supervisor_(supervisor) {}
+
+  Result<Report> serve(std::int64_t time_limit_ms) {
+    const Fd children = TRY(watch_signals({SIGCHLD}));
+    TRY(clock_.set(time_limit_ms));
+    for (bool is_late = false;;) {
+      std::array<pollfd, 3> watched{
+          {{children.get(), POLLIN, 0}, {supervisor_.fd(), POLLIN, 0}, {clock_.fd(), POLLIN, 0}}};
+      TRY(sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for calls"));
+      const Report::Kind ending = is_late ? Report::Kind::timed_out : Report::Kind::ended;
+      if (watched[0].revents != 0 && next_signal(children)) reap(ending);
+      if (watched[1].revents != 0) TRY(obey(is_late));
+      if (watched[2].revents == 0) continue;
+      if (std::exchange(is_late, true)) return Report{Report::Kind::timed_out};
+      TRY(clock_.set(kGraceMs));
+      kill(-1, SIGTERM);
+      kill(-1, SIGCONT);
+    }
+  }
+
+ private:
+  struct Running {
+    std::uint64_t number = 0;
+    Channel channel;
+    bool has_cgroup = false;
+  };
+
+  void reap(Report::Kind ending) {
+    int status = 0;
+    rusage used{};
+    pid_t pid = 0;
+    for (int reaped = 1; (pid = wait4(-1, &status, WNOHANG, &used)) > 0; ++reaped) {
+      if (const auto call = calls_.extract(pid))
+        std::ignore = call.mapped().channel.send(with_usage(Report{ending, status}, used));
+      // A stream of orphans must not keep init from its clock. The signal brings it back for the rest.
+      if (reaped >= kOrphansAtOnce && raise(SIGCHLD) == 0) return;
+    }
+  }
+
+  Result<> obey(bool is_late) {
+    auto [order, fds] = TRY(supervisor_.receive<Order>());
+    if (order.kind == Order::Kind::stand_by && !fds.empty()) {
+      fds.resize(2);
+      stand_by(order.call, Channel(std::move(fds[0])), fds[1]);
+      return {};
+    }
+    if (order.kind == Order::Kind::kill_all) {
+      const Report cleared =
+          after_killing_all(Report{is_late ? Report::Kind::timed_out : Report::Kind::cleared});
+      calls_.clear();
+      return supervisor_.send(cleared);
+    }
+    for (const auto& [leader, call] : calls_) {
+      if (call.number != order.call) continue;
+      if (order.kind == Order::Kind::kill_call) kill_with_offspring(leader, call.has_cgroup);
+      if (order.kind == Order::Kind::signal_call) kill(-leader, order.signal);
+    }
+    return {};
+  }
+
+  void stand_by(std::uint64_t number, Channel channel, const Fd& cgroup_door) {
+    const auto child = sys(fork(), "make a process for the call");
+    if (child && *child > 0) {
+      calls_.emplace(*child, Running{number, std::move(channel), static_cast<bool>(cgroup_door)});
+      return;
+    }
+    if (child) {
+      calls_.clear();
+      close(supervisor_.fd());
+    }
+    const Error failure = child ? become_call(channel, cgroup_door).error() : child.error();
+    std::ignore = channel.send(Report{Report::Kind::not_started, failure.code, MessageText(failure.message)});
+    if (child) _exit(127);
+  }
+
+  // A daemon leaves the session, but not the cgroup.
+  static void kill_with_offspring(pid_t leader, bool has_cgroup) {
+    const std::string cgroups = cgroups_of(std::to_string(leader));
+    const bool goes_by_cgroup = has_cgroup && !cgroups.empty() && cgroups != cgroups_of("1");
+    std::set<pid_t> killed;
+    kill(-leader, SIGSTOP);
+    for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
+      const std::size_t before = killed.size();
+      const auto processes = open_at(AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY).and_then([](const Fd& proc) {
+        return list_folder(proc.get());
+      });
+      for (const FolderEntry& entry : processes.value_or(std::vector<FolderEntry>{})) {
+        const pid_t process = parse_number<pid_t>(entry.name).value_or(0);
+        if (process <= 1 || killed.contains(process)) continue;
+        if (getsid(process) != leader && !(goes_by_cgroup && cgroups_of(entry.name) == cgroups)) continue;
+        kill(process, SIGKILL);
+        killed.insert(process);
+      }
+      if (killed.size() == before) break;
+    }
+    kill(leader, SIGKILL);
+  }
+
+  const Channel& supervisor_;
+  Clock clock_;
+  std::map<pid_t, Running> calls_;
+};
+
+}  // namespace
+
+Result<Report> serve_calls(const Confined& jail, const Channel& supervisor) {
+  const auto report = CallServer(supervisor).serve(jail.command.time_limit_ms);
+  return report ? *report : Report{Report::Kind::broke, 0, MessageText(report.error().message)};
+}
+
+}  // namespace licol::sandbox

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sandbox/init/confine.h"
+
+namespace licol::sandbox {
+
+// Starts each call that the supervisor orders, reports its end, reaps orphans and keeps the run's time limit.
+// Returns the last report.
+[[nodiscard]] Result<Report> serve_calls(const Confined& jail, const Channel& supervisor);
+
+}  // namespace licol::sandbox

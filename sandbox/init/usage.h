@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "sandbox/init_protocol.h"
+
+namespace licol::sandbox {
+
+[[nodiscard]] inline Report with_usage(Report report, const rusage& used) {
+  for (const timeval& time : {used.ru_utime, used.ru_stime})
+    report.processor_ms += time.tv_sec * 1000 + time.tv_usec / 1000;
+  report.largest_process = used.ru_maxrss * 1024;
+  return report;
+}
+
+// Kills all else in the jail, and adds what it has ever used.
+[[nodiscard]] inline Report after_killing_all(const Report& report) {
+  kill(-1, SIGKILL);
+  while (wait(nullptr) > 0) {
+  }
+  rusage used{};
+  getrusage(RUSAGE_CHILDREN, &used);
+  return with_usage(report, used);
+}
+
+}  // namespace licol::sandbox

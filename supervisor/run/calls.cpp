@@ -1,0 +1,151 @@
+#include "supervisor/run/calls.h"
+
+#include <poll.h>
+
+#include "sandbox/os/files.h"
+#include "supervisor/host/lineage.h"
+#include "supervisor/run/ending.h"
+#include "supervisor/run/limits.h"
+#include "supervisor/run/run.h"
+
+namespace licol {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using sandbox::Controller;
+
+constexpr int kToolClockTickMs = 20;
+constexpr std::uint64_t kMostMemoryKeptForHarness = 1 << 30;
+
+std::atomic<std::uint64_t> calls_so_far = 0;
+
+bool has_news(const Channel& channel) {
+  pollfd news{channel.fd(), POLLIN, 0};
+  return poll(&news, 1, 0) == 1;
+}
+
+journal::Ending ending_of_call(const sandbox::Report& report) {
+  using enum sandbox::Report::Kind;
+  if (report.kind == not_started)
+    return {"failed", report.value == ENOENT ? kExitNotFound : kExitNotExecutable, {report.text.str()}};
+  journal::Ending ending =
+      report.kind == timed_out ? journal::Ending{"timeout", kExitTimedOut} : ending_by_status(report.value);
+  ending.processor_ms = report.processor_ms;
+  ending.peak_memory = static_cast<std::uint64_t>(report.largest_process);
+  return ending;
+}
+
+}  // namespace
+
+// Without a limit of its own, a call stops short of the run's, so that it dies before the harness could.
+policy::Setting<std::uint64_t> Calls::memory_limit() const {
+  const policy::Limits& limits = staff_.policy.limits;
+  auto limit = limits.memory.value_or(policy::Setting<std::uint64_t>{});
+  if (whose_ == Of::checks) return limit;
+  if (limits.tool_memory && limits.tool_memory->value <= limit.value) return *limits.tool_memory;
+  limit.value -= std::min(limit.value / 4, kMostMemoryKeptForHarness);
+  return limit;
+}
+
+Result<Calls::Standby> Calls::make_standby() {
+  const std::uint64_t number = ++calls_so_far;
+  auto made = keeper_.open_call(number, memory_limit().value)
+                  .and_then([&](const Fd& door) { return jail_.stand_by(number, door); })
+                  .and_then([&](Channel channel) -> Result<Standby> {
+                    const auto first = channel.receive<sandbox::Report>();
+                    if (!first) return fail("its jail has ended");
+                    if (first->fds.empty()) return fail("{}", first->message.text.str());
+                    return Standby{number, std::move(channel), number_of(first->fds.front())};
+                  });
+  if (!made) std::ignore = keeper_.close_call(number);
+  return made;
+}
+
+void Calls::prepare() {
+  const std::scoped_lock lock(mutex_);
+  if (ready_) return;
+  if (auto made = make_standby()) ready_ = std::move(*made);
+}
+
+Result<Calls::Standby> Calls::take_standby() {
+  const std::scoped_lock lock(mutex_);
+  std::optional<Standby> ready = std::exchange(ready_, std::nullopt);
+  if (ready && !has_news(ready->channel)) return std::move(*ready);
+  if (ready) std::ignore = keeper_.close_call(ready->number);  // An earlier command has killed it.
+  return make_standby();
+}
+
+Result<journal::Ending> Calls::attend(const Standby& standby, Call call, Patron& patron) {
+  const Fd spec = TRY(memory_file(encode(call.spec)));
+  TRY(standby.channel.send(
+      sandbox::Launch{call.terminal},
+      std::array{spec.get(), call.streams.at(0).get(), call.streams.at(1).get(), call.streams.at(2).get()}));
+  call.streams.clear();
+  jail_.signal_call(standby.number, SIGCONT);  // An earlier command may have stopped all that it could.
+
+  const auto& limit = whose_ == Of::tools ? staff_.policy.limits.tool_time : std::nullopt;
+  Clock::duration spent{};
+  bool is_wanted = true;
+  bool is_late = false;
+  for (auto then = Clock::now();;) {
+    std::array<pollfd, 2> watched{
+        {{standby.channel.fd(), POLLIN, 0}, {is_wanted ? patron.fd() : -1, POLLIN, 0}}};
+    poll(watched.data(), watched.size(), limit && is_wanted ? kToolClockTickMs : -1);
+    if (watched[0].revents != 0) {
+      const auto report = standby.channel.receive<sandbox::Report>();
+      if (!report) return fail("its jail has ended");
+      if (report->message.kind == sandbox::Report::Kind::terminal && !report->fds.empty()) {
+        patron.give_terminal(report->fds.front());
+        continue;
+      }
+      journal::Ending ending = ending_of_call(report->message);
+      if (!is_late) return ending;
+      return journal::Ending{
+          "timeout", kExitTimedOut, {describe_timeout(limit, {})}, false, ending.processor_ms};
+    }
+    const auto passed = Clock::now() - then;
+    then += passed;
+    if (limit && !staff_.desk.is_waiting()) spent += passed;
+    const std::optional<int> signal = watched[1].revents != 0 ? patron.take_signal() : 0;
+    if (signal.value_or(0) != 0) jail_.signal_call(standby.number, *signal);
+    is_late = is_late || (limit && spent >= limit->value);
+    if ((!signal || is_late) && std::exchange(is_wanted, false)) jail_.kill_call(standby.number);
+  }
+}
+
+journal::Ending Calls::run(Call call, Patron& patron) {
+  const auto began = Clock::now();
+  const auto standby = take_standby();
+  const std::uint64_t step = staff_.roster->begin_call(call.start, standby ? standby->process : 0);
+  const auto denial =
+      staff_.usher.clear_typed(call.typed, step, call.spec.folder, patron.process(),
+                               [](const std::atomic<bool>& is_answered) { is_answered.wait(false); });
+  journal::Ending ending;
+  if (denial) {
+    ending = {"refused",
+              kExitNotExecutable,
+              {staff_.record.describe_refusal(*denial) + ". Go on without it, or ask the user."}};
+    if (standby) {
+      jail_.kill_call(standby->number);
+      std::ignore = standby->channel.receive<sandbox::Report>();
+    }
+  } else {
+    const auto attended =
+        standby.and_then([&](const Standby& taken) { return attend(taken, std::move(call), patron); });
+    ending = attended ? *attended
+                      : journal::Ending{"crashed",
+                                        kExitRefused,
+                                        {"the command did not run to its end: " + attended.error().message}};
+  }
+  const sandbox::Usage usage = standby ? keeper_.close_call(standby->number) : sandbox::Usage{};
+  ending.peak_memory = std::max(ending.peak_memory, usage.peak[Controller::memory]);
+  if (const std::uint64_t kills = usage.hits[Controller::memory]; kills > 0)
+    ending.notes.push_back("the command ran out of memory: " +
+                           describe_memory(memory_limit(), kills, usage.peak[Controller::memory]));
+  ending.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began).count();
+  staff_.roster->end_call(step, ending, [&] { patron.tell(ending); });
+  staff_.usher.end_step(step);
+  return ending;
+}
+
+}  // namespace licol

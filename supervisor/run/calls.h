@@ -1,0 +1,63 @@
+// Runs calls in a jail that serves them, each as a step in a cgroup of its own.
+#pragma once
+
+#include "supervisor/daemon/keeper_link.h"
+#include "supervisor/run/staff.h"
+
+namespace licol {
+
+struct Call {
+  journal::StepStart start;
+  sandbox::CallSpec spec;
+  sandbox::TerminalSpec terminal;
+  std::vector<Fd> streams;  // Three.
+  policy::commands::TypedRuling typed;
+};
+
+// Whoever waits for a call.
+class Patron {
+ public:
+  virtual ~Patron() = default;
+  // Once that is readable: the signal to pass on, or nothing if the call is no longer wanted.
+  [[nodiscard]] virtual int fd() const = 0;
+  [[nodiscard]] virtual std::optional<int> take_signal() { return std::nullopt; }
+  // A pidfd, with whose end a question is withdrawn.
+  [[nodiscard]] virtual Fd process() const { return {}; }
+  virtual void give_terminal(const Fd& /*master*/) {}
+  virtual void tell(const journal::Ending& /*ending*/) {}
+};
+
+// For many threads, but not the main one, which serves the desk.
+class Calls {
+ public:
+  // Checks are not held to `[limits.tool]`.
+  enum class Of : std::uint8_t { tools, checks };
+
+  Calls(const sandbox::Jail& jail, daemon::KeeperLink& keeper, Staff& staff, Of whose)
+      : jail_(jail), keeper_(keeper), staff_(staff), whose_(whose) {}
+
+  journal::Ending run(Call call, Patron& patron);
+  // Has a process wait for the next call, so that this need not wait for one.
+  void prepare();
+
+ private:
+  struct Standby {
+    std::uint64_t number = 0;
+    Channel channel;
+    pid_t process = 0;
+  };
+
+  [[nodiscard]] Result<Standby> make_standby();
+  [[nodiscard]] Result<Standby> take_standby();
+  [[nodiscard]] Result<journal::Ending> attend(const Standby& standby, Call call, Patron& patron);
+  [[nodiscard]] policy::Setting<std::uint64_t> memory_limit() const;
+
+  const sandbox::Jail& jail_;
+  daemon::KeeperLink& keeper_;
+  Staff& staff_;
+  Of whose_;
+  std::mutex mutex_;
+  std::optional<Standby> ready_;
+};
+
+}  // namespace licol

@@ -1,0 +1,22 @@
+#include "supervisor/run/cells.h"
+
+#include "supervisor/daemon/keeper_link.h"
+
+namespace licol {
+
+Result<> Cell::enter() {
+  if (root) return {};
+  Fd aide_program = TRY(daemon::open_helper("licol-aide"));
+  confinement = TRY(jail.await_view());
+  root = std::make_unique<sandbox::JailRoot>(std::move(confinement.root));
+  aide = std::make_unique<sandbox::Aide>(std::move(aide_program), confinement.init);
+  return {};
+}
+
+std::vector<Cell*> Cells::all() {
+  std::vector cells{tools.get(), checks.get(), &main};
+  std::erase(cells, nullptr);
+  return cells;
+}
+
+}  // namespace licol

@@ -1,0 +1,65 @@
+#include "supervisor/run/roster.h"
+
+#include "sandbox/os/files.h"
+
+namespace licol {
+namespace {
+
+Inode pid_namespace_of(pid_t thread) {
+  struct stat status {};
+  stat(fmt::format("/proc/{}/ns/pid", thread).c_str(), &status);
+  return {status.st_dev, status.st_ino};
+}
+
+}  // namespace
+
+Roster::Roster(journal::Record& record, journal::Actor main, pid_t main_init)
+    : record_(record), main_(main), main_namespace_(pid_namespace_of(main_init)) {}
+
+std::uint64_t Roster::begin_call(const journal::StepStart& start, pid_t session) {
+  const std::scoped_lock in_order(order_);
+  std::unique_lock lock(mutex_);
+  if (const std::uint64_t edits = std::exchange(edits_, 0); edits != 0) {
+    lock.unlock();
+    record_.end_step(edits, std::nullopt);
+    lock.lock();
+  }
+  last_call_ = by_session_[session] = record_.begin_step(start);
+  running_.insert(last_call_);
+  return last_call_;
+}
+
+void Roster::end_call(std::uint64_t step, const journal::Ending& ending, const std::function<void()>& tell) {
+  const std::scoped_lock in_order(order_);
+  {
+    const std::scoped_lock lock(mutex_);
+    running_.erase(step);
+  }
+  tell();
+  record_.end_step(step, ending);
+}
+
+journal::Actor Roster::actor_of(pid_t thread) {
+  if (thread == 0) return {};
+  return pid_namespace_of(thread) == main_namespace_ ? main_actor() : journal::Actor{step_of_tool(thread)};
+}
+
+journal::Actor Roster::main_actor() {
+  const std::scoped_lock lock(mutex_);
+  return {edits_, main_.is_harness, main_.owns_screen};
+}
+
+std::uint64_t Roster::step_of_tool(pid_t thread) {
+  const pid_t session = thread == 0 ? -1 : getsid(thread);
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = by_session_.find(session); known != by_session_.end()) return known->second;
+  return running_.empty() ? last_call_ : *running_.rbegin();
+}
+
+std::uint64_t Roster::step_of_edit() {
+  const std::scoped_lock lock(mutex_);
+  if (edits_ == 0 && main_.is_harness) edits_ = record_.begin_step({.kind = "edits"});
+  return edits_;
+}
+
+}  // namespace licol

@@ -1,0 +1,94 @@
+#include "supervisor/wrap/project_settings.h"
+
+#include <filesystem>
+
+#include "policy/stock.h"
+#include "policy/text.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/digest.h"
+
+namespace licol::wrap {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostSettingsFiles = 2000;
+constexpr std::size_t kMostSettingsBytes = 64 << 20;
+
+class SettingsLister {
+ public:
+  explicit SettingsLister(const std::string& workspace) : workspace_(workspace) {}
+
+  // Links are followed, as the harness follows them.
+  void add(const fs::path& path) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (is_too_much() || !fs::exists(status)) return;
+    ++visited_;
+    if (fs::is_directory(status)) {
+      for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
+           entry.increment(error))
+        add(entry->path());
+      return;
+    }
+    const auto contents = read_file(AT_FDCWD, path, kMostSettingsBytes - bytes_);
+    bytes_ = failed_with(contents, EFBIG) ? kMostSettingsBytes : bytes_ + contents.value_or("").size();
+    entries_.insert(fmt::format("{}, with SHA-256 {}", policy::quote(relative_to(path.string(), workspace_)),
+                                sha256_of(contents.value_or(""))));
+  }
+
+  [[nodiscard]] bool is_too_much() const {
+    return visited_ > kMostSettingsFiles || bytes_ >= kMostSettingsBytes;
+  }
+  [[nodiscard]] const std::set<std::string>& entries() const { return entries_; }
+
+ private:
+  const std::string& workspace_;
+  std::set<std::string> entries_;
+  std::size_t visited_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+std::set<std::string> profile_names(const policy::Context& context) {
+  std::set<std::string> names;
+  for (const policy::StockProfile& profile : policy::stock_profiles()) names.emplace(profile.name);
+  for (const std::string& folder : {context.user_config, context.system_config}) {
+    std::error_code missing;
+    for (const auto& entry : fs::directory_iterator(join(folder, "profiles"), missing))
+      names.insert(entry.path().stem());
+  }
+  return names;
+}
+
+}  // namespace
+
+policy::Widening project_settings(const policy::Harness& harness, const policy::Context& context) {
+  SettingsLister lister(context.workspace);
+  std::string folder =
+      is_within(context.current_folder, context.workspace) ? context.current_folder : context.workspace;
+  for (;; folder = parent_of(folder)) {
+    for (const std::string& name : harness.list("project_settings")) lister.add(join(folder, name));
+    if (folder == context.workspace) break;
+  }
+  policy::Widening settings{"this project's set-up for " + name_of(harness.text("program"))};
+  // What cannot be listed cannot be trusted.
+  if (!lister.is_too_much()) settings.entries.assign(lister.entries().begin(), lister.entries().end());
+  return settings;
+}
+
+std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context) {
+  std::map<std::string, policy::Widening> found;
+  for (const std::string& name : profile_names(context)) {
+    const auto loaded = policy::load(context, {.no_project = true, .harness = name});
+    if (!loaded) continue;
+    const policy::Widening settings = project_settings(policy::Harness(loaded->policy.harness), context);
+    if (!settings.entries.empty() && !context.is_trusted(settings)) found.emplace(settings.file, settings);
+  }
+  std::vector<policy::Widening> untrusted;
+  untrusted.reserve(found.size());
+  for (auto& [name, settings] : found) untrusted.push_back(std::move(settings));
+  return untrusted;
+}
+
+}  // namespace licol::wrap

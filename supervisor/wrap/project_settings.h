@@ -1,0 +1,15 @@
+// A repository's settings for a harness, which can start programs in the agent jail and so need trust.
+#pragma once
+
+#include "policy/harness.h"
+
+namespace licol::wrap {
+
+// Each such file from the workspace down to the current folder, with a digest.
+[[nodiscard]] policy::Widening project_settings(const policy::Harness& harness,
+                                                const policy::Context& context);
+
+// Those that are not trusted, for every harness that has a profile.
+[[nodiscard]] std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context);
+
+}  // namespace licol::wrap

@@ -1,0 +1,105 @@
+#include "supervisor/wrap/setup.h"
+
+#include "policy/decide.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/status.h"
+#include "sandbox/os/text.h"
+#include "supervisor/view/home.h"
+
+namespace licol::wrap {
+namespace {
+
+std::vector<FolderEntry> entries_of(const std::string& folder) {
+  return open_at(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY)
+      .and_then([](const Fd& opened) { return list_folder(opened.get()); })
+      .value_or(std::vector<FolderEntry>{});
+}
+
+// FOLDER/* stands for each thing in there but the hidden ones, so that the harness can add its own.
+std::vector<std::string> expand(const std::vector<std::string>& written, const std::string& home) {
+  std::vector<std::string> paths;
+  for (const std::string& path : written) {
+    if (!path.ends_with("/*")) {
+      paths.push_back(path);
+      continue;
+    }
+    const std::string folder = path.substr(0, path.size() - 2);
+    for (const FolderEntry& entry : entries_of(join(home, folder))) {
+      if (!entry.name.starts_with('.')) paths.push_back(join(folder, entry.name));
+    }
+  }
+  return paths;
+}
+
+// A link that a jail could have made must not choose what the next one reads.
+std::optional<Resolved> find_usable(const policy::Policy& policy, const std::string& path,
+                                    const std::string& home, const policy::Origin& origin) {
+  auto found = resolve(path);
+  if (!found || (found->type != S_IFREG && found->type != S_IFDIR) || is_within(home, found->path) ||
+      !check_ceiling(policy, policy::GrantKind::read, {found->path, origin}))
+    return std::nullopt;
+  for (const Link& link : found->links) {
+    const auto holds_it = [&](const policy::PathGrant& grant) {
+      return is_within(link.path, resolve_as_far_as_possible(grant.value).path);
+    };
+    if (is_within(link.path, policy.workspace) || std::ranges::any_of(policy.files.write, holds_it))
+      return std::nullopt;
+  }
+  return std::move(*found);
+}
+
+}  // namespace
+
+Setup::Setup(policy::Policy& policy, const std::string& users_home) {
+  const policy::Harness harness(policy.harness);
+  for (const std::string key : {"setup", "seed"}) {
+    const policy::Origin origin = harness.origin(key);
+    for (const std::string& relative : expand(harness.list(key), users_home)) {
+      const std::optional<Resolved> found =
+          find_usable(policy, join(users_home, relative), users_home, origin);
+      if (!found) continue;
+      const bool is_folder = found->type == S_IFDIR;
+      if (!is_folder && judge_path(policy, {found->path, "/"}).guard == policy::Guard::secret) continue;
+      items_.push_back({relative, found->path, is_folder, key == "seed"});
+      if (!is_folder) continue;
+      policy.files.read.push_back({found->path, origin});
+      // Skills are often links into a repository of them.
+      for (const FolderEntry& entry : entries_of(found->path)) {
+        const auto linked = entry.type == S_IFLNK
+                                ? find_usable(policy, join(found->path, entry.name), users_home, origin)
+                                : std::nullopt;
+        if (linked) policy.files.read.push_back({linked->path, origin});
+      }
+    }
+  }
+}
+
+Result<> Setup::furnish(const policy::Harness& harness, const std::string& harness_home,
+                        const std::string& tools_home, view::Layout& tools_layout) const {
+  const Fd own = TRY(open_without_links(AT_FDCWD, harness_home, O_PATH | O_DIRECTORY));
+  const Fd tools = TRY(open_without_links(AT_FDCWD, tools_home, O_PATH | O_DIRECTORY));
+  const std::vector<std::string> shown = harness.list("shown");
+  for (const std::string& relative : shown) {
+    const std::string place = join("/run/licol/shown", relative);
+    TRY(view::force_folder(own, relative));
+    TRY(view::force_link(tools, relative, place));
+    tools_layout.put(view::MountKind::read_only, place, join(harness_home, relative));
+  }
+  for (const std::string& relative : harness.list("shared")) {
+    for (const Fd* home : {&own, &tools})
+      TRY(view::force_link(*home, relative, join(kSharedFolder, relative)));
+  }
+  for (const Item& item : items_) {
+    if (item.is_folder) {
+      TRY(view::force_link(own, item.relative, item.real));
+      const auto holds_it = [&](const std::string& folder) { return is_within(item.relative, folder); };
+      if (std::ranges::none_of(shown, holds_it)) TRY(view::force_link(tools, item.relative, item.real));
+    } else if (!item.is_seed || !open_without_links(own.get(), item.relative, O_PATH)) {
+      const Fd source = TRY(open_without_links(AT_FDCWD, item.real, O_RDONLY | O_NONBLOCK));
+      TRY(view::force_file(own, item.relative, source));
+    }
+  }
+  return {};
+}
+
+}  // namespace licol::wrap

@@ -1,0 +1,191 @@
+#include "supervisor/wrap/shell_door.h"
+
+#include <sys/statvfs.h>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
+#include "sandbox/os/sockets.h"
+#include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/run/run.h"
+#include "supervisor/wrap/shim_protocol.h"
+
+namespace licol::wrap {
+namespace {
+
+constexpr std::size_t kMostCallsAtOnce = 64;
+
+void refuse(const Channel& shim, const std::string& reason) {
+  std::ignore = shim.send(
+      ShimReply{ShimReply::Kind::ended, kExitRefused, MessageText("licol: " + printable(reason) + '\n')});
+}
+
+class Shim final : public Patron {
+ public:
+  explicit Shim(const Channel& channel) : channel_(channel) {}
+
+  [[nodiscard]] int fd() const override { return channel_.fd(); }
+
+  [[nodiscard]] std::optional<int> take_signal() override {
+    const auto signal = channel_.receive<int>();
+    return signal ? std::optional(signal->message) : std::nullopt;
+  }
+
+  [[nodiscard]] Fd process() const override {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    return getsockopt(fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? hold_process(peer.pid) : Fd();
+  }
+
+  void give_terminal(const Fd& master) override {
+    std::ignore = channel_.send(ShimReply{ShimReply::Kind::terminal}, std::array{master.get()});
+  }
+
+  void tell(const journal::Ending& ending) override {
+    std::string text;
+    for (const std::string& note : ending.notes) text += "licol: " + printable(note) + '\n';
+    std::ignore = channel_.send(ShimReply{
+        ShimReply::Kind::ended, ending.signal != 0 ? -ending.signal : ending.exit_code, MessageText(text)});
+  }
+
+ private:
+  const Channel& channel_;
+};
+
+Result<std::vector<std::string>> read_strings(const Fd& file) {
+  // Only a file in memory has seals, and reading one never waits.
+  if (fcntl(file.get(), F_GET_SEALS) < 0) return fail_with(EBADMSG, "read the command");
+  const std::string bytes = TRY(read_all(file.get(), kLongestRequest));
+  std::vector<std::string> strings;
+  for (std::size_t start = 0, end = 0; (end = bytes.find('\0', start)) != std::string::npos; start = end + 1)
+    strings.push_back(bytes.substr(start, end - start));
+  return strings;
+}
+
+// The shim clips, so that nothing here waits for the harness to read.
+Result<> clip_output(const Channel& shim, Call& call, std::uint64_t lines) {
+  const Status output = TRY(examine(call.streams[1].get()));
+  const Status errors = TRY(examine(call.streams[2].get()));
+  std::vector<Fd> readers;
+  for (const std::size_t stream : {1U, 2U}) {
+    std::array ends{-1, -1};
+    if (stream == 2 && output.inode == errors.inode) {
+      ends[1] = TRY(sys(fcntl(call.streams[1].get(), F_DUPFD_CLOEXEC, 0), "make a pipe for the command"));
+    } else {
+      TRY(sys(pipe2(ends.data(), O_CLOEXEC), "make a pipe for the command"));
+      readers.emplace_back(ends[0]);
+    }
+    call.streams[stream].reset(ends[1]);
+  }
+  return shim.send(ShimReply{ShimReply::Kind::clip, static_cast<int>(lines)}, numbers_of(readers));
+}
+
+}  // namespace
+
+ShellDoor::ShellDoor(Fd socket, const Cell& tools, const Shells& shells, daemon::KeeperLink& keeper,
+                     Staff& staff)
+    : socket_(std::move(socket)),
+      tools_(tools),
+      shells_(shells),
+      staff_(staff),
+      calls_(tools.jail, keeper, staff, Calls::Of::tools),
+      doorman_(quiet_thread([this] { admit_visits(); })) {}
+
+void ShellDoor::close() {
+  if (is_closing_.exchange(true)) return;
+  shutdown(socket_.get(), SHUT_RDWR);
+  doorman_.join();
+  for (Visit& visit : visits_) shutdown(visit.shim.fd(), SHUT_RDWR);
+  for (Visit& visit : visits_) visit.thread.join();
+}
+
+void ShellDoor::admit_visits() {
+  calls_.prepare();
+  for (pollfd knock{socket_.get(), POLLIN, 0}; poll(&knock, 1, -1) == 1 && !is_closing_;) {
+    Fd connection(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!connection)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));  // Until a descriptor is free.
+    std::erase_if(visits_, [](Visit& visit) {
+      if (visit.is_over) visit.thread.join();
+      return !visit.thread.joinable();
+    });
+    if (!connection) continue;
+    if (visits_.size() == kMostCallsAtOnce) {
+      refuse(Channel(std::move(connection)),
+             fmt::format("{} commands are running already; end some first", kMostCallsAtOnce));
+      continue;
+    }
+    Visit& visit = visits_.emplace_back(std::move(connection));
+    visit.thread = quiet_thread([this, &visit] {
+      if (const auto served = serve(visit.shim); !served) refuse(visit.shim, served.error().message);
+      if (!is_closing_) calls_.prepare();
+      visit.is_over = true;
+    });
+  }
+}
+
+Result<Call> ShellDoor::read_call(const Channel& shim) const {
+  auto [request, fds] = TRY(shim.receive<ShimRequest>());
+  if (fds.size() != 4) return fail_with(EBADMSG, "read the command");
+  const std::vector<std::string> strings = TRY(read_strings(fds[0]));
+  if (request.arguments == 0 || strings.size() < 2 + std::size_t{request.arguments} ||
+      !shells_.paths.contains(strings[0]))
+    return fail_with(EBADMSG, "read the command");
+
+  Call call{.terminal = {.foreground = true, .modes = request.modes, .size = request.size}};
+  for (std::size_t stream = 0; stream < request.is_terminal.size(); ++stream) {
+    call.terminal.streams.at(stream) = request.is_terminal.at(stream) != 0;
+    const Fd& given = call.streams.emplace_back(std::move(fds[stream + 1]));
+    if (leads_further(given) || isatty(given.get()) == 1)
+      return fail(
+          "a command's standard streams cannot be a folder, a network socket or the harness's own terminal");
+  }
+  const auto first_variable = strings.begin() + 2 + request.arguments;
+  const std::vector<std::string> words(strings.begin() + 2, first_variable);
+  Variables asked;
+  for (const std::string& variable : std::span(first_variable, strings.end())) {
+    if (const std::size_t equals = variable.find('='); equals != std::string::npos && equals > 0)
+      asked.emplace(variable.substr(0, equals), variable.substr(equals + 1));
+  }
+  const policy::Harness harness(staff_.policy.harness);
+  call.spec = {strings[0], words, shells_.environment_for(harness, asked), strings[1],
+               request.umask & ACCESSPERMS};
+  call.start = recognize(harness, words, asked);
+  call.start.folder = strings[1];
+  if (call.start.kind != "chore")
+    call.typed =
+        call.start.line.empty() ? staff_.rules.judge_typed(words) : staff_.rules.judge_line(call.start.line);
+  return call;
+}
+
+// A launcher such as pnpm's or asdf's. No jail can have written it, and no model has spoken yet.
+bool ShellDoor::starts_the_harness(const Call& call) const {
+  const std::vector<std::string>& words = call.spec.arguments;
+  const auto script = std::ranges::find_if(words.begin() + 1, words.end(), [](const std::string& word) {
+    return !word.starts_with('-') || word.find('c') != std::string::npos;
+  });
+  if (!shells_.starts_by_script || has_forwarded_ || script == words.end() || !script->starts_with('/'))
+    return false;
+  const auto file =
+      resolve(*script).and_then([&](const Resolved& real) { return tools_.root->open(real.path, O_PATH); });
+  struct statvfs mount {};
+  return file && fstatvfs(file->get(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
+}
+
+Result<> ShellDoor::serve(const Channel& shim) {
+  Call call = TRY(read_call(shim));
+  if (starts_the_harness(call)) {
+    const Fd shell = TRY(tools_.root->open(call.spec.program, O_PATH));
+    return shim.send(ShimReply{ShimReply::Kind::run_here}, std::array{shell.get()});
+  }
+  has_forwarded_ = true;
+  const auto& lines = staff_.policy.limits.tool_output_lines;
+  if (lines && call.start.kind != "chore" && !contains(call.terminal.streams, true))
+    TRY(clip_output(shim, call, lines->value));
+  Shim patron(shim);
+  calls_.run(std::move(call), patron);
+  return {};
+}
+
+}  // namespace licol::wrap

@@ -1,0 +1,177 @@
+#include "supervisor/wrap/wrapping.h"
+
+#include <fnmatch.h>
+
+#include <fmt/format.h>
+
+#include "policy/text.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/view/home.h"
+#include "supervisor/view/system.h"
+#include "supervisor/wrap/project_settings.h"
+
+namespace licol::wrap {
+namespace {
+
+// Without the folders in which a tool could put a program for the harness to find.
+std::string safe_path(const std::string& path, const view::Layout& layout, const std::string& workspace) {
+  std::vector<std::string_view> kept = split(path, ":");
+  std::erase_if(kept, [&](std::string_view entry) {
+    if (!entry.starts_with('/')) return true;
+    const Resolved folder = resolve_as_far_as_possible(std::string(entry));
+    return !layout.is_visible(folder.path) || layout.is_writable(folder.path) ||
+           view::link_made_by_a_jail(folder, layout, workspace) != nullptr;
+  });
+  return kept.empty() ? "/usr/bin:/bin" : fmt::format("{}", fmt::join(kept, ":"));
+}
+
+// Returns its path, once the layout shows it and all that it loads.
+Result<std::string> show_program(const std::string& written, const std::string& path,
+                                 const policy::Policy& policy, const std::string& home,
+                                 view::Layout& layout) {
+  std::vector<std::string> places{written.starts_with("~/") ? home + written.substr(1) : written};
+  if (!places.front().starts_with('/')) {
+    places.clear();
+    for (const std::string_view folder : split(path, ":")) places.push_back(join(folder, written));
+  }
+  const auto found =
+      std::ranges::find_if(places, [](const std::string& place) { return access(place.c_str(), X_OK) == 0; });
+  if (found == places.end())
+    return fail("{} is not on PATH outside the workspace; install it there first", written);
+  const Resolved program = TRY(resolve(*found));
+  constexpr std::string_view kPackages = "/node_modules";
+  const std::size_t packages = program.path.find(std::string(kPackages) + '/');
+  const std::string shown =
+      packages == std::string::npos ? program.path : program.path.substr(0, packages + kPackages.size());
+  if (layout.is_writable(shown) || view::link_made_by_a_jail(program, layout, policy.workspace) != nullptr)
+    return fail("a jail can change {}; install the harness outside the workspace and every writable folder",
+                *found);
+  layout.show(view::MountKind::read_only, shown);
+  layout.add_links(program.links);
+  return *found;
+}
+
+Result<> cover_shells(const Shells& shells, view::Layout& layout) {
+  const Fd shim = TRY(daemon::open_helper("licol-shim"));
+  const std::string path = TRY(read_link(AT_FDCWD, proc_path(shim.get())));
+  for (const std::string& shell : shells.paths) layout.put(view::MountKind::read_only, shell, path);
+  return {};
+}
+
+}  // namespace
+
+Result<Wrapping> Wrapping::prepare(const std::string& name, policy::Policy& policy,
+                                   const policy::Context& context, const Session& session,
+                                   Variables& variables) {
+  Wrapping wrapping(name, policy, session);
+  // A harness remembers which key the user has agreed to.
+  wrapping.keys_ = TRY(network::load_keys(policy.agent.credentials, session.variables, name));
+  for (auto& [variable, value] : variables) network::put_stand_ins(value, wrapping.keys_);
+  for (const auto& [variable, host] : wrapping.harness().pairs("keys")) variables.erase(variable);
+  for (const auto& [variable, key] : wrapping.keys_) variables.erase(variable);
+
+  const policy::Widening settings = project_settings(wrapping.harness(), context);
+  wrapping.is_trusted_ = !settings.entries.empty() && context.is_trusted(settings);
+  if (!settings.entries.empty() && !wrapping.is_trusted_)
+    say("{} is not trusted, so it is left out; `licol trust` shows it", settings.file);
+  return wrapping;
+}
+
+std::string Wrapping::filled_in(std::string text) const {
+  const std::array<std::pair<std::string_view, std::string>, 3> values{
+      {{"{url}", policy_->agent.base_url ? policy_->agent.base_url->value : ""},
+       {"{workspace}", policy_->workspace},
+       {"{quoted_workspace}", policy::quote(policy_->workspace)}}};
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto* found = std::ranges::find_if(
+        values, [&](const auto& value) { return text.compare(at, value.first.size(), value.first) == 0; });
+    if (found == values.end()) continue;
+    text.replace(at, found->first.size(), found->second);
+    at += found->second.size() - 1;
+  }
+  return text;
+}
+
+Variables Wrapping::harness_variables(const Furniture& tools) const {
+  Variables variables = tools.variables;
+  for (const auto& [name, key] : tools.keys) variables.erase(name);
+  variables["PATH"] = safe_path(variables["PATH"], tools.layout, policy_->workspace);
+  for (const std::string& pattern : harness().list("pass")) {
+    for (auto [name, value] : session_->variables) {
+      if (fnmatch(pattern.c_str(), name.c_str(), 0) != 0) continue;
+      network::put_stand_ins(value, keys_);
+      network::put_stand_ins(value, tools.keys);
+      variables[name] = value;
+    }
+  }
+  for (const auto& [name, value] : harness().pairs("set")) variables.emplace(name, filled_in(value));
+  if (const std::string name = harness().text("url_variable"); !name.empty() && policy_->agent.base_url)
+    variables[name] = policy_->agent.base_url->value;
+  for (const auto& [name, value] : policy_->agent.plain_keys) variables[name] = value;
+  for (const auto& [name, key] : keys_) variables[name] = key.stand_in;
+  return variables;
+}
+
+std::vector<std::string> Wrapping::command(const std::string& program,
+                                           const std::vector<std::string>& arguments) const {
+  std::vector<std::string> words{program};
+  if (arguments.empty() || !contains(harness().list("plain_commands"), arguments.front())) {
+    for (const char* key : {"arguments", is_trusted_ ? "trusted_arguments" : "untrusted_arguments",
+                            policy_->agent.base_url ? "url_arguments" : ""}) {
+      for (const std::string& word : harness().list(key)) words.push_back(filled_in(word));
+    }
+  }
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  return words;
+}
+
+Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furniture tools,
+                                 const std::vector<std::string>& arguments) const {
+  const Account& account = session_->account;
+  Variables variables = harness_variables(tools);
+  // Tools see it too, as harnesses run parts of themselves through the shell.
+  const std::string program =
+      TRY(show_program(harness().text("program"), variables["PATH"], *policy_, account.home, tools.layout));
+  Furniture agent{tools.layout, std::move(variables), agent_network(*policy_), keys_};
+  Shells shells{find_shells(tools.layout, tools.variables["PATH"]), is_shell_script(program)};
+  TRY(cover_shells(shells, agent.layout));
+  for (const auto& [name, key] : keys_) shells.stand_ins.push_back(key.stand_in);
+
+  const std::string home =
+      TRY(view::prepare_home(account, join("harnesses", name_), furnisher.plan.installations));
+  agent.layout.put(view::MountKind::writable, view::kJailHome, home);
+  TRY(setup_.furnish(harness(), home, furnisher.plan.home, tools.layout));
+  if (policy_->agent.base_url) {
+    for (const auto& [name, text] : harness().pairs("url_files"))
+      agent.layout.put(view::MountKind::text, join("/run/licol/harness", name), filled_in(text));
+  }
+  const bool shares_scratch = !tools.layout.is_visible("/tmp");  // Or both have the host's.
+  if (shares_scratch) agent.layout.put(view::MountKind::lent, "/tmp");
+
+  std::vector<std::string> words = command(program, arguments);
+  for (std::string& word : words) {
+    network::put_stand_ins(word, keys_);
+    network::put_stand_ins(word, tools.keys);
+  }
+  shells.of_harness = TRY(furnisher.furnish(cells.main, std::move(agent), sandbox::Duty::harness));
+  shells.of_tools = TRY(furnisher.furnish(*cells.tools, std::move(tools), sandbox::Duty::calls));
+  cells.main.spec.command.arguments = std::move(words);
+  cells.main.spec.view.runs_what_it_writes = false;
+  if (shares_scratch) cells.tools->spec.view.lends = "/tmp";
+  return shells;
+}
+
+Result<> Wrapping::make_shared_folders(const sandbox::JailRoot& tools) const {
+  const Fd scratch = TRY(tools.open(parent_of(kSharedFolder), O_PATH | O_DIRECTORY));
+  for (const std::string& relative : harness().list("shared"))
+    TRY(view::force_folder(scratch, join(name_of(kSharedFolder), relative)));
+  return {};
+}
+
+void Wrapping::teach(journal::Redactor& redactor) const {
+  for (const auto& [name, key] : keys_) redactor.learn_value(key.real);
+}
+
+}  // namespace licol::wrap

@@ -1,0 +1,42 @@
+// What `licol wrap` adds to a run: from a harness's profile to its two jails.
+#pragma once
+
+#include "supervisor/run/furnish.h"
+#include "supervisor/wrap/setup.h"
+#include "supervisor/wrap/shells.h"
+
+namespace licol::wrap {
+
+class Wrapping {
+ public:
+  // Before the view is planned. Takes the harness's keys out of the tools' `variables`.
+  [[nodiscard]] static Result<Wrapping> prepare(const std::string& name, policy::Policy& policy,
+                                                const policy::Context& context, const Session& session,
+                                                Variables& variables);
+
+  // `tools` is what the one jail of `licol run` would get.
+  [[nodiscard]] Result<Shells> furnish(Cells& cells, const Furnisher& furnisher, Furniture tools,
+                                       const std::vector<std::string>& arguments) const;
+  // Once the tool jail's /tmp is there.
+  [[nodiscard]] Result<> make_shared_folders(const sandbox::JailRoot& tools) const;
+  void teach(journal::Redactor& redactor) const;
+
+ private:
+  Wrapping(std::string name, policy::Policy& policy, const Session& session)
+      : name_(std::move(name)), policy_(&policy), session_(&session), setup_(policy, session.account.home) {}
+
+  [[nodiscard]] policy::Harness harness() const { return policy::Harness(policy_->harness); }
+  [[nodiscard]] std::string filled_in(std::string text) const;
+  [[nodiscard]] Variables harness_variables(const Furniture& tools) const;
+  [[nodiscard]] std::vector<std::string> command(const std::string& program,
+                                                 const std::vector<std::string>& arguments) const;
+
+  std::string name_;
+  const policy::Policy* policy_;
+  const Session* session_;
+  Setup setup_;
+  network::Keys keys_;
+  bool is_trusted_ = false;
+};
+
+}  // namespace licol::wrap
