@@ -53,7 +53,7 @@ std::vector<std::string> paths_named_by(const std::vector<std::string>& words) {
 }  // namespace
 
 Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy, const view::Layout& layout,
-                                                    Variables variables) {
+                                                    const Variables& host) {
   const auto& command = policy.approvals.command;
   if (!command || command->value.empty() || policy.approvals.mode.value == policy::Asking::deny)
     return std::nullopt;
@@ -71,6 +71,7 @@ Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy
     return fail("{}: {}", describe(command->origin),
                 fail_with(errno, "run the reviewer {}", command->value.front()).value().message);
   }
+  Variables variables = host;
   ReviewerProgram program{command->value};
   // An active virtualenv, or PYTHONPATH=., would bring in the jail's code.
   for (auto& [name, value] : variables) {

@@ -16,7 +16,7 @@ struct ReviewerProgram {
 // Nothing if the policy names none. Fails if a jail could change what it runs.
 [[nodiscard]] Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy,
                                                                   const view::Layout& layout,
-                                                                  Variables variables);
+                                                                  const Variables& host);
 
 struct Verdict {
   std::optional<Answer> answer;  // Without one, a person is to decide.
