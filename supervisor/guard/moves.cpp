@@ -55,6 +55,7 @@ Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const
         move.from.path != from.path && move.from.path != to.path && names_.is_spared(move.from.path);
     if (move.is_spared) carried.emplace_back(move.from.path, move.to);
   }
+  const auto carrying = carried.empty() ? std::unique_lock<std::mutex>() : names_.hold_spared();
   TRY(move_all(std::move(moves), from, to, exchange, [&] {
     if (from.status.type() == S_IFDIR) secret_files_.note_move(from.path, to.path);
     if (exchange && to.status.type() == S_IFDIR) secret_files_.note_move(to.path, from.path);

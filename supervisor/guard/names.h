@@ -60,6 +60,8 @@ class Names {
   // A file with a secret's name that git tracks stays open to the jail when its folder moves.
   [[nodiscard]] bool is_spared(const std::string& path) const;
   void carry_spared(const std::vector<std::pair<std::string, std::string>>& moved);
+  // Held from such a move until it is carried, and by whoever must not take the file for a secret in between.
+  [[nodiscard]] std::unique_lock<std::mutex> hold_spared() { return std::unique_lock(carrying_mutex_); }
 
  private:
   [[nodiscard]] std::optional<Ruling> judge_spelled(policy::Entry entry, mode_t type) const;
@@ -70,6 +72,7 @@ class Names {
   std::vector<view::Tree> trees_;  // With the aliases.
   std::string outside_git_folder_;
   std::set<std::string> anchors_;
+  std::mutex carrying_mutex_;
   mutable std::mutex spared_mutex_;
   std::set<std::string> spared_;
 };

@@ -184,6 +184,7 @@ Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>
     return {};
   }
   if (!findings) return tl::unexpected(findings.error());
+  const auto no_moves = names_.hold_spared();
   secret_files_.follow(*findings);
   secret_files_.excuse_tracked(*findings);
   if (!findings->secrets.empty() || !findings->tracked_secrets.empty()) forget_allowed_files();
