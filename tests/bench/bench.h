@@ -14,6 +14,7 @@ using Stopwatch = std::function<double(const Words&)>;
 double milliseconds_to_run(const Words& command);
 
 void measure_start(std::string_view mode);
+void measure_call(std::string_view mode);
 void measure_exec(std::string_view mode);
 void measure_work(std::string_view mode);
 void measure_guard(std::string_view mode);
@@ -23,6 +24,8 @@ void measure_window(std::string_view mode);
 // The two commands take turns, so that both meet the same noise. Prints their medians and the ratio.
 void compare(std::string_view label, int rounds, const Words& ours, std::string_view their_name,
              const Words& theirs, const Stopwatch& stopwatch = milliseconds_to_run);
+
+Words bubblewrap_start();
 
 // In this folder, with this environment.
 Start started_here(const Words& command);

@@ -1,4 +1,4 @@
-// Usage: sudo benchmark [start|exec|work|guard|network|window]
+// Usage: sudo benchmark [start|call|exec|work|guard|network|window]
 #include <sched.h>
 #include <sys/wait.h>
 
@@ -22,15 +22,17 @@ struct Part {
   void (*measure)(std::string_view mode);
 };
 
-constexpr std::array<Part, 9> kParts{{{"start", "rootless", measure_start},
-                                      {"start", "sudo", measure_start},
-                                      {"start", "root", measure_start},
-                                      {"exec", "rootless", measure_exec},
-                                      {"work", "rootless", measure_work},
-                                      {"guard", "sudo", measure_guard},
-                                      {"network", "rootless", measure_network},
-                                      {"window", "rootless", measure_window},
-                                      {"window", "sudo", measure_window}}};
+constexpr std::array<Part, 11> kParts{{{"start", "rootless", measure_start},
+                                       {"start", "sudo", measure_start},
+                                       {"start", "root", measure_start},
+                                       {"call", "rootless", measure_call},
+                                       {"call", "sudo", measure_call},
+                                       {"exec", "rootless", measure_exec},
+                                       {"work", "rootless", measure_work},
+                                       {"guard", "sudo", measure_guard},
+                                       {"network", "rootless", measure_network},
+                                       {"window", "rootless", measure_window},
+                                       {"window", "sudo", measure_window}}};
 
 void make_small_repository() {
   for (int index = 0; index < 30; ++index) write_file(fmt::format("{}/{}.c", index % 5, index), "");
@@ -69,7 +71,7 @@ int main(int argc, char** argv) try {
   using namespace licol::test;
   const auto is_chosen = [&](const Part& part) { return argc == 1 || part.name == argv[1]; };
   if (geteuid() != 0 || argc > 2 || std::ranges::none_of(kParts, is_chosen)) {
-    std::fputs("usage: sudo benchmark [start|exec|work|guard|network|window]\n", stderr);
+    std::fputs("usage: sudo benchmark [start|call|exec|work|guard|network|window]\n", stderr);
     return 1;
   }
   installation();

@@ -6,10 +6,14 @@
 
 namespace licol::test {
 
+Words bubblewrap_start() {
+  return {"/usr/bin/bwrap", "--unshare-all", "--ro-bind", "/",       "/",    "--proc",
+          "/proc",          "--dev",         "/dev",      "--tmpfs", "/tmp", "true"};
+}
+
 void measure_start(std::string_view mode) {
   compare(fmt::format("start, {}", mode), 200, {licol_program(), "run", "--", "true"}, "bwrap",
-          {"/usr/bin/bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev",
-           "--tmpfs", "/tmp", "true"});
+          bubblewrap_start());
 }
 
 }  // namespace licol::test

@@ -9,7 +9,8 @@ A tool turn may add "with": {...}, further arguments in the harness's own terms.
 whose next prompt gets the turn after it. The server keeps no state: the conversation in a request picks the turn.
 
 LOG gains a JSON line for each request: method, path, auth (the headers that carry keys), turn (the index served,
-or null) and result (the text of the newest tool result, or null). The port is printed once the server listens.
+or null), result (the text of the newest tool result, or null) and instructions (each sentence of the form
+"The ... instructions."). The port is printed once the server listens.
 """
 import argparse
 import http.server
@@ -19,7 +20,7 @@ import shlex
 import ssl
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ Json = dict[str, Any]
 AUTH_HEADERS = ("authorization", "x-api-key", "proxy-authorization")
 SHELL_TOOLS = {"bash", "Bash", "exec_command"}
 CODE_TOOL = "exec"  # Codex offers its newer models this instead: JavaScript, from which the other tools are called.
+INSTRUCTIONS = re.compile(r"The [a-z' ]+ instructions\.")
 CALL_ID = re.compile(r"call_turn(\d+)_")
 
 
@@ -229,9 +231,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.rfile.readline()
         return b"".join(chunks)
 
-    def answer(self, status: int, body: str = "", turn: int | None = None, result: str | None = None) -> None:
+    def answer(self, status: int, body: str = "", turn: int | None = None, result: str | None = None,
+               instructions: Sequence[str] = ()) -> None:
         auth = {name: self.headers[name] for name in AUTH_HEADERS if name in self.headers}
-        entry = {"method": self.command, "path": self.path, "auth": auth, "turn": turn, "result": result}
+        entry = {"method": self.command, "path": self.path, "auth": auth, "turn": turn, "result": result,
+                 "instructions": instructions}
         with self.log_lock, self.log.open("a") as log:
             print(json.dumps(entry), file=log)
         data = body.encode()
@@ -259,7 +263,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         except (OSError, ValueError) as error:
             return self.answer(400, f"scripted model: {error}")
         head = {"id": uuid.uuid4().hex, "model": request.get("model")}
-        self.answer(200, "".join(stream(reply, head)), turn, seen.result)
+        self.answer(200, "".join(stream(reply, head)), turn, seen.result, INSTRUCTIONS.findall(body.decode()))
 
 
 def main() -> None:

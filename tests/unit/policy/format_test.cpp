@@ -29,7 +29,12 @@ TEST_F(Format, EachFaultNamesItsLineAndARemedy) {
       {"[limits]\nprocesses = 0", ":2", "from 1"},
       {"files.read = [\"C:\\data\"]", ":1", "backslash"},
       {"version = 2\n[future]", ":1", "version 2"},
-      {"[verify]\ncommands = []", ":1", "not supported"},
+      {"[verify]\ncommands = ['']", ":2", "would pass anything"},
+      {"[limits.tool]\noutput_lines = 1", ":2", "from 2"},
+      {"[harness]\nprogramm = 'pi'", ":2", "did you mean \"program\""},
+      {"[harness]\narguments = '-x'", ":2", "must be a list"},
+      {"[harness]\nsetup = ['../outside']", ":2", "below its folder"},
+      {"[harness]\nkeys = { KEY = 'no host' }", ":2", "host"},
   };
   for (const auto& [text, line, remedy] : cases) {
     const std::string path = user(text);

@@ -1,0 +1,55 @@
+#include "e2e/wrap_fixture.h"
+
+#include <fmt/core.h>
+
+namespace licol::test {
+
+void WrapTest::use_profile(const std::string& more) const {
+  write_file(home_ + "/.config/licol/profiles/mock.toml", "[harness]\nprogram = 'python3'\n" + more);
+}
+
+Start WrapTest::wrapped(const std::string& program, const Words& options) const {
+  if (!is_there(home_ + "/.config/licol/profiles/mock.toml")) use_profile();
+  const std::string prelude = R"(
+import os, subprocess, sys, time
+def start(line, **more):
+    return subprocess.Popen(["bash", "-c", line], **{"stderr": subprocess.STDOUT, "start_new_session": True, **more})
+def sh(line, **more):
+    if code := start(line, **more).wait():
+        print("exit", code)
+def attempt(action):
+    try:
+        print(action())
+    except OSError as error:
+        print(type(error).__name__)
+def save(path, text):
+    with open(path, "w") as file:
+        file.write(text)
+def await_file(path):
+    while not os.path.exists(path):
+        time.sleep(0.005)
+)";
+  return licol(Words{"wrap", "mock"} + options + Words{"--", "-Suc", prelude + program});
+}
+
+Records WrapTest::records(const std::string& type) const {
+  Records found;
+  for (const std::string& line : run(licol({"log", "--json"})).lines()) {
+    if (auto record = nlohmann::json::parse(line); record["type"] == type) found.push_back(std::move(record));
+  }
+  return found;
+}
+
+Words WrapTest::refusals() const {
+  Words found;
+  for (const nlohmann::json& decision : records("decision")) {
+    std::string target = decision["target"];
+    if (target.starts_with(workspace_)) target.erase(0, workspace_.size() + 1);
+    if (decision["verdict"] == "deny")
+      found.push_back(
+          fmt::format("{} {} {}", decision.value("step", 0), decision["action"].get<std::string>(), target));
+  }
+  return found;
+}
+
+}  // namespace licol::test
