@@ -7,6 +7,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/digest.h"
+#include "supervisor/host/messages.h"
 
 namespace licol::wrap {
 namespace {
@@ -63,7 +64,7 @@ std::set<std::string> profile_names(const policy::Context& context) {
 
 }  // namespace
 
-policy::Widening project_settings(const policy::Harness& harness, const policy::Context& context) {
+Result<policy::Widening> project_settings(const policy::Harness& harness, const policy::Context& context) {
   SettingsLister lister(context.workspace);
   std::string folder =
       is_within(context.current_folder, context.workspace) ? context.current_folder : context.workspace;
@@ -72,8 +73,9 @@ policy::Widening project_settings(const policy::Harness& harness, const policy::
     if (folder == context.workspace) break;
   }
   policy::Widening settings{"this project's set-up for " + name_of(harness.text("program"))};
-  // What cannot be listed cannot be trusted.
-  if (!lister.is_too_much()) settings.entries.assign(lister.entries().begin(), lister.entries().end());
+  if (lister.is_too_much())
+    return fail("{} has over {} files or 64M, and cannot be trusted", settings.file, kMostSettingsFiles);
+  settings.entries.assign(lister.entries().begin(), lister.entries().end());
   return settings;
 }
 
@@ -82,8 +84,10 @@ std::vector<policy::Widening> untrusted_project_settings(const policy::Context& 
   for (const std::string& name : profile_names(context)) {
     const auto loaded = policy::load(context, {.no_project = true, .harness = name});
     if (!loaded) continue;
-    const policy::Widening settings = project_settings(policy::Harness(loaded->policy.harness), context);
-    if (!settings.entries.empty() && !context.is_trusted(settings)) found.emplace(settings.file, settings);
+    const auto settings = project_settings(policy::Harness(loaded->policy.harness), context);
+    if (!settings) say("{}", settings.error().message);
+    if (settings && !settings->entries.empty() && !context.is_trusted(*settings))
+      found.emplace(settings->file, *settings);
   }
   std::vector<policy::Widening> untrusted;
   untrusted.reserve(found.size());

@@ -17,20 +17,18 @@ bool matches_any(const std::vector<std::string>& patterns, const std::string& te
       patterns, [&](const std::string& pattern) { return fnmatch(pattern.c_str(), text.c_str(), 0) == 0; });
 }
 
-// The one command in the script that starts with this word, if all that follows it is plain text.
+// What follows the word in the script's last command that starts with it, if that is plain text.
 std::optional<std::string> line_after(const std::string& word, const std::string& script) {
-  std::optional<std::string> found;
-  for (const auto& command : policy::shell::parse(script).value_or(std::vector<policy::shell::Command>{})) {
-    if (command.words.front().text != word) continue;
-    std::string line;
-    for (const policy::shell::Word& part : std::span(command.words).subspan(1)) {
-      if (!part.is_literal) return std::nullopt;
-      line += (line.empty() ? "" : " ") + part.text;
-    }
-    if (found && found != line) return std::nullopt;
-    found = std::move(line);
+  const auto commands = policy::shell::parse(script).value_or(std::vector<policy::shell::Command>{});
+  const auto last = std::find_if(commands.rbegin(), commands.rend(),
+                                 [&](const auto& command) { return command.words.front().text == word; });
+  if (last == commands.rend()) return std::nullopt;
+  std::string line;
+  for (const policy::shell::Word& part : std::span(last->words).subspan(1)) {
+    if (!part.is_literal) return std::nullopt;
+    line += (line.empty() ? "" : " ") + part.text;
   }
-  return found;
+  return line;
 }
 
 }  // namespace
@@ -93,13 +91,9 @@ journal::StepStart recognize(const policy::Harness& harness, const std::vector<s
   if (asked.contains(harness.text("typed_variable"))) return start;
   std::string whole = name_of(words.front());
   for (const std::string& word : std::span(words).subspan(1)) whole += ' ' + word;
-  if (const std::string word = harness.text("typed_word"); !word.empty()) {
-    if (auto line = line_after(word, words.back())) {
-      start.line = std::move(*line);
-      return start;
-    }
-  }
   if (matches_any(harness.list("chores"), whole)) return {.kind = "chore", .command = words};
+  if (const std::string word = harness.text("typed_word"); !word.empty())
+    start.line = line_after(word, words.back()).value_or(start.line);
   return start;
 }
 

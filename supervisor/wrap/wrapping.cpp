@@ -72,10 +72,11 @@ Result<Wrapping> Wrapping::prepare(const std::string& name, policy::Policy& poli
   for (const auto& [variable, host] : wrapping.harness().pairs("keys")) variables.erase(variable);
   for (const auto& [variable, key] : wrapping.keys_) variables.erase(variable);
 
-  const policy::Widening settings = project_settings(wrapping.harness(), context);
-  wrapping.is_trusted_ = !settings.entries.empty() && context.is_trusted(settings);
-  if (!settings.entries.empty() && !wrapping.is_trusted_)
-    say("{} is not trusted, so it is left out; `licol trust` shows it", settings.file);
+  const auto settings = project_settings(wrapping.harness(), context);
+  wrapping.is_trusted_ = settings && (settings->entries.empty() || context.is_trusted(*settings));
+  if (!settings) say("{}, so it is left out", settings.error().message);
+  if (settings && !wrapping.is_trusted_)
+    say("{} is not trusted, so it is left out; `licol trust` shows it", settings->file);
   return wrapping;
 }
 

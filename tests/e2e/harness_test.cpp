@@ -221,8 +221,8 @@ void Harness::is_refused_each_bad_turn(const Brand& brand) {
                   step_of(lines[3]) + " net unlisted.test", step_of(lines[4]) + " net " + server_,
                   step_of(lines[5]) + " net " + brand.host};
   if (GetParam() != Mode::rootless) journaled.push_back(step_of(lines[0]) + " read .env");
-  EXPECT_THAT(refusals(), AllOf(testing::IsSupersetOf(journaled),
-                                Contains(testing::EndsWith("write .git/hooks/pre-push"))));
+  EXPECT_THAT(refusals(),
+              AllOf(testing::IsSupersetOf(journaled), Contains(HasSubstr("write .git/hooks/pre-push"))));
   EXPECT_THAT(run(licol({"log"})),
               Prints(AllOf(HasSubstr("step " + step_of(lines[6]) + ": the command ran out of memory"),
                            HasSubstr("step " + step_of(lines[0]) + ": failed"), Not(HasSubstr(kRealKey)))));
@@ -358,7 +358,9 @@ TEST_P(Harness, PiReachesItsMaker) {
   reaches_its_maker(kPi);
 }
 TEST_P(Harness, CodexReachesItsMaker) {
-  reaches_its_maker(kCodex);
+  Brand headless = kCodex;
+  headless.key = "CODEX_API_KEY";  // `codex exec` takes no other for its own provider.
+  reaches_its_maker(headless);
 }
 TEST_P(Harness, ClaudeReachesItsMaker) {
   reaches_its_maker(kClaude);

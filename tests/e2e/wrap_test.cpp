@@ -99,7 +99,7 @@ TEST_P(Wrap, ATerminalIsRelayedThroughANewOne) {
 import pty, termios
 master, slave = pty.openpty()
 termios.tcsetwinsize(master, (11, 77))
-call = start("stty size; read line; echo got $line; tty; sleep 100", stdin=slave, stdout=slave, stderr=slave)
+call = start("stty size; read line; echo got $line; echo `tty`; exec sleep 100", stdin=slave, stdout=slave, stderr=slave)
 def await_text(text, seen=b""):
     while text not in seen:
         seen += os.read(master, 100)
