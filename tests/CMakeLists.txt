@@ -38,13 +38,14 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/command_test.cpp e2e/faults_test.cpp e2e/isolation_test.cpp e2e/lifetime_test.cpp
                e2e/limits_test.cpp e2e/names_test.cpp e2e/policy_test.cpp e2e/terminal_test.cpp e2e/view_test.cpp
                e2e/work_test.cpp e2e/advice_test.cpp e2e/approvals_test.cpp e2e/exec_test.cpp
-               e2e/harness_test.cpp e2e/steps_test.cpp e2e/wrap_fixture.cpp e2e/wrap_test.cpp
+               e2e/harness_test.cpp e2e/steps_test.cpp e2e/wrap_fixture.cpp e2e/wrap_network_test.cpp e2e/wrap_test.cpp
                e2e/licold_test.cpp e2e/open_guard_test.cpp e2e/open_race_test.cpp
                e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 configure_file(harness/model_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/model_server.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP
                                         nlohmann_json::nlohmann_json)
+target_compile_definitions(e2e_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 add_dependencies(e2e_tests licol probe)
 set(as_root ${PROJECT_SOURCE_DIR}/scripts/as-root)
 add_test(NAME e2e COMMAND ${as_root} $<TARGET_FILE:e2e_tests> --gtest_brief=1)
@@ -57,7 +58,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(guest_tests */rootless:*Cgroup*:Limits.*:HostRoot.*:Isolation.*/sudo:LateSecrets.*/root:Lifetime.Killing*)
   string(APPEND guest_tests :Open*/sudo:Licold.*/sudo)
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
-  string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Harness.*:Wrap.*:Steps.*:Verify.*)
+  string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Harness.*:Wrap*:Steps.*:Verify.*)
   foreach(kernel 6.1 6.12)
     add_test(NAME guest-${kernel}
              COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --

@@ -99,6 +99,10 @@ void Clerk::take(const Event& event, const Reply& reply) {
   // The gateway reads hostile bytes, and "always" writes this into a policy.
   if (!decision.remedy.key.starts_with("network.")) decision.remedy = {};
   decision.actor = usual_actor_();
+  if (decision.actor.is_harness && decision.remedy.key == "network.allow") {
+    decision.remedy.key = "agent.allow";
+    decision.reason = "it is none of the harness's hosts; allow under [agent] adds one";
+  }
   // Another call may be the one. Its socket is still open only if the gateway waits for us.
   if (decision.actor.step != 0 && event.ticket != 0 && lookups_.allows(event.client.port, decision.target)) {
     if (const pid_t holder = holder_of(event.client); holder != 0) decision.actor = record_.actor_of(holder);

@@ -208,6 +208,18 @@ TEST_P(Wrap, ALauncherScriptStartsTheHarnessInTheAgentJail) {
   EXPECT_THAT(run(licol({"wrap", "launched"})), Prints("here\n 256\n"));
 }
 
+TEST_P(Wrap, TheManualsProfileWorksAsWritten) {
+  const std::string manual = contents_of(LICOL_SOURCE_FOLDER "/docs/wrap.md");
+  const std::size_t start = manual.find("[harness]\nprogram");
+  write_file(home_ + "/.config/licol/profiles/acme.toml",
+             manual.substr(start, manual.find("```", start) - start));
+  write_file(home_ + "/.acme/config.toml", "mine\n");
+  write_script(scratch_ / "bin/acme", "echo $@ $ACME_BASE_URL $ACME_API_KEY; cat ~/.acme/config.toml");
+  base_.variables["PATH"] += ':' + scratch_ / "bin";
+  EXPECT_THAT(run(licol({"wrap", "acme", "--base-url", "http://localhost:8000/v1/", "--", "task"})),
+              Prints("--no-sandbox task http://localhost:8000/v1 none\nmine\n"));
+}
+
 TEST_P(Wrap, SaysWhatIsWrongWithTheCommandLine) {
   EXPECT_THAT(run(licol({"wrap"})), IsRefused("name a harness"));
   EXPECT_THAT(run(licol({"wrap", "claud"})), IsRefused("did you mean \"claude\""));

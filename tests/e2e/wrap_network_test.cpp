@@ -1,0 +1,73 @@
+// Which of the two jails reaches which host, and with which key.
+#include "e2e/network_fixture.h"
+
+namespace licol::test {
+namespace {
+
+class WrapNetwork : public NetworkTest {
+ protected:
+  WrapNetwork() {
+    write_file(home_ + "/.config/licol/profiles/mock.toml",
+               "[harness]\nprogram = 'env'\nkeys = { MODEL_KEY = 'web.test' }\nurl_keys = ['MODEL_KEY']");
+    base_.variables["MODEL_KEY"] = "made-up-model-key";
+  }
+
+  // `env` is a harness that runs its arguments. Only a shell goes to the tool jail.
+  [[nodiscard]] Outcome wrap(const Words& command, const Words& options = {}) const {
+    return run(licol(Words{"wrap", "mock"} + options + Words{"--"} + command));
+  }
+  [[nodiscard]] int status_of_harness(const std::string& url, const Words& options = {}) const {
+    return wrap({"curl", "-sf", url}, options).status;
+  }
+  [[nodiscard]] int status_of_tool(const std::string& url, const Words& options = {}) const {
+    return wrap({"sh", "-c", "curl -sf " + url}, options).status;
+  }
+};
+IN_MODES(WrapNetwork, Mode::rootless);
+
+TEST_P(WrapNetwork, EachJailHasItsOwnHostsWhateverTheDefault) {
+  use_network("default = 'allow'\nallow = ['web.test']");
+  EXPECT_EQ(status_of_harness("https://web.test/harness-model"), 0);
+  EXPECT_NE(status_of_harness("https://other.test/harness-other"), 0);
+  EXPECT_THAT(run(licol({"policy", "suggest"})),
+              Prints(testing::ContainsRegex("agent.\nallow = .\n.*other.test")));
+  EXPECT_NE(status_of_tool("https://web.test/tool-model"), 0);
+  EXPECT_EQ(status_of_tool("https://other.test/tool-other"), 0);
+  EXPECT_THAT(seen(), AllOf(HasSubstr("harness-model"), HasSubstr("tool-other"),
+                            Not(HasSubstr("harness-other")), Not(HasSubstr("tool-model"))));
+}
+
+TEST_P(WrapNetwork, ABaseUrlTakesThePlaceOfTheMakersHosts) {
+  use_network("default = 'allow'\nhost_ports = [8080]");
+  for (const char* url : {"http://localhost:8080", "http://inward.test:8080"}) {
+    EXPECT_EQ(status_of_harness(url, {"--base-url", url}), 0);
+    EXPECT_NE(status_of_tool(url, {"--base-url", url}), 0);
+    EXPECT_NE(status_of_harness("https://web.test", {"--base-url", url}), 0);
+  }
+  EXPECT_EQ(status_of_tool("http://localhost:8080"), 0);
+}
+
+TEST_P(WrapNetwork, TheHarnessHoldsAStandInThatLastsAndAToolNothing) {
+  use_network("");
+  const Outcome held = wrap({"printenv", "MODEL_KEY"}, {"--env", "MODEL_KEY"});
+  EXPECT_THAT(held, Prints(AllOf(testing::SizeIs(18), Not(HasSubstr("made-up")))));
+  EXPECT_THAT(wrap({"printenv", "MODEL_KEY"}), Prints(held.output));
+  const std::string stand_in = held.lines().at(0);
+  EXPECT_THAT(wrap({"COPY=Bearer " + stand_in, "sh", "-c", "env"}, {"--env", "MODEL_KEY"}),
+              Prints(AllOf(HasSubstr("HOME="), Not(HasSubstr(stand_in)), Not(HasSubstr("made-up")))));
+  EXPECT_EQ(wrap({"curl", "-sf", "-H", "Authorization: Bearer " + stand_in, "https://web.test"}).status, 0);
+  EXPECT_THAT(seen(), HasSubstr("made-up-model-key"));
+}
+
+TEST_P(WrapNetwork, NeitherAProjectNorAFlagPassesTheCeiling) {
+  write_file(in_workspace("licol.toml"), "[agent]\nallow = ['other.test']");
+  EXPECT_NE(status_of_harness("http://other.test"), 0);
+  EXPECT_THAT(seen(), Not(HasSubstr("other.test")));
+  write_file(use_scratch_etc() + "/licol/ceiling.toml", "[network]\nallow = ['web.test']\nhost_ports = [1]");
+  EXPECT_EQ(wrap({"true"}, {"--base-url", "https://web.test"}).status, 0);
+  for (const char* url : {"https://other.test", "http://localhost:8080"})
+    EXPECT_THAT(wrap({"true"}, {"--base-url", url}), IsRefused("past the ceiling"));
+}
+
+}  // namespace
+}  // namespace licol::test
