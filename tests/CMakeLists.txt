@@ -58,12 +58,13 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(guest_tests */rootless:*Cgroup*:Limits.*:HostRoot.*:Isolation.*/sudo:LateSecrets.*/root:Lifetime.Killing*)
   string(APPEND guest_tests :Open*/sudo:Licold.*/sudo)
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
-  string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Harness.*:Wrap*:Steps.*:Verify.*)
+  string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*)
+  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*)
   foreach(kernel 6.1 6.12)
     add_test(NAME guest-${kernel}
              COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --
                      /opt/licol/test-bin/e2e_tests --gtest_brief=1
-                     --gtest_filter=${guest_tests}-${slow_and_alike_on_every_kernel})
+                     --gtest_filter=${guest_tests}-${slow_and_alike_on_every_kernel}:${needs_more_programs})
     set_tests_properties(guest-${kernel} PROPERTIES LABELS guest)
   endforeach()
 endif()

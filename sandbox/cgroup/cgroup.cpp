@@ -157,27 +157,34 @@ Result<> Cgroup::make_room_for_calls() {
   return write_control(folder->fd.get(), "cgroup.subtree_control", "+memory");
 }
 
-Result<Fd> Cgroup::open_call(std::uint64_t call, std::uint64_t memory) {
+Result<std::vector<Fd>> Cgroup::open_call(std::uint64_t call, std::uint64_t memory) {
+  std::vector<Fd> opened;
   const Folder* folder = limited_[Controller::memory];
-  if (folder == nullptr) return Fd();
-  const Fd child = TRY(make_child(folder->fd, name_of_call(call)));
+  if (folder == nullptr) return opened;
+  Fd child = TRY(make_child(folder->fd, name_of_call(call)));
   TRY(limit_memory(child, folder->unified, memory));
-  return open_at(child.get(), folder->unified ? "cgroup.procs" : "tasks", O_WRONLY);
+  Fd door = TRY(open_at(child.get(), folder->unified ? "cgroup.procs" : "tasks", O_WRONLY));
+  opened.push_back(std::move(door));
+  opened.push_back(std::move(child));
+  return opened;
 }
 
-Usage Cgroup::close_call(std::uint64_t call) {
+Usage usage_of_call(const Fd& folder) {
   Usage usage;
+  if (folder) read_memory_usage(folder, faccessat(folder.get(), "tasks", F_OK, 0) != 0, usage);
+  return usage;
+}
+
+void Cgroup::close_call(std::uint64_t call) {
   const Folder* folder = limited_[Controller::memory];
-  if (folder == nullptr) return usage;
+  if (folder == nullptr) return;
   if (const auto child = open_at(folder->fd.get(), name_of_call(call), O_PATH | O_DIRECTORY)) {
-    read_memory_usage(*child, folder->unified, usage);
-    calls_killed_ += usage.hits[Controller::memory];
+    calls_killed_ += usage_of_call(*child).hits[Controller::memory];
     closed_calls_.insert(call);
   }
   std::erase_if(closed_calls_, [&](std::uint64_t closed) {
     return unlinkat(folder->fd.get(), name_of_call(closed).c_str(), AT_REMOVEDIR) == 0;
   });
-  return usage;
 }
 
 void remove_stale_cgroups(const CgroupPlace& home) {

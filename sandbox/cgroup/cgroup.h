@@ -29,10 +29,11 @@ class Cgroup {
 
   // Before anything is admitted. Each call then gets a cgroup beneath the one that limits memory.
   [[nodiscard]] Result<> make_room_for_calls();
-  // Returns the file to which the call's process must write "0", or nothing if memory has no cgroup.
-  [[nodiscard]] Result<Fd> open_call(std::uint64_t call, std::uint64_t memory);
+  // Returns the file to which the call's process must write "0", and the folder. Or nothing, if memory has no
+  // cgroup.
+  [[nodiscard]] Result<std::vector<Fd>> open_call(std::uint64_t call, std::uint64_t memory);
   // Its cgroup stays for as long as something runs in it.
-  [[nodiscard]] Usage close_call(std::uint64_t call);
+  void close_call(std::uint64_t call);
 
  private:
   struct Folder {
@@ -50,6 +51,8 @@ class Cgroup {
   std::set<std::uint64_t> closed_calls_;  // Whose cgroups are still in use.
   std::uint64_t calls_killed_ = 0;        // For memory. v2 also counts these against the run.
 };
+
+[[nodiscard]] Usage usage_of_call(const Fd& folder);
 
 // Removes the cgroups that a killed licol left in this home.
 void remove_stale_cgroups(const CgroupPlace& home);

@@ -88,10 +88,13 @@ class Keeper {
   }
 
   Result<> serve_call(const Request& request) {
-    if (request.kind == Kind::close_call) return supervisor_.send(Ended{cgroup_.close_call(request.number)});
-    const auto door = cgroup_.open_call(request.number, request.limits[Controller::memory]);
-    if (!door) return supervisor_.send(Prepared{.failure = MessageText(door.error().message)});
-    return supervisor_.send(Prepared{}, *door ? std::vector{door->get()} : std::vector<int>{});
+    if (request.kind == Kind::close_call) {
+      cgroup_.close_call(request.number);
+      return {};
+    }
+    const auto opened = cgroup_.open_call(request.number, request.limits[Controller::memory]);
+    if (!opened) return supervisor_.send(Prepared{.failure = MessageText(opened.error().message)});
+    return supervisor_.send(Prepared{}, numbers_of(*opened));
   }
 
   void kill_jails() const {

@@ -104,18 +104,16 @@ Result<> KeeperLink::seal() {
   return {};
 }
 
-Result<Fd> KeeperLink::open_call(std::uint64_t call, std::uint64_t memory) {
+Result<std::pair<Fd, Fd>> KeeperLink::open_call(std::uint64_t call, std::uint64_t memory) {
   const std::scoped_lock lock(calls_mutex_);
   ask(Request{Request::Kind::open_call, {{memory}}, call});
   Received<Prepared> answer = TRY(prepared());
-  return answer.fds.empty() ? Fd() : std::move(answer.fds[0]);
+  answer.fds.resize(2);
+  return std::pair(std::move(answer.fds[0]), std::move(answer.fds[1]));
 }
 
-sandbox::Usage KeeperLink::close_call(std::uint64_t call) {
-  const std::scoped_lock lock(calls_mutex_);
+void KeeperLink::close_call(std::uint64_t call) const {
   ask(Request{.kind = Request::Kind::close_call, .number = call});
-  const auto answer = channel_.receive<Ended>();
-  return answer ? answer->message.usage : sandbox::Usage{};
 }
 
 void KeeperLink::kill_relay() const {

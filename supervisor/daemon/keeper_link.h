@@ -38,9 +38,9 @@ class KeeperLink {
   void guard_mounts(std::size_t jail, std::span<const Fd> mounts) const;
   // Before any command starts.
   [[nodiscard]] Result<> seal();
-  // For any thread. The first returns the door of the call's cgroup, if it has one.
-  [[nodiscard]] Result<Fd> open_call(std::uint64_t call, std::uint64_t memory);
-  [[nodiscard]] sandbox::Usage close_call(std::uint64_t call);
+  // For any thread. The first returns the door and the folder of the call's cgroup, which may be empty.
+  [[nodiscard]] Result<std::pair<Fd, Fd>> open_call(std::uint64_t call, std::uint64_t memory);
+  void close_call(std::uint64_t call) const;
 
   [[nodiscard]] Result<sandbox::Usage> end_jail() const;
 

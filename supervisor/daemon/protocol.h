@@ -21,8 +21,8 @@ struct Request {
     seal,          // Before anything runs. licold gives up what it needed only for the start.
     end_jail,      // Ends them all.
     // Between the last two, if there are several jails, each with the call's `number`.
-    open_call,   // With its limit on memory. Answered by Prepared, with the door of its cgroup if it has one.
-    close_call,  // Answered by Ended.
+    open_call,  // With its limit on memory. Answered by Prepared, with any cgroup's door and folder.
+    close_call,
   };
   Kind kind = Kind::start_jail;
   sandbox::Limits limits;

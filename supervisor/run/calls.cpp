@@ -2,7 +2,9 @@
 
 #include <poll.h>
 
+#include "sandbox/cgroup/cgroup.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
 #include "supervisor/host/lineage.h"
 #include "supervisor/run/ending.h"
 #include "supervisor/run/limits.h"
@@ -47,17 +49,20 @@ policy::Setting<std::uint64_t> Calls::memory_limit() const {
   return limit;
 }
 
+Result<Calls::Standby> Calls::fork_standby(std::uint64_t number) {
+  auto [door, cgroup] = TRY(keeper_.open_call(number, memory_limit().value));
+  Channel channel = TRY(jail_.stand_by(number, door));
+  auto first = channel.receive<sandbox::Report>();
+  if (!first) return fail("its jail has ended");
+  if (first->fds.empty()) return fail("{}", first->message.text.str());
+  const pid_t session = number_of(first->fds.front());
+  return Standby{number, std::move(channel), std::move(cgroup), std::move(first->fds.front()), session};
+}
+
 Result<Calls::Standby> Calls::make_standby() {
   const std::uint64_t number = ++calls_so_far;
-  auto made = keeper_.open_call(number, memory_limit().value)
-                  .and_then([&](const Fd& door) { return jail_.stand_by(number, door); })
-                  .and_then([&](Channel channel) -> Result<Standby> {
-                    const auto first = channel.receive<sandbox::Report>();
-                    if (!first) return fail("its jail has ended");
-                    if (first->fds.empty()) return fail("{}", first->message.text.str());
-                    return Standby{number, std::move(channel), number_of(first->fds.front())};
-                  });
-  if (!made) std::ignore = keeper_.close_call(number);
+  auto made = fork_standby(number);
+  if (!made) keeper_.close_call(number);
   return made;
 }
 
@@ -71,7 +76,7 @@ Result<Calls::Standby> Calls::take_standby() {
   const std::scoped_lock lock(mutex_);
   std::optional<Standby> ready = std::exchange(ready_, std::nullopt);
   if (ready && !has_news(ready->channel)) return std::move(*ready);
-  if (ready) std::ignore = keeper_.close_call(ready->number);  // An earlier command has killed it.
+  if (ready) keeper_.close_call(ready->number);  // An earlier command has killed it.
   return make_standby();
 }
 
@@ -81,7 +86,7 @@ Result<journal::Ending> Calls::attend(const Standby& standby, Call call, Patron&
       sandbox::Launch{call.terminal},
       std::array{spec.get(), call.streams.at(0).get(), call.streams.at(1).get(), call.streams.at(2).get()}));
   call.streams.clear();
-  jail_.signal_call(standby.number, SIGCONT);  // An earlier command may have stopped all that it could.
+  send_signal(standby.process, SIGCONT);  // An earlier command may have stopped all that it could.
 
   const auto& limit = whose_ == Of::tools ? staff_.policy.limits.tool_time : std::nullopt;
   Clock::duration spent{};
@@ -116,7 +121,7 @@ Result<journal::Ending> Calls::attend(const Standby& standby, Call call, Patron&
 journal::Ending Calls::run(Call call, Patron& patron) {
   const auto began = Clock::now();
   const auto standby = take_standby();
-  const std::uint64_t step = staff_.roster->begin_call(call.start, standby ? standby->process : 0);
+  const std::uint64_t step = staff_.roster->begin_call(call.start, standby ? standby->session : 0);
   const auto denial =
       staff_.usher.clear_typed(call.typed, step, call.spec.folder, patron.process(),
                                [](const std::atomic<bool>& is_answered) { is_answered.wait(false); });
@@ -137,7 +142,7 @@ journal::Ending Calls::run(Call call, Patron& patron) {
                                         kExitRefused,
                                         {"the command did not run to its end: " + attended.error().message}};
   }
-  const sandbox::Usage usage = standby ? keeper_.close_call(standby->number) : sandbox::Usage{};
+  const sandbox::Usage usage = standby ? sandbox::usage_of_call(standby->cgroup) : sandbox::Usage{};
   ending.peak_memory = std::max(ending.peak_memory, usage.peak[Controller::memory]);
   if (const std::uint64_t kills = usage.hits[Controller::memory]; kills > 0)
     ending.notes.push_back("the command ran out of memory: " +
@@ -145,6 +150,7 @@ journal::Ending Calls::run(Call call, Patron& patron) {
   ending.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began).count();
   staff_.roster->end_call(step, ending, [&] { patron.tell(ending); });
   staff_.usher.end_step(step);
+  if (standby) keeper_.close_call(standby->number);
   return ending;
 }
 

@@ -44,10 +44,13 @@ class Calls {
   struct Standby {
     std::uint64_t number = 0;
     Channel channel;
-    pid_t process = 0;
+    Fd cgroup;
+    Fd process;  // A pidfd.
+    pid_t session = 0;
   };
 
   [[nodiscard]] Result<Standby> make_standby();
+  [[nodiscard]] Result<Standby> fork_standby(std::uint64_t number);
   [[nodiscard]] Result<Standby> take_standby();
   [[nodiscard]] Result<journal::Ending> attend(const Standby& standby, Call call, Patron& patron);
   [[nodiscard]] policy::Setting<std::uint64_t> memory_limit() const;

@@ -47,6 +47,9 @@ class Shim final : public Patron {
     for (const std::string& note : ending.notes) text += "licol: " + printable(note) + '\n';
     std::ignore = channel_.send(ShimReply{
         ShimReply::Kind::ended, ending.signal != 0 ? -ending.signal : ending.exit_code, MessageText(text)});
+    // What is left to do would take the processor that the shim needs to exit.
+    pollfd gone{fd(), POLLRDHUP, 0};
+    poll(&gone, 1, 1);
   }
 
  private:
