@@ -40,19 +40,21 @@ Setting<std::string> rule_for(const Setting<std::string>& key_host) {
   return {fmt::format("{}:{}", rule.host, rule.port), key_host.origin};
 }
 
-// Returns whether there is such a key. A credential of that name says where it is.
+// Returns whether there is a key for that host. A credential of this name goes only where it says.
 bool take_key(Policy& policy, const Context& context, const std::string& name,
               const Setting<std::string>& host) {
-  Credential credential{.variable = name, .origin = host.origin};
-  if (auto named = policy.credentials.extract(name)) {
-    credential = std::move(named.mapped());
-  } else if (const std::string value = host_value(context, name); value.size() < kShortestSecretKey) {
-    if (!value.empty()) policy.agent.plain_keys[name] = value;
-    return !value.empty();
+  if (const auto named = policy.credentials.find(name); named != policy.credentials.end()) {
+    return std::ranges::any_of(named->second.hosts, [&](const auto& own) {
+      return parse_key_host(own)->rule.covers(parse_key_host(host)->rule);
+    });
   }
-  credential.hosts = {host};
-  policy.agent.credentials[name] = std::move(credential);
-  return true;
+  const std::string value = host_value(context, name);
+  if (value.size() >= kShortestSecretKey) {
+    policy.agent.credentials[name] = {.variable = name, .hosts = {host}, .origin = host.origin};
+  } else if (!value.empty()) {
+    policy.agent.plain_keys[name] = value;
+  }
+  return !value.empty();
 }
 
 void take_keys_for_base_url(Policy& policy, const Context& context, const Setting<std::string>& url) {

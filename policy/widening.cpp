@@ -17,7 +17,7 @@ using Strings = std::vector<Setting<std::string>>;
 using Lists = std::vector<NameList>;
 using Values = std::map<std::string, Setting<std::string>>;
 
-// Paths, variables, hosts and ports.
+// Paths, variables, hosts and ports. Also checks, which run unasked and can turn a failure into a pass.
 void take(const Key& key, Strings& strings, const Strings& /*in_force*/, Entries& entries) {
   for (const auto& string : strings)
     entries.insert(fmt::format("{} = {}", key.dotted(), quote(string.value)));
@@ -25,9 +25,6 @@ void take(const Key& key, Strings& strings, const Strings& /*in_force*/, Entries
 }
 
 void take(const RefuseKey& /*key*/, Strings& /*rules*/, const Strings& /*in_force*/, Entries& /*entries*/) {}
-
-// A check runs in a jail, under the command rules.
-void take(const ChecksKey& /*key*/, Strings& /*checks*/, const Strings& /*in_force*/, Entries& /*entries*/) {}
 
 void take(const HarnessKey& /*key*/, HarnessTable& table, const HarnessTable& /*in_force*/,
           Entries& entries) {

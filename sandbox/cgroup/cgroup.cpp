@@ -66,7 +66,9 @@ void read_memory_usage(const Fd& folder, bool unified, Usage& usage) {
 void remove_with_children(const Fd& parent, const std::string& name, const Fd& folder) {
   if (unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR) == 0) return;
   for (const FolderEntry& entry : list_folder(folder.get()).value_or(std::vector<FolderEntry>{})) {
-    if (entry.type == S_IFDIR) unlinkat(folder.get(), entry.name.c_str(), AT_REMOVEDIR);
+    if (entry.type != S_IFDIR) continue;
+    if (const auto child = open_at(folder.get(), entry.name, O_RDONLY | O_DIRECTORY))
+      remove_with_children(folder, entry.name, *child);
   }
   unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
 }
@@ -157,12 +159,20 @@ Result<> Cgroup::make_room_for_calls() {
   return write_control(folder->fd.get(), "cgroup.subtree_control", "+memory");
 }
 
-Result<std::vector<Fd>> Cgroup::open_call(std::uint64_t call, std::uint64_t memory) {
+Result<std::vector<Fd>> Cgroup::open_call(std::uint64_t call, CallMemory memory) {
   std::vector<Fd> opened;
   const Folder* folder = limited_[Controller::memory];
   if (folder == nullptr) return opened;
-  Fd child = TRY(make_child(folder->fd, name_of_call(call)));
-  TRY(limit_memory(child, folder->unified, memory));
+  if (!commons_.contains(memory.common)) {
+    Fd made = TRY(make_child(folder->fd, fmt::format("calls-{}", memory.common)));
+    TRY(limit_memory(made, folder->unified, memory.common));
+    if (folder->unified) TRY(write_control(made.get(), "cgroup.subtree_control", "+memory"));
+    commons_[memory.common] = std::move(made);
+  }
+  const Fd& common = commons_.at(memory.common);
+  Fd child = TRY(make_child(common, name_of_call(call)));
+  common_of_call_[call] = &common;
+  TRY(limit_memory(child, folder->unified, memory.own));
   Fd door = TRY(open_at(child.get(), folder->unified ? "cgroup.procs" : "tasks", O_WRONLY));
   opened.push_back(std::move(door));
   opened.push_back(std::move(child));
@@ -176,14 +186,13 @@ Usage usage_of_call(const Fd& folder) {
 }
 
 void Cgroup::close_call(std::uint64_t call) {
-  const Folder* folder = limited_[Controller::memory];
-  if (folder == nullptr) return;
-  if (const auto child = open_at(folder->fd.get(), name_of_call(call), O_PATH | O_DIRECTORY)) {
+  if (!common_of_call_.contains(call)) return;
+  if (const auto child = open_at(common_of_call_.at(call)->get(), name_of_call(call), O_PATH | O_DIRECTORY))
     calls_killed_ += usage_of_call(*child).hits[Controller::memory];
-    closed_calls_.insert(call);
-  }
+  closed_calls_.insert(call);
   std::erase_if(closed_calls_, [&](std::uint64_t closed) {
-    return unlinkat(folder->fd.get(), name_of_call(closed).c_str(), AT_REMOVEDIR) == 0;
+    return unlinkat(common_of_call_.at(closed)->get(), name_of_call(closed).c_str(), AT_REMOVEDIR) == 0 &&
+           common_of_call_.erase(closed) == 1;
   });
 }
 

@@ -31,7 +31,7 @@ class Cgroup {
   [[nodiscard]] Result<> make_room_for_calls();
   // Returns the file to which the call's process must write "0", and the folder. Or nothing, if memory has no
   // cgroup.
-  [[nodiscard]] Result<std::vector<Fd>> open_call(std::uint64_t call, std::uint64_t memory);
+  [[nodiscard]] Result<std::vector<Fd>> open_call(std::uint64_t call, CallMemory memory);
   // Its cgroup stays for as long as something runs in it.
   void close_call(std::uint64_t call);
 
@@ -47,7 +47,9 @@ class Cgroup {
 
   std::map<std::string, Folder> folders_;  // By the home that each is in.
   PerController<const Folder*> limited_;
-  Fd leaf_;                               // On v2, where the inits are if there are calls.
+  Fd leaf_;                              // On v2, where the inits are if there are calls.
+  std::map<std::uint64_t, Fd> commons_;  // By their limit.
+  std::map<std::uint64_t, const Fd*> common_of_call_;
   std::set<std::uint64_t> closed_calls_;  // Whose cgroups are still in use.
   std::uint64_t calls_killed_ = 0;        // For memory. v2 also counts these against the run.
 };

@@ -28,6 +28,12 @@ constexpr std::uint64_t kCpuPeriodMicroseconds = 100'000;
 // Bytes, tasks, and microseconds of CPU time in each period. Zero sets no limit.
 using Limits = PerController<std::uint64_t>;
 
+// In bytes. Calls that have the same `common` share it.
+struct CallMemory {
+  std::uint64_t own = 0;
+  std::uint64_t common = 0;
+};
+
 struct Usage {
   // Processes killed for memory, forks refused, and periods in which the jail was throttled.
   PerController<std::uint64_t> hits;

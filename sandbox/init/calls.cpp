@@ -100,7 +100,8 @@ class CallServer {
     for (const auto& [leader, call] : calls_) {
       if (call.number != order.call) continue;
       if (order.kind == Order::Kind::kill_call) kill_with_offspring(leader, call.has_cgroup);
-      if (order.kind == Order::Kind::signal_call) kill(-leader, order.signal);
+      if (order.kind == Order::Kind::signal_call && kill(-leader, order.signal) != 0)
+        kill(leader, order.signal);
     }
     return {};
   }

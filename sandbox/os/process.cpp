@@ -88,6 +88,14 @@ void move_away(pthread_t thread) {
   leave_this_processor([&](const cpu_set_t& set) { pthread_setaffinity_np(thread, sizeof set, &set); });
 }
 
+rlim_t raise_descriptor_limit() {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+  return descriptors.rlim_cur;
+}
+
 Fd hold_process(pid_t process) {
   return Fd(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <functional>
@@ -33,6 +34,9 @@ void become_helper(int program, int channel, char* const* arguments);
 // off the caller's processor, and leave it free to run anywhere. It must start no task of its own meanwhile.
 void move_away(pid_t process);
 void move_away(pthread_t thread);
+
+// As far as this process may. Returns the limit. Its later children inherit that.
+rlim_t raise_descriptor_limit();
 
 // A pidfd, or nothing if the process is gone. Only its parent knows that the number still names the same one.
 [[nodiscard]] Fd hold_process(pid_t process);

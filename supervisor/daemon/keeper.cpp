@@ -92,7 +92,7 @@ class Keeper {
       cgroup_.close_call(request.number);
       return {};
     }
-    const auto opened = cgroup_.open_call(request.number, request.limits[Controller::memory]);
+    const auto opened = cgroup_.open_call(request.number, request.memory);
     if (!opened) return supervisor_.send(Prepared{.failure = MessageText(opened.error().message)});
     return supervisor_.send(Prepared{}, numbers_of(*opened));
   }

@@ -104,9 +104,9 @@ Result<> KeeperLink::seal() {
   return {};
 }
 
-Result<std::pair<Fd, Fd>> KeeperLink::open_call(std::uint64_t call, std::uint64_t memory) {
+Result<std::pair<Fd, Fd>> KeeperLink::open_call(std::uint64_t call, sandbox::CallMemory memory) {
   const std::scoped_lock lock(calls_mutex_);
-  ask(Request{Request::Kind::open_call, {{memory}}, call});
+  ask(Request{Request::Kind::open_call, {}, call, memory});
   Received<Prepared> answer = TRY(prepared());
   answer.fds.resize(2);
   return std::pair(std::move(answer.fds[0]), std::move(answer.fds[1]));

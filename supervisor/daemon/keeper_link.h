@@ -39,7 +39,7 @@ class KeeperLink {
   // Before any command starts.
   [[nodiscard]] Result<> seal();
   // For any thread. The first returns the door and the folder of the call's cgroup, which may be empty.
-  [[nodiscard]] Result<std::pair<Fd, Fd>> open_call(std::uint64_t call, std::uint64_t memory);
+  [[nodiscard]] Result<std::pair<Fd, Fd>> open_call(std::uint64_t call, sandbox::CallMemory memory);
   void close_call(std::uint64_t call) const;
 
   [[nodiscard]] Result<sandbox::Usage> end_jail() const;

@@ -21,12 +21,13 @@ struct Request {
     seal,          // Before anything runs. licold gives up what it needed only for the start.
     end_jail,      // Ends them all.
     // Between the last two, if there are several jails, each with the call's `number`.
-    open_call,  // With its limit on memory. Answered by Prepared, with any cgroup's door and folder.
+    open_call,  // With its `memory`. Answered by Prepared, with any cgroup's door and folder.
     close_call,
   };
   Kind kind = Kind::start_jail;
   sandbox::Limits limits;
   std::uint64_t number = 0;
+  sandbox::CallMemory memory;
 };
 
 // The answer to start_jail and limit_jail together, so that the supervisor need not wait in between. Carries

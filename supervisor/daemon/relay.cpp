@@ -91,11 +91,7 @@ Result<> confine_relay(std::vector<int> kept) {
   sigset_t all;
   sigfillset(&all);
   TRY(sys(sigprocmask(SIG_BLOCK, &all, nullptr), "block signals"));
-  // Each open that waits takes a descriptor.
-  rlimit descriptors{};
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &descriptors);
+  raise_descriptor_limit();  // Each open that waits takes one.
   TRY(close_all_but(std::move(kept)));
   TRY(sandbox::drop_privileges());
   return sandbox::load_own_filter(sandbox::relay_program());

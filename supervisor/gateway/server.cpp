@@ -12,6 +12,7 @@
 #include <boost/asio/redirect_error.hpp>
 #include <list>
 
+#include "sandbox/os/process.h"
 #include "supervisor/gateway/names.h"
 #include "supervisor/gateway/outbound.h"
 #include "supervisor/gateway/wire/dns.h"
@@ -26,11 +27,7 @@ constexpr int kPacketsPerTurn = 512;
 constexpr std::chrono::milliseconds kLastBytesPatience{500};
 
 std::size_t most_connections() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  return std::min<std::size_t>(kMostConnections, files.rlim_cur / kDescriptorsPerConnection);
+  return std::min<std::size_t>(kMostConnections, raise_descriptor_limit() / kDescriptorsPerConnection);
 }
 
 class Server {

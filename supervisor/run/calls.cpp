@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "policy/units.h"
 #include "sandbox/cgroup/cgroup.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
@@ -17,13 +18,14 @@ using Clock = std::chrono::steady_clock;
 using sandbox::Controller;
 
 constexpr int kToolClockTickMs = 20;
+constexpr int kMostTicksToStandBy = 250;
 constexpr std::uint64_t kMostMemoryKeptForHarness = 1 << 30;
 
 std::atomic<std::uint64_t> calls_so_far = 0;
 
-bool has_news(const Channel& channel) {
+bool has_news(const Channel& channel, int patience_ms = 0) {
   pollfd news{channel.fd(), POLLIN, 0};
-  return poll(&news, 1, 0) == 1;
+  return poll(&news, 1, patience_ms) == 1;
 }
 
 journal::Ending ending_of_call(const sandbox::Report& report) {
@@ -39,19 +41,36 @@ journal::Ending ending_of_call(const sandbox::Report& report) {
 
 }  // namespace
 
-// Without a limit of its own, a call stops short of the run's, so that it dies before the harness could.
-policy::Setting<std::uint64_t> Calls::memory_limit() const {
-  const policy::Limits& limits = staff_.policy.limits;
-  auto limit = limits.memory.value_or(policy::Setting<std::uint64_t>{});
-  if (whose_ == Of::checks) return limit;
-  if (limits.tool_memory && limits.tool_memory->value <= limit.value) return *limits.tool_memory;
-  limit.value -= std::min(limit.value / 4, kMostMemoryKeptForHarness);
+// The tools together stop short of the run's limit, so that one of them dies before the harness could.
+policy::Setting<std::uint64_t> Calls::common_memory_limit() const {
+  auto limit = staff_.policy.limits.memory.value_or(policy::Setting<std::uint64_t>{});
+  if (whose_ == Of::tools) limit.value -= std::min(limit.value / 4, kMostMemoryKeptForHarness);
   return limit;
 }
 
+policy::Setting<std::uint64_t> Calls::memory_limit() const {
+  const auto& own = staff_.policy.limits.tool_memory;
+  return whose_ == Of::tools && own && own->value < common_memory_limit().value ? *own
+                                                                                : common_memory_limit();
+}
+
+std::string Calls::describe_kills(const sandbox::Usage& usage) const {
+  const std::uint64_t peak = usage.peak[Controller::memory];
+  if (peak >= memory_limit().value / 10 * 9)
+    return describe_memory(memory_limit(), usage.hits[Controller::memory], peak);
+  return fmt::format("at {}, beside all else that runs; commands have {} together", policy::format_size(peak),
+                     policy::format_size(common_memory_limit().value));
+}
+
 Result<Calls::Standby> Calls::fork_standby(std::uint64_t number) {
-  auto [door, cgroup] = TRY(keeper_.open_call(number, memory_limit().value));
+  auto [door, cgroup] = TRY(keeper_.open_call(number, {memory_limit().value, common_memory_limit().value}));
   Channel channel = TRY(jail_.stand_by(number, door));
+  for (int tick = 0; !has_news(channel, kToolClockTickMs); ++tick) {
+    jail_.signal_call(number, SIGCONT);
+    if (tick < kMostTicksToStandBy) continue;
+    jail_.kill_call(number);
+    return fail("another command keeps stopping its process");
+  }
   auto first = channel.receive<sandbox::Report>();
   if (!first) return fail("its jail has ended");
   if (first->fds.empty()) return fail("{}", first->message.text.str());
@@ -144,9 +163,8 @@ journal::Ending Calls::run(Call call, Patron& patron) {
   }
   const sandbox::Usage usage = standby ? sandbox::usage_of_call(standby->cgroup) : sandbox::Usage{};
   ending.peak_memory = std::max(ending.peak_memory, usage.peak[Controller::memory]);
-  if (const std::uint64_t kills = usage.hits[Controller::memory]; kills > 0)
-    ending.notes.push_back("the command ran out of memory: " +
-                           describe_memory(memory_limit(), kills, usage.peak[Controller::memory]));
+  if (usage.hits[Controller::memory] > 0)
+    ending.notes.push_back("the command ran out of memory: " + describe_kills(usage));
   ending.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began).count();
   staff_.roster->end_call(step, ending, [&] { patron.tell(ending); });
   staff_.usher.end_step(step);

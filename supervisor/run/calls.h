@@ -54,6 +54,8 @@ class Calls {
   [[nodiscard]] Result<Standby> take_standby();
   [[nodiscard]] Result<journal::Ending> attend(const Standby& standby, Call call, Patron& patron);
   [[nodiscard]] policy::Setting<std::uint64_t> memory_limit() const;
+  [[nodiscard]] policy::Setting<std::uint64_t> common_memory_limit() const;
+  [[nodiscard]] std::string describe_kills(const sandbox::Usage& usage) const;
 
   const sandbox::Jail& jail_;
   daemon::KeeperLink& keeper_;

@@ -131,6 +131,7 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
 
   const network::Keys keys = TRY(network::load_keys(policy.credentials, session.variables));
   Variables variables = variables_inside(policy, session, keys);
+  for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, keys);
   std::optional<wrap::Wrapping> wrapping;
   if (cells.tools) wrapping = TRY(wrap::Wrapping::prepare(harness, policy, context, session, variables));
   const view::Plan plan =

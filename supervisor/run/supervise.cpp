@@ -128,6 +128,7 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
   const sandbox::JailRoot& root = watched.front().root;
   TRY(seal(cells, run.keeper, plan));
   hire_roster_and_clerks(cells, staff);
+  if (cells.tools) raise_descriptor_limit();  // Only now, or the jails would inherit it.
 
   std::string abort_reason;
   std::once_flag aborted;

@@ -5,6 +5,8 @@
 namespace licol::undo {
 namespace {
 
+constexpr int kMostTakings = 2;
+
 thread_local Recorder* current_recorder = nullptr;
 
 Result<> act_with(Recorder& recorder, const Ledger::Act& act) {
@@ -46,6 +48,8 @@ Result<> Ledger::change(StepNumber step, std::initializer_list<std::string_view>
   }
   const std::scoped_lock alone(mutex_);
   for (const StepNumber other : in_the_way(step, paths)) {
+    if (++takings_[{step, other}] > kMostTakings && in_the_way(other, paths).empty())
+      return act_with(open(other), act);
     for (const auto& [held, status] : seal(other)) {
       const auto covers_it = [&held = held](std::string_view path) {
         return !path.empty() && is_within(held, path);
@@ -74,7 +78,15 @@ std::vector<std::pair<std::string, Status>> Ledger::seal(StepNumber step) {
 void Ledger::seal_step(StepNumber step) {
   const std::scoped_lock turn(turnstile_);
   const std::scoped_lock alone(mutex_);
-  for (const auto& [held, status] : seal(step)) keep_watching(step, held, status);
+  // Each open part takes a descriptor.
+  std::vector<StepNumber> due{step};
+  for (auto& [other, recorder] : open_) {
+    if (ended_.contains(other) && recorder.held_files().empty()) due.push_back(other);
+  }
+  ended_.insert(step);
+  for (const StepNumber ended : due) {
+    for (const auto& [held, status] : seal(ended)) keep_watching(ended, held, status);
+  }
 }
 
 void Ledger::seal_all() {

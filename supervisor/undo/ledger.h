@@ -1,7 +1,8 @@
 // Keeps each step's changes apart, also while steps overlap.
 //
 // A step has at most one recorder open, and no two open ones have a path in common. Before a step takes a
-// path that another has, that one's part is sealed.
+// path that another has, that one's part is sealed. Each turn costs a copy, so two that keep taking turns
+// leave the path with whichever has it.
 #pragma once
 
 #include <shared_mutex>
@@ -46,6 +47,8 @@ class Ledger {
   std::mutex turnstile_;  // Keeps a stream of changes from starving whoever seals.
   std::shared_mutex mutex_;
   std::map<StepNumber, Recorder> open_;
+  std::set<StepNumber> ended_;
+  std::map<std::pair<StepNumber, StepNumber>, int> takings_;  // How often the first has sealed the second.
   std::uint64_t parts_ = 0;
   std::mutex links_mutex_;
   std::map<Inode, StepNumber> linked_by_;

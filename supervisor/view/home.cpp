@@ -73,10 +73,10 @@ Result<> force_link(const Fd& home, const std::string& relative, const std::stri
   return fail_with(errno, "link {} into the jail's home", relative);
 }
 
-Result<> force_file(const Fd& home, const std::string& relative, const Fd& source) {
+Result<> force_file(const Fd& home, const std::string& relative, std::string_view contents) {
   const Fd folder = TRY(clear_place(home, relative));
   return replace_file(folder.get(), name_of(relative), 0600,
-                      [&](const Fd& copy) { return copy_contents(source, copy); });
+                      [&](const Fd& copy) { return write_all(copy.get(), contents); });
 }
 
 void add_fresh_home(Layout& layout, const Account& account, const std::vector<std::string>& installations) {

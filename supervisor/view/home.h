@@ -20,7 +20,7 @@ void add_fresh_home(Layout& layout, const Account& account, const std::vector<st
 // Earlier jails wrote a home, so none of these follows a link. What is in the way goes.
 [[nodiscard]] Result<Fd> force_folder(const Fd& home, const std::string& relative);
 [[nodiscard]] Result<> force_link(const Fd& home, const std::string& relative, const std::string& target);
-[[nodiscard]] Result<> force_file(const Fd& home, const std::string& relative, const Fd& source);
+[[nodiscard]] Result<> force_file(const Fd& home, const std::string& relative, std::string_view contents);
 
 // Gives git the user's name, email and ignore list, and has it ignore the masks, which it could not read.
 void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings);

@@ -8,6 +8,7 @@
 #include "sandbox/os/text.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/host/resolve.h"
 
 namespace licol::wrap {
 namespace {
@@ -25,18 +26,22 @@ class SettingsLister {
   void add(const fs::path& path) {
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
-    if (is_too_much() || !fs::exists(status)) return;
-    ++visited_;
+    if (is_too_much()) return;
+    // In a jail, a link may lead to something although it does not here.
+    const std::vector<Link> links = resolve_as_far_as_possible(path).links;
+    for (const Link& link : links)
+      entries_.insert(fmt::format("{}, a link to {}", shown(link.path), policy::quote(link.target)));
+    if (!links.empty() || status.type() != fs::file_type::not_found) ++visited_;
+    if (status.type() == fs::file_type::not_found) return;
     if (fs::is_directory(status)) {
       for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
            entry.increment(error))
         add(entry->path());
-      return;
+      if (!error) return;
     }
     const auto contents = read_file(AT_FDCWD, path, kMostSettingsBytes - bytes_);
     bytes_ = failed_with(contents, EFBIG) ? kMostSettingsBytes : bytes_ + contents.value_or("").size();
-    entries_.insert(fmt::format("{}, with SHA-256 {}", policy::quote(relative_to(path.string(), workspace_)),
-                                sha256_of(contents.value_or(""))));
+    entries_.insert(fmt::format("{}, with SHA-256 {}", shown(path), sha256_of(contents.value_or(""))));
   }
 
   [[nodiscard]] bool is_too_much() const {
@@ -45,6 +50,10 @@ class SettingsLister {
   [[nodiscard]] const std::set<std::string>& entries() const { return entries_; }
 
  private:
+  [[nodiscard]] std::string shown(const std::string& path) const {
+    return policy::quote(is_within(path, workspace_) ? relative_to(path, workspace_) : path);
+  }
+
   const std::string& workspace_;
   std::set<std::string> entries_;
   std::size_t visited_ = 0;

@@ -9,6 +9,9 @@
 namespace licol::wrap {
 namespace {
 
+constexpr std::size_t kLargestSetupFile = 256 << 20;
+constexpr std::string_view kCopiedFolder = ".licol-copied";  // Has an empty file for each copy.
+
 std::vector<FolderEntry> entries_of(const std::string& folder) {
   return open_at(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY)
       .and_then([](const Fd& opened) { return list_folder(opened.get()); })
@@ -48,6 +51,17 @@ std::optional<Resolved> find_usable(const policy::Policy& policy, const std::str
   return std::move(*found);
 }
 
+// Skills are often links into a repository of them. Any other link may be a stranger's, or an earlier jail's.
+bool is_skill(const Resolved& target) {
+  return target.type == S_IFDIR && exists(join(target.path, "SKILL.md"));
+}
+
+void remove_in(const Fd& home, const std::string& relative) {
+  if (const auto folder =
+          open_without_links(home.get(), '.' + parent_of('/' + relative), O_PATH | O_DIRECTORY))
+    unlinkat(folder->get(), name_of(relative).c_str(), 0);
+}
+
 }  // namespace
 
 Setup::Setup(policy::Policy& policy, const std::string& users_home) {
@@ -59,23 +73,25 @@ Setup::Setup(policy::Policy& policy, const std::string& users_home) {
           find_usable(policy, join(users_home, relative), users_home, origin);
       if (!found) continue;
       const bool is_folder = found->type == S_IFDIR;
+      const bool is_inner_link =
+          !contains(harness.list(key), relative) && read_link(AT_FDCWD, join(users_home, relative));
+      if (is_inner_link && !is_skill(*found)) continue;
       if (!is_folder && judge_path(policy, {found->path, "/"}).guard == policy::Guard::secret) continue;
       items_.push_back({relative, found->path, is_folder, key == "seed"});
       if (!is_folder) continue;
       policy.files.read.push_back({found->path, origin});
-      // Skills are often links into a repository of them.
       for (const FolderEntry& entry : entries_of(found->path)) {
         const auto linked = entry.type == S_IFLNK
                                 ? find_usable(policy, join(found->path, entry.name), users_home, origin)
                                 : std::nullopt;
-        if (linked) policy.files.read.push_back({linked->path, origin});
+        if (linked && is_skill(*linked)) policy.files.read.push_back({linked->path, origin});
       }
     }
   }
 }
 
-Result<> Setup::furnish(const policy::Harness& harness, const std::string& harness_home,
-                        const std::string& tools_home, view::Layout& tools_layout) const {
+Result<> Setup::link_folders(const policy::Harness& harness, const std::string& harness_home,
+                             const std::string& tools_home, view::Layout& tools_layout) const {
   const Fd own = TRY(open_without_links(AT_FDCWD, harness_home, O_PATH | O_DIRECTORY));
   const Fd tools = TRY(open_without_links(AT_FDCWD, tools_home, O_PATH | O_DIRECTORY));
   const std::vector<std::string> shown = harness.list("shown");
@@ -90,14 +106,33 @@ Result<> Setup::furnish(const policy::Harness& harness, const std::string& harne
       TRY(view::force_link(*home, relative, join(kSharedFolder, relative)));
   }
   for (const Item& item : items_) {
-    if (item.is_folder) {
-      TRY(view::force_link(own, item.relative, item.real));
-      const auto holds_it = [&](const std::string& folder) { return is_within(item.relative, folder); };
-      if (std::ranges::none_of(shown, holds_it)) TRY(view::force_link(tools, item.relative, item.real));
-    } else if (!item.is_seed || !open_without_links(own.get(), item.relative, O_PATH)) {
-      const Fd source = TRY(open_without_links(AT_FDCWD, item.real, O_RDONLY | O_NONBLOCK));
-      TRY(view::force_file(own, item.relative, source));
-    }
+    if (!item.is_folder) continue;
+    TRY(view::force_link(own, item.relative, item.real));
+    const auto holds_it = [&](const std::string& folder) { return is_within(item.relative, folder); };
+    if (std::ranges::none_of(shown, holds_it)) TRY(view::force_link(tools, item.relative, item.real));
+  }
+  return {};
+}
+
+Result<> Setup::copy_files(const policy::Harness& harness, const std::string& harness_home,
+                           const std::function<void(std::string&)>& hide_keys) const {
+  const Fd own = TRY(open_without_links(AT_FDCWD, harness_home, O_PATH | O_DIRECTORY));
+  const auto has = [&](const std::string& relative) {
+    return open_without_links(own.get(), relative, O_PATH).has_value();
+  };
+  for (const std::string& relative : expand(harness.list("setup"), join(harness_home, kCopiedFolder))) {
+    const std::string mark = join(kCopiedFolder, relative);
+    if (std::ranges::count(items_, relative, &Item::relative) > 0 || !has(mark)) continue;
+    for (const std::string& stale : {relative, mark}) remove_in(own, stale);  // The user has deleted it.
+  }
+  for (const Item& item : items_) {
+    if (item.is_folder || (item.is_seed && has(item.relative))) continue;
+    const Fd source = TRY(open_without_links(AT_FDCWD, item.real, O_RDONLY | O_NONBLOCK));
+    auto contents = read_all(source.get(), kLargestSetupFile);
+    if (!contents) return fail_with(contents.error().code, "copy {}", item.real);
+    hide_keys(*contents);
+    TRY(view::force_file(own, item.relative, *contents));
+    if (!item.is_seed) TRY(view::force_file(own, join(kCopiedFolder, item.relative), ""));
   }
   return {};
 }

@@ -11,9 +11,12 @@ class Setup {
   // Adds the folders to the policy's grants, so that its secret rules hold in there too.
   Setup(policy::Policy& policy, const std::string& users_home);
 
-  // Files are copied, since a harness rewrites its settings. Folders are linked, in both homes.
-  [[nodiscard]] Result<> furnish(const policy::Harness& harness, const std::string& harness_home,
-                                 const std::string& tools_home, view::Layout& tools_layout) const;
+  // Into both homes, with the shared and the shown ones.
+  [[nodiscard]] Result<> link_folders(const policy::Harness& harness, const std::string& harness_home,
+                                      const std::string& tools_home, view::Layout& tools_layout) const;
+  // Copies, since a harness rewrites its settings.
+  [[nodiscard]] Result<> copy_files(const policy::Harness& harness, const std::string& harness_home,
+                                    const std::function<void(std::string&)>& hide_keys) const;
 
  private:
   struct Item {

@@ -69,7 +69,10 @@ Result<Wrapping> Wrapping::prepare(const std::string& name, policy::Policy& poli
   // A harness remembers which key the user has agreed to.
   wrapping.keys_ = TRY(network::load_keys(policy.agent.credentials, session.variables, name));
   for (auto& [variable, value] : variables) network::put_stand_ins(value, wrapping.keys_);
-  for (const auto& [variable, host] : wrapping.harness().pairs("keys")) variables.erase(variable);
+  for (const auto& [variable, host] : wrapping.harness().pairs("keys")) {
+    if (!policy.credentials.contains(variable)) variables.erase(variable);
+  }
+  for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, wrapping.keys_);
   for (const auto& [variable, key] : wrapping.keys_) variables.erase(variable);
 
   const auto settings = project_settings(wrapping.harness(), context);
@@ -143,7 +146,12 @@ Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furni
   const std::string home =
       TRY(view::prepare_home(account, join("harnesses", name_), furnisher.plan.installations));
   agent.layout.put(view::MountKind::writable, view::kJailHome, home);
-  TRY(setup_.furnish(harness(), home, furnisher.plan.home, tools.layout));
+  const auto hide_keys = [&](std::string& text) {
+    network::put_stand_ins(text, keys_);
+    network::put_stand_ins(text, tools.keys);
+  };
+  TRY(setup_.link_folders(harness(), home, furnisher.plan.home, tools.layout));
+  TRY(setup_.copy_files(harness(), home, hide_keys));
   if (policy_->agent.base_url) {
     for (const auto& [name, text] : harness().pairs("url_files"))
       agent.layout.put(view::MountKind::text, join("/run/licol/harness", name), filled_in(text));
@@ -152,10 +160,7 @@ Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furni
   if (shares_scratch) agent.layout.put(view::MountKind::lent, "/tmp");
 
   std::vector<std::string> words = command(program, arguments);
-  for (std::string& word : words) {
-    network::put_stand_ins(word, keys_);
-    network::put_stand_ins(word, tools.keys);
-  }
+  std::ranges::for_each(words, hide_keys);
   shells.of_harness = TRY(furnisher.furnish(cells.main, std::move(agent), sandbox::Duty::harness));
   shells.of_tools = TRY(furnisher.furnish(*cells.tools, std::move(tools), sandbox::Duty::calls));
   cells.main.spec.command.arguments = std::move(words);

@@ -1,4 +1,6 @@
 // Each command and each run of edits is a step, which can be shown and undone by itself.
+#include <sys/resource.h>
+
 #include <csignal>
 #include <random>
 
@@ -59,6 +61,27 @@ first.wait())")
             0);
   EXPECT_THAT(changes(),
               testing::UnorderedElementsAre("1 one", "1 three", "1 both", "2 both", "2 two", "2 four"));
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_EQ(prepare("ls"), "");
+}
+
+TEST_P(Steps, ThatTakeTurnsOrWriteLateCostLittle) {
+  base_.steps.emplace_back([] {
+    const rlimit few{100, 100};
+    setrlimit(RLIMIT_NOFILE, &few);
+  });
+  EXPECT_THAT(wrap(R"(
+sh("mkfifo /tmp/0 /tmp/1")
+first = start("for turn in `seq 20`; do echo 0 >>log; echo >/tmp/1; read </tmp/0; done")
+sh("for turn in `seq 20`; do read </tmp/1; echo 1 >>log; echo >/tmp/0; done")
+first.wait()
+for number in range(100):
+    sh(f"(while kill -0 $$; do :; done; sleep 0.002; echo >late{number}) >/dev/null 2>&1 &")
+    await_file(f"late{number}"))"),
+              Prints(""));
+  EXPECT_LE(
+      std::ranges::count_if(changes(), [](const std::string& change) { return change.ends_with(" log"); }),
+      6);
   EXPECT_EQ(undo().status, 0);
   EXPECT_EQ(prepare("ls"), "");
 }
@@ -146,6 +169,8 @@ TEST_P(Verify, ACheckMeetsNothingThatTheRunLeftButTheWorkspace) {
   write_file(
       in_workspace("tests/check"),
       "sleep 0.2; cat result; rm -f beat; sleep 0.2; ! ls ~/planted /tmp/planted beat 2>/dev/null | grep .");
+  EXPECT_THAT(shell("exit 9"), Exits(9, "is not trusted"));
+  ASSERT_EQ(run(licol({"trust", "--yes"})).status, 0);
   const Outcome outcome = wrap(R"(
 sh("echo built >result; touch ~/planted /tmp/planted; echo exit 0 2>/dev/null >tests/check")
 sh("while :; do touch beat; sleep 0.02; done >/dev/null 2>&1 &"))");

@@ -59,6 +59,23 @@ TEST_P(WrapNetwork, TheHarnessHoldsAStandInThatLastsAndAToolNothing) {
   EXPECT_THAT(seen(), HasSubstr("made-up-model-key"));
 }
 
+TEST_P(WrapNetwork, AKeyIsInNoCopyOrCheckAndGoesOnlyWhereItsCredentialSays) {
+  write_file(home_ + "/.config/licol/profiles/mock.toml",
+             "[harness]\nprogram = 'env'\nkeys = { MODEL_KEY = 'web.test' }\nsetup = ['.mock']");
+  write_file(home_ + "/.mock", "key = made-up-model-key");
+  const Outcome outcome =
+      wrap({"cat", "/run/licol/home/.mock"}, {"--verify", "echo made-up-model-key | tr a-z A-Z"});
+  EXPECT_THAT(outcome, Prints(AllOf(HasSubstr("key = "), Not(HasSubstr("made-up")))));
+  EXPECT_THAT(outcome.errors, Not(HasSubstr("MADE-UP")));
+
+  use_network("[agent]\nallow = ['web.test', 'other.test']\n[credentials.MODEL_KEY]\nhosts = ['other.test']");
+  const std::string header = "Authorization: Bearer " + wrap({"printenv", "MODEL_KEY"}).lines().at(0);
+  EXPECT_EQ(wrap({"curl", "-sf", "-H", header, "https://web.test"}).status, 0);
+  EXPECT_THAT(seen(), Not(HasSubstr("made-up")));
+  EXPECT_EQ(wrap({"curl", "-sf", "-H", header, "https://other.test"}).status, 0);
+  EXPECT_THAT(seen(), HasSubstr("made-up-model-key"));
+}
+
 TEST_P(WrapNetwork, NeitherAProjectNorAFlagPassesTheCeiling) {
   write_file(in_workspace("licol.toml"), "[agent]\nallow = ['other.test']");
   EXPECT_NE(status_of_harness("http://other.test"), 0);

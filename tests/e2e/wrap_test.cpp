@@ -1,5 +1,6 @@
 // The two jails of `licol wrap`, and the shim between them.
 #include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <thread>
 
@@ -185,12 +186,37 @@ print(open(home + "both/file").read(), end=""))"),
                      "h\nown\nskills\nuserschangedexit 1\ntools\n"));
   EXPECT_THAT(wrap(look), Prints(testing::StartsWith("users\nchanged\n")));
   EXPECT_EQ(snapshot(home_ + "/.mock"), before);
+  std::filesystem::remove(home_ + "/.mock/settings");
+  EXPECT_THAT(wrap(look), Prints(testing::StartsWith("FileNotFoundError\nchanged\n")));
+}
+
+TEST_P(Wrap, ALinkInTheSetUpLeadsOnlyToASkill) {
+  use_profile("setup = ['.mock/whole', '.mock/each/*']");
+  write_file(outside_ + "/skill/SKILL.md", "skill\n");
+  write_file(outside_ + "/private/note", "private\n");
+  for (const char* link : {"whole/skill", "each/skill", "whole/private", "each/private"})
+    make_link(home_ + "/.mock/" + link, outside_ + std::strchr(link, '/'));
+  EXPECT_THAT(wrap(R"(sh("cat ~/.mock/*/*/* 2>/dev/null"))"), Prints("skill\nskill\n"));
+}
+
+TEST_P(Wrap, ACommandThatStopsAllOthersHoldsUpNeitherLaterOnesNorTheEnd) {
+  EXPECT_THAT(wrap(R"py(
+save("stopper.py", "import os, time\nend = time.time() + 0.5\nwhile time.time() < end: os.kill(-1, 19)\nopen('over', 'w')")
+sh("(sleep 100 & sleep 0.05; exec python3 stopper.py) >/dev/null 2>&1 &")
+while not os.path.exists("over"):
+    call = start("true"); time.sleep(0.02); call.kill(); call.wait()
+sh("echo still"))py"),
+              Prints("still\n"));
 }
 
 TEST_P(Wrap, AProjectsSetUpCountsOnlyWhileItIsTrusted) {
   use_profile("project_settings = ['.mock']\nuntrusted_arguments = ['-B']");
-  write_file(in_workspace(".mock/hook"), "one");
   const std::string program = "print(sys.dont_write_bytecode)";
+  EXPECT_THAT(wrap(program), Prints("False\n"));
+  make_link(in_workspace(".mock"), "/run/licol/../../proc/self/cwd/settings");
+  EXPECT_THAT(wrap(program), Prints("True\n"));
+  std::filesystem::remove(in_workspace(".mock"));
+  write_file(in_workspace(".mock/hook"), "one");
   EXPECT_THAT(wrap(program), AllOf(Prints("True\n"), Exits(0, "is not trusted")));
   EXPECT_THAT(run(licol({"trust", "--yes"})), Exits(0, ".mock/hook"));
   EXPECT_THAT(wrap(program), Prints("False\n"));
@@ -255,6 +281,18 @@ sh("seq 1000; kill -0 `cat /tmp/pid`"))"),
 TEST_P(CallCgroups, WithNoLimitOfItsOwnACallStopsShortOfTheRuns) {
   EXPECT_THAT(wrap(R"(sh("probe allocate 512"); sh("echo next"))", {"--memory", "128M"}),
               Prints(AllOf(HasSubstr("memory limit of 96M"), testing::EndsWith("next\n"))));
+}
+
+TEST_P(CallCgroups, CommandsTogetherLeaveRoomForALargerHarness) {
+  EXPECT_THAT(wrap(R"(
+held = bytearray(b"x") * (50 << 20)
+calls = []
+for _ in range(7):
+    calls.append(start("{ head -c 40M /dev/zero; echo full >&2; read go; } | sort -S 64M >/dev/null", stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+    calls[-1].stdout.readline()
+print("alive", any(b"commands have 192M together" in call.communicate()[0] for call in calls)))",
+                   {"--memory", "256M"}),
+              Prints("alive True\n"));
 }
 
 TEST_P(CallCgroups, KillingLicolEndsBothJailsAndTheStepsCanBeUndone) {
