@@ -14,7 +14,7 @@ namespace {
 
 enum class Form : std::uint8_t { text, words, paths, variables, pairs, hosts };
 
-constexpr std::array<std::pair<std::string_view, Form>, 21> kHarnessKeys{{
+constexpr std::array<std::pair<std::string_view, Form>, 22> kHarnessKeys{{
     {"program", Form::text},
     {"arguments", Form::words},
     {"trusted_arguments", Form::words},
@@ -35,6 +35,7 @@ constexpr std::array<std::pair<std::string_view, Form>, 21> kHarnessKeys{{
     {"url_keys", Form::variables},
     {"url_arguments", Form::words},
     {"url_files", Form::pairs},
+    {"url_seed", Form::pairs},
     {"pass", Form::variables},
 }};
 
@@ -75,7 +76,7 @@ Result<std::string> word_for(Form form, const Node& entry, const Origin& origin)
   if (form == Form::variables && !is_word(entry.text, "_*"))
     return refuse(origin, excerpt(entry.text) + " is not a variable's name", "use letters, digits and _");
   if (!has_pairs(form)) return entry.text;
-  if (!is_word(entry.key, "_.-") || entry.key.starts_with('.'))
+  if (!is_word(entry.key, "_.-") || entry.key.find_first_not_of('.') == std::string::npos)
     return refuse(origin, excerpt(entry.key) + " is not a plain name", "use letters, digits, _, - and .");
   if (form == Form::hosts) {
     if (const auto host = parse_key_host({entry.text, origin}); !host) return tl::unexpected(host.error());

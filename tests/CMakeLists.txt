@@ -60,11 +60,14 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
   string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*)
   set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*)
+  string(APPEND slow_and_alike_on_every_kernel :Policy.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
+  # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
+  set(left_out_of_6.12 :Git*:Recovery.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
   foreach(kernel 6.1 6.12)
     add_test(NAME guest-${kernel}
              COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --
                      /opt/licol/test-bin/e2e_tests --gtest_brief=1
-                     --gtest_filter=${guest_tests}-${slow_and_alike_on_every_kernel}:${needs_more_programs})
+                     --gtest_filter=${guest_tests}-${slow_and_alike_on_every_kernel}:${needs_more_programs}${left_out_of_${kernel}})
     set_tests_properties(guest-${kernel} PROPERTIES LABELS guest)
   endforeach()
 endif()

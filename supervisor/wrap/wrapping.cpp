@@ -153,6 +153,9 @@ Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furni
   TRY(setup_.link_folders(harness(), home, furnisher.plan.home, tools.layout));
   TRY(setup_.copy_files(harness(), home, hide_keys));
   if (policy_->agent.base_url) {
+    // Each is there already, as a rule.
+    for (const auto& [name, text] : harness().pairs("url_seed"))
+      std::ignore = create_file(AT_FDCWD, join(home, name), text, 0600);
     for (const auto& [name, text] : harness().pairs("url_files"))
       agent.layout.put(view::MountKind::text, join("/run/licol/harness", name), filled_in(text));
   }

@@ -375,6 +375,18 @@ TEST_P(Harness, ClaudeWorksFullScreen) {
   works_full_screen(kClaude);
 }
 
+TEST_P(Harness, ClaudeStartsOnALocalServerInANewHome) {
+  serve(kClaude, json::parse(R"([{"say": "First answer."}])"));
+  base_.variables.erase(kClaude.key);
+  open_screen(licol({"wrap", "claude", "--base-url", "http://" + server_, "--", "go"}));
+  await_screen("I trust this folder");
+  press("Down");
+  press("Enter");
+  await_screen("First answer.");
+  EXPECT_EQ(run(licol({"stop", records("start").at(0)["run"]})).status, 0);
+  on_screen_->finish();
+}
+
 TEST_P(Harness, PiUsesALocalServersModelWithNoKey) {
   serve(kPi, json::parse(R"([{"shell": "echo local"}, {"say": "Done."}])"));
   base_.variables.erase(kPi.key);
