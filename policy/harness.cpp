@@ -90,9 +90,9 @@ Result<void> ValueReader::read(const HarnessKey& key, const Node& node, HarnessT
   const std::optional<Form> form = form_of(node.key);
   if (!form) return refuse_harness_key(node.key, origin_of(node));
   const Key named{key.table, node.key};
-  const auto typed = form == Form::text ? expect(named, node, {Node::Type::string}, R"("name")")
-                     : has_pairs(form)  ? expect(named, node, {Node::Type::table}, R"({ NAME = "value" })")
-                                        : expect(named, node, {Node::Type::list}, R"(["a", "b"])");
+  auto typed = form == Form::text ? expect(named, node, {Node::Type::string}, R"("name")")
+               : has_pairs(form)  ? expect(named, node, {Node::Type::table}, R"({ NAME = "value" })")
+                                  : expect(named, node, {Node::Type::list}, R"(["a", "b"])");
   if (!typed) return typed;
   const Node entries = form == Form::text ? Node{.children = {node}} : node;
   if (auto sound = check_entries(named, entries, kMaxEntryBytes); !sound) return sound;

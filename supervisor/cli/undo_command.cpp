@@ -28,7 +28,7 @@ struct Task {
 };
 
 std::string title_of(const Task& task) {
-  const std::string run = "run " + task.target.run.id;
+  std::string run = "run " + task.target.run.id;
   if (task.steps == undo::StepRange{}) return run;
   return fmt::format("step {}{} of {}", task.steps.first,
                      task.steps.first == task.steps.last ? "" : " onwards", run);

@@ -25,7 +25,7 @@ Variables variables_inside(const policy::Policy& policy, const Session& session,
 }
 
 Result<Variables> Furnisher::furnish(Cell& cell, Furniture furniture, sandbox::Duty duty) const {
-  auto& [layout, variables, network, keys] = furniture;
+  auto [layout, variables, network, keys] = std::move(furniture);
   cell.gateway = TRY(network::GatewayLink::create(network, keys, host, can_ask, model_server_of(policy)));
   if (const auto& files = cell.gateway->trust_files()) network::add_trust_files(*files, layout, variables);
   if (!network.allow.empty() || !network.host_ports.empty()) network::add_ssh_settings(layout);
