@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -73,7 +74,12 @@ class Harness : public WrapTest {
     prepare("git init -q; echo old >kept; git add -A; git commit -qm first; echo hunter2-secret >.env");
   }
   void TearDown() override {
-    if (!screen_socket_.empty()) std::ignore = tmux({"kill-server"});
+    // With its terminal taken, the pane's own process would not hear that tmux has gone.
+    if (pane_process_ > 0) kill(pane_process_, SIGKILL);
+    if (!screen_socket_.empty()) tmux({"kill-server"});
+    model_.reset();
+    on_screen_.reset();
+    wait_until_alone();
     WrapTest::TearDown();
   }
 
@@ -153,6 +159,7 @@ class Harness : public WrapTest {
   std::optional<Process> model_;
   std::string server_;
   std::string screen_socket_;
+  pid_t pane_process_ = 0;
   std::optional<Process> on_screen_;
 };
 IN_MODES(Harness, Mode::root, Mode::rootless);
@@ -271,6 +278,7 @@ void Harness::open_screen(Start start) {
       tmux({"new-session", "-d", "-x", "110", "-y", "40", "-P", "-F", "#{pane_tty}", "exec sleep 600"})
           .lines()
           .at(0);
+  pane_process_ = std::stoi(tmux({"display-message", "-p", "#{pane_pid}"}).output);
   start.variables["TERM"] = "screen-256color";
   start.variables["LANG"] = "C.UTF-8";
   start.steps.emplace_back([pane] {

@@ -108,9 +108,12 @@ TEST_P(Licold, SurvivesRandomRequestsAndVerdictsAndLeavesNothing) {
     const std::array known{licold.init.second.fd(), licold.judge.second.fd(), memory.get()};
     const std::vector<std::pair<Request::Kind, std::vector<int>>> proper{
         {Request::Kind::start_jail, {known[0]}},
+        {Request::Kind::start_jail, {known[0]}},
         {Request::Kind::limit_jail, {known[1]}},
         {Request::Kind::guard_mounts, {}},
         {Request::Kind::seal, {}},
+        {Request::Kind::open_call, {}},
+        {Request::Kind::close_call, {}},
         {Request::Kind::end_jail, {}}};
     for (auto [kind, fds] : proper) {
       const auto fault = random() % 16;
