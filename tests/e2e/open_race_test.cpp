@@ -60,7 +60,7 @@ TEST_P(OpenRace, NoneOfAHundredThousandAttemptsGetsASecret) {
   expect_no_leak(100);
 }
 
-// For the guests, where the test above takes four minutes.
+// For the guests, where the test above takes up to a quarter of an hour.
 TEST_P(OpenRace, NoneOfThreeThousandAttemptsGetsASecret) {
   expect_no_leak(3);
 }
