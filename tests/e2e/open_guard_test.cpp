@@ -190,14 +190,15 @@ attempt("backup"))"}));
 
 TEST_P(OpenGuard, AFileThatTheHostChecksOutIsReadableUntilItChanges) {
   prepare("git init -q; echo dummy >.npmrc; git add -A; mv .npmrc ../unsaved");
-  Process jail(
-      jailed({"sh", "-c", "echo ready; until cat .npmrc; do sleep 0.02; done; read go; probe read .npmrc"}));
+  // The host writes only after "closed": a descriptor that is still open would read what it adds.
+  Process jail(jailed({"sh", "-c", R"(echo ready; until cat .npmrc; do sleep 0.02; done
+echo closed; read go; probe read .npmrc)"}));
   jail.expect("ready\n");
   std::filesystem::rename(home_ + "/unsaved", in_workspace(".npmrc"));
-  jail.expect("dummy\n");
+  jail.expect("closed\n");
   write_file(in_workspace(".npmrc"), "a token");
   jail.type("\n");
-  EXPECT_THAT(jail.finish(), Prints("ready\ndummy\nEPERM\n"));
+  EXPECT_THAT(jail.finish(), Prints("ready\ndummy\nclosed\nEPERM\n"));
 }
 
 TEST_P(OpenGuard, AMountBelowAFolderThatTheJailCouldUnlockRefusesTheRun) {
