@@ -30,6 +30,7 @@ include(cmake/Programs.cmake)
 add_subdirectory(policy)
 add_subdirectory(sandbox)
 add_subdirectory(supervisor)
+add_subdirectory(agent)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -33,6 +33,7 @@ licol_layer(licol_policy policy
   keys.cpp
   layer.cpp
   load.cpp
+  loop.cpp
   name_list.cpp
   name_pattern.cpp
   net_ceiling.cpp
@@ -40,6 +41,7 @@ licol_layer(licol_policy policy
   net_rules.cpp
   net_syntax.cpp
   paths.cpp
+  plan.cpp
   screen.cpp
   shell/bash_reading.cpp
   shell/commands.cpp

@@ -23,6 +23,7 @@ Result<void> settle_base_url(Policy& policy, const Context& context, const Flags
   const std::string variable = harness.text("url_variable");
   Setting<std::string> url{flags.base_url.value_or(host_value(context, variable)),
                            {flags.base_url ? "--base-url" : '$' + variable, 0, Author::user}};
+  if (flags.is_own_agent && !flags.base_url && policy.agent.loop.base_url) url = *policy.agent.loop.base_url;
   if (!flags.base_url && url.value.empty()) return {};
   if (!server_of_url(url.value) || !is_word(url.value, ":/._~%-")) {
     // Not quoted, as it may hold a login.
@@ -81,7 +82,67 @@ void use_model_server(const Policy& policy, Network& network) {
   network.hosts[server.host] = {server.host == "localhost" ? "127.0.0.1" : server.host, origin};
 }
 
+bool is_key_given(const Policy& policy, const Context& context, const std::string& name) {
+  return policy.credentials.contains(name) || !host_value(context, name).empty();
+}
+
+std::string likely_provider(const Policy& policy, const Context& context, const Flags& flags) {
+  const Loop& loop = policy.agent.loop;
+  if (loop.model->value.starts_with("claude")) return "anthropic";
+  // Most servers of one's own speak OpenAI's protocol.
+  if (flags.base_url || loop.base_url || is_key_given(policy, context, "OPENAI_API_KEY")) return "openai";
+  return host_value(context, "OPENAI_BASE_URL").empty() && !host_value(context, "ANTHROPIC_BASE_URL").empty()
+             ? "anthropic"
+             : "openai";
+}
+
 }  // namespace
+
+Result<void> settle_own_agent(Policy& policy, const Context& context, const Flags& flags) {
+  Loop& loop = policy.agent.loop;
+  if (!loop.model) {
+    return refuse({"agent"}, "no model is named",
+                  fmt::format("say --provider anthropic --model NAME with ANTHROPIC_API_KEY set, --provider "
+                              "openai --model NAME "
+                              "with OPENAI_API_KEY set, or --base-url http://localhost:11434/v1 --model NAME "
+                              "for a server of your own. "
+                              "To keep the choice, put model = \"NAME\" under [agent] in {}/policy.toml",
+                              context.user_config));
+  }
+  if (!loop.provider) loop.provider = {likely_provider(policy, context, flags), loop.model->origin};
+  const std::string& provider = loop.provider->value;
+  const std::string prefix = provider == "openai" ? "OPENAI" : "ANTHROPIC";
+  const std::string key = prefix + "_API_KEY";
+  const Origin stock{"stock:agent"};
+  policy.harness = {{"program", {{"licol-agent"}, stock}},
+                    {"keys", {{fmt::format("{}=api.{}.com", key, provider)}, stock}},
+                    {"url_variable", {{prefix + "_BASE_URL"}, stock}},
+                    {"url_keys", {{key}, stock}}};
+  const bool is_keyless = !is_key_given(policy, context, key);
+  if (auto settled = settle_agent(policy, context, flags); !settled) return settled;
+  if (is_keyless && !policy.agent.base_url) {
+    return refuse({"agent"},
+                  fmt::format("there is no key for {}, which serves {}", provider, quote(loop.model->value)),
+                  fmt::format("set {}, or name another --provider or a --base-url", key));
+  }
+  return {};
+}
+
+Result<void> apply_loop(Policy& policy) {
+  const Loop& loop = policy.agent.loop;
+  if (loop.max_cost && !loop.prices.contains(loop.model->value)) {
+    return refuse(loop.max_cost->origin, "a limit on cost needs the model's price",
+                  fmt::format("add {} = {{ input = 3, output = 15 }} under [agent.prices], with its own US "
+                              "dollars for a million tokens",
+                              quote(loop.model->value)));
+  }
+  if (loop.mode.value != Mode::read_only) return {};
+  Files& files = policy.files;
+  files.workspace = {Access::read, loop.mode.origin};
+  files.read.insert(files.read.end(), files.write.begin(), files.write.end());
+  files.write.clear();
+  return {};
+}
 
 Result<void> settle_agent(Policy& policy, const Context& context, const Flags& flags) {
   const Harness harness(policy.harness);

@@ -171,6 +171,24 @@ Result<void> bound_approvals(const Layer& ceiling, Loaded& loaded) {
   return {};
 }
 
+Result<void> bound_loop(const Layer& ceiling, Loaded& loaded) {
+  Loop& loop = loaded.policy.agent.loop;
+  const Loop& bound = ceiling.agent.loop;
+  if (loop.mode.value > bound.mode.value)
+    lower(ModeKey{{"agent", "mode"}}, loop.mode, bound.mode, loaded.notices);
+  if (bound.tools && !loop.tools) loop.tools = bound.tools;
+  if (bound.tools)
+    std::erase_if(loop.tools->value,
+                  [&](const std::string& name) { return std::ranges::count(bound.tools->value, name) == 0; });
+  // Or a lower price would lift the limit on cost.
+  for (const auto& [model, price] : bound.prices) loop.prices[model] = price;
+  for (const PlanStep& step : loaded.policy.plan) {
+    Network network{.allow = step.net};
+    if (auto within = bound_network(ceiling, network); !within) return within;
+  }
+  return {};
+}
+
 }  // namespace
 
 tl::unexpected<Error> past_ceiling(std::string_view entry, const Origin& origin, const std::string& key,
@@ -206,7 +224,8 @@ Result<void> check_ceiling_keys(const Layer& ceiling) {
   if (const auto substitute = ceiling.written.find("files.substitute"); substitute != ceiling.written.end()) {
     return refuse(substitute->second, "a ceiling cannot substitute files", "do it in a file in policy.d");
   }
-  for (const char* key : {"network.approved", "network.lift", "commands.approved", "commands.lift"}) {
+  for (const char* key : {"network.approved", "network.lift", "commands.approved", "commands.lift",
+                          "agent.provider", "agent.model", "agent.base_url", "agent.reasoning"}) {
     if (const auto found = ceiling.written.find(key); found != ceiling.written.end())
       return refuse(found->second, fmt::format("a ceiling cannot hold {}", key),
                     "put it in a file in policy.d");
@@ -242,6 +261,7 @@ Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded) {
   if (auto within = bound_network(ceiling, policy.network); !within) return within;
 
   if (auto within = bound_agent(ceiling, policy.agent); !within) return within;
+  if (auto within = bound_loop(ceiling, loaded); !within) return within;
   if (auto within = bound_approvals(ceiling, loaded); !within) return within;
   bound_commands(ceiling, loaded);
   for_each_key(

@@ -47,6 +47,20 @@ struct SizeKey : LimitKey {};
 struct CountKey : LimitKey {};
 struct LinesKey : CountKey {};
 struct CpusKey : LimitKey {};
+struct NumberKey : LimitKey {
+  std::uint64_t least;
+  std::uint64_t most;
+};
+struct CostKey : LimitKey {};
+struct WordKey : Key {
+  std::string_view choices;  // With a space between each two. Empty for any.
+};
+struct ModeKey : Key {};
+struct ToolsKey : Key {};
+struct PricesKey : Key {};
+
+constexpr std::string_view kToolNames = "read write edit search bash";
+constexpr std::uint64_t kLargestBudget = 1'000'000'000'000;
 
 // Calls `visit(key, member...)` with that key's member of each of `all`, which are policies or layers.
 template <typename Visit, typename... Settings>
@@ -94,6 +108,21 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(ChecksKey{{"verify", "commands"}}, all.verify.commands...);
   visit(GuardKey{{"verify", "pinned"}}, all.verify.pinned...);
   visit(AllowKey{{"agent", "allow"}}, all.agent.allow...);
+  visit(WordKey{{"agent", "provider"}, "openai anthropic"}, all.agent.loop.provider...);
+  visit(WordKey{{"agent", "model"}, ""}, all.agent.loop.model...);
+  visit(WordKey{{"agent", "base_url"}, ""}, all.agent.loop.base_url...);
+  visit(WordKey{{"agent", "reasoning"}, "low medium high xhigh max"}, all.agent.loop.reasoning...);
+  visit(ModeKey{{"agent", "mode"}}, all.agent.loop.mode...);
+  visit(ToolsKey{{"agent", "tools"}}, all.agent.loop.tools...);
+  visit(NumberKey{{{"agent", "max_steps"}}, 1, kLargestBudget}, all.agent.loop.max_steps...);
+  visit(NumberKey{{{"agent", "max_tokens"}}, 1, kLargestBudget}, all.agent.loop.max_tokens...);
+  visit(CostKey{{{"agent", "max_cost"}}}, all.agent.loop.max_cost...);
+  visit(NumberKey{{{"agent", "retries"}}, 0, 100}, all.agent.loop.retries...);
+  visit(NumberKey{{{"agent", "concurrency"}}, 1, 32}, all.agent.loop.concurrency...);
+  visit(NumberKey{{{"agent", "repeats"}}, 2, 1000}, all.agent.loop.repeats...);
+  visit(NumberKey{{{"agent", "context_tokens"}}, 2000, 4'000'000}, all.agent.loop.context_tokens...);
+  visit(NumberKey{{{"agent", "output_tokens"}}, 16, 1'000'000}, all.agent.loop.output_tokens...);
+  visit(PricesKey{{"agent", "prices"}}, all.agent.loop.prices...);
   visit(HarnessKey{{"harness", "program"}}, all.harness...);
 }
 
@@ -108,6 +137,14 @@ void for_each_key(const Visit& visit, Settings&... all) {
 [[nodiscard]] std::string spell(const SizeKey& key, std::uint64_t value);
 [[nodiscard]] std::string spell(const CountKey& key, std::uint64_t value);
 [[nodiscard]] std::string spell(const CpusKey& key, double value);
+// loop.cpp
+[[nodiscard]] std::string spell(const NumberKey& key, std::uint64_t value);
+[[nodiscard]] std::string spell(const CostKey& key, double value);
+[[nodiscard]] std::string spell(const WordKey& key, const std::string& value);
+[[nodiscard]] std::string spell(const ModeKey& key, Mode value);
+[[nodiscard]] std::string spell(const ToolsKey& key, const std::vector<std::string>& value);
+[[nodiscard]] std::string spell(const PricesKey& key, const Price& value);
+[[nodiscard]] std::string_view name_of(Mode mode);
 
 [[nodiscard]] bool is_table_name(std::string_view name);
 

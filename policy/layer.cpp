@@ -1,5 +1,6 @@
 #include "policy/layer.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -26,15 +27,6 @@ Result<void> read_key(const Key& wanted, const Node& node, const ValueReader& re
   if (!result) return refuse_key(wanted, reader.origin_of(node));
   layer.written.emplace(wanted.dotted(), reader.origin_of(node));
   return *result;
-}
-
-Result<void> check_version(const Node& node, const Origin& origin) {
-  if (node.type != Type::integer || node.text == "0" || node.text.starts_with('-')) {
-    return refuse(origin, "version must be a whole number from 1 up", "write version = 1");
-  }
-  if (node.text == "1") return {};
-  return refuse(origin, fmt::format("policy version {} is not supported by this version of licol", node.text),
-                "upgrade licol, or write the file for version 1");
 }
 
 Result<void> read_table(const std::string& name, const Node& node, const ValueReader& reader, Layer& layer) {
@@ -72,6 +64,16 @@ Node list_of(const std::vector<std::string>& texts) {
   return list;
 }
 
+std::vector<std::string> words_between_commas(std::string text) {
+  std::ranges::replace(text, ',', ' ');
+  std::vector<std::string> words;
+  for (std::size_t start = 0, end = 0; (start = text.find_first_not_of(' ', end)) != std::string::npos;) {
+    end = text.find(' ', start);
+    words.push_back(text.substr(start, end - start));
+  }
+  return words;
+}
+
 std::vector<FlagValue> values_of(const Flags& flags) {
   Node pass{.type = Type::list};
   Node set{.type = Type::table};
@@ -102,10 +104,27 @@ std::vector<FlagValue> values_of(const Flags& flags) {
   add_scalar("--memory", {"limits", "memory"}, Type::string, flags.memory);
   add_scalar("--processes", {"limits", "processes"}, Type::integer, flags.processes);
   add_scalar("--cpus", {"limits", "cpus"}, Type::decimal, flags.cpus);
+  add_scalar("--provider", {"agent", "provider"}, Type::string, flags.provider);
+  add_scalar("--model", {"agent", "model"}, Type::string, flags.model);
+  add_scalar("--mode", {"agent", "mode"}, Type::string, flags.mode);
+  add_scalar("--max-steps", {"agent", "max_steps"}, Type::integer, flags.max_steps);
+  add_scalar("--max-tokens", {"agent", "max_tokens"}, Type::integer, flags.max_tokens);
+  add_scalar("--max-cost", {"agent", "max_cost"}, Type::decimal, flags.max_cost);
+  if (flags.tools)
+    values.push_back({"--tools", {"agent", "tools"}, list_of(words_between_commas(*flags.tools))});
   return values;
 }
 
 }  // namespace
+
+Result<void> check_version(const Node& node, const Origin& origin) {
+  if (node.type != Type::integer || node.text == "0" || node.text.starts_with('-')) {
+    return refuse(origin, "version must be a whole number from 1 up", "write version = 1");
+  }
+  if (node.text == "1") return {};
+  return refuse(origin, fmt::format("policy version {} is not supported by this version of licol", node.text),
+                "upgrade licol, or write the file for version 1");
+}
 
 Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context) {
   const auto root = parse_document(text, file);

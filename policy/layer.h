@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/document.h"
 #include "policy/load.h"
 #include "policy/policy.h"
 
@@ -26,6 +27,8 @@ struct Layer {
   std::map<std::string, Origin> written;  // Each key that is there, even if empty, such as "files.read".
   std::vector<std::string> notices;
 };
+
+[[nodiscard]] Result<void> check_version(const Node& node, const Origin& origin);
 
 [[nodiscard]] Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context);
 

@@ -12,6 +12,7 @@
 #include "policy/harness.h"
 #include "policy/merge.h"
 #include "policy/paths.h"
+#include "policy/plan.h"
 #include "policy/source_file.h"
 #include "policy/text.h"
 #include "policy/widening.h"
@@ -35,8 +36,8 @@ bool passes_through_workspace(const Context& context, std::string_view path) {
   return context.workspace == "/";
 }
 
-Result<NamedFile> locate(const Context& context, const std::string& typed) {
-  if (typed.empty()) return refuse({"--policy"}, "the path is empty", "name a policy file");
+Result<NamedFile> locate(const Context& context, const std::string& typed, const char* flag = "--policy") {
+  if (typed.empty()) return refuse({flag}, "the path is empty", "name a file");
   const bool from_home = typed.starts_with("~/") && !context.home.empty();
   const std::string path =
       absolute_path(context.current_folder, from_home ? context.home + typed.substr(1) : typed);
@@ -50,11 +51,15 @@ Result<NamedFile> locate(const Context& context, const std::string& typed) {
   return NamedFile{path, *real, is_projects ? Author::project : Author::user};
 }
 
+// A project's link may lead to a secret, and the parser's messages quote what they read.
+bool may_quote_a_secret(const Context& context, const NamedFile& file, const Error& error) {
+  return file.author == Author::project && error.origin.line != 0 &&
+         (is_link(file.path) || !is_within(context.workspace, file.real));
+}
+
 Result<Layer> collect_named(const Context& context, const NamedFile& file, Collector& collector) {
   auto layer = collector.collect_file(file.path, file.author);
-  if (layer || file.author != Author::project || layer.error().origin.line == 0) return layer;
-  if (!is_link(file.path) && is_within(context.workspace, file.real)) return layer;
-  // A project's link may lead to a secret, and the parser's messages quote what they read.
+  if (layer || !may_quote_a_secret(context, file, layer.error())) return layer;
   return refuse({file.path, 0, file.author},
                 "leads by a link to " + file.real + ", which is not a valid policy",
                 "run `licol policy check` on that file to see why");
@@ -67,11 +72,12 @@ class Loader {
   }
 
   Result<Loaded> run() {
-    for (const auto step : {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system,
-                            &Loader::add_user, &Loader::add_harness, &Loader::add_outer_projects,
-                            &Loader::add_project, &Loader::add_profiles, &Loader::add_policy_files,
-                            &Loader::add_flags, &Loader::lift_stock_rules, &Loader::add_harness_hosts,
-                            &Loader::add_ceiling, &Loader::hide_key_files, &Loader::protect_pinned}) {
+    for (const auto step :
+         {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_own_agent, &Loader::add_system,
+          &Loader::add_user, &Loader::add_harness, &Loader::add_outer_projects, &Loader::add_project,
+          &Loader::add_profiles, &Loader::add_policy_files, &Loader::add_flags, &Loader::add_plan,
+          &Loader::lift_stock_rules, &Loader::add_harness_hosts, &Loader::add_ceiling,
+          &Loader::apply_own_agent, &Loader::hide_key_files, &Loader::protect_pinned}) {
       if (auto done = (this->*step)(); !done) return tl::unexpected(done.error());
     }
     return std::move(loaded_);
@@ -90,6 +96,11 @@ class Loader {
   }
 
   Result<void> add_stock() { return add(collector_.collect_profile({"default", {}})); }
+
+  Result<void> add_own_agent() {
+    if (!flags_.is_own_agent) return {};
+    return add(read_layer("[limits.tool]\ntime = '5m'\noutput_lines = 200", {"stock:agent"}, context_));
+  }
 
   Result<void> add_system() {
     if (context_.system_config.empty()) return {};
@@ -143,8 +154,41 @@ class Loader {
   }
 
   Result<void> add_harness_hosts() {
+    if (flags_.is_own_agent) return settle_own_agent(loaded_.policy, context_, flags_);
     return flags_.harness.empty() ? Result<void>{} : settle_agent(loaded_.policy, context_, flags_);
   }
+
+  // A plan's commands run in the jails, so only its hosts widen.
+  Result<void> add_plan() {
+    if (!flags_.plan) return {};
+    const auto file = locate(context_, *flags_.plan, "--plan");
+    if (!file) return tl::unexpected(file.error());
+    const Origin origin{file->path, 0, file->author};
+    auto steps = read_policy_file(file->real, origin).and_then([&](const std::string& text) {
+      return read_plan(text, origin, context_);
+    });
+    if (!steps && may_quote_a_secret(context_, *file, steps.error()))
+      return refuse(origin, "leads by a link to " + file->real + ", which is not a valid plan",
+                    "name that file itself to see why");
+    if (!steps) return tl::unexpected(steps.error());
+    Policy& policy = loaded_.policy;
+    policy.sources.insert(policy.sources.end(), {file->path, file->real});
+    policy.plan = std::move(*steps);
+    Widening widening{file->real, {}};
+    for (const PlanStep& step : policy.plan) {
+      for (const auto& host : step.net)
+        widening.entries.push_back(fmt::format("step {}: net = {}", quote(step.name), quote(host.value)));
+    }
+    std::ranges::sort(widening.entries);
+    if (file->author != Author::project || widening.entries.empty()) return {};
+    widening.is_plan = true;
+    if (!sort_by_trust(std::move(widening))) {
+      for (PlanStep& step : policy.plan) step.net.clear();
+    }
+    return {};
+  }
+
+  Result<void> apply_own_agent() { return flags_.is_own_agent ? apply_loop(loaded_.policy) : Result<void>{}; }
 
   Result<void> protect_pinned() {
     Policy& policy = loaded_.policy;
@@ -226,9 +270,14 @@ class Loader {
     Layer tightening = *layer;
     Widening widening{file.real, remove_widening(tightening, loaded_.policy)};
     if (widening.entries.empty()) return add(std::move(layer));
+    return add(sort_by_trust(std::move(widening)) ? std::move(*layer) : std::move(tightening));
+  }
+
+  // Returns whether it is trusted.
+  bool sort_by_trust(Widening widening) {
     const bool trusted = context_.is_trusted && context_.is_trusted(widening);
     (trusted ? loaded_.trusted : loaded_.untrusted).push_back(std::move(widening));
-    return add(trusted ? std::move(*layer) : std::move(tightening));
+    return trusted;
   }
 
   Result<void> add(Result<Layer> layer) {

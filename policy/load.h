@@ -33,6 +33,15 @@ struct Flags {
   std::optional<std::string> memory;
   std::optional<std::string> processes;
   std::optional<std::string> cpus;
+  bool is_own_agent = false;  // For `licol agent`, as is all below.
+  std::optional<std::string> provider;
+  std::optional<std::string> model;
+  std::optional<std::string> mode;
+  std::optional<std::string> tools;
+  std::optional<std::string> plan;
+  std::optional<std::string> max_steps;
+  std::optional<std::string> max_tokens;
+  std::optional<std::string> max_cost;
 };
 
 // What one project file would widen.
@@ -40,6 +49,7 @@ struct Widening {
   std::string file;
   // One line for each entry, after expansion, sorted, without line numbers: the text that the user trusts.
   std::vector<std::string> entries;
+  bool is_plan = false;
 };
 
 struct Context {

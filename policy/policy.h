@@ -118,9 +118,52 @@ struct Verify {
   std::vector<NameList> pinned;  // Also among `files.protect`, once loaded.
 };
 
+// What `licol agent` may do unasked. Each allows more than the one before.
+enum class Mode : std::uint8_t { read_only, ask, edit, automatic };
+
+// In US dollars for a million tokens.
+struct Price {
+  double input = 0;
+  double output = 0;
+  double cache_read = 0;
+  double cache_write = 0;
+};
+
+// The rest of [agent], which only `licol agent` heeds.
+struct Loop {
+  std::optional<Setting<std::string>> provider;
+  std::optional<Setting<std::string>> model;
+  std::optional<Setting<std::string>> base_url;
+  std::optional<Setting<std::string>> reasoning;
+  Setting<Mode> mode{Mode::automatic, {}};
+  std::optional<Setting<std::vector<std::string>>> tools;  // All, if absent.
+  std::optional<Setting<std::uint64_t>> max_steps;
+  std::optional<Setting<std::uint64_t>> max_tokens;
+  std::optional<Setting<double>> max_cost;
+  std::optional<Setting<std::uint64_t>> retries;
+  std::optional<Setting<std::uint64_t>> concurrency;
+  std::optional<Setting<std::uint64_t>> repeats;
+  std::optional<Setting<std::uint64_t>> context_tokens;
+  std::optional<Setting<std::uint64_t>> output_tokens;
+  std::map<std::string, Setting<Price>> prices;  // By model.
+};
+
+struct PlanStep {
+  std::string name;
+  std::string task;  // For the model. It has this or `run`.
+  std::string run;
+  std::string verify;
+  std::uint64_t retries = 0;
+  bool approve = false;
+  bool idempotent = false;
+  std::vector<Setting<std::string>> net;
+  Origin origin;
+};
+
 struct Agent {
   std::vector<Setting<std::string>> allow;
-  // The rest is worked out for `licol wrap`, by harness.h.
+  Loop loop;
+  // The rest is worked out for `licol wrap` and `licol agent`, by harness.h.
   std::optional<Setting<std::string>> base_url;
   std::vector<Setting<std::string>> model_hosts;  // No tool reaches these, whether the harness does or not.
   std::map<std::string, Credential> credentials;
@@ -153,6 +196,7 @@ struct Policy {
   Verify verify;
   Agent agent;
   HarnessTable harness;
+  std::vector<PlanStep> plan;
   PathBounds bounds;
   // The ceiling caps memory, processes or CPU, so cgroups cannot be waived.
   bool ceiling_limits_resources = false;

@@ -69,6 +69,18 @@ std::string print(const Key& /*key*/, const std::map<std::string, Credential>& c
   return lines;
 }
 
+std::string print(const PricesKey& key, const std::map<std::string, Setting<Price>>& prices) {
+  std::string lines;
+  for (const auto& [model, price] : prices)
+    lines += line(fmt::format("{}.{} = {}", key.name, quote(model), spell(key, price.value)), price.origin);
+  return lines;
+}
+
+std::string print(const ToolsKey& key, const std::optional<Setting<std::vector<std::string>>>& tools) {
+  if (!tools) return fmt::format("# {}: all\n", key.name);
+  return line(fmt::format("{} = {}", key.name, spell(key, tools->value)), tools->origin);
+}
+
 std::string print(const Key& /*key*/, const HarnessTable& table) {
   std::string lines;
   for (const auto& [name, words] : table)

@@ -70,7 +70,20 @@ class ValueReader {
   Result<void> read(const ReviewerKey& key, const Node& node,
                     std::optional<Setting<std::vector<std::string>>>& command) const;
 
+  // loop.cpp
+  Result<void> read(const NumberKey& key, const Node& node, Limit<std::uint64_t>& number) const;
+  Result<void> read(const CostKey& key, const Node& node, Limit<double>& dollars) const;
+  Result<void> read(const WordKey& key, const Node& node, Limit<std::string>& word) const;
+  Result<void> read(const ModeKey& key, const Node& node, Setting<Mode>& mode) const;
+  Result<void> read(const ToolsKey& key, const Node& node, Limit<std::vector<std::string>>& tools) const;
+  Result<void> read(const PricesKey& key, const Node& node,
+                    std::map<std::string, Setting<Price>>& prices) const;
+  // plan.cpp
+  Result<PlanStep> read_step(const Node& table) const;
+
  private:
+  Result<double> read_dollars(const Key& key, const Node& node) const;
+  Result<void> read_step_key(const Node& node, PlanStep& step) const;
   Result<CommandEntry> read_entry(const Key& key, const Node& node) const;
   Result<void> read_source(const Node& node, Credential& credential) const;
   // The first of `types` is the one that the message asks for.

@@ -1,5 +1,6 @@
 #include "policy/widening.h"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
@@ -77,6 +78,28 @@ void take(const ProxyKey& key, std::optional<Setting<std::string>>& proxy,
           const std::optional<Setting<std::string>>& /*in_force*/, Entries& entries) {
   if (proxy) entries.insert(fmt::format("{} = {}", key.dotted(), quote(proxy->value)));
   proxy.reset();
+}
+
+// Each chooses where the conversation goes, or what it costs.
+void take(const WordKey& key, std::optional<Setting<std::string>>& word,
+          const std::optional<Setting<std::string>>& /*in_force*/, Entries& entries) {
+  if (word) entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, word->value)));
+  word.reset();
+}
+
+void take(const PricesKey& key, std::map<std::string, Setting<Price>>& prices,
+          const std::map<std::string, Setting<Price>>& /*in_force*/, Entries& entries) {
+  for (const auto& [model, price] : prices)
+    entries.insert(fmt::format("{}.{} = {}", key.dotted(), quote(model), spell(key, price.value)));
+  prices.clear();
+}
+
+void take(const ToolsKey& key, std::optional<Setting<std::vector<std::string>>>& tools,
+          const std::optional<Setting<std::vector<std::string>>>& in_force, Entries& entries) {
+  if (!tools || !in_force) return;
+  const std::string whole = spell(key, tools->value);
+  const auto is_new = [&](const std::string& name) { return std::ranges::count(in_force->value, name) == 0; };
+  if (std::erase_if(tools->value, is_new) > 0) entries.insert(fmt::format("{} = {}", key.dotted(), whole));
 }
 
 void take(const CredentialKey& key, std::map<std::string, Credential>& credentials,

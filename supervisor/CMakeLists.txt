@@ -5,6 +5,7 @@ licol_helper_program(licold daemon/main.cpp)
 target_link_libraries(licold PRIVATE licol_keeper)
 
 add_subdirectory(gateway)
+add_subdirectory(protocol)
 
 licol_layer(licol_shim_streams supervisor/wrap wrap/shim_streams.cpp)
 target_link_libraries(licol_shim_streams PUBLIC licol_sandbox)
@@ -16,27 +17,32 @@ licol_layer(licol_supervisor supervisor
             cli/approval_commands.cpp cli/init_command.cpp cli/suggest_command.cpp cli/why_command.cpp
             cli/diff_command.cpp cli/doctor.cpp cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp
             cli/undo_command.cpp
+            conductor/brief.cpp conductor/budget.cpp conductor/capture.cpp conductor/catalogue.cpp conductor/chat.cpp
+            conductor/commission.cpp conductor/conductor.cpp conductor/context.cpp conductor/dialogue.cpp
+            conductor/examiner.cpp conductor/foreman.cpp conductor/plan.cpp conductor/toolbox.cpp
+            conductor/transcript.cpp conductor/workshop.cpp
             daemon/keeper_link.cpp
             git/config.cpp git/harmless.cpp git/index.cpp git/patch.cpp git/repository.cpp git/user_settings.cpp
             guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
             guard/open_judge.cpp guard/post.cpp guard/secret_files.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
             host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp
-            journal/history.cpp journal/journal.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
+            journal/history.cpp journal/journal.cpp journal/patch.cpp journal/record.cpp journal/redactor.cpp
+            journal/runs.cpp
             network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
             network/stock_hosts.cpp
             run/attend.cpp run/calls.cpp run/cells.cpp run/checks.cpp run/ending.cpp run/furnish.cpp run/limits.cpp
             run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
             undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp
             undo/compose.cpp undo/ledger.cpp undo/store.cpp undo/tree.cpp undo/vault.cpp
-            view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp view/plan.cpp view/scan.cpp view/system.cpp
-            view/toolchains.cpp
+            view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp view/plan.cpp view/renew.cpp
+            view/scan.cpp view/system.cpp view/toolchains.cpp
             wrap/project_settings.cpp wrap/setup.cpp wrap/shell_door.cpp wrap/shells.cpp wrap/wrapping.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")
 target_include_directories(licol_supervisor SYSTEM PRIVATE ${DTL_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR}
-                                                           ${UTFCPP_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(licol_supervisor PUBLIC licol_gateway_protocol licol_keeper licol_policy nlohmann_json::nlohmann_json
+                                                           ${XXHASH_INCLUDE_DIR})
+target_link_libraries(licol_supervisor PUBLIC licol_gateway_protocol licol_keeper licol_policy licol_protocol
                                        PRIVATE CLI11::CLI11 ${MD_ARCHIVE} ${ZLIB_ARCHIVE})
 
 licol_program(licol bin cli/main.cpp)

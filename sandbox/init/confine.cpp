@@ -9,9 +9,9 @@
 #include "sandbox/init/pending_network.h"
 #include "sandbox/namespaces.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/shim_address.h"
 #include "sandbox/privileges.h"
 #include "sandbox/seccomp/filter.h"
-#include "sandbox/shim_address.h"
 #include "sandbox/view.h"
 
 namespace licol::sandbox {

@@ -51,7 +51,7 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
   sandbox::Confinement confinement = TRY(jail.await_view());
   const sandbox::JailRoot root(std::move(confinement.root));
   const sandbox::Aide aide(std::move(aide_program), confinement.init);
-  trial.network = network::GatewayLink::create({}, {}, {}, false).and_then([&](const auto& gateway) {
+  trial.network = network::GatewayLink::create({}, {}, {}).and_then([&](const auto& gateway) {
     return gateway->try_to_open(confinement.init);
   });
   std::vector<Fd> mounts;  // The trial opens nothing on this one, so it needs no judge.

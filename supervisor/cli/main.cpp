@@ -10,6 +10,7 @@
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/cli/policy_commands.h"
 #include "supervisor/cli/recovery_commands.h"
+#include "supervisor/conductor/brief.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
 
@@ -42,9 +43,13 @@ Result<Session> start_session(const Invocation& invocation) {
 Result<int> dispatch(std::span<char*> arguments) {
   TRY(fill_closed_streams());
   std::signal(SIGCHLD, SIG_DFL);  // If it is inherited as ignored, no child can be waited for.
-  const Invocation invocation = TRY(parse_command_line(arguments));
+  Invocation invocation = TRY(parse_command_line(arguments));
   if (invocation.command == Command::none) return 0;
   Session session = TRY(start_session(invocation));
+  if (AgentOptions& agent = invocation.run.agent; agent.lists_runs) {
+    agent.resume = TRY(conductor::choose_run(session, invocation.project));
+    if (agent.resume->empty()) return 0;
+  }
   switch (invocation.command) {
     case Command::run: return run(std::move(session), invocation.project, invocation.run);
     case Command::trust: return trust_project(session, invocation);

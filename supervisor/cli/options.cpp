@@ -130,6 +130,54 @@ void add_wrap_command(CLI::App& app, Invocation& invocation, std::vector<std::st
   add_list(wrap, "--without", waived, "cgroups|open-guard", "Waive this wall");
 }
 
+void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
+  CLI::App& agent = add_command(app, "agent", "Run licol's own agent: licol agent [OPTIONS] [TASK]",
+                                invocation, Command::run);
+  policy::Flags& flags = invocation.project.flags;
+  AgentOptions& options = invocation.run.agent;
+  add_value(agent, "TASK", options.task, "", "What to do, or - to read that; without it, a conversation");
+  agent.get_option("TASK")->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_value(agent, "--provider", flags.provider, "openai|anthropic",
+            "The API that the model's server speaks");
+  add_value(agent, "--model", flags.model, "NAME", "The model");
+  add_value(agent, "--base-url", flags.base_url, "URL", "The model's server, if not the provider's own");
+  add_value(agent, "--mode", flags.mode, "read-only|ask|edit|auto",
+            "What the model may do unasked; by default auto");
+  add_value(agent, "--tools", flags.tools, "NAME,...",
+            "Offer only these of read, write, edit, search and bash");
+  add_value(agent, "--plan", flags.plan, "FILE", "Take these steps in order, each with its check");
+  add_value(agent, "--max-steps", flags.max_steps, "N", "End the run after this many calls and answers");
+  add_value(agent, "--max-tokens", flags.max_tokens, "N", "End it after this many tokens, in and out");
+  add_value(agent, "--max-cost", flags.max_cost, "USD", "End it at this cost, by the policy's prices");
+  CLI::Option* latest = agent.add_flag_callback(
+      "-c,--continue", [&options] { options.resume = ""; },
+      "Go on from this workspace's latest conversation");
+  // As a flag, so that a task after it is not taken for a run.
+  const auto resume = [&options](const std::string& run) {
+    options.resume = run;
+    options.lists_runs = run == "true" || run.empty();
+  };
+  agent.add_flag("-r,--resume")
+      ->description("Go on from a run, named as --resume=RUN or chosen from a list")
+      ->excludes(latest)
+      ->each(resume);
+  agent.add_flag("--json", options.prints_json, "Print events as JSON Lines");
+  add_policy_options(agent, invocation);
+  add_list(agent, "--without", waived, "cgroups|open-guard", "Waive this wall");
+}
+
+// `-r 20300102-030405` names a run, as no task looks like that.
+void join_run_to_resume(std::vector<std::string>& words) {
+  for (std::size_t index = 0; index + 1 < words.size() && words[index] != "--"; ++index) {
+    const std::string& next = words[index + 1];
+    if ((words[index] != "-r" && words[index] != "--resume") || next.empty() ||
+        next.find_first_not_of("0123456789-") != std::string::npos || next.front() == '-')
+      continue;
+    words[index] = "--resume=" + next;
+    words.erase(words.begin() + static_cast<std::ptrdiff_t>(index) + 1);
+  }
+}
+
 void add_other_commands(CLI::App& app, Invocation& invocation) {
   add_history_commands(app, invocation);
   add_approval_commands(app, invocation);
@@ -148,6 +196,7 @@ void add_other_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& trust =
       add_command(app, "trust", "Let this project's policy widen yours", invocation, Command::trust);
   add_layer_options(trust, invocation);
+  add_value(trust, "--plan", invocation.project.flags.plan, "FILE", "Also this plan's hosts");
   trust.add_flag("--yes", invocation.yes, "Do not ask");
 
   CLI::App& doctor =
@@ -214,6 +263,8 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   const bool is_undo = !words.empty() && words.front() == "undo";
   const bool is_why = !words.empty() && words.front() == "why";
   const bool is_wrap = !words.empty() && words.front() == "wrap";
+  const bool is_agent = invocation.project.flags.is_own_agent = !words.empty() && words.front() == "agent";
+  if (is_agent) join_run_to_resume(words);
   const auto dashes = is_run || is_wrap || is_undo || is_why ? std::ranges::find(words, "--") : words.end();
   const bool has_dashes = dashes != words.end();
   if (has_dashes)
@@ -237,6 +288,7 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   run.prefix_command();
   if (!is_run) {  // Building these would cost every run its time.
     add_wrap_command(app, invocation, waived);
+    add_agent_command(app, invocation, waived);
     add_other_commands(app, invocation);
   }
 
@@ -249,6 +301,7 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   } catch (const CLI::ParseError& error) {
     if (is_wrap)
       return fail("{}; the harness's own arguments go after --; see `licol wrap --help`", error.what());
+    if (is_agent) return fail("{}; put the task in quotes, and see `licol agent --help`", error.what());
     return fail("{}; see `licol --help`", error.what());
   }
   if (invocation.command == Command::none)
@@ -257,7 +310,7 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   TRY(read_waived(waived, invocation.run));
   if (is_wrap && invocation.project.flags.harness.empty())
     return fail("name a harness, such as `licol wrap pi`");
-  if (invocation.command != Command::run || is_wrap) return invocation;
+  if (invocation.command != Command::run || is_wrap || is_agent) return invocation;
   if (has_dashes && !run.remaining().empty())
     invocation.run.command.insert(invocation.run.command.begin(), "--");
   TRY(finish_run_options(run, invocation.run));

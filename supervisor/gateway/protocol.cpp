@@ -34,7 +34,22 @@ void serialize(Archive& archive, Key& key) {
 template <typename Archive>
 void serialize(Archive& archive, Config& config) {
   archive(config.network, config.no_proxy, config.keys, config.system_roots, config.can_ask,
-          config.model_server.host, config.model_server.port);
+          config.model_server.host, config.model_server.port, config.hosts_of_steps);
+}
+
+policy::Network network_of_step(const Config& config, std::uint64_t step) {
+  policy::Network network = config.network;
+  if (step == 0) return network;
+  const auto& hosts = config.hosts_of_steps.at(step - 1);
+  network.allow.insert(network.allow.end(), hosts.begin(), hosts.end());
+  return network;
+}
+
+policy::Network network_of_any_step(const Config& config) {
+  policy::Network network = config.network;
+  for (const auto& hosts : config.hosts_of_steps)
+    network.allow.insert(network.allow.end(), hosts.begin(), hosts.end());
+  return network;
 }
 
 std::string encode(const Config& config) {

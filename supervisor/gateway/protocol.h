@@ -25,7 +25,13 @@ struct Config {
   bool can_ask = false;
   // Of --base-url. The user named it, so it may have any address, and on the loopback it is judged too.
   policy::Endpoint model_server;
+  std::vector<std::vector<policy::Setting<std::string>>> hosts_of_steps;  // Of a plan.
 };
+
+// Steps count from 1, and 0 is none.
+[[nodiscard]] policy::Network network_of_step(const Config& config, std::uint64_t step);
+// What the gateway must be ready for. It is no list of what is allowed.
+[[nodiscard]] policy::Network network_of_any_step(const Config& config);
 
 [[nodiscard]] std::string encode(const Config& config);
 [[nodiscard]] Config decode_config(const std::string& bytes);
@@ -36,6 +42,7 @@ struct Order {
     serve,    // Descriptor: a pidfd of the jail's init.
     finish,   // The jail is gone: report the rest, and exit.
     reply,    // To the event with this `ticket`.
+    enter_step,  // Whose number is `ticket`.
   };
   Kind kind = Kind::prepare;
   std::uint64_t ticket = 0;
@@ -53,6 +60,7 @@ struct Event {
   enum class Kind : std::uint8_t {
     done,    // With an order.
     failed,  // With an order, for `reason`.
+    entered_step,
     allowed,
     refused,
     question,

@@ -249,13 +249,26 @@ class Server {
     }
   }
 
+  // The jail is empty by now, so no connection is left that the earlier rules have let through.
+  void enter_step(std::uint64_t step) {
+    rules_ = policy::NetRules(network_of_step(premises_.config, step));
+    for (pollfd room{supervisor_.fd(), POLLOUT, 0};
+         failed_with(supervisor_.send(Event{Event::Kind::entered_step}), EAGAIN);)
+      poll(&room, 1, -1);
+  }
+
   // Returns false when it is time to finish.
   bool take_orders() {
     for (pollfd more{supervisor_.fd(), POLLIN, 0}; poll(&more, 1, 0) == 1;) {
       const auto order = supervisor_.receive<Order>();
       if (!order) _exit(1);
-      if (order->message.kind != Order::Kind::reply) return false;
-      reporter_.take_reply(order->message);
+      if (order->message.kind == Order::Kind::enter_step) {
+        enter_step(order->message.ticket);
+      } else if (order->message.kind == Order::Kind::reply) {
+        reporter_.take_reply(order->message);
+      } else {
+        return false;
+      }
     }
     return true;
   }
@@ -283,7 +296,8 @@ class Server {
   const Channel& supervisor_;
   Premises& premises_;
   policy::NetRules rules_;
-  std::set<std::uint16_t> ports_ = rules_.ports(premises_.config.can_ask);
+  std::set<std::uint16_t> ports_ =
+      policy::NetRules(network_of_any_step(premises_.config)).ports(premises_.config.can_ask);
   std::size_t most_connections_ = most_connections();
   Reporter reporter_;
   Dialer dialer_;

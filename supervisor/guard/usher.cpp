@@ -13,7 +13,6 @@ namespace licol::guard {
 namespace {
 
 using CommandRuling = policy::commands::Ruling;
-using policy::Verdict;
 using sandbox::Admission;
 
 constexpr std::size_t kMostCases = 128;
@@ -21,7 +20,7 @@ constexpr std::size_t kLongestCommand = 32 << 10;
 constexpr std::size_t kMostRemembered = 4096;
 
 journal::Decision decision_of(const CommandRuling& ruling, const journal::Actor& actor) {
-  const bool needs_reason = ruling.reason.empty() && ruling.verdict == Verdict::deny;
+  const bool needs_reason = ruling.reason.empty() && ruling.verdict == policy::Verdict::deny;
   return {"exec",
           policy::as_typed(ruling.words),
           ruling.rule,
@@ -42,8 +41,8 @@ void shorten(CommandRuling& ruling) {
   ruling.words = {ruling.words.begin(), past};
   ruling.words.emplace_back("...");
   ruling.remedy = {};
-  if (ruling.verdict != Verdict::ask) return;
-  ruling.verdict = Verdict::deny;
+  if (ruling.verdict != policy::Verdict::ask) return;
+  ruling.verdict = policy::Verdict::deny;
   ruling.reason = "it needs approval, and is too long to ask about";
 }
 
@@ -74,10 +73,10 @@ std::optional<journal::Decision> Usher::clear_typed(const policy::commands::Type
   std::optional<journal::Decision> refusal;
   for (const Ruling& part : typed.parts) {
     const journal::Decision decision = decision_of(part, {step});
-    if (part.verdict == Verdict::deny) {
+    if (part.verdict == policy::Verdict::deny) {
       record_.refused(decision);
       if (!refusal) refusal = decision;
-    } else if (part.verdict == Verdict::ask && !part.waits_for_exec && !refusal) {
+    } else if (part.verdict == policy::Verdict::ask && !part.waits_for_exec && !refusal) {
       const auto is_answered = std::make_shared<std::atomic<bool>>();
       desk_.ask({decision, folder}, Fd(fcntl(asker.get(), F_DUPFD_CLOEXEC, 0)),
                 [&refusal, is_answered](const auto& outcome) {
@@ -119,7 +118,7 @@ std::vector<CommandRuling> Usher::rulings_on(const sandbox::Execution& execution
   for (const std::vector<std::string>& command : execution.commands) {
     for (Ruling& ruling : rules_.judge_exec(command, deepened)) {
       shorten(ruling);
-      if (ruling.verdict == Verdict::deny) return {std::move(ruling)};
+      if (ruling.verdict == policy::Verdict::deny) return {std::move(ruling)};
       const auto is_known = [&](const Ruling& other) { return is_same_command(ruling, other); };
       if (std::ranges::none_of(rulings, is_known)) rulings.push_back(std::move(ruling));
     }
@@ -164,12 +163,13 @@ std::shared_ptr<Usher::Case> Usher::known_case(const Ruling& ruling, const std::
   for (const std::shared_ptr<Case>& known : cases_) {
     const bool is_same = is_same_command(known->ruling, ruling);
     if (is_same && known->process == lineage.front()) return known;
-    const bool is_inherited = known->admission == Admission::granted && ruling.verdict == Verdict::ask &&
+    const bool is_inherited = known->admission == Admission::granted &&
+                              ruling.verdict == policy::Verdict::ask &&
                               std::ranges::count(lineage, known->process) > 0;
     if (is_inherited && (is_same || is_same_deed(known->ruling, ruling))) return known;
   }
   for (const std::shared_ptr<Case>& known : cases_) {
-    if (known->process != 0 || known->actor.step != step || ruling.verdict != Verdict::ask ||
+    if (known->process != 0 || known->actor.step != step || ruling.verdict != policy::Verdict::ask ||
         !is_same_command(known->ruling, ruling))
       continue;
     known->process = lineage.front();
@@ -191,11 +191,11 @@ std::shared_ptr<Usher::Case> Usher::open_case(const Ruling& ruling, pid_t proces
     cases_.push_back(opened);
   }
   const journal::Decision decision = decision_of(ruling, actor);
-  if (ruling.verdict == Verdict::ask) {
+  if (ruling.verdict == policy::Verdict::ask) {
     const std::string folder = read_link(AT_FDCWD, fmt::format("/proc/{}/cwd", process)).value_or("");
     desk_.ask({decision, folder}, hold_process(process),
               [this, opened](const auto& refusal) { close_case(*opened, refusal); });
-  } else if (ruling.verdict == Verdict::deny) {
+  } else if (ruling.verdict == policy::Verdict::deny) {
     record_.refused(decision);
     close_case(*opened, decision);
   } else {

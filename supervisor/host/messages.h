@@ -7,14 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "supervisor/protocol/printable.h"
+
 namespace licol {
-
-// Writes control characters, characters that reorder text, and invalid UTF-8 as \xNN, so that a name from a
-// repository or a jail cannot drive the terminal or forge a line.
-[[nodiscard]] std::string printable(std::string_view text);
-
-// Escapes invalid UTF-8 alone, for JSON.
-[[nodiscard]] std::string valid_utf8(std::string_view text);
 
 // "1 file", "2 files".
 [[nodiscard]] std::string count_of(std::size_t count, std::string_view noun);

@@ -71,8 +71,8 @@ Result<policy::Policy> load_policy(const policy::Context& context, const policy:
   policy::Loaded loaded = TRY(from_policy(policy::load(context, flags)));
   for (const std::string& notice : loaded.notices) say("{}", notice);
   for (const policy::Widening& widening : loaded.untrusted) {
-    say("{} widens the policy and is not trusted, so that part is left out; `licol trust` shows it",
-        widening.file);
+    say("{} widens the policy and is not trusted, so that part is left out; `licol trust{}` shows it",
+        widening.file, widening.is_plan ? " --plan " + widening.file : "");
   }
   network::add_stock_hosts(loaded.policy, context.variables);
   return std::move(loaded.policy);

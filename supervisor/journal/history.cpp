@@ -38,6 +38,26 @@ std::string describe_step(const Json& record) {
                                                                       : typed;
 }
 
+std::string first_line_of(const std::string& text) {
+  constexpr std::size_t kLongestQuote = 200;
+  const std::string line = text.substr(0, std::min(text.find('\n'), kLongestQuote));
+  return line.size() < text.size() ? line + "..." : line;
+}
+
+// Of the records that only `licol agent` writes, or else empty.
+std::string describe_agents(const Json& record) {
+  const std::string type = record.at("type");
+  const auto text = [&](const char* name) { return text_of(record.value(name, Json())); };
+  if (type == "agent")
+    return fmt::format("{} by {}, mode {}{}", text("model"), text("provider"), text("mode"),
+                       record.contains("resumes") ? ", going on from " + text("resumes") : "");
+  if (type == "prompt") return fmt::format("{}: {}", text("by"), first_line_of(text("text")));
+  if (type == "reply") return fmt::format("{} {}", first_line_of(text("text")), text("usage"));
+  if (type == "plan") return fmt::format("{}: {}", text("name"), text("state"));
+  if (type == "compaction") return " of " + text("messages") + " messages";
+  return type == "instructions" ? ' ' + as_typed(record.at("files")) : "";
+}
+
 // Pairs of a label and a text.
 std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
   const std::string type = record.at("type");
@@ -87,9 +107,10 @@ std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
     if (record.at("unlisted") > 0) lines.emplace_back(type, text("unlisted") + " further refusals");
   } else if (type == "end" || type == "step_end") {
     for (const Json& note : record.at("notes")) lines.emplace_back("note", text_of(note));
+    if (record.contains("artifact")) lines.emplace_back("output", text("artifact"));
     lines.emplace_back("end", describe_end(record));
   } else {
-    lines.emplace_back(type, text("target") + text("message"));
+    lines.emplace_back(type, text("target") + text("message") + describe_agents(record));
   }
   return lines;
 }
@@ -124,6 +145,8 @@ std::uint64_t History::steps() const {
 }
 
 std::string History::title() const {
+  if (const Json task = field("agent", "task"); task.is_string())
+    return "(agent) " + first_line_of(text_of(text_of(task).empty() ? field("prompt", "text") : task));
   if (const Json harness = field("start", "harness"); harness.is_string())
     return "(wrap " + text_of(harness) + ")";
   return undoes().empty() ? as_typed(field("command", "command")) : "(undo of " + undoes() + ")";
@@ -139,6 +162,7 @@ Result<History> read_history(const Run& run) {
 Result<Json> summarize(const History& history) {
   Json commands = Json::array();
   Json files = Json::array();
+  Json usage = Json::object();
   std::uint64_t refusals = 0;
   std::map<std::uint64_t, std::size_t> place_of_step;
   for (const Json& record : history.contents.records) {
@@ -162,6 +186,10 @@ Result<Json> summarize(const History& history) {
       for (const Json& file : record.at("files")) files.push_back(file.at("path"));
     } else if (type == "decision") {
       refusals += record.at("verdict") == "deny" ? 1U : 0U;
+    } else if (type == "reply") {
+      for (const auto& [name, amount] : record.at("usage").items())
+        usage[name] = amount.is_number_float() ? Json(usage.value(name, 0.0) + amount.get<double>())
+                                               : Json(usage.value(name, 0UL) + amount.get<std::uint64_t>());
     } else if (type == "folded") {
       refusals += record.at("unlisted").get<std::uint64_t>();
     }
@@ -174,14 +202,16 @@ Result<Json> summarize(const History& history) {
       if (!undo::kind_of(change).empty()) files.push_back(valid_utf8(Redactor().redact(path)));
     }
   }
-  return Json{{"run", history.run.id},
-              {"status", history.status()},
-              {"exit_code", history.field("end", "exit_code")},
-              {"started", history.field("start", "time")},
-              {"workspace", history.field("start", "workspace")},
-              {"commands", commands},
-              {"changed_files", files},
-              {"refusals", refusals}};
+  Json summary{{"run", history.run.id},
+               {"status", history.status()},
+               {"exit_code", history.field("end", "exit_code")},
+               {"started", history.field("start", "time")},
+               {"workspace", history.field("start", "workspace")},
+               {"commands", commands},
+               {"changed_files", files},
+               {"refusals", refusals}};
+  if (!usage.empty()) summary["usage"] = usage;
+  return summary;
 }
 
 std::string describe_record(const Json& record) {
@@ -200,8 +230,8 @@ std::string describe_summary(const Json& summary) {
   const auto add = [&](std::string_view label, const std::string& line) {
     if (!line.empty()) text += fmt::format("{:<11}{}\n", label, printable(line));
   };
-  for (const char* name : {"run", "status", "exit_code", "started", "workspace", "refusals"})
-    add(name, text_of(summary.at(name)));
+  for (const char* name : {"run", "status", "exit_code", "started", "workspace", "refusals", "usage"})
+    add(name, text_of(summary.value(name, Json())));
   for (const Json& command : summary.at("commands")) {
     if (command.contains("step")) {
       add("step " + text_of(command.at("step")), describe_step(command));

@@ -44,7 +44,7 @@ Result<> Writer::append(std::string_view type, const Json& fields) {
   return {};
 }
 
-Result<Contents> read_journal(const std::string& path) {
+Result<Contents> read_journal(const std::string& path, int newest_version) {
   const std::string text = TRY(read_file(AT_FDCWD, path, std::numeric_limits<std::size_t>::max()));
   Contents contents;
   std::string hash;
@@ -54,7 +54,7 @@ Result<Contents> read_journal(const std::string& path) {
     if (contents.is_torn) break;
     rest.remove_prefix(line.size() + 1);
     Json record = Json::parse(line, nullptr, false);
-    if (contents.records.empty() && record.is_object() && record.value("version", Json()) > kVersion) {
+    if (contents.records.empty() && record.is_object() && record.value("version", Json()) > newest_version) {
       return fail("{} has version {}, and needs a newer licol", path, to_line(record["version"]));
     }
     const std::string_view body = line.substr(0, line.rfind(kHashKey));

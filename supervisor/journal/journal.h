@@ -39,7 +39,7 @@ struct Contents {
   bool is_torn = false;       // The last line was cut short, as by a crash. That is no fault.
 };
 
-[[nodiscard]] Result<Contents> read_journal(const std::string& path);
+[[nodiscard]] Result<Contents> read_journal(const std::string& path, int newest_version = kVersion);
 
 // As stored and printed: one line of ASCII.
 [[nodiscard]] std::string to_line(const Json& value);

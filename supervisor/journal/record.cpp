@@ -118,6 +118,7 @@ std::uint64_t Record::begin_step(const StepStart& start) {
   if (!start.command.empty())
     fields.update({{"command", clean(start.command)}, {"folder", clean(start.folder)}});
   if (!start.line.empty()) fields["line"] = clean(start.line);
+  if (!start.call.empty()) fields["call"] = clean(start.call);
   const std::scoped_lock lock(mutex_);
   fields["step"] = ++steps_;
   append("step", fields);
@@ -129,6 +130,8 @@ void Record::end_step(std::uint64_t step, const std::optional<Ending>& ending) {
   if (!ending) return;
   Json fields{{"step", step}};
   fields.update(fields_of(*ending));
+  if (ending->output) fields["output"] = clean(*ending->output);
+  if (!ending->artifact.empty()) fields["artifact"] = ending->artifact;
   const std::scoped_lock lock(mutex_);
   append("step_end", fields);
 }
@@ -271,6 +274,24 @@ void Record::append_traffic() {
 void Record::masked(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   if (++masks_ <= kMostRefusals) append("mask", {{"target", clean(path)}});
+}
+
+void Record::clean_texts(Json& value) const {
+  if (value.is_string()) value = clean(value.get<std::string>());
+  if (!value.is_structured()) return;
+  for (Json& inner : value) clean_texts(inner);
+}
+
+void Record::note(std::string_view type, const Json& fields) {
+  Json cleaned = fields;
+  clean_texts(cleaned);
+  const std::scoped_lock lock(mutex_);
+  append(type, cleaned);
+}
+
+std::uint64_t Record::steps() {
+  const std::scoped_lock lock(mutex_);
+  return steps_;
 }
 
 void Record::warn(const std::string& message) {

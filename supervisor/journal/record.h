@@ -33,11 +33,12 @@ struct Opening {
 };
 
 struct StepStart {
-  // "command", "edits" by the harness itself, its own "chore", or "check".
+  // "command", "edits" by the harness itself, its own "chore", "check", a file "tool", or "undo".
   std::string kind;
   std::vector<std::string> command;
   std::string line;  // What was typed, if the command only wraps that.
   std::string folder;
+  std::string call;  // The model's id for it.
 };
 
 struct Traffic {
@@ -54,8 +55,10 @@ struct Ending {
   std::int64_t processor_ms = 0;
   std::uint64_t peak_memory = 0;
   std::uint64_t peak_processes = 0;
-  std::int64_t duration_ms = 0;  // Of a step.
-  int signal = 0;                // That ended the command.
+  std::int64_t duration_ms = 0;       // Of a step.
+  int signal = 0;                     // That ended the command.
+  std::optional<std::string> output;  // As much as the model was given.
+  std::string artifact;               // All of it: a path from the run's folder.
 };
 
 // For many threads.
@@ -74,6 +77,7 @@ class Record {
   [[nodiscard]] std::uint64_t begin_step(const StepStart& start);
   // Journals its changes first. Edits have no ending.
   void end_step(std::uint64_t step, const std::optional<Ending>& ending);
+  [[nodiscard]] std::uint64_t steps();
   // Before any jail runs. Without it, no process has a step.
   void know_actors_by(std::function<Actor(pid_t)> actor_of) { actor_of_ = std::move(actor_of); }
   [[nodiscard]] Actor actor_of(pid_t thread) const { return actor_of_ ? actor_of_(thread) : Actor{}; }
@@ -86,6 +90,8 @@ class Record {
   void answered(const std::string& id, const Decision& about, std::string_view answer, std::string_view by);
   void count_traffic(const std::string& target, const Traffic& more);
   void masked(const std::string& path);
+  // A record of `licol agent`. Every text in it is redacted.
+  void note(std::string_view type, const Json& fields);
   void warn(const std::string& message);
 
   // Each is without secrets, and safe to print.
@@ -114,6 +120,7 @@ class Record {
   void take_part(std::uint64_t step, const Result<undo::Changes>& changes);
   [[nodiscard]] Json fields_of(const Ending& ending) const;
   [[nodiscard]] Json clean(const std::vector<std::string>& words) const;
+  void clean_texts(Json& value) const;
   [[nodiscard]] Result<undo::Changes> finish_changes();
   void append_folded();
   [[nodiscard]] std::string describe_refusals() const;

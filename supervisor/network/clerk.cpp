@@ -119,6 +119,7 @@ void Clerk::take(const Event& event, const Reply& reply) {
       explain(event.client, decision);
       return reply({Order::Kind::reply, event.ticket});
     case Event::Kind::done:
+    case Event::Kind::entered_step:
     case Event::Kind::failed: return;
   }
 }

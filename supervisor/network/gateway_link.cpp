@@ -60,13 +60,11 @@ bool becomes_readable(int source, int milliseconds) {
 
 }  // namespace
 
-Result<std::unique_ptr<GatewayLink>> GatewayLink::create(const policy::Network& network, const Keys& keys,
-                                                         const Variables& host, bool can_ask,
-                                                         const policy::Endpoint& model_server) {
+Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config, const Keys& keys,
+                                                         const Variables& host) {
+  const policy::Network network = network_of_any_step(config);
   TRY(check_ports_differ(network));
-  gateway::Config config{network, first_set(host, {"no_proxy", "NO_PROXY"}).value};
-  config.can_ask = can_ask;
-  config.model_server = model_server;
+  config.no_proxy = first_set(host, {"no_proxy", "NO_PROXY"}).value;
   if (!network.proxy) config.network.proxy = first_set(host, {"https_proxy", "HTTPS_PROXY"});
   for (const auto& [name, key] : keys) config.keys.push_back(key);
   const bool needs_trust_files =
@@ -126,10 +124,19 @@ void GatewayLink::take_events(Clerk& clerk) {
   const Clerk::Reply reply = [this](const gateway::Order& order) { std::ignore = channel_->send(order); };
   while (const auto received = channel_->receive<Event>()) {
     if (received->message.kind == Event::Kind::done) return;
+    if (received->message.kind == Event::Kind::entered_step) entered_step_.release();
     clerk.take(received->message, reply);
   }
   send_signal(process_->handle, SIGKILL);  // If it lives, it has broken the protocol.
   clerk.report_loss("the gateway has ended");
+}
+
+Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, Clerk& clerk) {
+  open(init, clerk);
+  if (!listener_.joinable() || !channel_->send(gateway::Order{gateway::Order::Kind::enter_step, step}) ||
+      !entered_step_.try_acquire_for(std::chrono::milliseconds(kGatewayPatienceMs)))
+    return fail("the gateway does not answer, so the hosts of a step cannot be changed");
+  return {};
 }
 
 void GatewayLink::finish() {

@@ -4,6 +4,7 @@
 
 #include <mutex>
 #include <optional>
+#include <semaphore>
 #include <thread>
 
 #include "sandbox/os/process.h"
@@ -21,10 +22,9 @@ struct TrustFiles {
 
 class GatewayLink {
  public:
-  [[nodiscard]] static Result<std::unique_ptr<GatewayLink>> create(const policy::Network& network,
-                                                                   const Keys& keys, const Variables& host,
-                                                                   bool can_ask,
-                                                                   const policy::Endpoint& model_server = {});
+  // It adds the keys, and the host's proxy and roots, to `config`.
+  [[nodiscard]] static Result<std::unique_ptr<GatewayLink>> create(gateway::Config config, const Keys& keys,
+                                                                   const Variables& host);
   GatewayLink(gateway::Config config, Fd program)
       : config_(std::move(config)), program_(std::move(program)) {}
   ~GatewayLink() { stop(); }
@@ -37,6 +37,8 @@ class GatewayLink {
   // none.
   void open(const Fd& init, Clerk& clerk);
   [[nodiscard]] Result<> try_to_open(const Fd& init);
+  // Returns once the hosts of that step of the plan, and of no other, are open.
+  [[nodiscard]] Result<> enter_step(std::uint64_t step, const Fd& init, Clerk& clerk);
   // Once the jail is gone. Waits for the rest of what belongs in the journal.
   void finish();
 
@@ -52,6 +54,7 @@ class GatewayLink {
   std::optional<Child> process_;
   std::optional<TrustFiles> trust_files_;
   std::once_flag opened_;
+  std::counting_semaphore<> entered_step_{0};
   std::thread listener_;
 };
 

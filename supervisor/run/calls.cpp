@@ -107,7 +107,8 @@ Result<journal::Ending> Calls::attend(const Standby& standby, Call call, Patron&
   call.streams.clear();
   send_signal(standby.process, SIGCONT);  // An earlier command may have stopped all that it could.
 
-  const auto& limit = whose_ == Of::tools ? staff_.policy.limits.tool_time : std::nullopt;
+  auto limit = whose_ == Of::tools ? staff_.policy.limits.tool_time : std::nullopt;
+  if (call.time_limit && (!limit || call.time_limit->value < limit->value)) limit = call.time_limit;
   Clock::duration spent{};
   bool is_wanted = true;
   bool is_late = false;
@@ -140,15 +141,19 @@ Result<journal::Ending> Calls::attend(const Standby& standby, Call call, Patron&
 journal::Ending Calls::run(Call call, Patron& patron) {
   const auto began = Clock::now();
   const auto standby = take_standby();
-  const std::uint64_t step = staff_.roster->begin_call(call.start, standby ? standby->session : 0);
-  const auto denial =
-      staff_.usher.clear_typed(call.typed, step, call.spec.folder, patron.process(),
-                               [](const std::atomic<bool>& is_answered) { is_answered.wait(false); });
+  const std::uint64_t step =
+      call.start.kind.empty() ? 0 : staff_.roster->begin_call(call.start, standby ? standby->session : 0);
+  auto denial = patron.admit(step);
+  if (denial && !*denial) {
+    denial = staff_.usher.clear_typed(call.typed, step, call.spec.folder, patron.process(),
+                                      [](const std::atomic<bool>& is_answered) { is_answered.wait(false); });
+  }
   journal::Ending ending;
-  if (denial) {
+  if (!denial || *denial) {
     ending = {"refused",
               kExitNotExecutable,
-              {staff_.record.describe_refusal(*denial) + ". Go on without it, or ask the user."}};
+              {denial ? staff_.record.describe_refusal(**denial) + ". Go on without it, or ask the user."
+                      : denial.error().message}};
     if (standby) {
       jail_.kill_call(standby->number);
       std::ignore = standby->channel.receive<sandbox::Report>();
@@ -166,7 +171,8 @@ journal::Ending Calls::run(Call call, Patron& patron) {
   if (usage.hits[Controller::memory] > 0)
     ending.notes.push_back("the command ran out of memory: " + describe_kills(usage));
   ending.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began).count();
-  staff_.roster->end_call(step, ending, [&] { patron.tell(ending); });
+  patron.complete(ending);
+  if (step != 0) staff_.roster->end_call(step, ending, [&] { patron.tell(ending); });
   staff_.usher.end_step(step);
   if (standby) keeper_.close_call(standby->number);
   return ending;

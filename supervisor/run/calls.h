@@ -7,11 +7,12 @@
 namespace licol {
 
 struct Call {
-  journal::StepStart start;
+  journal::StepStart start;  // Without a kind, it is no step.
   sandbox::CallSpec spec;
   sandbox::TerminalSpec terminal;
   std::vector<Fd> streams;  // Three.
   policy::commands::TypedRuling typed;
+  std::optional<policy::Setting<std::chrono::milliseconds>> time_limit;  // It can only lower the policy's.
 };
 
 // Whoever waits for a call.
@@ -24,6 +25,12 @@ class Patron {
   // A pidfd, with whose end a question is withdrawn.
   [[nodiscard]] virtual Fd process() const { return {}; }
   virtual void give_terminal(const Fd& /*master*/) {}
+  // Before the command rules. Returns a refusal, if there is one.
+  [[nodiscard]] virtual Result<std::optional<journal::Decision>> admit(std::uint64_t /*step*/) {
+    return std::nullopt;
+  }
+  // Before the journal has it.
+  virtual void complete(journal::Ending& /*ending*/) {}
   virtual void tell(const journal::Ending& /*ending*/) {}
 };
 

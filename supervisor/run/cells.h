@@ -17,6 +17,7 @@ struct Cell {
   sandbox::Jail jail;
   std::size_t place;  // As the keeper counts.
   sandbox::JailSpec spec;
+  bool sees_trees = true;                 // The workspace and the other grants.
   std::unique_ptr<network::Clerk> clerk;  // The gateway uses it until that has finished.
   std::unique_ptr<network::GatewayLink> gateway;
 

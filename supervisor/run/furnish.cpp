@@ -26,9 +26,14 @@ Variables variables_inside(const policy::Policy& policy, const Session& session,
 
 Result<Variables> Furnisher::furnish(Cell& cell, Furniture furniture, sandbox::Duty duty) const {
   auto [layout, variables, network, keys] = std::move(furniture);
-  cell.gateway = TRY(network::GatewayLink::create(network, keys, host, can_ask, model_server_of(policy)));
+  gateway::Config config{.network = network, .can_ask = can_ask, .model_server = model_server_of(policy)};
+  if (duty == sandbox::Duty::calls) {
+    for (const policy::PlanStep& step : policy.plan) config.hosts_of_steps.push_back(step.net);
+  }
+  const bool names_hosts = !network_of_any_step(config).allow.empty() || !network.host_ports.empty();
+  cell.gateway = TRY(network::GatewayLink::create(std::move(config), keys, host));
   if (const auto& files = cell.gateway->trust_files()) network::add_trust_files(*files, layout, variables);
-  if (!network.allow.empty() || !network.host_ports.empty()) network::add_ssh_settings(layout);
+  if (names_hosts) network::add_ssh_settings(layout);
 
   variables["PWD"] = plan.start_folder;
   cell.spec = {

@@ -5,6 +5,7 @@
 #include "sandbox/landlock.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/conductor/commission.h"
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
@@ -50,7 +51,7 @@ Result<std::unique_ptr<journal::Record>> open_record(const Session& session, con
     say("this user has no writable home, so runs are kept in {}", session.account.state_folder);
   const sandbox::CommandSpec& command = cells.main.spec.command;
   journal::Opening opening{.workspace = policy.workspace,
-                           .command = harness.empty() ? options.command : command.arguments,
+                           .command = cells.tools ? command.arguments : options.command,
                            .folder = command.folder,
                            .harness = harness,
                            .policy_hash = sha256_of(show(policy)),
@@ -62,9 +63,12 @@ Result<std::unique_ptr<journal::Record>> open_record(const Session& session, con
 }
 
 Result<> start_further_jails(Cells& cells, daemon::KeeperLink& keeper, const policy::Policy& policy,
-                             bool wraps) {
+                             bool has_agent) {
+  const bool has_checks =
+      !policy.verify.commands.empty() ||
+      std::ranges::any_of(policy.plan, [](const auto& step) { return !step.verify.empty(); });
   for (const auto& [cell, is_wanted] :
-       {std::pair(&cells.tools, wraps), std::pair(&cells.checks, !policy.verify.commands.empty())}) {
+       {std::pair(&cells.tools, has_agent), std::pair(&cells.checks, has_checks)}) {
     if (!is_wanted) continue;
     sandbox::Jail jail = TRY(keeper.start_jail());
     *cell = std::make_unique<Cell>(std::move(jail), cells.all().size());
@@ -101,7 +105,8 @@ Result<> launch(Cells& cells, const Terminal& terminal, std::array<int, 3> strea
     if (cell != &cells.main)
       TRY(cell->jail.launch(cell->spec, {.streams = {true, true, true}}, streams, doors));
   }
-  if (!cells.tools) return cells.main.jail.launch(cells.main.spec, terminal.spec(), streams, doors);
+  if (!cells.tools || cells.tools->spec.view.lends.empty())
+    return cells.main.jail.launch(cells.main.spec, terminal.spec(), streams, doors);
   TRY(cells.tools->enter());
   const Fd lent = std::move(cells.tools->confinement.lent);
   return cells.main.jail.launch(cells.main.spec, terminal.spec(), streams, doors, lent);
@@ -112,6 +117,14 @@ int say_ending(const journal::Ending& ending) {
   return ending.exit_code;
 }
 
+// The loop cannot, as it may be dead, and its word on the outcome would count for nothing.
+void print_last_event(const journal::Record* record, const journal::Ending& ending) {
+  journal::Json event{
+      {"type", "end"}, {"status", ending.status}, {"exit_code", ending.exit_code}, {"notes", ending.notes}};
+  if (record != nullptr) event["run"] = record->run().id;
+  std::ignore = write_all(STDOUT_FILENO, journal::to_line(event) + '\n');
+}
+
 }  // namespace
 
 Result<int> run(Session session, const ProjectOptions& project, const RunOptions& options) {
@@ -120,20 +133,28 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   // The keeper and init do their part while this process reads the policy and walks the workspace.
   sandbox::Jail first_jail = TRY(keeper.start_jail());
   Cells cells{{std::move(first_jail), 0}};
-  const policy::Context context = TRY(enter_project(project, session.account, session.variables));
+  policy::Context context = TRY(enter_project(project, session.account, session.variables));
   TRY(check_workspace_is_narrow(project, context));
-  policy::Policy policy = TRY(load_policy(context, project.flags));
-  const std::string& harness = project.flags.harness;
+  policy::Flags flags = project.flags;
+  std::optional<conductor::Commission> commission;
+  if (flags.is_own_agent) {
+    conductor::Brief brief = TRY(conductor::take_brief(session.account, options.agent, context, flags));
+    commission.emplace(conductor::Commission{std::move(brief), session.account});
+  }
+  policy::Policy policy = TRY(load_policy(context, flags));
+  const std::string& harness = flags.harness;
+  const bool has_agent = commission || !harness.empty();
   if (const auto& limit = policy.limits.tool_memory;
-      limit && harness.empty() && limit->value < policy.limits.memory.value_or(*limit).value)
+      limit && !has_agent && limit->value < policy.limits.memory.value_or(*limit).value)
     policy.limits.memory = limit;
-  TRY(start_further_jails(cells, keeper, policy, !harness.empty()));
+  TRY(start_further_jails(cells, keeper, policy, has_agent));
 
   const network::Keys keys = TRY(network::load_keys(policy.credentials, session.variables));
   Variables variables = variables_inside(policy, session, keys);
   for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, keys);
   std::optional<wrap::Wrapping> wrapping;
-  if (cells.tools) wrapping = TRY(wrap::Wrapping::prepare(harness, policy, context, session, variables));
+  if (!harness.empty()) wrapping = TRY(wrap::Wrapping::prepare(harness, policy, context, session, variables));
+  if (commission) TRY(commission->take_keys(policy, session.variables, variables));
   const view::Plan plan =
       TRY(view::plan_view(policy, context, session.account, variables,
                           keeper.has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks));
@@ -147,6 +168,8 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   wrap::Shells shells;
   if (wrapping) {
     shells = TRY(wrapping->furnish(cells, furnisher, std::move(furniture), options.command));
+  } else if (commission) {
+    TRY(commission->furnish(cells, furnisher, std::move(furniture)));
   } else {
     TRY(furnish_for_command(cells.main, furnisher, std::move(furniture), options.command));
   }
@@ -159,7 +182,7 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   const policy::commands::Rules rules(policy.commands);
   const std::vector<std::string>& command = cells.main.spec.command.arguments;
   const policy::commands::TypedRuling typed =
-      wrapping ? policy::commands::TypedRuling{} : rules.judge_typed(command);
+      has_agent ? policy::commands::TypedRuling{} : rules.judge_typed(command);
   // A later call's line may need any rule to hold at depth.
   const bool has_rules = cells.has_steps() && !(policy.commands.ask.empty() && policy.commands.deny.empty());
   for (Cell* cell : cells.all())
@@ -177,22 +200,28 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
     journal::Redactor redactor = redactor_for(session.variables, variables, plan.findings);
     for (const auto& [name, key] : keys) redactor.learn_value(key.real);
     if (wrapping) wrapping->teach(redactor);
+    if (commission) {
+      for (const auto& [name, key] : commission->keys) redactor.learn_value(key.real);
+    }
     record = TRY(open_record(session, policy, cells, std::move(redactor), harness, options));
+    if (commission) TRY(commission->open_transcript(policy.agent.loop, *record));
     staff.emplace(
         approvals::Desk::Office{policy, context.repository_policy, std::move(reviewer), *record, terminal},
         rules);
-    return supervise(cells, *staff, {keeper, plan, typed, shells, signals});
+    return supervise(cells, *staff,
+                     {keeper, plan, typed, shells, signals, commission ? &*commission : nullptr});
   });
   const auto usage = keeper.end_jail();
   for (const Cell* cell : cells.all()) cell->gateway->finish();
   staff.reset();
   terminal.disconnect();
   const journal::Ending ending = conclude(
-      attended, usage, policy, wrapping ? command.front() : options.command.front(), keeper.is_privileged());
+      attended, usage, policy, has_agent ? command.front() : options.command.front(), keeper.is_privileged());
   const std::vector<std::string> summary = record ? record->finish(ending) : std::vector<std::string>{};
   session.keeper.reset();
   release_signals(signals);
   pipes.drain();
+  if (options.agent.prints_json) print_last_event(record.get(), ending);
   say_ending(ending);
   for (const std::string& line : summary) say("{}", line);
   if (attended && attended->interrupted_by_key && ending.exit_code == kExitForSignal + SIGINT)

@@ -1,4 +1,4 @@
-// `licol run` and `licol wrap`.
+// `licol run`, `licol wrap` and `licol agent`.
 #pragma once
 
 #include <optional>
@@ -17,9 +17,17 @@ constexpr int kExitNotExecutable = 126;
 constexpr int kExitNotFound = 127;
 constexpr int kExitForSignal = 128;
 
+struct AgentOptions {
+  std::optional<std::string> task;
+  std::optional<std::string> resume;  // A run, or empty for this workspace's latest.
+  bool lists_runs = false;
+  bool prints_json = false;
+};
+
 struct RunOptions {
   daemon::Waived waived;
   std::vector<std::string> command;  // For `wrap`, the harness's arguments.
+  AgentOptions agent;
 };
 
 // What a command of licol has to work with. By then the process has no privilege.

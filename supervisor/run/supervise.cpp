@@ -6,6 +6,7 @@
 #include "sandbox/broker/broker.h"
 #include "sandbox/broker/explain.h"
 #include "sandbox/os/process.h"
+#include "supervisor/conductor/conductor.h"
 #include "supervisor/guard/post.h"
 #include "supervisor/guard/watcher.h"
 #include "supervisor/host/lineage.h"
@@ -21,6 +22,7 @@ namespace {
 Result<> seal(Cells& cells, daemon::KeeperLink& keeper, const view::Plan& plan) {
   const auto mark_and_seal = [&]() -> Result<> {
     for (const Cell* cell : cells.all()) {
+      if (!cell->sees_trees) continue;
       const std::vector<Fd> mounts = TRY(open_guarded_mounts(plan, *cell->root));
       keeper.guard_mounts(cell->place, mounts);
     }
@@ -103,8 +105,24 @@ void finish_steps(Cells& cells, Staff& staff, const Supervision& run, wrap::Shel
   if (was_interrupted && status == 0) attended.verdict = {"unverified", kExitUnverified, {note}};
 }
 
+// The checks have been part of its work.
+Attended serve_own_agent(Cells& cells, Staff& staff, const Supervision& run) {
+  conductor::Conductor conductor(*run.commission, cells, run.keeper, staff);
+  Attended attended = attend(cells.main.jail, run.signals, staff.terminal, staff.desk);
+  staff.desk.dismiss("the run ended before an answer came");
+  staff.terminal.disconnect();
+  attend_to_work(run.signals, staff.terminal, staff.desk, [&](const Fd& /*interrupted*/) {
+    conductor.close();
+    const sandbox::Report tools = cells.tools->jail.kill_all();
+    if (attended.last_report) attended.last_report->processor_ms += tools.processor_ms;
+  });
+  if (attended.last_report) attended.verdict = conductor.verdict(attended.last_report->value);
+  return attended;
+}
+
 Result<Attended> serve(Cells& cells, Staff& staff, const Supervision& run, Brokers& brokers) {
   for (Cell* cell : cells.all()) TRY(brokers.start(*cell, cell == &cells.main));
+  if (run.commission != nullptr) return serve_own_agent(cells, staff, run);
   std::unique_ptr<wrap::ShellDoor> door;
   if (cells.tools)
     door = std::make_unique<wrap::ShellDoor>(cells.main.jail.take_shim_socket(), *cells.tools, run.shells,
@@ -123,7 +141,8 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
   std::vector<guard::Watcher::Jail> watched;
   for (Cell* cell : cells.all()) {
     TRY(cell->enter());
-    watched.push_back({*cell->root, cell->confinement.backstage, cell->confinement.init, *cell->aide});
+    if (cell->sees_trees)
+      watched.push_back({*cell->root, cell->confinement.backstage, cell->confinement.init, *cell->aide});
   }
   const sandbox::JailRoot& root = watched.front().root;
   TRY(seal(cells, run.keeper, plan));

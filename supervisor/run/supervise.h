@@ -9,12 +9,17 @@
 
 namespace licol {
 
+namespace conductor {
+struct Commission;
+}
+
 struct Supervision {
   daemon::KeeperLink& keeper;
   const view::Plan& plan;
   const policy::commands::TypedRuling& typed;  // Of the main command.
-  const wrap::Shells& shells;                  // Of use only with a tool jail.
+  const wrap::Shells& shells;                  // Of use only with a wrapped harness.
   const Fd& signals;
+  conductor::Commission* commission = nullptr;  // For `licol agent`.
 };
 
 // Serves the launched jails until the main command and the checks have ended: the brokers, the open guard,

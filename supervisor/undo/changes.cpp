@@ -207,6 +207,22 @@ Result<std::vector<Changes>> load_parts(const std::string& workspace, const std:
   return parts;
 }
 
+Result<std::vector<Changes>> load_sealed_parts(const std::string& run_folder, StepRange steps) {
+  const Fd folder = TRY(open_at(AT_FDCWD, run_folder, O_RDONLY | O_DIRECTORY));
+  const std::vector<FolderEntry> entries = TRY(list_folder(folder.get()));
+  std::map<std::uint64_t, Part> in_order;
+  for (const FolderEntry& entry : entries) {
+    const auto part = part_named(entry.name, kChangesFile);
+    if (part && part->step >= steps.first && part->step <= steps.last) in_order[part->order] = *part;
+  }
+  std::vector<Changes> parts;
+  for (const auto& [order, part] : in_order) {
+    Changes changes = TRY(read_changes(run_folder, part));
+    parts.push_back(std::move(changes));
+  }
+  return parts;
+}
+
 Result<Changes> load_changes(const std::string& workspace, const std::string& run_folder, StepRange steps) {
   std::vector<Changes> parts = TRY(load_parts(workspace, run_folder, steps));
   return compose(std::move(parts), Store(run_folder));

@@ -48,6 +48,9 @@ struct StepRange {
 [[nodiscard]] Result<std::vector<Changes>> load_parts(const std::string& workspace,
                                                       const std::string& run_folder, StepRange steps = {});
 
+// For the supervisor of a run that goes on.
+[[nodiscard]] Result<std::vector<Changes>> load_sealed_parts(const std::string& run_folder, StepRange steps);
+
 // Frees the room that a run's undo data takes.
 void discard(const std::string& run_folder);
 

@@ -89,6 +89,14 @@ void Ledger::seal_step(StepNumber step) {
   }
 }
 
+void Ledger::seal_ended() {
+  const std::scoped_lock turn(turnstile_);
+  const std::scoped_lock alone(mutex_);
+  for (const StepNumber ended : ended_) {
+    for (const auto& [held, status] : seal(ended)) keep_watching(ended, held, status);
+  }
+}
+
 void Ledger::seal_all() {
   const std::scoped_lock alone(mutex_);
   while (!open_.empty()) seal(open_.begin()->first);

@@ -31,6 +31,8 @@ class Ledger {
 
   // What a step changes later, as through a file that it holds open, is a further part.
   void seal_step(StepNumber step);
+  // Those further parts, as far as they have come.
+  void seal_ended();
   // Once nothing writes any more.
   void seal_all();
 

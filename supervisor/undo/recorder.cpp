@@ -1,5 +1,6 @@
 #include "supervisor/undo/recorder.h"
 
+#include <csignal>
 #include <tuple>
 
 #include "sandbox/os/files.h"

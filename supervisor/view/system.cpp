@@ -100,6 +100,16 @@ void add_system(Layout& layout, const Account& account) {
   layout.put(MountKind::link, "/var/run", "/run");
 }
 
+void add_bare_system(Layout& layout, const Account& account) {
+  add_each_if_present(
+      layout,
+      "/usr/lib /usr/lib64 /usr/local/lib /lib /lib64 /nix/store /gnu/store /etc/ld.so.cache /etc/terminfo "
+      "/usr/share/terminfo");
+  add_each_if_present(layout, kPublicEtcPaths);
+  add_identity(layout, account);
+  add_devices(layout);
+}
+
 void add_device_descriptions(Layout& layout) {
   add_each_if_present(layout, "/sys/bus /sys/class /sys/dev /sys/devices /sys/module");
 }

@@ -13,6 +13,9 @@ constexpr const char* kJailHome = "/run/licol/home";
 // The system folders, /etc, /dev, a little of /sys, and private /tmp, /var/tmp, /dev/shm and /run.
 void add_system(Layout& layout, const Account& account);
 
+// Only what a program of licol's own loads: libraries, root certificates and descriptions of terminals.
+void add_bare_system(Layout& layout, const Account& account);
+
 // The parts of /sys in which drivers' libraries look for their devices.
 void add_device_descriptions(Layout& layout);
 

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/shim_address.h"
 #include "sandbox/os/signals.h"
-#include "sandbox/shim_address.h"
 #include "supervisor/wrap/shim_streams.h"
 
 namespace licol::wrap {

@@ -1,0 +1,56 @@
+// licol-agent: the one process of the agent jail. It reads what the model sends, and can only ask.
+#include <clocale>
+
+#include "agent/interrupt.h"
+#include "agent/loop.h"
+#include "agent/screen/editor.h"
+#include "sandbox/os/shim_address.h"
+
+namespace licol::agent {
+namespace {
+
+Request ending_of(const Result<>& work) {
+  if (work) return {Request::Kind::rest};
+  return {failed_with(work, EINTR) ? Request::Kind::interrupted : Request::Kind::gave_up,
+          work.error().message};
+}
+
+Result<> obey_orders() {
+  Fd socket = TRY(Fd::adopt(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "reach the supervisor"));
+  TRY(sys(connect(socket.get(), sandbox::ShimAddress().generic(), sandbox::ShimAddress::kSize),
+          "reach the supervisor"));
+  protocol::Link link(std::move(socket));
+  const Order first = TRY(link.receive_order());
+  if (first.kind != Order::Kind::brief) return {};
+  const Briefing& briefing = first.briefing;
+  Screen screen(briefing);
+  Supervisor supervisor(link, screen);
+  Loop loop(briefing, supervisor, screen);
+  std::optional<Editor> editor;
+  if (briefing.is_interactive) catch_interrupts();
+  while (true) {
+    const Order order = TRY(supervisor.await_order());
+    if (order.kind == Order::Kind::work || order.kind == Order::Kind::compact) {
+      const Result<> work = order.kind == Order::Kind::work ? loop.work() : loop.compact();
+      if (!failed_with(work, kOverruled)) TRY(link.send(ending_of(work)));
+      continue;
+    }
+    screen.end_turn();
+    if (order.kind != Order::Kind::read_prompt) return {};
+    if (!editor) editor.emplace(briefing.history);
+    const std::optional<std::string> typed = editor->read();
+    TRY(link.send(Request{typed ? Request::Kind::typed : Request::Kind::quit, typed.value_or("")}));
+  }
+}
+
+}  // namespace
+}  // namespace licol::agent
+
+int main() try {
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  // Without the supervisor nobody is left to tell.
+  return licol::agent::obey_orders() ? 0 : 125;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "licol-agent: %s\n", error.what());
+  return 125;
+}

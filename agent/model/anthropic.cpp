@@ -1,0 +1,146 @@
+// Anthropic's Messages.
+#include <map>
+
+#include "agent/model/api.h"
+
+namespace licol::agent {
+namespace {
+
+using protocol::count_at;
+using protocol::member;
+using protocol::text_at;
+
+constexpr std::uint64_t kUsualOutputTokens = 32'000;
+
+std::string messages_url(const Briefing& briefing) {
+  const std::string base = briefing.base_url.empty() ? "https://api.anthropic.com" : briefing.base_url;
+  if (base.ends_with("/v1/messages")) return base;
+  return base + (base.ends_with("/v1") ? "" : "/v1") + "/messages";
+}
+
+std::vector<std::string> messages_headers(const Briefing& briefing) {
+  // The version that other servers with this API know too.
+  std::vector<std::string> headers{"anthropic-version: 2023-06-01"};
+  if (!briefing.key.empty()) headers.push_back("x-api-key: " + briefing.key);
+  return headers;
+}
+
+Json content_block(const Block& block) {
+  switch (block.kind) {
+    case Block::Kind::call:
+      return {{"type", "tool_use"},
+              {"id", plain_name(block.id)},
+              {"name", plain_name(block.name)},
+              {"input", arguments_of(block)}};
+    case Block::Kind::result:
+      return {{"type", "tool_result"},
+              {"tool_use_id", plain_name(block.id)},
+              {"content", block.text},
+              {"is_error", block.is_error}};
+    case Block::Kind::reasoning:
+      if (block.name == "redacted_thinking") return {{"type", block.name}, {"data", block.seal}};
+      return {{"type", "thinking"}, {"thinking", block.text}, {"signature", block.seal}};
+    case Block::Kind::text: break;
+  }
+  return {{"type", "text"}, {"text", block.text}};
+}
+
+void mark_for_cache(Json& blocks) {
+  blocks.back()["cache_control"] = {{"type", "ephemeral"}};
+}
+
+Json messages_body(const Briefing& briefing, const Query& query) {
+  const std::uint64_t usual = std::min(kUsualOutputTokens, briefing.context_tokens / 5);
+  Json body{{"model", briefing.model},
+            {"stream", true},
+            {"max_tokens", briefing.output_tokens != 0 ? briefing.output_tokens : usual}};
+  if (!briefing.reasoning.empty())
+    body.update({{"thinking", {{"type", "adaptive"}}}, {"output_config", {{"effort", briefing.reasoning}}}});
+  for (const Json& tool : query.tools) {
+    body["tools"].push_back({{"name", tool.at("name")},
+                             {"description", tool.at("description")},
+                             {"input_schema", tool.at("parameters")}});
+  }
+  body["system"].push_back(content_block({.text = query.system}));
+  Json messages = Json::array();
+  for (const Message& message : query.messages) {
+    Json content = Json::array();
+    for (const Block& block : message.blocks) content.push_back(content_block(block));
+    messages.push_back({{"role", message.by_model ? "assistant" : "user"}, {"content", std::move(content)}});
+  }
+  // A summary's request has no tools, and is never sent twice.
+  if (!query.tools.empty()) {
+    mark_for_cache(body["system"]);
+    mark_for_cache(messages.back()["content"]);
+    // Where the last request ended, as the server looks back only 20 blocks for it.
+    if (messages.size() > 2) mark_for_cache(messages[messages.size() - 3]["content"]);
+  }
+  body["messages"] = std::move(messages);
+  return body;
+}
+
+class MessagesDecoder final : public Decoder {
+ public:
+  using Decoder::Decoder;
+
+ private:
+  // New kinds of event and block may be added, and are passed over.
+  void take(const Json& event) override {
+    const std::string type = text_at(event, "type");
+    const std::uint64_t index = count_at(event, "index");
+    if (type == "message_start") take_usage(member(member(event, "message"), "usage"));
+    if (type == "content_block_start") start_block(index, member(event, "content_block"));
+    if (type == "content_block_delta" && places_.contains(index))
+      take_parts(places_[index], member(event, "delta"));
+    if (type == "message_stop") is_complete_ = true;
+    if (type != "message_delta") return;
+    take_usage(member(event, "usage"));
+    const std::string stop = text_at(member(event, "delta"), "stop_reason");
+    if (stop == "max_tokens") reply_.stop = protocol::Stop::length;
+    if (stop == "refusal") reply_.stop = protocol::Stop::declined;
+    if (stop == "model_context_window_exceeded")
+      failure_ = {Failure::Kind::overflow, "the reply has filled the model's context"};
+  }
+
+  // Each count is the total so far.
+  void take_usage(const Json& usage) {
+    protocol::Usage& known = reply_.usage;
+    known = {std::max(known.input, count_at(usage, "input_tokens")),
+             std::max(known.output, count_at(usage, "output_tokens")),
+             std::max(known.cache_read, count_at(usage, "cache_read_input_tokens")),
+             std::max(known.cache_write, count_at(usage, "cache_creation_input_tokens"))};
+  }
+
+  void start_block(std::uint64_t index, const Json& block) {
+    const std::string type = text_at(block, "type");
+    if (type == "tool_use") {
+      places_[index] =
+          open({.kind = Block::Kind::call, .id = text_at(block, "id"), .name = text_at(block, "name")});
+      if (const Json& input = member(block, "input"); !input.empty())
+        extend(places_[index], protocol::to_text(input));
+    } else if (type == "thinking" || type == "redacted_thinking") {
+      take_parts(places_[index] =
+                     open({.kind = Block::Kind::reasoning, .name = type, .seal = text_at(block, "data")}),
+                 block);
+    } else if (type == "text") {
+      take_parts(places_[index] = open({}), block);
+    }
+  }
+
+  void take_parts(std::size_t place, const Json& holder) {
+    for (const char* key : {"text", "thinking", "partial_json"}) extend(place, text_at(holder, key));
+    extend(place, text_at(holder, "signature"), &Block::seal);
+  }
+
+  std::map<std::uint64_t, std::size_t> places_;
+};
+
+std::unique_ptr<Decoder> messages_decoder(Decoder::Show show) {
+  return std::make_unique<MessagesDecoder>(std::move(show));
+}
+
+}  // namespace
+
+const Api kAnthropic{messages_url, messages_headers, messages_body, messages_decoder};
+
+}  // namespace licol::agent

@@ -1,0 +1,87 @@
+// The two wire formats. Nothing here does input or output.
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include <tl/expected.hpp>
+
+#include "agent/model/events.h"
+#include "supervisor/protocol/messages.h"
+
+namespace licol::agent {
+
+using protocol::Block;
+using protocol::Briefing;
+using protocol::Conversation;
+using protocol::Json;
+using protocol::Message;
+using protocol::Reply;
+
+struct Query {
+  const std::string& system;
+  const Json& tools;
+  const Conversation& messages;
+};
+
+struct Failure {
+  enum class Kind : std::uint8_t { transient, overflow, fatal };
+
+  Kind kind = Kind::transient;
+  std::string reason;
+  std::chrono::milliseconds wait{};  // That the server has asked for.
+};
+
+// `status` is 200 for an error within a stream.
+[[nodiscard]] Failure failure_of(long status, const std::string& body);
+
+// Puts a reply together from its stream.
+class Decoder {
+ public:
+  using Show = std::function<void(Block::Kind, const std::string& text)>;
+
+  explicit Decoder(Show show) : show_(std::move(show)) {}
+  Decoder(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  // Returns false once the rest is of no use.
+  bool add(std::string_view bytes);
+  // A stream that was cut short is a failure, so that no half of a call is ever run.
+  [[nodiscard]] tl::expected<Reply, Failure> finish();
+  [[nodiscard]] const protocol::Usage& usage() const { return reply_.usage; }
+  [[nodiscard]] std::size_t bytes_of_content() const { return bytes_; }
+
+ protected:
+  virtual void take(const Json& event) = 0;
+  // Returns its place.
+  std::size_t open(Block block);
+  void extend(std::size_t place, const std::string& text, std::string Block::*part = &Block::text);
+
+  Reply reply_;
+  bool is_complete_ = false;
+  std::optional<Failure> failure_;
+
+ private:
+  void take_data(const std::string& data);
+
+  Show show_;
+  EventReader events_{[this](const std::string& data) { take_data(data); }};
+  std::size_t bytes_ = 0;
+};
+
+struct Api {
+  std::string (*url)(const Briefing&);
+  std::vector<std::string> (*headers)(const Briefing&);
+  Json (*body)(const Briefing&, const Query&);
+  std::unique_ptr<Decoder> (*decoder)(Decoder::Show);
+};
+
+extern const Api kOpenAi;
+extern const Api kAnthropic;
+
+// Servers refuse a history with a malformed call, though their own model made it. The call's result says what
+// was wrong.
+[[nodiscard]] Json arguments_of(const Block& call);
+[[nodiscard]] std::string plain_name(std::string name);
+
+}  // namespace licol::agent

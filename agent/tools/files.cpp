@@ -1,0 +1,150 @@
+#include "agent/tools/files.h"
+
+#include <filesystem>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::agent {
+namespace {
+
+using protocol::count_at;
+using protocol::Json;
+using protocol::member;
+using protocol::text_at;
+
+constexpr std::size_t kLargestFile = 64 << 20;
+constexpr std::uint64_t kUsualLines = 2000;
+constexpr std::size_t kLongestLine = 2000;
+
+Result<std::string> contents_of(const std::string& path) {
+  auto text = read_file(AT_FDCWD, path, kLargestFile);
+  if (failed_with(text, EFBIG)) return fail("{} is larger than 64 MiB; use bash for it", path);
+  if (text && text->find('\0') != std::string::npos)
+    return fail("{} is not UTF-8 text: it holds NUL bytes", path);
+  return text;
+}
+
+Result<std::string> listing_of(const std::string& path) {
+  const Fd folder = TRY(open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY));
+  std::vector<FolderEntry> entries = TRY(list_folder(folder.get()));
+  std::ranges::sort(entries, {}, &FolderEntry::name);
+  std::string text;
+  for (const FolderEntry& entry : entries) text += entry.name + (entry.type == S_IFDIR ? "/\n" : "\n");
+  return text;
+}
+
+// In place, so that links, mode and attributes stay. Undo has the earlier contents.
+Result<> overwrite(const std::string& path, std::string_view text) {
+  const Fd file = TRY(Fd::adopt(
+      open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC, 0666), "write {}", path));
+  if (const auto written = write_all(file.get(), text); !written)
+    return fail_with(written.error().code, "write {}", path);
+  return {};
+}
+
+std::vector<std::size_t> places_of(const std::string& part, const std::string& text, std::size_t stride) {
+  std::vector<std::size_t> places;
+  for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + stride))
+    places.push_back(at);
+  return places;
+}
+
+std::string with_returns(const std::string& text) {
+  std::string changed;
+  for (const char character : text)
+    changed.append(character == '\n' && !changed.ends_with('\r') ? "\r" : "") += character;
+  return changed;
+}
+
+}  // namespace
+
+Result<std::string> read_tool(const Json& arguments) {
+  const std::string path = text_at(arguments, "path");
+  std::error_code unknown;
+  const std::string text =
+      TRY(std::filesystem::is_directory(path, unknown) ? listing_of(path) : contents_of(path));
+  if (text.empty()) return "[empty]";
+  const std::uint64_t first = std::max<std::uint64_t>(count_at(arguments, "offset"), 1);
+  const std::uint64_t most = arguments.contains("limit") ? count_at(arguments, "limit") : kUsualLines;
+  const auto total =
+      static_cast<std::uint64_t>(std::ranges::count(text, '\n')) + (text.ends_with('\n') ? 0 : 1);
+  if (first > total) return fail("{} has only {} lines", path, total);
+  std::string shown;
+  std::uint64_t number = 1;
+  for (std::string_view rest = text; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    rest.remove_prefix(line.size());
+    if (number < first) continue;
+    const bool is_full = number > first && shown.size() + std::min(line.size(), kLongestLine) >
+                                               count_at(arguments, "most_bytes");
+    if (is_full || number - first == most)
+      return fmt::format("{}[lines {} to {} of {}; offset {} goes on]", shown, first, number - 1, total,
+                         number);
+    shown += line.size() <= kLongestLine
+                 ? std::string(line)
+                 : fmt::format("{}[and {} more bytes on this line]\n", line.substr(0, kLongestLine),
+                               line.size() - kLongestLine);
+  }
+  return shown;
+}
+
+Result<std::string> write_tool(const Json& arguments) {
+  const std::filesystem::path path = text_at(arguments, "path");
+  const std::string content = text_at(arguments, "content");
+  std::error_code error;
+  if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
+  if (error) return fail_with(error.value(), "make the folder {}", path.parent_path().string());
+  const bool was_there = std::filesystem::exists(path, error);
+  TRY(overwrite(path, content));
+  return fmt::format("{} {}, with {} bytes", was_there ? "replaced" : "created", path.string(),
+                     content.size());
+}
+
+Result<std::string> edit_tool(const Json& arguments) {
+  const std::string path = text_at(arguments, "path");
+  const std::string text = TRY(contents_of(path));
+  std::string old_text = text_at(arguments, "old_text");
+  std::string new_text = text_at(arguments, "new_text");
+  if (old_text == new_text) return fail("old_text and new_text are the same");
+  // A model writes \n, whatever the file has.
+  const bool has_only_returns = text.find('\n') != std::string::npos && with_returns(text) == text;
+  if (has_only_returns || text.find(old_text) == std::string::npos) {
+    old_text = with_returns(old_text);
+    new_text = with_returns(new_text);
+  }
+  const bool takes_all = member(arguments, "replace_all") == true;
+  const std::vector<std::size_t> places = places_of(old_text, text, takes_all ? old_text.size() : 1);
+  if (places.empty())
+    return fail("old_text is not in {}; read the file, and copy the text exactly, with its white space",
+                path);
+  if (places.size() > 1 && !takes_all)
+    return fail("old_text is in {} {} times; add lines around it, or set replace_all", path, places.size());
+  if (places.size() * new_text.size() > kLargestFile) return fail("{} would grow past 64 MiB", path);
+  std::string changed;
+  std::size_t copied = 0;
+  for (const std::size_t place : places) {
+    changed.append(text, copied, place - copied) += new_text;
+    copied = place + old_text.size();
+  }
+  TRY(overwrite(path, changed.append(text, copied)));
+  const auto line = std::ranges::count(std::string_view(text).substr(0, places.front()), '\n') + 1;
+  return fmt::format("edited {} at line {}{}", path, line,
+                     places.size() == 1 ? "" : fmt::format(" and {} more places", places.size() - 1));
+}
+
+Result<std::string> fetch_files(const Json& arguments) {
+  Json found = Json::object();
+  for (const std::string path : member(arguments, "paths")) {
+    const auto text = contents_of(path);
+    std::error_code unknown;
+    if (text) {
+      found[path] = {{"text", text->substr(0, count_at(arguments, "most_bytes"))}};
+    } else if (std::filesystem::is_regular_file(path, unknown)) {
+      found[path] = {{"error", text.error().message}};
+    }
+  }
+  return protocol::to_text(found);
+}
+
+}  // namespace licol::agent

@@ -1,0 +1,146 @@
+#include "supervisor/conductor/chat.h"
+
+#include "policy/text.h"
+#include "sandbox/os/text.h"
+#include "supervisor/conductor/examiner.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/journal/patch.h"
+#include "supervisor/undo/compose.h"
+#include "supervisor/undo/restore.h"
+
+namespace licol::conductor {
+namespace {
+
+constexpr std::size_t kLongestDiffShown = 1 << 20;
+constexpr const char* kChatHelp =
+    "/diff shows this run's changes, /undo takes back those of the last prompt, /compact sums the "
+    "conversation up, and /quit or Ctrl-D "
+    "ends the run. Ctrl-C interrupts the model.";
+
+class Chat {
+ public:
+  Chat(const Crew& crew, const Account& account)
+      : crew_(crew), account_(account), record_(crew.staff.record), workspace_(crew.staff.policy.workspace) {}
+
+  Result<> hold() {
+    crew_.dialogue.notify("type a task, or /help");
+    while (true) {
+      TRY(crew_.dialogue.order(Order::Kind::read_prompt));
+      const Request request = TRY(crew_.dialogue.receive());
+      const std::string typed(trim(request.text));
+      if (request.kind != Request::Kind::typed || typed == "/quit" || typed == "/exit") break;
+      auto answered = answer(typed);
+      if (answered) continue;
+      if (answered.error().code >= static_cast<int>(Halt::budget)) return answered;
+      crew_.dialogue.notify(answered.error().message);
+    }
+    // Even if they have passed, since the user may have changed files meanwhile.
+    const std::optional<Shortfall> shortfall = TRY(examine_work(crew_, crew_.staff.policy.verify.commands));
+    if (shortfall) return halt(Halt::checks_failed, "{}", shortfall->summary);
+    return {};
+  }
+
+ private:
+  Result<> answer(const std::string& typed) {
+    // A prompt may start with a path.
+    const bool is_command = typed.starts_with('/') && policy::is_word(typed.substr(1), "-?");
+    if (!is_command) return typed.empty() ? Result<>{} : take_turn(typed);
+    if (typed == "/compact" && crew_.dialogue.messages().size() > 1) return have_compacted(crew_);
+    const Result<std::string> said = typed == "/diff"      ? show_diff()
+                                     : typed == "/undo"    ? undo_turn()
+                                     : typed == "/compact" ? "there is nothing to sum up yet"
+                                                           : kChatHelp;
+    if (!said || !said->empty()) crew_.dialogue.notify(said ? *said : said.error().message);
+    return {};
+  }
+
+  Result<> take_turn(const std::string& prompt) {
+    crew_.budget.note_prompt();
+    const undo::StepNumber first = record_.steps() + 1;
+    TRY(crew_.dialogue.add_prompt(prompt));
+    auto worked = have_model_work(crew_);
+    // An answer to a question needs no check.
+    if (crew_.toolbox.take_has_acted()) {
+      if (worked) worked = work_until_verified(crew_);
+      std::ignore = crew_.toolbox.take_has_acted();
+    }
+    turns_.push_back({first, record_.steps()});
+    return worked;
+  }
+
+  Result<undo::Changes> changes_in(undo::StepRange steps) const {
+    record_.ledger().seal_ended();
+    std::vector<undo::Changes> parts = TRY(undo::load_sealed_parts(record_.run().folder, steps));
+    return undo::compose(std::move(parts), undo::Store(record_.run().folder));
+  }
+
+  Result<std::string> show_diff() const {
+    const undo::Changes changes = TRY(changes_in({}));
+    std::string text;
+    const journal::Omissions omissions = TRY(journal::write_patch(
+        {account_, record_.run(), workspace_, true}, changes, [&](const std::string& patch) -> Result<> {
+          if (text.size() <= kLongestDiffShown) text += patch;
+          return {};
+        }));
+    if (!text.empty())
+      crew_.dialogue.show({{"type", "diff"}, {"text", valid_utf8(text.substr(0, kLongestDiffShown))}});
+    for (const std::string& note : omissions.notes) crew_.dialogue.notify(note);
+    if (text.size() > kLongestDiffShown)
+      return "that is the first 1 MiB; `licol diff` gives all of it after the run";
+    return text.empty() && omissions.notes.empty() ? "this run has changed nothing" : "";
+  }
+
+  Result<std::string> undo_turn() {
+    for (; !turns_.empty(); turns_.pop_back()) {
+      const undo::Changes changes = TRY(changes_in(turns_.back()));
+      if (!changes.empty()) break;
+    }
+    if (turns_.empty())
+      return "this run has nothing left to undo; `licol undo RUN` takes an earlier run back";
+    const undo::Store store(record_.run().folder);
+    if (!store.keeps()) return "nothing can be undone, as files.undo is off";
+    TRY(crew_.workshop.end_tools());
+    const undo::Changes changes = TRY(changes_in(turns_.back()));
+    const Fd above = TRY(undo::open_above(workspace_));
+    undo::Tree tree(above, workspace_);
+    const undo::Plan plan = TRY(plan_undo(tree, store, changes, {}, {}));
+    if (!plan.conflicts.empty())
+      return fail(
+          "nothing was undone, as {} has changed since; after the run, `licol undo --since {} --force` "
+          "undoes it anyway",
+          *plan.conflicts.begin(), turns_.back().first);
+    TRY(restore_as_step(store, plan));
+    turns_.pop_back();
+    crew_.dialogue.leave_note(
+        "The user has undone the file changes of your latest turn that made any. Read a file again before "
+        "you rely on it.");
+    return fmt::format("undone: {} restored or removed{}", count_of(plan.steps.size(), "path"),
+                       plan.lost.empty() ? ""
+                                         : fmt::format("; not undoable: {}, such as {}", plan.lost.size(),
+                                                       *plan.lost.begin()));
+  }
+
+  // So that `licol undo` and `licol diff` still add up.
+  Result<> restore_as_step(const undo::Store& store, const undo::Plan& plan) {
+    const undo::StepNumber step =
+        record_.begin_step({.kind = "undo", .command = {"/undo"}, .folder = workspace_});
+    auto restored = record_.ledger().change(
+        step, {}, [&] { return restore(workspace_, store, plan, undo::Ledger::current()); });
+    record_.end_step(step, journal::Ending{restored ? "passed" : "failed", restored ? 0 : 1});
+    return restored;
+  }
+
+  const Crew& crew_;
+  const Account& account_;
+  journal::Record& record_;
+  const std::string& workspace_;
+  std::vector<undo::StepRange> turns_;  // That are not undone.
+};
+
+}  // namespace
+
+Result<> hold_chat(const Crew& crew, const Account& account) {
+  return Chat(crew, account).hold();
+}
+
+}  // namespace licol::conductor

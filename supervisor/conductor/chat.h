@@ -1,0 +1,11 @@
+// A conversation at the keyboard: prompts, and the commands that start with a slash.
+#pragma once
+
+#include "supervisor/conductor/foreman.h"
+
+namespace licol::conductor {
+
+// Until the user leaves. The checks then run once more.
+[[nodiscard]] Result<> hold_chat(const Crew& crew, const Account& account);
+
+}  // namespace licol::conductor

@@ -1,0 +1,28 @@
+// What `licol agent` adds to a run: its brief, and the furnishing of its two jails.
+#pragma once
+
+#include "supervisor/conductor/brief.h"
+#include "supervisor/run/furnish.h"
+
+namespace licol::conductor {
+
+constexpr const char* kToolProgram = "/run/licol/tool";
+
+struct Commission {
+  Brief brief;
+  const Account& account;
+  network::Keys keys;  // The model's.
+  std::optional<Transcript> transcript;
+
+  // Before the view is planned. Takes those keys out of all that the tools get.
+  [[nodiscard]] Result<> take_keys(policy::Policy& policy, const Variables& host, Variables& variables);
+  // `tools` is what the one jail of `licol run` would get.
+  [[nodiscard]] Result<> furnish(Cells& cells, const Furnisher& furnisher, Furniture tools) const;
+  // Before any jail runs, so that a run that is killed can be resumed from its first moment.
+  [[nodiscard]] Result<> open_transcript(const policy::Loop& loop, journal::Record& record);
+  [[nodiscard]] Json describe(const policy::Loop& loop) const;
+  // What the loop sends for the key.
+  [[nodiscard]] std::string stand_in(const policy::Policy& policy) const;
+};
+
+}  // namespace licol::conductor

@@ -1,0 +1,145 @@
+#include "supervisor/conductor/conductor.h"
+
+#include <sys/socket.h>
+
+#include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/conductor/chat.h"
+#include "supervisor/conductor/context.h"
+#include "supervisor/conductor/examiner.h"
+#include "supervisor/conductor/plan.h"
+#include "supervisor/host/digest.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/run/ending.h"
+
+namespace licol::conductor {
+namespace {
+
+constexpr int kPatienceWithLoopMs = 5000;
+constexpr const char* kHowToResume = "`licol agent -c` goes on from here";
+
+template <typename T>
+T value_or(const std::optional<policy::Setting<T>>& setting, T otherwise) {
+  return setting ? setting->value : otherwise;
+}
+
+protocol::Briefing briefing_for(const Commission& commission, const policy::Policy& policy) {
+  const policy::Loop& loop = policy.agent.loop;
+  const std::string& provider = loop.provider.value().value;
+  return {.provider = provider,
+          .model = loop.model.value().value,
+          .base_url = value_or<std::string>(policy.agent.base_url, ""),
+          .key = commission.stand_in(policy),
+          .reasoning = value_or<std::string>(loop.reasoning, ""),
+          .context_tokens =
+              value_or<std::uint64_t>(loop.context_tokens, provider == "anthropic" ? 200'000 : 128'000),
+          .output_tokens = value_or<std::uint64_t>(loop.output_tokens, 0),
+          .is_interactive = commission.brief.occasion.is_interactive,
+          .prints_json = commission.brief.prints_json,
+          .asks_before_edits = loop.mode.value == policy::Mode::ask,
+          .history = commission.brief.history};
+}
+
+journal::Ending ending_of_halt(const Error& error) {
+  const std::vector<std::string> notes{error.message, kHowToResume};
+  switch (static_cast<Halt>(std::min(error.code, 0))) {
+    case Halt::budget:
+    case Halt::stuck: return {"budget", kExitUnverified, notes};
+    case Halt::checks_failed: return {"failed", kExitUnverified, notes};
+    case Halt::not_approved: return {"refused", kExitNotExecutable, notes, true};
+    case Halt::model_failed: return {"failed", kExitRefused, notes};
+    case Halt::interrupted:
+      return {"unverified", kExitForSignal + SIGINT, {"the run was interrupted", kHowToResume}};
+  }
+  return {"crashed", kExitRefused, notes};
+}
+
+bool has_hung_up(int socket, int patience_ms) {
+  pollfd gone{socket, POLLRDHUP, 0};
+  return poll(&gone, 1, patience_ms) == 1;
+}
+
+}  // namespace
+
+Conductor::Conductor(Commission& commission, Cells& cells, daemon::KeeperLink& keeper, Staff& staff)
+    : commission_(commission),
+      cells_(cells),
+      keeper_(keeper),
+      staff_(staff),
+      door_(cells.main.jail.take_shim_socket()),
+      thread_(quiet_thread([this] { serve(); })) {}
+
+void Conductor::close() {
+  if (!thread_.joinable()) return;
+  send_signal(cells_.main.confinement.init, SIGKILL);
+  shutdown(door_.get(), SHUT_RDWR);
+  thread_.join();
+}
+
+void Conductor::serve() {
+  pollfd knock{door_.get(), POLLIN, 0};
+  poll(&knock, 1, -1);
+  protocol::Link link{Fd(accept4(door_.get(), nullptr, nullptr, SOCK_CLOEXEC))};
+  if (link.fd() < 0) return cells_.main.jail.signal_command(SIGKILL);
+  Result<> conducted;
+  try {
+    conducted = conduct(link);
+  } catch (const std::exception& error) {
+    conducted = fail("{}", error.what());
+  }
+  if (!conducted && has_hung_up(link.fd(), 0)) return;
+  verdict_ = conducted ? ending_of_work() : ending_of_halt(conducted.error());
+  std::ignore = link.send(Order{Order::Kind::end});
+  // It can still reach the model. After good work it may only be waiting for a slow reader.
+  if (!conducted && !has_hung_up(link.fd(), kPatienceWithLoopMs)) cells_.main.jail.signal_command(SIGKILL);
+}
+
+Result<> Conductor::conduct(protocol::Link& link) {
+  const policy::Policy& policy = staff_.policy;
+  protocol::Briefing briefing = briefing_for(commission_, policy);
+  Dialogue dialogue(link, commission_.transcript.value(), staff_.record);
+  Workshop workshop(cells_, keeper_, staff_, link.fd(), briefing.context_tokens);
+  Budget budget(policy.agent.loop);
+  Toolbox toolbox(staff_, workshop, dialogue, budget);
+  const Crew crew{staff_, dialogue, workshop, budget, toolbox};
+
+  const Instructions instructions = gather_instructions(policy, commission_.account, workshop);
+  if (!instructions.files.empty()) staff_.record.note("instructions", {{"files", instructions.files}});
+  briefing.system = system_prompt(policy, workshop.start_folder(), instructions);
+  briefing.tools = toolbox.tools();
+  briefing.basis = sha256_of(protocol::to_text(
+      {briefing.provider, briefing.base_url, briefing.model, briefing.system, briefing.tools}));
+  TRY(dialogue.brief(std::move(briefing)));
+  Json start{{"type", "start"}, {"version", 1}, {"run", staff_.record.run().id}};
+  start.update(commission_.describe(policy.agent.loop));
+  dialogue.show(std::move(start));
+  for (const std::string& notice : instructions.notices) dialogue.notify(notice);
+  dialogue.leave_note(describe_surroundings(workshop));
+
+  TRY(follow_plan(crew));
+  return commission_.brief.occasion.is_interactive ? hold_chat(crew, commission_.account)
+                                                   : work_until_verified(crew);
+}
+
+journal::Ending Conductor::ending_of_work() const {
+  const policy::Policy& policy = staff_.policy;
+  if (!policy.verify.commands.empty())
+    return {"passed", 0, {count_of(policy.verify.commands.size(), "check") + " passed"}};
+  const auto is_checked = [](const policy::PlanStep& step) {
+    return step.task.empty() || !step.verify.empty();
+  };
+  const bool is_proven = !policy.plan.empty() && std::ranges::all_of(policy.plan, is_checked);
+  return {is_proven ? "passed" : "unverified", 0};
+}
+
+journal::Ending Conductor::verdict(int wait_status) const {
+  if (verdict_) return *verdict_;
+  const journal::Ending ending = ending_by_status(wait_status);
+  if (contains(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}, ending.signal))
+    return {"unverified", ending.exit_code, {"the run was interrupted", kHowToResume}};
+  return {"crashed",
+          ending.signal != 0 ? ending.exit_code : kExitRefused,
+          {"the agent's loop has ended before its work", kHowToResume}};
+}
+
+}  // namespace licol::conductor

@@ -1,0 +1,186 @@
+#include "supervisor/conductor/context.h"
+
+#include "policy/paths.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/status.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/protocol/json.h"
+
+namespace licol::conductor {
+namespace {
+
+constexpr int kMostImportHops = 4;
+constexpr std::size_t kMostImports = 32;  // Of one file.
+constexpr std::size_t kMostInstructionFiles = 100;
+constexpr std::size_t kMostInstructionBytes = 128 << 10;
+constexpr std::size_t kMostStatusLines = 30;
+
+constexpr std::array kUsersFiles{".config/licol/AGENTS.md", ".agents/AGENTS.md", ".codex/AGENTS.md",
+                                 ".claude/CLAUDE.md",       "AGENTS.md",         "CLAUDE.md"};
+constexpr std::array kProjectsFiles{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"};
+
+constexpr const char* kWayOfWorking =
+    "You are a coding agent. Do the user's task with your tools, then say briefly what you did. Read a file "
+    "before you "
+    "change it, and keep changes small.\n"
+    "Your tools run in a sandbox, licol, which also writes the messages that start with [licol]. What it "
+    "refuses stays refused: do "
+    "not work round it, but go on without it or tell the user.";
+
+class Gatherer {
+ public:
+  Gatherer(const policy::Policy& policy, const std::string& home, Workshop& workshop)
+      : policy_(policy), home_(home), workshop_(workshop) {}
+
+  void add_users(const std::string& path, int hops) {
+    const auto real = resolve(path);
+    if (!real || real->type != S_IFREG) return;
+    // A jail may have chosen where such a path leads, and what it holds.
+    if (may_be_a_jails(real->path) ||
+        std::ranges::any_of(real->links, [&](const Link& link) { return may_be_a_jails(link.path); }))
+      return add_projects({path}, hops);
+    if (judge_path(policy_, {real->path, "/"}).guard == policy::Guard::secret ||
+        judge_path(policy_, {path, "/"}).guard == policy::Guard::secret)
+      return leave_out(path, "it is a secret");
+    if (hops > 0 && !real->path.ends_with(".md"))
+      return leave_out(path, "outside the jail, only files that end in .md are imported");
+    const auto text =
+        open_without_links(AT_FDCWD, real->path, O_RDONLY | O_NONBLOCK).and_then([](const Fd& file) {
+          return read_all(file.get(), kSmallFileBytes);
+        });
+    if (!text) return leave_out(path, text.error().message);
+    for (const std::string& import : add(path, *text, hops)) add_users(import, hops + 1);
+  }
+
+  void add_projects(const std::vector<std::string>& paths, int hops) {
+    if (paths.empty()) return;
+    const Outcome outcome = workshop_.run(
+        workshop_.tool_job("fetch", {{"paths", paths}, {"most_bytes", kMostInstructionBytes + 1}}));
+    const std::optional<protocol::Json> found = protocol::parse_hostile(outcome.output);
+    if (!found) return leave_out(paths.front() + " with the like", outcome.report(true).substr(0, 200));
+    for (const std::string& path : paths) {
+      const protocol::Json& file = protocol::member(*found, path.c_str());
+      if (file.contains("error")) leave_out(path, protocol::text_at(file, "error"));
+      if (file.contains("text")) add_projects(add(path, protocol::text_at(file, "text"), hops), hops + 1);
+    }
+  }
+
+  Instructions gathered;
+
+ private:
+  [[nodiscard]] bool may_be_a_jails(const std::string& path) const {
+    const auto holds_it = [&](const policy::PathGrant& grant) {
+      return is_within(path, resolve_as_far_as_possible(grant.value).path);
+    };
+    return is_within(path, policy_.workspace) || std::ranges::any_of(policy_.files.write, holds_it) ||
+           std::ranges::any_of(policy_.files.read, holds_it);
+  }
+
+  void leave_out(const std::string& path, const std::string& why) {
+    gathered.notices.push_back(fmt::format("the instructions in {} are left out: {}", path, why));
+  }
+
+  // Returns its imports.
+  std::vector<std::string> add(const std::string& path, const std::string& bytes, int hops) {
+    const std::string text(trim(plain_text(bytes)));
+    // By their text, as CLAUDE.md is often a link to AGENTS.md.
+    if (text.empty() || contains(gathered.files, path) || !seen_.insert(parent_of(path) + '\0' + text).second)
+      return {};
+    if (text.find('\0') != std::string::npos) {
+      leave_out(path, "it is not UTF-8 text");
+      return {};
+    }
+    if (gathered.text.size() + text.size() > kMostInstructionBytes ||
+        gathered.files.size() == kMostInstructionFiles) {
+      leave_out(path, fmt::format("all instructions together may take 128 KiB, in {} files",
+                                  kMostInstructionFiles));
+      return {};
+    }
+    gathered.files.push_back(path);
+    gathered.text += valid_utf8(fmt::format("\n\n# From {}\n{}", path, text));
+    std::vector<std::string> imports = hops < kMostImportHops ? imports_in(text) : std::vector<std::string>{};
+    imports.resize(std::min(imports.size(), kMostImports));
+    for (std::string& import : imports)
+      import = policy::absolute_path(parent_of(path),
+                                     import.starts_with("~/") ? home_ + import.substr(1) : import);
+    return imports;
+  }
+
+  const policy::Policy& policy_;
+  const std::string& home_;
+  Workshop& workshop_;
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+std::string plain_text(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!text.substr(at).starts_with("\r\n")) plain += text[at] == '\r' ? '\n' : text[at];
+  }
+  return plain;
+}
+
+std::vector<std::string> imports_in(std::string_view text) {
+  std::vector<std::string> imports;
+  bool is_fenced = false;
+  for (const std::string_view line : split(text, "\n")) {
+    const bool is_fence = trim(line).starts_with("```") || trim(line).starts_with("~~~");
+    is_fenced = is_fenced != is_fence;
+    if (is_fenced || is_fence) continue;
+    bool is_code = false;
+    for (std::string_view word : split(line, " \t")) {
+      const bool is_import = !is_code && word.starts_with('@');
+      is_code = is_code != (std::ranges::count(word, '`') % 2 == 1);
+      word = word.substr(0, word.find_last_not_of(".,;:!?)") + 1);
+      if (is_import && word.size() > 1) imports.emplace_back(word.substr(1));
+    }
+  }
+  return imports;
+}
+
+Instructions gather_instructions(const policy::Policy& policy, const Account& account, Workshop& workshop) {
+  Gatherer gatherer(policy, account.home, workshop);
+  for (const std::string_view name : kUsersFiles)
+    gatherer.add_users(
+        name.starts_with(".config/") ? join(account.config_folder, name_of(name)) : join(account.home, name),
+        0);
+  std::vector<std::string> folders{policy.workspace};
+  if (is_within(workshop.start_folder(), policy.workspace)) {
+    const std::string below = relative_to(workshop.start_folder(), policy.workspace);
+    for (const std::string_view part : split(below, "/")) folders.push_back(join(folders.back(), part));
+  }
+  std::vector<std::string> paths;
+  for (const std::string& folder : folders) {
+    for (const char* name : kProjectsFiles) paths.push_back(join(folder, name));
+  }
+  gatherer.add_projects(paths, 0);
+  return std::move(gatherer.gathered);
+}
+
+std::string system_prompt(const policy::Policy& policy, const std::string& folder,
+                          const Instructions& instructions) {
+  std::string text = valid_utf8(fmt::format("{}\nThe current folder is {}.", kWayOfWorking, folder));
+  if (policy.files.workspace.value == policy::Access::read) text += " The workspace is read-only.";
+  if (!policy.verify.commands.empty())
+    text += "\nWhen you stop, licol runs these checks, and only they decide whether you are done:";
+  for (const auto& [line, origin] : policy.verify.commands) text += "\n- " + valid_utf8(line);
+  return text + instructions.text;
+}
+
+std::string describe_surroundings(Workshop& workshop) {
+  const Outcome status =
+      workshop.run({.start = {.folder = workshop.start_folder()},
+                    .words = {"/bin/sh", "-c",
+                              "exec git -c core.fsmonitor=false -c color.status=false --no-optional-locks "
+                              "status --short --branch"},
+                    .excerpt = {Excerpt::End::first, kMostStatusLines, workshop.most_bytes(), 200},
+                    .time_limit = policy::Setting<std::chrono::milliseconds>{std::chrono::seconds(5)}});
+  return fmt::format("Today is {} (UTC).{}", journal::format_time(wall_clock_now()).substr(0, 10),
+                     status.ending.exit_code == 0 ? " git status:\n" + status.output : "");
+}
+
+}  // namespace licol::conductor

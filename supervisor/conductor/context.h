@@ -1,0 +1,33 @@
+// What the model is told before any task: how to work, the instructions of the user and the project, and
+// where it is.
+#pragma once
+
+#include "supervisor/conductor/workshop.h"
+#include "supervisor/host/account.h"
+
+namespace licol::conductor {
+
+// Without a byte-order mark, and with \n alone at the ends of lines.
+[[nodiscard]] std::string plain_text(std::string_view text);
+
+// The paths after @ in a file of instructions, outside its code.
+[[nodiscard]] std::vector<std::string> imports_in(std::string_view text);
+
+struct Instructions {
+  std::string text;
+  std::vector<std::string> files;
+  std::vector<std::string> notices;
+};
+
+// The project's files, and all that they import, are read in the tool jail.
+[[nodiscard]] Instructions gather_instructions(const policy::Policy& policy, const Account& account,
+                                               Workshop& workshop);
+
+// It holds nothing that changes by itself, so that the provider's cache serves the next run too.
+[[nodiscard]] std::string system_prompt(const policy::Policy& policy, const std::string& folder,
+                                        const Instructions& instructions);
+
+// The date, and what git says.
+[[nodiscard]] std::string describe_surroundings(Workshop& workshop);
+
+}  // namespace licol::conductor

@@ -1,0 +1,58 @@
+// The conversation as it goes on. Each change is stored before the loop hears of it.
+#pragma once
+
+#include "supervisor/conductor/transcript.h"
+#include "supervisor/journal/record.h"
+#include "supervisor/protocol/link.h"
+
+namespace licol::conductor {
+
+using protocol::Order;
+using protocol::Request;
+
+class Dialogue {
+ public:
+  Dialogue(protocol::Link& link, Transcript& transcript, journal::Record& record)
+      : link_(link), transcript_(transcript), record_(record) {}
+
+  [[nodiscard]] const protocol::Conversation& messages() const { return transcript_.state().messages; }
+  [[nodiscard]] const Progress& progress() const { return transcript_.state().progress; }
+  [[nodiscard]] bool awaits_model() const;
+
+  [[nodiscard]] Result<> brief(protocol::Briefing briefing);
+  [[nodiscard]] Result<> order(Order::Kind kind) { return link_.send(Order{kind}); }
+  // Passes over interrupts, which have had their effect by being there.
+  [[nodiscard]] Result<Request> receive() const;
+
+  [[nodiscard]] Result<> add_prompt(const std::string& text);
+  [[nodiscard]] Result<> instruct(const std::string& text, Progress progress);
+  // For the model, when it is next asked. It is no reason to ask it.
+  void leave_note(std::string text) { notes_.push_back(std::move(text)); }
+  [[nodiscard]] Result<> deliver_notes();
+  [[nodiscard]] Result<> add_reply(Message reply);
+  [[nodiscard]] Result<> close_open_calls();
+  // `plan` says where the plan stands, if there is one.
+  [[nodiscard]] Result<> compact(const std::string& summary, std::size_t first_kept, const std::string& plan);
+  [[nodiscard]] Result<> advance(const Progress& progress) { return transcript_.advance(progress); }
+
+  // These are for any thread.
+  [[nodiscard]] Result<> begin_call(const std::string& id);
+  [[nodiscard]] Result<> add_result(const Block& result);
+  void show(Json event);
+  void notify(const std::string& text) { show({{"type", "notice"}, {"text", text}}); }
+
+ private:
+  [[nodiscard]] Result<> add(const Message& message, const std::optional<Progress>& progress = {});
+  [[nodiscard]] Result<> replace(protocol::Conversation messages, const Progress& progress);
+
+  protocol::Link& link_;
+  Transcript& transcript_;
+  journal::Record& record_;
+  std::vector<std::string> notes_;
+  std::set<std::string> call_ids_;
+  std::mutex mutex_;
+};
+
+[[nodiscard]] std::string text_of(const Message& message);
+
+}  // namespace licol::conductor

@@ -1,0 +1,140 @@
+#include "supervisor/conductor/plan.h"
+
+#include "sandbox/os/text.h"
+#include "supervisor/conductor/examiner.h"
+#include "supervisor/host/digest.h"
+
+namespace licol::conductor {
+namespace {
+
+std::string hash_of(const policy::PlanStep& step) {
+  return sha256_of(protocol::to_text(Json::array({step.name, step.task, step.run}))).substr(0, 32);
+}
+
+// A step that has passed another check has yet to pass this one.
+std::string hash_with_check(const policy::PlanStep& step) {
+  return hash_of(step) + sha256_of(step.verify).substr(0, 32);
+}
+
+class StepTaker {
+ public:
+  StepTaker(const Crew& crew, std::size_t number)
+      : crew_(crew), number_(number), step_(crew.staff.policy.plan.at(number - 1)), hash_(hash_of(step_)) {}
+
+  Result<> take() {
+    announce("begun");
+    auto taken = approve(progress().begun_step == hash_).and_then([&] { return try_until_passed(); });
+    announce(taken ? "passed" : "stopped");
+    return taken;
+  }
+
+ private:
+  [[nodiscard]] const Progress& progress() const { return crew_.dialogue.progress(); }
+
+  [[nodiscard]] bool has_done_its_work() const {
+    return progress().run_step == hash_ ||
+           std::ranges::any_of(progress().passed_steps,
+                               [&](const std::string& passed) { return passed.starts_with(hash_); });
+  }
+
+  void announce(const char* state) const {
+    crew_.staff.record.note("plan", {{"name", step_.name}, {"state", state}});
+    crew_.dialogue.show({{"type", "plan"},
+                         {"name", step_.name},
+                         {"state", state},
+                         {"text", fmt::format("step {} of {}, {}: {}", number_,
+                                              crew_.staff.policy.plan.size(), step_.name, state)}});
+  }
+
+  // A task goes on where it was, which repeats nothing.
+  Result<> approve(bool was_begun_before) const {
+    const bool would_repeat = was_begun_before && !step_.run.empty() && !step_.idempotent;
+    if (has_done_its_work() || (!step_.approve && !would_repeat)) return {};
+    const std::optional<journal::Decision> refusal =
+        crew_.workshop.ask({"exec", step_.run + step_.task, "step " + step_.name, step_.origin,
+                            would_repeat ? "an earlier run began this step, and it is not marked idempotent"
+                                         : "the plan asks before this step"},
+                           crew_.staff.policy.workspace);
+    if (refusal) return halt(Halt::not_approved, "{}", crew_.staff.record.describe_refusal(*refusal));
+    return {};
+  }
+
+  Result<std::optional<Shortfall>> do_work() const {
+    if (has_done_its_work()) return std::nullopt;
+    Progress begun = progress();
+    const bool is_new = std::exchange(begun.begun_step, hash_) != hash_;
+    if (step_.run.empty()) {
+      if (is_new) TRY(crew_.dialogue.instruct(instruction(begun), begun));
+      TRY(have_model_work(crew_));
+      return std::nullopt;
+    }
+    TRY(crew_.dialogue.advance(begun));
+    std::optional<Shortfall> shortfall = TRY(run_and_judge(crew_, "command", {step_.run, step_.origin}));
+    begun.run_step = hash_;
+    if (!shortfall) TRY(crew_.dialogue.advance(begun));
+    return shortfall;
+  }
+
+  [[nodiscard]] std::string instruction(const Progress& begun) const {
+    return fmt::format("The work follows this plan:\n{}\nDo only the step \"{}\" now, and then stop:\n{}{}",
+                       describe_plan(crew_.staff.policy.plan, begun), step_.name, step_.task,
+                       step_.verify.empty() ? "" : "\nlicol then checks it with: " + step_.verify);
+  }
+
+  Result<> try_until_passed() const {
+    // What an earlier step has left running must not use this one's hosts, nor the other way round.
+    if (!step_.net.empty())
+      TRY(crew_.workshop.end_tools().and_then([&] { return crew_.workshop.open_hosts_of_step(number_); }));
+    std::optional<Shortfall> shortfall = TRY(do_work());
+    for (std::uint64_t retries = 0;; ++retries) {
+      if (!shortfall && !step_.verify.empty())
+        shortfall = TRY(examine_work(crew_, {{step_.verify, step_.origin}}));
+      if (!shortfall) break;
+      if (retries == step_.retries)
+        return halt(Halt::checks_failed, "the step {} did not pass, after {} retries: {}", step_.name,
+                    retries, shortfall->summary);
+      TRY(crew_.dialogue.instruct(shortfall->report, progress()));
+      TRY(have_model_work(crew_));
+      shortfall.reset();
+      if (step_.run.empty()) continue;
+      TRY(approve(false));
+      shortfall = TRY(do_work());
+    }
+    if (!step_.net.empty())
+      TRY(crew_.workshop.end_tools().and_then([&] { return crew_.workshop.open_hosts_of_step(0); }));
+    Progress passed = progress();
+    passed.passed_steps.push_back(hash_with_check(step_));
+    passed.begun_step = passed.run_step = passed.instruction = "";
+    return crew_.dialogue.advance(passed);
+  }
+
+  const Crew& crew_;
+  std::size_t number_;
+  const policy::PlanStep& step_;
+  std::string hash_;
+};
+
+}  // namespace
+
+Result<> follow_plan(const Crew& crew) {
+  for (std::size_t number = 0; const policy::PlanStep& step : crew.staff.policy.plan) {
+    ++number;
+    if (!contains(crew.dialogue.progress().passed_steps, hash_with_check(step)))
+      TRY(StepTaker(crew, number).take());
+  }
+  return {};
+}
+
+std::string describe_plan(const std::vector<policy::PlanStep>& plan, const Progress& progress) {
+  std::string text;
+  for (std::size_t number = 0; const policy::PlanStep& step : plan) {
+    const char* state = contains(progress.passed_steps, hash_with_check(step)) ? "done"
+                        : progress.begun_step == hash_of(step)                 ? "now"
+                                                                               : "later";
+    text += fmt::format("{}. {} ({}): {}\n", ++number, step.name, state,
+                        step.run.empty() ? step.task : "licol runs " + step.run);
+  }
+  return text;
+}
+
+}  // namespace licol::conductor

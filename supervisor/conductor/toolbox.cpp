@@ -1,0 +1,208 @@
+#include "supervisor/conductor/toolbox.h"
+
+#include "policy/keys.h"
+#include "policy/paths.h"
+#include "policy/text.h"
+#include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/conductor/catalogue.h"
+#include "supervisor/run/run.h"
+
+namespace licol::conductor {
+namespace {
+
+using protocol::text_at;
+
+constexpr std::size_t kMostMatches = 200;
+constexpr std::size_t kLongestMatch = 400;
+
+// git knows what is ignored, but searches neither there nor outside a repository. It runs no program of the
+// repository's with these settings.
+constexpr const char* kSearchScript = R"(
+case $2 in /*) ;; *) set -- "$1" "./${2#./}" "$3" ;; esac
+git -c core.fsmonitor=false check-ignore -q -- "$2" 2>/dev/null
+if [ $? = 1 ] && [ -d "$2" ]; then
+  git -c core.fsmonitor=false -c core.quotePath=false grep --untracked --no-color -nIP -e "$1" -- ":(glob)${2%/}/**/$3"
+else
+  grep -rHnIP -D skip --exclude-dir=.git --include="${3##*/}" -e "$1" -- "$2"
+fi
+status=$?
+[ $status != 1 ] || { echo "[no match]"; exit 0; }
+exit $status)";
+
+bool changes_one_file(const Block& call) {
+  return call.name == "write" || call.name == "edit";
+}
+
+std::string rule_of(const policy::Setting<policy::Mode>& mode) {
+  return fmt::format("agent.mode = {}", policy::quote(name_of(mode.value)));
+}
+
+}  // namespace
+
+Toolbox::Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget)
+    : staff_(staff),
+      loop_(staff.policy.agent.loop),
+      workshop_(workshop),
+      dialogue_(dialogue),
+      tools_(describe_tools(loop_)),
+      budget_(budget) {
+  policy::Commands commands = staff.policy.commands;
+  const bool asks = loop_.mode.value == policy::Mode::ask || loop_.mode.value == policy::Mode::edit;
+  commands.otherwise.value = policy::Verdict::ask;
+  if (asks) asking_rules_.emplace(commands);
+}
+
+std::optional<journal::Decision> Toolbox::question_about_command(
+    const std::string& line, const policy::commands::TypedRuling& typed) const {
+  if (!asking_rules_ || typed.verdict() == policy::Verdict::deny) return std::nullopt;
+  std::vector<policy::commands::Ruling> unnamed = asking_rules_->judge_line(line).parts;
+  // The shell itself can write a file, with no command for a rule to name.
+  const bool needs_question =
+      loop_.mode.value == policy::Mode::ask && (unnamed.empty() || line.find('>') != std::string::npos);
+  const bool rules_ask_anyway = staff_.policy.commands.otherwise.value == policy::Verdict::ask;
+  std::erase_if(unnamed,
+                [&](const auto& part) { return part.rule != "commands.default" || rules_ask_anyway; });
+  if (unnamed.empty() && !needs_question) return std::nullopt;
+  return journal::Decision{
+      "exec",
+      line,
+      rule_of(loop_.mode),
+      loop_.mode.origin,
+      "this mode asks before a command",
+      unnamed.size() == 1 && !needs_question ? unnamed.front().remedy : policy::Remedy{}};
+}
+
+Job Toolbox::job_for(const std::string& tool, const Json& arguments) const {
+  const std::string& folder = workshop_.start_folder();
+  if (tool == "bash") {
+    Job job = workshop_.shell_job("command", arguments.at("command"), folder);
+    job.question = question_about_command(job.start.line, job.typed);
+    if (arguments.contains("timeout"))
+      job.time_limit = {std::chrono::seconds(arguments.at("timeout")), {"the call's own timeout"}};
+    return job;
+  }
+  const std::string path = arguments.value("path", ".");
+  Job job = workshop_.tool_job(tool, arguments);
+  job.start = {.kind = "tool", .command = {tool, path}, .folder = folder};
+  if (tool == "search") {
+    job.start.command = {tool, arguments.at("pattern"), path};
+    job.words = {
+        "/bin/sh", "-c", kSearchScript, tool, arguments.at("pattern"), path, arguments.value("glob", "*")};
+    job.excerpt = {Excerpt::End::first, kMostMatches, workshop_.most_bytes(), kLongestMatch};
+  } else if (tool != "read" && loop_.mode.value == policy::Mode::ask) {
+    // Where a link leads, for the user to see. The broker still decides.
+    const std::string target =
+        resolve_as_far_as_possible(path.starts_with('/') ? path : join(folder, path)).path;
+    job.question = {"write", target, rule_of(loop_.mode), loop_.mode.origin,
+                    "this mode asks before a change"};
+  }
+  return job;
+}
+
+// Nothing in the jail can tell a mask from any other unreadable file.
+void Toolbox::explain_mask(const Json& arguments, Outcome& outcome) const {
+  if (outcome.ending.exit_code == 0 || !outcome.output.ends_with("Permission denied") ||
+      outcome.output.starts_with("licol: "))
+    return;
+  const std::string path = policy::absolute_path(workshop_.start_folder(), text_at(arguments, "path"));
+  const policy::NameVerdict verdict = judge_path(
+      staff_.policy,
+      {path, is_within(path, staff_.policy.workspace) ? std::string_view(staff_.policy.workspace) : "/"});
+  if (verdict.guard != policy::Guard::secret) return;
+  const journal::Decision refusal{.action = "read",
+                                  .target = path,
+                                  .rule = verdict.rule->text,
+                                  .origin = verdict.rule->origin,
+                                  .reason = "secret",
+                                  .actor = {outcome.step}};
+  staff_.record.refused(refusal);
+  outcome.output.insert(0, staff_.record.explanation_of(refusal));
+}
+
+void Toolbox::conclude(const Block& call, const Json& arguments, const Outcome& outcome) {
+  Block result{.kind = Block::Kind::result,
+               .text = outcome.report(call.name == "bash" && outcome.step != 0),
+               .id = call.id,
+               .is_error = outcome.ending.exit_code != 0};
+  const std::scoped_lock lock(mutex_);
+  if (result.is_error) {
+    const auto failures = budget_.note_failure(call.name + protocol::to_text(arguments),
+                                               "the same call of " + policy::excerpt(call.name));
+    if (!failures && state_) state_ = tl::unexpected(failures.error());
+    if (failures && *failures > 1 && *failures + 1 == loop_.repeats.value().value)
+      result.text += fmt::format(
+          "\nlicol: this same call has failed {} times, and once more ends the work. Try another way.",
+          *failures);
+  } else if (call.name == "bash" || changes_one_file(call)) {
+    budget_.note_change();
+  }
+  if (const auto added = dialogue_.add_result(result); !added) state_ = added;
+  Json event{{"type", "result"},
+             {"id", call.id},
+             {"tool", call.name},
+             {"is_error", result.is_error},
+             {"output", result.text}};
+  if (outcome.step != 0) event.update({{"step", outcome.step}, {"exit_code", outcome.ending.exit_code}});
+  dialogue_.show(std::move(event));
+}
+
+void Toolbox::run_one(const Block& call) {
+  const Result<Json> arguments = checked_arguments(tools_, call);
+  if (!arguments) {
+    staff_.record.warn("a call was not run: " + arguments.error().message);
+    return conclude(call, call.text, {.ending = {"refused", kExitRefused, {arguments.error().message}}});
+  }
+  Job job = job_for(call.name, *arguments);
+  job.start.call = call.id;
+  job.before = [&](std::uint64_t step) -> Result<> {
+    TRY(dialogue_.begin_call(call.id));
+    dialogue_.show(
+        {{"type", "call"}, {"id", call.id}, {"step", step}, {"tool", call.name}, {"arguments", *arguments}});
+    return {};
+  };
+  job.after = [&](Outcome& outcome) {
+    if (call.name != "bash") explain_mask(*arguments, outcome);
+    conclude(call, *arguments, outcome);
+  };
+  if (call.name == "bash" || changes_one_file(call)) has_acted_ = true;
+  workshop_.run(std::move(job));
+}
+
+bool Toolbox::may_go_on() {
+  if (state_) state_ = budget_.check();
+  return state_ && !workshop_.is_interrupted();
+}
+
+void Toolbox::run_side_by_side(std::span<const Block> calls) {
+  std::size_t taken = 0;
+  const auto work = [&] {
+    for (std::unique_lock lock(mutex_); taken < calls.size() && may_go_on(); lock.lock()) {
+      budget_.take_step();
+      const Block& call = calls[taken++];
+      lock.unlock();
+      run_one(call);
+    }
+  };
+  // One question at a time can be read.
+  const std::size_t workers =
+      asking_rules_ ? 1 : std::min<std::size_t>(calls.size(), loop_.concurrency.value().value);
+  std::vector<std::thread> others;
+  while (others.size() + 1 < workers) others.push_back(quiet_thread(work));
+  work();
+  for (std::thread& other : others) other.join();
+}
+
+Result<> Toolbox::run_open_calls() {
+  const std::vector<Block> calls = open_calls(dialogue_.messages());
+  // An edit runs alone and in its place, since the calls round it may be about the same file.
+  for (auto first = calls.begin(); first != calls.end();) {
+    const auto end =
+        changes_one_file(*first) ? first + 1 : std::find_if(first, calls.end(), changes_one_file);
+    run_side_by_side({std::exchange(first, end), end});
+  }
+  TRY(std::exchange(state_, {}));
+  return dialogue_.close_open_calls();
+}
+
+}  // namespace licol::conductor

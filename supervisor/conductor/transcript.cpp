@@ -1,0 +1,128 @@
+#include "supervisor/conductor/transcript.h"
+
+#include "sandbox/os/text.h"
+
+namespace licol::conductor {
+namespace {
+
+using policy::Flags;
+
+constexpr int kTranscriptVersion = 1;
+
+Json fields_of(const Flags& flags) {
+  Json fields = Json::object();
+  for_each_flag(
+      [&]<typename Flag>(const char* name, const Flag& flag) {
+        if (flag == Flag{}) return;
+        if constexpr (std::is_same_v<Flag, std::optional<std::string>>) {
+          fields[name] = flag.value_or("");
+        } else {
+          fields[name] = flag;
+        }
+      },
+      flags);
+  return fields;
+}
+
+Flags flags_in(const Json& fields) {
+  Flags flags;
+  for_each_flag(
+      [&]<typename Flag>(const char* name, Flag& flag) {
+        if (fields.contains(name))
+          flag = fields.at(name)
+                     .get<std::conditional_t<std::is_same_v<Flag, std::optional<std::string>>, std::string,
+                                             Flag>>();
+      },
+      flags);
+  return flags;
+}
+
+void apply_change(const Json& change, State& state) {
+  if (change.contains("messages")) state.messages = change.at("messages").get<protocol::Conversation>();
+  if (change.contains("message")) {
+    append(state.messages, change.at("message").get<Message>());
+    if (state.messages.back().by_model) state.begun_calls.clear();
+  }
+  if (change.contains("progress")) state.progress = change.at("progress").get<Progress>();
+  if (change.contains("begun")) state.begun_calls.push_back(change.at("begun"));
+}
+
+}  // namespace
+
+Progress with_prompt(Progress progress, const std::string& prompt) {
+  if (progress.task.empty()) progress.task = prompt;
+  progress.prompt = prompt;
+  progress.instruction.clear();
+  return progress;
+}
+
+std::string transcript_path(const journal::Run& run) {
+  return run.folder + "/conversation.jsonl";
+}
+
+Result<Saved> read_transcript(const journal::Run& run) try {
+  const journal::Contents contents = TRY(journal::read_journal(transcript_path(run), kTranscriptVersion));
+  // What comes after the damage may be a call that has run.
+  if (!contents.fault.empty())
+    return fail("the conversation of run {} is damaged: {}", run.id, contents.fault);
+  const Json& start = contents.records.at(0);
+  Saved saved{{start.at("folder"), flags_in(start.at("options")), start.at("interactive")}};
+  for (const Json& record : contents.records) apply_change(record, saved.state);
+  return saved;
+} catch (const std::exception& error) {
+  return fail("the conversation of run {} is damaged: {}", run.id, error.what());
+}
+
+Result<Transcript> Transcript::create(const journal::Run& run, const Occasion& occasion, State state) {
+  const std::string draft = transcript_path(run) + ".new";
+  journal::Writer writer = TRY(journal::Writer::create(draft));
+  TRY(writer.append("start", {{"version", kTranscriptVersion},
+                              {"folder", occasion.folder},
+                              {"options", fields_of(occasion.flags)},
+                              {"interactive", occasion.is_interactive},
+                              {"messages", state.messages},
+                              {"progress", state.progress}}));
+  TRY(sys(rename(draft.c_str(), transcript_path(run).c_str()), "keep the conversation"));
+  Transcript transcript(std::move(writer));
+  transcript.state_ = {std::move(state.messages), std::move(state.progress)};
+  return transcript;
+}
+
+Result<> Transcript::change(const Json& fields) {
+  if (const auto kept = writer_.append("change", fields); !kept)
+    return fail_with(kept.error().code, "keep the conversation");
+  apply_change(fields, state_);
+  return {};
+}
+
+Result<> Transcript::add(const Message& message, const std::optional<Progress>& progress) {
+  Json fields{{"message", message}};
+  if (progress) fields["progress"] = *progress;
+  return change(fields);
+}
+
+Result<> Transcript::replace(const protocol::Conversation& messages, const Progress& progress) {
+  return change({{"messages", messages}, {"progress", progress}});
+}
+
+Result<> Transcript::advance(const Progress& progress) {
+  return change({{"progress", progress}});
+}
+
+Result<> Transcript::begin_call(const std::string& id) {
+  return change({{"begun", id}});
+}
+
+Message results_for_open_calls(const State& state) {
+  Message results;
+  for (const Block& call : open_calls(state.messages)) {
+    const char* text = contains(state.begun_calls, call.id)
+                           ? "licol: the run was interrupted while this call ran, and it was not run again. "
+                             "It may have done none, part or all of its work; find out before you repeat it."
+                           : "licol: the work was interrupted before this call began, so it did nothing.";
+    results.blocks.push_back({.kind = Block::Kind::result, .text = text, .id = call.id, .is_error = true});
+  }
+  return results;
+}
+
+}  // namespace licol::conductor

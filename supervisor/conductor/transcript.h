@@ -1,0 +1,116 @@
+// The stored conversation of one run, from which a later run goes on. docs/formats.md describes it.
+#pragma once
+
+#include "policy/load.h"
+#include "supervisor/journal/journal.h"
+#include "supervisor/journal/runs.h"
+#include "supervisor/protocol/conversation.h"
+
+namespace licol::conductor {
+
+using protocol::Block;
+using protocol::from_json;  // NOLINT(misc-unused-using-decls): they are found by argument.
+using protocol::Json;
+using protocol::Message;
+using protocol::to_json;  // NOLINT(misc-unused-using-decls)
+
+// What must outlast a summary. A plan's steps go by a hash, so that one that the user changes counts as new.
+struct Progress {
+  std::string task;         // The first prompt.
+  std::string prompt;       // The latest.
+  std::string instruction;  // licol's own latest, since that prompt.
+  std::string basis;        // As in the briefing.
+  std::vector<std::string> passed_steps;
+  std::string begun_step;
+  std::string run_step;  // Its command has passed, and only its check is left.
+
+  bool operator==(const Progress&) const = default;
+  static void fields(auto& self, const auto& visit) {
+    visit("task", self.task);
+    visit("prompt", self.prompt);
+    visit("instruction", self.instruction);
+    visit("basis", self.basis);
+    visit("passed_steps", self.passed_steps);
+    visit("begun_step", self.begun_step);
+    visit("run_step", self.run_step);
+  }
+};
+
+[[nodiscard]] Progress with_prompt(Progress progress, const std::string& prompt);
+
+// How a run was started.
+struct Occasion {
+  std::string folder;
+  policy::Flags flags;
+  bool is_interactive = false;
+};
+
+// Those that a later run takes over.
+void for_each_flag(const auto& visit, auto&... flags) {
+  visit("no_project", flags.no_project...);
+  visit("profiles", flags.profiles...);
+  visit("policy_files", flags.policy_files...);
+  visit("read", flags.read...);
+  visit("write", flags.write...);
+  visit("protect", flags.protect...);
+  visit("secret", flags.secret...);
+  visit("env", flags.env...);
+  visit("net", flags.net...);
+  visit("publish", flags.publish...);
+  visit("verify", flags.verify...);
+  visit("base_url", flags.base_url...);
+  visit("approvals", flags.approvals...);
+  visit("timeout", flags.timeout...);
+  visit("tool_timeout", flags.tool_timeout...);
+  visit("memory", flags.memory...);
+  visit("processes", flags.processes...);
+  visit("cpus", flags.cpus...);
+  visit("provider", flags.provider...);
+  visit("model", flags.model...);
+  visit("mode", flags.mode...);
+  visit("tools", flags.tools...);
+  visit("plan", flags.plan...);
+  visit("max_steps", flags.max_steps...);
+  visit("max_tokens", flags.max_tokens...);
+  visit("max_cost", flags.max_cost...);
+}
+
+struct State {
+  protocol::Conversation messages;
+  Progress progress;
+  std::vector<std::string> begun_calls;  // Of the model's last message.
+};
+
+struct Saved {
+  Occasion occasion;
+  State state;
+};
+
+[[nodiscard]] std::string transcript_path(const journal::Run& run);
+[[nodiscard]] Result<Saved> read_transcript(const journal::Run& run);
+
+// Each change is one record, which counts whole or not at all. For one thread at a time.
+class Transcript {
+ public:
+  // The file appears only once it holds `state`.
+  [[nodiscard]] static Result<Transcript> create(const journal::Run& run, const Occasion& occasion,
+                                                 State state);
+
+  [[nodiscard]] const State& state() const { return state_; }
+  [[nodiscard]] Result<> add(const Message& message, const std::optional<Progress>& progress = {});
+  [[nodiscard]] Result<> replace(const protocol::Conversation& messages, const Progress& progress);
+  [[nodiscard]] Result<> advance(const Progress& progress);
+  [[nodiscard]] Result<> begin_call(const std::string& id);
+
+ private:
+  explicit Transcript(journal::Writer writer) : writer_(std::move(writer)) {}
+  [[nodiscard]] Result<> change(const Json& fields);
+
+  journal::Writer writer_;
+  State state_;
+};
+
+// Of the open calls, saying whether each had begun. No blocks if there are none.
+[[nodiscard]] Message results_for_open_calls(const State& state);
+
+}  // namespace licol::conductor

@@ -1,0 +1,196 @@
+#include "supervisor/conductor/workshop.h"
+
+#include <sys/eventfd.h>
+
+#include <csignal>
+#include <future>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
+#include "sandbox/os/text.h"
+#include "supervisor/conductor/commission.h"
+#include "supervisor/host/messages.h"
+
+namespace licol::conductor {
+namespace {
+
+constexpr std::int64_t kRoomForOutput = 1 << 30;
+constexpr std::size_t kLargestResult = 50'000;
+constexpr std::size_t kLargestToolReply = 8 << 20;  // licol-tool keeps far below it by itself.
+constexpr const char* kOutputFolder = "output";
+
+Fd copy_of(int fd) {
+  return Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
+
+Result<> end_all_in(const Cell& cell) {
+  const sandbox::Report cleared = cell.jail.kill_all();
+  if (cleared.kind != sandbox::Report::Kind::cleared) return fail("a jail has ended");
+  return {};
+}
+
+}  // namespace
+
+std::string Outcome::report(bool gives_exit_code) const {
+  std::string text = output;
+  const auto add_line = [&](const std::string& line) {
+    text.append(text.empty() || text.ends_with('\n') ? "" : "\n") += line;
+  };
+  for (const std::string& note : ending.notes) add_line("licol: " + valid_utf8(note));
+  if (gives_exit_code || (text.empty() && ending.exit_code != 0))
+    add_line(fmt::format("[exit code {}]", ending.exit_code));
+  return trim(text).empty() ? "[only white space]" : text;
+}
+
+class Workshop::Errand final : public Patron {
+ public:
+  Errand(const Workshop& workshop, const Job& job, Capture& capture)
+      : workshop_(workshop), job_(job), capture_(capture) {}
+
+  [[nodiscard]] int fd() const override { return workshop_.interrupt_; }
+  [[nodiscard]] Fd process() const override { return copy_of(fd()); }
+
+  [[nodiscard]] Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
+    outcome.step = step;
+    if (is_command()) capture_.keep_in(join(workshop_.staff_.record.run().folder, artifact()));
+    if (job_.before) TRY(job_.before(step));
+    std::optional<journal::Decision> question = job_.question;
+    if (!question) return std::nullopt;
+    question->actor.step = step;
+    return workshop_.ask(*question, job_.start.folder);
+  }
+
+  void complete(journal::Ending& ending) override {
+    auto [excerpt, has_file, is_file_whole] = capture_.finish();
+    if (ending.signal == SIGKILL && workshop_.is_interrupted())
+      ending.notes.emplace_back("it was interrupted, and may have done part of its work");
+    outcome.ending = ending;
+    outcome.output = std::move(excerpt);
+    if (job_.after) job_.after(outcome);
+    ending.notes = outcome.ending.notes;
+    if (is_command() || ending.exit_code != 0) ending.output = outcome.output;
+    if (has_file) ending.artifact = artifact();
+    if (!is_file_whole)
+      ending.notes.emplace_back("not all of the output is kept, as it is past a cap or the disk is full");
+  }
+
+  Outcome outcome;
+
+ private:
+  [[nodiscard]] bool is_command() const { return !job_.start.line.empty(); }
+  [[nodiscard]] std::string artifact() const { return fmt::format("{}/{}.txt", kOutputFolder, outcome.step); }
+
+  const Workshop& workshop_;
+  const Job& job_;
+  Capture& capture_;
+};
+
+Workshop::Workshop(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, int interrupt,
+                   std::uint64_t context_tokens)
+    : cells_(cells),
+      staff_(staff),
+      interrupt_(interrupt),
+      most_bytes_(
+          std::min<std::size_t>(kLargestResult, context_tokens / 2)),  // About an eighth of the context.
+      tools_(cells.tools->jail, keeper, staff, Calls::Of::tools),
+      room_for_output_(kRoomForOutput),
+      closing_(eventfd(0, EFD_CLOEXEC)) {
+  if (cells.checks) {
+    checks_.emplace(cells.checks->jail, keeper, staff, Calls::Of::checks);
+    checks_scratch_ = view::Scratch::hold(*cells.checks->root, cells.checks->spec.view.mounts);
+  }
+  mkdir(join(staff.record.run().folder, kOutputFolder).c_str(), 0700);
+}
+
+Workshop::~Workshop() {
+  eventfd_write(closing_.get(), 1);
+}
+
+Job Workshop::shell_job(const std::string& kind, const std::string& line, const std::string& folder) const {
+  // A check runs as it does under `licol run`.
+  const std::vector<std::string> words{kind == "check" || !exists("/bin/bash") ? "/bin/sh" : "/bin/bash",
+                                       "-c", line};
+  const std::size_t lines = staff_.policy.limits.tool_output_lines.value().value;
+  return {.start = {kind, words, line, folder},
+          .words = words,
+          .excerpt = {Excerpt::End::last, lines, most_bytes_, most_bytes_ / 2},
+          .typed = staff_.rules.judge_line(line)};
+}
+
+Job Workshop::tool_job(const std::string& tool, journal::Json arguments) const {
+  arguments.emplace("most_bytes", most_bytes_);
+  return {.start = {.folder = start_folder()},
+          .words = {kToolProgram, tool},
+          .input = protocol::to_text(arguments),
+          .excerpt = {Excerpt::End::first, kLargestToolReply, kLargestToolReply, kLargestToolReply}};
+}
+
+std::shared_ptr<Capture> Workshop::capture(Fd pipe, Excerpt::Size size) {
+  fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
+  const std::scoped_lock lock(mutex_);
+  captures_.remove_if([](const std::shared_ptr<Capture>& earlier) { return earlier->is_over(); });
+  return captures_.emplace_back(
+      std::make_shared<Capture>(std::move(pipe), size, room_for_output_, closing_.get()));
+}
+
+Outcome Workshop::run(Job job) {
+  const bool is_check = job.start.kind == "check";
+  Call call{.start = job.start,
+            .spec = {job.words.front(), job.words,
+                     (is_check ? cells_.checks : cells_.tools)->spec.command.environment, job.start.folder},
+            .typed = job.typed,
+            .time_limit = job.time_limit};
+  std::array ends{-1, -1};
+  std::ignore = pipe2(ends.data(), O_CLOEXEC);
+  Fd output(ends[0]);
+  call.streams.push_back(memory_file(job.input).value_or(Fd()));
+  call.streams.emplace_back(ends[1]);
+  // What is no step is read by licol itself, and an explanation must not get into it.
+  call.streams.push_back(job.start.kind.empty() ? memory_file("").value_or(Fd()) : copy_of(ends[1]));
+  if (std::ranges::count(call.streams, -1, &Fd::get) > 0) {
+    Outcome failed{.ending = {"crashed", kExitRefused, {"it did not run, as licol has too many files open"}}};
+    if (job.after) job.after(failed);
+    return failed;
+  }
+  const std::shared_ptr<Capture> captured = capture(std::move(output), job.excerpt);
+  Errand errand(*this, job, *captured);
+  (is_check ? checks_.value() : tools_).run(std::move(call), errand);
+  return std::move(errand.outcome);
+}
+
+std::optional<journal::Decision> Workshop::ask(const journal::Decision& about,
+                                               const std::string& folder) const {
+  const auto answer = std::make_shared<std::promise<std::optional<journal::Decision>>>();
+  auto answered = answer->get_future();
+  staff_.desk.ask({about, folder}, copy_of(interrupt_),
+                  [answer](const auto& refusal) { answer->set_value(refusal); });
+  return answered.get();
+}
+
+Result<> Workshop::end_tools() const {
+  return end_all_in(*cells_.tools);
+}
+
+Result<> Workshop::end_checks() const {
+  TRY(end_all_in(*cells_.checks));
+  return checks_scratch_.and_then([](const view::Scratch& scratch) { return scratch.renew(); });
+}
+
+Result<> Workshop::open_hosts_of_step(std::size_t number) const {
+  for (Cell* cell : {cells_.tools.get(), cells_.checks.get()}) {
+    if (cell != nullptr) TRY(cell->gateway->enter_step(number, cell->confinement.init, *cell->clerk));
+  }
+  return {};
+}
+
+Result<> Workshop::check_is_standing() const {
+  if (has_ended(cells_.tools->confinement.init)) return fail("the tool jail has ended");
+  return {};
+}
+
+bool Workshop::is_interrupted() const {
+  pollfd raised{interrupt_, POLLIN, 0};
+  return poll(&raised, 1, 0) == 1;
+}
+
+}  // namespace licol::conductor

@@ -1,0 +1,82 @@
+// Runs the commands of `licol agent` in the tool jail and the checks' jail, and takes their output.
+#pragma once
+
+#include <list>
+
+#include "supervisor/conductor/capture.h"
+#include "supervisor/run/calls.h"
+#include "supervisor/run/cells.h"
+#include "supervisor/view/renew.h"
+
+namespace licol::conductor {
+
+struct Outcome {
+  std::uint64_t step = 0;
+  journal::Ending ending;
+  std::string output;
+
+  // The output, what licol has to say, and perhaps the exit code.
+  [[nodiscard]] std::string report(bool gives_exit_code) const;
+};
+
+struct Job {
+  journal::StepStart start;        // Its kind picks the jail. Without one, it is no step.
+  std::vector<std::string> words;  // The first is the program's path.
+  std::string input;
+  Excerpt::Size excerpt;
+  policy::commands::TypedRuling typed;
+  std::optional<journal::Decision> question;  // Beside those of the command rules.
+  std::optional<policy::Setting<std::chrono::milliseconds>> time_limit;
+  std::function<Result<>(std::uint64_t step)> before;  // After an error it does not run.
+  std::function<void(Outcome&)> after;                 // Before the journal learns of its end.
+};
+
+// For many threads. All that runs or waits is ended as soon as `interrupt` is readable.
+class Workshop {
+ public:
+  Workshop(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, int interrupt,
+           std::uint64_t context_tokens);
+  ~Workshop();
+
+  [[nodiscard]] Job shell_job(const std::string& kind, const std::string& line,
+                              const std::string& folder) const;
+  // For one of licol-tool's own.
+  [[nodiscard]] Job tool_job(const std::string& tool, journal::Json arguments) const;
+  Outcome run(Job job);
+  // Returns the refusal, if there is one.
+  [[nodiscard]] std::optional<journal::Decision> ask(const journal::Decision& about,
+                                                     const std::string& folder) const;
+
+  // The rest is for when no job runs.
+  void prepare() { tools_.prepare(); }
+  // With all that calls have left in the background.
+  [[nodiscard]] Result<> end_tools() const;
+  // Also leaves the checks' home and /tmp as they were at the start.
+  [[nodiscard]] Result<> end_checks() const;
+  // 0 closes those of the last step.
+  [[nodiscard]] Result<> open_hosts_of_step(std::size_t number) const;
+  [[nodiscard]] Result<> check_is_standing() const;
+
+  [[nodiscard]] bool is_interrupted() const;
+  [[nodiscard]] std::size_t most_bytes() const { return most_bytes_; }
+  [[nodiscard]] const std::string& start_folder() const { return cells_.tools->spec.command.folder; }
+
+ private:
+  class Errand;
+
+  [[nodiscard]] std::shared_ptr<Capture> capture(Fd pipe, Excerpt::Size size);
+
+  Cells& cells_;
+  Staff& staff_;
+  int interrupt_;
+  std::size_t most_bytes_;  // Of one result.
+  Calls tools_;
+  std::optional<Calls> checks_;
+  Result<view::Scratch> checks_scratch_;
+  std::atomic<std::int64_t> room_for_output_;
+  Fd closing_;
+  std::mutex mutex_;
+  std::list<std::shared_ptr<Capture>> captures_;
+};
+
+}  // namespace licol::conductor

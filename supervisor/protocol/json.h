@@ -1,0 +1,50 @@
+// JSON between the supervisor, the loop and the model.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json.hpp>
+
+namespace licol::protocol {
+
+using Json = nlohmann::ordered_json;
+
+// Nothing if it is not JSON, or is nested so deeply or has so many keys that handling it could overflow the
+// stack or take minutes.
+[[nodiscard]] std::optional<Json> parse_hostile(std::string_view text);
+
+// One line. What is not UTF-8 is replaced.
+[[nodiscard]] std::string to_text(const Json& value);
+
+// These take a missing member, or one of another type, for an empty one.
+[[nodiscard]] const Json& member(const Json& object, const char* key);
+[[nodiscard]] std::string text_at(const Json& object, const char* key);
+[[nodiscard]] std::uint64_t count_at(const Json& object, const char* key);
+
+// A struct that lists its members in `fields` is an object. Reading one throws if a member has another type.
+struct IgnoreField {
+  void operator()(const char* /*name*/, const auto& /*field*/) const {}
+};
+template <typename T>
+concept HasFields = requires(T value) {
+  T::fields(value, IgnoreField{});
+};
+
+template <HasFields T>
+void to_json(Json& json, const T& value) {
+  json = Json::object();
+  T::fields(value, [&]<typename Member>(const char* name, const Member& field) {
+    if (std::is_enum_v<Member> || field != Member{}) json[name] = field;
+  });
+}
+
+template <HasFields T>
+void from_json(const Json& json, T& value) {
+  T::fields(value, [&](const char* name, auto& field) {
+    if (const auto found = json.find(name); found != json.end()) found->get_to(field);
+  });
+}
+
+}  // namespace licol::protocol

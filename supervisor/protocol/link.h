@@ -1,0 +1,33 @@
+// Lines of JSON over a socket of packets.
+#pragma once
+
+#include <mutex>
+
+#include "sandbox/os/fd.h"
+#include "supervisor/protocol/messages.h"
+
+namespace licol::protocol {
+
+// Any thread may send, and one receives. Nothing is read ahead, so the socket is readable whenever a message
+// waits.
+class Link {
+ public:
+  explicit Link(Fd socket) : socket_(std::move(socket)) {}
+
+  // All four fail with EPIPE once the peer is gone.
+  [[nodiscard]] Result<> send(const Order& order) { return send_line(to_text(order)); }
+  [[nodiscard]] Result<> send(const Request& request) { return send_line(to_text(request)); }
+  [[nodiscard]] Result<Order> receive_order() const;
+  [[nodiscard]] Result<Request> receive_request() const;  // Which is hostile.
+
+  [[nodiscard]] int fd() const { return socket_.get(); }
+
+ private:
+  [[nodiscard]] Result<> send_line(std::string line);
+  [[nodiscard]] Result<std::string> receive_line(std::size_t most_bytes) const;
+
+  Fd socket_;
+  std::mutex sending_;
+};
+
+}  // namespace licol::protocol
