@@ -11,25 +11,30 @@ target_link_libraries(test_support PUBLIC licol_sandbox)
 
 # These need no privilege, and also run inside a jail.
 add_executable(policy_tests unit/policy/format_test.cpp unit/policy/layers_test.cpp unit/policy/names_test.cpp
-               unit/policy/commands_test.cpp unit/policy/import_test.cpp unit/policy/network_test.cpp unit/policy/shell_test.cpp)
+               unit/policy/commands_test.cpp unit/policy/import_test.cpp unit/policy/network_test.cpp unit/policy/shell_test.cpp
+               unit/policy/loop_test.cpp)
 target_link_libraries(policy_tests PRIVATE licol_policy test_support GTest::gmock GTest::gtest_main
                                            nlohmann_json::nlohmann_json)
 add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_test.cpp)
 target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp
                unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/supervisor/prompt_test.cpp
-               unit/gateway/wire_test.cpp)
-target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gtest_main)
-add_custom_target(unit_tests DEPENDS policy_tests sandbox_tests supervisor_tests)
+               unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp)
+target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gmock GTest::gtest_main)
+target_compile_definitions(supervisor_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/stream_test.cpp)
+target_link_libraries(agent_tests PRIVATE licol_agent test_support GTest::gmock GTest::gtest_main)
+add_custom_target(unit_tests DEPENDS agent_tests policy_tests sandbox_tests supervisor_tests)
+add_test(NAME agent COMMAND agent_tests)
 add_test(NAME policy COMMAND policy_tests)
 add_test(NAME sandbox COMMAND sandbox_tests)
 add_test(NAME supervisor COMMAND supervisor_tests)
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-layers)
-set_tests_properties(policy sandbox supervisor layers PROPERTIES LABELS unit)
+set_tests_properties(agent policy sandbox supervisor layers PROPERTIES LABELS unit)
 
 # scripts/fuzz links these, with clang. They are here for the compiler's warnings and clang-tidy.
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
-target_link_libraries(fuzz_targets PRIVATE licol_wire)
+target_link_libraries(fuzz_targets PRIVATE licol_agent licol_wire)
 
 add_executable(probe probe/files.cpp probe/hunt.cpp probe/kernel.cpp probe/loads.cpp probe/main.cpp probe/races.cpp
                probe/shuffle.cpp probe/sockets.cpp)
@@ -40,7 +45,9 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/work_test.cpp e2e/advice_test.cpp e2e/approvals_test.cpp e2e/exec_test.cpp
                e2e/harness_test.cpp e2e/steps_test.cpp e2e/wrap_fixture.cpp e2e/wrap_network_test.cpp e2e/wrap_test.cpp
                e2e/licold_test.cpp e2e/open_guard_test.cpp e2e/open_race_test.cpp
-               e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp)
+               e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp
+               e2e/agent_chat_test.cpp e2e/agent_fixture.cpp e2e/agent_model_test.cpp e2e/agent_plan_test.cpp
+               e2e/agent_resume_test.cpp e2e/agent_test.cpp e2e/agent_walls_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 configure_file(harness/model_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/model_server.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP
@@ -59,7 +66,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   string(APPEND guest_tests :Open*/sudo:Licold.*/sudo)
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
   string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*)
-  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*)
+  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*)
   string(APPEND slow_and_alike_on_every_kernel :Policy.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:Recovery.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
@@ -72,7 +79,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   endforeach()
 endif()
 
-add_executable(benchmark bench/call.cpp bench/exec.cpp bench/main.cpp bench/network.cpp bench/start.cpp bench/timing.cpp
+add_executable(benchmark bench/agent.cpp bench/call.cpp bench/exec.cpp bench/main.cpp bench/network.cpp bench/start.cpp bench/timing.cpp
                bench/window.cpp bench/work.cpp)
 target_link_libraries(benchmark PRIVATE test_support)
 add_dependencies(benchmark licol probe)

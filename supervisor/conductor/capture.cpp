@@ -27,6 +27,13 @@ void Excerpt::add(std::string_view bytes) {
 }
 
 void Excerpt::end_line(std::string_view ending) {
+  if (line_.size() > size_.bytes / 4 &&
+      valid_utf8(line_).size() > size_.bytes) {  // A byte that is no text takes four.
+    const std::size_t kept = std::min(line_.size(), size_.longest_line / 4);
+    cut_bytes_ += line_.size() - kept;
+    line_.resize(kept);
+  }
+  line_ = valid_utf8(line_);
   if (cut_bytes_ > 0) line_ += fmt::format("[and {} more bytes on this line]", std::exchange(cut_bytes_, 0));
   line_ += ending;
   if (size_.kept == End::first && dropped_lines_ > 0) {
@@ -46,10 +53,10 @@ std::string Excerpt::finish() {
   if (!line_.empty()) end_line("");
   std::string text;
   for (const std::string& line : lines_) text += line;
-  if (dropped_lines_ == 0) return valid_utf8(text);
+  if (dropped_lines_ == 0) return text;
   const std::string note = fmt::format(
       "[{} left out]\n", count_of(dropped_lines_, size_.kept == End::last ? "earlier line" : "further line"));
-  return valid_utf8(size_.kept == End::last ? note + text : text + note);
+  return size_.kept == End::last ? note + text : text + note;
 }
 
 Capture::Capture(Fd pipe, Excerpt::Size size, std::atomic<std::int64_t>& room, int stop)

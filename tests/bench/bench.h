@@ -15,6 +15,7 @@ double milliseconds_to_run(const Words& command);
 
 void measure_start(std::string_view mode);
 void measure_call(std::string_view mode);
+void measure_agent(std::string_view mode);
 void measure_exec(std::string_view mode);
 void measure_work(std::string_view mode);
 void measure_guard(std::string_view mode);

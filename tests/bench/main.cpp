@@ -1,4 +1,4 @@
-// Usage: sudo benchmark [start|call|exec|work|guard|network|window]
+// Usage: sudo benchmark [start|call|agent|exec|work|guard|network|window]
 #include <sched.h>
 #include <sys/wait.h>
 
@@ -22,11 +22,13 @@ struct Part {
   void (*measure)(std::string_view mode);
 };
 
-constexpr std::array<Part, 11> kParts{{{"start", "rootless", measure_start},
+constexpr std::array<Part, 13> kParts{{{"start", "rootless", measure_start},
                                        {"start", "sudo", measure_start},
                                        {"start", "root", measure_start},
                                        {"call", "rootless", measure_call},
                                        {"call", "sudo", measure_call},
+                                       {"agent", "rootless", measure_agent},
+                                       {"agent", "sudo", measure_agent},
                                        {"exec", "rootless", measure_exec},
                                        {"work", "rootless", measure_work},
                                        {"guard", "sudo", measure_guard},
@@ -51,7 +53,9 @@ bool measure(const Part& part) {
   const pid_t child = fork();
   if (child == 0) {
     cgroups.enter();
-    if (part.name == "network" && (unshare(CLONE_NEWNET) != 0 || !sandbox::bring_up_loopback())) _exit(1);
+    if ((part.name == "network" || part.name == "agent") &&
+        (unshare(CLONE_NEWNET) != 0 || !sandbox::bring_up_loopback()))
+      _exit(1);
     clearenv();
     setenv("HOME", home.path().c_str(), 1);
     setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
@@ -71,7 +75,7 @@ int main(int argc, char** argv) try {
   using namespace licol::test;
   const auto is_chosen = [&](const Part& part) { return argc == 1 || part.name == argv[1]; };
   if (geteuid() != 0 || argc > 2 || std::ranges::none_of(kParts, is_chosen)) {
-    std::fputs("usage: sudo benchmark [start|call|exec|work|guard|network|window]\n", stderr);
+    std::fputs("usage: sudo benchmark [start|call|agent|exec|work|guard|network|window]\n", stderr);
     return 1;
   }
   installation();

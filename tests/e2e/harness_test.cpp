@@ -252,17 +252,7 @@ void Harness::ignores_a_swapped_shell(const Brand& brand) {
 }
 
 void Harness::reaches_its_maker(const Brand& brand) {
-  ASSERT_EQ(run({{"sh", "-ec", R"(
-new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "$@"; }
-new -subj /CN=root -keyout root.key -out root.pem
-new -subj /CN=host -keyout host.key -out host.pem -CA root.pem -CAkey root.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:$0)",
-                  brand.host},
-                 {{"PATH", "/usr/bin:/bin"}},
-                 outside_})
-                .status,
-            0);
-  write_user_policy(fmt::format("[network]\nhosts = {{ '{}' = '127.0.0.1' }}\nca_files = ['{}/root.pem']",
-                                brand.host, outside_));
+  serve_as(brand.host);
   serve(brand, json::parse(R"([{"shell": "echo fine"}, {"say": "Done."}])"),
         {"443", "--tls", "host.pem", "host.key"});
   EXPECT_THAT(run(licol(Words{"wrap", brand.name, "--"} + brand.common + brand.headless)),

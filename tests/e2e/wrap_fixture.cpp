@@ -32,6 +32,20 @@ def await_file(path):
   return licol(Words{"wrap", "mock"} + options + Words{"--", "-Suc", prelude + program});
 }
 
+void WrapTest::serve_as(const std::string& host) const {
+  ASSERT_EQ(run({{"sh", "-ec", R"(
+new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "$@"; }
+new -subj /CN=root -keyout root.key -out root.pem
+new -subj /CN=host -keyout host.key -out host.pem -CA root.pem -CAkey root.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:$0)",
+                  host},
+                 {{"PATH", "/usr/bin:/bin"}},
+                 outside_})
+                .status,
+            0);
+  write_user_policy(
+      fmt::format("[network]\nhosts = {{ '{}' = '127.0.0.1' }}\nca_files = ['{}/root.pem']", host, outside_));
+}
+
 Records WrapTest::records(const std::string& type) const {
   Records found;
   for (const std::string& line : run(licol({"log", "--json"})).lines()) {

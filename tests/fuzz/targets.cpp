@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "agent/model/api.h"
 #include "policy/commands/rules.h"
 #include "policy/shell/parser.h"
 #include "supervisor/gateway/wire/dns.h"
@@ -122,14 +123,30 @@ void fuzz_commands(const std::string& input) {
   check(exact.judge_typed(words).verdict() == policy::Verdict::allow);
 }
 
+// A reply is the same in one piece or two, and can be sent back.
+void fuzz_stream(const std::string& input) {
+  using namespace agent;
+  for (const Api* api : {&kOpenAi, &kAnthropic}) {
+    const auto decode = [&](std::size_t cut) {
+      const auto decoder = api->decoder([](Block::Kind, const std::string&) {});
+      decoder->add(input.substr(0, cut));
+      decoder->add(input.substr(cut));
+      return decoder->finish().value_or(Reply{});
+    };
+    const Reply reply = decode(0);
+    check(reply == decode(input.size() / 2));
+    check(Json::accept(protocol::to_text(api->body({}, {"", Json::array(), {reply.message}}))));
+  }
+}
+
 }  // namespace
 }  // namespace licol::gateway
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   using namespace licol::gateway;
   static const std::map<std::string, void (*)(const std::string&)> targets{
-      {"dns", fuzz_dns},     {"opening", fuzz_opening}, {"http", fuzz_http},
-      {"rules", fuzz_rules}, {"shell", fuzz_shell},     {"commands", fuzz_commands}};
+      {"dns", fuzz_dns},     {"opening", fuzz_opening},   {"http", fuzz_http},    {"rules", fuzz_rules},
+      {"shell", fuzz_shell}, {"commands", fuzz_commands}, {"stream", fuzz_stream}};
   static const auto target = targets.at(std::getenv("FUZZ_TARGET"));
   target({bytes, size});
   return 0;

@@ -195,12 +195,12 @@ pid_t descendant_named(const std::string& name) {
   return found.front();
 }
 
-void wait_until_alone() {
+void wait_until_alone(pid_t but_for) {
   wait_until(
-      [] {
+      [&] {
         while (waitpid(-1, nullptr, WNOHANG) > 0) {
         }
-        return descendants_of(getpid()).empty();
+        return std::ranges::all_of(descendants_of(getpid()), [&](pid_t pid) { return pid == but_for; });
       },
       "every process of the run to end");
 }

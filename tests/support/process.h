@@ -76,7 +76,7 @@ void become_user(uid_t user);
 void wait_until(const std::function<bool()>& condition, const std::string& what);
 std::vector<pid_t> descendants_of(pid_t ancestor);
 // The test is a subreaper, so every orphan of a run becomes its child.
-void wait_until_alone();
+void wait_until_alone(pid_t but_for = 0);
 std::string name_of_process(pid_t pid);
 
 // Throws unless the caller has exactly one.

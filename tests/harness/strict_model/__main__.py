@@ -20,6 +20,7 @@ A FAULT is one of:
     {"cut": N}           the connection drops after N bytes of the stream
     {"end": N}           the body ends cleanly after N bytes
     {"hang": true}       the text "hanging", then silence until the client goes
+    {"pause": PATH}      makes that file, and gives the real reply once it is gone
 
 The conversation in a request picks the turn, and a token is four bytes of the request. LOG gains a JSON line for
 each request: path, auth, turn, time, rejected (why it was invalid, or null), request, system, tools, and the results
@@ -180,6 +181,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if "status" in fault:
             error = ApiError(fault.get("message", "A scripted fault."), fault["status"], fault.get("code"))
             return self.send_failure(api, error, fault.get("headers"))
+        if "pause" in fault:
+            Path(fault["pause"]).touch()
+            while Path(fault["pause"]).exists():
+                time.sleep(0.005)
         reply = make_reply(index, turn, tokens)
         if fault.get("hang"):
             reply = Reply("hanging", usage=reply.usage, unfinished=True)
