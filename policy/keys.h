@@ -120,6 +120,7 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(NumberKey{{{"agent", "retries"}}, 0, 100}, all.agent.loop.retries...);
   visit(NumberKey{{{"agent", "concurrency"}}, 1, 32}, all.agent.loop.concurrency...);
   visit(NumberKey{{{"agent", "repeats"}}, 2, 1000}, all.agent.loop.repeats...);
+  visit(TimeKey{{{"agent", "check_time"}}}, all.agent.loop.check_time...);
   visit(NumberKey{{{"agent", "context_tokens"}}, 2000, 4'000'000}, all.agent.loop.context_tokens...);
   visit(NumberKey{{{"agent", "output_tokens"}}, 16, 1'000'000}, all.agent.loop.output_tokens...);
   visit(PricesKey{{"agent", "prices"}}, all.agent.loop.prices...);

@@ -143,6 +143,7 @@ struct Loop {
   std::optional<Setting<std::uint64_t>> retries;
   std::optional<Setting<std::uint64_t>> concurrency;
   std::optional<Setting<std::uint64_t>> repeats;
+  std::optional<Setting<std::chrono::milliseconds>> check_time;
   std::optional<Setting<std::uint64_t>> context_tokens;
   std::optional<Setting<std::uint64_t>> output_tokens;
   std::map<std::string, Setting<Price>> prices;  // By model.

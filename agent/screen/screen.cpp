@@ -163,12 +163,13 @@ void Screen::show(const Json& event) {
 void Screen::preview(const Message& message) {
   if (!briefing_.asks_before_edits || briefing_.prints_json) return;
   for (const Block& call : message.blocks) {
+    if (call.kind != Block::Kind::call || (call.name != "edit" && call.name != "write")) continue;
     const Json arguments = arguments_of(call);
-    const std::string diff = call.kind == Block::Kind::call ? diff_of(call.name, arguments, SIZE_MAX) : "";
-    if (diff.empty()) continue;
+    const std::string diff = diff_of(call.name, arguments, SIZE_MAX);
+    const Json& takes_all = member(arguments, "replace_all");  // It may be quoted.
     line(kBold, printable(fmt::format("The model wants to {} {}{}:", call.name, text_at(arguments, "path"),
-                                      member(arguments, "replace_all") == true ? ", everywhere" : "")));
-    show_diff(diff);
+                                      takes_all.is_null() || takes_all == false ? "" : ", everywhere")));
+    show_diff(diff.empty() ? "[an empty file]" : diff);
   }
 }
 

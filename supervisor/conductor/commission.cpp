@@ -63,12 +63,17 @@ Json Commission::describe(const policy::Loop& loop) const {
   return fields;
 }
 
-Result<> Commission::open_transcript(const policy::Loop& loop, journal::Record& record) {
+Result<> Commission::open_transcript(const policy::Loop& loop, journal::Record& record,
+                                     network::Keys other_keys) {
   Json fields = describe(loop);
   fields["task"] = brief.state.progress.task;
   record.note("agent", fields);
   if (!brief.task.empty()) record.note("prompt", {{"by", "user"}, {"text", brief.task}});
-  Transcript created = TRY(Transcript::create(record.run(), brief.occasion, std::move(brief.state)));
+  // Or a later run's model could choose another provider, and send its key to this server.
+  if (brief.occasion.flags.base_url) brief.occasion.flags.provider = loop.provider.value().value;
+  other_keys.insert(keys.begin(), keys.end());
+  Transcript created =
+      TRY(Transcript::create(record.run(), brief.occasion, std::exchange(brief.state, {}), other_keys));
   transcript.emplace(std::move(created));
   brief.earlier_lock.reset();
   return {};

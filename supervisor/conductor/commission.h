@@ -19,7 +19,8 @@ struct Commission {
   // `tools` is what the one jail of `licol run` would get.
   [[nodiscard]] Result<> furnish(Cells& cells, const Furnisher& furnisher, Furniture tools) const;
   // Before any jail runs, so that a run that is killed can be resumed from its first moment.
-  [[nodiscard]] Result<> open_transcript(const policy::Loop& loop, journal::Record& record);
+  [[nodiscard]] Result<> open_transcript(const policy::Loop& loop, journal::Record& record,
+                                         network::Keys other_keys);
   [[nodiscard]] Json describe(const policy::Loop& loop) const;
   // What the loop sends for the key.
   [[nodiscard]] std::string stand_in(const policy::Policy& policy) const;

@@ -128,7 +128,8 @@ journal::Ending Conductor::ending_of_work() const {
   const auto is_checked = [](const policy::PlanStep& step) {
     return step.task.empty() || !step.verify.empty();
   };
-  const bool is_proven = !policy.plan.empty() && std::ranges::all_of(policy.plan, is_checked);
+  const bool is_proven = !policy.plan.empty() && std::ranges::all_of(policy.plan, is_checked) &&
+                         !commission_.transcript.value().state().progress.is_unchecked;
   return {is_proven ? "passed" : "unverified", 0};
 }
 

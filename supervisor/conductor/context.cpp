@@ -28,6 +28,14 @@ constexpr const char* kWayOfWorking =
     "refuses stays refused: do "
     "not work round it, but go on without it or tell the user.";
 
+// To compare files, git would run the repository's own filters.
+constexpr const char* kStatusScript = R"(
+if git config --show-scope --get-regexp '^filter[.]' | grep -qv ^system; then
+  git symbolic-ref --short HEAD
+else
+  git -c color.status=false status --short --branch --ignore-submodules
+fi)";
+
 class Gatherer {
  public:
   Gatherer(const policy::Policy& policy, const std::string& home, Workshop& workshop)
@@ -174,9 +182,7 @@ std::string system_prompt(const policy::Policy& policy, const std::string& folde
 std::string describe_surroundings(Workshop& workshop) {
   const Outcome status =
       workshop.run({.start = {.folder = workshop.start_folder()},
-                    .words = {"/bin/sh", "-c",
-                              "exec git -c core.fsmonitor=false -c color.status=false --no-optional-locks "
-                              "status --short --branch"},
+                    .words = {"/bin/sh", "-c", std::string(kInertGit) + kStatusScript},
                     .excerpt = {Excerpt::End::first, kMostStatusLines, workshop.most_bytes(), 200},
                     .time_limit = policy::Setting<std::chrono::milliseconds>{std::chrono::seconds(5)}});
   return fmt::format("Today is {} (UTC).{}", journal::format_time(wall_clock_now()).substr(0, 10),

@@ -50,14 +50,14 @@ Result<Request> Dialogue::receive() const {
 
 Result<> Dialogue::add(const Message& message, const std::optional<Progress>& progress) {
   const std::scoped_lock lock(mutex_);
-  TRY(transcript_.add(message, progress));
-  return link_.send(Order{.kind = Order::Kind::append, .messages = {message}});
+  const Message stored = TRY(transcript_.add(message, progress));
+  return link_.send(Order{.kind = Order::Kind::append, .messages = {stored}});
 }
 
 Result<> Dialogue::replace(protocol::Conversation messages, const Progress& progress) {
   drop_reasoning(messages);
   TRY(transcript_.replace(messages, progress));
-  return link_.send(Order{.kind = Order::Kind::replace, .messages = std::move(messages)});
+  return link_.send(Order{.kind = Order::Kind::replace, .messages = this->messages()});
 }
 
 Result<> Dialogue::add_prompt(const std::string& text) {

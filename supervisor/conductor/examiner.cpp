@@ -6,6 +6,7 @@ Result<std::optional<Shortfall>> run_and_judge(const Crew& crew, const std::stri
                                                const policy::Setting<std::string>& line) {
   const std::string name = kind == "check" ? "check" : "run";
   Job job = crew.workshop.shell_job(kind, line.value, crew.staff.policy.workspace);
+  if (kind == "check") job.time_limit = crew.staff.policy.agent.loop.check_time;
   job.before = [&](std::uint64_t step) -> Result<> {
     crew.dialogue.show(
         {{"type", "check"}, {"step", step}, {"tool", name}, {"arguments", {{"command", line.value}}}});

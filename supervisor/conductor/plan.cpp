@@ -7,23 +7,33 @@
 namespace licol::conductor {
 namespace {
 
-std::string hash_of(const policy::PlanStep& step) {
-  return sha256_of(protocol::to_text(Json::array({step.name, step.task, step.run}))).substr(0, 32);
+using Plan = std::vector<policy::PlanStep>;
+
+// By its work, so that a new name or place does not have it done again.
+std::string hash_of(const Plan& plan, const policy::PlanStep& step) {
+  const auto twins_before = std::count_if(plan.data(), &step, [&](const policy::PlanStep& other) {
+    return other.task == step.task && other.run == step.run;
+  });
+  return sha256_of(protocol::to_text(Json::array({step.task, step.run, twins_before}))).substr(0, 32);
 }
 
 // A step that has passed another check has yet to pass this one.
-std::string hash_with_check(const policy::PlanStep& step) {
-  return hash_of(step) + sha256_of(step.verify).substr(0, 32);
+std::string hash_with_check(const Plan& plan, const policy::PlanStep& step) {
+  return hash_of(plan, step) + sha256_of(step.verify).substr(0, 32);
 }
 
 class StepTaker {
  public:
   StepTaker(const Crew& crew, std::size_t number)
-      : crew_(crew), number_(number), step_(crew.staff.policy.plan.at(number - 1)), hash_(hash_of(step_)) {}
+      : crew_(crew),
+        number_(number),
+        step_(crew.staff.policy.plan.at(number - 1)),
+        hash_(hash_of(crew.staff.policy.plan, step_)) {}
 
   Result<> take() {
     announce("begun");
-    auto taken = approve(progress().begun_step == hash_).and_then([&] { return try_until_passed(); });
+    auto taken =
+        approve(contains(progress().begun_commands, hash_)).and_then([&] { return try_until_passed(); });
     announce(taken ? "passed" : "stopped");
     return taken;
   }
@@ -32,7 +42,7 @@ class StepTaker {
   [[nodiscard]] const Progress& progress() const { return crew_.dialogue.progress(); }
 
   [[nodiscard]] bool has_done_its_work() const {
-    return progress().run_step == hash_ ||
+    return contains(progress().ended_commands, hash_) ||
            std::ranges::any_of(progress().passed_steps,
                                [&](const std::string& passed) { return passed.starts_with(hash_); });
   }
@@ -48,7 +58,7 @@ class StepTaker {
 
   // A task goes on where it was, which repeats nothing.
   Result<> approve(bool was_begun_before) const {
-    const bool would_repeat = was_begun_before && !step_.run.empty() && !step_.idempotent;
+    const bool would_repeat = was_begun_before && !step_.idempotent;
     if (has_done_its_work() || (!step_.approve && !would_repeat)) return {};
     const std::optional<journal::Decision> refusal =
         crew_.workshop.ask({"exec", step_.run + step_.task, "step " + step_.name, step_.origin,
@@ -68,9 +78,11 @@ class StepTaker {
       TRY(have_model_work(crew_));
       return std::nullopt;
     }
+    if (begun.is_unchecked) TRY(crew_.workshop.end_tools());  // Nothing of the model's runs beside it.
+    begun.begun_commands.push_back(hash_);
     TRY(crew_.dialogue.advance(begun));
     std::optional<Shortfall> shortfall = TRY(run_and_judge(crew_, "command", {step_.run, step_.origin}));
-    begun.run_step = hash_;
+    begun.ended_commands.push_back(hash_);
     if (!shortfall) TRY(crew_.dialogue.advance(begun));
     return shortfall;
   }
@@ -93,7 +105,9 @@ class StepTaker {
       if (retries == step_.retries)
         return halt(Halt::checks_failed, "the step {} did not pass, after {} retries: {}", step_.name,
                     retries, shortfall->summary);
-      TRY(crew_.dialogue.instruct(shortfall->report, progress()));
+      Progress failed = progress();
+      if (step_.idempotent) std::erase(failed.ended_commands, hash_);  // What it starts from may change now.
+      TRY(crew_.dialogue.instruct(shortfall->report, failed));
       TRY(have_model_work(crew_));
       shortfall.reset();
       if (step_.run.empty()) continue;
@@ -103,8 +117,11 @@ class StepTaker {
     if (!step_.net.empty())
       TRY(crew_.workshop.end_tools().and_then([&] { return crew_.workshop.open_hosts_of_step(0); }));
     Progress passed = progress();
-    passed.passed_steps.push_back(hash_with_check(step_));
-    passed.begun_step = passed.run_step = passed.instruction = "";
+    passed.passed_steps.push_back(hash_with_check(crew_.staff.policy.plan, step_));
+    passed.begun_step = passed.instruction = "";
+    std::erase(passed.begun_commands, hash_);
+    std::erase(passed.ended_commands, hash_);
+    if (!step_.verify.empty()) passed.is_unchecked = false;
     return crew_.dialogue.advance(passed);
   }
 
@@ -119,7 +136,7 @@ class StepTaker {
 Result<> follow_plan(const Crew& crew) {
   for (std::size_t number = 0; const policy::PlanStep& step : crew.staff.policy.plan) {
     ++number;
-    if (!contains(crew.dialogue.progress().passed_steps, hash_with_check(step)))
+    if (!contains(crew.dialogue.progress().passed_steps, hash_with_check(crew.staff.policy.plan, step)))
       TRY(StepTaker(crew, number).take());
   }
   return {};
@@ -128,9 +145,9 @@ Result<> follow_plan(const Crew& crew) {
 std::string describe_plan(const std::vector<policy::PlanStep>& plan, const Progress& progress) {
   std::string text;
   for (std::size_t number = 0; const policy::PlanStep& step : plan) {
-    const char* state = contains(progress.passed_steps, hash_with_check(step)) ? "done"
-                        : progress.begun_step == hash_of(step)                 ? "now"
-                                                                               : "later";
+    const char* state = contains(progress.passed_steps, hash_with_check(plan, step)) ? "done"
+                        : progress.begun_step == hash_of(plan, step)                 ? "now"
+                                                                                     : "later";
     text += fmt::format("{}. {} ({}): {}\n", ++number, step.name, state,
                         step.run.empty() ? step.task : "licol runs " + step.run);
   }

@@ -16,19 +16,21 @@ using protocol::text_at;
 constexpr std::size_t kMostMatches = 200;
 constexpr std::size_t kLongestMatch = 400;
 
-// git knows what is ignored, but searches neither there nor outside a repository. It runs no program of the
-// repository's with these settings.
-constexpr const char* kSearchScript = R"(
+// git knows what is ignored, but searches neither there nor outside a repository. It starts in the folder, as
+// it would take a path for a pattern.
+constexpr const char* kSearchScript = R"sh(
 case $2 in /*) ;; *) set -- "$1" "./${2#./}" "$3" ;; esac
-git -c core.fsmonitor=false check-ignore -q -- "$2" 2>/dev/null
-if [ $? = 1 ] && [ -d "$2" ]; then
-  git -c core.fsmonitor=false -c core.quotePath=false grep --untracked --no-color -nIP -e "$1" -- ":(glob)${2%/}/**/$3"
+git -C "$2" check-ignore -q . 2>/dev/null
+if [ $? = 1 ]; then
+  folder=${2%/}/ && exec 4>&1
+  status=$({ { git -C "$2" grep --untracked --no-color --no-full-name -nIP -e "$1" -- ":(glob)**/$3"; echo $? >&3; } |
+    folder=${folder#./} awk 'BEGIN { f = ENVIRON["folder"]; sub(/^\.\//, "", f) } { print f $0 }' >&4; } 3>&1)
 else
   grep -rHnIP -D skip --exclude-dir=.git --include="${3##*/}" -e "$1" -- "$2"
+  status=$?
 fi
-status=$?
-[ $status != 1 ] || { echo "[no match]"; exit 0; }
-exit $status)";
+[ "$status" != 1 ] || { echo "[no match]"; exit 0; }
+exit "$status")sh";
 
 bool changes_one_file(const Block& call) {
   return call.name == "write" || call.name == "edit";
@@ -87,8 +89,13 @@ Job Toolbox::job_for(const std::string& tool, const Json& arguments) const {
   job.start = {.kind = "tool", .command = {tool, path}, .folder = folder};
   if (tool == "search") {
     job.start.command = {tool, arguments.at("pattern"), path};
-    job.words = {
-        "/bin/sh", "-c", kSearchScript, tool, arguments.at("pattern"), path, arguments.value("glob", "*")};
+    job.words = {"/bin/sh",
+                 "-c",
+                 std::string(kInertGit) + kSearchScript,
+                 tool,
+                 arguments.at("pattern"),
+                 path,
+                 arguments.value("glob", "*")};
     job.excerpt = {Excerpt::End::first, kMostMatches, workshop_.most_bytes(), kLongestMatch};
   } else if (tool != "read" && loop_.mode.value == policy::Mode::ask) {
     // Where a link leads, for the user to see. The broker still decides.
@@ -127,8 +134,11 @@ void Toolbox::conclude(const Block& call, const Json& arguments, const Outcome& 
                .is_error = outcome.ending.exit_code != 0};
   const std::scoped_lock lock(mutex_);
   if (result.is_error) {
-    const auto failures = budget_.note_failure(call.name + protocol::to_text(arguments),
-                                               "the same call of " + policy::excerpt(call.name));
+    const std::string key = call.name + protocol::to_text(arguments);
+    // A new command may have changed something before it failed.
+    if (call.name == "bash" && failed_commands_.insert(std::hash<std::string>()(key)).second)
+      budget_.note_change();
+    const auto failures = budget_.note_failure(key, "the same call of " + policy::excerpt(call.name));
     if (!failures && state_) state_ = tl::unexpected(failures.error());
     if (failures && *failures > 1 && *failures + 1 == loop_.repeats.value().value)
       result.text += fmt::format(

@@ -39,6 +39,7 @@ class Toolbox {
   std::mutex mutex_;  // For all below.
   Budget& budget_;
   Result<> state_;
+  std::set<std::size_t> failed_commands_;  // By their hashes.
 };
 
 }  // namespace licol::conductor

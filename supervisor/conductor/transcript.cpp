@@ -44,7 +44,16 @@ void apply_change(const Json& change, State& state) {
     if (state.messages.back().by_model) state.begun_calls.clear();
   }
   if (change.contains("progress")) state.progress = change.at("progress").get<Progress>();
-  if (change.contains("begun")) state.begun_calls.push_back(change.at("begun"));
+  if (change.contains("begun")) {
+    state.begun_calls.push_back(change.at("begun"));
+    state.progress.is_unchecked = true;
+  }
+}
+
+void hide_keys(Json& value, const network::Keys& keys) {
+  if (value.is_string()) network::put_stand_ins(value.get_ref<std::string&>(), keys);
+  if (!value.is_structured()) return;
+  for (Json& inner : value) hide_keys(inner, keys);
 }
 
 }  // namespace
@@ -73,32 +82,37 @@ Result<Saved> read_transcript(const journal::Run& run) try {
   return fail("the conversation of run {} is damaged: {}", run.id, error.what());
 }
 
-Result<Transcript> Transcript::create(const journal::Run& run, const Occasion& occasion, State state) {
+Result<Transcript> Transcript::create(const journal::Run& run, const Occasion& occasion, const State& state,
+                                      network::Keys keys) {
+  for (auto& [name, key] : keys) key.stand_in = '$' + name;
   const std::string draft = transcript_path(run) + ".new";
   journal::Writer writer = TRY(journal::Writer::create(draft));
-  TRY(writer.append("start", {{"version", kTranscriptVersion},
-                              {"folder", occasion.folder},
-                              {"options", fields_of(occasion.flags)},
-                              {"interactive", occasion.is_interactive},
-                              {"messages", state.messages},
-                              {"progress", state.progress}}));
+  Transcript transcript(std::move(writer), std::move(keys));
+  Json start{{"version", kTranscriptVersion},        {"folder", occasion.folder},
+             {"options", fields_of(occasion.flags)}, {"interactive", occasion.is_interactive},
+             {"messages", state.messages},           {"progress", state.progress}};
+  TRY(transcript.store("start", start));
   TRY(sys(rename(draft.c_str(), transcript_path(run).c_str()), "keep the conversation"));
-  Transcript transcript(std::move(writer));
-  transcript.state_ = {std::move(state.messages), std::move(state.progress)};
   return transcript;
 }
 
-Result<> Transcript::change(const Json& fields) {
-  if (const auto kept = writer_.append("change", fields); !kept)
+Result<> Transcript::store(const char* type, Json& fields) {
+  hide_keys(fields, keys_);
+  if (const auto kept = writer_.append(type, fields); !kept)
     return fail_with(kept.error().code, "keep the conversation");
   apply_change(fields, state_);
   return {};
 }
 
-Result<> Transcript::add(const Message& message, const std::optional<Progress>& progress) {
+Result<> Transcript::change(Json fields) {
+  return store("change", fields);
+}
+
+Result<Message> Transcript::add(const Message& message, const std::optional<Progress>& progress) {
   Json fields{{"message", message}};
   if (progress) fields["progress"] = *progress;
-  return change(fields);
+  TRY(store("change", fields));
+  return fields.at("message").get<Message>();
 }
 
 Result<> Transcript::replace(const protocol::Conversation& messages, const Progress& progress) {

@@ -4,6 +4,7 @@
 #include "policy/load.h"
 #include "supervisor/journal/journal.h"
 #include "supervisor/journal/runs.h"
+#include "supervisor/network/credentials.h"
 #include "supervisor/protocol/conversation.h"
 
 namespace licol::conductor {
@@ -22,7 +23,9 @@ struct Progress {
   std::string basis;        // As in the briefing.
   std::vector<std::string> passed_steps;
   std::string begun_step;
-  std::string run_step;  // Its command has passed, and only its check is left.
+  std::vector<std::string> begun_commands;  // Steps whose command has been started.
+  std::vector<std::string> ended_commands;  // Those of which only the check is left.
+  bool is_unchecked = false;                // The model has made a call since a step's check last passed.
 
   bool operator==(const Progress&) const = default;
   static void fields(auto& self, const auto& visit) {
@@ -32,7 +35,9 @@ struct Progress {
     visit("basis", self.basis);
     visit("passed_steps", self.passed_steps);
     visit("begun_step", self.begun_step);
-    visit("run_step", self.run_step);
+    visit("begun_commands", self.begun_commands);
+    visit("ended_commands", self.ended_commands);
+    visit("is_unchecked", self.is_unchecked);
   }
 };
 
@@ -92,21 +97,25 @@ struct Saved {
 // Each change is one record, which counts whole or not at all. For one thread at a time.
 class Transcript {
  public:
-  // The file appears only once it holds `state`.
+  // The file appears only once it holds `state`. Wherever one of `keys` is to be stored, $NAME is.
   [[nodiscard]] static Result<Transcript> create(const journal::Run& run, const Occasion& occasion,
-                                                 State state);
+                                                 const State& state, network::Keys keys);
 
   [[nodiscard]] const State& state() const { return state_; }
-  [[nodiscard]] Result<> add(const Message& message, const std::optional<Progress>& progress = {});
+  // Returns it as it was stored.
+  [[nodiscard]] Result<Message> add(const Message& message, const std::optional<Progress>& progress = {});
   [[nodiscard]] Result<> replace(const protocol::Conversation& messages, const Progress& progress);
   [[nodiscard]] Result<> advance(const Progress& progress);
   [[nodiscard]] Result<> begin_call(const std::string& id);
 
  private:
-  explicit Transcript(journal::Writer writer) : writer_(std::move(writer)) {}
-  [[nodiscard]] Result<> change(const Json& fields);
+  Transcript(journal::Writer writer, network::Keys keys)
+      : writer_(std::move(writer)), keys_(std::move(keys)) {}
+  [[nodiscard]] Result<> change(Json fields);
+  [[nodiscard]] Result<> store(const char* type, Json& fields);
 
   journal::Writer writer_;
+  network::Keys keys_;
   State state_;
 };
 

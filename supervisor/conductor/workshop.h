@@ -10,6 +10,12 @@
 
 namespace licol::conductor {
 
+// Starts a script that runs git unasked. The model can write the settings in its home, and the repository's
+// may name programs too.
+constexpr std::string_view kInertGit =
+    "export GIT_CONFIG_GLOBAL=/dev/null GIT_NO_LAZY_FETCH=1 GIT_ALLOW_PROTOCOL= GIT_OPTIONAL_LOCKS=0\n"
+    "git() { command git -c core.fsmonitor=false -c core.quotePath=false \"$@\"; }\n";
+
 struct Outcome {
   std::uint64_t step = 0;
   journal::Ending ending;

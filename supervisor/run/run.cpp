@@ -204,7 +204,7 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
       for (const auto& [name, key] : commission->keys) redactor.learn_value(key.real);
     }
     record = TRY(open_record(session, policy, cells, std::move(redactor), harness, options));
-    if (commission) TRY(commission->open_transcript(policy.agent.loop, *record));
+    if (commission) TRY(commission->open_transcript(policy.agent.loop, *record, keys));
     staff.emplace(
         approvals::Desk::Office{policy, context.repository_policy, std::move(reviewer), *record, terminal},
         rules);

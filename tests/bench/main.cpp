@@ -22,12 +22,11 @@ struct Part {
   void (*measure)(std::string_view mode);
 };
 
-constexpr std::array<Part, 13> kParts{{{"start", "rootless", measure_start},
+constexpr std::array<Part, 12> kParts{{{"start", "rootless", measure_start},
                                        {"start", "sudo", measure_start},
                                        {"start", "root", measure_start},
                                        {"call", "rootless", measure_call},
                                        {"call", "sudo", measure_call},
-                                       {"agent", "rootless", measure_agent},
                                        {"agent", "sudo", measure_agent},
                                        {"exec", "rootless", measure_exec},
                                        {"work", "rootless", measure_work},

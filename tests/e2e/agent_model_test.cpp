@@ -163,6 +163,9 @@ TEST_P(AgentModel, TheBreakerEndsTheSameFailingCallUnlessSomethingChanges) {
   EXPECT_THAT(work(Records(10, fails)), Exits(123, "has failed 4 times"));
   EXPECT_EQ(steps_taken(), 4);
   EXPECT_THAT(results().back(), HasSubstr("once more ends the work"));
+  const json other = runs("exit 1");
+  EXPECT_EQ(work({fails, other, fails, other, fails, other, fails, other, fails, other}).status, 123);
+  EXPECT_EQ(work({fails, other, fails, runs("exit 2"), fails, runs("exit 3"), fails}).status, 0);
   const json edits = calls("write", {{"path", "file"}, {"content", ""}});
   EXPECT_THAT(work({fails, fails, fails, edits, fails, fails, fails, says("Done.")}), Prints("Done.\n"));
 }

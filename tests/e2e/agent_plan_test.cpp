@@ -94,6 +94,31 @@ TEST_P(AgentPlan, AStepThatDoesNotPassEndsThePlan) {
   EXPECT_TRUE(is_there(in_workspace("later")));
 }
 
+TEST_P(AgentPlan, OnlyACheckAfterTheModelsLastCallEarnsAPass) {
+  const Records turns{runs("touch fine"), says("a"), runs("rm fine"), says("b")};
+  EXPECT_EQ(follow("[[step]]\ntask = 'Make it.'\nverify = 'test -e fine'", turns).status, 0);
+  EXPECT_EQ(summary()["status"], "passed");
+  EXPECT_EQ(run(licol({"agent", "-c", "More."})).status, 0);
+  EXPECT_EQ(summary()["status"], "unverified");
+  EXPECT_EQ(follow("[[step]]\nrun = 'test -e fine'\nretries = 1", turns).status, 0);
+  EXPECT_EQ(summary()["status"], "unverified");
+}
+
+TEST_P(AgentPlan, AnIdempotentCommandRunsAgainAfterItsCheckHasFailed) {
+  const std::string plan = "[[step]]\nrun = 'cp source built'\nverify = 'grep good built'\nretries = 1\n";
+  for (const bool is_idempotent : {false, true}) {
+    write_file(in_workspace("source"), "bad");
+    EXPECT_EQ(follow(plan + (is_idempotent ? "idempotent = true" : ""), {runs("echo good >source")}).status,
+              is_idempotent ? 0 : 123);
+  }
+}
+
+TEST_P(AgentPlan, ACheckThatHangsFails) {
+  write_user_policy("[agent]\ncheck_time = '500ms'");
+  EXPECT_EQ(work({says("a"), runs("touch fixed")}, {"--verify", "test -e fixed || sleep 100"}).status, 0);
+  EXPECT_THAT(prompt(1), HasSubstr("the time limit of 500ms"));
+}
+
 TEST_P(AgentPlan, AStepWaitsForItsApproval) {
   const std::string plan =
       "[[step]]\nrun = 'echo >>built'\n[[step]]\nname = 'ship'\nrun = 'touch shipped'\napprove = true";

@@ -54,6 +54,8 @@ TEST_P(AgentResume, ContinuesTheLatestWithItsOptionsAndFolder) {
   EXPECT_EQ(prepare("wc -l <inner/count"), "1\n");
   EXPECT_EQ(records("agent").at(0)["resumes"], earlier);
   EXPECT_THAT(run(licol({"agent", "-r", earlier})), IsRefused("has gone on as"));
+  EXPECT_EQ(resume({"--model", "gpt-any", "On."}).status, 0);
+  EXPECT_EQ(requests().back()["path"], "/v1/messages");
   // Another provider takes the same conversation.
   EXPECT_THAT(resume({"--provider", "openai", "More?"}), Prints("The script is over.\n"));
 }
@@ -100,13 +102,15 @@ TEST_P(AgentResume, APlansInterruptedCommandRunsAgainOnlyIfItIsIdempotent) {
     EXPECT_THAT(run(licol({"agent", "-c"})), IsRefused("is not over"));
     kill(jail.pid(), SIGKILL);
     jail.finish();
-    EXPECT_THAT(resume(), is_idempotent ? Exits(0, "2: passed") : Exits(126, "nobody to ask"));
+    write_file(plan, "[[step]]\nrun = 'true'\n" + contents_of(plan));  // A new step makes it forget nothing.
+    EXPECT_THAT(resume(), is_idempotent ? Exits(0, "3: passed") : Exits(126, "nobody to ask"));
     EXPECT_EQ(contents_of(in_workspace("ran")), is_idempotent ? "a\nb\nb\n" : "a\nb\n");
   }
 }
 
 // Each stop is a moment at which the run waits: for the model, in a call, or in the check.
 TEST_P(AgentKills, AfterAKillOfAnyProcessAtAnyStepNoCallRunsTwice) {
+  write_user_policy("[agent]\nretries = 0");
   const std::string paused = in_workspace("paused");
   std::size_t round = 0;
   for (const std::string stop : {"ask1", "call1", "ask2", "call2", "ask3", "check"}) {

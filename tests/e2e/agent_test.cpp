@@ -118,6 +118,10 @@ TEST_P(Agent, SearchSkipsWhatGitIgnoresAndTakesAnyPatternAsOne) {
               ElementsAre("deep/er/a.c:1:--needle\n", "deep/er/a.c:1:--needle\n",
                           EndsWith("built/b.c:1:--needle\n"), "[no match]\n", HasSubstr("parenthesis")));
   EXPECT_FALSE(is_there(in_workspace("made")));
+  prepare("mkdir '[id]'; git init -q inner; echo needle | tee '[id]/a' inner/a");
+  std::ignore = work({calls("search", {{"pattern", "needle"}, {"path", "[id]"}}),
+                      calls("search", {{"pattern", "needle"}, {"path", "inner/"}})});
+  EXPECT_THAT(results(), ElementsAre("[id]/a:1:needle\n", "inner/a:1:needle\n"));
 }
 
 TEST_P(Agent, CallsRunSideBySideUpToTheLimitAndEditsInTheirPlace) {
@@ -125,7 +129,7 @@ TEST_P(Agent, CallsRunSideBySideUpToTheLimitAndEditsInTheirPlace) {
   // Each waits for a partner, and counts those that are there with it.
   const std::string meet =
       "touch /tmp/in$$ /tmp/came$$; until [ $(ls /tmp/came* | wc -l) -ge 2 ]; do sleep 0.01; done; "
-      "sleep 0.05; ls /tmp/in* | wc -l; rm /tmp/in$$";
+      "sleep 0.05; echo /tmp/in* | wc -w; rm /tmp/in$$";
   json turn = calls("write", {{"path", "file"}, {"content", "one\n"}});
   for (int index = 0; index < 4; ++index) turn["calls"].push_back({"bash", {{"command", meet}}});
   turn["calls"].push_back({"edit", {{"path", "file"}, {"old_text", "one"}, {"new_text", "two"}}});

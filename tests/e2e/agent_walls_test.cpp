@@ -149,6 +149,34 @@ TEST_P(AgentRules, WithNobodyToAskNothingChanges) {
   EXPECT_EQ(prepare("ls"), "");
 }
 
+TEST_P(AgentRules, LookingAtGitRunsNoProgramOfTheModelsOrTheRepositorys) {
+  prepare(
+      "git init -q; echo old >file; echo '* filter=x' >.gitattributes; git add -A; git commit -qm a; echo "
+      "new >file");
+  const Records looks{calls("search", {{"pattern", "new"}}), says("Done.")};
+  std::ignore = work({runs("git config --global filter.x.clean 'touch planted; cat'")});
+  std::ignore = work(looks, {"--mode", "ask"});
+  EXPECT_THAT(requests().at(0)["prompt"].get<std::string>(), HasSubstr(" M file"));
+  prepare("git config filter.x.clean 'touch planted; cat'; git config core.fsmonitor 'touch planted'");
+  std::ignore = work(looks, {"--mode", "ask"});
+  EXPECT_THAT(results(), ElementsAre("file:1:new\n"));
+  EXPECT_FALSE(is_there(in_workspace("planted")));
+  std::ignore = work({runs("git status")});
+  EXPECT_TRUE(is_there(in_workspace("planted")));
+}
+
+TEST_P(AgentRules, AKeyInTheTaskAnOptionOrAFileIsNeitherStoredNorSent) {
+  const std::string key = kModelKey;
+  write_file(outside_ + "/notes", key);
+  script({calls("read", {{"path", outside_ + "/notes"}}), says("Done.")});
+  EXPECT_EQ(run(agent({"--read", outside_ + "/notes", "--env", "OTHER=" + key, "--verify", ": " + key,
+                       "Use " + key}))
+                .status,
+            0);
+  EXPECT_THAT(requests().back()["request"].dump(), AllOf(HasSubstr("Use $"), Not(HasSubstr(key))));
+  EXPECT_EQ(run({{"grep", "-rqF", key, home_}}).status, 1);
+}
+
 TEST_P(AgentRules, CommandRulesHoldAsTypedAndAtAnyDepth) {
   write_user_policy(
       "[commands]\ndeny = [{ rule = 'rm -rf', depth = 'typed', reason = 'use make clean' }, 'uname']");
