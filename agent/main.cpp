@@ -1,5 +1,6 @@
 // licol-agent: the one process of the agent jail. It reads what the model sends, and can only ask.
 #include <clocale>
+#include <thread>
 
 #include "agent/interrupt.h"
 #include "agent/loop.h"
@@ -24,7 +25,7 @@ Result<> obey_orders() {
   if (first.kind != Order::Kind::brief) return {};
   const Briefing& briefing = first.briefing;
   Screen screen(briefing);
-  Supervisor supervisor(link, screen);
+  Supervisor supervisor(link, screen, [] { std::thread(obey_orders).detach(); });
   Loop loop(briefing, supervisor, screen);
   std::optional<Editor> editor;
   if (briefing.is_interactive) catch_interrupts();
@@ -49,7 +50,8 @@ Result<> obey_orders() {
 int main() try {
   std::setlocale(LC_CTYPE, "C.UTF-8");
   // Without the supervisor nobody is left to tell.
-  return licol::agent::obey_orders() ? 0 : 125;
+  const bool has_obeyed = licol::agent::obey_orders().has_value();
+  std::_Exit(has_obeyed ? 0 : 125);  // A sub-agent's thread may still be using what exit would destroy.
 } catch (const std::exception& error) {
   std::fprintf(stderr, "licol-agent: %s\n", error.what());
   return 125;

@@ -19,6 +19,8 @@ Result<Order> Supervisor::await_order() {
     Order order = TRY(link_.receive_order());
     if (order.kind == Order::Kind::show) {
       screen_.show(order.event);
+    } else if (order.kind == Order::Kind::hire) {
+      hire_();
     } else if (order.kind == Order::Kind::replace) {
       conversation_ = std::move(order.messages);
     } else if (order.kind == Order::Kind::append) {

@@ -14,7 +14,8 @@ constexpr int kOverruled = ECANCELED;
 
 class Supervisor {
  public:
-  Supervisor(protocol::Link& link, Screen& screen) : link_(link), screen_(screen) {}
+  Supervisor(protocol::Link& link, Screen& screen, void (*hire)())
+      : link_(link), screen_(screen), hire_(hire) {}
 
   [[nodiscard]] Result<Order> await_order();
   [[nodiscard]] Result<> request(const Request& request);
@@ -23,6 +24,7 @@ class Supervisor {
  private:
   protocol::Link& link_;
   Screen& screen_;
+  void (*hire_)();
   protocol::Conversation conversation_;
   std::optional<Order> overruling_;
 };

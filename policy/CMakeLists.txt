@@ -70,3 +70,4 @@ target_link_libraries(licol_policy PUBLIC tl::expected licol_fmt)
 install(FILES ${profiles} DESTINATION ${CMAKE_INSTALL_DATADIR}/licol/profiles)
 
 add_subdirectory(import)
+add_subdirectory(setup)

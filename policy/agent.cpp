@@ -73,13 +73,8 @@ void take_keys_for_base_url(Policy& policy, const Context& context, const Settin
 }
 
 void use_model_server(const Policy& policy, Network& network) {
-  const Endpoint server = model_server_of(policy);
-  if (!policy.agent.base_url || !is_loopback(server.host)) return;
-  const Origin& origin = policy.agent.base_url->origin;
-  std::erase_if(network.host_ports,
-                [&](const auto& port) { return parse_port_pair(port)->in_jail == server.port; });
-  network.host_ports.push_back({std::to_string(server.port), origin});
-  network.hosts[server.host] = {server.host == "localhost" ? "127.0.0.1" : server.host, origin};
+  if (policy.agent.base_url)
+    use_local_server(model_server_of(policy), policy.agent.base_url->origin, network);
 }
 
 bool is_key_given(const Policy& policy, const Context& context, const std::string& name) {
@@ -100,6 +95,13 @@ std::string likely_provider(const Policy& policy, const Context& context, const 
 
 Result<void> settle_own_agent(Policy& policy, const Context& context, const Flags& flags) {
   Loop& loop = policy.agent.loop;
+  const Origin stock{"stock:agent"};
+  if (!policy.limits.tool_time) policy.limits.tool_time = {std::chrono::minutes(5), stock};
+  if (!policy.limits.tool_output_lines) policy.limits.tool_output_lines = {200, stock};
+  if (flags.replays) {
+    loop.model = {"a recording", stock};
+    loop.prices[loop.model->value] = {};
+  }
   if (!loop.model) {
     return refuse({"agent"}, "no model is named",
                   fmt::format("say --provider anthropic --model NAME with ANTHROPIC_API_KEY set, --provider "
@@ -113,14 +115,14 @@ Result<void> settle_own_agent(Policy& policy, const Context& context, const Flag
   const std::string& provider = loop.provider->value;
   const std::string prefix = provider == "openai" ? "OPENAI" : "ANTHROPIC";
   const std::string key = prefix + "_API_KEY";
-  const Origin stock{"stock:agent"};
   policy.harness = {{"program", {{"licol-agent"}, stock}},
                     {"keys", {{fmt::format("{}=api.{}.com", key, provider)}, stock}},
                     {"url_variable", {{prefix + "_BASE_URL"}, stock}},
                     {"url_keys", {{key}, stock}}};
   const bool is_keyless = !is_key_given(policy, context, key);
   if (auto settled = settle_agent(policy, context, flags); !settled) return settled;
-  if (is_keyless && !policy.agent.base_url) {
+  if (flags.replays) policy.agent.allow.clear();
+  if (is_keyless && !policy.agent.base_url && !flags.replays) {
     return refuse({"agent"},
                   fmt::format("there is no key for {}, which serves {}", provider, quote(loop.model->value)),
                   fmt::format("set {}, or name another --provider or a --base-url", key));
@@ -175,6 +177,8 @@ Result<void> settle_agent(Policy& policy, const Context& context, const Flags& f
 std::map<std::string, Credential> all_credentials(const Policy& policy) {
   std::map<std::string, Credential> all = policy.credentials;
   all.insert(policy.agent.credentials.begin(), policy.agent.credentials.end());
+  for (const Server& server : policy.agent.servers)
+    all.insert(server.credentials.begin(), server.credentials.end());
   return all;
 }
 
@@ -183,9 +187,17 @@ Endpoint model_server_of(const Policy& policy) {
                                : Endpoint{};
 }
 
-Network agent_network(const Policy& policy) {
+void use_local_server(const Endpoint& server, const Origin& origin, Network& network) {
+  if (!is_loopback(server.host)) return;
+  std::erase_if(network.host_ports,
+                [&](const auto& port) { return parse_port_pair(port)->in_jail == server.port; });
+  network.host_ports.push_back({std::to_string(server.port), origin});
+  network.hosts[server.host] = {server.host == "localhost" ? "127.0.0.1" : server.host, origin};
+}
+
+Network walled_network(const Policy& policy, const std::vector<Setting<std::string>>& hosts) {
   const Network& tools = policy.network;
-  Network network{.allow = policy.agent.allow,
+  Network network{.allow = hosts,
                   .deny = tools.deny,
                   .hosts = tools.hosts,
                   .ca_files = tools.ca_files,
@@ -193,6 +205,11 @@ Network agent_network(const Policy& policy) {
   // Any other question would open a host.
   std::ranges::copy_if(tools.ask, std::back_inserter(network.ask),
                        [](const auto& rule) { return rule.origin.author == Author::ceiling; });
+  return network;
+}
+
+Network agent_network(const Policy& policy) {
+  Network network = walled_network(policy, policy.agent.allow);
   use_model_server(policy, network);
   return network;
 }

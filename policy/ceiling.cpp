@@ -189,6 +189,22 @@ Result<void> bound_loop(const Layer& ceiling, Loaded& loaded) {
   return {};
 }
 
+Result<void> bound_setup(const Layer& ceiling, Policy& policy) {
+  CallRules& calls = policy.calls;
+  if (ceiling.written.contains("calls.allow"))
+    calls.bound = {ceiling.calls.allow, ceiling.written.at("calls.allow")};
+  calls.deny.insert(calls.deny.end(), ceiling.calls.deny.begin(), ceiling.calls.deny.end());
+  calls.ask.insert(calls.ask.begin(), ceiling.calls.ask.begin(), ceiling.calls.ask.end());
+  for (const Server& server : policy.agent.servers) {
+    if (auto within = bound_own_hosts(ceiling, "network.allow", server.hosts); !within) return within;
+    for (const std::string& name : server.variables) {
+      if (ceiling.written.contains("environment.pass") && !any_covers(ceiling.environment.pass, name))
+        return past_ceiling(name, server.origin, "environment.pass", ceiling.written);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 tl::unexpected<Error> past_ceiling(std::string_view entry, const Origin& origin, const std::string& key,
@@ -224,8 +240,9 @@ Result<void> check_ceiling_keys(const Layer& ceiling) {
   if (const auto substitute = ceiling.written.find("files.substitute"); substitute != ceiling.written.end()) {
     return refuse(substitute->second, "a ceiling cannot substitute files", "do it in a file in policy.d");
   }
-  for (const char* key : {"network.approved", "network.lift", "commands.approved", "commands.lift",
-                          "agent.provider", "agent.model", "agent.base_url", "agent.reasoning"}) {
+  for (const char* key :
+       {"network.approved", "network.lift", "commands.approved", "commands.lift", "agent.provider",
+        "agent.model", "agent.base_url", "agent.reasoning", "agent.models", "agent.server_hosts"}) {
     if (const auto found = ceiling.written.find(key); found != ceiling.written.end())
       return refuse(found->second, fmt::format("a ceiling cannot hold {}", key),
                     "put it in a file in policy.d");
@@ -262,6 +279,7 @@ Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded) {
 
   if (auto within = bound_agent(ceiling, policy.agent); !within) return within;
   if (auto within = bound_loop(ceiling, loaded); !within) return within;
+  if (auto within = bound_setup(ceiling, policy); !within) return within;
   if (auto within = bound_approvals(ceiling, loaded); !within) return within;
   bound_commands(ceiling, loaded);
   for_each_key(

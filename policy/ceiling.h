@@ -12,6 +12,9 @@ namespace licol::policy {
 [[nodiscard]] Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded);
 
 [[nodiscard]] Result<void> bound_network(const Layer& ceiling, Network& network);
+// For a jail with a list of its own, which may name the host's loopback. `key` bounds the other hosts.
+[[nodiscard]] Result<void> bound_own_hosts(const Layer& ceiling, const std::string& key,
+                                           const std::vector<Setting<std::string>>& hosts);
 [[nodiscard]] Result<void> bound_agent(const Layer& ceiling, Agent& agent);
 
 // `written` is the ceiling's.

@@ -35,6 +35,10 @@ class Harness {
 
 // The server of the base URL. Its port is 0 if there is none.
 [[nodiscard]] Endpoint model_server_of(const Policy& policy);
+// Leads the jail to the server, if that is on the host's loopback.
+void use_local_server(const Endpoint& server, const Origin& origin, Network& network);
+// These hosts alone, under the policy's denials, pins and proxy.
+[[nodiscard]] Network walled_network(const Policy& policy, const std::vector<Setting<std::string>>& hosts);
 [[nodiscard]] Network agent_network(const Policy& policy);
 [[nodiscard]] Network tool_network(const Policy& policy);
 

@@ -58,8 +58,13 @@ struct WordKey : Key {
 struct ModeKey : Key {};
 struct ToolsKey : Key {};
 struct PricesKey : Key {};
+struct CallsKey : Key {
+  Verdict verdict;
+};
+struct ServerHostsKey : Key {};
+struct ModelsKey : Key {};
 
-constexpr std::string_view kToolNames = "read write edit search bash";
+constexpr std::string_view kToolNames = "read write edit search bash skill agent mcp";
 constexpr std::uint64_t kLargestBudget = 1'000'000'000'000;
 
 // Calls `visit(key, member...)` with that key's member of each of `all`, which are policies or layers.
@@ -95,6 +100,9 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(CommandsKey{{"commands", "deny"}, Verdict::deny}, all.commands.deny...);
   visit(CommandsKey{{"commands", "approved"}, Verdict::allow}, all.commands.approved...);
   visit(LiftRulesKey{{"commands", "lift"}}, all.commands.lift...);
+  visit(CallsKey{{"calls", "allow"}, Verdict::allow}, all.calls.allow...);
+  visit(CallsKey{{"calls", "ask"}, Verdict::ask}, all.calls.ask...);
+  visit(CallsKey{{"calls", "deny"}, Verdict::deny}, all.calls.deny...);
   visit(AskingKey{{"approvals", "mode"}}, all.approvals.mode...);
   visit(TimeKey{{{"approvals", "timeout"}}}, all.approvals.timeout...);
   visit(ReviewerKey{{"approvals", "command"}}, all.approvals.command...);
@@ -124,6 +132,9 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(NumberKey{{{"agent", "context_tokens"}}, 2000, 4'000'000}, all.agent.loop.context_tokens...);
   visit(NumberKey{{{"agent", "output_tokens"}}, 16, 1'000'000}, all.agent.loop.output_tokens...);
   visit(PricesKey{{"agent", "prices"}}, all.agent.loop.prices...);
+  visit(ModelsKey{{"agent", "models"}}, all.agent.loop.models...);
+  visit(TimeKey{{{"agent", "server_time"}}}, all.agent.loop.server_time...);
+  visit(ServerHostsKey{{"agent", "server_hosts"}}, all.agent.server_hosts...);
   visit(HarnessKey{{"harness", "program"}}, all.harness...);
 }
 

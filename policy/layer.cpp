@@ -129,15 +129,19 @@ Result<void> check_version(const Node& node, const Origin& origin) {
 Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context) {
   const auto root = parse_document(text, file);
   if (!root) return tl::unexpected(root.error());
+  return read_layer(*root, file, context);
+}
+
+Result<Layer> read_layer(const Node& root, const Origin& file, const Context& context) {
   Layer layer;
   const ValueReader reader(context, file, ValueReader::Source::file, layer.notices);
   // The version comes first, since it explains any key that is unknown here.
-  for (const Node& node : root->children) {
+  for (const Node& node : root.children) {
     if (node.key != "version") continue;
     if (auto known = check_version(node, reader.origin_of(node)); !known)
       return tl::unexpected(known.error());
   }
-  for (const Node& node : root->children) {
+  for (const Node& node : root.children) {
     if (auto read = read_top_level(node, reader, layer); !read) return tl::unexpected(read.error());
   }
   return layer;

@@ -19,6 +19,7 @@ struct Layer {
   Network network;
   std::map<std::string, Credential> credentials;
   Commands commands;
+  CallRules calls;
   Approvals approvals;
   Limits limits;
   Verify verify;
@@ -32,6 +33,7 @@ struct Layer {
 
 [[nodiscard]] Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context);
 
+[[nodiscard]] Result<Layer> read_layer(const Node& root, const Origin& file, const Context& context);
 [[nodiscard]] Result<Layer> read_flags(const Flags& flags, const Context& context);
 
 }  // namespace licol::policy

@@ -13,6 +13,7 @@
 #include "policy/merge.h"
 #include "policy/paths.h"
 #include "policy/plan.h"
+#include "policy/setup/setup.h"
 #include "policy/source_file.h"
 #include "policy/text.h"
 #include "policy/widening.h"
@@ -73,10 +74,10 @@ class Loader {
 
   Result<Loaded> run() {
     for (const auto step :
-         {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_own_agent, &Loader::add_system,
-          &Loader::add_user, &Loader::add_harness, &Loader::add_outer_projects, &Loader::add_project,
-          &Loader::add_profiles, &Loader::add_policy_files, &Loader::add_flags, &Loader::add_plan,
-          &Loader::lift_stock_rules, &Loader::add_harness_hosts, &Loader::add_ceiling,
+         {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system, &Loader::add_user,
+          &Loader::add_harness, &Loader::add_outer_projects, &Loader::add_project, &Loader::add_settings,
+          &Loader::add_servers, &Loader::add_profiles, &Loader::add_policy_files, &Loader::add_flags,
+          &Loader::add_plan, &Loader::lift_stock_rules, &Loader::add_harness_hosts, &Loader::add_ceiling,
           &Loader::apply_own_agent, &Loader::hide_key_files, &Loader::protect_pinned}) {
       if (auto done = (this->*step)(); !done) return tl::unexpected(done.error());
     }
@@ -96,11 +97,6 @@ class Loader {
   }
 
   Result<void> add_stock() { return add(collector_.collect_profile({"default", {}})); }
-
-  Result<void> add_own_agent() {
-    if (!flags_.is_own_agent) return {};
-    return add(read_layer("[limits.tool]\ntime = '5m'\noutput_lines = 200", {"stock:agent"}, context_));
-  }
 
   Result<void> add_system() {
     if (context_.system_config.empty()) return {};
@@ -148,13 +144,82 @@ class Loader {
     return add_named(*file);
   }
 
+  // The user's, and then the project's.
+  std::vector<Origin> setup_files(const std::string& users,
+                                  std::initializer_list<const char*> projects) const {
+    if (!flags_.reads_setup) return {};
+    std::vector<Origin> files;
+    if (!is_within(context_.workspace, users)) files.push_back({users, 0, Author::user});
+    for (const char* name : projects) {
+      if (!flags_.no_project) files.push_back({absolute_path(context_.workspace, name), 0, Author::project});
+    }
+    std::erase_if(files, [](const Origin& file) { return !may_exist(file.file); });
+    return files;
+  }
+
+  Result<std::string> read_setup_file(const Origin& file) {
+    const auto real = real_path(file.file);
+    if (!real) return tl::unexpected(real.error());
+    // It could lead to a secret, and messages quote what they read.
+    if (file.author == Author::project &&
+        (!is_within(context_.workspace, *real) || !real->ends_with(".json")))
+      return refuse(file, "is a link to " + *real, "replace it with a plain file, or pass --no-project");
+    loaded_.policy.sources.insert(loaded_.policy.sources.end(), {file.file, *real});
+    return read_policy_file(*real, file);
+  }
+
+  Result<void> add_settings() {
+    for (const Origin& file : setup_files(context_.home + "/.claude/settings.json",
+                                          {".claude/settings.json", ".claude/settings.local.json"})) {
+      auto settings = read_setup_file(file).and_then(
+          [&](const std::string& text) { return read_settings(text, file, context_); });
+      if (!settings) return tl::unexpected(settings.error());
+      std::ranges::move(settings->notices, std::back_inserter(loaded_.notices));
+      Layer tightening = settings->layer;
+      Widening widening{file.file, remove_widening(tightening, loaded_.policy)};
+      for (const Hook& hook : settings->hooks) widening.entries.push_back(describe(hook));
+      std::ranges::sort(widening.entries);
+      // What the user has granted to another program is not granted to this one.
+      const bool is_users = file.author == Author::user;
+      const bool is_trusted = !is_users && (widening.entries.empty() || sort_by_trust(std::move(widening)));
+      merge(loaded_.policy, is_trusted ? std::move(settings->layer) : std::move(tightening));
+      if (is_users || is_trusted)
+        std::ranges::move(settings->hooks, std::back_inserter(loaded_.policy.agent.hooks));
+    }
+    return {};
+  }
+
+  Result<void> add_servers() {
+    std::vector<Server>& taken = loaded_.policy.agent.servers;
+    for (const Origin& file : setup_files(context_.user_config + "/mcp.json", {".mcp.json"})) {
+      const auto text = read_setup_file(file);
+      if (!text) loaded_.notices.push_back("no MCP server is taken from " + describe(text.error()));
+      std::vector<Server> servers = text ? read_servers(*text, file, loaded_.notices) : std::vector<Server>{};
+      Widening widening{file.file};
+      for (const Server& server : servers) widening.entries.push_back(describe(server));
+      std::ranges::sort(widening.entries);
+      if (servers.empty() || (file.author == Author::project && !sort_by_trust(std::move(widening))))
+        continue;
+      for (Server& server : servers) {
+        std::erase_if(taken, [&](const Server& earlier) { return earlier.name == server.name; });
+        taken.push_back(std::move(server));
+      }
+    }
+    return {};
+  }
+
   Result<void> add_harness() {
     if (flags_.harness.empty()) return {};
     return add(collector_.collect_profile({flags_.harness, {"wrap", 0, Author::user}}));
   }
 
   Result<void> add_harness_hosts() {
-    if (flags_.is_own_agent) return settle_own_agent(loaded_.policy, context_, flags_);
+    if (flags_.is_own_agent) {
+      grant_users_setup(loaded_.policy, context_);
+      return settle_own_agent(loaded_.policy, context_, flags_).map([&] {
+        settle_servers(loaded_, context_);
+      });
+    }
     return flags_.harness.empty() ? Result<void>{} : settle_agent(loaded_.policy, context_, flags_);
   }
 

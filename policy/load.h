@@ -33,7 +33,9 @@ struct Flags {
   std::optional<std::string> memory;
   std::optional<std::string> processes;
   std::optional<std::string> cpus;
+  bool reads_setup = false;   // What `licol agent` takes from .claude and .mcp.json.
   bool is_own_agent = false;  // For `licol agent`, as is all below.
+  bool replays = false;
   std::optional<std::string> provider;
   std::optional<std::string> model;
   std::optional<std::string> mode;

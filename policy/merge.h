@@ -27,6 +27,12 @@ void merge_member(std::map<std::string, Value>& earlier, std::map<std::string, V
   for (auto& [name, value] : later) earlier[name] = std::move(value);
 }
 
+template <typename Entry>
+void merge_member(std::map<std::string, std::vector<Entry>>& earlier,
+                  std::map<std::string, std::vector<Entry>>& later) {
+  for (auto& [name, list] : later) merge_member(earlier[name], list);
+}
+
 template <typename T>
 void merge_member(std::optional<T>& earlier, std::optional<T>& later) {
   if (later) earlier = std::move(later);

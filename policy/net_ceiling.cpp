@@ -44,10 +44,9 @@ Result<void> bound_lists(const Layer& ceiling, const Network& network) {
 }  // namespace
 
 // Without a bound of its own, the agent jail is no way round the one on the network.
-Result<void> bound_agent(const Layer& ceiling, Agent& agent) {
-  const bool has_own = ceiling.written.contains("agent.allow");
-  const std::string key = has_own ? "agent.allow" : "network.allow";
-  const auto check = [&](const Written& entry) -> Result<void> {
+Result<void> bound_own_hosts(const Layer& ceiling, const std::string& key,
+                             const std::vector<Written>& hosts) {
+  for (const Written& entry : hosts) {
     const NetRule rule = parse_net_rule(entry).value();
     const auto is_its_port = [&](const Written& port) { return parse_port_pair(port)->on_host == rule.port; };
     const auto covers_it = [&](const Written& outer) { return parse_net_rule(outer)->covers(rule); };
@@ -55,16 +54,20 @@ Result<void> bound_agent(const Layer& ceiling, Agent& agent) {
     const std::string bounding = is_local ? "network.host_ports" : key;
     const bool is_within =
         is_local ? std::ranges::any_of(ceiling.network.host_ports, is_its_port)
-                 : std::ranges::any_of(has_own ? ceiling.agent.allow : ceiling.network.allow, covers_it);
-    if (is_within || !ceiling.written.contains(bounding)) return {};
-    return past_ceiling(entry.value, entry.origin, bounding, ceiling.written);
-  };
-  std::erase_if(agent.allow,
-                [&](const Written& entry) { return entry.origin.author == Author::stock && !check(entry); });
-  for (const Written& entry : agent.allow) {
-    if (auto within = check(entry); !within) return within;
+                 : std::ranges::any_of(key == "agent.allow" ? ceiling.agent.allow : ceiling.network.allow,
+                                       covers_it);
+    if (!is_within && ceiling.written.contains(bounding))
+      return past_ceiling(entry.value, entry.origin, bounding, ceiling.written);
   }
   return {};
+}
+
+Result<void> bound_agent(const Layer& ceiling, Agent& agent) {
+  const std::string key = ceiling.written.contains("agent.allow") ? "agent.allow" : "network.allow";
+  std::erase_if(agent.allow, [&](const Written& entry) {
+    return entry.origin.author == Author::stock && !bound_own_hosts(ceiling, key, {entry});
+  });
+  return bound_own_hosts(ceiling, key, agent.allow);
 }
 
 Result<void> bound_network(const Layer& ceiling, Network& network) {

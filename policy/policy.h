@@ -146,7 +146,9 @@ struct Loop {
   std::optional<Setting<std::chrono::milliseconds>> check_time;
   std::optional<Setting<std::uint64_t>> context_tokens;
   std::optional<Setting<std::uint64_t>> output_tokens;
-  std::map<std::string, Setting<Price>> prices;  // By model.
+  std::map<std::string, Setting<Price>> prices;        // By model.
+  std::map<std::string, Setting<std::string>> models;  // By the name that a sub-agent's file has for one.
+  std::optional<Setting<std::chrono::milliseconds>> server_time;  // For an MCP server to start.
 };
 
 struct PlanStep {
@@ -161,9 +163,49 @@ struct PlanStep {
   Origin origin;
 };
 
+// On the model's calls of MCP tools, sub-agents and skills.
+struct CallRules {
+  std::vector<Setting<std::string>> allow;
+  std::vector<Setting<std::string>> ask;
+  std::vector<Setting<std::string>> deny;
+  std::optional<Setting<std::vector<Setting<std::string>>>> bound;
+};
+
+struct Hook {
+  std::string event;
+  std::string matcher;
+  std::string condition;  // One of Claude Code's rules, or empty.
+  std::string command;
+  std::optional<std::vector<std::string>> arguments;  // With the program, if it runs without a shell.
+  std::chrono::milliseconds timeout{std::chrono::minutes(10)};
+  bool blocks_on_failure = false;
+  bool is_async = false;
+  std::vector<std::string> scripts;  // The files that it seems to run.
+  Origin origin;
+};
+
+// An MCP server. It has a command or a URL.
+struct Server {
+  std::string name;
+  std::vector<std::string> command;
+  std::map<std::string, std::string> environment;
+  std::string url;
+  std::map<std::string, std::string> headers;
+  std::vector<std::string> variables;  // Those of the host that have gone into the above.
+  std::vector<Setting<std::string>> hosts;
+  std::map<std::string, Credential> credentials;
+  Origin origin;
+};
+
 struct Agent {
   std::vector<Setting<std::string>> allow;
   Loop loop;
+  std::map<std::string, std::vector<Setting<std::string>>> server_hosts;
+
+  // From setup/setup.h.
+  std::vector<Hook> hooks;
+  std::vector<Server> servers;
+  std::vector<std::string> shown_of_home;
   // The rest is worked out for `licol wrap` and `licol agent`, by harness.h.
   std::optional<Setting<std::string>> base_url;
   std::vector<Setting<std::string>> model_hosts;  // No tool reaches these, whether the harness does or not.
@@ -192,6 +234,7 @@ struct Policy {
   Network network;
   std::map<std::string, Credential> credentials;  // By the name of the jail's variable.
   Commands commands;
+  CallRules calls;
   Approvals approvals;
   Limits limits;
   Verify verify;

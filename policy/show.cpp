@@ -53,6 +53,13 @@ std::string print(const Key& key, const std::map<std::string, Setting<std::strin
   return lines;
 }
 
+std::string print(const Key& key, const std::map<std::string, std::vector<Setting<std::string>>>& lists) {
+  std::string lines;
+  for (const auto& [name, strings] : lists)
+    lines += fmt::format("{}.{}", key.name, print(Key{{}, quote(name)}, strings));
+  return lines;
+}
+
 std::string print(const ProxyKey& key, const std::optional<Setting<std::string>>& proxy) {
   if (!proxy) return fmt::format("# {}: the host's https_proxy\n", key.name);
   const std::size_t at = proxy->value.rfind('@');

@@ -78,6 +78,11 @@ class ValueReader {
   Result<void> read(const ToolsKey& key, const Node& node, Limit<std::vector<std::string>>& tools) const;
   Result<void> read(const PricesKey& key, const Node& node,
                     std::map<std::string, Setting<Price>>& prices) const;
+  // setup/calls.cpp
+  Result<void> read(const CallsKey& key, const Node& node, Strings& rules) const;
+  Result<void> read(const ServerHostsKey& key, const Node& node, std::map<std::string, Strings>& hosts) const;
+  Result<void> read(const ModelsKey& key, const Node& node,
+                    std::map<std::string, Setting<std::string>>& models) const;
   // plan.cpp
   Result<PlanStep> read_step(const Node& table) const;
 

@@ -27,6 +27,16 @@ void take(const Key& key, Strings& strings, const Strings& /*in_force*/, Entries
 
 void take(const RefuseKey& /*key*/, Strings& /*rules*/, const Strings& /*in_force*/, Entries& /*entries*/) {}
 
+void take(const CallsKey& key, Strings& rules, const Strings& in_force, Entries& entries) {
+  if (key.verdict == Verdict::allow) take(Key{key.table, key.name}, rules, in_force, entries);
+}
+
+void take(const ServerHostsKey& key, std::map<std::string, Strings>& hosts,
+          const std::map<std::string, Strings>& /*in_force*/, Entries& entries) {
+  for (auto& [server, rules] : std::exchange(hosts, {}))
+    take(Key{key.dotted(), quote(server)}, rules, {}, entries);
+}
+
 void take(const HarnessKey& /*key*/, HarnessTable& table, const HarnessTable& /*in_force*/,
           Entries& entries) {
   for (const auto& [name, words] : table)

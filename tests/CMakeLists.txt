@@ -12,7 +12,7 @@ target_link_libraries(test_support PUBLIC licol_sandbox)
 # These need no privilege, and also run inside a jail.
 add_executable(policy_tests unit/policy/format_test.cpp unit/policy/layers_test.cpp unit/policy/names_test.cpp
                unit/policy/commands_test.cpp unit/policy/import_test.cpp unit/policy/network_test.cpp unit/policy/shell_test.cpp
-               unit/policy/loop_test.cpp)
+               unit/policy/loop_test.cpp unit/policy/setup_test.cpp)
 target_link_libraries(policy_tests PRIVATE licol_policy test_support GTest::gmock GTest::gtest_main
                                            nlohmann_json::nlohmann_json)
 add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_test.cpp)
@@ -22,7 +22,7 @@ add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/hos
                unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp)
 target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gmock GTest::gtest_main)
 target_compile_definitions(supervisor_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
-add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/stream_test.cpp)
+add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/markdown_test.cpp unit/agent/stream_test.cpp)
 target_link_libraries(agent_tests PRIVATE licol_agent test_support GTest::gmock GTest::gtest_main)
 add_custom_target(unit_tests DEPENDS agent_tests policy_tests sandbox_tests supervisor_tests)
 add_test(NAME agent COMMAND agent_tests)
@@ -47,7 +47,8 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/licold_test.cpp e2e/open_guard_test.cpp e2e/open_race_test.cpp
                e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp
                e2e/agent_chat_test.cpp e2e/agent_fixture.cpp e2e/agent_model_test.cpp e2e/agent_plan_test.cpp
-               e2e/agent_resume_test.cpp e2e/agent_test.cpp e2e/agent_walls_test.cpp)
+               e2e/agent_resume_test.cpp e2e/agent_test.cpp e2e/agent_walls_test.cpp
+               e2e/agent_hooks_test.cpp e2e/agent_library_test.cpp e2e/agent_mcp_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 configure_file(harness/model_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/model_server.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP

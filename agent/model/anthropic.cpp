@@ -13,7 +13,7 @@ using protocol::text_at;
 constexpr std::uint64_t kUsualOutputTokens = 32'000;
 
 std::string messages_url(const Briefing& briefing) {
-  const std::string base = briefing.base_url.empty() ? "https://api.anthropic.com" : briefing.base_url;
+  std::string base = briefing.base_url.empty() ? "https://api.anthropic.com" : briefing.base_url;
   if (base.ends_with("/v1/messages")) return base;
   return base + (base.ends_with("/v1") ? "" : "/v1") + "/messages";
 }

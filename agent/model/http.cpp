@@ -2,13 +2,13 @@
 
 #include <cstring>
 
+#include "agent/curl.h"
 #include "agent/interrupt.h"
 #include "sandbox/os/text.h"
 
 namespace licol::agent {
 namespace {
 
-constexpr long kSecondsToConnect = 30;
 constexpr long kSecondsOfSilence = 600;  // A model may think, or load, for minutes before its first byte.
 constexpr std::size_t kLongestErrorBody = 64 << 10;
 
@@ -18,19 +18,12 @@ Http::Http(std::string url, const std::vector<std::string>& headers) : url_(std:
   for (const char* header : {"Content-Type: application/json", "Accept: text/event-stream", "Expect:"})
     headers_ = curl_slist_append(headers_, header);
   for (const std::string& header : headers) headers_ = curl_slist_append(headers_, header.c_str());
-  curl_easy_setopt(easy_, CURLOPT_URL, url_.c_str());
-  curl_easy_setopt(easy_, CURLOPT_HTTPHEADER, headers_);
-  curl_easy_setopt(easy_, CURLOPT_USERAGENT, "licol/" LICOL_VERSION);
-  curl_easy_setopt(easy_, CURLOPT_HTTP_VERSION,
-                   long{CURL_HTTP_VERSION_1_1});  // The gateway adds keys to no other.
-  curl_easy_setopt(easy_, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(easy_, CURLOPT_CONNECTTIMEOUT, kSecondsToConnect);
+  prepare_transfer(easy_, url_, headers_);
   curl_easy_setopt(easy_, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(easy_, CURLOPT_LOW_SPEED_TIME, kSecondsOfSilence);
   curl_easy_setopt(easy_, CURLOPT_ERRORBUFFER, error_.data());
   curl_easy_setopt(easy_, CURLOPT_WRITEFUNCTION, &Http::take_bytes);
   curl_easy_setopt(easy_, CURLOPT_WRITEDATA, this);
-  if (const char* roots = std::getenv("SSL_CERT_FILE")) curl_easy_setopt(easy_, CURLOPT_CAINFO, roots);
 }
 
 Http::~Http() {
@@ -39,24 +32,9 @@ Http::~Http() {
   curl_slist_free_all(headers_);
 }
 
-long Http::status() const {
-  long code = 0;
-  curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &code);
-  return code;
-}
-
-std::string Http::header(const char* name) const {
-  curl_header* found = nullptr;
-  return curl_easy_header(easy_, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value : "";
-}
-
-bool Http::is_stream() const {
-  return status() == 200 && strcasestr(header("content-type").c_str(), "text/event-stream") != nullptr;
-}
-
 std::size_t Http::take_bytes(char* bytes, std::size_t /*size*/, std::size_t count, void* self) {
   Http& http = *static_cast<Http*>(self);
-  if (http.is_stream()) return http.decoder_->add({bytes, count}) ? count : 0;
+  if (is_event_stream(http.easy_)) return http.decoder_->add({bytes, count}) ? count : 0;
   return http.other_body_.append(bytes, count).size() < kLongestErrorBody ? count : 0;
 }
 
@@ -72,18 +50,18 @@ CURLcode Http::transfer() {
   return code;
 }
 
-Failure Http::refusal() const {
-  if (status() == 200)
+Failure Http::refusal(long status) const {
+  if (status == 200)
     return {Failure::Kind::fatal, url_ + " answers with no event stream; check --base-url and --provider"};
-  Failure failure = failure_of(status(), other_body_);
-  if (status() == 404) failure.reason += " (at " + url_ + ")";
-  const std::string advice = header("x-should-retry");
+  Failure failure = failure_of(status, other_body_);
+  if (status == 404) failure.reason += " (at " + url_ + ")";
+  const std::string advice = header_of(easy_, "x-should-retry");
   if (!advice.empty() && failure.kind != Failure::Kind::overflow)
     failure.kind = advice == "true" ? Failure::Kind::transient : Failure::Kind::fatal;
   curl_off_t seconds = 0;
   curl_easy_getinfo(easy_, CURLINFO_RETRY_AFTER, &seconds);
   failure.wait = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, INT32_MAX));
-  if (const auto exact = parse_number<std::uint32_t>(header("retry-after-ms")))
+  if (const auto exact = parse_number<std::uint32_t>(header_of(easy_, "retry-after-ms")))
     failure.wait = std::chrono::milliseconds(*exact);
   return failure;
 }
@@ -94,8 +72,9 @@ tl::expected<Reply, Failure> Http::post(const std::string& body, Decoder& decode
   curl_easy_setopt(easy_, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
   curl_easy_setopt(easy_, CURLOPT_POSTFIELDS, body.data());
   const CURLcode code = transfer();
-  if (is_stream()) return decoder.finish();
-  if (status() > 200 || (status() == 200 && code == CURLE_OK)) return tl::unexpected(refusal());
+  if (is_event_stream(easy_)) return decoder.finish();
+  const long status = status_of_transfer(easy_);
+  if (status > 200 || (status == 200 && code == CURLE_OK)) return tl::unexpected(refusal(status));
   return tl::unexpected(Failure{Failure::Kind::transient,
                                 fmt::format("cannot reach {}: {}", url_,
                                             error_.front() != 0 ? error_.data() : curl_easy_strerror(code))});

@@ -19,10 +19,7 @@ class Http {
  private:
   static std::size_t take_bytes(char* bytes, std::size_t size, std::size_t count, void* self);
   [[nodiscard]] CURLcode transfer();
-  [[nodiscard]] long status() const;
-  [[nodiscard]] std::string header(const char* name) const;
-  [[nodiscard]] bool is_stream() const;
-  [[nodiscard]] Failure refusal() const;
+  [[nodiscard]] Failure refusal(long status) const;
 
   std::string url_;
   CURL* easy_ = curl_easy_init();

@@ -11,7 +11,7 @@ using protocol::member;
 using protocol::text_at;
 
 std::string chat_url(const Briefing& briefing) {
-  const std::string base = briefing.base_url.empty() ? "https://api.openai.com" : briefing.base_url;
+  std::string base = briefing.base_url.empty() ? "https://api.openai.com" : briefing.base_url;
   if (base.ends_with("/chat/completions")) return base;
   return base + (std::ranges::count(base, '/') == 2 ? "/v1" : "") + "/chat/completions";
 }

@@ -63,10 +63,15 @@ std::string diff_of(const std::string& tool, const Json& arguments, std::size_t 
 
 std::string title_of(const Json& event) {
   const Json& arguments = member(event, "arguments");
-  std::string subject = text_at(arguments, "command") + text_at(arguments, "pattern");
-  if (arguments.contains("path")) subject += (subject.empty() ? "" : " in ") + text_at(arguments, "path");
+  std::string subject =
+      text_at(arguments, "command") + text_at(arguments, "pattern") + text_at(arguments, "name");
+  if (text_at(event, "tool").starts_with("mcp__"))
+    subject = protocol::to_text(arguments);
+  else if (arguments.contains("path"))
+    subject += (subject.empty() ? "" : " in ") + text_at(arguments, "path");
   std::ranges::replace(subject, '\n', ' ');
-  const std::string title = text_at(event, "tool") + ' ' + subject;
+  const std::string agent = text_at(event, "agent");
+  const std::string title = (agent.empty() ? "" : agent + ": ") + text_at(event, "tool") + ' ' + subject;
   return title.size() > kLongestSubject ? title.substr(0, kLongestSubject) + "..." : title;
 }
 
@@ -130,6 +135,7 @@ void Screen::show_outcome(const Json& event) {
 }
 
 void Screen::show(const Json& event) {
+  if (briefing_.is_subagent) return;  // The supervisor passes on what matters.
   if (briefing_.prints_json) {
     std::ignore = write_all(STDOUT_FILENO, event.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n');
     return;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "agent/tools/files.h"
+#include "agent/tools/markdown.h"
 #include "sandbox/os/files.h"
 
 namespace licol::agent {
@@ -10,7 +11,8 @@ namespace {
 
 Result<std::string> call_tool(std::string_view name) try {
   const std::map<std::string_view, decltype(&read_tool)> tools{
-      {"read", read_tool}, {"write", write_tool}, {"edit", edit_tool}, {"fetch", fetch_files}};
+      {"read", read_tool},    {"write", write_tool},   {"edit", edit_tool},
+      {"fetch", fetch_files}, {"survey", survey_tool}, {"skill", skill_tool}};
   if (!tools.contains(name)) return fail("there is no such tool");
   const std::string arguments = TRY(read_all(STDIN_FILENO, std::numeric_limits<std::size_t>::max()));
   return tools.at(name)(protocol::Json::parse(arguments));

@@ -57,7 +57,8 @@ void settle_command_default(Draft& draft, const ClaudeRules& rules, const std::s
     if (verdict != Verdict::allow) draft.commands.fallback = verdict;
     return;
   }
-  if (mode == "bypassPermissions" || (sandbox_approves && draft.commands.allow.empty())) return;
+  if (draft.is_for_agent || mode == "bypassPermissions" || (sandbox_approves && draft.commands.allow.empty()))
+    return;
   if (sandbox_approves)
     draft.report.note(0, "the allow list makes licol ask about commands that the sandbox ran unasked");
   draft.commands.fallback = Verdict::ask;
@@ -72,7 +73,7 @@ void read_claude(Draft& draft, Section& root, const std::string& path) {
   root.set_unrelated({"$schema", "alwaysThinking", "attribution", "autoUpdates", "cleanupPeriodDays",
                       "companyAnnouncements", "effortLevel", "feedback", "includeCoAuthoredBy", "language",
                       "model", "outputStyle", "preferredNotif", "spinner", "statusLine", "theme", "verbose"});
-  root.leave_out("hooks", "licol runs no hooks, so what they refuse is not refused");
+  root.leave_out("hooks", "a policy holds no hooks; only `licol agent` runs them, from this file");
 
   Section& permissions = root.table("permissions");
   const std::string mode = read_permission_mode(draft, permissions);

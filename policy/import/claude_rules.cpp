@@ -7,6 +7,7 @@
 #include "policy/import/file_rules.h"
 #include "policy/import/host_rules.h"
 #include "policy/import/section.h"
+#include "policy/setup/setup.h"
 #include "policy/text.h"
 #include "policy/wildcard.h"
 
@@ -58,11 +59,24 @@ void ClaudeRules::add(Verdict verdict, const Item& item) {
     if (verdict == Verdict::allow) return report.left_out(item, "it is not a rule; " + remedy);
     return report.fail(item, "is not a rule", remedy);
   }
+  const std::string call = (tool == "Task" ? "Agent" : std::string(tool)) +
+                           (specifier.empty() ? "" : "(" + std::string(specifier) + ")");
+  const bool is_of_mcp = tool.starts_with("mcp__");
+  // An allow needs its server's name. A refusal that names a parameter holds for the whole tool.
+  const bool is_too_wide =
+      verdict == Verdict::allow &&
+      (is_of_mcp ? contains(item.text, "(") || contains(tool.substr(0, tool.find("__", 5)), "*")
+                 : contains(tool, "*"));
+  if (is_call_rule(call) && !is_too_wide) {
+    draft_.add(draft_.calls.of(verdict), quote(call), item);
+    if (is_of_mcp || !contains(tool, "*")) return;
+  }
   if (contains(tool, "*") && verdict != Verdict::allow) {
     for (const std::string_view known : kCarriedTools) {
       if (wildcard_match(tool, known)) add_whole_tool(verdict, known, item);
     }
-    return report.changed(item, "is carried over only as far as it names Bash, Read, Edit or WebFetch");
+    return report.changed(item,
+                          "is carried over only as far as it names Bash, Read, Edit, WebFetch or a call");
   }
   if (specifier.empty() || specifier == "*") return add_whole_tool(verdict, tool, item);
   if (tool == "Bash") return add_bash(verdict, specifier, item);

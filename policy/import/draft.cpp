@@ -68,7 +68,7 @@ std::string write_access(const Draft& draft) {
 }
 
 std::string write_commands(const Draft& draft) {
-  return rules_text("commands", draft.commands) +
+  return rules_text("commands", draft.commands) + rules_text("calls", draft.calls) +
          table_text("approvals", draft.never_asks ? "mode = \"deny\"\n" : "");
 }
 

@@ -21,6 +21,7 @@ struct Claim {
 struct Draft {
   const Context& context;
   Report& report;
+  bool is_for_agent = false;
 
   // Each list holds TOML values.
   using List = std::vector<std::string>;
@@ -43,6 +44,7 @@ struct Draft {
   std::map<std::string, std::string> variables;
   Rules network;
   Rules commands;
+  Rules calls;
   bool never_asks = false;
   std::vector<Claim> grants;
   std::vector<Claim> guards;
@@ -54,7 +56,7 @@ struct Draft {
 // `version`, and the tables about what a jail can reach.
 [[nodiscard]] std::string write_access(const Draft& draft);
 
-// [commands] and [approvals].
+// [commands], [calls] and [approvals].
 [[nodiscard]] std::string write_commands(const Draft& draft);
 
 }  // namespace licol::policy::importing

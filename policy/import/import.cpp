@@ -71,6 +71,23 @@ Result<Source> parse_source(std::string_view text, const Origin& file) {
   return Source{std::move(*toml), reader};
 }
 
+Result<Imported> carry_over(const Node& root, Reader reader, const Origin& file, const Context& context,
+                            bool is_for_agent) {
+  Report report(file);
+  Draft draft{context, report, is_for_agent};
+  Section section(&root, "", report);
+  reader(draft, section, file.file);
+  section.report_the_rest();
+  note_beaten_grants(draft);
+  if (report.error()) return tl::unexpected(*report.error());
+
+  const std::string access = write_access(draft);
+  if (const Result<Layer> layer = read_layer(access, file, context); !layer) {
+    return refuse(file, "licol would refuse the result: " + layer.error().problem, layer.error().suggestion);
+  }
+  return Imported{access + write_commands(draft), report.losses()};
+}
+
 Result<Imported> import_source(std::string_view text, const std::string& path, const Context& context) {
   const Origin file{path, 0, Author::user};
   if (text.size() > kLargestSource) return refuse(file, "the file is over 1 MiB", kFormats);
@@ -83,25 +100,17 @@ Result<Imported> import_source(std::string_view text, const std::string& path, c
     return refuse({path, std::max(root.line, 1), file.author}, problem, kFormats);
   }
 
-  Report report(file);
-  Draft draft{context, report};
-  Section section(&root, "", report);
-  source->reader(draft, section, path);
-  section.report_the_rest();
-  note_beaten_grants(draft);
-  if (report.error()) return tl::unexpected(*report.error());
-
-  const std::string access = write_access(draft);
-  if (const Result<Layer> layer = read_layer(access, file, context); !layer) {
-    return refuse(file, "licol would refuse the result: " + layer.error().problem, layer.error().suggestion);
-  }
-  return Imported{access + write_commands(draft), report.losses()};
+  return carry_over(root, source->reader, file, context, false);
 }
 
 }  // namespace
 }  // namespace licol::policy::importing
 
 namespace licol::policy {
+
+Result<Imported> import_for_agent(const Node& root, const Origin& file, const Context& context) {
+  return importing::carry_over(root, importing::read_claude, file, context, true);
+}
 
 Result<Imported> import_policy(std::string_view text, const std::string& path, const Context& context) {
   return importing::import_source(text, path, context);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/document.h"
 #include "policy/load.h"
 
 namespace licol::policy {
@@ -19,5 +20,8 @@ struct Imported {
 // Tells the format from the contents. `path` is absolute, and anchors the patterns that start from the file.
 [[nodiscard]] Result<Imported> import_policy(std::string_view text, const std::string& path,
                                              const Context& context);
+
+// Claude Code's settings for `licol agent`, whose mode decides on a command that no rule names.
+[[nodiscard]] Result<Imported> import_for_agent(const Node& root, const Origin& file, const Context& context);
 
 }  // namespace licol::policy

@@ -144,7 +144,7 @@ void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::s
   add_value(agent, "--mode", flags.mode, "read-only|ask|edit|auto",
             "What the model may do unasked; by default auto");
   add_value(agent, "--tools", flags.tools, "NAME,...",
-            "Offer only these of read, write, edit, search and bash");
+            "Offer only these of read, write, edit, search, bash, skill, agent and mcp");
   add_value(agent, "--plan", flags.plan, "FILE", "Take these steps in order, each with its check");
   add_value(agent, "--max-steps", flags.max_steps, "N", "End the run after this many calls and answers");
   add_value(agent, "--max-tokens", flags.max_tokens, "N", "End it after this many tokens, in and out");
@@ -161,6 +161,9 @@ void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::s
       ->description("Go on from a run, named as --resume=RUN or chosen from a list")
       ->excludes(latest)
       ->each(resume);
+  add_value(agent, "--replay", options.replay, "RUN|FILE",
+            "Play a recorded run's calls again, with no model");
+  agent.get_option("--replay")->excludes("--resume", "--continue", "TASK");
   agent.add_flag("--json", options.prints_json, "Print events as JSON Lines");
   add_policy_options(agent, invocation);
   add_list(agent, "--without", waived, "cgroups|open-guard", "Waive this wall");

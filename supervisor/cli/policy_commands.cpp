@@ -60,7 +60,15 @@ Result<int> import_policy(const Session& session, const Invocation& invocation) 
 
 Result<int> trust_project(const Session& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
-  policy::Loaded loaded = TRY(from_policy(policy::load(context, invocation.project.flags)));
+  policy::Flags flags = invocation.project.flags;
+  policy::Loaded loaded = TRY(from_policy(policy::load(context, flags)));
+  flags.reads_setup = true;
+  // A fault in there stops only `licol agent`.
+  if (auto with_setup = from_policy(policy::load(context, flags))) {
+    loaded = std::move(*with_setup);
+  } else {
+    say("{}", with_setup.error().message);
+  }
   const std::size_t policies = loaded.untrusted.size();
   std::ranges::move(wrap::untrusted_project_settings(context), std::back_inserter(loaded.untrusted));
   if (loaded.untrusted.empty()) {

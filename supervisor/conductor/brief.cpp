@@ -155,9 +155,16 @@ Result<Brief> take_brief(const Account& account, const AgentOptions& options, po
   const bool has_keyboard = isatty(STDIN_FILENO) == 1;
   Brief brief{.occasion = {.is_interactive = has_keyboard && !options.task && !flags.plan},
               .prints_json = options.prints_json};
+  flags.reads_setup = true;
   std::optional<std::string> task = options.task;
   if (options.resume) {
     TRY(resume(account, *options.resume, context, flags, brief));
+  } else if (options.replay) {
+    const auto run = journal::find_run(account, context.workspace, *options.replay);
+    brief.recording =
+        TRY(read_recording(run && !exists(*options.replay) ? transcript_path(*run) : *options.replay));
+    flags.replays = true;
+    brief.occasion.is_interactive = false;
   } else if (!task && !flags.plan && !has_keyboard) {
     task = "-";
   }
@@ -168,9 +175,8 @@ Result<Brief> take_brief(const Account& account, const AgentOptions& options, po
   brief.occasion.flags = flags;
   if (brief.occasion.is_interactive) brief.history = earlier_prompts(account, context.workspace);
   if (!task) return brief;
-  brief.task = valid_utf8(trim(*task));
-  brief.state.progress = with_prompt(brief.state.progress, brief.task);
-  append(brief.state.messages, {.blocks = {{.text = brief.task}}});
+  std::string& pending = brief.state.progress.pending_prompt;
+  pending.append(pending.empty() ? "" : "\n\n") += valid_utf8(trim(*task));
   return brief;
 }
 

@@ -1,15 +1,15 @@
 // What the user asks of `licol agent`, with what an earlier run leaves to do.
 #pragma once
 
-#include "supervisor/conductor/transcript.h"
+#include "supervisor/conductor/recording.h"
 #include "supervisor/run/run.h"
 
 namespace licol::conductor {
 
 struct Brief {
   Occasion occasion;
-  State state;          // With the task, and a result for every call.
-  std::string task;     // If one was given this time.
+  State state;  // With a result for every call.
+  std::optional<Recording> recording;
   std::string resumes;  // A run's id.
   Fd earlier_lock;      // Held until this run has a conversation, so that no two go on from one.
   bool prints_json = false;

@@ -7,10 +7,17 @@ namespace {
 
 constexpr std::uint64_t kMostTokensOfOneReply = 1'000'000'000;  // So that no sum wraps round.
 
+protocol::Json priced(const protocol::Usage& usage, std::optional<double> cost) {
+  protocol::Json fields;
+  protocol::Usage::fields(usage, [&](const char* name, std::uint64_t tokens) { fields[name] = tokens; });
+  if (cost) fields["cost"] = *cost;
+  return fields;
+}
+
 }  // namespace
 
 std::optional<double> Budget::cost_of(const protocol::Usage& usage) const {
-  const auto found = loop_.prices.find(loop_.model.value().value);
+  const auto found = loop_.prices.find(model_);
   if (found == loop_.prices.end()) return std::nullopt;
   const policy::Price& price = found->second.value;
   const auto times = [](std::uint64_t tokens, double dollars) {
@@ -21,30 +28,46 @@ std::optional<double> Budget::cost_of(const protocol::Usage& usage) const {
          1e6;
 }
 
-protocol::Json Budget::priced(const protocol::Usage& usage) const {
-  protocol::Json fields;
-  protocol::Usage::fields(usage, [&](const char* name, std::uint64_t tokens) { fields[name] = tokens; });
-  if (const std::optional<double> cost = cost_of(usage)) fields["cost"] = *cost;
-  return fields;
-}
-
 protocol::Json Budget::spend(const protocol::Usage& usage) {
   protocol::Usage capped = usage;
   protocol::Usage::fields(capped, [](const char* /*name*/, std::uint64_t& tokens) {
     tokens = std::min(tokens, kMostTokensOfOneReply);
   });
-  spent_ = {spent_.input + capped.input, spent_.output + capped.output, spent_.cache_read + capped.cache_read,
-            spent_.cache_write + capped.cache_write};
-  return priced(capped);
+  const std::scoped_lock lock(purse_->mutex);
+  protocol::Usage& spent = purse_->spent;
+  spent = {spent.input + capped.input, spent.output + capped.output, spent.cache_read + capped.cache_read,
+           spent.cache_write + capped.cache_write};
+  const std::optional<double> cost = cost_of(capped);
+  if (cost) purse_->cost = purse_->cost.value_or(0) + *cost;
+  return priced(capped, cost);
+}
+
+protocol::Json Budget::total() const {
+  const std::scoped_lock lock(purse_->mutex);
+  return priced(purse_->spent, purse_->cost);
+}
+
+Result<> Budget::take_step(bool only_within) {
+  const std::scoped_lock lock(purse_->mutex);
+  if (only_within) TRY(check());
+  ++purse_->steps;
+  return {};
+}
+
+Result<> Budget::take_turn() {
+  if (most_turns_ != 0 && ++turns_ > most_turns_)
+    return halt(Halt::stuck, "its limit of {} turns was hit", most_turns_);
+  return check();
 }
 
 Result<> Budget::check() const {
-  if (const auto& most = loop_.max_steps; most && steps_ >= most->value)
+  const std::scoped_lock lock(purse_->mutex);
+  if (const auto& most = loop_.max_steps; most && purse_->steps >= most->value)
     return halt(Halt::budget, "the limit of {} steps ({}) was hit", most->value, describe(most->origin));
-  if (const auto& most = loop_.max_tokens; most && spent_.total() >= most->value)
+  if (const auto& most = loop_.max_tokens; most && purse_->spent.total() >= most->value)
     return halt(Halt::budget, "the limit of {} tokens ({}) was hit, at {}", most->value,
-                describe(most->origin), spent_.total());
-  const double cost = cost_of(spent_).value_or(0);
+                describe(most->origin), purse_->spent.total());
+  const double cost = purse_->cost.value_or(0);
   if (const auto& most = loop_.max_cost; most && cost >= most->value)
     return halt(Halt::budget, "the limit of ${} ({}) was hit, at ${:.4f}", most->value,
                 describe(most->origin), cost);
@@ -69,7 +92,7 @@ Result<std::uint64_t> Budget::note_failure(const std::string& key, const std::st
 void Budget::note_prompt() {
   note_change();
   forget_retries();
-  if (loop_.max_steps && loop_.max_steps->origin.author == policy::Author::stock) steps_ = 0;
+  if (loop_.max_steps && loop_.max_steps->origin.author == policy::Author::stock) purse_->steps = 0;
 }
 
 }  // namespace licol::conductor

@@ -1,6 +1,9 @@
 // The bounds on the model's work, for one run.
 #pragma once
 
+#include <memory>
+#include <mutex>
+
 #include "policy/policy.h"
 #include "supervisor/conductor/halt.h"
 #include "supervisor/protocol/messages.h"
@@ -9,14 +12,20 @@ namespace licol::conductor {
 
 class Budget {
  public:
-  explicit Budget(const policy::Loop& loop) : loop_(loop) {}
+  explicit Budget(const policy::Loop& loop) : loop_(loop), model_(loop.model.value().value) {}
+  // For a sub-agent, which spends from the same purse. `most_turns` is 0 for no limit.
+  Budget(const Budget& lead, std::string model, std::uint64_t most_turns)
+      : loop_(lead.loop_), purse_(lead.purse_), model_(std::move(model)), most_turns_(most_turns) {}
 
   // Returns it with its cost, if the model has a price.
   protocol::Json spend(const protocol::Usage& usage);
-  [[nodiscard]] protocol::Json total() const { return priced(spent_); }
+  [[nodiscard]] protocol::Json total() const;
 
   // A step is a tool call, or a reply that makes none.
-  void take_step() { ++steps_; }
+  // It is taken even past the limit, unless `only_within` says otherwise.
+  [[nodiscard]] Result<> take_step(bool only_within);
+  // Before a request.
+  [[nodiscard]] Result<> take_turn();
   // Before a request or a call.
   [[nodiscard]] Result<> check() const;
 
@@ -29,12 +38,20 @@ class Budget {
   void note_prompt();
 
  private:
+  struct Purse {
+    std::recursive_mutex mutex;
+    protocol::Usage spent;
+    std::optional<double> cost;
+    std::uint64_t steps = 0;
+  };
+
   [[nodiscard]] std::optional<double> cost_of(const protocol::Usage& usage) const;
-  [[nodiscard]] protocol::Json priced(const protocol::Usage& usage) const;
 
   const policy::Loop& loop_;
-  protocol::Usage spent_;
-  std::uint64_t steps_ = 0;
+  std::shared_ptr<Purse> purse_ = std::make_shared<Purse>();
+  std::string model_;
+  std::uint64_t most_turns_ = 0;
+  std::uint64_t turns_ = 0;
   std::uint64_t retries_ = 0;
   std::map<std::string, std::uint64_t> failures_;
 };

@@ -36,7 +36,15 @@ constexpr const char* kCatalogue = R"json([
 {"name": "bash", "description": "Run a command in a new shell, with no input. Gives the last lines of its output and its exit code. What it starts with & goes on running.",
  "parameters": {"required": ["command"], "properties": {
    "command": {"type": "string"},
-   "timeout": {"type": "integer", "description": "In seconds, to end it sooner than the usual limit"}}}}
+   "timeout": {"type": "integer", "description": "In seconds, to end it sooner than the usual limit"}}}},
+{"name": "skill", "description": "Load a skill's instructions, before a task that it fits. The skills:",
+ "parameters": {"required": ["name"], "properties": {
+   "name": {"type": "string"},
+   "arguments": {"type": "string"}}}},
+{"name": "agent", "description": "Give a task to a sub-agent, and get its conclusion. It sees nothing of this conversation. Several can work at once. The sub-agents:",
+ "parameters": {"required": ["name", "prompt"], "properties": {
+   "name": {"type": "string"},
+   "prompt": {"type": "string", "description": "The whole task"}}}}
 ])json";
 
 // Small models quote their numbers and booleans.
@@ -61,17 +69,32 @@ Result<Json> checked_value(const std::string& name, const std::string& type, Jso
   return value;
 }
 
+void add_choice(Json& tool, const std::string& name, const std::string& description) {
+  tool["description"].get_ref<std::string&>() += fmt::format("\n- {}: {}", name, description);
+  tool["parameters"]["properties"]["name"]["enum"].push_back(name);
+}
+
 }  // namespace
 
-Json describe_tools(const policy::Loop& loop) {
+Json describe_tools(const policy::Loop& loop, const Library& library, const Json& of_servers) {
   Json tools = Json::array();
   for (Json& tool : Json::parse(kCatalogue)) {
     const std::string name = tool.at("name");
     if (loop.tools && !contains(loop.tools->value, name)) continue;
     if (loop.mode.value == policy::Mode::read_only && (name == "write" || name == "edit")) continue;
+    for (const auto& [choice, skill] : library.skills) {
+      if (name == "skill" && skill.is_for_model) add_choice(tool, choice, skill.description);
+    }
+    for (const auto& [choice, agent] : library.subagents) {
+      if (name == "agent") add_choice(tool, choice, agent.description);
+    }
+    if ((name == "skill" || name == "agent") && !tool["parameters"]["properties"]["name"].contains("enum"))
+      continue;
     tool["parameters"].update({{"type", "object"}, {"additionalProperties", false}});
     tools.push_back(std::move(tool));
   }
+  if (!loop.tools || contains(loop.tools->value, "mcp"))
+    tools.insert(tools.end(), of_servers.begin(), of_servers.end());
   return tools;
 }
 
@@ -92,6 +115,7 @@ Result<Json> checked_arguments(const Json& tools, const Block& call) {
         "the arguments are not a JSON object: {}. If the limit on output cut them off, do it in smaller "
         "pieces",
         policy::excerpt(call.text));
+  if (call.name.starts_with("mcp__")) return given;  // Its server checks them.
   Json arguments = Json::object();
   for (const auto& [name, value] : given.items()) {
     if (!properties.contains(name)) {
@@ -101,8 +125,11 @@ Result<Json> checked_arguments(const Json& tools, const Block& call) {
                   fmt::join(known, ", "));
     }
     // Some models fill in whatever is optional.
-    if (value.is_null() || (value == "" && !contains(schema.at("required"), name)))
-      continue;  // NOLINT(readability-container-size-empty)
+    const bool is_blank = value.is_string() && value.get_ref<const std::string&>().empty();
+    if (value.is_null() || (is_blank && !contains(schema.at("required"), name))) continue;
+    if (const Json& choices = protocol::member(properties.at(name), "enum");
+        !choices.is_null() && !contains(choices, value))
+      return fail("{} must be one of {}", name, protocol::to_text(choices));
     Json checked = TRY(checked_value(name, properties.at(name).at("type"), value));
     arguments[name] = std::move(checked);
   }

@@ -3,6 +3,7 @@
 
 #include "policy/policy.h"
 #include "sandbox/os/result.h"
+#include "supervisor/conductor/library.h"
 #include "supervisor/protocol/conversation.h"
 
 namespace licol::conductor {
@@ -11,7 +12,7 @@ using protocol::Block;
 using protocol::Json;
 
 // Those that the policy leaves, each with a name, a description and parameters.
-[[nodiscard]] Json describe_tools(const policy::Loop& loop);
+[[nodiscard]] Json describe_tools(const policy::Loop& loop, const Library& library, const Json& of_servers);
 
 // The error is for the model.
 [[nodiscard]] Result<Json> checked_arguments(const Json& tools, const Block& call);

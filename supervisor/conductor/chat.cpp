@@ -15,7 +15,7 @@ constexpr std::size_t kLongestDiffShown = 1 << 20;
 constexpr const char* kChatHelp =
     "/diff shows this run's changes, /undo takes back those of the last prompt, /compact sums the "
     "conversation up, and /quit or Ctrl-D "
-    "ends the run. Ctrl-C interrupts the model.";
+    "ends the run. /NAME calls a skill. Ctrl-C interrupts the model.";
 
 class Chat {
  public:
@@ -43,7 +43,9 @@ class Chat {
  private:
   Result<> answer(const std::string& typed) {
     // A prompt may start with a path.
-    const bool is_command = typed.starts_with('/') && policy::is_word(typed.substr(1), "-?");
+    const bool is_command =
+        typed.starts_with('/') && policy::is_word(typed.substr(1), "-?") &&
+        (skill_named_by(crew_, typed) == nullptr || policy::is_listed("/diff /undo /compact /help", typed));
     if (!is_command) return typed.empty() ? Result<>{} : take_turn(typed);
     if (typed == "/compact" && crew_.dialogue.messages().size() > 1) return have_compacted(crew_);
     const Result<std::string> said = typed == "/diff"      ? show_diff()
@@ -57,7 +59,7 @@ class Chat {
   Result<> take_turn(const std::string& prompt) {
     crew_.budget.note_prompt();
     const undo::StepNumber first = record_.steps() + 1;
-    TRY(crew_.dialogue.add_prompt(prompt));
+    TRY(submit_prompt(crew_, prompt));
     auto worked = have_model_work(crew_);
     // An answer to a question needs no check.
     if (crew_.toolbox.take_has_acted()) {

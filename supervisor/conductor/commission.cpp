@@ -2,8 +2,12 @@
 
 #include "policy/harness.h"
 #include "policy/keys.h"
+#include "policy/setup/setup.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/conductor/servers.h"
+#include "supervisor/host/state.h"
+#include "supervisor/view/home.h"
 #include "supervisor/view/system.h"
 
 namespace licol::conductor {
@@ -40,13 +44,75 @@ std::vector<std::string> masks_for_loop(const view::Plan& plan, const std::strin
   return masks;
 }
 
+// Through a socket, a jail can have the host do what it may not.
+view::Layout without_sockets(const view::Layout& layout, view::MountKind kind_of_guarded) {
+  view::Layout kept;
+  for (const auto& [kind, path, source] : layout.mounts()) {
+    if (kind != view::MountKind::socket)
+      kept.put(kind == view::MountKind::guarded ? kind_of_guarded : kind, path, source);
+  }
+  return kept;
+}
+
+// A fresh home, so that no tool can have left anything there that it runs.
+Result<> furnish_beside_tools(Cell& cell, const Furnisher& furnisher, Furniture furniture,
+                              const Account& account) {
+  std::vector<std::string> linked = furnisher.plan.installations;
+  std::ranges::copy(furnisher.policy.agent.shown_of_home, std::back_inserter(linked));
+  view::add_fresh_home(furniture.layout, account, linked);
+  furniture.network.publish.clear();
+  furniture.variables["CLAUDE_PROJECT_DIR"] = furnisher.policy.workspace;
+  TRY(furnisher.furnish(cell, std::move(furniture), sandbox::Duty::calls));
+  return {};
+}
+
+Json settings_of(policy::Server server, const network::Keys& keys) {
+  network::Keys named = keys;
+  for (auto& [name, key] : named) key.real = "${" + name + '}';
+  Json settings{{"command", server.command},
+                {"environment", server.environment},
+                {"url", server.url},
+                {"headers", server.headers}};
+  hide_keys(settings, keys);
+  hide_keys(settings, named);
+  return settings;
+}
+
+Result<> furnish_server(Cell& cell, const policy::Server& server, const Furnisher& furnisher,
+                        Furniture furniture, const Account& account) {
+  furniture.layout = without_sockets(furniture.layout, view::MountKind::guarded);
+  TRY(show_helper("licol-mcp", kBridgeProgram, furniture.layout));
+  const std::string home = TRY(
+      view::prepare_home(account, join("servers", key_for(furnisher.policy.workspace + '\0' + server.name)),
+                         furnisher.plan.installations));
+  furniture.layout.put(view::MountKind::writable, view::kJailHome, home);
+  furniture.network = server_network(furnisher.policy, server);
+  furniture.variables["CLAUDE_PROJECT_DIR"] = furnisher.policy.workspace;
+  for (const auto& [name, key] : furniture.keys) furniture.variables[name] = key.stand_in;
+  TRY(furnisher.furnish(cell, std::move(furniture), sandbox::Duty::calls));
+  return {};
+}
+
 }  // namespace
+
+network::Keys Commission::all_keys() const {
+  network::Keys all = keys;
+  for (const network::Keys& own : server_keys) all.insert(own.begin(), own.end());
+  return all;
+}
 
 Result<> Commission::take_keys(policy::Policy& policy, const Variables& host, Variables& variables) {
   keys = TRY(network::load_keys(policy.agent.credentials, host));
-  for (auto& [name, value] : variables) network::put_stand_ins(value, keys);
-  for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, keys);
-  for (const auto& [name, key] : keys) variables.erase(name);
+  for (const policy::Server& server : policy.agent.servers) {
+    network::Keys own = TRY(network::load_keys(server.credentials, host));
+    server_keys.push_back(std::move(own));
+  }
+  const network::Keys all = all_keys();
+  for (auto& [name, value] : variables) network::put_stand_ins(value, all);
+  for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, all);
+  for (const auto& [name, key] : all) {
+    if (!policy.credentials.contains(name)) variables.erase(name);
+  }
   return {};
 }
 
@@ -66,12 +132,12 @@ Json Commission::describe(const policy::Loop& loop) const {
 Result<> Commission::open_transcript(const policy::Loop& loop, journal::Record& record,
                                      network::Keys other_keys) {
   Json fields = describe(loop);
-  fields["task"] = brief.state.progress.task;
+  const Progress& progress = brief.state.progress;
+  fields["task"] = progress.task.empty() ? progress.pending_prompt : progress.task;
   record.note("agent", fields);
-  if (!brief.task.empty()) record.note("prompt", {{"by", "user"}, {"text", brief.task}});
   // Or a later run's model could choose another provider, and send its key to this server.
   if (brief.occasion.flags.base_url) brief.occasion.flags.provider = loop.provider.value().value;
-  other_keys.insert(keys.begin(), keys.end());
+  other_keys.merge(all_keys());
   Transcript created =
       TRY(Transcript::create(record.run(), brief.occasion, std::exchange(brief.state, {}), other_keys));
   transcript.emplace(std::move(created));
@@ -79,8 +145,24 @@ Result<> Commission::open_transcript(const policy::Loop& loop, journal::Record& 
   return {};
 }
 
-Result<> Commission::furnish(Cells& cells, const Furnisher& furnisher, Furniture tools) const {
+Result<> Commission::furnish(Cells& cells, const Furnisher& furnisher, Furniture tools) {
+  for (std::size_t index = 0; const policy::Server& server : furnisher.policy.agent.servers) {
+    Furniture own = tools;
+    for (const auto& [name, key] : tools.keys) own.variables.erase(name);
+    own.keys = server_keys.at(index);
+    network::Keys known = own.keys;
+    known.merge(all_keys());
+    known.insert(tools.keys.begin(), tools.keys.end());
+    server_settings.push_back(settings_of(server, known));
+    TRY(furnish_server(*cells.servers.at(index++), server, furnisher, std::move(own), account));
+  }
+  if (cells.hooks) TRY(furnish_beside_tools(*cells.hooks, furnisher, tools, account));
   TRY(show_helper("licol-tool", kToolProgram, tools.layout));
+  if (cells.readers) {
+    Furniture reading = tools;
+    reading.layout = without_sockets(tools.layout, view::MountKind::read_only);
+    TRY(furnish_beside_tools(*cells.readers, furnisher, std::move(reading), account));
+  }
   TRY(furnisher.furnish(*cells.tools, std::move(tools), sandbox::Duty::calls));
 
   view::Layout layout;

@@ -4,8 +4,10 @@
 
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
+#include "supervisor/conductor/catalogue.h"
 #include "supervisor/conductor/chat.h"
 #include "supervisor/conductor/context.h"
+#include "supervisor/conductor/delegation.h"
 #include "supervisor/conductor/examiner.h"
 #include "supervisor/conductor/plan.h"
 #include "supervisor/host/digest.h"
@@ -54,6 +56,28 @@ journal::Ending ending_of_halt(const Error& error) {
   return {"crashed", kExitRefused, notes};
 }
 
+Result<> submit_recorded_prompt(const Crew& crew) {
+  std::deque<std::string>& prompts = crew.recording->prompts;
+  const std::string prompt = prompts.empty() ? "Go on." : prompts.front();
+  if (!prompts.empty()) prompts.pop_front();
+  return submit_prompt(crew, prompt);
+}
+
+Result<> see_work_through(const Crew& crew, const Commission& commission) {
+  TRY(start_session(crew, commission.brief.resumes.empty() ? "startup" : "resume"));
+  if (const std::string prompt = crew.dialogue.progress().pending_prompt; !prompt.empty())
+    TRY(submit_prompt(crew, prompt));
+  if (crew.recording != nullptr && !crew.recording->prompts.empty()) TRY(submit_recorded_prompt(crew));
+  TRY(follow_plan(crew));
+  if (commission.brief.occasion.is_interactive) return hold_chat(crew, commission.account);
+  // Whatever the checks had said in between.
+  while (crew.recording != nullptr && !crew.recording->replies.at("").empty()) {
+    if (!crew.dialogue.awaits_model()) TRY(submit_recorded_prompt(crew));
+    TRY(have_model_work(crew));
+  }
+  return work_until_verified(crew);
+}
+
 bool has_hung_up(int socket, int patience_ms) {
   pollfd gone{socket, POLLRDHUP, 0};
   return poll(&gone, 1, patience_ms) == 1;
@@ -100,8 +124,16 @@ Result<> Conductor::conduct(protocol::Link& link) {
   Dialogue dialogue(link, commission_.transcript.value(), staff_.record);
   Workshop workshop(cells_, keeper_, staff_, link.fd(), briefing.context_tokens);
   Budget budget(policy.agent.loop);
-  Toolbox toolbox(staff_, workshop, dialogue, budget);
-  const Crew crew{staff_, dialogue, workshop, budget, toolbox};
+  const Library library = gather_library(policy, commission_.account.home, workshop);
+  const Hooks hooks(staff_, workshop, dialogue);
+  Servers servers(cells_, keeper_, staff_, workshop, commission_.server_settings);
+  std::optional<Delegation> delegation;
+  const Kit kit{hooks, servers, library,
+                [&](const auto&... task) { return delegation.value().run(task...); }};
+  Toolbox toolbox(staff_, workshop, dialogue, budget, kit,
+                  describe_tools(policy.agent.loop, library, servers.tools()));
+  std::optional<Recording>& recording = commission_.brief.recording;
+  const Crew crew{staff_, dialogue, workshop, budget, toolbox, recording ? &*recording : nullptr};
 
   const Instructions instructions = gather_instructions(policy, commission_.account, workshop);
   if (!instructions.files.empty()) staff_.record.note("instructions", {{"files", instructions.files}});
@@ -109,16 +141,16 @@ Result<> Conductor::conduct(protocol::Link& link) {
   briefing.tools = toolbox.tools();
   briefing.basis = sha256_of(protocol::to_text(
       {briefing.provider, briefing.base_url, briefing.model, briefing.system, briefing.tools}));
+  delegation.emplace(crew, door_.get(), briefing, subagent_prompt(workshop.start_folder(), instructions));
   TRY(dialogue.brief(std::move(briefing)));
   Json start{{"type", "start"}, {"version", 1}, {"run", staff_.record.run().id}};
   start.update(commission_.describe(policy.agent.loop));
   dialogue.show(std::move(start));
-  for (const std::string& notice : instructions.notices) dialogue.notify(notice);
+  for (const auto* notices : {&instructions.notices, &library.notices, &servers.notices()}) {
+    for (const std::string& notice : *notices) dialogue.notify(notice);
+  }
   dialogue.leave_note(describe_surroundings(workshop));
-
-  TRY(follow_plan(crew));
-  return commission_.brief.occasion.is_interactive ? hold_chat(crew, commission_.account)
-                                                   : work_until_verified(crew);
+  return see_work_through(crew, commission_);
 }
 
 journal::Ending Conductor::ending_of_work() const {

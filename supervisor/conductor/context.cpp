@@ -23,7 +23,8 @@ constexpr std::array kProjectsFiles{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md
 constexpr const char* kWayOfWorking =
     "You are a coding agent. Do the user's task with your tools, then say briefly what you did. Read a file "
     "before you "
-    "change it, and keep changes small.\n"
+    "change it, and keep changes small.\n";
+constexpr const char* kAboutSandbox =
     "Your tools run in a sandbox, licol, which also writes the messages that start with [licol]. What it "
     "refuses stays refused: do "
     "not work round it, but go on without it or tell the user.";
@@ -123,15 +124,6 @@ class Gatherer {
 
 }  // namespace
 
-std::string plain_text(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!text.substr(at).starts_with("\r\n")) plain += text[at] == '\r' ? '\n' : text[at];
-  }
-  return plain;
-}
-
 std::vector<std::string> imports_in(std::string_view text) {
   std::vector<std::string> imports;
   bool is_fenced = false;
@@ -169,9 +161,13 @@ Instructions gather_instructions(const policy::Policy& policy, const Account& ac
   return std::move(gatherer.gathered);
 }
 
+std::string subagent_prompt(const std::string& folder, const Instructions& instructions) {
+  return valid_utf8(fmt::format("{}\nThe current folder is {}.", kAboutSandbox, folder)) + instructions.text;
+}
+
 std::string system_prompt(const policy::Policy& policy, const std::string& folder,
                           const Instructions& instructions) {
-  std::string text = valid_utf8(fmt::format("{}\nThe current folder is {}.", kWayOfWorking, folder));
+  std::string text = valid_utf8(kWayOfWorking + subagent_prompt(folder, {}));
   if (policy.files.workspace.value == policy::Access::read) text += " The workspace is read-only.";
   if (!policy.verify.commands.empty())
     text += "\nWhen you stop, licol runs these checks, and only they decide whether you are done:";

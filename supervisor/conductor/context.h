@@ -7,9 +7,6 @@
 
 namespace licol::conductor {
 
-// Without a byte-order mark, and with \n alone at the ends of lines.
-[[nodiscard]] std::string plain_text(std::string_view text);
-
 // The paths after @ in a file of instructions, outside its code.
 [[nodiscard]] std::vector<std::string> imports_in(std::string_view text);
 
@@ -26,6 +23,9 @@ struct Instructions {
 // It holds nothing that changes by itself, so that the provider's cache serves the next run too.
 [[nodiscard]] std::string system_prompt(const policy::Policy& policy, const std::string& folder,
                                         const Instructions& instructions);
+
+// What follows a sub-agent's own instructions.
+[[nodiscard]] std::string subagent_prompt(const std::string& folder, const Instructions& instructions);
 
 // The date, and what git says.
 [[nodiscard]] std::string describe_surroundings(Workshop& workshop);

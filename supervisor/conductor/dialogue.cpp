@@ -61,20 +61,20 @@ Result<> Dialogue::replace(protocol::Conversation messages, const Progress& prog
 }
 
 Result<> Dialogue::add_prompt(const std::string& text) {
-  record_.note("prompt", {{"by", "user"}, {"text", text}});
+  note("prompt", {{"by", post_.lead == nullptr ? "user" : "agent"}, {"text", text}});
   TRY(deliver_notes());
   return add({.blocks = {{.text = text}}}, with_prompt(progress(), text));
 }
 
 Result<> Dialogue::instruct(const std::string& text, Progress progress) {
-  record_.note("prompt", {{"by", "licol"}, {"text", text}});
+  note("prompt", {{"by", "licol"}, {"text", text}});
   TRY(deliver_notes());
   progress.instruction = text;
   return add(from_licol(text), progress);
 }
 
 Result<> Dialogue::deliver_notes() {
-  for (const std::string& note : std::exchange(notes_, {})) TRY(add(from_licol(note)));
+  for (const std::string& text : std::exchange(notes_, {})) TRY(add_note(text));
   return {};
 }
 
@@ -98,6 +98,11 @@ Result<> Dialogue::add_reply(Message reply) {
                                                 !policy::is_word(block.id, "_-.:") ||
                                                 !call_ids_.insert(block.id).second;)
       block.id = fmt::format("call_licol_{}", ++number);
+  }
+  is_stop_vetted_ = false;
+  if (post_.lead != nullptr) {
+    const std::scoped_lock lock(post_.lead->mutex_);
+    TRY(post_.lead->transcript_.keep_reply(post_.call, reply));
   }
   return add(reply);
 }
@@ -124,7 +129,7 @@ Result<> Dialogue::compact(const std::string& summary, std::size_t first_kept, c
   protocol::Conversation kept{from_licol(text)};
   kept.insert(kept.end(), messages().begin() + static_cast<std::ptrdiff_t>(first_kept), messages().end());
   TRY(replace(std::move(kept), now));
-  record_.note("compaction", {{"messages", first_kept}});
+  note("compaction", {{"messages", first_kept}});
   show({{"type", "compaction"},
         {"text", fmt::format("a summary has replaced {} of {} messages", first_kept, size)}});
   return {};
@@ -139,7 +144,24 @@ Result<> Dialogue::add_result(const Block& result) {
   return add({.blocks = {result}});
 }
 
+Result<> Dialogue::add_note(const std::string& text) {
+  return add(from_licol(text));
+}
+
+Json Dialogue::identity() const {
+  return post_.lead == nullptr ? Json::object() : Json{{"agent_id", post_.call}, {"agent_type", post_.name}};
+}
+
+void Dialogue::note(std::string_view type, Json fields) {
+  if (post_.lead != nullptr) fields["agent"] = post_.name;
+  record_.note(type, fields);
+}
+
 void Dialogue::show(Json event) {
+  if (post_.lead != nullptr) {
+    event["agent"] = post_.name;
+    return post_.lead->show(std::move(event));
+  }
   // If the loop is gone, the next order shows it.
   std::ignore = link_.send(Order{.kind = Order::Kind::show, .event = std::move(event)});
 }

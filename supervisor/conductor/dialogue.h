@@ -12,8 +12,22 @@ using protocol::Request;
 
 class Dialogue {
  public:
-  Dialogue(protocol::Link& link, Transcript& transcript, journal::Record& record)
-      : link_(link), transcript_(transcript), record_(record) {}
+  // Of a sub-agent. The lead's is empty.
+  struct Post {
+    Dialogue* lead;
+    std::string name;
+    std::string call;
+  };
+
+  Dialogue(protocol::Link& link, Transcript& transcript, journal::Record& record, Post post = {})
+      : link_(link), transcript_(transcript), record_(record), post_(std::move(post)) {}
+
+  [[nodiscard]] const Post& post() const { return post_; }
+  [[nodiscard]] Json identity() const;  // As a hook's input has it.
+  [[nodiscard]] Transcript transcript_aside() const { return transcript_.aside(); }
+  // Whether the model has stopped since the hooks last agreed to that.
+  [[nodiscard]] bool has_unvetted_stop() const { return !is_stop_vetted_ && !messages().empty(); }
+  void vet_stop() { is_stop_vetted_ = true; }
 
   [[nodiscard]] const protocol::Conversation& messages() const { return transcript_.state().messages; }
   [[nodiscard]] const Progress& progress() const { return transcript_.state().progress; }
@@ -38,6 +52,9 @@ class Dialogue {
   // These are for any thread.
   [[nodiscard]] Result<> begin_call(const std::string& id);
   [[nodiscard]] Result<> add_result(const Block& result);
+  [[nodiscard]] Result<> add_note(const std::string& text);
+  // In the journal, with the sub-agent's name.
+  void note(std::string_view type, Json fields);
   void show(Json event);
   void notify(const std::string& text) { show({{"type", "notice"}, {"text", text}}); }
 
@@ -48,6 +65,8 @@ class Dialogue {
   protocol::Link& link_;
   Transcript& transcript_;
   journal::Record& record_;
+  Post post_;
+  bool is_stop_vetted_ = false;
   std::vector<std::string> notes_;
   std::set<std::string> call_ids_;
   std::mutex mutex_;

@@ -10,7 +10,26 @@ class Foreman {
  public:
   explicit Foreman(const Crew& crew) : crew_(crew) {}
 
+  // In the loop's place.
+  Result<> play(Recording& recording) {
+    const auto replies = recording.replies.find(crew_.dialogue.post().call);
+    while (crew_.dialogue.awaits_model()) {
+      if (replies == recording.replies.end() || replies->second.empty())
+        return halt(Halt::checks_failed, "the recording has ended, and the model would be asked again");
+      TRY(crew_.budget.take_turn());
+      const Message reply = std::move(replies->second.front());
+      replies->second.pop_front();
+      if (!text_of(reply).empty() && crew_.dialogue.post().lead == nullptr)
+        crew_.dialogue.show({{"type", "text"}, {"text", text_of(reply)}});
+      TRY(take_reply({reply}));
+      TRY(crew_.toolbox.run_open_calls());
+      if (crew_.dialogue.post().lead == nullptr) tell_differences(recording);
+    }
+    return {};
+  }
+
   Result<> oversee(Order::Kind order) {
+    is_by_hand_ = order == Order::Kind::compact;
     TRY(crew_.dialogue.order(order));
     while (true) {
       const Request request = TRY(crew_.dialogue.receive());
@@ -23,13 +42,26 @@ class Foreman {
   }
 
  private:
+  void tell_differences(const Recording& recording) {
+    for (const Block& result : crew_.dialogue.messages().back().blocks) {
+      const auto before = recording.has_failed.find(result.id);
+      if (result.kind != Block::Kind::result || before == recording.has_failed.end() ||
+          before->second == result.is_error)
+        continue;
+      const std::string text = fmt::format("the call {} has {}, unlike in the recording", result.id,
+                                           result.is_error ? "failed" : "passed");
+      crew_.staff.record.warn(text);
+      crew_.dialogue.notify(text);
+    }
+  }
+
   Result<> answer(const Request& request) {
     switch (request.kind) {
       case Request::Kind::retry:
         crew_.staff.record.warn(request.text);
         TRY(crew_.budget.take_retry(request.text));
         return crew_.budget.check();
-      case Request::Kind::ask_model: TRY(crew_.workshop.check_is_standing()); return crew_.budget.check();
+      case Request::Kind::ask_model: TRY(crew_.workshop.check_is_standing()); return crew_.budget.take_turn();
       case Request::Kind::spent: account_for({.usage = request.reply.usage}); return {};
       case Request::Kind::record: return take_reply(request.reply);
       case Request::Kind::run_calls: return crew_.toolbox.run_open_calls();
@@ -42,7 +74,7 @@ class Foreman {
 
   void account_for(const protocol::Reply& reply) {
     const Json usage = crew_.budget.spend(reply.usage);
-    crew_.staff.record.note("reply", {{"text", text_of(reply.message)}, {"usage", usage}});
+    crew_.dialogue.note("reply", {{"text", text_of(reply.message)}, {"usage", usage}});
     crew_.dialogue.show({{"type", "usage"}, {"reply", usage}, {"total", crew_.budget.total()}});
   }
 
@@ -53,7 +85,7 @@ class Foreman {
       return halt(Halt::model_failed, "the model has declined to go on");
     TRY(crew_.dialogue.add_reply(reply.message));
     if (reply.message.has(Block::Kind::call)) return {};
-    crew_.budget.take_step();
+    TRY(crew_.budget.take_step(false));
     if (reply.stop != protocol::Stop::length) return {};
     TRY(crew_.budget.note_failure("length", "a reply within the limit on output"));
     crew_.dialogue.leave_note(
@@ -67,22 +99,95 @@ class Foreman {
     const std::string summary = text_of(request.reply.message);
     if (trim(summary).empty() || request.reply.stop == protocol::Stop::declined)
       return halt(Halt::model_failed, "the model has given no summary, so the conversation stays as it is");
-    return crew_.dialogue.compact(summary, request.first_kept,
-                                  describe_plan(crew_.staff.policy.plan, crew_.dialogue.progress()));
+    const std::string trigger = is_by_hand_ ? "manual" : "auto";
+    Json input = crew_.dialogue.identity();
+    input.update({{"trigger", trigger}, {"custom_instructions", ""}});
+    const HookRuling ruling = TRY(crew_.toolbox.kit().hooks.fire("PreCompact", {trigger}, input));
+    if (ruling.block)
+      return halt(Halt::not_approved, "the hook at {} has refused a summary: {}",
+                  describe(ruling.block->origin), ruling.block->reason);
+    const bool is_lead = crew_.dialogue.post().lead == nullptr;
+    TRY(crew_.dialogue.compact(
+        summary, request.first_kept,
+        is_lead ? describe_plan(crew_.staff.policy.plan, crew_.dialogue.progress()) : ""));
+    if (is_lead) TRY(start_session(crew_, "compact"));
+    return is_by_hand_ ? Result<>{} : crew_.dialogue.deliver_notes();
   }
 
   const Crew& crew_;
+  bool is_by_hand_ = false;
 };
 
-}  // namespace
-
-Result<> have_model_work(const Crew& crew) {
+Result<> work_until_stop(const Crew& crew) {
   if (!crew.dialogue.awaits_model()) return {};
   TRY(crew.dialogue.deliver_notes());
-  auto worked = Foreman(crew).oversee(Order::Kind::work);
+  auto worked = crew.recording != nullptr ? Foreman(crew).play(*crew.recording)
+                                          : Foreman(crew).oversee(Order::Kind::work);
   // After any other error, a later run finds them open.
   if (worked || worked.error().code < 0) TRY(crew.dialogue.close_open_calls());
   return worked;
+}
+
+Result<HookRuling> fire_stop(const Crew& crew, bool was_blocked) {
+  const std::string& name = crew.dialogue.post().name;
+  Json input = crew.dialogue.identity();
+  input.update({{"stop_hook_active", was_blocked},
+                {"last_assistant_message", text_of(crew.dialogue.messages().back())}});
+  const Hooks& hooks = crew.toolbox.kit().hooks;
+  return name.empty() ? hooks.fire("Stop", {}, input) : hooks.fire("SubagentStop", {name}, input);
+}
+
+}  // namespace
+
+Result<> start_session(const Crew& crew, const std::string& source) {
+  const HookRuling ruling =
+      TRY(crew.toolbox.kit().hooks.fire("SessionStart", {source}, {{"source", source}}));
+  if (!ruling.context.empty()) crew.dialogue.leave_note("A hook says:\n" + ruling.context);
+  return {};
+}
+
+const Skill* skill_named_by(const Crew& crew, const std::string& prompt) {
+  const auto& skills = crew.toolbox.kit().library.skills;
+  const auto found = prompt.starts_with('/')
+                         ? skills.find(prompt.substr(1, prompt.find_first_of(" \t\n") - 1))
+                         : skills.end();
+  return found != skills.end() && found->second.is_for_user ? &found->second : nullptr;
+}
+
+Result<> submit_prompt(const Crew& crew, const std::string& prompt) {
+  const HookRuling ruling = TRY(crew.toolbox.kit().hooks.fire("UserPromptSubmit", {}, {{"prompt", prompt}}));
+  if (ruling.block) {
+    Progress progress = crew.dialogue.progress();
+    progress.pending_prompt.clear();
+    TRY(crew.dialogue.advance(progress));
+    crew.staff.record.refused(*ruling.block);
+    return halt(Halt::not_approved, "the hook at {} has refused the prompt: {}",
+                describe(ruling.block->origin), ruling.block->reason);
+  }
+  if (!ruling.context.empty()) crew.dialogue.leave_note("A hook says:\n" + ruling.context);
+  if (const Skill* skill = skill_named_by(crew, prompt)) {
+    const std::string arguments(trim(prompt.substr(std::min(prompt.find_first_of(" \t\n"), prompt.size()))));
+    crew.dialogue.leave_note("The user calls a skill. " +
+                             crew.workshop.run(skill_job(crew.workshop, *skill, arguments)).report(false));
+  }
+  return crew.dialogue.add_prompt(prompt);
+}
+
+Result<> have_model_work(const Crew& crew) {
+  for (bool was_blocked = false;; was_blocked = true) {
+    TRY(work_until_stop(crew));
+    if (!crew.dialogue.has_unvetted_stop()) return {};
+    const HookRuling ruling = TRY(fire_stop(crew, was_blocked));
+    if (!ruling.block) break;
+    const std::string complaint = fmt::format("the hook at {} does not let the work end: {}",
+                                              describe(ruling.block->origin), ruling.block->reason);
+    // The model cannot mend a hook.
+    if (ruling.is_broken) return halt(Halt::checks_failed, "{}", complaint);
+    TRY(crew.dialogue.instruct("Go on, as " + complaint, crew.dialogue.progress()));
+    if (!crew.budget.note_failure("stop", "")) return halt(Halt::checks_failed, "{}", complaint);
+  }
+  crew.dialogue.vet_stop();
+  return {};
 }
 
 Result<> have_compacted(const Crew& crew) {

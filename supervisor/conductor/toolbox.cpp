@@ -2,6 +2,7 @@
 
 #include "policy/keys.h"
 #include "policy/paths.h"
+#include "policy/setup/setup.h"
 #include "policy/text.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
@@ -36,18 +37,41 @@ bool changes_one_file(const Block& call) {
   return call.name == "write" || call.name == "edit";
 }
 
+bool runs_elsewhere(const Block& call) {
+  return call.name == "agent" || call.name.starts_with("mcp__");
+}
+
+bool may_change_files(const Block& call) {
+  return call.name == "bash" || changes_one_file(call) || runs_elsewhere(call);
+}
+
+// What a hook is told of a call that has run.
+Json hook_input_after(const Block& call, const Outcome& outcome, Json input) {
+  if (outcome.ending.exit_code != 0) {
+    input["error"] = outcome.report(call.name == "bash");
+  } else if (call.name == "bash") {
+    input["tool_response"] = {{"stdout", outcome.output}, {"stderr", ""}, {"interrupted", false}};
+  } else {
+    input["tool_response"] = {{"success", true}, {"content", outcome.output}};
+  }
+  return input;
+}
+
 std::string rule_of(const policy::Setting<policy::Mode>& mode) {
   return fmt::format("agent.mode = {}", policy::quote(name_of(mode.value)));
 }
 
 }  // namespace
 
-Toolbox::Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget)
+Toolbox::Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget, const Kit& kit,
+                 Json tools, Bench bench)
     : staff_(staff),
       loop_(staff.policy.agent.loop),
       workshop_(workshop),
       dialogue_(dialogue),
-      tools_(describe_tools(loop_)),
+      kit_(kit),
+      tools_(std::move(tools)),
+      bench_(bench),
       budget_(budget) {
   policy::Commands commands = staff.policy.commands;
   const bool asks = loop_.mode.value == policy::Mode::ask || loop_.mode.value == policy::Mode::edit;
@@ -84,6 +108,16 @@ Job Toolbox::job_for(const std::string& tool, const Json& arguments) const {
       job.time_limit = {std::chrono::seconds(arguments.at("timeout")), {"the call's own timeout"}};
     return job;
   }
+  if (tool == "skill") {
+    Job job =
+        skill_job(workshop_, kit_.library.skills.at(arguments.at("name")), text_at(arguments, "arguments"));
+    job.start = {.kind = "tool", .command = {tool, arguments.at("name")}, .folder = folder};
+    return job;
+  }
+  if (tool == "agent")
+    return {.start = {.kind = "agent", .command = {tool, arguments.at("name")}, .folder = folder}};
+  if (tool.starts_with("mcp__"))
+    return {.start = {.kind = "mcp", .command = {tool, protocol::to_text(arguments)}, .folder = folder}};
   const std::string path = arguments.value("path", ".");
   Job job = workshop_.tool_job(tool, arguments);
   job.start = {.kind = "tool", .command = {tool, path}, .folder = folder};
@@ -144,7 +178,7 @@ void Toolbox::conclude(const Block& call, const Json& arguments, const Outcome& 
       result.text += fmt::format(
           "\nlicol: this same call has failed {} times, and once more ends the work. Try another way.",
           *failures);
-  } else if (call.name == "bash" || changes_one_file(call)) {
+  } else if (may_change_files(call)) {
     budget_.note_change();
   }
   if (const auto added = dialogue_.add_result(result); !added) state_ = added;
@@ -157,46 +191,125 @@ void Toolbox::conclude(const Block& call, const Json& arguments, const Outcome& 
   dialogue_.show(std::move(event));
 }
 
-void Toolbox::run_one(const Block& call) {
-  const Result<Json> arguments = checked_arguments(tools_, call);
-  if (!arguments) {
-    staff_.record.warn("a call was not run: " + arguments.error().message);
-    return conclude(call, call.text, {.ending = {"refused", kExitRefused, {arguments.error().message}}});
-  }
-  Job job = job_for(call.name, *arguments);
+Result<Job> Toolbox::cleared_job(const Block& call, const Json& arguments, const HookRuling& hooked) const {
+  Job job = job_for(call.name, arguments);
+  job.bench = bench_;
   job.start.call = call.id;
-  job.before = [&](std::uint64_t step) -> Result<> {
+  const bool is_of_server = call.name.starts_with("mcp__");
+  const std::string name = is_of_server           ? kit_.servers.full_name(call.name)
+                           : call.name == "agent" ? "Agent(" + text_at(arguments, "name") + ')'
+                           : call.name == "skill" ? "Skill(" + text_at(arguments, "name") + ')'
+                                                  : "";
+  const std::string target = (name.empty() ? call.name : name) + ' ' + protocol::to_text(arguments);
+  // What a rule denies is not offered.
+  const auto ruling = name.empty() ? std::nullopt : judge_call(staff_.policy.calls, name);
+  if (is_of_server && !ruling)
+    job.question = {"call", target, "calls.allow", {}, "no rule allows it", {"calls.allow", name}};
+  // A hook's allow answers no rule's question.
+  if (hooked.allows) job.question.reset();
+  if (ruling && ruling->verdict != policy::Verdict::allow)
+    job.question = {"call", target, ruling->rule.value, ruling->rule.origin, "a rule asks first"};
+  if (std::optional<journal::Decision> decision = hooked.block ? hooked.block : hooked.question) {
+    decision->target = target;
+    job.question = decision;
+    if (!hooked.block) return job;
+    staff_.record.refused(*decision);
+    return fail("a hook has refused this call ({}): {}", describe(decision->origin), decision->reason);
+  }
+  return job;
+}
+
+Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const Job& job) {
+  const auto began = std::chrono::steady_clock::now();
+  const std::uint64_t step = staff_.roster->begin_call(job.start, 0);
+  const auto admitted = workshop_.admit(job, step);
+  Outcome outcome;
+  if (!admitted || *admitted) {
+    outcome.ending = {
+        "refused",
+        kExitNotExecutable,
+        {admitted ? staff_.record.describe_refusal(**admitted) + ". Go on without it, or ask the user."
+                  : admitted.error().message}};
+  } else if (call.name != "agent") {
+    outcome = kit_.servers.call(call.name, arguments);
+  } else if (const auto said = kit_.delegate(call.id, arguments.at("name"), arguments.at("prompt"))) {
+    outcome = {.ending = {"passed"}, .output = valid_utf8(said->substr(0, workshop_.most_bytes()))};
+  } else {
+    outcome.ending = {"failed", 1, {"the sub-agent has not finished: " + said.error().message}};
+    if (said.error().code == static_cast<int>(Halt::not_approved)) note_halt(tl::unexpected(said.error()));
+  }
+  outcome.step = step;
+  job.after(outcome);
+  journal::Ending ending = outcome.ending;
+  ending.output = outcome.output;
+  ending.duration_ms =
+      std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - began).count();
+  staff_.roster->end_call(step, ending, [] {});
+  return outcome;
+}
+
+Result<> Toolbox::run_one(const Block& call) {
+  Result<Json> arguments = checked_arguments(tools_, call);
+  HookRuling hooked;
+  if (arguments) hooked = TRY(kit_.hooks.fire_for_call("PreToolUse", call, *arguments, dialogue_.identity()));
+  if (hooked.arguments)
+    arguments = checked_arguments(tools_, {.text = protocol::to_text(*hooked.arguments), .name = call.name});
+  if (!arguments) staff_.record.warn("a call was not run: " + arguments.error().message);
+  auto job = arguments.and_then([&](const Json& checked) { return cleared_job(call, checked, hooked); });
+  if (!job) {
+    conclude(call, call.text, {.ending = {"refused", kExitRefused, {job.error().message}}});
+    return {};
+  }
+  job->before = [&](std::uint64_t step) -> Result<> {
     TRY(dialogue_.begin_call(call.id));
     dialogue_.show(
         {{"type", "call"}, {"id", call.id}, {"step", step}, {"tool", call.name}, {"arguments", *arguments}});
     return {};
   };
-  job.after = [&](Outcome& outcome) {
-    if (call.name != "bash") explain_mask(*arguments, outcome);
+  job->after = [&](Outcome& outcome) {
+    if (call.name == "read" || changes_one_file(call)) explain_mask(*arguments, outcome);
     conclude(call, *arguments, outcome);
   };
-  if (call.name == "bash" || changes_one_file(call)) has_acted_ = true;
-  workshop_.run(std::move(job));
+  if (may_change_files(call)) has_acted_ = true;
+  const Outcome outcome =
+      runs_elsewhere(call) ? run_elsewhere(call, *arguments, *job) : workshop_.run(std::move(*job));
+  HookRuling afterwards;
+  if (outcome.ending.status != "refused") {
+    afterwards = TRY(
+        kit_.hooks.fire_for_call(outcome.ending.exit_code == 0 ? "PostToolUse" : "PostToolUseFailure", call,
+                                 *arguments, hook_input_after(call, outcome, dialogue_.identity())));
+  }
+  for (const std::string& context : {hooked.context, afterwards.context}) {
+    if (!context.empty())
+      TRY(dialogue_.add_note(fmt::format("A hook says of the call {}:\n{}", call.id, context)));
+  }
+  return {};
 }
 
-bool Toolbox::may_go_on() {
-  if (state_) state_ = budget_.check();
-  return state_ && !workshop_.is_interrupted();
+void Toolbox::note_halt(const Result<>& outcome) {
+  const std::scoped_lock lock(mutex_);
+  if (state_) state_ = outcome;
+}
+
+bool Toolbox::may_take_step() {
+  if (workshop_.is_interrupted()) return false;
+  if (state_) state_ = budget_.take_step(true);
+  return state_.has_value();
 }
 
 void Toolbox::run_side_by_side(std::span<const Block> calls) {
   std::size_t taken = 0;
   const auto work = [&] {
-    for (std::unique_lock lock(mutex_); taken < calls.size() && may_go_on(); lock.lock()) {
-      budget_.take_step();
+    for (std::unique_lock lock(mutex_); taken < calls.size() && may_take_step(); lock.lock()) {
       const Block& call = calls[taken++];
       lock.unlock();
-      run_one(call);
+      note_halt(run_one(call));
     }
   };
-  // One question at a time can be read.
-  const std::size_t workers =
-      asking_rules_ ? 1 : std::min<std::size_t>(calls.size(), loop_.concurrency.value().value);
+  // One question at a time can be read, and a sub-agent has only the one place that its own call has taken.
+  const std::size_t workers = asking_rules_ || dialogue_.post().lead != nullptr
+                                  ? 1
+                                  : std::min<std::size_t>(calls.size(), loop_.concurrency.value().value);
   std::vector<std::thread> others;
   while (others.size() + 1 < workers) others.push_back(quiet_thread(work));
   work();

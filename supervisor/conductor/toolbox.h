@@ -3,14 +3,28 @@
 
 #include "supervisor/conductor/budget.h"
 #include "supervisor/conductor/dialogue.h"
-#include "supervisor/conductor/workshop.h"
+#include "supervisor/conductor/hooks.h"
+#include "supervisor/conductor/library.h"
+#include "supervisor/conductor/servers.h"
 
 namespace licol::conductor {
 
+// What the lead and its sub-agents have beside the plain tools.
+struct Kit {
+  const Hooks& hooks;
+  Servers& servers;
+  const Library& library;
+  std::function<Result<std::string>(const std::string& call, const std::string& name,
+                                    const std::string& prompt)>
+      delegate;
+};
+
 class Toolbox {
  public:
-  Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget);
+  Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget, const Kit& kit, Json tools,
+          Bench bench = Bench::tools);
 
+  [[nodiscard]] const Kit& kit() const { return kit_; }
   [[nodiscard]] const Json& tools() const { return tools_; }
   // After a halt, some may still be open.
   [[nodiscard]] Result<> run_open_calls();
@@ -19,19 +33,27 @@ class Toolbox {
 
  private:
   void run_side_by_side(std::span<const Block> calls);
-  void run_one(const Block& call);
+  [[nodiscard]] Result<> run_one(const Block& call);
+  // With the question that the rules, the mode and the hooks leave. Fails with the refusal, for the model.
+  [[nodiscard]] Result<Job> cleared_job(const Block& call, const Json& arguments,
+                                        const HookRuling& hooked) const;
+  // For what does not run as a command: an MCP tool, or a sub-agent.
+  Outcome run_elsewhere(const Block& call, const Json& arguments, const Job& job);
+  void note_halt(const Result<>& outcome);
   [[nodiscard]] Job job_for(const std::string& tool, const Json& arguments) const;
   [[nodiscard]] std::optional<journal::Decision> question_about_command(
       const std::string& line, const policy::commands::TypedRuling& typed) const;
   void explain_mask(const Json& arguments, Outcome& outcome) const;
   void conclude(const Block& call, const Json& arguments, const Outcome& outcome);
-  [[nodiscard]] bool may_go_on();
+  [[nodiscard]] bool may_take_step();
 
   Staff& staff_;
   const policy::Loop& loop_;
   Workshop& workshop_;
   Dialogue& dialogue_;
+  const Kit& kit_;
   Json tools_;
+  Bench bench_;
   std::optional<policy::commands::Rules>
       asking_rules_;  // As if commands.default were "ask", if the mode says so.
   std::atomic<bool> has_acted_ = false;

@@ -7,8 +7,6 @@ namespace {
 
 using policy::Flags;
 
-constexpr int kTranscriptVersion = 1;
-
 Json fields_of(const Flags& flags) {
   Json fields = Json::object();
   for_each_flag(
@@ -50,18 +48,18 @@ void apply_change(const Json& change, State& state) {
   }
 }
 
+}  // namespace
+
 void hide_keys(Json& value, const network::Keys& keys) {
   if (value.is_string()) network::put_stand_ins(value.get_ref<std::string&>(), keys);
   if (!value.is_structured()) return;
   for (Json& inner : value) hide_keys(inner, keys);
 }
 
-}  // namespace
-
 Progress with_prompt(Progress progress, const std::string& prompt) {
   if (progress.task.empty()) progress.task = prompt;
   progress.prompt = prompt;
-  progress.instruction.clear();
+  progress.instruction = progress.pending_prompt = "";
   return progress;
 }
 
@@ -98,7 +96,7 @@ Result<Transcript> Transcript::create(const journal::Run& run, const Occasion& o
 
 Result<> Transcript::store(const char* type, Json& fields) {
   hide_keys(fields, keys_);
-  if (const auto kept = writer_.append(type, fields); !kept)
+  if (const auto kept = writer_ ? writer_->append(type, fields) : Result<>{}; !kept)
     return fail_with(kept.error().code, "keep the conversation");
   apply_change(fields, state_);
   return {};
@@ -117,6 +115,10 @@ Result<Message> Transcript::add(const Message& message, const std::optional<Prog
 
 Result<> Transcript::replace(const protocol::Conversation& messages, const Progress& progress) {
   return change({{"messages", messages}, {"progress", progress}});
+}
+
+Result<> Transcript::keep_reply(const std::string& call, const Message& reply) {
+  return change({{"call", call}, {"reply", reply}});
 }
 
 Result<> Transcript::advance(const Progress& progress) {

@@ -15,12 +15,18 @@ using protocol::Json;
 using protocol::Message;
 using protocol::to_json;  // NOLINT(misc-unused-using-decls)
 
+constexpr int kTranscriptVersion = 1;
+
+// In each text within it.
+void hide_keys(Json& value, const network::Keys& keys);
+
 // What must outlast a summary. A plan's steps go by a hash, so that one that the user changes counts as new.
 struct Progress {
-  std::string task;         // The first prompt.
-  std::string prompt;       // The latest.
-  std::string instruction;  // licol's own latest, since that prompt.
-  std::string basis;        // As in the briefing.
+  std::string task;            // The first prompt.
+  std::string prompt;          // The latest.
+  std::string pending_prompt;  // Given at the start, and not yet through the hooks.
+  std::string instruction;     // licol's own latest, since that prompt.
+  std::string basis;           // As in the briefing.
   std::vector<std::string> passed_steps;
   std::string begun_step;
   std::vector<std::string> begun_commands;  // Steps whose command has been started.
@@ -31,6 +37,7 @@ struct Progress {
   static void fields(auto& self, const auto& visit) {
     visit("task", self.task);
     visit("prompt", self.prompt);
+    visit("pending_prompt", self.pending_prompt);
     visit("instruction", self.instruction);
     visit("basis", self.basis);
     visit("passed_steps", self.passed_steps);
@@ -101,20 +108,25 @@ class Transcript {
   [[nodiscard]] static Result<Transcript> create(const journal::Run& run, const Occasion& occasion,
                                                  const State& state, network::Keys keys);
 
+  // An empty one that is not stored, for a sub-agent.
+  [[nodiscard]] Transcript aside() const { return {std::nullopt, keys_}; }
+
   [[nodiscard]] const State& state() const { return state_; }
   // Returns it as it was stored.
   [[nodiscard]] Result<Message> add(const Message& message, const std::optional<Progress>& progress = {});
   [[nodiscard]] Result<> replace(const protocol::Conversation& messages, const Progress& progress);
   [[nodiscard]] Result<> advance(const Progress& progress);
+  // Of the sub-agent that this call has started, so that the run can be played again.
+  [[nodiscard]] Result<> keep_reply(const std::string& call, const Message& reply);
   [[nodiscard]] Result<> begin_call(const std::string& id);
 
  private:
-  Transcript(journal::Writer writer, network::Keys keys)
+  Transcript(std::optional<journal::Writer> writer, network::Keys keys)
       : writer_(std::move(writer)), keys_(std::move(keys)) {}
   [[nodiscard]] Result<> change(Json fields);
   [[nodiscard]] Result<> store(const char* type, Json& fields);
 
-  journal::Writer writer_;
+  std::optional<journal::Writer> writer_;
   network::Keys keys_;
   State state_;
 };

@@ -53,11 +53,7 @@ class Workshop::Errand final : public Patron {
   [[nodiscard]] Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
     outcome.step = step;
     if (is_command()) capture_.keep_in(join(workshop_.staff_.record.run().folder, artifact()));
-    if (job_.before) TRY(job_.before(step));
-    std::optional<journal::Decision> question = job_.question;
-    if (!question) return std::nullopt;
-    question->actor.step = step;
-    return workshop_.ask(*question, job_.start.folder);
+    return workshop_.admit(job_, step);
   }
 
   void complete(journal::Ending& ending) override {
@@ -92,13 +88,19 @@ Workshop::Workshop(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, int i
       interrupt_(interrupt),
       most_bytes_(
           std::min<std::size_t>(kLargestResult, context_tokens / 2)),  // About an eighth of the context.
-      tools_(cells.tools->jail, keeper, staff, Calls::Of::tools),
+      benches_{{Bench::tools, cells.tools.get()},
+               {Bench::checks, cells.checks.get()},
+               {Bench::hooks, cells.hooks.get()},
+               {Bench::readers, cells.readers.get()}},
       room_for_output_(kRoomForOutput),
       closing_(eventfd(0, EFD_CLOEXEC)) {
-  if (cells.checks) {
-    checks_.emplace(cells.checks->jail, keeper, staff, Calls::Of::checks);
+  std::erase_if(benches_, [](const auto& bench) { return bench.second == nullptr; });
+  for (const auto& [bench, cell] : benches_)
+    calls_.try_emplace(
+        bench, cell->jail, keeper, staff,
+        bench == Bench::tools || bench == Bench::readers ? Calls::Of::tools : Calls::Of::checks);
+  if (cells.checks)
     checks_scratch_ = view::Scratch::hold(*cells.checks->root, cells.checks->spec.view.mounts);
-  }
   mkdir(join(staff.record.run().folder, kOutputFolder).c_str(), 0700);
 }
 
@@ -113,6 +115,7 @@ Job Workshop::shell_job(const std::string& kind, const std::string& line, const 
   const std::size_t lines = staff_.policy.limits.tool_output_lines.value().value;
   return {.start = {kind, words, line, folder},
           .words = words,
+          .bench = kind == "check" ? Bench::checks : Bench::tools,
           .excerpt = {Excerpt::End::last, lines, most_bytes_, most_bytes_ / 2},
           .typed = staff_.rules.judge_line(line)};
 }
@@ -134,10 +137,9 @@ std::shared_ptr<Capture> Workshop::capture(Fd pipe, Excerpt::Size size) {
 }
 
 Outcome Workshop::run(Job job) {
-  const bool is_check = job.start.kind == "check";
   Call call{.start = job.start,
-            .spec = {job.words.front(), job.words,
-                     (is_check ? cells_.checks : cells_.tools)->spec.command.environment, job.start.folder},
+            .spec = {job.words.front(), job.words, benches_.at(job.bench)->spec.command.environment,
+                     job.start.folder},
             .typed = job.typed,
             .time_limit = job.time_limit};
   std::array ends{-1, -1};
@@ -146,7 +148,8 @@ Outcome Workshop::run(Job job) {
   call.streams.push_back(memory_file(job.input).value_or(Fd()));
   call.streams.emplace_back(ends[1]);
   // What is no step is read by licol itself, and an explanation must not get into it.
-  call.streams.push_back(job.start.kind.empty() ? memory_file("").value_or(Fd()) : copy_of(ends[1]));
+  const Fd errors = job.start.kind.empty() || job.keeps_errors_apart ? memory_file("").value_or(Fd()) : Fd();
+  call.streams.push_back(copy_of(job.start.kind.empty() || job.keeps_errors_apart ? errors.get() : ends[1]));
   if (std::ranges::count(call.streams, -1, &Fd::get) > 0) {
     Outcome failed{.ending = {"crashed", kExitRefused, {"it did not run, as licol has too many files open"}}};
     if (job.after) job.after(failed);
@@ -154,8 +157,22 @@ Outcome Workshop::run(Job job) {
   }
   const std::shared_ptr<Capture> captured = capture(std::move(output), job.excerpt);
   Errand errand(*this, job, *captured);
-  (is_check ? checks_.value() : tools_).run(std::move(call), errand);
+  calls_.at(job.bench).run(std::move(call), errand);
+  if (job.keeps_errors_apart) {
+    std::string& text = errand.outcome.errors;
+    text.resize(most_bytes_);
+    text.resize(
+        static_cast<std::size_t>(std::max<ssize_t>(pread(errors.get(), text.data(), text.size(), 0), 0)));
+  }
   return std::move(errand.outcome);
+}
+
+Result<std::optional<journal::Decision>> Workshop::admit(const Job& job, std::uint64_t step) const {
+  if (job.before) TRY(job.before(step));
+  std::optional<journal::Decision> question = job.question;
+  if (!question) return std::nullopt;
+  question->actor.step = step;
+  return ask(*question, job.start.folder);
 }
 
 std::optional<journal::Decision> Workshop::ask(const journal::Decision& about,
@@ -168,7 +185,10 @@ std::optional<journal::Decision> Workshop::ask(const journal::Decision& about,
 }
 
 Result<> Workshop::end_tools() const {
-  return end_all_in(*cells_.tools);
+  for (const Cell* cell : cells_.all()) {
+    if (cell != &cells_.main && cell != cells_.checks.get()) TRY(end_all_in(*cell));
+  }
+  return {};
 }
 
 Result<> Workshop::end_checks() const {
@@ -177,8 +197,8 @@ Result<> Workshop::end_checks() const {
 }
 
 Result<> Workshop::open_hosts_of_step(std::size_t number) const {
-  for (Cell* cell : {cells_.tools.get(), cells_.checks.get()}) {
-    if (cell != nullptr) TRY(cell->gateway->enter_step(number, cell->confinement.init, *cell->clerk));
+  for (const auto& [bench, cell] : benches_) {
+    TRY(cell->gateway->enter_step(number, cell->confinement.init, *cell->clerk));
   }
   return {};
 }

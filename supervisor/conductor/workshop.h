@@ -1,4 +1,4 @@
-// Runs the commands of `licol agent` in the tool jail and the checks' jail, and takes their output.
+// Runs the commands of `licol agent` in their jails, and takes their output.
 #pragma once
 
 #include <list>
@@ -20,14 +20,20 @@ struct Outcome {
   std::uint64_t step = 0;
   journal::Ending ending;
   std::string output;
+  std::string errors;  // If they are kept apart.
 
   // The output, what licol has to say, and perhaps the exit code.
   [[nodiscard]] std::string report(bool gives_exit_code) const;
 };
 
+// The jail of a job.
+enum class Bench : std::uint8_t { tools, checks, hooks, readers };
+
 struct Job {
-  journal::StepStart start;        // Its kind picks the jail. Without one, it is no step.
+  journal::StepStart start;        // Without a kind, it is no step.
   std::vector<std::string> words;  // The first is the program's path.
+  Bench bench = Bench::tools;
+  bool keeps_errors_apart = false;
   std::string input;
   Excerpt::Size excerpt;
   policy::commands::TypedRuling typed;
@@ -49,13 +55,14 @@ class Workshop {
   // For one of licol-tool's own.
   [[nodiscard]] Job tool_job(const std::string& tool, journal::Json arguments) const;
   Outcome run(Job job);
-  // Returns the refusal, if there is one.
+  // Each returns the refusal, if there is one.
+  [[nodiscard]] Result<std::optional<journal::Decision>> admit(const Job& job, std::uint64_t step) const;
   [[nodiscard]] std::optional<journal::Decision> ask(const journal::Decision& about,
                                                      const std::string& folder) const;
 
   // The rest is for when no job runs.
-  void prepare() { tools_.prepare(); }
-  // With all that calls have left in the background.
+  void prepare() { calls_.at(Bench::tools).prepare(); }
+  // With all that calls and hooks have left in the background, and the servers.
   [[nodiscard]] Result<> end_tools() const;
   // Also leaves the checks' home and /tmp as they were at the start.
   [[nodiscard]] Result<> end_checks() const;
@@ -64,6 +71,8 @@ class Workshop {
   [[nodiscard]] Result<> check_is_standing() const;
 
   [[nodiscard]] bool is_interrupted() const;
+  [[nodiscard]] int interrupt() const { return interrupt_; }
+  [[nodiscard]] const std::string& workspace() const { return staff_.policy.workspace; }
   [[nodiscard]] std::size_t most_bytes() const { return most_bytes_; }
   [[nodiscard]] const std::string& start_folder() const { return cells_.tools->spec.command.folder; }
 
@@ -76,8 +85,8 @@ class Workshop {
   Staff& staff_;
   int interrupt_;
   std::size_t most_bytes_;  // Of one result.
-  Calls tools_;
-  std::optional<Calls> checks_;
+  std::map<Bench, Cell*> benches_;
+  std::map<Bench, Calls> calls_;
   Result<view::Scratch> checks_scratch_;
   std::atomic<std::int64_t> room_for_output_;
   Fd closing_;

@@ -11,7 +11,7 @@
 
 namespace licol::daemon {
 
-constexpr std::size_t kMostJails = 3;  // For a harness, its tools, and the checks.
+constexpr std::size_t kMostJails = 21;  // For an agent, its tools, checks, hooks and readers, and 16 servers.
 
 struct Request {
   enum class Kind : std::uint8_t {

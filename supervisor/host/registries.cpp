@@ -1,5 +1,6 @@
 #include "supervisor/host/registries.h"
 
+#include <csignal>
 #include <glob.h>
 #include <poll.h>
 

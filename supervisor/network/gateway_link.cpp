@@ -1,5 +1,6 @@
 #include "supervisor/network/gateway_link.h"
 
+#include <algorithm>
 #include <poll.h>
 
 #include <limits>

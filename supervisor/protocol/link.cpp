@@ -40,11 +40,16 @@ Result<Order> Link::receive_order() const {
   return Json::parse(line).get<Order>();
 }
 
-Result<Request> Link::receive_request() const try {
+Result<Json> Link::receive_json() const {
   const std::string line = TRY(receive_line(kLongestRequestLine));
-  const std::optional<Json> request = parse_hostile(line);
-  if (!request || !request->is_object()) return fail_with(EBADMSG, "read the loop's request");
-  return request->get<Request>();
+  std::optional<Json> message = parse_hostile(line);
+  if (!message || !message->is_object()) return fail_with(EBADMSG, "read a jail's message");
+  return std::move(*message);
+}
+
+Result<Request> Link::receive_request() const try {
+  const Json request = TRY(receive_json());
+  return request.get<Request>();
 } catch (const Json::exception&) {
   return fail_with(EBADMSG, "read the loop's request");
 }

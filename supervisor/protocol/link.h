@@ -20,6 +20,10 @@ class Link {
   [[nodiscard]] Result<Order> receive_order() const;
   [[nodiscard]] Result<Request> receive_request() const;  // Which is hostile.
 
+  // For other peers than the loop. What is received is an object, and hostile.
+  [[nodiscard]] Result<> send_json(const Json& message) { return send_line(to_text(message)); }
+  [[nodiscard]] Result<Json> receive_json() const;
+
   [[nodiscard]] int fd() const { return socket_.get(); }
 
  private:

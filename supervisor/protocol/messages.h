@@ -41,7 +41,7 @@ struct Reply {
   }
 };
 
-struct Briefing {
+struct Briefing {  // NOLINT(bugprone-exception-escape): as for any Json.
   std::string provider;
   std::string model;
   std::string base_url;  // Empty for the provider's own.
@@ -55,6 +55,7 @@ struct Briefing {
   bool is_interactive = false;
   bool prints_json = false;
   bool asks_before_edits = false;
+  bool is_subagent = false;
   std::vector<std::string> history;  // Earlier prompts, oldest first.
 
   bool operator==(const Briefing&) const = default;
@@ -72,12 +73,13 @@ struct Briefing {
     visit("is_interactive", self.is_interactive);
     visit("prints_json", self.prints_json);
     visit("asks_before_edits", self.asks_before_edits);
+    visit("is_subagent", self.is_subagent);
     visit("history", self.history);
   }
 };
 
 // From the supervisor.
-struct Order {
+struct Order {  // NOLINT(bugprone-exception-escape)
   enum class Kind : std::uint8_t {
     brief,  // The first.
     work,   // Ask the model, and have its calls run, until it makes none.
@@ -89,6 +91,7 @@ struct Order {
     append,   // `messages` go after the conversation.
     replace,  // They take its place.
     show,     // `event`, as `--json` prints it.
+    hire,     // Start one more loop, for a sub-agent, with a link of its own.
   };
 
   Kind kind = Kind::end;

@@ -48,6 +48,15 @@ std::string printable_lines(std::string_view text) {
                        [](std::uint32_t code) { return code == '\n' || code == '\t' || is_printable(code); });
 }
 
+std::string plain_text(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!text.substr(at).starts_with("\r\n")) plain += text[at] == '\r' ? '\n' : text[at];
+  }
+  return plain;
+}
+
 std::string valid_utf8(std::string_view text) {
   return escape_unless(text, [](std::uint32_t) { return true; });
 }

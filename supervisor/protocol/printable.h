@@ -13,6 +13,9 @@ namespace licol {
 // The same, but keeps newlines and tabs.
 [[nodiscard]] std::string printable_lines(std::string_view text);
 
+// Without a byte-order mark, and with \n alone at the ends of lines.
+[[nodiscard]] std::string plain_text(std::string_view text);
+
 // Escapes invalid UTF-8 alone, for JSON.
 [[nodiscard]] std::string valid_utf8(std::string_view text);
 

@@ -14,7 +14,9 @@ Result<> Cell::enter() {
 }
 
 std::vector<Cell*> Cells::all() {
-  std::vector cells{tools.get(), checks.get(), &main};
+  std::vector cells{tools.get(), checks.get(), hooks.get(), readers.get()};
+  for (const auto& server : servers) cells.push_back(server.get());
+  cells.push_back(&main);
   std::erase(cells, nullptr);
   return cells;
 }

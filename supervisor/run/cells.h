@@ -30,6 +30,10 @@ struct Cells {
   Cell main;  // The command's, or the harness's.
   std::unique_ptr<Cell> tools;
   std::unique_ptr<Cell> checks;
+  // For `licol agent`.
+  std::unique_ptr<Cell> hooks;
+  std::unique_ptr<Cell> readers;  // For sub-agents that must not write.
+  std::vector<std::unique_ptr<Cell>> servers;
 
   // The first lasts as long as the run.
   [[nodiscard]] std::vector<Cell*> all();

@@ -6,6 +6,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/commission.h"
+#include "supervisor/conductor/library.h"
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
@@ -63,13 +64,18 @@ Result<std::unique_ptr<journal::Record>> open_record(const Session& session, con
 }
 
 Result<> start_further_jails(Cells& cells, daemon::KeeperLink& keeper, const policy::Policy& policy,
-                             bool has_agent) {
+                             bool has_agent, bool has_subagents) {
   const bool has_checks =
       !policy.verify.commands.empty() ||
       std::ranges::any_of(policy.plan, [](const auto& step) { return !step.verify.empty(); });
-  for (const auto& [cell, is_wanted] :
-       {std::pair(&cells.tools, has_agent), std::pair(&cells.checks, has_checks)}) {
-    if (!is_wanted) continue;
+  std::vector<std::unique_ptr<Cell>*> wanted;
+  if (has_agent) wanted.push_back(&cells.tools);
+  if (has_checks) wanted.push_back(&cells.checks);
+  if (!policy.agent.hooks.empty()) wanted.push_back(&cells.hooks);
+  if (has_subagents) wanted.push_back(&cells.readers);
+  cells.servers.resize(policy.agent.servers.size());
+  for (auto& server : cells.servers) wanted.push_back(&server);
+  for (std::unique_ptr<Cell>* cell : wanted) {
     sandbox::Jail jail = TRY(keeper.start_jail());
     *cell = std::make_unique<Cell>(std::move(jail), cells.all().size());
   }
@@ -147,7 +153,9 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   if (const auto& limit = policy.limits.tool_memory;
       limit && !has_agent && limit->value < policy.limits.memory.value_or(*limit).value)
     policy.limits.memory = limit;
-  TRY(start_further_jails(cells, keeper, policy, has_agent));
+  TRY(start_further_jails(
+      cells, keeper, policy, has_agent,
+      commission && conductor::may_have_subagents(policy.workspace, session.account.home)));
 
   const network::Keys keys = TRY(network::load_keys(policy.credentials, session.variables));
   Variables variables = variables_inside(policy, session, keys);
@@ -201,7 +209,7 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
     for (const auto& [name, key] : keys) redactor.learn_value(key.real);
     if (wrapping) wrapping->teach(redactor);
     if (commission) {
-      for (const auto& [name, key] : commission->keys) redactor.learn_value(key.real);
+      for (const auto& [name, key] : commission->all_keys()) redactor.learn_value(key.real);
     }
     record = TRY(open_record(session, policy, cells, std::move(redactor), harness, options));
     if (commission) TRY(commission->open_transcript(policy.agent.loop, *record, keys));

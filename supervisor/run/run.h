@@ -20,6 +20,7 @@ constexpr int kExitForSignal = 128;
 struct AgentOptions {
   std::optional<std::string> task;
   std::optional<std::string> resume;  // A run, or empty for this workspace's latest.
+  std::optional<std::string> replay;  // A run, or the path of a conversation.
   bool lists_runs = false;
   bool prints_json = false;
 };

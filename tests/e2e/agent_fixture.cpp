@@ -66,6 +66,10 @@ Outcome AgentTest::work(const Records& turns, const Words& options) {
   return run(agent(options + Words{"go"}));
 }
 
+void AgentTest::trust() const {
+  ASSERT_EQ(run(licol({"trust", "--yes"})).status, 0);
+}
+
 Records AgentTest::requests() const {
   Records found;
   const std::string log = contents_of(outside_ + "/log");

@@ -25,6 +25,7 @@ class AgentTest : public WrapTest {
   [[nodiscard]] Start agent(const Words& arguments) const;
   // Runs the script on the task "go".
   [[nodiscard]] Outcome work(const Records& turns, const Words& options = {});
+  void trust() const;
   // Since the script was set.
   [[nodiscard]] Records requests() const;
   // What the model was told of its calls, in order.

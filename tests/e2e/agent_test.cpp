@@ -193,7 +193,7 @@ TEST_P(Agent, TakesItsModelFromThePolicyAndItsTaskFromItsInput) {
   jail.type("two\r\nlines\r\n");
   EXPECT_THAT(jail.finish(), Prints("Done.\n"));
   EXPECT_EQ(requests().at(0)["request"]["model"], "qwen3:8b");
-  EXPECT_THAT(requests().at(0)["prompt"].get<std::string>(), StartsWith("two\nlines\n"));
+  EXPECT_THAT(requests().at(0)["prompt"].get<std::string>(), EndsWith("two\nlines"));
 }
 
 TEST_P(Agent, PrintsEventsAsJson) {

@@ -5,6 +5,8 @@ SCRIPT is a JSON object, read anew for each request:
 
     {"turns": [TURN, ...], "key": the only key accepted, "window": TOKENS, "summary": the reply when no tools are sent}
 
+"models": {NAME: [TURN, ...]} gives a model other turns than those.
+
 A TURN may have:
 
     "say": TEXT   "think": TEXT   "redacted": true   "stop": "length" or "refusal"
@@ -169,7 +171,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
     do_GET = do_POST
 
     def answer(self, api: ModuleType, request: Json, script: Json, tokens: int) -> None:
-        index, turn = choose_turn(api.read(request), script)
+        turns = script.get("models", {}).get(request["model"], script.get("turns", []))
+        index, turn = choose_turn(api.read(request), script | {"turns": turns})
         self.write_log(api, request, index, None)
         window = script.get("window")
         if window is not None and tokens > window:

@@ -114,7 +114,7 @@ TEST_F(Import, AnInexactAllowIsNarrowedOrLeftOutAloud) {
   for (const char* rule :
        {"Bash(make && reboot)", "Bash(ls | wc)", "Bash(A=1 make)", "Bash(./bin/rm:*)", "Bash(echo $(id))",
         "Bash(watch:*)", "Bash(ls –l)", "WebFetch", "Edit(~/src/*.c)", "Write(~/a)",
-        "WebFetch(domain:localhost)", "WebFetch(domain:a*.example.org)", "mcp__a__b"}) {
+        "WebFetch(domain:localhost)", "WebFetch(domain:a*.example.org)", "mcp__*"}) {
     EXPECT_EQ(policy_of(claude("allow", rule)), "version = 1\n") << rule;
     EXPECT_THAT(losses_of(claude("allow", rule)), HasSubstr(std::string(rule) + "\" is left out"));
   }

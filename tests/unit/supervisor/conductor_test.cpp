@@ -28,7 +28,7 @@ TEST(Excerpt, IsTheSameHoweverTheOutputArrives) {
 }
 
 TEST(Arguments, AreTakenAsSmallModelsWriteThemAndOtherwiseRefused) {
-  const Json tools = describe_tools({});
+  const Json tools = describe_tools({}, {}, Json::array());
   const auto checked = [&](const char* tool, const std::string& text) {
     const Result<Json> arguments = checked_arguments(tools, {.text = text, .name = tool});
     return arguments ? arguments->dump() : arguments.error().message;

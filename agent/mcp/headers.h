@@ -1,0 +1,16 @@
+// What the stateless revision mirrors from a call into HTTP headers.
+#pragma once
+
+#include "sandbox/os/result.h"
+#include "supervisor/protocol/json.h"
+
+namespace licol::agent::mcp {
+
+// As it is if that is safe, and otherwise in Base64.
+[[nodiscard]] std::string header_value(const std::string& text);
+
+// Fails if the schema's x-mcp-header marks break the rules, whatever the arguments.
+[[nodiscard]] Result<std::vector<std::string>> parameter_headers(const protocol::Json& schema,
+                                                                 const protocol::Json& arguments);
+
+}  // namespace licol::agent::mcp

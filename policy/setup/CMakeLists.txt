@@ -1,0 +1,1 @@
+target_sources(licol_policy PRIVATE calls.cpp hooks.cpp servers.cpp settings.cpp)

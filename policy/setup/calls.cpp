@@ -1,0 +1,76 @@
+// [calls], and the keys of [agent] about servers and sub-agents.
+#include <fmt/core.h>
+
+#include "policy/setup/setup.h"
+#include "policy/text.h"
+#include "policy/value_reader.h"
+#include "policy/wildcard.h"
+
+namespace licol::policy {
+namespace {
+
+// A rule for a server, or for all sub-agents or skills, names each of them.
+bool names_call(const std::string& rule, const std::string& call) {
+  return wildcard_match(rule, call) || wildcard_match(rule + "__*", call) ||
+         wildcard_match(rule + "(*)", call);
+}
+
+const Setting<std::string>* first_to_name(const std::vector<Setting<std::string>>& rules,
+                                          const std::string& call) {
+  const auto found =
+      std::ranges::find_if(rules, [&](const auto& rule) { return names_call(rule.value, call); });
+  return found == rules.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+bool is_call_rule(std::string_view rule) {
+  if (rule.starts_with("mcp__") || rule.find('(') == std::string_view::npos)
+    return is_word(rule, "_-*") && (rule.starts_with("mcp__") || rule == "Agent" || rule == "Skill" ||
+                                    rule.find('*') != std::string_view::npos);
+  return (rule.starts_with("Agent(") || rule.starts_with("Skill(")) && rule.ends_with(')') &&
+         is_word(rule.substr(6, rule.size() - 7), "_-.:*");
+}
+
+std::optional<CallRuling> judge_call(const CallRules& rules, const std::string& call) {
+  if (const auto* rule = first_to_name(rules.deny, call)) return CallRuling{Verdict::deny, *rule};
+  if (rules.bound && first_to_name(rules.bound->value, call) == nullptr)
+    return CallRuling{Verdict::deny, {"calls.allow", rules.bound->origin}};
+  if (const auto* rule = first_to_name(rules.ask, call)) return CallRuling{Verdict::ask, *rule};
+  if (const auto* rule = first_to_name(rules.allow, call)) return CallRuling{Verdict::allow, *rule};
+  return std::nullopt;
+}
+
+Result<void> ValueReader::read(const CallsKey& key, const Node& node, Strings& rules) const {
+  if (auto listed = read_strings(key, node, rules); !listed) return listed;
+  for (const auto& [rule, origin] : rules) {
+    if (!is_call_rule(rule))
+      return refuse(origin, excerpt(rule) + " names no call",
+                    "write it like mcp__SERVER__TOOL, mcp__SERVER, Agent(NAME) or Skill(NAME)");
+  }
+  return {};
+}
+
+Result<void> ValueReader::read(const ServerHostsKey& key, const Node& node,
+                               std::map<std::string, Strings>& hosts) const {
+  if (auto typed = expect(key, node, {Node::Type::table}, R"({ SERVER = ["example.org"] })"); !typed)
+    return typed;
+  for (const Node& server : node.children) {
+    if (auto sound = read(AllowKey{{"agent.server_hosts", server.key}}, server, hosts[server.key]); !sound)
+      return sound;
+  }
+  return {};
+}
+
+Result<void> ValueReader::read(const ModelsKey& key, const Node& node,
+                               std::map<std::string, Setting<std::string>>& models) const {
+  if (auto typed = expect(key, node, {Node::Type::table}, R"({ haiku = "MODEL" })"); !typed) return typed;
+  for (const Node& alias : node.children) {
+    Limit<std::string> model;
+    if (auto sound = read(WordKey{{"agent", "model"}, ""}, alias, model); !sound) return sound;
+    models[alias.key] = model.value();
+  }
+  return {};
+}
+
+}  // namespace licol::policy

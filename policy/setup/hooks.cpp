@@ -1,0 +1,161 @@
+#include <regex>
+
+#include "policy/paths.h"
+#include "policy/setup/members.h"
+#include "policy/setup/setup.h"
+#include "policy/shell/parser.h"
+
+namespace licol::policy {
+namespace {
+
+constexpr std::size_t kMostHooks = 200;
+constexpr std::size_t kLongestMatcher = 1000;
+constexpr std::size_t kLongestHookCommand = 64 << 10;
+constexpr double kMostHookSeconds = 86'400;
+
+const std::vector<std::string_view> kHookEvents{"PreToolUse",       "PostToolUse",  "PostToolUseFailure",
+                                                "UserPromptSubmit", "SessionStart", "Stop",
+                                                "SubagentStart",    "SubagentStop", "PreCompact"};
+constexpr std::string_view kOtherEvents =
+    "SessionEnd Setup UserPromptExpansion PermissionRequest PermissionDenied PostToolBatch StopFailure "
+    "PostCompact "
+    "Notification MessageDisplay TaskCreated TaskCompleted TeammateIdle InstructionsLoaded ConfigChange "
+    "CwdChanged "
+    "DirectoryAdded FileChanged WorktreeCreate WorktreeRemove Elicitation ElicitationResult PreModelSwitch "
+    "PostModelSwitch";
+
+bool is_list_of_names(const std::string& matcher) {
+  return is_word(matcher, "_-|, ");
+}
+
+bool is_sound(const std::string& matcher) try {
+  if (matcher.size() > kLongestMatcher) return false;
+  if (matcher != "*") std::ignore = std::regex(matcher);
+  return true;
+} catch (const std::regex_error&) {
+  return false;
+}
+
+std::string with_places(std::string word, const Context& context) {
+  for (const auto& [name, place] : {std::pair("$CLAUDE_PROJECT_DIR", context.workspace),
+                                    {"${CLAUDE_PROJECT_DIR}", context.workspace},
+                                    {"${CLAUDE_PROJECT_DIR:-.}", context.workspace},
+                                    {"$HOME", context.home},
+                                    {"${HOME}", context.home},
+                                    {"~", context.home}}) {
+    if (word.starts_with(std::string(name) + '/'))
+      return word.replace(0, std::string_view(name).size(), place);
+  }
+  return word;
+}
+
+// Each program with a path, what an interpreter is given first, and whatever has a script's ending.
+std::vector<std::string> scripts_of(const Hook& hook, const Context& context) {
+  const std::string line = hook.arguments ? as_typed(*hook.arguments) : hook.command;
+  std::vector<std::string> scripts;
+  for (const shell::Command& command : shell::parse(line).value_or(std::vector<shell::Command>{})) {
+    const std::string& program = command.words.front().text;
+    const bool interprets = is_listed("sh bash dash zsh python python3 node ruby perl . source",
+                                      program.substr(program.rfind('/') + 1));
+    for (std::size_t place = 0; place < command.words.size(); ++place) {
+      const std::string word = with_places(command.words[place].text, context);
+      const std::size_t dot = word.rfind('.');
+      const bool is_script =
+          place == 0 ? word.find('/') != std::string::npos
+                     : (place == 1 && interprets) ||
+                           (dot != std::string::npos && is_word(word.substr(dot + 1), "") &&
+                            is_listed("sh bash py js mjs cjs ts rb pl php", word.substr(dot + 1)));
+      if (is_script && !word.empty() && !word.starts_with('-') &&
+          word.find_first_of("$*?`\n") == std::string::npos)
+        scripts.push_back(absolute_path(context.workspace, word));
+    }
+  }
+  return scripts;
+}
+
+void read_hook(Members members, Hook hook, const Context& context, Settings& settings) {
+  members.refuse_slips({"command", "timeout", "onFailure"});
+  hook.origin = members.origin();
+  if (const std::string type = members.text("type"); type != "command") {
+    // To go on without a hook that can block would let through what it refuses.
+    if (!is_listed("http mcp_tool prompt agent", type) || type.empty() || hook.event == "PreToolUse" ||
+        hook.event == "UserPromptSubmit")
+      return members.fail("licol runs no hook of the type " + excerpt(type), R"(write "type": "command")");
+    return settings.notices.push_back(
+        fmt::format("{}: a hook of the type {} is left out", describe(hook.origin), type));
+  }
+  hook.command = members.text("command");
+  if (hook.command.find_first_not_of(" \t\r\n") == std::string::npos ||
+      hook.command.size() > kLongestHookCommand)
+    return members.fail("a hook needs a command, of at most 64 KiB", "name one");
+  if (members.find("args", Node::Type::list) != nullptr) {
+    hook.arguments = {with_places(hook.command, context)};
+    for (const auto& [key, word] : members.texts("args", Node::Type::list))
+      hook.arguments->push_back(with_places(word, context));
+  }
+  if (const std::string timeout = members.text("timeout", Node::Type::decimal); !timeout.empty()) {
+    const double seconds = std::min(std::strtod(timeout.c_str(), nullptr), kMostHookSeconds);
+    if (seconds < 0.001) return members.fail("timeout must be above 0", "write it in seconds");
+    hook.timeout = std::chrono::milliseconds(static_cast<std::int64_t>(seconds * 1000));
+  }
+  hook.condition = members.text("if");
+  hook.blocks_on_failure = members.text("onFailure") == "block";
+  hook.is_async = members.text("async", Node::Type::boolean) == "true";
+  hook.scripts = scripts_of(hook, context);
+  if (settings.hooks.size() == kMostHooks)
+    return members.fail(fmt::format("there are over {} hooks", kMostHooks), "join some");
+  settings.hooks.push_back(std::move(hook));
+}
+
+}  // namespace
+
+Result<void> read_hooks(const Node& table, const Origin& file, const Context& context, Settings& settings) {
+  std::optional<Error> fault;
+  Members events(table, file, fault);
+  for (const Node& event : table.children) {
+    const Origin origin{file.file, event.line, file.author};
+    if (is_word(event.key, "") && is_listed(kOtherEvents, event.key)) {
+      settings.notices.push_back(
+          fmt::format("{}: licol has no event {}, so its hooks are left out", describe(origin), event.key));
+      continue;
+    }
+    if (std::ranges::count(kHookEvents, event.key) == 0)
+      return refuse(origin, "unknown event " + excerpt(event.key),
+                    fmt::format("the events are {}", fmt::join(kHookEvents, ", ")));
+    if (events.find(event.key, Node::Type::list) == nullptr) break;
+    for (const Node& group : event.children) {
+      Members members(group, file, fault);
+      members.refuse_slips({"matcher", "hooks"});
+      const Hook shared{.event = event.key, .matcher = members.text("matcher")};
+      if (!is_sound(shared.matcher))
+        members.fail(
+            "the matcher " + excerpt(shared.matcher) + " is no regular expression of up to 1,000 bytes",
+            "write it like Edit|Write");
+      const Node* hooks = members.find("hooks", Node::Type::list);
+      if (hooks == nullptr) {
+        members.fail("this entry has no hooks",
+                     R"(write it like {"hooks": [{"type": "command", "command": "COMMAND"}]})");
+        break;
+      }
+      for (const Node& hook : hooks->children) read_hook({hook, file, fault}, shared, context, settings);
+    }
+  }
+  if (fault) return tl::unexpected(*fault);
+  return {};
+}
+
+bool matches(const Hook& hook, const std::string& subject) {
+  if (hook.matcher.empty() || hook.matcher == "*") return true;
+  if (!is_list_of_names(hook.matcher)) return std::regex_search(subject, std::regex(hook.matcher));
+  std::string names = hook.matcher;
+  std::ranges::replace_if(
+      names, [](char character) { return character == '|' || character == ','; }, ' ');
+  return is_listed(names, subject);
+}
+
+std::string describe(const Hook& hook) {
+  return fmt::format("hook on {}{}: {}", hook.event, hook.matcher.empty() ? "" : " of " + quote(hook.matcher),
+                     quote(hook.arguments ? as_typed(*hook.arguments) : hook.command));
+}
+
+}  // namespace licol::policy

@@ -1,0 +1,87 @@
+#include <filesystem>
+
+#include "policy/import/import.h"
+#include "policy/import/json.h"
+#include "policy/paths.h"
+#include "policy/setup/members.h"
+#include "policy/setup/setup.h"
+#include "policy/source_file.h"
+
+namespace licol::policy {
+namespace {
+
+// They would be those of the importer's output, which nobody sees.
+void forget_lines(Node& node) {
+  node.line = 0;
+  for (Node& child : node.children) forget_lines(child);
+}
+
+Result<void> read_permissions(const Node& root, const Origin& file, const Context& context,
+                              Settings& settings) {
+  const auto imported = import_for_agent(root, file, context);
+  if (!imported) return tl::unexpected(imported.error());
+  auto document = parse_document(imported->policy, file);
+  if (!document) return tl::unexpected(document.error());
+  forget_lines(*document);
+  auto layer = read_layer(*document, file, context);
+  if (!layer) return tl::unexpected(layer.error());
+  settings.layer = std::move(*layer);
+  for (const std::string& loss : imported->losses) {
+    const auto has = [&](const char* words) { return loss.find(words) != std::string::npos; };
+    if (has(" is left out") && (has("permissions.deny") || has("permissions.ask")))
+      settings.notices.push_back(loss);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Settings> read_settings(std::string_view text, const Origin& file, const Context& context) {
+  if (text.find('\0') != std::string_view::npos)
+    return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return Settings{};
+  const auto root = importing::parse_json(text, file);
+  if (!root) return tl::unexpected(root.error());
+  std::optional<Error> fault;
+  Members members(*root, file, fault);
+  members.refuse_slips({"hooks", "permissions"});
+  const Node* hooks = members.find("hooks", Node::Type::table);
+  if (fault) return tl::unexpected(*fault);
+  Settings settings;
+  auto read = read_permissions(*root, file, context, settings);
+  if (read && hooks != nullptr) read = read_hooks(*hooks, file, context, settings);
+  if (!read) return tl::unexpected(read.error());
+  return settings;
+}
+
+void grant_users_setup(Policy& policy, const Context& context) {
+  namespace fs = std::filesystem;
+  // As stock grants, so that a ceiling drops them and does not refuse the run.
+  const auto grant = [&](const std::string& path) {
+    const auto real = real_path(path);
+    if (!real || !is_within(context.home, path) || is_within(context.workspace, path)) return;
+    policy.files.read.push_back({path, {"stock:agent"}});
+    policy.agent.shown_of_home.push_back(path);
+  };
+  std::error_code missing;
+  for (const char* name : {".claude/skills", ".agents/skills", ".claude/agents", ".claude/hooks"}) {
+    const std::string folder = absolute_path(context.home, name);
+    grant(folder);
+    if (!folder.ends_with("skills") || is_within(context.workspace, folder)) continue;
+    for (fs::directory_iterator entry(folder, missing); !missing && entry != fs::directory_iterator();
+         entry.increment(missing)) {
+      if (is_link(entry->path()) && may_exist(entry->path() / "SKILL.md"))
+        policy.files.read.push_back({entry->path(), {"stock:agent"}});
+    }
+  }
+  for (const Hook& hook : policy.agent.hooks) {
+    for (const std::string& script : hook.scripts) {
+      policy.sources.push_back(script);
+      const auto holds_it = [&](const std::string& folder) { return is_within(folder, script); };
+      if (hook.origin.author == Author::user && std::ranges::none_of(policy.agent.shown_of_home, holds_it))
+        grant(script);
+    }
+  }
+}
+
+}  // namespace licol::policy

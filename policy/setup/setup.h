@@ -1,0 +1,49 @@
+// What a repository or a user keeps for Claude Code, as `licol agent` takes it. docs/extensions.md describes
+// it.
+#pragma once
+
+#include "policy/document.h"
+#include "policy/layer.h"
+
+namespace licol::policy {
+
+// settings.cpp
+struct Settings {
+  Layer layer;
+  std::vector<Hook> hooks;
+  std::vector<std::string> notices;
+};
+[[nodiscard]] Result<Settings> read_settings(std::string_view text, const Origin& file,
+                                             const Context& context);
+
+// The user's skills and sub-agents, and the scripts of these hooks, are shown to the jails.
+void grant_users_setup(Policy& policy, const Context& context);
+
+// hooks.cpp
+[[nodiscard]] Result<void> read_hooks(const Node& table, const Origin& file, const Context& context,
+                                      Settings& settings);
+[[nodiscard]] bool matches(const Hook& hook, const std::string& subject);
+// The text that the user trusts.
+[[nodiscard]] std::string describe(const Hook& hook);
+
+// servers.cpp
+constexpr std::size_t kMostServers = 16;
+// One that is broken gets a notice, and the rest still load.
+[[nodiscard]] std::vector<Server> read_servers(std::string_view text, const Origin& file,
+                                               std::vector<std::string>& notices);
+// Before its variables are filled in.
+[[nodiscard]] std::string describe(const Server& server);
+// Once all layers are there: gives each its variables, hosts and credentials.
+void settle_servers(Loaded& loaded, const Context& context);
+[[nodiscard]] Network server_network(const Policy& policy, const Server& server);
+
+// calls.cpp
+// `call` is mcp__SERVER__TOOL, Agent(NAME) or Skill(NAME). Nothing if no rule names it.
+struct CallRuling {
+  Verdict verdict;
+  Setting<std::string> rule;
+};
+[[nodiscard]] std::optional<CallRuling> judge_call(const CallRules& rules, const std::string& call);
+[[nodiscard]] bool is_call_rule(std::string_view rule);
+
+}  // namespace licol::policy

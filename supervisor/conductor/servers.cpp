@@ -1,0 +1,206 @@
+#include "supervisor/conductor/servers.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include "policy/setup/setup.h"
+#include "policy/text.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/host/digest.h"
+#include "supervisor/protocol/link.h"
+
+namespace licol::conductor {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Json;
+using protocol::member;
+using protocol::text_at;
+
+constexpr auto kGraceOfBridge = 2s;
+constexpr std::size_t kMostServerTools = 120;  // OpenAI takes 128 in all.
+constexpr std::size_t kLongestModelsName = 64;
+constexpr std::size_t kLongestToolDescription = 2048;
+constexpr std::size_t kLargestSchema = 64 << 10;
+constexpr int kMostQuestionsOfCall = 10;
+
+}  // namespace
+
+class Servers::Line final : public Patron {
+ public:
+  Line(const policy::Server& which, Json settings, Cell& cell, daemon::KeeperLink& keeper, Staff& staff,
+       Workshop& workshop)
+      : server(which),
+        settings_(std::move(settings)),
+        cell_(cell),
+        workshop_(workshop),
+        calls_(cell.jail, keeper, staff, Calls::Of::checks) {}
+  Line(const Line&) = delete;
+  ~Line() override { hang_up(); }
+
+  [[nodiscard]] int fd() const override { return stop_.get(); }
+
+  Result<Json> order(Json order, std::chrono::milliseconds time) {
+    const std::scoped_lock lock(mutex_);
+    pollfd gone{link_ ? link_->fd() : -1, POLLIN, 0};
+    if (!link_ || poll(&gone, 1, 0) != 0) TRY(dial());
+    order.update({{"server", settings_}, {"timeout_ms", time.count()}});
+    auto answer =
+        link_->send_json(order).and_then([&] { return await_answer(text_at(order, "tool"), time); });
+    if (!answer) hang_up();
+    if (failed_with(answer, EPIPE)) return fail("the server has ended");
+    if (answer && answer->contains("failure")) return fail("{}", text_at(*answer, "failure"));
+    return answer;
+  }
+
+  const policy::Server& server;
+
+ private:
+  Result<> dial() {
+    hang_up();
+    std::array<int, 2> ends{};
+    TRY(sys(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "reach the server's jail"));
+    Fd ours(ends[0]);
+    Call call{.spec = {kBridgeProgram, {"licol-mcp"}, cell_.spec.command.environment, workshop_.workspace()}};
+    call.streams.emplace_back(ends[1]);
+    while (call.streams.size() < 3) {
+      Fd nowhere = TRY(memory_file(""));
+      call.streams.push_back(std::move(nowhere));
+    }
+    // The server can stop licol-mcp in the middle of a message.
+    const timeval patience{.tv_sec = 5};
+    for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+      setsockopt(ours.get(), SOL_SOCKET, option, &patience, sizeof patience);
+    stop_ = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "reach the server's jail"));
+    link_.emplace(std::move(ours));
+    runner_ = quiet_thread(
+        [this, held = std::make_shared<Call>(std::move(call))] { calls_.run(std::move(*held), *this); });
+    return {};
+  }
+
+  void hang_up() {
+    if (!runner_.joinable()) return;
+    eventfd_write(stop_.get(), 1);
+    runner_.join();
+    link_.reset();
+  }
+
+  Result<Json> await_answer(const std::string& tool, std::chrono::milliseconds time) {
+    for (int questions = 0; questions < kMostQuestionsOfCall; ++questions) {
+      std::array<pollfd, 2> watched{{{link_.value().fd(), POLLIN, 0}, {workshop_.interrupt(), POLLIN, 0}}};
+      if (poll(watched.data(), watched.size(),
+               static_cast<int>(std::min<std::int64_t>((time + kGraceOfBridge).count(), INT32_MAX))) == 0)
+        return fail("the server has not answered in time");
+      if (watched[0].revents == 0) return fail("it was interrupted");
+      Json answer = TRY(link_->receive_json());
+      if (!answer.contains("question")) return answer;
+      const auto refusal = workshop_.ask(
+          {"call", fmt::format("{} of {}, which asks: {}", tool, server.name, text_at(answer, "question")),
+           "the server's own question", server.origin, "a yes sends these values"},
+          workshop_.workspace());
+      TRY(link_->send_json({{"agreed", !refusal}}));
+    }
+    return fail("the server keeps asking");
+  }
+
+  Json settings_;
+  Cell& cell_;
+  Workshop& workshop_;
+  Calls calls_;
+  std::mutex mutex_;  // For all below.
+  Fd stop_;
+  std::optional<protocol::Link> link_;
+  std::thread runner_;
+};
+
+Servers::Servers(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, Workshop& workshop,
+                 const std::vector<Json>& settings)
+    : staff_(staff), workshop_(workshop) {
+  const policy::Agent& agent = staff.policy.agent;
+  std::vector<Result<Json>> listings(settings.size());
+  std::vector<std::thread> starters;
+  for (std::size_t index = 0; index < settings.size(); ++index) {
+    Line* line = lines_
+                     .emplace_back(std::make_unique<Line>(agent.servers.at(index), settings[index],
+                                                          *cells.servers.at(index), keeper, staff, workshop))
+                     .get();
+    starters.push_back(quiet_thread([&, line, index] {
+      listings[index] = line->order(Json::object(), agent.loop.server_time.value().value);
+    }));
+  }
+  for (std::thread& starter : starters) starter.join();
+  for (std::size_t index = 0; const Result<Json>& listing : listings) {
+    Line& line = *lines_[index++];
+    if (!listing) {
+      notices_.push_back(fmt::format("the MCP server {} ({}) is left out: {}", line.server.name,
+                                     describe(line.server.origin), listing.error().message));
+      continue;
+    }
+    for (const Json& notice : member(*listing, "notices"))
+      notices_.push_back(fmt::format("the MCP server {}: {}", line.server.name,
+                                     notice.is_string() ? notice.get<std::string>() : ""));
+    for (const Json& tool : member(*listing, "tools")) take_tool(line, tool);
+  }
+  if (routes_.size() > tools_.size())
+    notices_.push_back(fmt::format(
+        "only the first {} of {} MCP tools are offered; calls.deny hides those that you do not need",
+        tools_.size(), routes_.size()));
+}
+
+Servers::~Servers() = default;
+
+void Servers::take_tool(Line& line, const Json& tool) {
+  const std::string own_name = text_at(tool, "name");
+  std::string full_name =
+      fmt::format("mcp__{}__{}", line.server.name, own_name.substr(0, 4 * kLongestModelsName));
+  std::ranges::replace_if(
+      full_name,
+      [](char character) {
+        return !policy::is_word({&character, 1}, "-");
+      },
+      '_');
+  const auto ruling = judge_call(staff_.policy.calls, full_name);
+  if (ruling && ruling->verdict == policy::Verdict::deny) return;
+  const std::string name =
+      full_name.size() <= kLongestModelsName
+          ? full_name
+          : full_name.substr(0, kLongestModelsName - 9) + '_' + sha256_of(full_name).substr(0, 8);
+  Json schema = text_at(tool, "schema").size() <= kLargestSchema
+                    ? protocol::parse_hostile(text_at(tool, "schema")).value_or(Json())
+                    : Json();
+  if (own_name.empty() || !schema.is_object() ||
+      !routes_.emplace(name, Route{&line, own_name, full_name}).second) {
+    return notices_.push_back(fmt::format(
+        "the MCP tool {} is left out: it needs a name of its own, and a schema of up to 64 KiB", full_name));
+  }
+  // Neither API takes these at the top, and one bad tool would fail every request. The server still checks.
+  for (const char* key : {"oneOf", "anyOf", "allOf", "not", "enum", "$schema"}) schema.erase(key);
+  schema["type"] = "object";
+  if (!member(schema, "properties").is_object()) schema["properties"] = Json::object();
+  if (tools_.size() < kMostServerTools)
+    tools_.push_back({{"name", name},
+                      {"description", text_at(tool, "description").substr(0, kLongestToolDescription)},
+                      {"parameters", schema}});
+}
+
+Outcome Servers::call(const std::string& tool, const Json& arguments) {
+  const Route& route = routes_.at(tool);
+  const auto answer =
+      route.line->order({{"tool", route.own_name}, {"arguments", protocol::to_text(arguments)}},
+                        staff_.policy.limits.tool_time.value().value);
+  if (!answer)
+    return {.ending = {"failed",
+                       1,
+                       {answer.error().message.substr(0, kLongestToolDescription),
+                        "the call was not sent again; it may have done none, part or all of its work"}}};
+  Excerpt excerpt(
+      {Excerpt::End::first, workshop_.most_bytes(), workshop_.most_bytes(), workshop_.most_bytes()});
+  excerpt.add(text_at(*answer, "text"));
+  const bool has_failed = member(*answer, "is_error") == true;
+  return {.ending = {has_failed ? "failed" : "passed", has_failed ? 1 : 0}, .output = excerpt.finish()};
+}
+
+}  // namespace licol::conductor

@@ -1,0 +1,48 @@
+// The run's MCP servers. Each has a jail of its own, in which licol-mcp speaks to it. All from there is
+// hostile.
+#pragma once
+
+#include "supervisor/conductor/workshop.h"
+#include "supervisor/protocol/json.h"
+
+namespace licol::conductor {
+
+constexpr const char* kBridgeProgram = "/run/licol/mcp";
+
+class Servers {
+ public:
+  // Starts them side by side. `settings` has what licol-mcp is told of each of the policy's.
+  Servers(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, Workshop& workshop,
+          const std::vector<protocol::Json>& settings);
+  ~Servers();
+
+  // As the model knows them, without those that a rule denies.
+  [[nodiscard]] const protocol::Json& tools() const { return tools_; }
+  [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
+  // As a rule names it. The model's name for it may be shorter.
+  [[nodiscard]] const std::string& full_name(const std::string& tool) const {
+    return routes_.at(tool).full_name;
+  }
+
+  // For any thread. A server that has ended is started again, and no call is sent twice.
+  [[nodiscard]] Outcome call(const std::string& tool, const protocol::Json& arguments);
+
+ private:
+  class Line;
+  struct Route {
+    Line* line;
+    std::string own_name;
+    std::string full_name;
+  };
+
+  void take_tool(Line& line, const protocol::Json& tool);
+
+  Staff& staff_;
+  Workshop& workshop_;
+  std::vector<std::unique_ptr<Line>> lines_;
+  std::map<std::string, Route> routes_;
+  protocol::Json tools_ = protocol::Json::array();
+  std::vector<std::string> notices_;
+};
+
+}  // namespace licol::conductor
