@@ -11,6 +11,7 @@
 #include "supervisor/guard/watcher.h"
 #include "supervisor/host/lineage.h"
 #include "supervisor/run/checks.h"
+#include "supervisor/run/ending.h"
 #include "supervisor/run/remedies.h"
 #include "supervisor/run/run.h"
 #include "supervisor/view/guarded_mounts.h"
@@ -90,6 +91,9 @@ void finish_steps(Cells& cells, Staff& staff, const Supervision& run, wrap::Shel
   const int status = has_ended ? attended.last_report->value : 0;
   const bool was_interrupted =
       attended.was_asked_to_end || (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT);
+  // The checks' verdict will take its place at the end.
+  if (const int code = ending_by_status(status).exit_code; code != 0 && cells.checks && door != nullptr)
+    staff.record.note("exit", {{"exit_code", code}, {"message", fmt::format("the harness exited {}", code)}});
   const int signal = attend_to_work(run.signals, staff.terminal, staff.desk, [&](const Fd& interrupted) {
     if (door != nullptr) {
       door->close();
