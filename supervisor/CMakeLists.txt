@@ -4,6 +4,7 @@ target_link_libraries(licol_keeper PUBLIC licol_sandbox)
 licol_helper_program(licold daemon/main.cpp)
 target_link_libraries(licold PRIVATE licol_keeper)
 
+add_subdirectory(eval)
 add_subdirectory(gateway)
 add_subdirectory(protocol)
 
@@ -47,7 +48,7 @@ target_link_libraries(licol_supervisor PUBLIC licol_gateway_protocol licol_keepe
 
 licol_program(licol bin cli/main.cpp)
 target_link_libraries(licol PRIVATE licol_supervisor)
-add_dependencies(licol licold licol-aide licol-gateway licol-init licol-shim)
+add_dependencies(licol licold licol-aide licol-eval licol-gateway licol-init licol-shim)
 # The C library stays shared, for the host's user database, and so does OpenSSL, for its updates.
 if(NOT LICOL_SANITIZE)
   target_link_options(licol PRIVATE -static-libstdc++ -static-libgcc)

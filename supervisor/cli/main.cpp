@@ -40,9 +40,17 @@ Result<Session> start_session(const Invocation& invocation) {
   return session;
 }
 
+// It reads its own options, and gives up root's privileges itself.
+Result<int> become_evaluator(std::span<char*> arguments) {
+  const Fd program = TRY(daemon::open_helper("licol-eval"));
+  return sys(execveat(program.get(), "", arguments.data(), environ, AT_EMPTY_PATH), "run licol-eval");
+}
+
 Result<int> dispatch(std::span<char*> arguments) {
   TRY(fill_closed_streams());
   std::signal(SIGCHLD, SIG_DFL);  // If it is inherited as ignored, no child can be waited for.
+  if (arguments.size() > 1 && arguments[1] == std::string_view("eval"))
+    return become_evaluator(arguments.subspan(1));
   Invocation invocation = TRY(parse_command_line(arguments));
   if (invocation.command == Command::none) return 0;
   Session session = TRY(start_session(invocation));

@@ -179,6 +179,7 @@ void join_run_to_resume(std::vector<std::string>& words) {
 }
 
 void add_other_commands(CLI::App& app, Invocation& invocation) {
+  app.add_subcommand("eval", "Score reference tasks: licol eval SUITE.toml");  // Only for the help.
   add_history_commands(app, invocation);
   add_approval_commands(app, invocation);
   CLI::App& why =

@@ -1,0 +1,19 @@
+// Copies of the folders that a suite names. No link is ever followed, in the source or in the copy.
+#pragma once
+
+#include <string>
+
+#include "sandbox/os/fd.h"
+
+namespace licol::eval {
+
+// Whether it can be copied: within the limits, and with only files, folders and links in it.
+[[nodiscard]] Result<> check_fixture(const Fd& suite_folder, const std::string& path);
+
+// Over what the workspace already has.
+[[nodiscard]] Result<> copy_fixture(const Fd& suite_folder, const std::string& path, const Fd& workspace);
+
+// Whatever modes a jail has left in it. Tells the user if it cannot.
+void remove_copies(const std::string& folder);
+
+}  // namespace licol::eval

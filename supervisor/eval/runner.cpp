@@ -1,0 +1,137 @@
+#include "supervisor/eval/runner.h"
+
+#include <poll.h>
+
+#include <filesystem>
+#include <list>
+
+#include "sandbox/os/copy.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/signals.h"
+#include "sandbox/os/text.h"
+#include "supervisor/eval/fixture.h"
+#include "supervisor/eval/verdict.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/host/state.h"
+
+namespace licol::eval {
+namespace {
+
+constexpr int kPatienceAfterSignalMs = 5000;
+constexpr std::size_t kMostNotices = 20;
+constexpr std::size_t kLongestReason = 1000;
+
+Result<> save_recording(const std::string& conversation, const Fd& folder, const std::string& name) {
+  const Fd original = TRY(open_at(AT_FDCWD, conversation, O_RDONLY));
+  return replace_file(folder.get(), name, 0600,
+                      [&](const Fd& copy) { return copy_contents(original, copy); });
+}
+
+class Runner {
+ public:
+  Runner(const Bench& bench, std::string folder, const Fd& signals, const Fd& recordings)
+      : bench_(bench), folder_(std::move(folder)), signals_(signals), recordings_(recordings) {}
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+
+  ~Runner() {
+    for (const Running& running : running_) send_signal(running.child.handle, SIGTERM);
+    for (const Running& running : running_) {
+      // A second signal asks for haste.
+      std::array<pollfd, 2> events{{{running.child.handle.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}}};
+      if (poll(events.data(), events.size(), patience_ms_) == 0) patience_ms_ = 0;
+      send_signal(running.child.handle, SIGKILL);
+      std::ignore = wait_for(running.child);
+    }
+    if (bench_.options.keeps) {
+      say("the trials are kept in {}", folder_);
+    } else {
+      remove_copies(folder_);
+    }
+  }
+
+  Result<int> run(std::span<Trial> trials) {
+    total_ = trials.size();
+    for (auto next = trials.begin(); next != trials.end() || !running_.empty();) {
+      if (const auto signal = next_signal(signals_)) return static_cast<int>(signal->ssi_signo);
+      if (next != trials.end() && running_.size() < bench_.options.jobs) {
+        start(*next++);
+      } else {
+        TRY(await_an_end());
+      }
+    }
+    return 0;
+  }
+
+ private:
+  struct Running {
+    Trial* trial;
+    Child child;
+  };
+
+  void start(Trial& trial) {
+    trial.folder = join(folder_, trial.result.name());
+    if (auto child = start_trial(bench_, trial)) {
+      running_.push_back({&trial, std::move(*child)});
+    } else {
+      trial.result.reason = child.error().message;
+      finish(trial);
+    }
+  }
+
+  Result<> await_an_end() {
+    std::vector<pollfd> events{{signals_.get(), POLLIN, 0}};
+    for (const Running& running : running_) events.push_back({running.child.handle.get(), POLLIN, 0});
+    TRY(sys(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), -1)), "wait for the trials"));
+    const auto ended =
+        std::ranges::find_if(running_, [](const Running& one) { return has_ended(one.child.handle); });
+    if (ended == running_.end()) return {};
+    Trial& trial = *ended->trial;
+    const int status = TRY(wait_for(ended->child));
+    running_.erase(ended);
+    const Aftermath aftermath = judge_trial(trial, status);
+    for (const std::string& notice : aftermath.notices) {
+      if (notices_.size() < kMostNotices && !contains(notices_, notice))
+        say_line(notices_.emplace_back(notice));
+    }
+    if (recordings_ && !trial.wraps() && trial.result.outcome != kNotRun)
+      TRY(save_recording(aftermath.conversation, recordings_, trial.recording_name()));
+    finish(trial);
+    return {};
+  }
+
+  void finish(Trial& trial) {
+    TrialResult& result = trial.result;
+    result.reason = valid_utf8(result.reason.substr(0, kLongestReason));
+    say("[{}/{}] {}: {}{}{}", ++finished_, total_, result.name(), result.outcome,
+        result.reason.empty() ? "" : ": ", result.reason);
+    if (!bench_.options.keeps) remove_copies(trial.folder);
+  }
+
+  const Bench& bench_;
+  std::string folder_;
+  const Fd& signals_;
+  const Fd& recordings_;
+  std::list<Running> running_;
+  Words notices_;
+  std::size_t total_ = 0;
+  std::size_t finished_ = 0;
+  int patience_ms_ = kPatienceAfterSignalMs;
+};
+
+}  // namespace
+
+Result<int> run_trials(const Bench& bench, std::span<Trial> trials) {
+  Fd recordings;
+  if (const auto& path = bench.options.record) {
+    TRY(make_private_folders(*path));
+    recordings = TRY(open_at(AT_FDCWD, *path, O_PATH | O_DIRECTORY));
+  }
+  const Fd signals = TRY(watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}));
+  std::string folder =
+      std::filesystem::canonical(std::filesystem::temp_directory_path()) / "licol-eval-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) return fail_with(errno, "make a folder in {}", parent_of(folder));
+  return Runner(bench, folder, signals, recordings).run(trials);
+}
+
+}  // namespace licol::eval

@@ -1,0 +1,129 @@
+#include "supervisor/eval/trial.h"
+
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "policy/text.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/signals.h"
+#include "sandbox/os/text.h"
+#include "supervisor/eval/fixture.h"
+#include "supervisor/host/resolve.h"
+#include "supervisor/host/state.h"
+
+namespace licol::eval {
+namespace {
+
+constexpr std::string_view kPromptMark = "{prompt}";
+
+std::string as_pattern(const std::string& path) {
+  std::string pattern;
+  for (const char character : path) {
+    if (contains(std::string_view("\\*?["), character)) pattern += '\\';
+    pattern += character;
+  }
+  return pattern;
+}
+
+// For a licol.toml above the workspace, which can only tighten. As options, the suite's limits would replace
+// the user's own. The run has another state folder, and so must be told to hide the real one.
+std::string policy_for(const Task& task, const Account& account) {
+  const std::string state = resolve_as_far_as_possible(account.state_folder).path;
+  std::string text = fmt::format("files.secret = [{}]\nlimits.time = \"{}ms\"\n",
+                                 policy::quote(as_pattern(state) + '/'), task.time.count());
+  if (task.max_steps) text += fmt::format("agent.max_steps = {}\n", *task.max_steps);
+  text += "verify.pinned = [";
+  for (const std::string& pattern : task.pinned) text += policy::quote(pattern) + ", ";
+  return text + "]\n";
+}
+
+Words command_for(const Options& options, const Trial& trial) {
+  const Configuration& configuration = *trial.configuration;
+  Words words = trial.wraps() ? Words{"wrap", configuration.harness} : Words{"agent"};
+  const auto add = [&](const Words& more) { words.insert(words.end(), more.begin(), more.end()); };
+  add({"--approvals=deny"});
+  for (const std::string& check : trial.task->checks) add({"--verify=" + check});
+  if (!configuration.profile.empty()) add({"--profile=" + configuration.profile});
+  add(options.for_every_run);
+  if (!options.replay) add(options.for_server);
+  if (trial.wraps()) {
+    add({"--"});
+    add(configuration.arguments);
+    return words;
+  }
+  add(options.for_own_agent);
+  if (options.replay) {
+    add({"--replay", join(*options.replay, trial.recording_name())});
+    return words;
+  }
+  add(options.for_model);
+  if (!configuration.model.empty()) add({"--model=" + configuration.model});
+  if (!configuration.provider.empty()) add({"--provider=" + configuration.provider});
+  return words;
+}
+
+Words variables_for(const Account& account, const Trial& trial) {
+  Variables variables = host_variables();
+  variables["HOME"] = account.home;  // Under sudo it is root's.
+  variables["XDG_STATE_HOME"] = trial.state_home();
+  Words entries;
+  for (const auto& [name, value] : variables) entries.push_back(name + '=' + value);
+  return entries;
+}
+
+Result<Child> start_licol(const Bench& bench, const Trial& trial, Words words, const std::string& input) {
+  const std::string self = TRY(read_link(AT_FDCWD, "/proc/self/exe"));
+  const std::string program = join(parent_of(self), "../../bin/licol");
+  const std::string workspace = trial.workspace();
+  // Or a repository around the temporary folder would be taken for it.
+  words.insert(words.begin() + 1, "--workspace=" + workspace);
+  words.insert(words.begin(), "licol");
+  const Words variables = variables_for(bench.account, trial);
+  const std::vector<char*> arguments = c_array(words);
+  const std::vector<char*> environment = c_array(variables);
+  const Fd prompt = TRY(memory_file(input));
+  const Fd output = TRY(open_at(AT_FDCWD, join(trial.folder, "stdout"), O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  const Fd errors = TRY(open_at(AT_FDCWD, trial.errors_file(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  const sigset_t no_signals = signal_set({});
+  const pid_t parent = getpid();
+  return spawn(0, program, [&] {
+    // It leaves the terminal, and dies with this process, so that nothing is spent that nobody counts.
+    if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent) return;
+    if (dup2(prompt.get(), STDIN_FILENO) < 0 || dup2(output.get(), STDOUT_FILENO) < 0 ||
+        dup2(errors.get(), STDERR_FILENO) < 0 || chdir(workspace.c_str()) < 0)
+      return;
+    sigprocmask(SIG_SETMASK, &no_signals, nullptr);
+    execve(program.c_str(), arguments.data(), environment.data());
+  });
+}
+
+// The record goes to the trial's own state folder, and ends with it.
+Result<> trust_workspace(const Bench& bench, const Trial& trial) {
+  const Child child = TRY(start_licol(bench, trial, {"trust", "--yes"}, ""));
+  const int status = TRY(wait_for(child));
+  if (status == 0) return {};
+  return fail("`licol trust` has failed: {}", trim(read_file(AT_FDCWD, trial.errors_file()).value_or("")));
+}
+
+}  // namespace
+
+Result<Child> start_trial(const Bench& bench, const Trial& trial) {
+  TRY(make_private_folders(trial.workspace()));
+  const Fd workspace = TRY(open_at(AT_FDCWD, trial.workspace(), O_PATH | O_DIRECTORY));
+  for (const std::string& source : {trial.task->fixture, trial.configuration->overlay}) {
+    if (!source.empty()) TRY(copy_fixture(bench.suite.folder, source, workspace));
+  }
+  TRY(create_file(AT_FDCWD, join(trial.folder, "licol.toml"), policy_for(*trial.task, bench.account), 0600));
+  if (bench.options.trusts_fixtures) TRY(trust_workspace(bench, trial));
+
+  const std::string& instructions = trial.configuration->instructions;
+  std::string prompt =
+      (instructions.empty() ? "" : std::string(trim(instructions)) + "\n\n") + trial.task->prompt;
+  Words words = command_for(bench.options, trial);
+  const bool is_argument = contains(trial.configuration->arguments, kPromptMark);
+  std::ranges::replace(words, kPromptMark, prompt);
+  return start_licol(bench, trial, std::move(words), is_argument || bench.options.replay ? "" : prompt);
+}
+
+}  // namespace licol::eval
