@@ -19,7 +19,7 @@ add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_t
 target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp
                unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/supervisor/prompt_test.cpp
-               unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp)
+               unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp unit/supervisor/statistics_test.cpp)
 target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gmock GTest::gtest_main)
 target_compile_definitions(supervisor_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/stream_test.cpp)
@@ -47,7 +47,7 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/licold_test.cpp e2e/open_guard_test.cpp e2e/open_race_test.cpp
                e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp
                e2e/agent_chat_test.cpp e2e/agent_fixture.cpp e2e/agent_model_test.cpp e2e/agent_plan_test.cpp
-               e2e/agent_resume_test.cpp e2e/agent_test.cpp e2e/agent_walls_test.cpp)
+               e2e/agent_resume_test.cpp e2e/agent_test.cpp e2e/agent_walls_test.cpp e2e/eval_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 configure_file(harness/model_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/model_server.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP
@@ -66,7 +66,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   string(APPEND guest_tests :Open*/sudo:Licold.*/sudo)
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
   string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*)
-  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*)
+  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*:Eval*)
   string(APPEND slow_and_alike_on_every_kernel :Policy.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:Recovery.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
