@@ -1,0 +1,73 @@
+// .claude/settings.json, .mcp.json and [calls].
+#include "policy/setup/setup.h"
+
+#include <gmock/gmock.h>
+
+#include "unit/policy/fixture.h"
+
+namespace licol::policy {
+namespace {
+
+class SetupPolicy : public PolicyTest {
+ protected:
+  SetupPolicy() {
+    flags.is_own_agent = flags.reads_setup = true;
+    flags.model = "any";
+    flags.base_url = "https://llm.test";
+    context.is_trusted = [](const Widening&) { return true; };
+  }
+  void write(const std::string& name, const std::string& text) const {
+    test::write_file(context.workspace + '/' + name, text);
+  }
+};
+
+TEST_F(SetupPolicy, ABrokenRuleOrHookStopsTheRun) {
+  for (const auto& [text, fault] :
+       {std::pair(R"({"hooks": {"Stop": [}})", "settings.json:1"),
+        {R"({"hook": {}})", "did you mean \"hooks\""},
+        {R"({"hooks": {"Stop": {}}})", "must be a list"},
+        {R"({"hooks": {"Stop": [{"type": "command", "command": "a"}]}})", "has no hooks"},
+        {R"({"hooks": {"Stop": [{"matcher": "(", "hooks": []}]}})", "no regular expression"},
+        {R"({"hooks": {"Stop": [{"hooks": [{"type": "command"}]}]}})", "needs a command"},
+        {R"({"hooks": {"PreToolUse": [{"hooks": [{"type": "prompt"}]}]}})", "no hook of the type"},
+        {R"({"permissions": {"deny": ["Bash(rm"]}})", "is not a rule"},
+        {"\xEF\xBB\xBF{\r\n\"hooks\": {\"Notification\": []}}\r\n", "(accepted)"}}) {
+    write(".claude/settings.json", text);
+    EXPECT_THAT(refusal(), testing::HasSubstr(fault));
+  }
+}
+
+TEST_F(SetupPolicy, TheUsersSettingsForClaudeCodeGrantNothing) {
+  test::write_file(context.home + "/.claude/settings.json",
+                   R"json({"permissions": {"allow": ["mcp__a", "Read(//opt/**)"], "deny": ["mcp__b"]}})json");
+  const Policy policy = merged();
+  EXPECT_TRUE(policy.calls.allow.empty() && policy.files.read.empty());
+  EXPECT_EQ(judge_call(policy.calls, "mcp__b__any").value().verdict, Verdict::deny);
+  EXPECT_FALSE(judge_call(policy.calls, "mcp__bb__any"));
+}
+
+TEST_F(SetupPolicy, AHooksScriptsAreFoundInItsCommand) {
+  write(".claude/settings.json", R"({"hooks": {"Stop": [{"hooks": [{"type": "command",
+    "command": "\"$CLAUDE_PROJECT_DIR\"/bin/a -x log.txt | uv run b.py >c.js; bash ~/d; grep -r e src/"}]}]}})");
+  EXPECT_THAT(
+      merged().agent.hooks.at(0).scripts,
+      testing::ElementsAre(context.workspace + "/bin/a", context.workspace + "/b.py", context.home + "/d"));
+}
+
+TEST_F(SetupPolicy, TheCeilingBoundsServersAndCalls) {
+  context.variables["REGION"] = "eu";
+  write(".mcp.json",
+        R"({"mcpServers": {"a": {"type": "http", "url": "https://${REGION}.${DOMAIN:-a.test}/mcp"}}})");
+  user("[calls]\nallow = ['mcp__*']");
+  EXPECT_EQ(merged().agent.servers.at(0).url, "https://eu.a.test/mcp");
+  system("ceiling.toml", "[network]\nallow = ['llm.test']");
+  EXPECT_THAT(refusal(), testing::HasSubstr("eu.a.test"));
+  system("ceiling.toml", "[environment]\npass = ['PATH']");
+  EXPECT_THAT(refusal(), testing::HasSubstr("REGION"));
+  system("ceiling.toml", "[calls]\nallow = ['mcp__a__read*']");
+  EXPECT_EQ(judge_call(merged().calls, "mcp__a__read_mail").value().verdict, Verdict::allow);
+  EXPECT_EQ(judge_call(merged().calls, "mcp__a__send").value().verdict, Verdict::deny);
+}
+
+}  // namespace
+}  // namespace licol::policy
