@@ -1,6 +1,7 @@
 // [calls], and the keys of [agent] about servers and sub-agents.
 #include <fmt/core.h>
 
+#include "policy/net_syntax.h"
 #include "policy/setup/setup.h"
 #include "policy/text.h"
 #include "policy/value_reader.h"
@@ -56,8 +57,16 @@ Result<void> ValueReader::read(const ServerHostsKey& key, const Node& node,
   if (auto typed = expect(key, node, {Node::Type::table}, R"({ SERVER = ["example.org"] })"); !typed)
     return typed;
   for (const Node& server : node.children) {
-    if (auto sound = read(AllowKey{{"agent.server_hosts", server.key}}, server, hosts[server.key]); !sound)
-      return sound;
+    const Key named{"agent.server_hosts", server.key};
+    if (auto sound = read(RefuseKey{named}, server, hosts[server.key]); !sound) return sound;
+    // A port of the loopback is the host's here. All else is as in any allow list.
+    Node others = server;
+    std::erase_if(others.children, [](const Node& entry) {
+      const NetRule rule = parse_net_rule({entry.text}).value();
+      return is_loopback(rule.host) && rule.spells_port;
+    });
+    Strings unused;
+    if (auto sound = read(AllowKey{named}, others, unused); !sound) return sound;
   }
   return {};
 }
