@@ -80,11 +80,10 @@ Result<void> settle_server(Server& server, const Policy& policy, const Context& 
       hosts != policy.agent.server_hosts.end())
     server.hosts = hosts->second;
   if (!server.command.empty()) return {};
-  const auto endpoint = server_of_url(server.url.substr(0, server.url.find('?')));
+  const auto endpoint = server_of_url(server.url);
   // Not quoted, as it may hold a key.
   if (!endpoint)
-    return refuse(server.origin, "its url is not plain",
-                  "write it like https://example.org/mcp, with no login");
+    return refuse(server.origin, "its url is not plain", "write it like https://example.org/mcp");
   server.hosts.push_back({endpoint->text(), server.origin});
   return {};
 }
@@ -157,6 +156,17 @@ void settle_servers(Loaded& loaded, const Context& context) {
       if (!lets_it_go(policy.network.allow, credential)) policy.credentials.erase(name);
     }
   }
+}
+
+Endpoint named_server_of(const Server& server) {
+  if (const auto endpoint = server_of_url(server.url)) return *endpoint;
+  for (const auto& [name, credential] : server.credentials) {
+    for (const auto& host : credential.hosts) {
+      const NetRule rule = parse_key_host(host).value().rule;
+      if (is_loopback(rule.host)) return {rule.host, rule.port};
+    }
+  }
+  return {};
 }
 
 Network server_network(const Policy& policy, const Server& server) {

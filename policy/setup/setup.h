@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/document.h"
+#include "policy/host_name.h"
 #include "policy/layer.h"
 
 namespace licol::policy {
@@ -35,6 +36,8 @@ constexpr std::size_t kMostServers = 16;
 [[nodiscard]] std::string describe(const Server& server);
 // Once all layers are there: gives each its variables, hosts and credentials.
 void settle_servers(Loaded& loaded, const Context& context);
+// That of its URL, or else the first on the loopback that gets one of its credentials.
+[[nodiscard]] Endpoint named_server_of(const Server& server);
 [[nodiscard]] Network server_network(const Policy& policy, const Server& server);
 
 // calls.cpp

@@ -87,6 +87,7 @@ Result<> furnish_server(Cell& cell, const policy::Server& server, const Furnishe
                          furnisher.plan.installations));
   furniture.layout.put(view::MountKind::writable, view::kJailHome, home);
   furniture.network = server_network(furnisher.policy, server);
+  furniture.named_server = named_server_of(server);
   furniture.variables["CLAUDE_PROJECT_DIR"] = furnisher.policy.workspace;
   for (const auto& [name, key] : furniture.keys) furniture.variables[name] = key.stand_in;
   TRY(furnisher.furnish(cell, std::move(furniture), sandbox::Duty::calls));

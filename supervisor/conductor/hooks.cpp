@@ -9,8 +9,8 @@
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/halt.h"
 #include "supervisor/host/resolve.h"
-#include "supervisor/run/run.h"
 #include "supervisor/protocol/printable.h"
+#include "supervisor/run/run.h"
 
 namespace licol::conductor {
 namespace {

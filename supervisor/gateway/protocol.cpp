@@ -34,7 +34,7 @@ void serialize(Archive& archive, Key& key) {
 template <typename Archive>
 void serialize(Archive& archive, Config& config) {
   archive(config.network, config.no_proxy, config.keys, config.system_roots, config.can_ask,
-          config.model_server.host, config.model_server.port, config.hosts_of_steps);
+          config.named_server.host, config.named_server.port, config.hosts_of_steps);
 }
 
 policy::Network network_of_step(const Config& config, std::uint64_t step) {

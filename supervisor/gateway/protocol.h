@@ -23,8 +23,9 @@ struct Config {
   std::vector<Key> keys;
   std::string system_roots;  // The path of a PEM file. Empty if the jail needs no trust files.
   bool can_ask = false;
-  // Of --base-url. The user named it, so it may have any address, and on the loopback it is judged too.
-  policy::Endpoint model_server;
+  // Of --base-url, or an MCP server's URL. The user named it, so it may have any address, and on the loopback
+  // it is judged too.
+  policy::Endpoint named_server;
   std::vector<std::vector<policy::Setting<std::string>>> hosts_of_steps;  // Of a plan.
 };
 

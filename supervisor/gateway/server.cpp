@@ -169,11 +169,11 @@ class Server {
                               ? names_.host_at(accepted.local_endpoint().address().to_v4().to_uint())
                           : way == Way::published ? "published"
                                                   : "localhost";
-    const policy::Endpoint& model_server = premises_.config.model_server;
-    if (way == Way::to_host_port && ports.on_host == model_server.port &&
-        policy::is_loopback(model_server.host)) {
+    const policy::Endpoint& named_server = premises_.config.named_server;
+    if (way == Way::to_host_port && ports.on_host == named_server.port &&
+        policy::is_loopback(named_server.host)) {
       way = Way::outbound;
-      route.endpoint = model_server;
+      route.endpoint = named_server;
     }
     const std::string target = route.endpoint.text();
     const auto connection = connections_.emplace(connections_.end(), services_, std::move(accepted), target);
@@ -184,7 +184,7 @@ class Server {
             refusal_of_form(target, fmt::format("a run may have {} connections open", most_connections_)));
       if (way == Way::outbound) {
         route.passage = rules_.judge_connection(route.endpoint);
-        if (route.endpoint == model_server) route.passage.names_address = true;
+        if (route.endpoint == named_server) route.passage.names_address = true;
         co_await admit_and_serve(*connection, route);
       } else {
         co_await bridge(*connection, way, ports);

@@ -1,8 +1,9 @@
 #include "supervisor/host/registries.h"
 
-#include <csignal>
 #include <glob.h>
 #include <poll.h>
+
+#include <csignal>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

@@ -1,8 +1,8 @@
 #include "supervisor/network/gateway_link.h"
 
-#include <algorithm>
 #include <poll.h>
 
+#include <algorithm>
 #include <limits>
 #include <tuple>
 

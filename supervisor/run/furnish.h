@@ -14,6 +14,7 @@ struct Furniture {
   Variables variables;
   policy::Network network;
   network::Keys keys;
+  std::optional<policy::Endpoint> named_server;  // As the gateway's, if it is not the model's.
 };
 
 // What the policy passes on, with stand-ins for all these keys.
