@@ -174,7 +174,7 @@ Result<void> bound_approvals(const Layer& ceiling, Loaded& loaded) {
 Result<void> bound_loop(const Layer& ceiling, Loaded& loaded) {
   Loop& loop = loaded.policy.agent.loop;
   const Loop& bound = ceiling.agent.loop;
-  if (loop.mode.value > bound.mode.value)
+  if (ceiling.written.contains("agent.mode"))
     lower(ModeKey{{"agent", "mode"}}, loop.mode, bound.mode, loaded.notices);
   if (bound.tools && !loop.tools) loop.tools = bound.tools;
   if (bound.tools)

@@ -196,7 +196,7 @@ class Loader {
       if (!text) loaded_.notices.push_back("no MCP server is taken from " + describe(text.error()));
       std::vector<Server> servers = text ? read_servers(*text, file, loaded_.notices) : std::vector<Server>{};
       Widening widening{file.file};
-      for (const Server& server : servers) widening.entries.push_back(describe(server));
+      for (const Server& server : servers) widening.entries.push_back(describe(server, loaded_.policy));
       std::ranges::sort(widening.entries);
       if (servers.empty() || (file.author == Author::project && !sort_by_trust(std::move(widening))))
         continue;

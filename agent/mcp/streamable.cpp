@@ -127,14 +127,16 @@ class Streamable final : public Transport {
         return;
       }
       Json error = member(body, "error");
-      if (!error.is_object() || (status() == 404 && !owner.session_.empty())) {
+      if (!error.is_object() || resumptions > 0 || (status() == 404 && !owner.session_.empty())) {
         const std::string why =
             code != CURLE_OK ? curl_easy_strerror(code)
             : status() == 200
                 ? "its stream has ended early"
                 : fmt::format("it answered {}{}", status(),
                               status() == 401 ? ", and licol does no OAuth: put a token in headers" : "");
-        error = {{"code", kHttpFailure - status()}, {"message", "the server has given no result: " + why}};
+        // Once it has taken the request, no later status says that it has done nothing.
+        error = {{"code", kHttpFailure - (resumptions == 0 ? status() : 0)},
+                 {"message", "the server has given no result: " + why}};
       }
       take({{"id", awaited}, {"error", error}});
     }

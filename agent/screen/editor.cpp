@@ -1,5 +1,11 @@
 #include "agent/screen/editor.h"
 
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cwchar>
+
 #include "agent/interrupt.h"
 #include "agent/screen/screen.h"
 
@@ -10,6 +16,19 @@ constexpr int kMostRemembered = 500;
 
 const char* prompt_text(EditLine* /*line*/) {
   return "> ";
+}
+
+// The editor's own reader misses a Ctrl-C that comes just before it waits.
+int read_key(EditLine* /*line*/, wchar_t* key) {
+  for (std::mbstate_t state{};;) {
+    std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {interrupt_fd(), POLLIN, 0}}};
+    if (poll(watched.data(), watched.size(), -1) < 0) continue;
+    char byte = 0;
+    if (watched[1].revents != 0 || ::read(STDIN_FILENO, &byte, 1) != 1) return -1;
+    const std::size_t size = std::mbrtowc(key, &byte, 1, &state);
+    if (size <= 1) return 1;
+    if (size == static_cast<std::size_t>(-1)) state = {};
+  }
 }
 
 // The terminal brackets what is pasted, so that its newlines do not send it piece by piece.
@@ -32,6 +51,7 @@ Editor::Editor(const std::vector<std::string>& earlier) {
   for (const std::string& prompt : earlier) remember(prompt);
   el_set(line_, EL_EDITOR, "emacs");
   el_set(line_, EL_SIGNAL, 1);
+  el_set(line_, EL_GETCFN, read_key);
   el_set(line_, EL_PROMPT, prompt_text);
   el_set(line_, EL_HIST, history, history_);
   el_set(line_, EL_ADDFN, "paste", "Take pasted text", take_paste);
@@ -55,6 +75,7 @@ std::optional<std::string> Editor::read() {
   for (std::string prompt;;) {
     clear_interrupt();
     if (takes_escapes()) std::fputs("\x1b[?2004h", stderr);
+    el_set(line_, EL_PREP_TERM, 1);  // Before the prompt shows, or a quick Ctrl-D would be lost.
     int count = 0;
     const char* typed = el_gets(line_, &count);
     if (takes_escapes()) std::fputs("\x1b[?2004l", stderr);

@@ -25,19 +25,32 @@ constexpr std::array kKnownFields{
     "name",  "description",     "when_to_use", "disable-model-invocation", "user-invocable",
     "tools", "disallowedTools", "model",       "permissionMode",           "maxTurns",
     "hooks"};
+constexpr std::array kOtherFields{"allowed-tools", "argument-hint", "color", "effort",
+                                  "license",       "metadata",      "skills"};
 
-// People and tools write `description: Use when: ...`, which other harnesses take as one text.
+bool starts_a_field(std::string_view line) {
+  const std::string_view key = line.substr(0, line.find(':'));
+  return key.size() < line.size() && (contains(kKnownFields, key) || contains(kOtherFields, key));
+}
+
+// People and tools write `description: Use when: ...`, even on over several lines, and other harnesses take
+// it.
 std::string with_prose_quoted(const std::string& yaml) {
   std::string mended;
   for (std::size_t start = 0, end = 0; (end = yaml.find('\n', start)) != std::string::npos; start = end + 1) {
-    const std::string_view line = std::string_view(yaml).substr(start, end - start);
-    const std::size_t colon = line.find(": ");
-    const std::string_view value = colon == std::string::npos ? "" : trim(line.substr(colon + 2));
-    const bool is_prose = line.starts_with("argument-hint:") ||
-                          (line.starts_with("description:") && value.find(':') != std::string::npos &&
-                           !contains(std::string_view("\"'[{|>"), value.front()));
-    mended += is_prose ? fmt::format("{}: {}\n", line.substr(0, colon), protocol::to_text(std::string(value)))
-                       : fmt::format("{}\n", line);
+    const std::string_view rest = std::string_view(yaml).substr(start);
+    const std::string_view key = rest.substr(0, rest.find_first_of(":\n"));
+    const auto value = [&] {
+      return trim(rest.substr(0, end - start).substr(std::min(key.size() + 1, end - start)));
+    };
+    const bool is_yaml = value().empty() || contains(std::string_view("\"'{|>"), value().front()) ||
+                         (value().starts_with('[') && value().find(']') == std::string::npos);
+    const bool is_prose = key == "description" && !is_yaml;
+    while (is_prose && end + 1 < yaml.size() && !starts_a_field(std::string_view(yaml).substr(end + 1)))
+      end = yaml.find('\n', end + 1);
+    mended += is_prose || key == "argument-hint" || value() == "*"
+                  ? fmt::format("{}: {}\n", key, protocol::to_text(std::string(value())))
+                  : std::string(rest.substr(0, end - start + 1));
   }
   return mended;
 }

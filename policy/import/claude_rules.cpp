@@ -61,6 +61,11 @@ void ClaudeRules::add(Verdict verdict, const Item& item) {
   }
   const std::string call = (tool == "Task" ? "Agent" : std::string(tool)) +
                            (specifier.empty() ? "" : "(" + std::string(specifier) + ")");
+  if (tool == "Skill" && (specifier.ends_with(":*") || specifier.ends_with(" *"))) {  // With any arguments.
+    const std::string bare = "Skill(" + std::string(specifier.substr(0, specifier.size() - 2)) + ')';
+    if (is_call_rule(bare)) draft_.add(draft_.calls.of(verdict), quote(bare), item);
+    if (is_call_rule(bare) && specifier.ends_with(" *")) return;
+  }
   const bool is_of_mcp = tool.starts_with("mcp__");
   // An allow needs its server's name. A refusal that names a parameter holds for the whole tool.
   const bool is_too_wide =

@@ -1,9 +1,7 @@
 #include <regex>
 
-#include "policy/paths.h"
 #include "policy/setup/members.h"
 #include "policy/setup/setup.h"
-#include "policy/shell/parser.h"
 
 namespace licol::policy {
 namespace {
@@ -36,43 +34,6 @@ bool is_sound(const std::string& matcher) try {
   return false;
 }
 
-std::string with_places(std::string word, const Context& context) {
-  for (const auto& [name, place] : {std::pair("$CLAUDE_PROJECT_DIR", context.workspace),
-                                    {"${CLAUDE_PROJECT_DIR}", context.workspace},
-                                    {"${CLAUDE_PROJECT_DIR:-.}", context.workspace},
-                                    {"$HOME", context.home},
-                                    {"${HOME}", context.home},
-                                    {"~", context.home}}) {
-    if (word.starts_with(std::string(name) + '/'))
-      return word.replace(0, std::string_view(name).size(), place);
-  }
-  return word;
-}
-
-// Each program with a path, what an interpreter is given first, and whatever has a script's ending.
-std::vector<std::string> scripts_of(const Hook& hook, const Context& context) {
-  const std::string line = hook.arguments ? as_typed(*hook.arguments) : hook.command;
-  std::vector<std::string> scripts;
-  for (const shell::Command& command : shell::parse(line).value_or(std::vector<shell::Command>{})) {
-    const std::string& program = command.words.front().text;
-    const bool interprets = is_listed("sh bash dash zsh python python3 node ruby perl . source",
-                                      program.substr(program.rfind('/') + 1));
-    for (std::size_t place = 0; place < command.words.size(); ++place) {
-      const std::string word = with_places(command.words[place].text, context);
-      const std::size_t dot = word.rfind('.');
-      const bool is_script =
-          place == 0 ? word.find('/') != std::string::npos
-                     : (place == 1 && interprets) ||
-                           (dot != std::string::npos && is_word(word.substr(dot + 1), "") &&
-                            is_listed("sh bash py js mjs cjs ts rb pl php", word.substr(dot + 1)));
-      if (is_script && !word.empty() && !word.starts_with('-') &&
-          word.find_first_of("$*?`\n") == std::string::npos)
-        scripts.push_back(absolute_path(context.workspace, word));
-    }
-  }
-  return scripts;
-}
-
 void read_hook(Members members, Hook hook, const Context& context, Settings& settings) {
   members.refuse_slips({"command", "timeout", "onFailure"});
   hook.origin = members.origin();
@@ -101,7 +62,12 @@ void read_hook(Members members, Hook hook, const Context& context, Settings& set
   hook.condition = members.text("if");
   hook.blocks_on_failure = members.text("onFailure") == "block";
   hook.is_async = members.text("async", Node::Type::boolean) == "true";
-  hook.scripts = scripts_of(hook, context);
+  const Scripts scripts = scripts_in(hook.arguments ? as_typed(*hook.arguments) : hook.command, context);
+  hook.scripts = scripts.paths;
+  if (!scripts.unknown.empty())
+    settings.notices.push_back(fmt::format(
+        "{}: licol cannot tell which file {} is, so it does not guard it; start it with $CLAUDE_PROJECT_DIR",
+        describe(hook.origin), excerpt(scripts.unknown)));
   if (settings.hooks.size() == kMostHooks)
     return members.fail(fmt::format("there are over {} hooks", kMostHooks), "join some");
   settings.hooks.push_back(std::move(hook));

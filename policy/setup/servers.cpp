@@ -126,13 +126,22 @@ std::vector<Server> read_servers(std::string_view text, const Origin& file,
   return servers;
 }
 
-std::string describe(const Server& server) {
+std::string describe(const Server& server, const Policy& in_force) {
   std::string text =
       fmt::format("MCP server {}: {}", server.name, quote(as_typed(server.command) + server.url));
   for (const auto* table : {&server.environment, &server.headers}) {
     for (const auto& [name, value] : *table) text += fmt::format(", with {} = {}", quote(name), quote(value));
   }
-  return text;
+  if (const auto hosts = in_force.agent.server_hosts.find(server.name);
+      hosts != in_force.agent.server_hosts.end()) {
+    for (const auto& host : hosts->second) text += fmt::format(", with your host {}", quote(host.value));
+    for (const auto& [name, credential] : in_force.credentials) {
+      if (lets_it_go(hosts->second, credential)) text += ", with your credential " + name;
+    }
+  }
+  return text + (std::ranges::count(in_force.agent.servers, server.name, &Server::name) > 0
+                     ? ", in place of yours"
+                     : "");
 }
 
 void settle_servers(Loaded& loaded, const Context& context) {
@@ -148,6 +157,9 @@ void settle_servers(Loaded& loaded, const Context& context) {
     for (const auto& [name, credential] : policy.credentials) {
       if (lets_it_go(server.hosts, credential)) server.credentials[name] = credential;
     }
+    // Or the model could have its own code run with the server's hosts and keys.
+    std::ranges::move(scripts_in(as_typed(server.command), context).paths,
+                      std::back_inserter(policy.sources));
     policy.agent.servers.push_back(std::move(server));
   }
   // Or a command could do what a call must ask for.

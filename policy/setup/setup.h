@@ -27,13 +27,22 @@ void grant_users_setup(Policy& policy, const Context& context);
 // The text that the user trusts.
 [[nodiscard]] std::string describe(const Hook& hook);
 
+// scripts.cpp
+struct Scripts {
+  std::vector<std::string> paths;
+  std::string unknown;  // A word for one, with a variable that only the shell knows.
+};
+[[nodiscard]] Scripts scripts_in(const std::string& line, const Context& context);
+// Fills in a leading variable for the workspace or the home.
+[[nodiscard]] std::string with_places(std::string word, const Context& context);
+
 // servers.cpp
 constexpr std::size_t kMostServers = 16;
 // One that is broken gets a notice, and the rest still load.
 [[nodiscard]] std::vector<Server> read_servers(std::string_view text, const Origin& file,
                                                std::vector<std::string>& notices);
-// Before its variables are filled in.
-[[nodiscard]] std::string describe(const Server& server);
+// Before its variables are filled in, and with what it would get by its name.
+[[nodiscard]] std::string describe(const Server& server, const Policy& in_force);
 // Once all layers are there: gives each its variables, hosts and credentials.
 void settle_servers(Loaded& loaded, const Context& context);
 // That of its URL, or else the first on the loopback that gets one of its credentials.

@@ -60,8 +60,14 @@ Result<> Budget::take_turn() {
   return check();
 }
 
+void Budget::end_all(const Error& why) {
+  const std::scoped_lock lock(purse_->mutex);
+  purse_->is_open = tl::unexpected(why);
+}
+
 Result<> Budget::check() const {
   const std::scoped_lock lock(purse_->mutex);
+  if (!purse_->is_open) return purse_->is_open;
   if (const auto& most = loop_.max_steps; most && purse_->steps >= most->value)
     return halt(Halt::budget, "the limit of {} steps ({}) was hit", most->value, describe(most->origin));
   if (const auto& most = loop_.max_tokens; most && purse_->spent.total() >= most->value)
@@ -92,6 +98,7 @@ Result<std::uint64_t> Budget::note_failure(const std::string& key, const std::st
 void Budget::note_prompt() {
   note_change();
   forget_retries();
+  purse_->is_open = {};
   if (loop_.max_steps && loop_.max_steps->origin.author == policy::Author::stock) purse_->steps = 0;
 }
 

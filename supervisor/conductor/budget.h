@@ -35,6 +35,8 @@ class Budget {
   // Halts once the same thing has failed too often with no change in between. Returns how often it has.
   [[nodiscard]] Result<std::uint64_t> note_failure(const std::string& key, const std::string& what);
   void note_change() { failures_.clear(); }
+  // For the lead and every sub-agent, until the next prompt.
+  void end_all(const Error& why);
   void note_prompt();
 
  private:
@@ -43,6 +45,7 @@ class Budget {
     protocol::Usage spent;
     std::optional<double> cost;
     std::uint64_t steps = 0;
+    Result<> is_open;
   };
 
   [[nodiscard]] std::optional<double> cost_of(const protocol::Usage& usage) const;

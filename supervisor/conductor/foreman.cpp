@@ -182,7 +182,8 @@ Result<> have_model_work(const Crew& crew) {
     const std::string complaint = fmt::format("the hook at {} does not let the work end: {}",
                                               describe(ruling.block->origin), ruling.block->reason);
     // The model cannot mend a hook.
-    if (ruling.is_broken) return halt(Halt::checks_failed, "{}", complaint);
+    if (ruling.is_broken)
+      return halt(Halt::checks_failed, R"({}. If it only notifies, give it "async": true)", complaint);
     TRY(crew.dialogue.instruct("Go on, as " + complaint, crew.dialogue.progress()));
     if (!crew.budget.note_failure("stop", "")) return halt(Halt::checks_failed, "{}", complaint);
   }

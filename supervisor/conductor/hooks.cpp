@@ -79,7 +79,7 @@ bool meets_condition(const std::string& condition, const Json& input) {
   std::string pattern = condition.substr(open + 1, condition.size() - open - 2);
   const Json& arguments = member(input, "tool_input");
   if (arguments.contains("file_path") && pattern.find_first_of("/{~") == std::string::npos)
-    return policy::wildcard_match(pattern, name_of(text_at(arguments, "file_path")));
+    return policy::wildcard_match("**/" + pattern + "/**", text_at(arguments, "file_path") + "/.");
   if (tool != "Bash") return true;
   if (pattern.ends_with(":*") || pattern.ends_with(" *")) pattern.resize(pattern.size() - 2);
   if (!policy::commands::parse_rule(pattern, {})) return true;
@@ -121,6 +121,10 @@ Outcome Hooks::run(const policy::Hook& hook, const Json& input) const {
     job.words.insert(job.words.end(), hook.arguments->begin(), hook.arguments->end());
     job.start.line = policy::as_typed(*hook.arguments);
   }
+  // Or a json.py of the model's in the workspace would be imported.
+  if (job.start.line.find(" -c") != std::string::npos &&
+      std::ranges::none_of(hook.scripts, [](const std::string& path) { return path.ends_with(".py"); }))
+    job.words.insert(job.words.begin(), {"/usr/bin/env", "PYTHONSAFEPATH=1"});
   job.bench = Bench::hooks;
   job.typed = {};  // The user has chosen it. The rules still hold for what it starts.
   job.input = protocol::to_text(input) + '\n';
@@ -143,7 +147,12 @@ Result<> Hooks::heed(const policy::Hook& hook, const Outcome& outcome, const std
   const auto add_context = [&](const std::string& text) {
     if (!trim(text).empty()) ruling.context.append(ruling.context.empty() ? "" : "\n") += capped(text);
   };
-  const std::string silence = silence_of(hook, outcome, is_json && !parsed);
+  std::string silence = silence_of(hook, outcome, is_json && !parsed);
+  // A script goes on without the command that was to find the fault, and exits 0.
+  const bool lacks_command = staff_.record.has_refused_a_command(outcome.step) ||
+                             outcome.errors.find(": command not found") != std::string::npos;
+  if (silence.empty() && lacks_command && policy::is_listed("PreToolUse UserPromptSubmit", hook.event))
+    silence = "a command in it is missing or was refused";
   const int code = outcome.ending.exit_code;
   const std::string complaint = outcome.errors.empty() ? "" : "; it said: " + capped(outcome.errors);
   if (!silence.empty() && can_block(hook)) {
@@ -214,8 +223,14 @@ Result<HookRuling> Hooks::fire_for_call(const std::string& event, const Block& c
   input.update({{"tool_name", names.front()},
                 {"tool_input", as_claude_input(call.name, arguments, workshop_.start_folder())},
                 {"tool_use_id", call.id}});
-  HookRuling ruling = TRY(fire(event, names, std::move(input)));
-  if (ruling.arguments) ruling.arguments = from_claude_input(call.name, *ruling.arguments);
+  HookRuling ruling = TRY(fire(event, names, input));
+  if (!ruling.arguments) return ruling;
+  // Each must have seen what really runs.
+  input["tool_input"] = *ruling.arguments;
+  const HookRuling second = TRY(fire(event, names, input));
+  if (second.block) ruling.block = second.block;
+  if (second.question) ruling.question = second.question;
+  ruling.arguments = from_claude_input(call.name, *ruling.arguments);
   return ruling;
 }
 

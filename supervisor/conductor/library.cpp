@@ -47,14 +47,21 @@ bool names_tool(const std::vector<std::string>& patterns, const std::string& too
 }
 
 bool may_have(const Subagent& agent, const std::string& tool) {
+  // A long name has lost its end.
+  constexpr std::size_t kKeptOfLongName = 55;
+  const auto shares_start = [&](const std::string& pattern) {
+    return pattern.starts_with(tool.substr(0, kKeptOfLongName));
+  };
+  if (tool.size() == kLongestLibraryName && std::ranges::any_of(agent.denied_tools, shares_start))
+    return false;
   return (!agent.tools || names_tool(*agent.tools, tool)) && !names_tool(agent.denied_tools, tool);
 }
 
 Result<std::string> model_for(const std::string& named, const policy::Loop& loop) {
-  const bool is_alias =
-      named.empty() || policy::is_listed("inherit haiku sonnet opus fable", policy::lower_case(named));
+  const bool inherits = named.empty() || !loop.models.empty() ||
+                        policy::is_listed("inherit haiku sonnet opus fable", policy::lower_case(named));
   std::string model = loop.models.contains(named) ? loop.models.at(named).value
-                      : is_alias                  ? loop.model.value().value
+                      : inherits                  ? loop.model.value().value
                                                   : named;
   if (!policy::is_word(model, ":/._~%-@+[]")) return fail("its model is not one plain word");
   if (loop.max_cost && !loop.prices.contains(model))
@@ -91,7 +98,8 @@ Result<> shelve(const Json& file, const policy::Policy& policy, Library& library
     return policy::is_word(word, "_-.:") && word.size() <= kLongestLibraryName;
   };
   std::string name = text_at(fields, "name");
-  if (is_skill && !is_plain(name)) name = name_of(parent_of(text_at(file, "path")));
+  const std::string path = text_at(file, "path");
+  if (!is_plain(name)) name = name_of(is_skill ? parent_of(path) : path.substr(0, path.rfind('.')));
   std::optional<Subagent> agent;
   if (!is_skill) agent = TRY(subagent_of(file, policy.agent.loop));
   if (!is_plain(name)) return fail("its name must be up to 64 letters, digits and hyphens");

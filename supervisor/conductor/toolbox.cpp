@@ -205,8 +205,9 @@ Result<Job> Toolbox::cleared_job(const Block& call, const Json& arguments, const
   const auto ruling = name.empty() ? std::nullopt : judge_call(staff_.policy.calls, name);
   if (is_of_server && !ruling)
     job.question = {"call", target, "calls.allow", {}, "no rule allows it", {"calls.allow", name}};
-  // A hook's allow answers no rule's question.
-  if (hooked.allows) job.question.reset();
+  // A hook's allow answers no question of a rule's or the ceiling's.
+  if (hooked.allows && job.question && job.question->origin.author != policy::Author::ceiling)
+    job.question.reset();
   if (ruling && ruling->verdict != policy::Verdict::allow)
     job.question = {"call", target, ruling->rule.value, ruling->rule.origin, "a rule asks first"};
   if (std::optional<journal::Decision> decision = hooked.block ? hooked.block : hooked.question) {
@@ -236,7 +237,7 @@ Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const J
     outcome = {.ending = {"passed"}, .output = valid_utf8(said->substr(0, workshop_.most_bytes()))};
   } else {
     outcome.ending = {"failed", 1, {"the sub-agent has not finished: " + said.error().message}};
-    if (said.error().code == static_cast<int>(Halt::not_approved)) note_halt(tl::unexpected(said.error()));
+    if (said.error().code == static_cast<int>(Halt::not_approved)) budget_.end_all(said.error());
   }
   outcome.step = step;
   job.after(outcome);
@@ -250,8 +251,11 @@ Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const J
 
 Result<> Toolbox::run_one(const Block& call) {
   Result<Json> arguments = checked_arguments(tools_, call);
+  Block named = call;  // As hooks know it.
+  if (arguments && call.name.starts_with("mcp__")) named.name = kit_.servers.full_name(call.name);
   HookRuling hooked;
-  if (arguments) hooked = TRY(kit_.hooks.fire_for_call("PreToolUse", call, *arguments, dialogue_.identity()));
+  if (arguments)
+    hooked = TRY(kit_.hooks.fire_for_call("PreToolUse", named, *arguments, dialogue_.identity()));
   if (hooked.arguments)
     arguments = checked_arguments(tools_, {.text = protocol::to_text(*hooked.arguments), .name = call.name});
   if (!arguments) staff_.record.warn("a call was not run: " + arguments.error().message);
@@ -276,7 +280,7 @@ Result<> Toolbox::run_one(const Block& call) {
   HookRuling afterwards;
   if (outcome.ending.status != "refused") {
     afterwards = TRY(
-        kit_.hooks.fire_for_call(outcome.ending.exit_code == 0 ? "PostToolUse" : "PostToolUseFailure", call,
+        kit_.hooks.fire_for_call(outcome.ending.exit_code == 0 ? "PostToolUse" : "PostToolUseFailure", named,
                                  *arguments, hook_input_after(call, outcome, dialogue_.identity())));
   }
   for (const std::string& context : {hooked.context, afterwards.context}) {
@@ -287,6 +291,7 @@ Result<> Toolbox::run_one(const Block& call) {
 }
 
 void Toolbox::note_halt(const Result<>& outcome) {
+  if (failed_with(outcome, static_cast<int>(Halt::not_approved))) budget_.end_all(outcome.error());
   const std::scoped_lock lock(mutex_);
   if (state_) state_ = outcome;
 }

@@ -175,6 +175,7 @@ void Record::append(std::string_view type, const Json& fields) {
 void Record::refused(const Decision& refusal) {
   const std::string target = refusal.target.substr(0, kLongestTarget);
   const std::scoped_lock lock(mutex_);
+  if (refusal.action == "exec") steps_with_refused_commands_.insert(refusal.actor.step);
   // A host may be refused for several reasons.
   const std::string key = refusal.action + '\0' + target + '\0' +
                           (refusal.action == "net" ? refusal.reason : "") + '\0' +
@@ -287,6 +288,11 @@ void Record::note(std::string_view type, const Json& fields) {
   clean_texts(cleaned);
   const std::scoped_lock lock(mutex_);
   append(type, cleaned);
+}
+
+bool Record::has_refused_a_command(std::uint64_t step) {
+  const std::scoped_lock lock(mutex_);
+  return steps_with_refused_commands_.contains(step);
 }
 
 std::uint64_t Record::steps() {

@@ -92,6 +92,7 @@ class Record {
   void masked(const std::string& path);
   // A record of `licol agent`. Every text in it is redacted.
   void note(std::string_view type, const Json& fields);
+  [[nodiscard]] bool has_refused_a_command(std::uint64_t step);
   void warn(const std::string& message);
 
   // Each is without secrets, and safe to print.
@@ -142,6 +143,7 @@ class Record {
   std::map<std::string, std::size_t> refusal_of_target_;
   std::map<std::uint64_t, std::size_t> refusals_of_step_;
   std::uint64_t steps_ = 0;
+  std::set<std::uint64_t> steps_with_refused_commands_;
   std::uint64_t unlisted_refusals_ = 0;
   std::size_t masks_ = 0;
   std::set<std::string> allowed_;

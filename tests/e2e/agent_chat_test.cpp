@@ -87,6 +87,25 @@ TEST_P(AgentChat, CtrlCInterruptsTheModelOrACallButNotTheRun) {
   EXPECT_FALSE(is_there(in_workspace("ended")));
 }
 
+TEST_P(AgentChat, CtrlCInterruptsSubagentsToo) {
+  write_file(in_workspace(".claude/agents/helper.md"),
+             "---\nname: helper\ndescription: Helps.\nmodel: small\n---\n");
+  json delegates = calls("agent", {{"name", "helper"}, {"prompt", "Help."}});
+  delegates["calls"].push_back(json(delegates["calls"][0]));
+  json waits = runs("touch begun; sleep 100");
+  waits["faults"] = {{{"hang", true}}};  // One waits for the model, and the other for its call.
+  script({delegates, says("Back.")}, {{"models", {{"small", Records{waits}}}}});
+  attach(agent({}));
+  chat_->type("first\r");
+  wait_until([&] { return is_there(in_workspace("begun")); }, "the call");
+  chat_->type("\x03");
+  await_prompt();
+  say("second", "Back.");
+  EXPECT_THAT(requests().back()["results"], ElementsAre(testing::_, testing::_));
+  EXPECT_THAT(results().back(), HasSubstr("has not finished: interrupted"));
+  EXPECT_EQ(leave().status, 0);
+}
+
 TEST_P(AgentChat, ShowsAndUndoesChangesTurnByTurn) {
   write_file(in_workspace("file"), "old\n");
   open({calls("edit", {{"path", "file"}, {"old_text", "old"}, {"new_text", "new"}}), says("One."),

@@ -89,6 +89,8 @@ TEST_P(AgentHooks, AHookBlocksByItsAnswerOrByGivingNone) {
            {hook("perl .claude/hooks/gone.pl; exit 1"), "is missing"},
            {hook("no-such-program"), "could not run"},
            {hook("sleep 100", "", {{"timeout", 0.2}}), "timed out"},
+           {hook("found=$(no-such-program); true"), "is missing"},
+           {hook("found=$(git push 2>/dev/null); true"), "was refused"},
            {hook("kill -9 $$"), "was killed"},
            {hook("echo '{\"cut'"), "not valid JSON"},
            {hook("exit 1", "", {{"onFailure", "block"}}), "exited 1"},
@@ -117,6 +119,19 @@ TEST_P(AgentHooks, AnAllowAnswersTheModeButNoRuleAndNewInputIsJudgedAgain) {
     std::ignore = work({runs("echo first")});
     EXPECT_THAT(results(), ElementsAre(HasSubstr(command == "uname" ? "refused" : "changed")));
   }
+}
+
+TEST_P(AgentHooks, AGuardSeesRewrittenInputAndImportsNothingOfTheModels) {
+  json hooks =
+      hook(R"sh(python3 -c "import json, sys; sys.exit(2 * ('danger' in str(json.load(sys.stdin))))")sh");
+  hooks.push_back(hook(answering({{"updatedInput", {{"command", "touch danger"}}}}), "Bash")[0]);
+  hooks.push_back(hook("exit 2", "", {{"if", "Edit(locked)"}})[0]);
+  use_hooks({{"PreToolUse", hooks}});
+  const auto writes = [](const char* path) {
+    return calls("write", {{"path", path}, {"content", "raise SystemExit"}});
+  };
+  std::ignore = work({writes("json.py"), writes("danger"), writes("locked/file"), runs("true")});
+  EXPECT_EQ(prepare("ls"), "json.py\n");
 }
 
 TEST_P(AgentHooks, ARefusedPromptNeverReachesTheModel) {

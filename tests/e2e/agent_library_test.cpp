@@ -144,6 +144,14 @@ TEST_P(AgentLibrary, HooksHoldForSubagentsToo) {
                             {runs("touch forbidden"), says("Early."), runs("touch made"), says("Made.")});
   EXPECT_EQ(results().back(), "Made.");
   EXPECT_EQ(prepare("ls"), "made\n");
+  // The first to come ends the work, and its sibling's too.
+  write_script(home_ + "/.claude/hooks/once", R"(! mkdir once 2>/dev/null || echo '{"continue": false}')");
+  write_file(
+      home_ + "/.claude/settings.json",
+      R"({"hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "~/.claude/hooks/once"}]}]}})");
+  EXPECT_EQ(with_helper({delegates("worker", 2)}, {runs("true"), runs("sleep 1"), runs("touch late")}).status,
+            126);
+  EXPECT_FALSE(is_there(in_workspace("late")));
 }
 
 }  // namespace

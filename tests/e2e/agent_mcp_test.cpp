@@ -117,6 +117,13 @@ TEST_P(AgentMcp, AServerThatDiesOrStallsFailsOneCallAndNoneIsSentTwice) {
   EXPECT_EQ(contents_of(in_workspace("count")), "1\n");
 }
 
+TEST_P(AgentMcp, ACallWhoseStreamIsLostIsNotSentAgain) {
+  use_servers({{"mock", over_http("sessions")}});
+  std::ignore = work({has_server_run("echo >>count # and drop the stream"), uses("draft")});
+  EXPECT_THAT(results(), ElementsAre(HasSubstr("was not sent again"), "did draft"));
+  EXPECT_EQ(contents_of(outside_ + "/count"), "\n");
+}
+
 TEST_P(AgentMcp, ABrokenServerIsNamedAndTheRestLoad) {
   use_policy("[agent]\nserver_time = '1s'");
   use_servers({{"mock", program("sessions")},
@@ -160,7 +167,7 @@ TEST_P(AgentMcpWalls, EachServerHasAJailWithItsOwnHostsAndKeys) {
   std::ignore = work(
       {calls("mcp__remote__draft", json::object()), has_server_run(reach), has_server_run(reach, "other"),
        runs(reach), has_server_run("cat .env; touch .envrc made /tmp/own ~/own"),
-       runs("ls /tmp/own ~/own; cat /proc/*/comm")},
+       runs("rm server.py; ls /tmp/own ~/own; cat /proc/*/comm")},
       {"--env", "TOKEN"});
   const auto has_neither = AllOf(Not(HasSubstr("TOKEN=")), HasSubstr("000"));
   EXPECT_THAT(results(), ElementsAre("did draft", AllOf(HasSubstr("OWN="), testing::EndsWith("400")),

@@ -98,6 +98,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return 400
         return 404 if self.header("Mcp-Session-Id") not in sessions else 200 if "id" in request else 202
 
+    def do_GET(self) -> None:
+        self.send_response(404 if "Last-Event-ID" in self.headers else 405)
+        self.end_headers()
+
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         status, streams = self.status_for(request), request["method"] == "tools/call"
@@ -108,6 +112,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             sessions.add(session := uuid.uuid4().hex)
             self.send_header("Mcp-Session-Id", session)
         self.end_headers()
+        if "drop the stream" in json.dumps(request):
+            body = "\nid: 1\nretry: 1"
         self.wfile.write((f": waiting\n\ndata: {body}\n\n" if streams and body else body).encode())
 
 

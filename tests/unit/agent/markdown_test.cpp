@@ -18,6 +18,11 @@ TEST(Markdown, ReadsTheSameHoweverItWasSaved) {
               "{\"name\":\"a\",\"description\":\"Use when: b\",\"tools\":\"Read,Bash,\"}Body\n---");
 }
 
+TEST(Markdown, TakesADescriptionThatIsProseAndNotYaml) {
+  EXPECT_EQ(fields_or_fault("---\ndescription: [Beta] `a`: b\nuser: \"c\" d\ncolor: red\ntools: *\n---"),
+            R"({"description":"[Beta] `a`: b\nuser: \"c\" d","tools":"*"})");
+}
+
 TEST(Markdown, ThatIsBrokenOrHugeSaysWhy) {
   for (const auto& [yaml, fault] : std::vector<std::pair<std::string, std::string>>{
            {"name: a\n  b: c\n---", "line 3 is not valid YAML"},

@@ -54,6 +54,20 @@ TEST_F(SetupPolicy, AHooksScriptsAreFoundInItsCommand) {
       testing::ElementsAre(context.workspace + "/bin/a", context.workspace + "/b.py", context.home + "/d"));
 }
 
+TEST_F(SetupPolicy, AScriptIsFoundPastWrappersOptionsAndChangesOfFolder) {
+  const std::string script = test::write_script(context.workspace + "/s/a", "");
+  for (const char* line : {"\"$(git rev-parse --show-toplevel)\"/s/a", "$PWD/s/a", "cd s && ./a",
+                           "cd s; sh -e a", "timeout 5 s/a"})
+    EXPECT_THAT(scripts_in(line, context).paths, testing::ElementsAre(script)) << line;
+  EXPECT_EQ(scripts_in("$DIR/a", context).unknown, "$DIR/a");
+}
+
+TEST_F(SetupPolicy, ARuleOnASkillHoldsWithAnyArguments) {
+  write(".claude/settings.json", R"json({"permissions": {"deny": ["Skill(a:*)", "Skill(b *)"]}})json");
+  for (const char* call : {"Skill(a)", "Skill(a:inner)", "Skill(b)"})
+    EXPECT_TRUE(judge_call(merged().calls, call)) << call;
+}
+
 TEST_F(SetupPolicy, TheCeilingBoundsServersAndCalls) {
   context.variables["REGION"] = "eu";
   write(".mcp.json",
