@@ -34,6 +34,12 @@ bool is_sound(const std::string& matcher) try {
   return false;
 }
 
+bool may_name_a_tool(const Hook& hook) {
+  const std::array tools{"Bash", "Read", "Write", "Edit", "Grep", "Skill", "Agent", "Task"};
+  return hook.matcher.find("__") != std::string::npos || hook.matcher.find("mcp") != std::string::npos ||
+         std::ranges::any_of(tools, [&](const char* tool) { return matches(hook, tool); });
+}
+
 void read_hook(Members members, Hook hook, const Context& context, Settings& settings) {
   members.refuse_slips({"command", "timeout", "onFailure"});
   hook.origin = members.origin();
@@ -97,6 +103,9 @@ Result<void> read_hooks(const Node& table, const Origin& file, const Context& co
         members.fail(
             "the matcher " + excerpt(shared.matcher) + " is no regular expression of up to 1,000 bytes",
             "write it like Edit|Write");
+      if (!fault && event.key.find("ToolUse") != std::string::npos && !may_name_a_tool(shared))
+        settings.notices.push_back(fmt::format("{}: the matcher {} names no tool that licol has",
+                                               describe(members.origin()), excerpt(shared.matcher)));
       const Node* hooks = members.find("hooks", Node::Type::list);
       if (hooks == nullptr) {
         members.fail("this entry has no hooks",
@@ -113,10 +122,10 @@ Result<void> read_hooks(const Node& table, const Origin& file, const Context& co
 bool matches(const Hook& hook, const std::string& subject) {
   if (hook.matcher.empty() || hook.matcher == "*") return true;
   if (!is_list_of_names(hook.matcher)) return std::regex_search(subject, std::regex(hook.matcher));
-  std::string names = hook.matcher;
+  std::string names = lower_case(hook.matcher);
   std::ranges::replace_if(
       names, [](char character) { return character == '|' || character == ','; }, ' ');
-  return is_listed(names, subject);
+  return is_listed(names, lower_case(subject));
 }
 
 std::string describe(const Hook& hook) {

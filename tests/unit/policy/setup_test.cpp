@@ -37,6 +37,13 @@ TEST_F(SetupPolicy, ABrokenRuleOrHookStopsTheRun) {
   }
 }
 
+TEST_F(SetupPolicy, AMatcherThatCanNeverMatchIsNamed) {
+  write(
+      ".claude/settings.json",
+      R"({"hooks": {"PreToolUse": [{"matcher": "bash", "hooks": []}, {"matcher": "Bash.", "hooks": []}]}})");
+  EXPECT_THAT(loaded().notices, testing::ElementsAre(testing::HasSubstr("\"Bash.\" names no tool")));
+}
+
 TEST_F(SetupPolicy, TheUsersSettingsForClaudeCodeGrantNothing) {
   test::write_file(context.home + "/.claude/settings.json",
                    R"json({"permissions": {"allow": ["mcp__a", "Read(//opt/**)"], "deny": ["mcp__b"]}})json");
