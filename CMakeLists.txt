@@ -12,7 +12,7 @@ option(BUILD_TESTING "Build the tests and the benchmark" ON)
 option(LICOL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 # Most of the compiler's and clang-tidy's time goes into library headers, which a batch reads once.
 option(CMAKE_UNITY_BUILD "Compile each target's files in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 14 CACHE STRING "How many files a batch has; 0 for all of a target")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

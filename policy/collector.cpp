@@ -14,7 +14,7 @@ namespace licol::policy {
 namespace {
 
 constexpr std::size_t kMaxExtendsDepth = 8;
-constexpr std::size_t kMaxNameBytes = 64;
+constexpr std::size_t kLongestProfileName = 64;
 
 void add_once(std::vector<std::string>& texts, const std::string& text) {
   if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(text);
@@ -60,7 +60,7 @@ Result<Layer> Collector::collect_file(const std::string& path, Author author) {
 }
 
 Result<Layer> Collector::collect_profile(const Setting<std::string>& name) {
-  if (name.value.size() > kMaxNameBytes || !is_word(name.value, "_-")) {
+  if (name.value.size() > kLongestProfileName || !is_word(name.value, "_-")) {
     return refuse(name.origin, excerpt(name.value) + " is not a profile's name",
                   "use up to 64 letters, digits, - and _; give a file with --policy");
   }

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kNoPlace = std::string_view::npos;
 
 struct NamedClass {
   std::string_view name;
@@ -47,7 +47,7 @@ struct Step {
 std::size_t class_length(std::string_view text) {
   if (!text.starts_with("[:")) return 0;
   const std::size_t close = text.find(']');
-  return close != kNone && close >= 3 && text[close - 1] == ':' ? close + 1 : 0;
+  return close != kNoPlace && close >= 3 && text[close - 1] == ':' ? close + 1 : 0;
 }
 
 Step class_step(std::string_view text, char c) {
@@ -117,7 +117,7 @@ class Matcher {
 
  private:
   struct Position {
-    std::size_t pattern = kNone;
+    std::size_t pattern = kNoPlace;
     std::size_t path = 0;
   };
 
@@ -150,13 +150,13 @@ class Matcher {
   }
 
   bool retry() {
-    if (star_.pattern != kNone && star_.path < path_.size() && path_[star_.path] != '/') {
+    if (star_.pattern != kNoPlace && star_.path < path_.size() && path_[star_.path] != '/') {
       ++star_.path;
       now_ = star_;
       return true;
     }
-    const std::size_t slash = folders_.pattern == kNone ? kNone : path_.find('/', folders_.path);
-    if (slash == kNone) return false;
+    const std::size_t slash = folders_.pattern == kNoPlace ? kNoPlace : path_.find('/', folders_.path);
+    if (slash == kNoPlace) return false;
     star_ = {};
     folders_.path = slash + 1;
     now_ = folders_;

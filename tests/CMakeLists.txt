@@ -66,11 +66,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(guest_tests */rootless:*Cgroup*:Limits.*:HostRoot.*:Isolation.*/sudo:LateSecrets.*/root:Lifetime.Killing*)
   string(APPEND guest_tests :Open*/sudo:Licold.*/sudo)
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
-  string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*)
+  string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*:Recovery.*)
   set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*:Eval*)
   string(APPEND slow_and_alike_on_every_kernel :Policy.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
-  set(left_out_of_6.12 :Git*:Recovery.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
+  set(left_out_of_6.12 :Git*:CallCgroups.*:Parity.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
   foreach(kernel 6.1 6.12)
     add_test(NAME guest-${kernel}
              COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --

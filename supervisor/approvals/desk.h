@@ -32,7 +32,7 @@ class Desk {
   };
 
   explicit Desk(Office office);
-  ~Desk() { close(); }
+  ~Desk() { close(); }  // NOLINT(bugprone-exception-escape): only if memory has run out.
 
   // For any thread. The question is withdrawn if `asker`, a pidfd, ends first.
   void ask(Question question, Fd asker, Outcome outcome);

@@ -22,7 +22,7 @@ std::string sealed(std::string_view body, const std::string& hash) {
 
 Result<Writer> Writer::create(const std::string& path) {
   Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600));
-  const flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  const struct flock whole { .l_type = F_WRLCK, .l_whence = SEEK_SET };
   TRY(sys(fcntl(file.get(), F_SETLK, &whole), "lock {}", path));
   return Writer(std::move(file));
 }

@@ -76,7 +76,9 @@ Result<Run> find_run(const Account& account, const std::string& workspace, const
 
 std::optional<pid_t> supervisor_of(const Run& run) {
   const auto journal = open_at(AT_FDCWD, run.journal_path(), O_RDONLY);
-  flock holder{.l_type = F_RDLCK, .l_whence = SEEK_SET};
+  struct flock holder {
+    .l_type = F_RDLCK, .l_whence = SEEK_SET
+  };
   if (!journal || fcntl(journal->get(), F_GETLK, &holder) != 0 || holder.l_type == F_UNLCK)
     return std::nullopt;
   return holder.l_pid;

@@ -14,7 +14,7 @@ struct Staff {
         terminal(office.terminal),
         desk(std::move(office)),
         usher(rules, desk, record) {}
-  ~Staff() { desk.close(); }
+  ~Staff() { desk.close(); }  // NOLINT(bugprone-exception-escape): as for the desk.
 
   const policy::Policy& policy;
   const policy::commands::Rules& rules;
