@@ -134,8 +134,14 @@ TEST_P(Licold, SurvivesRandomRequestsAndVerdictsAndLeavesNothing) {
     ASSERT_EQ(status, 0) << "round " << round;
     reasons.insert(reason);
   }
+  EXPECT_THAT(reasons, testing::Contains(HasSubstr("Protocol error")));
+  // The control. Whether a round above ends well depends on how soon its init has mounts to guard.
+  Conversation orderly(user());
+  orderly.ask(Request::Kind::start_jail, {orderly.init.second.fd()});
+  for (const auto kind : {Request::Kind::limit_jail, Request::Kind::seal, Request::Kind::end_jail})
+    orderly.ask(kind);
+  EXPECT_EQ(orderly.finish(), std::pair(0, std::string()));
   wait_until_alone();
-  EXPECT_THAT(reasons, AllOf(testing::Contains(""), testing::Contains(HasSubstr("Protocol error"))));
 }
 
 }  // namespace
