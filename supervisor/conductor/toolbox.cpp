@@ -73,10 +73,10 @@ Toolbox::Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& b
       tools_(std::move(tools)),
       bench_(bench),
       budget_(budget) {
+  if (loop_.mode.value != policy::Mode::ask && loop_.mode.value != policy::Mode::edit) return;
   policy::Commands commands = staff.policy.commands;
-  const bool asks = loop_.mode.value == policy::Mode::ask || loop_.mode.value == policy::Mode::edit;
   commands.otherwise.value = policy::Verdict::ask;
-  if (asks) asking_rules_.emplace(commands);
+  asking_rules_.emplace(commands);
 }
 
 std::optional<journal::Decision> Toolbox::question_about_command(
@@ -226,11 +226,7 @@ Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const J
   const auto admitted = workshop_.admit(job, step);
   Outcome outcome;
   if (!admitted || *admitted) {
-    outcome.ending = {
-        "refused",
-        kExitNotExecutable,
-        {admitted ? staff_.record.describe_refusal(**admitted) + ". Go on without it, or ask the user."
-                  : admitted.error().message}};
+    outcome.ending = ending_of_refusal(staff_.record, admitted);
   } else if (call.name != "agent") {
     outcome = kit_.servers.call(call.name, arguments);
   } else if (const auto said = kit_.delegate(call.id, arguments.at("name"), arguments.at("prompt"))) {

@@ -41,6 +41,14 @@ journal::Ending ending_of_call(const sandbox::Report& report) {
 
 }  // namespace
 
+journal::Ending ending_of_refusal(const journal::Record& record,
+                                  const Result<std::optional<journal::Decision>>& refusal) {
+  return {"refused",
+          kExitNotExecutable,
+          {refusal ? record.describe_refusal(refusal->value()) + ". Go on without it, or ask the user."
+                   : refusal.error().message}};
+}
+
 // The tools together stop short of the run's limit, so that one of them dies before the harness could.
 policy::Setting<std::uint64_t> Calls::common_memory_limit() const {
   auto limit = staff_.policy.limits.memory.value_or(policy::Setting<std::uint64_t>{});
@@ -150,10 +158,7 @@ journal::Ending Calls::run(Call call, Patron& patron) {
   }
   journal::Ending ending;
   if (!denial || *denial) {
-    ending = {"refused",
-              kExitNotExecutable,
-              {denial ? staff_.record.describe_refusal(**denial) + ". Go on without it, or ask the user."
-                      : denial.error().message}};
+    ending = ending_of_refusal(staff_.record, denial);
     if (standby) {
       jail_.kill_call(standby->number);
       std::ignore = standby->channel.receive<sandbox::Report>();

@@ -34,6 +34,10 @@ class Patron {
   virtual void tell(const journal::Ending& /*ending*/) {}
 };
 
+// Of a call that was refused, or could not be admitted.
+[[nodiscard]] journal::Ending ending_of_refusal(const journal::Record& record,
+                                                const Result<std::optional<journal::Decision>>& refusal);
+
 // For many threads, but not the main one, which serves the desk.
 class Calls {
  public:
