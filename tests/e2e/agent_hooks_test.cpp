@@ -134,6 +134,17 @@ TEST_P(AgentHooks, AGuardSeesRewrittenInputAndImportsNothingOfTheModels) {
   EXPECT_EQ(prepare("ls"), "json.py\n");
 }
 
+TEST_P(AgentHooks, LocalSettingsCountAndAHookCanSpeakWithoutBlocking) {
+  json hooks = hook(answering({{"additionalContext", "For the model."}}));
+  hooks.push_back(hook(R"(echo '{"systemMessage": "For the user."}')")[0]);
+  hooks.push_back(hook("exit 2", "", {{"async", true}})[0]);
+  write_file(in_workspace(".claude/settings.local.json"), json{{"hooks", {{"PreToolUse", hooks}}}}.dump());
+  trust();
+  EXPECT_THAT(work({runs("touch made")}), Exits(0, "For the user."));
+  EXPECT_THAT(sent(), AllOf(HasSubstr("For the model."), Not(HasSubstr("For the user."))));
+  EXPECT_TRUE(is_there(in_workspace("made")));
+}
+
 TEST_P(AgentHooks, ARefusedPromptNeverReachesTheModel) {
   use_hooks({{"UserPromptSubmit", hook("! grep -q private || { echo keep it >&2; exit 2; }")}});
   script({says("Done.")});

@@ -82,6 +82,23 @@ TEST_P(AgentLibrary, ASubagentHasItsOwnContextToolsAndModelAndGivesOnlyItsConclu
   }
 }
 
+TEST_P(AgentLibrary, TheUsersTableChoosesASubagentsModel) {
+  add_subagent("worker", "disallowedTools: Bash, Grep\n");
+  write_file(in_workspace(".claude/agents/huge.md"), std::string(300'000, 'a'));
+  write_file(
+      home_ + "/.claude/settings.json",
+      R"({"hooks": {"SubagentStart": [{"hooks": [{"type": "command", "command": "touch started"}]}]}})");
+  write_user_policy("[agent]\nmodels = { small = 'tiny' }");
+  script({delegates("worker")}, {{"models", {{"tiny", Records{says("Done.")}}}}});
+  EXPECT_THAT(run(agent({"go"})), Exits(0, "huge.md is left out: it is larger than 256 KiB"));
+  EXPECT_EQ(requests().at(1)["request"]["model"], "tiny");
+  EXPECT_EQ(requests().at(1)["tools"], json({"read", "write", "edit"}));
+  EXPECT_TRUE(is_there(in_workspace("started")));
+  write_user_policy("[agent]\nmodels = { haiku = 'tiny' }");
+  std::ignore = work({delegates("worker")});
+  EXPECT_EQ(requests().at(1)["request"]["model"], "scripted");
+}
+
 TEST_P(AgentLibrary, RightsOnlyNarrow) {
   add_subagent("bold", "tools: [Bash, Write]\npermissionMode: bypassPermissions\n");
   const Records lead{delegates("bold")};
