@@ -6,15 +6,12 @@
 
 #include "sandbox/os/signals.h"
 #include "sandbox/os/thread.h"
+#include "sandbox/seccomp/filter.h"
 
 namespace licol::sandbox {
 namespace {
 
 using namespace std::chrono_literals;
-
-// Linux 6.6: caller and broker take turns on one processor, which makes a round trip five times as fast.
-constexpr unsigned long kSetListenerFlags = SECCOMP_IOW(4, __u64);
-constexpr unsigned long kWakeOnSameProcessor = 1;
 
 constexpr int kWakeSignal = SIGURG;
 constexpr unsigned kMostReceivers = 16;
@@ -62,7 +59,7 @@ Result<std::unique_ptr<Broker>> Broker::start(Jail& jail, const JailRoot& root, 
   ++broker->receivers_;
   broker->add_worker(&Broker::receive_calls);
   broker->listener_ = TRY(jail.await_listener());
-  ioctl(broker->listener_.get(), kSetListenerFlags, kWakeOnSameProcessor);
+  wake_on_same_processor(broker->listener_);
   {
     const std::scoped_lock lock(broker->mutex_);
     broker->is_receiving_ = false;

@@ -32,6 +32,12 @@ Result<Fd> load_seccomp_filter(Watch watch) {
   return listener;
 }
 
+void wake_on_same_processor(const Fd& listener) {
+  constexpr unsigned long kSetListenerFlags = SECCOMP_IOW(4, __u64);
+  constexpr unsigned long kSyncWakeUp = 1;
+  ioctl(listener.get(), kSetListenerFlags, kSyncWakeUp);
+}
+
 Result<> load_own_filter(std::span<const sock_filter> program) {
   TRY(load(program, 0));
   if (syscall(SYS_openat2, -1, nullptr, nullptr, 0) >= 0 || errno != EPERM)

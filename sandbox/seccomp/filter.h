@@ -20,6 +20,10 @@ namespace licol::sandbox {
 // Loads the jail's and checks that both its halves answer. Needs no_new_privs. Returns the broker's listener.
 [[nodiscard]] Result<Fd> load_seccomp_filter(Watch watch);
 
+// From Linux 6.6, caller and listener then take turns on one processor, which makes a round trip five times
+// as fast.
+void wake_on_same_processor(const Fd& listener);
+
 // Loads one of the last three for the calling thread, and checks that it answers.
 [[nodiscard]] Result<> load_own_filter(std::span<const sock_filter> program);
 

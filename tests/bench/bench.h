@@ -9,24 +9,33 @@
 
 namespace licol::test {
 
-// Runs a command, and returns the milliseconds that count.
-using Stopwatch = std::function<double(const Words&)>;
-double milliseconds_to_run(const Words& command);
-
 void measure_start(std::string_view mode);
+void measure_large(std::string_view mode);
+void measure_memory(std::string_view mode);
 void measure_call(std::string_view mode);
 void measure_agent(std::string_view mode);
 void measure_exec(std::string_view mode);
-void measure_work(std::string_view mode);
+void measure_compile(std::string_view mode);
+void measure_search(std::string_view mode);
+void measure_unpack(std::string_view mode);
+void measure_npm(std::string_view mode);
 void measure_guard(std::string_view mode);
 void measure_network(std::string_view mode);
 void measure_window(std::string_view mode);
 
-// The two commands take turns, so that both meet the same noise. Prints their medians and the ratio.
-void compare(std::string_view label, int rounds, const Words& ours, std::string_view their_name,
-             const Words& theirs, const Stopwatch& stopwatch = milliseconds_to_run);
+struct Contender {
+  std::string name;
+  Words command;
+};
+using Contenders = std::vector<Contender>;
 
-Words bubblewrap_start();
+// Runs a command, and returns the milliseconds that count.
+using Stopwatch = std::function<double(const Words&)>;
+double milliseconds_to_run(const Words& command);
+
+// They take turns, so that all meet the same noise. Prints each one's median, and its ratio to the first's.
+void compare(std::string_view label, int rounds, const Contenders& contenders,
+             const Stopwatch& stopwatch = milliseconds_to_run);
 
 // In this folder, with this environment.
 Start started_here(const Words& command);

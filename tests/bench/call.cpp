@@ -1,7 +1,7 @@
 // What `licol wrap` adds to a harness's shell command, against one start of bubblewrap.
 #include <fmt/core.h>
 
-#include "bench/bench.h"
+#include "bench/rivals.h"
 #include "support/installation.h"
 #include "support/scratch.h"
 

@@ -1,13 +1,12 @@
-// Usage: sudo benchmark [start|call|agent|exec|work|guard|network|window]
+// Usage: sudo benchmark [PART...]
 #include <sched.h>
 #include <sys/wait.h>
 
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "bench/bench.h"
-#include "sandbox/links.h"
+#include "bench/rivals.h"
 #include "sandbox/os/text.h"
 #include "support/installation.h"
 #include "support/own_cgroups.h"
@@ -18,22 +17,23 @@ namespace {
 
 struct Part {
   std::string_view name;
-  std::string_view mode;
+  std::string_view modes;
   void (*measure)(std::string_view mode);
 };
 
-constexpr std::array<Part, 12> kParts{{{"start", "rootless", measure_start},
-                                       {"start", "sudo", measure_start},
-                                       {"start", "root", measure_start},
-                                       {"call", "rootless", measure_call},
-                                       {"call", "sudo", measure_call},
-                                       {"agent", "sudo", measure_agent},
-                                       {"exec", "rootless", measure_exec},
-                                       {"work", "rootless", measure_work},
-                                       {"guard", "sudo", measure_guard},
-                                       {"network", "rootless", measure_network},
-                                       {"window", "rootless", measure_window},
-                                       {"window", "sudo", measure_window}}};
+constexpr std::array kParts{Part{"start", "rootless sudo root", measure_start},
+                            Part{"large", "rootless sudo", measure_large},
+                            Part{"memory", "rootless sudo", measure_memory},
+                            Part{"call", "rootless sudo", measure_call},
+                            Part{"agent", "sudo", measure_agent},
+                            Part{"exec", "rootless", measure_exec},
+                            Part{"compile", "rootless sudo", measure_compile},
+                            Part{"search", "rootless", measure_search},
+                            Part{"unpack", "rootless", measure_unpack},
+                            Part{"npm", "rootless", measure_npm},
+                            Part{"guard", "sudo", measure_guard},
+                            Part{"network", "rootless", measure_network},
+                            Part{"window", "rootless sudo", measure_window}};
 
 void make_small_repository() {
   for (int index = 0; index < 30; ++index) write_file(fmt::format("{}/{}.c", index % 5, index), "");
@@ -41,30 +41,44 @@ void make_small_repository() {
       "git init -q; git add -A; git -c user.name=A -c user.email=a@example.org commit -qm a; touch .env");
 }
 
+// It has no way out. sandbox-runtime dials no name that leads to the loopback, so the servers get an address.
+void enter_own_network() {
+  must(unshare(CLONE_NEWNET), "unshare");
+  run_script("ip link set lo up; ip address add 203.0.113.10 dev lo");
+}
+
 // In a child, which can give up root.
-bool measure(const Part& part) {
+bool measure(const Part& part, std::string_view mode) {
   const Scratch home;
   std::filesystem::current_path(make_folder(home / "project"));
   make_small_repository();
-  const bool is_rootless = part.mode == "rootless";
-  if (part.mode != "root") give_to(home.path(), ordinary_user());
+  if (part.name == "npm" || part.name == "network") {
+    write_file(home / ".config/licol/policy.toml",
+               "[network]\nallow = ['web.test:8080']\nhosts = { 'web.test' = '203.0.113.10' }");
+  }
+  const bool is_rootless = mode == "rootless";
+  if (mode != "root") give_to(home.path(), ordinary_user());
   const OwnCgroups cgroups(name_of(home.path()), is_rootless ? std::optional(ordinary_user()) : std::nullopt);
   const pid_t child = fork();
   if (child == 0) {
     cgroups.enter();
-    if ((part.name == "network" || part.name == "agent") &&
-        (unshare(CLONE_NEWNET) != 0 || !sandbox::bring_up_loopback()))
-      _exit(1);
+    enter_own_network();
+    make_room_for_rivals(home.path());
     clearenv();
     setenv("HOME", home.path().c_str(), 1);
     setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
-    if (part.mode == "sudo") setenv("SUDO_UID", std::to_string(ordinary_user()).c_str(), 1);
-    if (is_rootless) become_user(ordinary_user());
-    part.measure(part.mode);
+    if (mode == "sudo") setenv("SUDO_UID", std::to_string(ordinary_user()).c_str(), 1);
+    if (is_rootless && part.name != "memory") become_user(ordinary_user());
+    part.measure(mode);
     _exit(0);
   }
   int status = 0;
   return waitpid(child, &status, 0) == child && status == 0;
+}
+
+bool measure_in_each_mode(const Part& part) {
+  return std::ranges::all_of(split(part.modes, " "),
+                             [&](std::string_view mode) { return measure(part, mode); });
 }
 
 }  // namespace
@@ -72,14 +86,18 @@ bool measure(const Part& part) {
 
 int main(int argc, char** argv) try {
   using namespace licol::test;
-  const auto is_chosen = [&](const Part& part) { return argc == 1 || part.name == argv[1]; };
-  if (geteuid() != 0 || argc > 2 || std::ranges::none_of(kParts, is_chosen)) {
-    std::fputs("usage: sudo benchmark [start|call|agent|exec|work|guard|network|window]\n", stderr);
+  std::vector<std::string_view> names;
+  for (const Part& part : kParts) names.push_back(part.name);
+  const auto chosen = argc > 1 ? std::vector<std::string_view>(argv + 1, argv + argc) : names;
+  if (geteuid() != 0 ||
+      !std::ranges::all_of(chosen, [&](auto name) { return licol::contains(names, name); })) {
+    fmt::print(stderr, "usage: sudo benchmark [{}]...\n", fmt::join(names, "|"));
     return 1;
   }
-  installation();
+  const auto built = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  std::filesystem::copy(built / "floor", installation() + "/tools");
   for (const Part& part : kParts) {
-    if (is_chosen(part) && !measure(part)) return 1;
+    if (licol::contains(chosen, part.name) && !measure_in_each_mode(part)) return 1;
   }
   return 0;
 } catch (const std::exception& error) {

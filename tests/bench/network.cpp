@@ -2,14 +2,11 @@
 #include <netinet/in.h>
 #include <sys/resource.h>
 
-#include <filesystem>
 #include <thread>
 
-#include "bench/bench.h"
+#include "bench/rivals.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "support/installation.h"
-#include "support/scratch.h"
 
 namespace licol::test {
 namespace {
@@ -32,7 +29,7 @@ void answer_request(int number) {
 }
 
 void start_server() {
-  const sockaddr_in address{AF_INET, htons(8080), {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_in address{AF_INET, htons(8080), {htonl(INADDR_ANY)}};
   const int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
   must(bind(listener, reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
   must(listen(listener, SOMAXCONN), "listen");
@@ -77,27 +74,19 @@ void measure_network(std::string_view mode) {
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
   start_server();
-  const std::string home = std::getenv("HOME");
-  write_file(home + "/.config/licol/policy.toml",
-             "[network]\nallow = ['web.test:8080']\nhosts = { 'web.test' = '127.0.0.1' }");
-  const Words jail{licol_program(), "run", "--"};
-  Start start{{}, {{"HOME", home}, {"PATH", "/usr/bin:/bin"}}, std::filesystem::current_path()};
-  const Words curl{"/usr/bin/curl", "-fso", "/dev/null", "-w", "%{time_total}"};
-  const Words ours_download = jail + curl + Words{"web.test:8080/big"};
-  const Words native_download = curl + Words{"127.0.0.1:8080/big"};
-  const auto by_curls_clock = [&](const Words& command) {
-    start.command = command;
-    const Outcome outcome = run(start);
+  const Words curl{"/usr/bin/curl", "-fso", "/dev/null", "-w", "%{time_total}", "web.test:8080/big"};
+  const auto by_curls_clock = [](const Words& command) {
+    const Outcome outcome = run(started_here(command));
     if (outcome.status != 0) throw std::runtime_error("the download failed: " + outcome.errors);
     return 1000 * std::stod(outcome.output);
   };
-  compare(fmt::format("400 MB download, {}", mode), 41, ours_download, "native", native_download,
+  compare(fmt::format("400 MB download, {}", mode), 15, natively_and_jailed(curl, mode, Reach::web),
           by_curls_clock);
-  compare("the same, with start and end", 41, ours_download, "native", native_download);
+  compare("the same, with start and end", 41, {{"native", curl}, in_licol(curl)});
 
-  start.command = {"python3", "-c", kClient, "127.0.0.1"};
+  Start start = started_here({"python3", "-c", kClient, "web.test"});
   const double native = std::stod(run(start).output);
-  start.command = jail + Words{"python3", "-c", kClient, "web.test"};
+  start.command = in_licol(start.command).command;
   Process client(start);
   client.expect("held");
   const double megabytes = resident_megabytes(client.pid());

@@ -24,7 +24,7 @@ double milliseconds_to_run(const Words& command) {
                         for (const int stream : {0, 1, 2}) dup2(null.get(), stream);
                         execv(arguments[0], arguments.data());
                       }).and_then(wait_for);
-  if (status != 0) throw std::runtime_error(command[0] + " failed: " + command.back());
+  if (status != 0) throw std::runtime_error(command[0] + " failed: " + run(started_here(command)).errors);
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count();
 }
 
@@ -35,7 +35,7 @@ double median(std::vector<double> samples) {
 
 Start started_here(const Words& command) {
   Start start{.command = command, .folder = std::filesystem::current_path()};
-  for (const char* name : {"HOME", "SUDO_UID"}) {
+  for (const char* name : {"HOME", "PATH", "SUDO_UID"}) {
     if (const char* value = std::getenv(name)) start.variables[name] = value;
   }
   return start;
@@ -45,21 +45,19 @@ void run_script(const std::string& script) {
   milliseconds_to_run({"/bin/sh", "-ec", script});
 }
 
-void compare(std::string_view label, int rounds, const Words& ours, std::string_view their_name,
-             const Words& theirs, const Stopwatch& stopwatch) {
-  std::vector<double> our_times;
-  std::vector<double> their_times;
+void compare(std::string_view label, int rounds, const Contenders& contenders, const Stopwatch& stopwatch) {
+  std::vector<std::vector<double>> times(contenders.size());
   for (int round = -1 - rounds / 20; round < rounds; ++round) {  // The first warm the caches.
-    std::this_thread::sleep_for(kRest);
-    const double our_time = stopwatch(ours);
-    std::this_thread::sleep_for(kRest);
-    const double their_time = stopwatch(theirs);
-    if (round < 0) continue;
-    our_times.push_back(our_time);
-    their_times.push_back(their_time);
+    for (std::size_t index = 0; index < contenders.size(); ++index) {
+      std::this_thread::sleep_for(kRest);
+      const double time = stopwatch(contenders[index].command);
+      if (round >= 0) times[index].push_back(time);
+    }
   }
-  fmt::print("{:<32} licol {:8.2f} ms  {:>6} {:8.2f} ms  ratio {:.2f}\n", label, median(our_times),
-             their_name, median(their_times), median(our_times) / median(their_times));
+  for (std::size_t index = 0; index < contenders.size(); ++index) {
+    fmt::print("{:<36} {:<18} {:9.2f} ms {:7.2f}\n", index == 0 ? label : "", contenders[index].name,
+               median(times[index]), median(times[index]) / median(times[0]));
+  }
   std::fflush(stdout);
 }
 
