@@ -27,8 +27,7 @@ target_link_libraries(licol_sandbox PUBLIC licol_os ${CAP_ARCHIVE} Threads::Thre
 licol_helper_program(licol-aide aide/main.cpp)
 target_link_libraries(licol-aide PRIVATE licol_sandbox)
 
-licol_helper_program(licol-init init/main.cpp init/calls.cpp init/command.cpp init/confine.cpp init/pending_network.cpp
-                     init/streams.cpp)
+licol_helper_program(licol-init init/main.cpp init/calls.cpp init/command.cpp init/confine.cpp init/streams.cpp)
 target_link_libraries(licol-init PRIVATE licol_sandbox)
 # Parts of libnl that init never calls would pull in the C library's name services, which do not link statically.
 foreach(function getaddrinfo getprotobyname getprotobynumber)

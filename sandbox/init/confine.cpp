@@ -6,10 +6,11 @@
 
 #include <limits>
 
-#include "sandbox/init/pending_network.h"
+#include "sandbox/links.h"
 #include "sandbox/namespaces.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/shim_address.h"
+#include "sandbox/os/thread.h"
 #include "sandbox/privileges.h"
 #include "sandbox/seccomp/filter.h"
 #include "sandbox/view.h"
@@ -30,6 +31,13 @@ Result<> confirm_nothing_was_inherited(const Channel& supervisor) {
   return {};
 }
 
+// A service may pass it on, which would turn the memory limit into a hang.
+Result<> give_up_immunity_from_oom_killer() {
+  const std::string immunity = TRY(read_file(AT_FDCWD, "/proc/self/oom_score_adj"));
+  if (!immunity.starts_with('-')) return {};
+  return write_control(AT_FDCWD, "/proc/self/oom_score_adj", "0");
+}
+
 Result<> join_cgroups(std::span<const Fd> doors) {
   std::string memberships = TRY(read_file(AT_FDCWD, "/proc/self/cgroup"));
   for (const Fd& door : doors) {
@@ -38,10 +46,19 @@ Result<> join_cgroups(std::span<const Fd> doors) {
     if (changed == memberships) return fail("joining the jail's cgroup did not take effect");
     memberships = std::move(changed);
   }
-  // A service may pass on immunity from the OOM killer, which would turn the memory limit into a hang.
-  const std::string immunity = TRY(read_file(AT_FDCWD, "/proc/self/oom_score_adj"));
-  if (immunity.starts_with('-')) TRY(write_control(AT_FDCWD, "/proc/self/oom_score_adj", "0"));
   return enter_namespaces(CLONE_NEWCGROUP);
+}
+
+// The walls that need no mount. They go up while another thread builds the view, and the host's /proc and the
+// jail's both show this one. Returns the filter's listener, but for a harness's jail: its init has yet to
+// bind a socket, which the filter would send to a broker that is not there.
+Result<Fd> build_beside_view(const JailSpec& spec, std::span<const Fd> cgroup_doors) {
+  TRY(confirm_init_identity());
+  TRY(join_cgroups(cgroup_doors));
+  TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
+  TRY(enter_namespaces(CLONE_NEWNET));
+  TRY(bring_up_loopback());
+  return spec.duty == Duty::harness ? Fd() : load_seccomp_filter(spec.watch);
 }
 
 // The jail shares init's user and Landlock domain. This alone keeps it from tracing init or taking the
@@ -95,29 +112,35 @@ Result<Confined> confine(const Channel& supervisor) {
   // These need no spec, so they are made while the supervisor is still working that out.
   TRY(enter_namespaces(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS));
   const Landlock landlock = TRY(Landlock::create());
+  TRY(give_up_immunity_from_oom_killer());
 
   auto [launch, received_fds] = TRY(supervisor.receive<Launch>());
-  PendingNetwork network;  // Any sooner, it would take a processor from the supervisor.
   const std::span<Fd> fds = received_fds;
   if (fds.size() < kFirstCgroupDoor) return fail_with(EBADMSG, "read the jail's spec");
   const std::string encoded = TRY(read_all(fds[0].get(), std::numeric_limits<std::size_t>::max()));
   JailSpec spec = decode_spec(encoded);
 
-  TRY(confirm_init_identity());
   const bool borrows = std::ranges::count(spec.view.mounts, MountKind::lent, &Mount::kind) > 0;
   if (borrows && fds.size() == kFirstCgroupDoor) return fail_with(EBADMSG, "read the jail's spec");
   const Fd borrowed = borrows ? std::move(fds.back()) : Fd();
-  TRY(join_cgroups(fds.first(fds.size() - (borrows ? 1 : 0)).subspan(kFirstCgroupDoor)));
-  TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
-  Streams streams = TRY(Streams::admit(fds.subspan(kFirstStream), launch.terminal, landlock));
-  const EnteredView view = TRY(enter_view(spec.view, landlock, borrowed));
-  TRY(network.enter());  // The last step that needs a capability.
+  Result<Streams> admitted;
+  Result<EnteredView> entered;
+  std::thread builder = quiet_thread([&, terminal = launch.terminal] {
+    admitted = Streams::admit(fds.subspan(kFirstStream), terminal, landlock);
+    if (admitted) entered = enter_view(spec.view, landlock, borrowed);
+  });
+  move_away(builder.native_handle());
+  auto built = build_beside_view(spec, fds.first(fds.size() - (borrows ? 1 : 0)).subspan(kFirstCgroupDoor));
+  builder.join();  // It has capabilities and no filter, and ends before anything runs.
+  Fd listener = TRY(std::move(built));
+  Streams streams = TRY(std::move(admitted));
+  const EnteredView view = TRY(std::move(entered));
+
   TRY(hand_over(supervisor, view));
-  TRY(drop_privileges());  // Sets no_new_privs, which the next two require.
+  TRY(drop_privileges());  // Sets no_new_privs, which Landlock now requires.
   TRY(enforce(landlock, view.canary));
   const Fd shim_socket = TRY(spec.duty == Duty::harness ? listen_for_shim() : Fd());
-  // After the rest: it forbids calls that they make.
-  Fd listener = TRY(load_seccomp_filter(spec.watch));
+  if (!listener) listener = TRY(load_seccomp_filter(spec.watch));
   TRY(become_untraceable());
   TRY(hand_over(supervisor, std::move(listener), shim_socket));
   TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));

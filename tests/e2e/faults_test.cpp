@@ -26,7 +26,6 @@ std::vector<Call> calls_that_build_walls() {
           with_flag("unshare", CLONE_NEWIPC),
           with_flag("unshare", CLONE_NEWUTS),
           with_flag("unshare", CLONE_NEWCGROUP),
-          {"setns"},
           {"close_range"},
           {"mount_setattr"},
           {"move_mount"},
