@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include <fmt/core.h>
+
 namespace licol::policy {
 namespace {
 
@@ -67,6 +69,16 @@ const NameRule* NameList::rule_through(const Candidate& folder) const {
     if (!pattern.negated && pattern.passes_through(folder)) return &rules_[rule];
   }
   return nullptr;
+}
+
+std::string NameList::fingerprint() const {
+  std::string text = is_stock() ? "stock " : "list ";
+  for (const auto& [pattern, rule] : patterns_) {
+    text += fmt::format("{} {:d}{:d} {} {}{} {}", static_cast<int>(pattern.scope), pattern.negated,
+                        pattern.folders_only, pattern.root.size(), pattern.root, pattern.glob.size(),
+                        pattern.glob);
+  }
+  return text;
 }
 
 bool NameList::may_match_below(std::string_view folder) const {

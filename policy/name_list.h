@@ -36,6 +36,9 @@ class NameList {
     return !rules_.empty() && rules_.front().origin.author == Author::stock;
   }
 
+  // The same for two lists only if they match alike.
+  [[nodiscard]] std::string fingerprint() const;
+
   bool operator==(const NameList& other) const { return rules_ == other.rules_; }
 
  private:

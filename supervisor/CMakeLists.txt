@@ -37,15 +37,15 @@ licol_layer(licol_supervisor supervisor
             run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
             undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp
             undo/compose.cpp undo/ledger.cpp undo/store.cpp undo/tree.cpp undo/vault.cpp
-            view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp view/plan.cpp view/renew.cpp
-            view/scan.cpp view/system.cpp view/toolchains.cpp
+            view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp view/listings.cpp
+            view/plan.cpp view/renew.cpp view/scan.cpp view/system.cpp view/toolchains.cpp
             wrap/project_settings.cpp wrap/setup.cpp wrap/shell_door.cpp wrap/shells.cpp wrap/wrapping.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")
 target_include_directories(licol_supervisor SYSTEM PRIVATE ${DTL_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR}
                                                            ${XXHASH_INCLUDE_DIR})
 target_link_libraries(licol_supervisor PUBLIC licol_gateway_protocol licol_keeper licol_policy licol_protocol
-                                       PRIVATE CLI11::CLI11 ${MD_ARCHIVE} ${ZLIB_ARCHIVE})
+                                       PRIVATE cereal::cereal CLI11::CLI11 ${MD_ARCHIVE} ${ZLIB_ARCHIVE})
 
 licol_program(licol bin cli/main.cpp)
 target_link_libraries(licol PRIVATE licol_supervisor)

@@ -17,6 +17,18 @@ mode_t type_of(int folder, const dirent64& entry) {
   return fstatat(folder, entry.d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_mode & S_IFMT : 0;
 }
 
+Result<std::string> read_expecting(int fd, std::size_t max_bytes, std::size_t expected) {
+  std::string contents;
+  contents.reserve(std::min(expected, max_bytes));
+  std::array<char, 8192> block;
+  while (true) {
+    const ssize_t size = TRY(sys(TEMP_FAILURE_RETRY(read(fd, block.data(), block.size())), "read"));
+    if (size == 0) return contents;
+    contents.append(block.data(), static_cast<std::size_t>(size));
+    if (contents.size() > max_bytes) return fail_with(EFBIG, "read more than {} bytes", max_bytes);
+  }
+}
+
 }  // namespace
 
 Result<Fd> open_at(int folder, const std::string& path, int flags, mode_t mode) {
@@ -51,21 +63,14 @@ Result<std::string> read_link(int folder, const std::string& path) {
 }
 
 Result<std::string> read_all(int fd, std::size_t max_bytes) {
-  std::string contents;
-  std::array<char, 8192> block;
-  while (true) {
-    const ssize_t size = TRY(sys(TEMP_FAILURE_RETRY(read(fd, block.data(), block.size())), "read"));
-    if (size == 0) return contents;
-    contents.append(block.data(), static_cast<std::size_t>(size));
-    if (contents.size() > max_bytes) return fail_with(EFBIG, "read more than {} bytes", max_bytes);
-  }
+  return read_expecting(fd, max_bytes, 0);
 }
 
 Result<std::string> read_file(int folder, const std::string& path, std::size_t max_bytes) {
   const Fd file = TRY(open_at(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
   const struct stat status = TRY(status_of(file.get()));
   if (!S_ISREG(status.st_mode)) return fail("{} is not a regular file", path);
-  auto contents = read_all(file.get(), max_bytes);
+  auto contents = read_expecting(file.get(), max_bytes, static_cast<std::size_t>(status.st_size));
   if (!contents) return fail_with(contents.error().code, "read {}", path);
   return contents;
 }

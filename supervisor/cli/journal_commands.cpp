@@ -12,6 +12,7 @@
 #include "supervisor/host/messages.h"
 #include "supervisor/run/attend.h"
 #include "supervisor/undo/changes.h"
+#include "supervisor/view/listings.h"
 
 namespace licol {
 namespace {
@@ -139,6 +140,12 @@ Result<int> collect_garbage(const Session& session, const Invocation& invocation
     std::error_code error;
     std::filesystem::remove_all(run.folder, error);
     if (error) return fail_with(error.value(), "remove {}", run.folder);
+  }
+  std::error_code missing;
+  for (const auto& file : std::filesystem::directory_iterator(
+           join(session.account.state_folder, view::kListingsFolder), missing)) {
+    const Status status = TRY(examine(AT_FDCWD, file.path()));
+    if (!options.dry_run && (options.all || status.modified <= limit)) unlink(file.path().c_str());
   }
   say("{} {}", options.dry_run ? "would remove" : "removed", count_of(removed, "run"));
   return 0;

@@ -21,7 +21,17 @@ namespace {
 constexpr std::uint64_t kEffortBeforeStart = 48;
 constexpr std::uint64_t kFolderBlockBytes = 4096;
 
-Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan,
+// All of the policy that tells whether a name is a secret's.
+std::string rules_for_secrets(const policy::Policy& policy) {
+  std::string rules = policy.workspace;
+  for (const auto* lists : {&policy.files.secret, &policy.files.lift}) {
+    rules += '\0';
+    for (const policy::NameList& list : *lists) rules += list.fingerprint();
+  }
+  return rules;
+}
+
+Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan, Listings* listings,
                            const std::function<bool(const Spot&, const Fd&)>& enters) {
   Scanned scanned;
   const auto note_folder = [&](const Spot& spot, const Fd& folder) {
@@ -29,7 +39,9 @@ Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan,
     scanned.listed.push_back({spot, settled_change_time(folder)});
     return true;
   };
-  scanned.findings = TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path}));
+  scanned.findings =
+      TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings}));
+  if (listings != nullptr && !scanned.findings.is_partial) listings->save();
   return scanned;
 }
 
@@ -165,9 +177,7 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
 }  // namespace
 
 std::int64_t settled_change_time(const Fd& folder) {
-  constexpr std::int64_t kCoarsestTick = 1'000'000'000;
-  const std::int64_t changed = examine(folder.get()).value_or(Status{}).changed;
-  return wall_clock_now() - changed > kCoarsestTick ? changed : 0;
+  return settled_change_time(examine(folder.get()).value_or(Status{}));
 }
 
 bool Plan::is_guarded(std::string_view path) const {
@@ -212,12 +222,17 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   const git::UserSettings git_settings =
       git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
   plan.users_hooks_path = git_settings.hooks_path;
+  plan.listings_file = join(join(account.state_folder, kListingsFolder), key_for(policy.workspace));
+  const auto listings = wall == SecretWall::masks
+                            ? std::make_unique<Listings>(plan.listings_file, rules_for_secrets(policy))
+                            : nullptr;
   std::uint64_t effort = 0;
-  auto [findings, listed] = TRY(scan_where(policy, plan, [&](const Spot& spot, const Fd& folder) {
-    if (!plan.is_guarded(spot.path)) return true;
-    effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
-    return effort <= kEffortBeforeStart;
-  }));
+  auto [findings, listed] =
+      TRY(scan_where(policy, plan, listings.get(), [&](const Spot& spot, const Fd& folder) {
+        if (!plan.is_guarded(spot.path)) return true;
+        effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
+        return effort <= kEffortBeforeStart;
+      }));
   plan.findings = std::move(findings);
   plan.listed = std::move(listed);
   fix_own_files(policy, context, account, git_settings, plan.findings);
@@ -234,7 +249,9 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
 
 Result<Scanned> scan_in_full(const policy::Policy& policy, const Plan& plan,
                              const std::function<bool()>& goes_on) {
-  Scanned scanned = TRY(scan_where(policy, plan, [&](const Spot&, const Fd&) { return goes_on(); }));
+  Listings listings(plan.listings_file, rules_for_secrets(policy));
+  Scanned scanned =
+      TRY(scan_where(policy, plan, &listings, [&](const Spot&, const Fd&) { return goes_on(); }));
   // With licol's own files.
   scanned.findings.fixed.insert(plan.findings.fixed.begin(), plan.findings.fixed.end());
   scanned.findings.unsafe.insert(plan.findings.unsafe.begin(), plan.findings.unsafe.end());

@@ -25,6 +25,7 @@ struct Plan {
   std::vector<Listed> listed;
   std::vector<std::string> guarded;  // The trees in which the open guard judges. Each is a mount.
   std::string users_hooks_path;
+  std::string listings_file;
   std::string home;  // Where the host keeps the jail's.
   std::vector<std::string> installations;
 

@@ -21,6 +21,8 @@ using policy::Guard;
 constexpr std::size_t kMaxAliases = 1024;
 constexpr int kMaxHops = 4;  // Links that lead on to more may run in a circle.
 constexpr std::size_t kMaxIncludedFiles = 16;
+// The only regular files, but for secrets, that a scan acts on.
+constexpr std::array<std::string_view, 5> kNamesOfGit{".git", "config", "HEAD", "objects", "refs"};
 
 EntryKind kind_of(mode_t type) {
   if (type == S_IFDIR) return EntryKind::folder;
@@ -223,8 +225,18 @@ class Scanner {
     return {};
   }
 
+  Result<std::vector<FolderEntry>> entries_of(const Fd& folder, const Spot& spot) const {
+    if (survey_.listings == nullptr) return list_folder(folder.get());
+    const auto matters = [&](const FolderEntry& entry) {
+      return entry.type != S_IFREG || contains(kNamesOfGit, entry.name) ||
+             judge_name(policy_, {join(spot.known_path, entry.name), spot.rules_root, EntryKind::regular})
+                     .guard == Guard::secret;
+    };
+    return survey_.listings->list(folder, spot.known_path + '\0' + spot.rules_root, matters);
+  }
+
   Result<> list(const Fd& folder, const Spot& spot) {
-    const auto entries = list_folder(folder.get());
+    const auto entries = entries_of(folder, spot);
     if (failed_with(entries, ENOENT)) return {};
     if (!entries) return fail_with(entries.error().code, "look for secrets in {}", spot.path);
     if (is_git_folder(spot, *entries)) judge_git_folder(spot);

@@ -10,6 +10,7 @@
 #include "sandbox/os/fd.h"
 #include "sandbox/os/status.h"
 #include "supervisor/view/grants.h"
+#include "supervisor/view/listings.h"
 
 namespace licol::view {
 
@@ -50,6 +51,7 @@ struct Survey {
   // opened.
   std::function<bool(const Spot& spot, const Fd& folder)> enters;
   std::string users_hooks_path;  // core.hooksPath in the user's own settings.
+  Listings* listings = nullptr;
 };
 
 // Once `enters` says no, no further folder of that tree is entered.

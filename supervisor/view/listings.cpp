@@ -1,0 +1,94 @@
+#include "supervisor/view/listings.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <sstream>
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/unordered_map.hpp>
+#include <cereal/types/vector.hpp>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "sandbox/os/text.h"
+#include "supervisor/host/state.h"
+
+namespace licol {
+
+void serialize(auto& archive, FolderEntry& entry) {
+  archive(entry.name, entry.type);
+}
+
+namespace view {
+namespace {
+
+constexpr std::size_t kEntriesWorthKeeping = 4000;
+constexpr std::size_t kLargestListings = 128 << 20;
+
+// Others may take their times from another machine, or show layers that change beneath them.
+constexpr std::array<long, 5> kExactFileSystems{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                                F2FS_SUPER_MAGIC, TMPFS_MAGIC};
+
+}  // namespace
+
+std::int64_t settled_change_time(const Status& folder) {
+  constexpr std::int64_t kCoarsestTick = 1'000'000'000;
+  return wall_clock_now() - folder.changed > kCoarsestTick ? folder.changed : 0;
+}
+
+Listings::Listings(std::string file, std::string rules) : file_(std::move(file)), rules_(std::move(rules)) {
+  std::string bytes = read_file(AT_FDCWD, file_, kLargestListings).value_or("");
+  const std::size_t body = bytes.find('\n') + 1;
+  if (body == 0 || !bytes.starts_with(first_line_for(std::string_view(bytes).substr(body)))) return;
+  std::istringstream stream(std::move(bytes));
+  stream.seekg(static_cast<std::streamoff>(body));
+  cereal::BinaryInputArchive{stream}(known_);
+}
+
+std::string Listings::first_line_for(std::string_view body) const {
+  return fmt::format("licol-listings 1 {} {} {:016x}\n", LICOL_VERSION, key_for(rules_),
+                     XXH3_64bits(body.data(), body.size()));
+}
+
+bool Listings::keeps_exact_times(const Fd& folder, std::uint64_t device) {
+  const auto [known, is_new] = exact_devices_.try_emplace(device);
+  struct statfs system {};
+  if (is_new && fstatfs(folder.get(), &system) == 0)
+    known->second = contains(kExactFileSystems, system.f_type);
+  return known->second;
+}
+
+Result<std::vector<FolderEntry>> Listings::list(const Fd& folder, const std::string& place,
+                                                const Filter& matters) {
+  // Before the names are read, so that a change in between makes them stale.
+  const Status status = TRY(examine(folder.get()));
+  const std::int64_t changed = settled_change_time(status);
+  if (changed == 0 || !keeps_exact_times(folder, status.inode.device)) return list_folder(folder.get());
+  Listing& known = known_[place];
+  if (known.folder != status.inode || known.changed != changed) {
+    std::vector<FolderEntry> entries = TRY(list_folder(folder.get()));
+    newly_listed_ += entries.size();
+    std::erase_if(entries, std::not_fn(matters));
+    entries.shrink_to_fit();
+    known = {status.inode, changed, std::move(entries)};
+  }
+  known.is_met = true;
+  return known.entries;
+}
+
+void Listings::save() {
+  if (newly_listed_ < kEntriesWorthKeeping) return;
+  std::erase_if(known_, [](const auto& known) { return !known.second.is_met; });
+  std::ostringstream stream;
+  cereal::BinaryOutputArchive{stream}(known_);
+  const std::string body = std::move(stream).str();
+  if (body.size() >= kLargestListings || !make_private_folders(parent_of(file_))) return;
+  // In place, since a torn file holds nothing.
+  if (const auto file = open_at(AT_FDCWD, file_, O_WRONLY | O_CREAT | O_TRUNC, 0600))
+    std::ignore = write_all(file->get(), first_line_for(body) + body);
+}
+
+}  // namespace view
+}  // namespace licol
