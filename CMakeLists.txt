@@ -9,7 +9,7 @@ endif()
 project(licol VERSION 0.1.0 DESCRIPTION "A sandboxed execution supervisor for Linux" LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests and the benchmark" ON)
-option(LICOL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(LICOL_SANITIZE OFF CACHE STRING "ON for AddressSanitizer and UndefinedBehaviorSanitizer, or `thread`")
 # Most of the compiler's and clang-tidy's time goes into library headers, which a batch reads once.
 option(CMAKE_UNITY_BUILD "Compile each target's files in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 14 CACHE STRING "How many files a batch has; 0 for all of a target")

@@ -15,10 +15,10 @@ target_link_libraries(licol-agent PRIVATE licol_agent CURL::libcurl PkgConfig::E
 licol_program(licol-mcp ${LICOL_HELPER_FOLDER} mcp/client.cpp mcp/headers.cpp mcp/main.cpp mcp/stdio.cpp mcp/streamable.cpp)
 target_link_libraries(licol-mcp PRIVATE licol_agent CURL::libcurl OpenSSL::Crypto)
 if(NOT LICOL_SANITIZE)
+  add_dependencies(licol licol-agent licol-mcp licol-tool)
   target_link_options(licol-agent PRIVATE -static-libstdc++ -static-libgcc)
   target_link_options(licol-mcp PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 
 licol_helper_program(licol-tool tools/main.cpp)
 target_link_libraries(licol-tool PRIVATE licol_agent)
-add_dependencies(licol licol-agent licol-mcp licol-tool)

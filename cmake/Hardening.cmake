@@ -20,7 +20,12 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   add_compile_options(-mbranch-protection=standard)
 endif()
 
-if(LICOL_SANITIZE)
+if(LICOL_SANITIZE STREQUAL "thread")
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+  # The sanitizer's own `clone` takes a child that shares our memory for a forked one.
+  add_compile_definitions(clone=__clone)
+elseif(LICOL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 else()

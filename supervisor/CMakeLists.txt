@@ -49,9 +49,9 @@ target_link_libraries(licol_supervisor PUBLIC licol_gateway_protocol licol_keepe
 
 licol_program(licol bin cli/main.cpp)
 target_link_libraries(licol PRIVATE licol_supervisor)
-add_dependencies(licol licold licol-aide licol-eval licol-gateway licol-init licol-shim)
-# The C library stays shared, for the host's user database, and so does OpenSSL, for its updates.
 if(NOT LICOL_SANITIZE)
+  add_dependencies(licol licold licol-aide licol-eval licol-gateway licol-init licol-shim)
+  # The C library stays shared, for the host's user database, and so does OpenSSL, for its updates.
   target_link_options(licol PRIVATE -static-libstdc++ -static-libgcc)
   target_link_options(licol-gateway PRIVATE -static-libstdc++ -static-libgcc)
 endif()
