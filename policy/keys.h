@@ -110,6 +110,7 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(SizeKey{{{"limits", "memory"}}}, all.limits.memory...);
   visit(CountKey{{{"limits", "processes"}}}, all.limits.processes...);
   visit(CpusKey{{{"limits", "cpus"}}}, all.limits.cpus...);
+  visit(SizeKey{{{"limits", "disk"}}}, all.limits.disk...);
   visit(TimeKey{{{"limits.tool", "time"}}}, all.limits.tool_time...);
   visit(SizeKey{{{"limits.tool", "memory"}}}, all.limits.tool_memory...);
   visit(LinesKey{{{{"limits.tool", "output_lines"}}}}, all.limits.tool_output_lines...);

@@ -104,6 +104,7 @@ std::vector<FlagValue> values_of(const Flags& flags) {
   add_scalar("--memory", {"limits", "memory"}, Type::string, flags.memory);
   add_scalar("--processes", {"limits", "processes"}, Type::integer, flags.processes);
   add_scalar("--cpus", {"limits", "cpus"}, Type::decimal, flags.cpus);
+  add_scalar("--disk", {"limits", "disk"}, Type::string, flags.disk);
   add_scalar("--provider", {"agent", "provider"}, Type::string, flags.provider);
   add_scalar("--model", {"agent", "model"}, Type::string, flags.model);
   add_scalar("--mode", {"agent", "mode"}, Type::string, flags.mode);

@@ -33,6 +33,7 @@ struct Flags {
   std::optional<std::string> memory;
   std::optional<std::string> processes;
   std::optional<std::string> cpus;
+  std::optional<std::string> disk;
   bool reads_setup = false;   // What `licol agent` takes from .claude and .mcp.json.
   bool is_own_agent = false;  // For `licol agent`, as is all below.
   bool replays = false;

@@ -108,6 +108,7 @@ struct Limits {
   std::optional<Setting<std::uint64_t>> memory;  // Bytes.
   std::optional<Setting<std::uint64_t>> processes;
   std::optional<Setting<double>> cpus;
+  std::optional<Setting<std::uint64_t>> disk;
   std::optional<Setting<std::chrono::milliseconds>> tool_time;  // Its clock stops while a question waits.
   std::optional<Setting<std::uint64_t>> tool_memory;
   std::optional<Setting<std::uint64_t>> tool_output_lines;

@@ -55,9 +55,10 @@ struct View {
   bool host_root = false;
   bool runs_what_it_writes = true;  // If not, no program starts from a writable mount.
   std::string lends;                // The path of a scratch folder that another jail is to share.
+  std::uint64_t scratch_bytes = 0;  // For each scratch folder. 0 leaves it to the kernel: half of memory.
 
   void serialize(auto& archive) {
-    archive(mounts, masked, substitutes, host_root, runs_what_it_writes, lends);
+    archive(mounts, masked, substitutes, host_root, runs_what_it_writes, lends, scratch_bytes);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "sandbox/view.h"
 
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include <map>
@@ -24,6 +25,21 @@ Result<> create(const Fd& folder, const std::string& name, mode_t mode) {
                         : mknodat(folder.get(), name.c_str(), mode, 0),
           "make {} in the jail", name));
   return {};
+}
+
+// With a name for each kilobyte, which is about what an empty file takes.
+Result<Fd> new_bounded_folder(const char* mode, std::uint64_t bytes, std::uint64_t attributes,
+                              const std::string& name) {
+  const std::string size = std::to_string(bytes);
+  const std::string names = std::to_string(bytes / 1024);
+  Fd mount = TRY(new_filesystem(
+      "tmpfs", {{"mode", mode}, {"size", size.c_str()}, {"nr_inodes", names.c_str()}}, attributes, name));
+  struct statvfs room {};
+  TRY(sys(fstatvfs(mount.get(), &room), "examine {}", name));
+  // The size is rounded up to whole pages.
+  if (room.f_blocks == 0 || (room.f_blocks - 1) * room.f_frsize >= bytes)
+    return fail("bounding {} did not take effect", name);
+  return mount;
 }
 
 class ViewBuilder {
@@ -72,8 +88,9 @@ class ViewBuilder {
     return kMountWritable | (view_.runs_what_it_writes ? 0 : MOUNT_ATTR_NOEXEC);
   }
 
-  Result<Fd> new_memory_folder(const char* mode, const std::string& name) {
-    Fd mount = TRY(new_filesystem("tmpfs", {{"mode", mode}}, writable(), name));
+  Result<Fd> new_memory_folder(const char* mode, const std::string& name, std::uint64_t bytes = 0) {
+    Fd mount = TRY(bytes == 0 ? new_filesystem("tmpfs", {{"mode", mode}}, writable(), name)
+                              : new_bounded_folder(mode, bytes, writable(), name));
     const struct stat status = TRY(status_of(mount.get()));
     our_devices_.push_back(status.st_dev);
     return mount;
@@ -147,7 +164,7 @@ class ViewBuilder {
   }
 
   Result<> add_scratch(const Mount& mount) {
-    const Fd scratch = TRY(new_memory_folder("1777", mount.path));
+    const Fd scratch = TRY(new_memory_folder("1777", mount.path, view_.scratch_bytes));
     TRY(place(scratch, mount.path, rights_in(mount)));
     // Now, while nothing is mounted in it. The borrower has no right to change the attributes.
     if (mount.path == view_.lends)

@@ -48,7 +48,8 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/clients_test.cpp e2e/credentials_test.cpp e2e/network_fixture.cpp e2e/network_test.cpp
                e2e/agent_chat_test.cpp e2e/agent_fixture.cpp e2e/agent_model_test.cpp e2e/agent_plan_test.cpp
                e2e/agent_resume_test.cpp e2e/agent_test.cpp e2e/agent_walls_test.cpp
-               e2e/agent_hooks_test.cpp e2e/agent_library_test.cpp e2e/agent_mcp_test.cpp e2e/eval_test.cpp)
+               e2e/agent_hooks_test.cpp e2e/agent_library_test.cpp e2e/agent_mcp_test.cpp e2e/eval_test.cpp
+               e2e/flood_test.cpp e2e/listings_test.cpp e2e/load_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 configure_file(harness/model_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/model_server.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP
@@ -68,7 +69,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
   string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*:Recovery.*)
   set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*:Eval*)
-  string(APPEND slow_and_alike_on_every_kernel :Policy.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
+  string(APPEND slow_and_alike_on_every_kernel :Policy.*:Load.*:Flood.*:KeptListings.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
+  string(APPEND slow_and_alike_on_every_kernel :Limits.ARepository*:Limits.Disk*/root:Limits.Disk*/sudo)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:CallCgroups.*:Parity.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
   foreach(kernel 6.1 6.12)

@@ -21,6 +21,7 @@ using journal::History;
 using journal::Json;
 
 constexpr std::size_t kLongestTitle = 80;
+constexpr int kStopCheckMs = 100;
 constexpr int kStopPatienceMs = 30'000;
 
 Result<std::string> workspace_of(const Session& session, const Invocation& invocation) {
@@ -115,8 +116,11 @@ Result<int> stop_run(const Session& session, const Invocation& invocation) {
   send_signal(process, stop_signal());
   send_signal(process, SIGCONT);
   pollfd ended{process.get(), POLLIN, 0};
-  if (poll(&ended, 1, kStopPatienceMs) != 1)
-    return fail("run {} has not ended yet; its supervisor is process {}", run.id, *supervisor);
+  // The supervisor outlasts the run for as long as nobody reads the last of its output.
+  for (int waited = 0; poll(&ended, 1, kStopCheckMs) != 1 && supervisor_of(run); waited += kStopCheckMs) {
+    if (waited >= kStopPatienceMs)
+      return fail("run {} has not ended yet; its supervisor is process {}", run.id, *supervisor);
+  }
   say("stopped run {}", run.id);
   return 0;
 }

@@ -61,6 +61,7 @@ void add_policy_options(CLI::App& app, Invocation& invocation) {
   add_value(app, "--memory", flags.memory, "SIZE", "Limit memory, such as 512M or 2G");
   add_value(app, "--processes", flags.processes, "N", "Limit processes and threads");
   add_value(app, "--cpus", flags.cpus, "N", "Limit CPU time to this many cores");
+  add_value(app, "--disk", flags.disk, "SIZE", "Limit /tmp, and the copies that undo keeps");
 }
 
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,

@@ -44,6 +44,10 @@ Result<> Writer::append(std::string_view type, const Json& fields) {
   return {};
 }
 
+void Writer::close() {
+  file_.reset();
+}
+
 Result<Contents> read_journal(const std::string& path, int newest_version) {
   const std::string text = TRY(read_file(AT_FDCWD, path, std::numeric_limits<std::size_t>::max()));
   Contents contents;

@@ -23,6 +23,8 @@ class Writer {
 
   // Every string must be valid UTF-8. After a failure the file is as it was.
   [[nodiscard]] Result<> append(std::string_view type, const Json& fields);
+  // From now on the run counts as over.
+  void close();
 
  private:
   explicit Writer(Fd file) : file_(std::move(file)) {}

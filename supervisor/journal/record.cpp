@@ -66,7 +66,7 @@ Record::Record(Run run, Writer writer, const Opening& opening, Redactor redactor
       workspace_(opening.workspace),
       keeps_contents_(opening.keeps_contents),
       redactor_(std::move(redactor)),
-      vault_(opening.workspace, run_.folder, opening.keeps_contents),
+      vault_(opening.workspace, run_.folder, opening.keeps_contents, opening.caps),
       writer_(std::move(writer)) {
   if (opening.has_steps)
     ledger_ = std::make_unique<undo::Ledger>(
@@ -277,6 +277,11 @@ void Record::masked(const std::string& path) {
   if (++masks_ <= kMostRefusals) append("mask", {{"target", clean(path)}});
 }
 
+void Record::could_not_save(const std::string& cause) {
+  const std::scoped_lock lock(mutex_);
+  if (unsaved_changes_++ == 0) lack_of_room_ = cause;
+}
+
 void Record::clean_texts(Json& value) const {
   if (value.is_string()) value = clean(value.get<std::string>());
   if (!value.is_structured()) return;
@@ -374,11 +379,17 @@ std::vector<std::string> Record::finish(const Ending& ending) {
         fmt::format("the changes are not listed: {}; `licol undo` tries again", changes.error().message));
     append("warning", {{"message", clean(lines.back())}});
   }
+  if (unsaved_changes_ > 0) {
+    lines.push_back(fmt::format("refused {}, as undo had no room: {}", count_of(unsaved_changes_, "change"),
+                                lack_of_room_));
+    append("warning", {{"message", clean(lines.back())}});
+  }
   append_traffic();
   append_folded();
   Json end = fields_of(ending);
   end["duration_ms"] = duration.count();
   append("end", end);
+  writer_.close();
   if (!refusals_.empty() && !ending.explains_refusal) lines.push_back(describe_refusals());
   if (!unreachable_.empty())
     lines.push_back(describe_unreachable(unreachable_.begin()->first, unreachable_.begin()->second));

@@ -30,6 +30,7 @@ struct Opening {
   std::vector<std::string> waived;
   bool keeps_contents = true;
   bool has_steps = false;
+  undo::Caps caps;
 };
 
 struct StepStart {
@@ -90,6 +91,8 @@ class Record {
   void answered(const std::string& id, const Decision& about, std::string_view answer, std::string_view by);
   void count_traffic(const std::string& target, const Traffic& more);
   void masked(const std::string& path);
+  // A change was refused, as undo had no room to save what it needs.
+  void could_not_save(const std::string& cause);
   // A record of `licol agent`. Every text in it is redacted.
   void note(std::string_view type, const Json& fields);
   [[nodiscard]] bool has_refused_a_command(std::uint64_t step);
@@ -139,6 +142,8 @@ class Record {
   std::mutex mutex_;
   Writer writer_;
   std::string failure_;  // Why the journal has gaps.
+  std::string lack_of_room_;
+  std::uint64_t unsaved_changes_ = 0;
   std::vector<Repeated> refusals_;
   std::map<std::string, std::size_t> refusal_of_target_;
   std::map<std::uint64_t, std::size_t> refusals_of_step_;

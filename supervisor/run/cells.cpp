@@ -1,5 +1,7 @@
 #include "supervisor/run/cells.h"
 
+#include <fcntl.h>
+
 #include "supervisor/daemon/keeper_link.h"
 
 namespace licol {
@@ -10,6 +12,10 @@ Result<> Cell::enter() {
   confinement = TRY(jail.await_view());
   root = std::make_unique<sandbox::JailRoot>(std::move(confinement.root));
   aide = std::make_unique<sandbox::Aide>(std::move(aide_program), confinement.init);
+  for (const sandbox::Mount& mount : spec.view.mounts) {
+    if (spec.view.scratch_bytes > 0 && mount.kind == sandbox::MountKind::scratch)
+      bounded_folders[mount.path] = TRY(root->open(mount.path, O_PATH));
+  }
   return {};
 }
 

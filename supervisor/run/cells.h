@@ -24,6 +24,7 @@ struct Cell {
   sandbox::Confinement confinement;
   std::unique_ptr<sandbox::JailRoot> root;
   std::unique_ptr<sandbox::Aide> aide;
+  std::map<std::string, Fd> bounded_folders;  // Held, to tell at the end whether they are full.
 };
 
 struct Cells {

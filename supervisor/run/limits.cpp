@@ -1,5 +1,9 @@
 #include "supervisor/run/limits.h"
 
+#include <sys/statvfs.h>
+
+#include <set>
+
 #include <fmt/ranges.h>
 
 #include "policy/units.h"
@@ -96,6 +100,19 @@ std::vector<std::string> describe_hits(const policy::Limits& limits, const sandb
         sandbox::kCpuPeriodMicroseconds / 1000));
   }
   return lines;
+}
+
+std::optional<std::string> describe_full_folders(const policy::Limits& limits, Cells& cells) {
+  std::set<std::string> full;
+  for (const Cell* cell : cells.all()) {
+    for (const auto& [path, folder] : cell->bounded_folders) {
+      struct statvfs room {};
+      if (fstatvfs(folder.get(), &room) == 0 && (room.f_bavail == 0 || room.f_favail == 0)) full.insert(path);
+    }
+  }
+  if (full.empty() || !limits.disk) return std::nullopt;
+  return fmt::format("the disk limit of {} ({}) was hit in {}", format_size(limits.disk->value),
+                     describe(limits.disk->origin), fmt::join(full, " and "));
 }
 
 std::string describe_timeout(const std::optional<policy::Setting<std::chrono::milliseconds>>& time,

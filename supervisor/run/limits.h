@@ -7,6 +7,7 @@
 
 #include "policy/policy.h"
 #include "supervisor/daemon/keeper_link.h"
+#include "supervisor/run/cells.h"
 
 namespace licol {
 
@@ -23,5 +24,7 @@ namespace licol {
                                           std::uint64_t peak);
 [[nodiscard]] std::string describe_timeout(
     const std::optional<policy::Setting<std::chrono::milliseconds>>& time, const sandbox::Usage& usage);
+
+[[nodiscard]] std::optional<std::string> describe_full_folders(const policy::Limits& limits, Cells& cells);
 
 }  // namespace licol

@@ -58,6 +58,7 @@ Result<std::unique_ptr<journal::Record>> open_record(const Session& session, con
                            .policy_hash = sha256_of(show(policy)),
                            .keeps_contents = policy.files.undo.value,
                            .has_steps = cells.has_steps()};
+  if (policy.limits.disk) opening.caps.disk = policy.limits.disk->value;
   if (options.waived.cgroups) opening.waived.emplace_back("cgroups");
   if (options.waived.open_guard) opening.waived.emplace_back("open-guard");
   return journal::Record::open(session.account, opening, std::move(redactor));
@@ -223,8 +224,9 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   for (const Cell* cell : cells.all()) cell->gateway->finish();
   staff.reset();
   terminal.disconnect();
-  const journal::Ending ending = conclude(
+  journal::Ending ending = conclude(
       attended, usage, policy, has_agent ? command.front() : options.command.front(), keeper.is_privileged());
+  if (const auto full = describe_full_folders(policy.limits, cells)) ending.notes.push_back(*full);
   const std::vector<std::string> summary = record ? record->finish(ending) : std::vector<std::string>{};
   session.keeper.reset();
   release_signals(signals);

@@ -32,8 +32,9 @@ Result<bool> Store::copy(std::uint64_t number, const Name& file) {
   if (!source) return tl::unexpected(source.error());
   const Status status = TRY(examine(source->get()));
   if (status.size > caps_.one_file) return false;
-  if (copied_.fetch_add(status.size) + status.size > caps_.all_files) {
+  if (const std::uint64_t total = copied_ += status.size; total > std::min(caps_.all_files, caps_.disk)) {
     copied_ -= status.size;
+    if (total <= caps_.all_files) return fail_with(EDQUOT, "keep more copies within limits.disk");
     return false;
   }
   const auto copied = replace_file(folder_.get(), name_of(number).name, 0600,

@@ -13,6 +13,8 @@ namespace licol::undo {
 struct Caps {
   std::uint64_t one_file = 1ULL << 30;
   std::uint64_t all_files = 8ULL << 30;
+  // Past this one the change is refused, so that a repository cannot turn undo off by lowering it.
+  std::uint64_t disk = UINT64_MAX;
 };
 
 class Store {

@@ -243,6 +243,7 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;
   plan.view.mounts = layout.mounts();
   plan.view.masked = masks_for(plan, plan.findings);
+  if (policy.limits.disk) plan.view.scratch_bytes = policy.limits.disk->value;
   plan.view.host_root = is_host_root();
   return plan;
 }

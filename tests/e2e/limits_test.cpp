@@ -31,6 +31,31 @@ TEST_P(Limits, MemoryCountsWhatIsInTmp) {
               Exits(137, "memory limit of 32M"));
 }
 
+TEST_P(Limits, DiskBoundsEachScratchFolder) {
+  const std::string script =
+      "for f in /tmp /var/tmp /dev/shm /run; do head -c 3000000 /dev/zero >$f/a || :; "
+      "stat -c %s $f/a | cut -c -2; done";
+  EXPECT_THAT(
+      shell(script, {"--disk", "2M"}),
+      AllOf(Prints("20\n20\n20\n20\n"),
+            Exits(0, "the disk limit of 2M (--disk) was hit in /dev/shm and /run and /tmp and /var/tmp")));
+  const Outcome control = shell(script, {"--disk", "4M"});
+  EXPECT_THAT(control, Prints("30\n30\n30\n30\n"));
+  EXPECT_EQ(control.errors, "");
+  EXPECT_THAT(shell("cd /tmp; seq 1100 | xargs mkdir", {"--disk", "1M"}), Exits(123, "was hit in /tmp"));
+}
+
+TEST_P(Limits, ARepositoryThatLowersTheDiskLimitLosesNoUndo) {
+  prepare("head -c 700k /dev/urandom | tee one two >three; echo 'limits.disk = \"1M\"' >licol.toml");
+  const auto before = snapshot(workspace_);
+  const Outcome outcome =
+      run(jailed(probe_command({{"write", "one", "x"}, {"write", "two", "x"}, {"unlink", "three"}})));
+  EXPECT_THAT(outcome, AllOf(Prints("ok\nEDQUOT\nok\n"), Exits(0, "refused 1 change, as undo had no room"),
+                             Exits(0, "limits.disk")));
+  EXPECT_EQ(run(licol({"undo"})).status, 0);
+  EXPECT_EQ(snapshot(workspace_), before);
+}
+
 TEST_P(Limits, Processes) {
   const Outcome outcome = run(jailed(probe_command({{"fork", "7"}, {"fork", "8"}}), {"--processes", "8"}));
   EXPECT_THAT(outcome, AllOf(Prints("ok\nEAGAIN\n"),

@@ -7,26 +7,10 @@
 #include <thread>
 
 #include "e2e/fixture.h"
+#include "e2e/small_disk.h"
 
 namespace licol::test {
 namespace {
-
-// A small file system of the test's own, for as long as this lives.
-class SmallDisk {
- public:
-  SmallDisk(std::string path, const char* options) : path_(std::move(path)) {
-    if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-        mount("tmpfs", make_folder(path_).c_str(), "tmpfs", 0, options) != 0) {
-      throw std::system_error(errno, std::generic_category(), path_);
-    }
-  }
-  SmallDisk(const SmallDisk&) = delete;
-  SmallDisk& operator=(const SmallDisk&) = delete;
-  ~SmallDisk() { umount2(path_.c_str(), MNT_DETACH); }
-
- private:
-  std::string path_;
-};
 
 class Recovery : public JailTest {
  protected:
