@@ -14,6 +14,7 @@ namespace licol::policy {
 namespace {
 
 constexpr std::size_t kMaxExtendsDepth = 8;
+constexpr std::size_t kMostProfiles = 200;
 constexpr std::size_t kLongestProfileName = 64;
 
 void add_once(std::vector<std::string>& texts, const std::string& text) {
@@ -71,6 +72,9 @@ Result<Layer> Collector::collect_profile(const Setting<std::string>& name) {
         "remove this entry of extends");
   }
   if (!applied_.insert(name.value).second) return Layer{};
+  if (applied_.size() > kMostProfiles)
+    return refuse(name.origin, fmt::format("the policy has more than {} profiles", kMostProfiles),
+                  "join some");
   if (chain_.size() == kMaxExtendsDepth) {
     return refuse(name.origin, fmt::format("profiles extend each other more than {} deep", kMaxExtendsDepth),
                   "list them side by side in one extends");

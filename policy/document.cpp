@@ -46,6 +46,14 @@ Node convert(const toml::node& source) {
   return node;
 }
 
+const Node* first_with_long_key(const Node& node) {
+  if (node.key.size() > kLongestKeyName) return &node;
+  for (const Node& child : node.children) {
+    if (const Node* found = first_with_long_key(child)) return found;
+  }
+  return nullptr;
+}
+
 std::string remedy_for(std::string_view complaint) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kRemedies{{
       {"redefine", "write each key and each [table] once"},
@@ -68,10 +76,19 @@ std::string_view describe(Node::Type type) {
   return kNames.at(static_cast<std::size_t>(type));
 }
 
+tl::unexpected<Error> refuse_long_key(const Origin& origin) {
+  return refuse(origin, fmt::format("a key is over {} bytes long", kLongestKeyName), "shorten it");
+}
+
 Result<Node> parse_document(std::string_view text, const Origin& file) {
   if (auto screened = screen(text, file); !screened) return tl::unexpected(screened.error());
   const toml::parse_result parsed = toml::parse(text);
-  if (parsed) return convert(parsed.table());
+  if (parsed) {
+    Node root = convert(parsed.table());
+    if (const Node* node = first_with_long_key(root))
+      return refuse_long_key({file.file, node->line, file.author});
+    return root;
+  }
 
   std::string_view complaint = parsed.error().description();
   if (constexpr std::string_view kOpening = "Error "; complaint.starts_with(kOpening)) {

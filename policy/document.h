@@ -10,6 +10,9 @@
 
 namespace licol::policy {
 
+// A message or a description repeats a key for each entry below it.
+constexpr std::size_t kLongestKeyName = 4096;
+
 struct Node {
   enum class Type : std::uint8_t { table, list, string, integer, decimal, boolean, date };
 
@@ -22,6 +25,8 @@ struct Node {
 
 // "a list", "a string".
 [[nodiscard]] std::string_view describe(Node::Type type);
+
+[[nodiscard]] tl::unexpected<Error> refuse_long_key(const Origin& origin);
 
 // Returns the root table. `file` is blamed, at the line of the fault.
 [[nodiscard]] Result<Node> parse_document(std::string_view text, const Origin& file);

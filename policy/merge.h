@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -13,12 +15,38 @@
 
 namespace licol::policy {
 
+inline std::string_view text_of_entry(const Setting<std::string>& entry) {
+  return entry.value;
+}
+
+inline std::string_view text_of_entry(const Setting<CommandEntry>& entry) {
+  return entry.value.rule;
+}
+
 // Skips an entry that is already there from the same line, as when a project and a flag name one profile.
-template <typename Entry>
-void merge_member(std::vector<Entry>& earlier, std::vector<Entry>& later) {
-  for (Entry& entry : later) {
-    if (std::find(earlier.begin(), earlier.end(), entry) == earlier.end())
-      earlier.push_back(std::move(entry));
+template <typename Value>
+void merge_member(std::vector<Setting<Value>>& earlier, std::vector<Setting<Value>>& later) {
+  if (later.empty()) return;
+  std::set<std::string_view> files;
+  for (const Setting<Value>& entry : later) files.insert(entry.origin.file);
+  const std::hash<std::string_view> hash;
+  std::unordered_multimap<std::size_t, std::size_t> places;  // Of the entries from those files.
+  for (std::size_t place = 0; place < earlier.size(); ++place) {
+    if (files.contains(earlier[place].origin.file))
+      places.emplace(hash(text_of_entry(earlier[place])), place);
+  }
+  for (Setting<Value>& entry : later) {
+    const std::size_t key = hash(text_of_entry(entry));
+    const auto [first, last] = places.equal_range(key);
+    if (std::any_of(first, last, [&](const auto& known) { return earlier[known.second] == entry; })) continue;
+    places.emplace(key, earlier.size());
+    earlier.push_back(std::move(entry));
+  }
+}
+
+inline void merge_member(std::vector<NameList>& earlier, std::vector<NameList>& later) {
+  for (NameList& list : later) {
+    if (std::find(earlier.begin(), earlier.end(), list) == earlier.end()) earlier.push_back(std::move(list));
   }
 }
 

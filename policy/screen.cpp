@@ -46,9 +46,10 @@ class Scanner {
       const char c = text_[at_];
       if (c == '#') {
         at_ = text_.find('\n', at_);
-      } else if (c == '"' || c == '\'') {
+      } else if ((c == '"' || c == '\'') && !is_in_bare_value_) {
         skip_string(c);
       } else {
+        follow(c);
         count(c);
         ++at_;
       }
@@ -57,16 +58,26 @@ class Scanner {
   }
 
  private:
+  // The parser reads a value such as 4'x' on to its end, and takes no quote in it for the start of a string.
+  void follow(char c) {
+    const bool opens = c == '[' || c == '{';
+    const bool ends_value = std::string_view(" \t\r\n,]}").find(c) != kNowhere;
+    is_in_bare_value_ = !ends_value && (is_in_bare_value_ || (expects_value_ && !opens));
+    if (opens) brackets_ += c;
+    if ((c == ']' || c == '}') && !brackets_.empty()) brackets_.pop_back();
+    if (c == '=') expects_value_ = true;
+    if (c == ',') expects_value_ = brackets_.ends_with('[');
+    if (c == '{' || (c == '\n' && brackets_.empty())) expects_value_ = false;
+  }
+
   void count(char c) {
-    if (c == '[' || c == '{') ++depth_;
-    if ((c == ']' || c == '}') && depth_ > 0) --depth_;
     if (c == '.') ++dots_;
     if (c == '\n' || c == ',' || c == '=') dots_ = 0;
     if (c == '=' || c == '.' || c == '[') ++keys_;
     if (!is_ascii(c)) {
       fault_ = {at_, "a character outside ASCII stands outside quotes",
                 "use straight quotes and plain spaces, and put other text in quotes"};
-    } else if (depth_ > kMaxDepth || dots_ > kMaxDepth) {
+    } else if (std::ssize(brackets_) > kMaxDepth || dots_ > kMaxDepth) {
       fault_ = {at_, "keys or lists are nested more than 16 deep", "look for a bracket that is never closed"};
     } else if (keys_ > kMaxKeys) {
       fault_ = {at_, "the file has more than 10000 keys", "remove some"};
@@ -97,7 +108,9 @@ class Scanner {
 
   std::string_view text_;
   std::size_t at_;
-  int depth_ = 0;
+  std::string brackets_;  // Those that are open.
+  bool expects_value_ = false;
+  bool is_in_bare_value_ = false;
   int dots_ = 0;
   int keys_ = 0;
   std::optional<Fault> fault_;

@@ -8,6 +8,7 @@
 
 #include "agent/mcp/transport.h"
 #include "sandbox/os/fd.h"
+#include "sandbox/os/text.h"
 
 namespace licol::agent::mcp {
 namespace {
@@ -58,7 +59,8 @@ class Program final : public Transport {
       for (std::size_t end = 0; (end = received_.find('\n', searched_)) != std::string::npos; searched_ = 0) {
         const std::string line = received_.substr(0, end + 1);
         received_.erase(0, end + 1);
-        if (Json message = Json::parse(line, nullptr, false); message.is_object()) {
+        auto message = trim(line).starts_with('{') ? parse_message(line) : Json();
+        if (!message || message->is_object()) {
           searched_ = 0;
           return message;
         }

@@ -114,11 +114,18 @@ class Streamable final : public Transport {
       owner.received_.push_back(std::move(message));
     }
 
+    // One that is past the limits answers the request, as a failure.
+    [[nodiscard]] Json message_in(const std::string& data) const {
+      auto message = parse_message(data);
+      if (message) return std::move(*message);
+      return {{"id", awaited}, {"error", {{"message", message.error().message}}}};
+    }
+
     void end(CURLcode code) {
       is_running = false;
       curl_multi_remove_handle(owner.multi_, easy);
       if (awaited.is_null()) return;
-      const Json body = Json::parse(text, nullptr, false);
+      const Json body = message_in(text);
       if (status() == 200) take(body);
       if (awaited.is_null()) return;
       if (status() == 200 && !events.last_id().empty() && code != CURLE_WRITE_ERROR &&
@@ -149,7 +156,7 @@ class Streamable final : public Transport {
     curl_slist* list = nullptr;
     Json awaited;  // The id of its request, until that is answered.
     std::string text;
-    EventReader events{[this](const std::string& data) { take(Json::parse(data, nullptr, false)); }};
+    EventReader events{[this](const std::string& data) { take(message_in(data)); }};
     bool is_running = false;
     std::optional<Clock::time_point> resumes_at;
     int resumptions = 0;

@@ -17,6 +17,14 @@ constexpr std::size_t kLargestMessage = 32 << 20;
 // The code of an error that stands for an HTTP status, less that status.
 constexpr int kHttpFailure = -40'000;
 
+// Fails past the limits. What is not JSON is returned as discarded.
+[[nodiscard]] inline Result<Json> parse_message(std::string_view text) {
+  constexpr protocol::JsonBounds kBounds{.depth = 256, .separators = 1'000'000};
+  if (protocol::is_modest(text, kBounds)) return Json::parse(text, nullptr, false);
+  return fail(
+      "the server has sent a message with over 256 levels, 10000 keys in an object, or a million values");
+}
+
 class Transport {
  public:
   virtual ~Transport() = default;

@@ -66,6 +66,10 @@ class TreeBuilder {
   bool end_array() { return close(); }
 
   bool key(const std::string& name) {
+    if (name.size() > kLongestKeyName) {
+      error_ = refuse_long_key({file_.file, line(), file_.author}).value();
+      return false;
+    }
     key_ = name;
     return open_.back().keys.insert(name).second ||
            fail("the key " + excerpt(name) + " is written twice", "join the two, since one hides the other");

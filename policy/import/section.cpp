@@ -32,7 +32,9 @@ bool resembles(std::string_view typed, std::string_view known) {
 }
 
 Section::Section(const Node* node, std::string name, Report& report)
-    : node_(node), name_(std::move(name)), report_(report) {}
+    : node_(node), name_(std::move(name)), report_(report) {
+  for (const Node& member : members()) by_key_.emplace(member.key, &member);
+}
 
 const std::vector<Node>& Section::members() const {
   static const std::vector<Node> no_members;
@@ -40,9 +42,8 @@ const std::vector<Node>& Section::members() const {
 }
 
 const Node* Section::peek(std::string_view key) const {
-  const auto found =
-      std::find_if(members().begin(), members().end(), [key](const Node& node) { return node.key == key; });
-  return found == members().end() ? nullptr : &*found;
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? nullptr : found->second;
 }
 
 std::string Section::name_of(std::string_view key) const {

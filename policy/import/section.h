@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -54,6 +55,7 @@ class Section {
   const Node* node_;
   std::string name_;
   Report& report_;
+  std::map<std::string_view, const Node*> by_key_;
   std::set<std::string> taken_;
   std::vector<std::string_view> unrelated_;
   std::list<Section> below_;

@@ -1,3 +1,5 @@
+// A count such as {9000} repeats part of an expression, and the library's own bound lets that fill the stack.
+#define _GLIBCXX_REGEX_STATE_LIMIT 5000  // NOLINT(bugprone-reserved-identifier)
 #include <regex>
 
 #include "policy/setup/members.h"
@@ -8,6 +10,7 @@ namespace {
 
 constexpr std::size_t kMostHooks = 200;
 constexpr std::size_t kLongestMatcher = 1000;
+constexpr std::size_t kMostLookaheads = 8;  // Each one inside another multiplies the time.
 constexpr std::size_t kLongestHookCommand = 64 << 10;
 constexpr double kMostHookSeconds = 86'400;
 
@@ -26,9 +29,18 @@ bool is_list_of_names(const std::string& matcher) {
   return is_word(matcher, "_-|, ");
 }
 
+// Without backtracking, which takes hours on an expression such as ((((.*)*)*)*)*x.
+std::regex expression_of(const std::string& matcher) {
+  return std::regex(matcher,
+                    std::regex::ECMAScript | std::regex::nosubs | std::regex_constants::__polynomial);
+}
+
 bool is_sound(const std::string& matcher) try {
-  if (matcher.size() > kLongestMatcher) return false;
-  if (matcher != "*") std::ignore = std::regex(matcher);
+  std::size_t lookaheads = 0;
+  for (std::size_t at = 0; (at = matcher.find("(?", at)) != std::string::npos; at += 2)
+    lookaheads += matcher[at + 2] == ':' ? 0U : 1U;
+  if (matcher.size() > kLongestMatcher || lookaheads > kMostLookaheads) return false;
+  if (matcher != "*") std::ignore = expression_of(matcher);
   return true;
 } catch (const std::regex_error&) {
   return false;
@@ -95,6 +107,8 @@ Result<void> read_hooks(const Node& table, const Origin& file, const Context& co
       return refuse(origin, "unknown event " + excerpt(event.key),
                     fmt::format("the events are {}", fmt::join(kHookEvents, ", ")));
     if (events.find(event.key, Node::Type::list) == nullptr) break;
+    if (event.children.size() > kMostHooks)
+      return refuse(origin, fmt::format("{} has over {} entries", event.key, kMostHooks), "join some");
     for (const Node& group : event.children) {
       Members members(group, file, fault);
       members.refuse_slips({"matcher", "hooks"});
@@ -102,7 +116,8 @@ Result<void> read_hooks(const Node& table, const Origin& file, const Context& co
       if (!is_sound(shared.matcher))
         members.fail(
             "the matcher " + excerpt(shared.matcher) + " is no regular expression of up to 1,000 bytes",
-            "write it like Edit|Write");
+            "write it like Edit|Write, with no back-reference, no count in the thousands and at most 8 "
+            "lookaheads");
       if (!fault && event.key.find("ToolUse") != std::string::npos && !may_name_a_tool(shared))
         settings.notices.push_back(fmt::format("{}: the matcher {} names no tool that licol has",
                                                describe(members.origin()), excerpt(shared.matcher)));
@@ -121,7 +136,7 @@ Result<void> read_hooks(const Node& table, const Origin& file, const Context& co
 
 bool matches(const Hook& hook, const std::string& subject) {
   if (hook.matcher.empty() || hook.matcher == "*") return true;
-  if (!is_list_of_names(hook.matcher)) return std::regex_search(subject, std::regex(hook.matcher));
+  if (!is_list_of_names(hook.matcher)) return std::regex_search(subject, expression_of(hook.matcher));
   std::string names = lower_case(hook.matcher);
   std::ranges::replace_if(
       names, [](char character) { return character == '|' || character == ','; }, ' ');

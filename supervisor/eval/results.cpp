@@ -64,11 +64,13 @@ void for_each_label(auto& trial, const auto& visit) {
 // The unordered kind, which neither deep nesting nor many keys can trouble. It throws at a wrong type.
 Result<Results> results_from(const nlohmann::json& saved) {
   if (saved.at("version").get<double>() != kResultsVersion) return fail("its version is not 1");
-  Results results{saved.at("plan").get<std::string>(), saved.at("planned").get<std::size_t>()};
+  Results results{saved.at("plan").get<std::string>()};
+  protocol::read_field(saved.at("planned"), results.planned);
   if (saved.at("trials").size() > kMostTrials) return fail("it has more than {} trials", kMostTrials);
   for (const nlohmann::json& fields : saved.at("trials")) {
     TrialResult& trial = results.trials.emplace_back();
-    for_each_label(trial, [&](const char* name, auto& label) { fields.at(name).get_to(label); });
+    for_each_label(trial,
+                   [&](const char* name, auto& label) { protocol::read_field(fields.at(name), label); });
     if (trial.task.empty() || !contains(std::array{kPassed, kFailed, kNotRun}, trial.outcome))
       return fail("{} has no task, or an unknown outcome", trial.name());
     for (const Measure& measure : kMeasures) {

@@ -7,6 +7,9 @@
 namespace licol::git {
 namespace {
 
+// Each key repeats its section, so a small file could fill any memory.
+constexpr std::size_t kMostBytesOfKeys = 16 << 20;
+
 bool is_blank(char character) {
   return character == ' ' || character == '\t' || character == '\r';
 }
@@ -74,6 +77,7 @@ class Parser {
     if (std::isalpha(static_cast<unsigned char>(character)) == 0 || section_.empty()) return false;
     ConfigEntry entry{section_ + '.'};
     for (; is_name_character(character); character = next()) entry.key += lower(character);
+    if ((bytes_of_keys_ += entry.key.size()) > kMostBytesOfKeys) return false;
     while (character == ' ' || character == '\t') character = next();
     if (character != '\n') {
       if (character != '=') return false;
@@ -121,6 +125,7 @@ class Parser {
   std::string_view rest_;
   std::string section_;
   Config config_;
+  std::size_t bytes_of_keys_ = 0;
 };
 
 std::string escaped(std::string_view text) {

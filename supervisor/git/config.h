@@ -17,7 +17,8 @@ struct ConfigEntry {
 
 using Config = std::vector<ConfigEntry>;
 
-// Nothing if the text is malformed. A comment that starts a line is an entry with no key.
+// Nothing if the text is malformed, or its keys come to over 16 MiB. A comment that starts a line is an entry
+// with no key.
 [[nodiscard]] std::optional<Config> parse_config(std::string_view text);
 
 // Empty if the file is missing or malformed. Includes are not followed.

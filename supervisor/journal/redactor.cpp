@@ -51,39 +51,63 @@ std::string_view password_in_url(std::string_view text) {
   return at == kNone || colon > at ? std::string_view() : authority.substr(colon + 1, at - colon - 1);
 }
 
-std::size_t end_of_value(std::string_view text, std::size_t start) {
-  const bool is_quoted = start < text.size() && (text[start] == '"' || text[start] == '\'');
-  return is_quoted ? std::min(text.find(text[start], start + 1), text.size()) + 1
-                   : text.find_first_of(" \t\n\"'&;", start);
-}
+// Goes through a text's words in order. What it has marked it does not search again, as `token=token=...`
+// would then take time with the square of its length.
+class WordMarker {
+ public:
+  WordMarker(std::string_view text, Marks& marks) : text_(text), marks_(marks) {}
 
-void mark_word(std::string_view text, std::size_t start, std::size_t end, Marks& marks) {
-  const std::string_view word = text.substr(start, end - start);
-  const std::string_view rest = text.substr(end);
-  for (const std::string_view prefix : kTokenPrefixes) {
-    if (!text.substr(start).starts_with(prefix)) continue;
-    std::size_t last = end;
-    const bool has_dots = prefix == "eyJ" || prefix.ends_with('.');
-    while (has_dots && last < text.size() && (is_word_character(text[last]) || text[last] == '.')) ++last;
-    if (last - start >= prefix.size() + kShortestToken) mark(marks, start, last);
+  void mark_word(std::size_t start, std::size_t end) {
+    mark_token(start, end);
+    const std::string_view word = text_.substr(start, end - start);
+    const std::string_view rest = text_.substr(end);
+    const bool takes_next_word =
+        word == "Bearer" || word == "Basic" || (word.starts_with("--") && is_secrets_name(word));
+    if ((rest.starts_with('=') && is_secrets_name(word)) || (rest.starts_with(' ') && takes_next_word)) {
+      mark_value(end + 1);
+    } else if (rest.starts_with(": ") && is_secrets_name(word)) {
+      mark_value(end + 2);
+    } else if (const std::string_view password = rest.starts_with("://") ? password_in_url(rest) : "";
+               !password.empty()) {
+      const auto offset = static_cast<std::size_t>(password.data() - text_.data());
+      mark(marks_, offset, offset + password.size());
+    }
   }
-  const bool takes_next_word =
-      word == "Bearer" || word == "Basic" || (word.starts_with("--") && is_secrets_name(word));
-  if ((rest.starts_with('=') && is_secrets_name(word)) || (rest.starts_with(' ') && takes_next_word)) {
-    mark(marks, end + 1, end_of_value(text, end + 1));
-  } else if (rest.starts_with(": ") && is_secrets_name(word)) {
-    mark(marks, end + 2, end_of_value(text, end + 2));
-  } else if (const std::string_view password = rest.starts_with("://") ? password_in_url(rest) : "";
-             !password.empty()) {
-    const auto offset = static_cast<std::size_t>(password.data() - text.data());
-    mark(marks, offset, offset + password.size());
+
+ private:
+  void mark_token(std::size_t start, std::size_t end) {
+    for (const std::string_view prefix : kTokenPrefixes) {
+      if (start < end_of_token_ || !text_.substr(start).starts_with(prefix)) continue;
+      std::size_t last = end;
+      const bool has_dots = prefix == "eyJ" || prefix.ends_with('.');
+      while (has_dots && last < text_.size() && (is_word_character(text_[last]) || text_[last] == '.'))
+        ++last;
+      if (last - start < prefix.size() + kShortestToken) continue;
+      end_of_token_ = last;
+      mark(marks_, start, last);
+    }
   }
-}
+
+  void mark_value(std::size_t start) {
+    if (start < text_.size() && (text_[start] == '"' || text_[start] == '\'')) {
+      mark(marks_, start, std::min(text_.find(text_[start], start + 1), text_.size()) + 1);
+    } else if (start >= end_of_bare_value_) {
+      end_of_bare_value_ = text_.find_first_of(" \t\n\"'&;", start);
+      mark(marks_, start, end_of_bare_value_);
+    }
+  }
+
+  std::string_view text_;
+  Marks& marks_;
+  std::size_t end_of_token_ = 0;
+  std::size_t end_of_bare_value_ = 0;
+};
 
 void mark_shapes(std::string_view text, Marks& marks) {
+  WordMarker marker(text, marks);
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
     for (end = start; end < text.size() && is_word_character(text[end]);) ++end;
-    if (end > start) mark_word(text, start, end, marks);
+    if (end > start) marker.mark_word(start, end);
   }
   constexpr std::string_view kKeyEdge = "PRIVATE KEY-----";
   if (const std::size_t first = text.find(kKeyEdge); first != kNone) {

@@ -1,28 +1,26 @@
 #include "supervisor/protocol/json.h"
 
 namespace licol::protocol {
-namespace {
 
-constexpr int kDeepestNesting = 64;
-constexpr int kMostSeparators = 20'000;
-
-bool is_modest(std::string_view text) {
-  int depth = 0;
-  int separators = 0;
+bool is_modest(std::string_view text, JsonBounds bounds) {
+  constexpr int kMostKeysOfObject = 10'000;  // Each is compared with all before it.
+  std::vector<int> keys{0};                  // Of each object or list that is open.
+  std::size_t separators = 0;
   bool is_quoted = false;
-  for (std::size_t at = 0; at < text.size() && depth <= kDeepestNesting; ++at) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
     const char character = text[at];
     if (character == '\\') ++at;
     if (character == '"') is_quoted = !is_quoted;
     if (is_quoted) continue;
-    if (character == '[' || character == '{') ++depth;
-    if (character == ']' || character == '}') --depth;
+    if (character == '[' || character == '{') keys.push_back(0);
+    if ((character == ']' || character == '}') && keys.size() > 1) keys.pop_back();
+    if (character == ':') ++keys.back();
     if (character == ':' || character == ',') ++separators;
+    if (keys.size() - 1 > bounds.depth || keys.back() > kMostKeysOfObject || separators > bounds.separators)
+      return false;
   }
-  return depth <= kDeepestNesting && separators <= kMostSeparators;
+  return true;
 }
-
-}  // namespace
 
 std::optional<Json> parse_hostile(std::string_view text) {
   if (!is_modest(text)) return std::nullopt;

@@ -11,8 +11,15 @@ namespace licol::protocol {
 
 using Json = nlohmann::ordered_json;
 
-// Nothing if it is not JSON, or is nested so deeply or has so many keys that handling it could overflow the
-// stack or take minutes.
+struct JsonBounds {
+  std::size_t depth = 64;
+  std::size_t separators = 20'000;  // Commas and colons.
+};
+
+// False if it is nested so deeply or has so many keys that handling it could overflow the stack or take
+// minutes.
+[[nodiscard]] bool is_modest(std::string_view text, JsonBounds bounds = {});
+// Nothing if it is not JSON, or not modest.
 [[nodiscard]] std::optional<Json> parse_hostile(std::string_view text);
 
 // One line. What is not UTF-8 is replaced.
@@ -40,10 +47,18 @@ void to_json(Json& json, const T& value) {
   });
 }
 
+// As `get_to`, which would cast a number such as 1e30 to an integer, with undefined behaviour.
+template <typename Field>
+void read_field(const auto& json, Field& field) {
+  if ((std::is_integral_v<Field> || std::is_enum_v<Field>)&&json.is_number_float())
+    throw Json::type_error::create(302, "a whole number is needed", nullptr);
+  json.get_to(field);
+}
+
 template <HasFields T>
 void from_json(const Json& json, T& value) {
   T::fields(value, [&](const char* name, auto& field) {
-    if (const auto found = json.find(name); found != json.end()) found->get_to(field);
+    if (const auto found = json.find(name); found != json.end()) read_field(*found, field);
   });
 }
 

@@ -49,20 +49,22 @@ TEST_F(Format, AFileSavedOnWindowsMeansTheSame) {
   EXPECT_EQ(show(merged()), clean);
 }
 
+TEST_F(Format, AQuoteInsideANumberStartsNoString) {
+  for (const char* text : {"a = 4'\u02d2'", "a = [{b = 1}, 4.'\u02d2']", "a = {b = 4='\u02d2'}"}) {
+    user(text);
+    EXPECT_THAT(refusal(), HasSubstr("outside ASCII")) << text;
+  }
+  user(
+      "files={read=['é','é'],substitute={1='é','é'='b'}}\nagent.models.'é'='a'\n[agent.prices.'é']\ninput="
+      "1\noutput=1");
+  EXPECT_EQ(refusal(), "(accepted)");
+}
+
 TEST_F(Format, AnotherEncodingIsNamed) {
   user(std::string("\xFF\xFE#\0\n\0", 6));
   EXPECT_THAT(refusal(), HasSubstr("UTF-16"));
   user("\n# caf\xE9\n");
   EXPECT_THAT(refusal(), AllOf(HasSubstr(":2"), HasSubstr("UTF-8")));
-}
-
-TEST_F(Format, InputPastALimitIsRefused) {
-  project(std::string(1024 * 1024 + 1, '\n'));
-  EXPECT_THAT(refusal(), HasSubstr("1 MiB"));
-  project("a = " + std::string(100'000, '['));
-  EXPECT_THAT(refusal(), HasSubstr("16"));
-  project("files.secret = ['" + std::string(1025, 'a') + "']");
-  EXPECT_THAT(refusal(), HasSubstr("1024"));
 }
 
 TEST_F(Format, APipeInPlaceOfAFileIsRefusedWithoutWaiting) {

@@ -58,7 +58,8 @@ TEST(Link, RefusesWhatNoLoopWouldSend) {
     return link.receive_request();
   };
   EXPECT_EQ(received(R"({"text": "a"})").value().text, "a");
-  for (const std::string& line : {std::string("[]"), std::string(R"({"text": 1})"), std::string(9000, '[')})
+  for (const std::string& line : {std::string("[]"), std::string(R"({"text": 1})"),
+                                  std::string(R"({"first_kept": 1e30})"), std::string(9000, '[')})
     EXPECT_TRUE(failed_with(received(line), EBADMSG));
 }
 

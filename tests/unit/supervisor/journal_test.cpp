@@ -14,6 +14,8 @@ TEST(Redactor, RemovesTokenShapes) {
   const std::string tail(20, 'A');
   const std::vector<std::pair<std::string, std::string>> cases{
       {"x sk-ant-" + tail + " y", "x [redacted] y"},
+      {"token=a,token=b,eyJ.eyJ.c token=d", "token=[redacted] token=[redacted]"},
+      {"eyJ.eyJ." + tail + " eyJ" + tail, "[redacted] [redacted]"},
       {"id=AKIA" + tail, "id=[redacted]"},
       {"eyJ" + tail + ".b.c!", "[redacted]!"},
       {"curl -H 'Authorization: Bearer abc' x", "curl -H 'Authorization: Bearer [redacted]' x"},
