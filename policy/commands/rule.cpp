@@ -9,7 +9,6 @@ namespace licol::policy::commands {
 namespace {
 
 constexpr std::string_view kBlanks = " \t";
-constexpr std::size_t kMostRuleStages = 8;
 
 class RuleReader {
  public:

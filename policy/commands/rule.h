@@ -10,6 +10,8 @@
 
 namespace licol::policy::commands {
 
+constexpr std::size_t kMostRuleStages = 8;
+
 // One word of a rule.
 struct Pattern {
   std::vector<std::string> pieces{""};  // A wildcard stands between each two.

@@ -140,24 +140,26 @@ class Splitter {
   CommandLine line_;
 };
 
-std::string spell_literal(std::string_view text) {
-  if (text.find_first_of(" \t\r\n'\"\\*$|;&<>()`#") == kAbsent) return std::string(text);
+// A rule takes a bare comma after a word for a slip, and likewise an equals sign in its program.
+std::string spell_literal(std::string_view text, bool is_program) {
+  const bool seems_a_slip = text.ends_with(',') || (is_program && contains(text, "="));
+  if (!seems_a_slip && text.find_first_of(" \t\r\n'\"\\*$|;&<>()`#") == kAbsent) return std::string(text);
   std::string spelled = "'";
   for (const char c : text) spelled += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
   return spelled + "'";
 }
 
-std::string spell_word(std::string_view word) {
+}  // namespace
+
+std::string spell_word(std::string_view word, bool is_program) {
   if (word.empty()) return "''";
   std::string spelled;
   for (std::size_t at = word.find(kAnything); at != kAbsent; at = word.find(kAnything)) {
-    spelled += spell_literal(word.substr(0, at)) + "*";
+    spelled += spell_literal(word.substr(0, at), is_program) + "*";
     word.remove_prefix(at + 1);
   }
-  return spelled + spell_literal(word);
+  return spelled + spell_literal(word, is_program);
 }
-
-}  // namespace
 
 CommandLine split_command(std::string_view text, bool quotes_hide_wildcards) {
   return Splitter(text, quotes_hide_wildcards).run();
@@ -166,7 +168,7 @@ CommandLine split_command(std::string_view text, bool quotes_hide_wildcards) {
 std::string spell_pipeline(const Pipeline& pipeline) {
   std::vector<std::string> stages;
   for (Stage words : pipeline) {
-    for (std::string& word : words) word = spell_word(word);
+    for (std::string& word : words) word = spell_word(word, &word == words.data());
     stages.push_back(joined(words, " "));
   }
   return joined(stages, " | ");

@@ -23,7 +23,8 @@ struct CommandLine {
 
 [[nodiscard]] CommandLine split_command(std::string_view text, bool quotes_hide_wildcards);
 
-// In the syntax of a licol rule.
+// Both in the syntax of a licol rule.
+[[nodiscard]] std::string spell_word(std::string_view word, bool is_program);
 [[nodiscard]] std::string spell_pipeline(const Pipeline& pipeline);
 
 }  // namespace licol::policy::importing

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "policy/commands/rule.h"
 #include "policy/import/command_line.h"
 #include "policy/import/secrets.h"
 #include "policy/import/text_tools.h"
@@ -98,7 +99,7 @@ void loosen(Stage& words, Matching matching) {
   if (program.empty()) program = kAnyWords;
   std::string previous;
   for (std::string& word : words) {
-    const std::string spelled = spell_pipeline({{word}});
+    const std::string spelled = spell_word(word, false);
     if (may_hold_secret(std::exchange(previous, spelled) + " " + spelled) && &word != &program) {
       word = kAnyWords;
       previous.clear();
@@ -148,6 +149,8 @@ void restrict_command(Draft& draft, Verdict verdict, Rule rule, Matching matchin
   draft.report.check_restriction(item);
   const bool is_fragment = !rule.is_exact;
   const Pipeline written = rule.stages;
+  if (rule.stages.size() > commands::kMostRuleStages)
+    rule.stages.erase(rule.stages.begin(), rule.stages.end() - commands::kMostRuleStages);
   for (Stage& words : rule.stages) loosen(words, matching);
   if (rule.stages != written) rule.is_exact = false;
   if (matching == Matching::whole_text) let_wildcards_span(rule);

@@ -70,6 +70,17 @@ TEST_F(Import, OnlyAnAllowListMakesTheCommonFormAsk) {
   EXPECT_THAT(policy_of(R"({"allowCommands": []})"), HasSubstr("default = \"ask\""));
 }
 
+TEST_F(Import, AwkwardCommandsBecomeRulesThatLoad) {
+  for (const auto& [rule, written] : {std::pair("Bash(echo a, b)", "\"echo 'a,' b$\""),
+                                      {"Bash(a-b=c d:*)", "'a-b=c' d"},
+                                      {"Bash(a|b|c|d|e|f|g|h|i)", "\"b | c | d | e | f | g | h | i\""}}) {
+    const std::string policy = policy_of(claude("deny", rule));
+    EXPECT_THAT(policy, HasSubstr(written));
+    user(policy);
+    EXPECT_EQ(refusal(), "(accepted)");
+  }
+}
+
 TEST_F(Import, AwkwardPathsAreStillGuarded) {
   const Policy policy = applied(R"({"protectedPaths": ["./conf//a.json", "#notes", "$cash", "odd[", "vault/",
       "*.{jks,gpg}", "$HOME/.kube/token", "!odd["]})");
