@@ -1,7 +1,6 @@
 #include "policy/load.h"
 
 #include <algorithm>
-#include <cstring>
 #include <tuple>
 #include <utility>
 
@@ -17,6 +16,7 @@
 #include "policy/source_file.h"
 #include "policy/text.h"
 #include "policy/widening.h"
+#include "policy/wildcard.h"
 
 namespace licol::policy {
 namespace {
@@ -319,10 +319,7 @@ class Loader {
     for (const auto& [name, credential] : all_credentials(loaded_.policy)) {
       if (credential.file.empty()) continue;
       const std::string real = real_path(credential.file).value_or(credential.file);
-      std::string pattern;
-      for (const char character : real)
-        pattern.append(std::strchr("*?[\\ ", character) != nullptr ? "\\" : "") += character;
-      auto list = NameList::compile({{pattern, credential.origin}}, {"/", context_.home, "/"});
+      auto list = NameList::compile({{literal_pattern(real), credential.origin}}, {"/", context_.home, "/"});
       if (!list) return tl::unexpected(list.error());
       loaded_.policy.files.secret.push_back(std::move(*list));
     }

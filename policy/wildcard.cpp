@@ -176,6 +176,15 @@ bool wildcard_match(std::string_view pattern, std::string_view path) {
   return Matcher(pattern, path).run();
 }
 
+std::string literal_pattern(std::string_view text) {
+  std::string pattern;
+  for (const char character : text) {
+    if ("\\*?[ "sv.find(character) != kNoPlace) pattern += '\\';
+    pattern += character;
+  }
+  return pattern;
+}
+
 std::string_view wildcard_fault(std::string_view pattern) {
   while (!pattern.empty()) {
     const std::size_t length = step(pattern, 'x').length;

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "policy/text.h"
+#include "policy/wildcard.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
@@ -17,21 +18,12 @@ namespace {
 
 constexpr std::string_view kPromptMark = "{prompt}";
 
-std::string as_pattern(const std::string& path) {
-  std::string pattern;
-  for (const char character : path) {
-    if (contains(std::string_view("\\*?["), character)) pattern += '\\';
-    pattern += character;
-  }
-  return pattern;
-}
-
 // For a licol.toml above the workspace, which can only tighten. As options, the suite's limits would replace
 // the user's own. The run has another state folder, and so must be told to hide the real one.
 std::string policy_for(const Task& task, const Account& account) {
   const std::string state = resolve_as_far_as_possible(account.state_folder).path;
   std::string text = fmt::format("files.secret = [{}]\nlimits.time = \"{}ms\"\n",
-                                 policy::quote(as_pattern(state) + '/'), task.time.count());
+                                 policy::quote(policy::literal_pattern(state) + '/'), task.time.count());
   if (task.max_steps) text += fmt::format("agent.max_steps = {}\n", *task.max_steps);
   text += "verify.pinned = [";
   for (const std::string& pattern : task.pinned) text += policy::quote(pattern) + ", ";

@@ -89,11 +89,9 @@ std::string jail_config(const UserSettings& settings, const std::string& ignore_
 }
 
 std::string ignore_line(const std::string& relative_path) {
-  std::string line = "/";
-  for (const char character : relative_path) {
-    if (std::string_view("\\*?[ ").find(character) != std::string_view::npos) line += '\\';
-    line += character == '\n' || character == '\r' ? '?' : character;
-  }
+  std::string line = '/' + policy::literal_pattern(relative_path);
+  std::ranges::replace(line, '\n', '?');
+  std::ranges::replace(line, '\r', '?');
   return line + '\n';
 }
 
