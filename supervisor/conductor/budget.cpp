@@ -83,7 +83,7 @@ Result<> Budget::check() const {
 Result<> Budget::take_retry(const std::string& reason) {
   const policy::Setting<std::uint64_t>& most = loop_.retries.value();
   if (retries_++ < most.value) return {};
-  return halt(Halt::stuck, "{}; the limit of {} retries ({}) was hit", reason, most.value,
+  return halt(Halt::out_of_retries, "{}; the limit of {} retries ({}) was hit", reason, most.value,
               describe(most.origin));
 }
 

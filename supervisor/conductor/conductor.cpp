@@ -46,6 +46,7 @@ journal::Ending ending_of_halt(const Error& error) {
   const std::vector<std::string> notes{error.message, kHowToResume};
   switch (static_cast<Halt>(std::min(error.code, 0))) {
     case Halt::budget:
+    case Halt::out_of_retries:
     case Halt::stuck: return {"budget", kExitUnverified, notes};
     case Halt::checks_failed: return {"failed", kExitUnverified, notes};
     case Halt::not_approved: return {"refused", kExitNotExecutable, notes, true};
@@ -112,6 +113,8 @@ void Conductor::serve() {
     conducted = fail("{}", error.what());
   }
   if (!conducted && has_hung_up(link.fd(), 0)) return;
+  if (failed_with(conducted, static_cast<int>(Halt::out_of_retries)))
+    staff_.record.note("halt", {{"cause", "retries"}, {"message", "the model's server kept failing"}});
   verdict_ = conducted ? ending_of_work() : ending_of_halt(conducted.error());
   std::ignore = link.send(Order{Order::Kind::end});
   // It can still reach the model. After good work it may only be waiting for a slow reader.

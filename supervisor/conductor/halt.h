@@ -7,11 +7,12 @@ namespace licol::conductor {
 
 enum class Halt : std::int8_t {
   budget = -1,  // The only one that also ends a conversation.
-  stuck = -2,   // The breaker, or the retries.
+  stuck = -2,   // The breaker, or a sub-agent's turns.
   checks_failed = -3,
   not_approved = -4,
   model_failed = -5,
   interrupted = -6,
+  out_of_retries = -7,
 };
 
 template <typename... Args>

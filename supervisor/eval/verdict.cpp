@@ -58,9 +58,7 @@ std::string why_not_tried(const Trial& trial, const journal::History& history) {
   if (!trial.wraps()) {
     if (!result.tokens) return "the model gave no reply";
     // It ends a run as the model's own budgets do.
-    const bool is_out_of_retries =
-        result.status == "budget" && result.reason.find(" retries (") != std::string::npos;
-    return is_out_of_retries ? "the model's server failed" : "";
+    return history.field("halt", "cause") == "retries" ? "the model's server failed" : "";
   }
   if (result.steps > 0) return "";
   if (result.status == "timeout") return "the harness took no step";
