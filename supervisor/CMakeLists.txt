@@ -20,7 +20,7 @@ licol_layer(licol_supervisor supervisor
             cli/undo_command.cpp
             conductor/brief.cpp conductor/budget.cpp conductor/capture.cpp conductor/catalogue.cpp conductor/chat.cpp
             conductor/commission.cpp conductor/conductor.cpp conductor/context.cpp conductor/dialogue.cpp
-            conductor/examiner.cpp conductor/foreman.cpp conductor/plan.cpp conductor/toolbox.cpp
+            conductor/examiner.cpp conductor/foreman.cpp conductor/plan.cpp conductor/toolbox.cpp conductor/clearance.cpp
             conductor/delegation.cpp conductor/hooks.cpp conductor/library.cpp conductor/recording.cpp
             conductor/servers.cpp conductor/transcript.cpp conductor/workshop.cpp
             daemon/keeper_link.cpp

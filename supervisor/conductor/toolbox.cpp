@@ -1,8 +1,6 @@
 #include "supervisor/conductor/toolbox.h"
 
-#include "policy/keys.h"
 #include "policy/paths.h"
-#include "policy/setup/setup.h"
 #include "policy/text.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
@@ -13,25 +11,6 @@ namespace licol::conductor {
 namespace {
 
 using protocol::text_at;
-
-constexpr std::size_t kMostMatches = 200;
-constexpr std::size_t kLongestMatch = 400;
-
-// git knows what is ignored, but searches neither there nor outside a repository. It starts in the folder, as
-// it would take a path for a pattern.
-constexpr const char* kSearchScript = R"sh(
-case $2 in /*) ;; *) set -- "$1" "./${2#./}" "$3" ;; esac
-git -C "$2" check-ignore -q . 2>/dev/null
-if [ $? = 1 ]; then
-  folder=${2%/}/ && exec 4>&1
-  status=$({ { git -C "$2" grep --untracked --no-color --no-full-name -nIP -e "$1" -- ":(glob)**/$3"; echo $? >&3; } |
-    folder=${folder#./} awk 'BEGIN { f = ENVIRON["folder"]; sub(/^\.\//, "", f) } { print f $0 }' >&4; } 3>&1)
-else
-  grep -rHnIP -D skip --exclude-dir=.git --include="${3##*/}" -e "$1" -- "$2"
-  status=$?
-fi
-[ "$status" != 1 ] || { echo "[no match]"; exit 0; }
-exit "$status")sh";
 
 bool changes_one_file(const Block& call) {
   return call.name == "write" || call.name == "edit";
@@ -57,10 +36,6 @@ Json hook_input_after(const Block& call, const Outcome& outcome, Json input) {
   return input;
 }
 
-std::string rule_of(const policy::Setting<policy::Mode>& mode) {
-  return fmt::format("agent.mode = {}", policy::quote(name_of(mode.value)));
-}
-
 }  // namespace
 
 Toolbox::Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget, const Kit& kit,
@@ -71,75 +46,8 @@ Toolbox::Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& b
       dialogue_(dialogue),
       kit_(kit),
       tools_(std::move(tools)),
-      bench_(bench),
-      budget_(budget) {
-  if (loop_.mode.value != policy::Mode::ask && loop_.mode.value != policy::Mode::edit) return;
-  policy::Commands commands = staff.policy.commands;
-  commands.otherwise.value = policy::Verdict::ask;
-  asking_rules_.emplace(commands);
-}
-
-std::optional<journal::Decision> Toolbox::question_about_command(
-    const std::string& line, const policy::commands::TypedRuling& typed) const {
-  if (!asking_rules_ || typed.verdict() == policy::Verdict::deny) return std::nullopt;
-  std::vector<policy::commands::Ruling> unnamed = asking_rules_->judge_line(line).parts;
-  // The shell itself can write a file, with no command for a rule to name.
-  const bool needs_question =
-      loop_.mode.value == policy::Mode::ask && (unnamed.empty() || line.find('>') != std::string::npos);
-  const bool rules_ask_anyway = staff_.policy.commands.otherwise.value == policy::Verdict::ask;
-  std::erase_if(unnamed,
-                [&](const auto& part) { return part.rule != "commands.default" || rules_ask_anyway; });
-  if (unnamed.empty() && !needs_question) return std::nullopt;
-  return journal::Decision{
-      "exec",
-      line,
-      rule_of(loop_.mode),
-      loop_.mode.origin,
-      "this mode asks before a command",
-      unnamed.size() == 1 && !needs_question ? unnamed.front().remedy : policy::Remedy{}};
-}
-
-Job Toolbox::job_for(const std::string& tool, const Json& arguments) const {
-  const std::string& folder = workshop_.start_folder();
-  if (tool == "bash") {
-    Job job = workshop_.shell_job("command", arguments.at("command"), folder);
-    job.question = question_about_command(job.start.line, job.typed);
-    if (arguments.contains("timeout"))
-      job.time_limit = {std::chrono::seconds(arguments.at("timeout")), {"the call's own timeout"}};
-    return job;
-  }
-  if (tool == "skill") {
-    Job job =
-        skill_job(workshop_, kit_.library.skills.at(arguments.at("name")), text_at(arguments, "arguments"));
-    job.start = {.kind = "tool", .command = {tool, arguments.at("name")}, .folder = folder};
-    return job;
-  }
-  if (tool == "agent")
-    return {.start = {.kind = "agent", .command = {tool, arguments.at("name")}, .folder = folder}};
-  if (tool.starts_with("mcp__"))
-    return {.start = {.kind = "mcp", .command = {tool, protocol::to_text(arguments)}, .folder = folder}};
-  const std::string path = arguments.value("path", ".");
-  Job job = workshop_.tool_job(tool, arguments);
-  job.start = {.kind = "tool", .command = {tool, path}, .folder = folder};
-  if (tool == "search") {
-    job.start.command = {tool, arguments.at("pattern"), path};
-    job.words = {"/bin/sh",
-                 "-c",
-                 std::string(kInertGit) + kSearchScript,
-                 tool,
-                 arguments.at("pattern"),
-                 path,
-                 arguments.value("glob", "*")};
-    job.excerpt = {Excerpt::End::first, kMostMatches, workshop_.most_bytes(), kLongestMatch};
-  } else if (tool != "read" && loop_.mode.value == policy::Mode::ask) {
-    // Where a link leads, for the user to see. The broker still decides.
-    const std::string target =
-        resolve_as_far_as_possible(path.starts_with('/') ? path : join(folder, path)).path;
-    job.question = {"write", target, rule_of(loop_.mode), loop_.mode.origin,
-                    "this mode asks before a change"};
-  }
-  return job;
-}
+      clearance_(staff, workshop, kit.servers, kit.library, bench),
+      budget_(budget) {}
 
 // Nothing in the jail can tell a mask from any other unreadable file.
 void Toolbox::explain_mask(const Json& arguments, Outcome& outcome) const {
@@ -191,35 +99,6 @@ void Toolbox::conclude(const Block& call, const Json& arguments, const Outcome& 
   dialogue_.show(std::move(event));
 }
 
-Result<Job> Toolbox::cleared_job(const Block& call, const Json& arguments, const HookRuling& hooked) const {
-  Job job = job_for(call.name, arguments);
-  job.bench = bench_;
-  job.start.call = call.id;
-  const bool is_of_server = call.name.starts_with("mcp__");
-  const std::string name = is_of_server           ? kit_.servers.full_name(call.name)
-                           : call.name == "agent" ? "Agent(" + text_at(arguments, "name") + ')'
-                           : call.name == "skill" ? "Skill(" + text_at(arguments, "name") + ')'
-                                                  : "";
-  const std::string target = (name.empty() ? call.name : name) + ' ' + protocol::to_text(arguments);
-  // What a rule denies is not offered.
-  const auto ruling = name.empty() ? std::nullopt : judge_call(staff_.policy.calls, name);
-  if (is_of_server && !ruling)
-    job.question = {"call", target, "calls.allow", {}, "no rule allows it", {"calls.allow", name}};
-  // A hook's allow answers no question of a rule's or the ceiling's.
-  if (hooked.allows && job.question && job.question->origin.author != policy::Author::ceiling)
-    job.question.reset();
-  if (ruling && ruling->verdict != policy::Verdict::allow)
-    job.question = {"call", target, ruling->rule.value, ruling->rule.origin, "a rule asks first"};
-  if (std::optional<journal::Decision> decision = hooked.block ? hooked.block : hooked.question) {
-    decision->target = target;
-    job.question = decision;
-    if (!hooked.block) return job;
-    staff_.record.refused(*decision);
-    return fail("a hook has refused this call ({}): {}", describe(decision->origin), decision->reason);
-  }
-  return job;
-}
-
 Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const Job& job) {
   const auto began = std::chrono::steady_clock::now();
   const std::uint64_t step = staff_.roster->begin_call(job.start, 0);
@@ -255,7 +134,8 @@ Result<> Toolbox::run_one(const Block& call) {
   if (hooked.arguments)
     arguments = checked_arguments(tools_, {.text = protocol::to_text(*hooked.arguments), .name = call.name});
   if (!arguments) staff_.record.warn("a call was not run: " + arguments.error().message);
-  auto job = arguments.and_then([&](const Json& checked) { return cleared_job(call, checked, hooked); });
+  auto job =
+      arguments.and_then([&](const Json& checked) { return clearance_.cleared_job(call, checked, hooked); });
   if (!job) {
     conclude(call, call.text, {.ending = {"refused", kExitRefused, {job.error().message}}});
     return {};
@@ -308,7 +188,7 @@ void Toolbox::run_side_by_side(std::span<const Block> calls) {
     }
   };
   // One question at a time can be read, and a sub-agent has only the one place that its own call has taken.
-  const std::size_t workers = asking_rules_ || dialogue_.post().lead != nullptr
+  const std::size_t workers = clearance_.asks() || dialogue_.post().lead != nullptr
                                   ? 1
                                   : std::min<std::size_t>(calls.size(), loop_.concurrency.value().value);
   std::vector<std::thread> others;

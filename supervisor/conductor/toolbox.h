@@ -1,11 +1,9 @@
-// Takes the model's calls from its words to their results: checks, questions, the jail, and the breaker.
+// Takes the model's calls from its words to their results: checks, hooks, the jail, and the breaker.
 #pragma once
 
 #include "supervisor/conductor/budget.h"
+#include "supervisor/conductor/clearance.h"
 #include "supervisor/conductor/dialogue.h"
-#include "supervisor/conductor/hooks.h"
-#include "supervisor/conductor/library.h"
-#include "supervisor/conductor/servers.h"
 
 namespace licol::conductor {
 
@@ -34,15 +32,9 @@ class Toolbox {
  private:
   void run_side_by_side(std::span<const Block> calls);
   [[nodiscard]] Result<> run_one(const Block& call);
-  // With the question that the rules, the mode and the hooks leave. Fails with the refusal, for the model.
-  [[nodiscard]] Result<Job> cleared_job(const Block& call, const Json& arguments,
-                                        const HookRuling& hooked) const;
   // For what does not run as a command: an MCP tool, or a sub-agent.
   Outcome run_elsewhere(const Block& call, const Json& arguments, const Job& job);
   void note_halt(const Result<>& outcome);
-  [[nodiscard]] Job job_for(const std::string& tool, const Json& arguments) const;
-  [[nodiscard]] std::optional<journal::Decision> question_about_command(
-      const std::string& line, const policy::commands::TypedRuling& typed) const;
   void explain_mask(const Json& arguments, Outcome& outcome) const;
   void conclude(const Block& call, const Json& arguments, const Outcome& outcome);
   [[nodiscard]] bool may_take_step();
@@ -53,9 +45,7 @@ class Toolbox {
   Dialogue& dialogue_;
   const Kit& kit_;
   Json tools_;
-  Bench bench_;
-  std::optional<policy::commands::Rules>
-      asking_rules_;  // As if commands.default were "ask", if the mode says so.
+  Clearance clearance_;
   std::atomic<bool> has_acted_ = false;
 
   std::mutex mutex_;  // For all below.
