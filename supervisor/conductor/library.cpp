@@ -141,6 +141,19 @@ bool may_have_subagents(const std::string& workspace, const std::string& home) {
   return exists(join(workspace, ".claude/agents")) || exists(join(home, ".claude/agents"));
 }
 
+Library read_library(std::string_view survey, const policy::Policy& policy) {
+  const std::optional<Json> files = protocol::parse_hostile(survey);
+  if (!files)
+    return {.notices = {"the skills and sub-agents are left out, as they are too many or too large"}};
+  Library library;
+  for (const Json& file : *files) {
+    if (const auto shelved = shelve(file, policy, library); !shelved)
+      library.notices.push_back(fmt::format("the {} {} is left out: {}", text_at(file, "kind"),
+                                            text_at(file, "path"), shelved.error().message));
+  }
+  return library;
+}
+
 Library gather_library(const policy::Policy& policy, const std::string& home, Workshop& workshop) {
   // In Claude Code's order.
   Json folders{{"skills", Json::array()}, {"agents", Json::array()}};
@@ -153,17 +166,7 @@ Library gather_library(const policy::Policy& policy, const std::string& home, Wo
     if (exists(folder)) folders[kind].push_back(folder);
   }
   if (folders["skills"].empty() && folders["agents"].empty()) return {};
-  const Outcome outcome = workshop.run(workshop.tool_job("survey", folders));
-  const std::optional<Json> files = protocol::parse_hostile(outcome.output);
-  if (!files)
-    return {.notices = {"the skills and sub-agents are left out, as they are too many or too large"}};
-  Library library;
-  for (const Json& file : *files) {
-    if (const auto shelved = shelve(file, policy, library); !shelved)
-      library.notices.push_back(fmt::format("the {} {} is left out: {}", text_at(file, "kind"),
-                                            text_at(file, "path"), shelved.error().message));
-  }
-  return library;
+  return read_library(workshop.run(workshop.tool_job("survey", folders)).output, policy);
 }
 
 Job skill_job(const Workshop& workshop, const Skill& skill, const std::string& arguments) {

@@ -34,6 +34,8 @@ struct Library {
 
 [[nodiscard]] bool may_have_subagents(const std::string& workspace, const std::string& home);
 
+// `survey` is what the tool jail has found, and hostile.
+[[nodiscard]] Library read_library(std::string_view survey, const policy::Policy& policy);
 // The files are read and parsed in the tool jail. One that is broken gets a notice.
 [[nodiscard]] Library gather_library(const policy::Policy& policy, const std::string& home,
                                      Workshop& workshop);

@@ -29,6 +29,47 @@ constexpr int kMostQuestionsOfCall = 10;
 
 }  // namespace
 
+void ServerTools::take(const policy::Policy& policy, std::size_t server, const Json& tool) {
+  const std::string own_name = text_at(tool, "name");
+  std::string full_name = fmt::format("mcp__{}__{}", policy.agent.servers.at(server).name,
+                                      own_name.substr(0, 4 * kLongestModelsName));
+  std::ranges::replace_if(
+      full_name,
+      [](char character) {
+        return !policy::is_word({&character, 1}, "-");
+      },
+      '_');
+  const auto ruling = judge_call(policy.calls, full_name);
+  if (ruling && ruling->verdict == policy::Verdict::deny) return;
+  const std::string name =
+      full_name.size() <= kLongestModelsName
+          ? full_name
+          : full_name.substr(0, kLongestModelsName - 9) + '_' + sha256_of(full_name).substr(0, 8);
+  Json schema = text_at(tool, "schema").size() <= kLargestSchema
+                    ? protocol::parse_hostile(text_at(tool, "schema")).value_or(Json())
+                    : Json();
+  if (own_name.empty() || !schema.is_object() ||
+      !routes.emplace(name, Route{server, own_name, full_name}).second) {
+    return notices.push_back(fmt::format(
+        "the MCP tool {} is left out: it needs a name of its own, and a schema of up to 64 KiB", full_name));
+  }
+  // Neither API takes these at the top, and one bad tool would fail every request. The server still checks.
+  for (const char* key : {"oneOf", "anyOf", "allOf", "not", "enum", "$schema"}) schema.erase(key);
+  schema["type"] = "object";
+  if (!member(schema, "properties").is_object()) schema["properties"] = Json::object();
+  if (offered.size() < kMostServerTools)
+    offered.push_back({{"name", name},
+                       {"description", text_at(tool, "description").substr(0, kLongestToolDescription)},
+                       {"parameters", schema}});
+}
+
+void ServerTools::note_surplus() {
+  if (routes.size() > offered.size())
+    notices.push_back(fmt::format(
+        "only the first {} of {} MCP tools are offered; calls.deny hides those that you do not need",
+        offered.size(), routes.size()));
+}
+
 class Servers::Line final : public Patron {
  public:
   Line(const policy::Server& which, Json settings, Cell& cell, daemon::KeeperLink& keeper, Staff& staff,
@@ -132,65 +173,29 @@ Servers::Servers(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, Worksho
     }));
   }
   for (std::thread& starter : starters) starter.join();
-  for (std::size_t index = 0; const Result<Json>& listing : listings) {
-    Line& line = *lines_[index++];
+  for (std::size_t index = 0; index < listings.size(); ++index) {
+    const Result<Json>& listing = listings[index];
+    const Line& line = *lines_[index];
     if (!listing) {
-      notices_.push_back(fmt::format("the MCP server {} ({}) is left out: {}", line.server.name,
-                                     describe(line.server.origin), listing.error().message));
+      tools_.notices.push_back(fmt::format("the MCP server {} ({}) is left out: {}", line.server.name,
+                                           describe(line.server.origin), listing.error().message));
       continue;
     }
     for (const Json& notice : member(*listing, "notices"))
-      notices_.push_back(fmt::format("the MCP server {}: {}", line.server.name,
-                                     notice.is_string() ? notice.get<std::string>() : ""));
-    for (const Json& tool : member(*listing, "tools")) take_tool(line, tool);
+      tools_.notices.push_back(fmt::format("the MCP server {}: {}", line.server.name,
+                                           notice.is_string() ? notice.get<std::string>() : ""));
+    for (const Json& tool : member(*listing, "tools")) tools_.take(staff.policy, index, tool);
   }
-  if (routes_.size() > tools_.size())
-    notices_.push_back(fmt::format(
-        "only the first {} of {} MCP tools are offered; calls.deny hides those that you do not need",
-        tools_.size(), routes_.size()));
+  tools_.note_surplus();
 }
 
 Servers::~Servers() = default;
 
-void Servers::take_tool(Line& line, const Json& tool) {
-  const std::string own_name = text_at(tool, "name");
-  std::string full_name =
-      fmt::format("mcp__{}__{}", line.server.name, own_name.substr(0, 4 * kLongestModelsName));
-  std::ranges::replace_if(
-      full_name,
-      [](char character) {
-        return !policy::is_word({&character, 1}, "-");
-      },
-      '_');
-  const auto ruling = judge_call(staff_.policy.calls, full_name);
-  if (ruling && ruling->verdict == policy::Verdict::deny) return;
-  const std::string name =
-      full_name.size() <= kLongestModelsName
-          ? full_name
-          : full_name.substr(0, kLongestModelsName - 9) + '_' + sha256_of(full_name).substr(0, 8);
-  Json schema = text_at(tool, "schema").size() <= kLargestSchema
-                    ? protocol::parse_hostile(text_at(tool, "schema")).value_or(Json())
-                    : Json();
-  if (own_name.empty() || !schema.is_object() ||
-      !routes_.emplace(name, Route{&line, own_name, full_name}).second) {
-    return notices_.push_back(fmt::format(
-        "the MCP tool {} is left out: it needs a name of its own, and a schema of up to 64 KiB", full_name));
-  }
-  // Neither API takes these at the top, and one bad tool would fail every request. The server still checks.
-  for (const char* key : {"oneOf", "anyOf", "allOf", "not", "enum", "$schema"}) schema.erase(key);
-  schema["type"] = "object";
-  if (!member(schema, "properties").is_object()) schema["properties"] = Json::object();
-  if (tools_.size() < kMostServerTools)
-    tools_.push_back({{"name", name},
-                      {"description", text_at(tool, "description").substr(0, kLongestToolDescription)},
-                      {"parameters", schema}});
-}
-
 Outcome Servers::call(const std::string& tool, const Json& arguments) {
-  const Route& route = routes_.at(tool);
+  const ServerTools::Route& route = tools_.routes.at(tool);
   const auto answer =
-      route.line->order({{"tool", route.own_name}, {"arguments", protocol::to_text(arguments)}},
-                        staff_.policy.limits.tool_time.value().value);
+      lines_[route.server]->order({{"tool", route.own_name}, {"arguments", protocol::to_text(arguments)}},
+                                  staff_.policy.limits.tool_time.value().value);
   if (!answer)
     return {.ending = {"failed",
                        1,

@@ -9,6 +9,23 @@ namespace licol::conductor {
 
 constexpr const char* kBridgeProgram = "/run/licol/mcp";
 
+// What the servers have listed, and how much of it the model is offered.
+struct ServerTools {
+  struct Route {
+    std::size_t server;  // Its place in the policy.
+    std::string own_name;
+    std::string full_name;
+  };
+
+  void take(const policy::Policy& policy, std::size_t server, const protocol::Json& tool);
+  // After the last.
+  void note_surplus();
+
+  protocol::Json offered = protocol::Json::array();
+  std::map<std::string, Route> routes;  // By the model's name for each.
+  std::vector<std::string> notices;
+};
+
 class Servers {
  public:
   // Starts them side by side. `settings` has what licol-mcp is told of each of the policy's.
@@ -17,11 +34,11 @@ class Servers {
   ~Servers();
 
   // As the model knows them, without those that a rule denies.
-  [[nodiscard]] const protocol::Json& tools() const { return tools_; }
-  [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
+  [[nodiscard]] const protocol::Json& tools() const { return tools_.offered; }
+  [[nodiscard]] const std::vector<std::string>& notices() const { return tools_.notices; }
   // As a rule names it. The model's name for it may be shorter.
   [[nodiscard]] const std::string& full_name(const std::string& tool) const {
-    return routes_.at(tool).full_name;
+    return tools_.routes.at(tool).full_name;
   }
 
   // For any thread. A server that has ended is started again, and no call is sent twice.
@@ -29,20 +46,11 @@ class Servers {
 
  private:
   class Line;
-  struct Route {
-    Line* line;
-    std::string own_name;
-    std::string full_name;
-  };
-
-  void take_tool(Line& line, const protocol::Json& tool);
 
   Staff& staff_;
   Workshop& workshop_;
   std::vector<std::unique_ptr<Line>> lines_;
-  std::map<std::string, Route> routes_;
-  protocol::Json tools_ = protocol::Json::array();
-  std::vector<std::string> notices_;
+  ServerTools tools_;
 };
 
 }  // namespace licol::conductor

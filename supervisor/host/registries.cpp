@@ -6,18 +6,16 @@
 #include <csignal>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "policy/host_name.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/resolve.h"
+#include "supervisor/protocol/json.h"
 
 namespace licol {
 namespace {
-
-using nlohmann::json;
 
 constexpr int kToolPatienceMs = 20'000;
 
@@ -31,10 +29,78 @@ print(json.dumps({"index": options.index_url, "extra": options.extra_index_urls,
                   "files": "https://" + PyPI.file_storage_domain}))
 )";
 
-std::string text_at(const json& object, const std::string& key) {
-  return object.is_object() && object.contains(key) && object[key].is_string()
-             ? object[key].get<std::string>()
-             : "";
+protocol::Json object_in(std::string_view text) {
+  std::optional<protocol::Json> parsed = protocol::parse_hostile(text);
+  return parsed && parsed->is_object() ? std::move(*parsed) : protocol::Json::object();
+}
+
+// Returns the URL without its login, or nothing if it is none.
+std::string add_address(std::string url, Registries& found) {
+  if (!policy::server_of_url(url)) return "";
+  const std::size_t start = url.find("//") + 2;
+  if (const std::size_t at = url.rfind('@', url.find_first_of("/?#", start)); at != std::string::npos)
+    url.erase(start, at + 1 - start);
+  found.addresses.push_back(url);
+  return url;
+}
+
+Registries npm_registries(const protocol::Json& settings) {
+  Registries found{.lacks_main = !settings.contains("registry")};
+  for (const auto& [key, value] : settings.items()) {
+    if (key != "registry" && !(key.starts_with('@') && key.ends_with(":registry"))) continue;
+    const std::string url = add_address(value.is_string() ? value.get<std::string>() : "", found);
+    const auto server = policy::server_of_url(url);
+    if (!server) continue;
+    if (key == "registry") found.variables["npm_config_registry"] = url;
+    found.uploads.push_back("PUT " + server->text());
+  }
+  return found;
+}
+
+Registries pip_registries(const protocol::Json& settings) {
+  Registries found;
+  const std::string index = add_address(protocol::text_at(settings, "index"), found);
+  if (index.empty()) return found;
+  if (index == protocol::text_at(settings, "public")) {
+    add_address(protocol::text_at(settings, "files"), found);
+  } else {
+    found.variables["PIP_INDEX_URL"] = found.variables["UV_DEFAULT_INDEX"] = index;
+  }
+  std::vector<std::string> extra;
+  for (const protocol::Json& url : protocol::member(settings, "extra")) {
+    if (url.is_string()) extra.push_back(add_address(url.get<std::string>(), found));
+  }
+  if (!extra.empty()) found.variables["PIP_EXTRA_INDEX_URL"] = fmt::format("{}", fmt::join(extra, " "));
+  return found;
+}
+
+Registries cargo_registries(const protocol::Json& settings) {
+  Registries found;
+  for (const auto& [table, key] : {std::pair("source", "registry"), std::pair("registries", "index")}) {
+    for (const protocol::Json& entry : protocol::member(settings, table)) {
+      const std::string url = protocol::text_at(entry, key);
+      add_address(url.substr(url.find('+') + 1), found);
+    }
+  }
+  return found;
+}
+
+Registries go_registries(const protocol::Json& settings) {
+  Registries found;
+  const std::string listed = protocol::text_at(settings, "GOPROXY");
+  std::vector<std::string> proxies;
+  for (const std::string_view proxy : split(listed, ",|")) {
+    if (std::string url = add_address(std::string(proxy), found); !url.empty())
+      proxies.push_back(std::move(url));
+  }
+  if (!proxies.empty()) found.variables["GOPROXY"] = fmt::format("{}", fmt::join(proxies, ","));
+  const std::string sums = protocol::text_at(settings, "GOSUMDB");  // off, or NAME[+KEY][ URL]
+  if (!sums.empty()) found.variables["GOSUMDB"] = sums;
+  if (sums.find('.') != std::string::npos)
+    add_address(sums.find(' ') != std::string::npos ? sums.substr(sums.find(' ') + 1)
+                                                    : "https://" + sums.substr(0, sums.find('+')),
+                found);
+  return found;
 }
 
 class Inquiry {
@@ -55,87 +121,26 @@ class Inquiry {
     });
   }
 
-  Registries ask_npm() {
-    const json settings = ask({"npm", "config", "list", "--json"});
-    found_.lacks_main = !settings.contains("registry");
-    for (const auto& [key, value] : settings.items()) {
-      if (key != "registry" && !(key.starts_with('@') && key.ends_with(":registry"))) continue;
-      const std::string url = add(text_at(settings, key));
-      if (url.empty()) continue;
-      if (key == "registry") found_.variables["npm_config_registry"] = url;
-      found_.uploads.push_back("PUT " + policy::server_of_url(url)->text());
-    }
-    return found_;
-  }
-
-  Registries ask_pip() {
-    const json settings = ask({"python3", "-c", kPipQuestion});
-    const std::string index = add(text_at(settings, "index"));
-    if (index.empty()) return found_;
-    if (index == text_at(settings, "public")) {
-      add(text_at(settings, "files"));
-    } else {
-      found_.variables["PIP_INDEX_URL"] = found_.variables["UV_DEFAULT_INDEX"] = index;
-    }
-    std::vector<std::string> extra;
-    for (const json& url : settings.value("extra", json::array()))
-      extra.push_back(add(url.get<std::string>()));
-    if (!extra.empty()) found_.variables["PIP_EXTRA_INDEX_URL"] = fmt::format("{}", fmt::join(extra, " "));
-    return found_;
-  }
-
-  // cargo does not tell its built-in registry, but keeps the settings of each that it has used.
   Registries ask_cargo() {
     variables_["RUSTC_BOOTSTRAP"] = "1";
-    const json settings = ask({"cargo", "-Zunstable-options", "config", "get", "--format", "json"});
-    for (const auto& [table, key] : {std::pair("source", "registry"), std::pair("registries", "index")}) {
-      for (const json& entry : settings.value(table, json::object())) {
-        const std::string url = text_at(entry, key);
-        add(url.substr(url.find('+') + 1));
-      }
-    }
+    Registries found =
+        read_registries("rust", ask({"cargo", "-Zunstable-options", "config", "get", "--format", "json"}));
+    // cargo does not tell its built-in registry, but keeps the settings of each that it has used.
     const std::string home =
         variables_.contains("CARGO_HOME") ? variables_["CARGO_HOME"] : join(variables_["HOME"], ".cargo");
     glob_t used{};
     glob(join(home, "registry/index/*/config.json").c_str(), 0, nullptr, &used);
     for (const char* path : std::span(used.gl_pathv, used.gl_pathc)) {
       const std::string folder = name_of(parent_of(path));  // HOST-HASH
-      add("https://" + folder.substr(0, folder.rfind('-')));
-      add(text_at(json::parse(read_file(AT_FDCWD, path).value_or(""), nullptr, false), "dl"));
+      add_address("https://" + folder.substr(0, folder.rfind('-')), found);
+      add_address(protocol::text_at(object_in(read_file(AT_FDCWD, path).value_or("")), "dl"), found);
     }
     globfree(&used);
-    return found_;
+    return found;
   }
 
-  Registries ask_go() {
-    const json settings = ask({"go", "env", "-json", "GOPROXY", "GOSUMDB"});
-    const std::string listed = text_at(settings, "GOPROXY");
-    std::vector<std::string> proxies;
-    for (const std::string_view proxy : split(listed, ",|")) {
-      if (std::string url = add(std::string(proxy)); !url.empty()) proxies.push_back(std::move(url));
-    }
-    if (!proxies.empty()) found_.variables["GOPROXY"] = fmt::format("{}", fmt::join(proxies, ","));
-    const std::string sums = text_at(settings, "GOSUMDB");  // off, or NAME[+KEY][ URL]
-    if (!sums.empty()) found_.variables["GOSUMDB"] = sums;
-    if (sums.find('.') != std::string::npos)
-      add(sums.find(' ') != std::string::npos ? sums.substr(sums.find(' ') + 1)
-                                              : "https://" + sums.substr(0, sums.find('+')));
-    return found_;
-  }
-
- private:
-  // Returns the URL without its login, or nothing if it is none.
-  std::string add(std::string url) {
-    if (!policy::server_of_url(url)) return "";
-    const std::size_t start = url.find("//") + 2;
-    if (const std::size_t at = url.rfind('@', url.find('/', start)); at != std::string::npos)
-      url.erase(start, at + 1 - start);
-    found_.addresses.push_back(url);
-    return url;
-  }
-
-  // The tool's output, or an empty object.
-  [[nodiscard]] json ask(std::vector<std::string> words) const {
+  // The tool's output, if any.
+  [[nodiscard]] std::string ask(std::vector<std::string> words) const {
     std::vector<std::string> command{"/usr/bin/env", "-C", "/"};
     command.insert(command.end(), words.begin(), words.end());
     std::vector<std::string> variables;
@@ -150,27 +155,35 @@ class Inquiry {
         return;
       execve(arguments[0], arguments.data(), environment.data());
     });
-    if (!tool) return json::object();
+    if (!tool) return "";
     pollfd ended{tool->handle.get(), POLLIN, 0};
     if (poll(&ended, 1, kToolPatienceMs) != 1) send_signal(tool->handle, SIGKILL);
     std::ignore = wait_for(*tool);
-    json answer = json::parse(read_file(AT_FDCWD, proc_path(output.get())).value_or(""), nullptr, false);
-    return answer.is_object() ? answer : json::object();
+    return read_file(AT_FDCWD, proc_path(output.get())).value_or("");
   }
 
+ private:
   Variables variables_;
-  Registries found_;
 };
 
 }  // namespace
 
+Registries read_registries(std::string_view ecosystem, std::string_view answer) {
+  const protocol::Json settings = object_in(answer);
+  if (ecosystem == "node") return npm_registries(settings);
+  if (ecosystem == "python") return pip_registries(settings);
+  return ecosystem == "rust" ? cargo_registries(settings) : go_registries(settings);
+}
+
 Registries registries_of(std::string_view ecosystem, const Account& account, const std::string& workspace,
                          Variables variables) {
   Inquiry inquiry(account, workspace, std::move(variables));
-  if (ecosystem == "node") return inquiry.ask_npm();
-  if (ecosystem == "python") return inquiry.ask_pip();
-  if (ecosystem == "rust") return inquiry.ask_cargo();
-  return ecosystem == "go" ? inquiry.ask_go() : Registries{};
+  if (ecosystem == "node")
+    return read_registries(ecosystem, inquiry.ask({"npm", "config", "list", "--json"}));
+  if (ecosystem == "python") return read_registries(ecosystem, inquiry.ask({"python3", "-c", kPipQuestion}));
+  if (ecosystem == "go")
+    return read_registries(ecosystem, inquiry.ask({"go", "env", "-json", "GOPROXY", "GOSUMDB"}));
+  return ecosystem == "rust" ? inquiry.ask_cargo() : Registries{};
 }
 
 }  // namespace licol

@@ -16,6 +16,9 @@ struct Registries {
   bool lacks_main = false;           // npm withholds an address that has a login in it.
 };
 
+// From what the ecosystem's tool has printed about its settings.
+[[nodiscard]] Registries read_registries(std::string_view ecosystem, std::string_view answer);
+
 // `ecosystem` is the name of a stock profile. Empty if its tool is missing or does not say.
 [[nodiscard]] Registries registries_of(std::string_view ecosystem, const Account& account,
                                        const std::string& workspace, Variables variables);

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "supervisor/host/messages.h"
+#include "supervisor/host/registries.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/host/state.h"
 #include "support/scratch.h"
@@ -15,6 +16,20 @@ TEST(Printable, KeepsTextAndEscapesWhatATerminalWouldActOn) {
   EXPECT_EQ(printable("\x1b[2J\r\n\x7f"), "\\x1b[2J\\x0d\\x0a\\x7f");
   EXPECT_EQ(printable("\xc2\x9b|\x9b|\xe2\x80\xa8"), "\\xc2\\x9b|\\x9b|\\xe2\\x80\\xa8");
   EXPECT_EQ(printable("\xc0\x9b ok \xe2\x82"), "\\xc0\\x9b ok \\xe2\\x82");
+}
+
+TEST(Registries, LoseTheirLoginAndNothingElse) {
+  const auto addresses = [](const std::string& url) {
+    return read_registries("node", R"({"registry": ")" + url + "\"}").addresses;
+  };
+  EXPECT_EQ(addresses("https://me:word@a.test/b@c"), std::vector<std::string>{"https://a.test/b@c"});
+  EXPECT_EQ(addresses("https://a.test?b@c"), std::vector<std::string>{"https://a.test?b@c"});
+}
+
+TEST(Registries, PassOverASettingOfAnotherType) {
+  EXPECT_EQ(
+      read_registries("python", R"({"index": "https://a.test", "extra": [1, "https://b.test"]})").addresses,
+      (std::vector<std::string>{"https://a.test", "https://b.test"}));
 }
 
 TEST(Resolve, AgreesWithTheKernelAndListsTheLinks) {
