@@ -12,17 +12,19 @@ target_link_libraries(test_support PUBLIC licol_sandbox)
 # These need no privilege, and also run inside a jail.
 add_executable(policy_tests unit/policy/format_test.cpp unit/policy/layers_test.cpp unit/policy/names_test.cpp
                unit/policy/commands_test.cpp unit/policy/import_test.cpp unit/policy/network_test.cpp unit/policy/shell_test.cpp
-               unit/policy/loop_test.cpp unit/policy/setup_test.cpp)
+               unit/policy/loop_test.cpp unit/policy/setup_test.cpp unit/policy/limits_test.cpp)
 target_link_libraries(policy_tests PRIVATE licol_policy test_support GTest::gmock GTest::gtest_main
                                            nlohmann_json::nlohmann_json)
 add_executable(sandbox_tests unit/sandbox/cgroup_test.cpp unit/sandbox/channel_test.cpp)
 target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp
                unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/supervisor/prompt_test.cpp
-               unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp unit/supervisor/statistics_test.cpp)
+               unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp unit/supervisor/statistics_test.cpp
+               unit/supervisor/limits_test.cpp)
 target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gmock GTest::gtest_main)
 target_compile_definitions(supervisor_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
-add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/markdown_test.cpp unit/agent/stream_test.cpp)
+add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/markdown_test.cpp unit/agent/stream_test.cpp
+               unit/agent/limits_test.cpp)
 target_link_libraries(agent_tests PRIVATE licol_agent test_support GTest::gmock GTest::gtest_main)
 add_custom_target(unit_tests DEPENDS agent_tests policy_tests sandbox_tests supervisor_tests)
 add_test(NAME agent COMMAND agent_tests)
@@ -33,8 +35,9 @@ add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-layers)
 set_tests_properties(agent policy sandbox supervisor layers PROPERTIES LABELS unit)
 
 # scripts/fuzz links these, with clang. They are here for the compiler's warnings and clang-tidy.
-add_library(fuzz_targets OBJECT fuzz/targets.cpp)
-target_link_libraries(fuzz_targets PRIVATE licol_agent licol_wire)
+add_library(fuzz_targets OBJECT fuzz/agent.cpp fuzz/host.cpp fuzz/network.cpp fuzz/patterns.cpp fuzz/policy.cpp
+            fuzz/records.cpp fuzz/shell.cpp fuzz/target.cpp fuzz/text.cpp)
+target_link_libraries(fuzz_targets PRIVATE licol_agent licol_supervisor licol_wire)
 
 add_executable(probe probe/files.cpp probe/hunt.cpp probe/kernel.cpp probe/loads.cpp probe/main.cpp probe/races.cpp
                probe/shuffle.cpp probe/sockets.cpp)

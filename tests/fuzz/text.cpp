@@ -1,0 +1,85 @@
+// Whatever makes a stranger's text safe, short or free of secrets.
+#include "policy/text.h"
+
+#include "policy/document.h"
+#include "policy/shell/parser.h"
+#include "supervisor/conductor/capture.h"
+#include "supervisor/journal/redactor.h"
+#include "supervisor/protocol/json.h"
+#include "supervisor/protocol/printable.h"
+#include "supervisor/wrap/clip.h"
+#include "target.h"
+
+namespace licol::fuzz {
+namespace {
+
+void fuzz_printable(const std::string& input) {
+  const std::string shown = printable(input);
+  check(printable(shown) == shown && valid_utf8(shown) == shown && shown.size() <= 4 * input.size());
+  check(std::ranges::none_of(shown, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }));
+  check(printable(printable_lines(input)) == shown && printable(valid_utf8(input)) == shown);
+  check(plain_text(input).find('\r') == std::string::npos);
+}
+
+// TOML and the shell read back what is quoted for them.
+void fuzz_quotes(const std::string& input) {
+  const std::string quoted = policy::quote(input);
+  const auto document = policy::parse_document("a = " + quoted, {});
+  check(printable(quoted) == quoted && document);
+  check((document->children.at(0).text == input) == (valid_utf8(input) == input));
+  if (!fits_in_a_line(input)) return;
+  const auto commands = policy::shell::parse(policy::as_typed(std::vector<std::string>{"a", input}));
+  check(commands && commands->size() == 1 && commands->front().words.at(1).text == input);
+}
+
+// A known value goes wherever it stands, and so does a token.
+void fuzz_redactor(const std::string& input) {
+  const std::string value = "0.value.0";
+  const std::string token = "ghp_0123456789abcdefghij";
+  const auto [file, text] = first_line_and_rest(input);
+  journal::Redactor redactor;
+  redactor.learn_file(file + "\nMY_TOKEN=" + value);
+  const std::size_t middle = text.size() / 2;
+  check(redactor.redact(text.substr(0, middle) + value + text.substr(middle)).find(value) ==
+        std::string::npos);
+  check(!redactor.redact(text + ' ' + token).ends_with(token));
+  check(redactor.redact(std::vector<std::string>{text, "--password", "word"}).back() != "word");
+}
+
+// Output is shortened alike in one piece or two.
+void fuzz_clipping(const std::string& input) {
+  using conductor::Excerpt;
+  const auto clip = [&](std::size_t cut) {
+    wrap::Clip clipped(4);
+    std::string text = clipped.add(input.substr(0, cut));
+    text += clipped.add(input.substr(cut));
+    return text + clipped.finish();
+  };
+  const std::string clipped = clip(0);
+  check(clipped == clip(input.size() / 2) && std::ranges::count(clipped, '\n') <= 5);
+  check(std::ranges::count(input, '\n') > 3 || clipped == input);
+  for (const auto kept : {Excerpt::End::first, Excerpt::End::last}) {
+    const auto shorten = [&](std::size_t cut) {
+      Excerpt excerpt({.kept = kept, .lines = 4, .bytes = 64, .longest_line = 32});
+      excerpt.add(input.substr(0, cut));
+      excerpt.add(input.substr(cut));
+      return excerpt.finish();
+    };
+    const std::string text = shorten(0);
+    check(text == shorten(input.size() / 2) && valid_utf8(text) == text && text.size() < 2 * 64 + 16);
+  }
+}
+
+void fuzz_json(const std::string& input) {
+  if (const auto value = protocol::parse_hostile(input))
+    check(protocol::parse_hostile(protocol::to_text(*value)) == value);
+}
+
+const Target kTextTarget("text", {{'p', fuzz_printable},
+                                  {'q', fuzz_quotes},
+                                  {'r', fuzz_redactor},
+                                  {'c', fuzz_clipping},
+                                  {'j', fuzz_json}});
+
+}  // namespace
+}  // namespace licol::fuzz
