@@ -5,6 +5,7 @@
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/conductor/catalogue.h"
+#include "supervisor/protocol/printable.h"
 #include "supervisor/run/run.h"
 
 namespace licol::conductor {
