@@ -40,7 +40,8 @@ Result<Times> times_of(const Caller& caller, const Call& call) {
   return times;
 }
 
-// The jail's namespace maps one user and one group.
+// The jail's namespace maps one user and one group. For any other the kernel would say EINVAL, but programs
+// expect what an ordinary user gets.
 Result<> change_owner(const Fd& file, const Call& call) {
   constexpr auto kSame = static_cast<uid_t>(-1);
   const Ids host{geteuid(), getegid()};
@@ -48,7 +49,7 @@ Result<> change_owner(const Fd& file, const Call& call) {
   const auto user = static_cast<uid_t>(call.values[0]);
   const auto group = static_cast<gid_t>(call.values[1]);
   if ((user != kSame && user != inside.user) || (group != kSame && group != inside.group))
-    return answer(EINVAL);
+    return answer(EPERM);
   return outcome_of(fchownat(file.get(), "", user == kSame ? kSame : host.user,
                              group == kSame ? kSame : host.group, AT_EMPTY_PATH));
 }

@@ -80,6 +80,16 @@ TEST_P(Parity, PathsMeanWhatTheyMeanToTheCaller) {
       "1\n2\n3\n4\n5\n750\n640");
 }
 
+TEST_P(Parity, GivingAFileAwayIsNotPermitted) {
+  expect_same(
+      "touch file; ln -s file link; chown $(id -u):$(id -g) file; python3 -c 'import os\n"
+      "for call, what in (os.chown, \"file\"), (os.lchown, \"link\"), (os.fchown, os.open(\"file\", 0)):\n"
+      "  for ids in (0, -1), (-1, 0):\n"
+      "    try: call(what, *ids)\n"
+      "    except OSError as error: print(error.errno, end=\" \")'",
+      "1 1 1 1 1 1");
+}
+
 TEST_P(Parity, SqliteSharesAWriteAheadLog) {
   expect_same(
       "work='import sqlite3; d=sqlite3.connect(\"db\", timeout=60, isolation_level=None); d.execute(\"pragma "
