@@ -58,7 +58,7 @@ add_dependencies(e2e_tests licol probe)
 set(as_root ${PROJECT_SOURCE_DIR}/scripts/as-root)
 add_test(NAME e2e COMMAND ${as_root} $<TARGET_FILE:e2e_tests> --gtest_brief=1)
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-install)
-add_test(NAME cpython COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/cpython/compare $<TARGET_FILE:licol>)
+add_test(NAME cpython COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/outside/compare $<TARGET_FILE:licol> cpython)
 set_tests_properties(cpython e2e install PROPERTIES LABELS e2e)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
