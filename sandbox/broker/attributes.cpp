@@ -6,6 +6,9 @@
 #include <sys/xattr.h>
 #include <utime.h>
 
+#include <csignal>
+#include <utility>
+
 #include "sandbox/broker/turn.h"
 #include "sandbox/init_protocol.h"
 #include "sandbox/namespaces.h"
@@ -54,6 +57,19 @@ Result<> change_owner(const Fd& file, const Call& call) {
                              group == kSame ? kSame : host.group, AT_EMPTY_PATH));
 }
 
+// The kernel would hold the new length to our limit, and not to the caller's.
+Result<> change_length(const std::string& path, const Status& status, Caller& caller, off_t length) {
+  if (status.type() == S_IFREG && std::cmp_greater(length, status.size)) {
+    const rlim_t limit = TRY(caller.file_size_limit());
+    if (std::cmp_greater(length, limit)) {
+      TRY(outcome_of(access(path.c_str(), W_OK)));
+      TRY(caller.signal(SIGXFSZ));
+      return answer(EFBIG);
+    }
+  }
+  return outcome_of(truncate(path.c_str(), length));
+}
+
 Result<> change_xattr(const std::string& path, const Caller& caller, const Call& call) {
   const auto [name_address, value_address, size, flags] = call.values;
   const std::string name = TRY(caller.text(name_address, XATTR_NAME_MAX + 1, ERANGE));
@@ -100,7 +116,8 @@ Result<> Turn::apply_attributes(const Object& object) const {
   const std::string path = proc_path(object.file.get());
   const mode_t type = object.entry.status.type();
   switch (call_.operation) {
-    case Operation::truncate: return outcome_of(truncate(path.c_str(), static_cast<off_t>(call_.values[0])));
+    case Operation::truncate:
+      return change_length(path, object.entry.status, caller_, static_cast<off_t>(call_.values[0]));
     case Operation::chmod:
       if (type == S_IFLNK) return answer(EOPNOTSUPP);
       // Such a file would hand its owner's rights to anyone on the host. On a folder the bits give none.

@@ -127,6 +127,18 @@ Result<mode_t> Caller::umask() {
   return parse_number<mode_t>(digits, 8).value_or(077);
 }
 
+Result<rlim_t> Caller::file_size_limit() const {
+  rlimit limit{};
+  TRY(outcome_of(prlimit(thread_, RLIMIT_FSIZE, nullptr, &limit)));
+  TRY(confirm_waiting());
+  return limit.rlim_cur;
+}
+
+Result<> Caller::signal(int number) {
+  const Fd process = TRY(open_process());
+  return outcome_of(syscall(SYS_pidfd_send_signal, process.get(), number, nullptr, 0));
+}
+
 int Caller::interruption(bool always_restarts) {
   const auto signals = [&](std::string_view name) {
     return parse_number<std::uint64_t>(status_field(name).value_or(""), 16).value_or(0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/seccomp.h>
+#include <sys/resource.h>
 
 #include <cstdint>
 #include <span>
@@ -40,6 +41,8 @@ class Caller {
   // The last word on one line of /proc/PID/status.
   [[nodiscard]] Result<std::string> status_field(std::string_view name);
   [[nodiscard]] Result<mode_t> umask();
+  [[nodiscard]] Result<rlim_t> file_size_limit() const;
+  [[nodiscard]] Result<> signal(int number);
 
   // The errno with which a call that blocks must end because a signal waits, or 0.
   [[nodiscard]] int interruption(bool always_restarts);

@@ -90,6 +90,17 @@ TEST_P(Parity, GivingAFileAwayIsNotPermitted) {
       "1 1 1 1 1 1");
 }
 
+TEST_P(Parity, TruncateKeepsToTheCallersLimit) {
+  expect_same(
+      "truncate -s 9000 file; python3 -c 'import os,resource,signal\n"
+      "resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)); signal.pthread_sigmask(0, [signal.SIGXFSZ])\n"
+      "for size in 8000, 0, 4096, 4097, -1:\n"
+      "  try: os.truncate(\"file\", size)\n"
+      "  except OSError as error: print(error.strerror, end=\" \")\n"
+      "  print(os.path.getsize(\"file\"), len(signal.sigpending()))'",
+      "8000 0\n0 0\n4096 0\nFile too large 4096 1\n");
+}
+
 TEST_P(Parity, SqliteSharesAWriteAheadLog) {
   expect_same(
       "work='import sqlite3; d=sqlite3.connect(\"db\", timeout=60, isolation_level=None); d.execute(\"pragma "
