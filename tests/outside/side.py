@@ -58,7 +58,8 @@ def make(folder: Path, workspace: Path | None = None) -> None:
 def run(folder: Path, script: str, largest_file: int, prefix: Sequence[str] = ()) -> None:
     with cgroups(f"{folder.parent.name}-{folder.name}") as groups, (folder / "output").open("wb") as output:
         command = [word for group in groups for word in ("sh", "-c", 'echo 0 >"$0" && exec "$@"', f"{group}/tasks")]
-        command += ["timeout", "--foreground", "--signal=KILL", str(SECONDS)]
+        # unshare ignores Ctrl-C, so that too ends in SIGKILL.
+        command += ["timeout", "--foreground", "--kill-after=1", str(SECONDS)]
         command += ["unshare", "--mount", "--net", "--ipc", "--uts", "--pid", "--mount-proc", "--kill-child"]
         command += ["setsid", str(Path(__file__).with_name("enclose")), str(folder)]
         # The user's processes are counted over both sides.

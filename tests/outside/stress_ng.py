@@ -16,9 +16,9 @@ from pathlib import Path
 
 from suite import Result, Results, Suite
 
-FILES = """access chattr chdir chmod chown copy-file dentry dir dirdeep dirmany dnotify dup eventfd fallocate fcntl fiemap
-file-ioctl filename flock fpunch fsize fstat handle hdd inode-flags inotify ioprio lease link locka lockf lockofd mknod
-open rename symlink sync-file touch utime verity xattr""".split()
+FILES = """access chattr chdir chmod chown copy-file dentry dir dirdeep dirmany dnotify dup eventfd fallocate fcntl
+fiemap file-ioctl filename flock fpunch fsize fstat handle hdd inode-flags inotify ioprio lease link locka lockf lockofd
+mknod open rename symlink sync-file touch utime verity xattr""".split()
 PROCESSES = """clone daemon exec exit-group fork kill nice pidfd prctl pthread ptrace rlimit session spawn vfork wait
 zombie""".split()
 PIPES = "fifo pipe pipeherd poll sendfile splice tee vm-splice".split()
@@ -28,7 +28,7 @@ STRESSORS = FILES + PROCESSES + PIPES + SIGNALS
 
 # Few enough to end well before the timeout, whose signal can interrupt a brokered call.
 OPERATIONS = 20
-FEWER_OPERATIONS = {"fallocate": 2, "fpunch": 4, "fsize": 4, "inotify": 2, "ioprio": 4, "link": 1, "symlink": 1, "xattr": 4}
+FEWER_OPERATIONS = {"link": 1, "symlink": 1} | dict.fromkeys("fallocate fpunch fsize inotify ioprio xattr".split(), 3)
 SECONDS = 40
 END_ONLY_BY_TIMEOUT = ("inode-flags", "pipeherd")
 # By default these take gigabytes, thousands of processes, or the host's /dev.
@@ -56,8 +56,8 @@ SETUP = "mkdir logs samples samples/folder; touch samples/file; ln -s file sampl
 def command_for(name: str) -> str:
     operations = FEWER_OPERATIONS.get(name, OPERATIONS)
     seconds = 1 if name in END_ONLY_BY_TIMEOUT else SECONDS
-    return (f"timeout --signal=KILL {seconds + 20} stress-ng --{name} 1 --{name}-ops {operations} {BOUNDS.get(name, '')} "
-            f"--verify --timeout {seconds} --metrics-brief --temp-path tmp >logs/{name} 2>&1; "
+    return (f"timeout --signal=KILL {seconds + 20} stress-ng --{name} 1 --{name}-ops {operations} "
+            f"{BOUNDS.get(name, '')} --verify --timeout {seconds} --metrics-brief --temp-path tmp >logs/{name} 2>&1; "
             f"echo status $? >>logs/{name}")
 
 
