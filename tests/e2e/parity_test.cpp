@@ -80,6 +80,27 @@ TEST_P(Parity, PathsMeanWhatTheyMeanToTheCaller) {
       "1\n2\n3\n4\n5\n750\n640");
 }
 
+TEST_P(Parity, GivingAFileAwayIsNotPermitted) {
+  expect_same(
+      "touch file; ln -s file link; chown $(id -u):$(id -g) file; python3 -c 'import os\n"
+      "for call, what in (os.chown, \"file\"), (os.lchown, \"link\"), (os.fchown, os.open(\"file\", 0)):\n"
+      "  for ids in (0, -1), (-1, 0):\n"
+      "    try: call(what, *ids)\n"
+      "    except OSError as error: print(error.errno, end=\" \")'",
+      "1 1 1 1 1 1");
+}
+
+TEST_P(Parity, TruncateKeepsToTheCallersLimit) {
+  expect_same(
+      "truncate -s 9000 file; python3 -c 'import os,resource,signal\n"
+      "resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)); signal.pthread_sigmask(0, [signal.SIGXFSZ])\n"
+      "for size in 8000, 0, 4096, 4097, -1:\n"
+      "  try: os.truncate(\"file\", size)\n"
+      "  except OSError as error: print(error.strerror, end=\" \")\n"
+      "  print(os.path.getsize(\"file\"), len(signal.sigpending()))'",
+      "8000 0\n0 0\n4096 0\nFile too large 4096 1\n");
+}
+
 TEST_P(Parity, SqliteSharesAWriteAheadLog) {
   expect_same(
       "work='import sqlite3; d=sqlite3.connect(\"db\", timeout=60, isolation_level=None); d.execute(\"pragma "
