@@ -147,10 +147,10 @@ Result<std::uint64_t> parse_size(std::string_view text, std::uint64_t physical_m
   if (bytes > kMaxBytes) return refuse(origin, excerpt(text) + " is too large", "give at most 1024T");
   if (bytes >= kMebibyte) return static_cast<std::uint64_t>(bytes);
   if (!quantity->unit.empty()) {
-    return refuse(origin, excerpt(text) + " is too little memory to run anything", "give at least 1M");
+    return refuse(origin, excerpt(text) + " is too little to run anything", "give at least 1M");
   }
   return refuse(
-      origin, fmt::format("{} bytes is too little memory to run anything", quantity->number),
+      origin, fmt::format("{} bytes is too little to run anything", quantity->number),
       fmt::format(R"(add a unit, as in "{}{}")", quantity->number, quantity->number < 64 ? 'G' : 'M'));
 }
 

@@ -181,6 +181,8 @@ Result<void> ValueReader::read(const TimeKey& key, const Node& node,
 Result<void> ValueReader::read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
   if (auto typed = expect(key, node, {Type::string, Type::integer, Type::decimal}, R"("2G")"); !typed)
     return typed;
+  if (key.dotted() == "limits.disk" && node.text.find('%') != std::string::npos)
+    return refuse(origin_of(node), "limits.disk cannot be a share of memory", R"(write it like "2G")");
   return store(parse_size(node.text, context_.physical_memory, origin_of(node)), origin_of(node), limit);
 }
 

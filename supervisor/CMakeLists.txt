@@ -21,7 +21,7 @@ licol_layer(licol_supervisor supervisor
             conductor/brief.cpp conductor/budget.cpp conductor/capture.cpp conductor/catalogue.cpp conductor/chat.cpp
             conductor/commission.cpp conductor/conductor.cpp conductor/context.cpp conductor/dialogue.cpp
             conductor/examiner.cpp conductor/foreman.cpp conductor/plan.cpp conductor/toolbox.cpp conductor/clearance.cpp
-            conductor/delegation.cpp conductor/hooks.cpp conductor/library.cpp conductor/recording.cpp
+            conductor/delegation.cpp conductor/hooks.cpp conductor/imports.cpp conductor/library.cpp conductor/recording.cpp
             conductor/servers.cpp conductor/transcript.cpp conductor/workshop.cpp
             daemon/keeper_link.cpp
             git/config.cpp git/harmless.cpp git/index.cpp git/patch.cpp git/repository.cpp git/user_settings.cpp

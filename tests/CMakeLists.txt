@@ -85,8 +85,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   endforeach()
 endif()
 
-add_executable(benchmark bench/agent.cpp bench/call.cpp bench/exec.cpp bench/main.cpp bench/network.cpp bench/npm.cpp
-               bench/rivals.cpp bench/start.cpp bench/timing.cpp bench/window.cpp bench/work.cpp)
+add_executable(benchmark bench/agent.cpp bench/call.cpp bench/exec.cpp bench/growth.cpp bench/main.cpp
+               bench/network.cpp bench/npm.cpp bench/rivals.cpp bench/start.cpp bench/timing.cpp bench/window.cpp bench/work.cpp)
 target_link_libraries(benchmark PRIVATE test_support)
 add_executable(floor bench/floor.cpp)
 target_link_libraries(floor PRIVATE licol_sandbox)

@@ -7,9 +7,6 @@
 
 namespace licol::conductor {
 
-// The paths after @ in a file of instructions, outside its code.
-[[nodiscard]] std::vector<std::string> imports_in(std::string_view text);
-
 struct Instructions {
   std::string text;
   std::vector<std::string> files;

@@ -17,29 +17,18 @@ constexpr std::chrono::seconds kAnswerPatience{2};
 constexpr std::uint32_t kLongestKeptSeconds = 60;
 constexpr std::size_t kMostKnown = 1024;
 
-void for_each_line(const char* path, const std::function<void(const std::vector<std::string_view>&)>& take) {
-  const std::string text = read_file(AT_FDCWD, path, kLargestHostsFile).value_or("");
-  for (const std::string_view line : split(text, "\n")) {
-    const std::vector<std::string_view> words = split(line.substr(0, line.find('#')), " \t\r");
-    if (words.size() > 1) take(words);
-  }
+std::string text_of_host_file(const char* path) {
+  return read_file(AT_FDCWD, path, kLargestHostsFile).value_or("");
 }
 
 }  // namespace
 
-Resolver::Resolver() {
-  for_each_line("/etc/hosts", [&](const std::vector<std::string_view>& words) {
-    if (!policy::class_of_address(std::string(words[0]))) return;
-    for (const std::string_view name : std::span(words).subspan(1)) {
-      if (const auto host = policy::normal_host(name)) listed_[*host].emplace_back(words[0]);
-    }
-  });
-  for_each_line("/etc/resolv.conf", [&](const std::vector<std::string_view>& words) {
+Resolver::Resolver() : listed_(read_hosts(text_of_host_file("/etc/hosts"))) {
+  for (const std::string& server : read_name_servers(text_of_host_file("/etc/resolv.conf"))) {
     boost::system::error_code malformed;
-    const auto address = asio::ip::make_address(words[1], malformed);
-    if (words[0] == "nameserver" && !malformed && servers_.size() < kMostServers)
-      servers_.emplace_back(address, 53);
-  });
+    const auto address = asio::ip::make_address(server, malformed);
+    if (!malformed && servers_.size() < kMostServers) servers_.emplace_back(address, 53);
+  }
   if (servers_.empty()) servers_.emplace_back(asio::ip::address_v4::loopback(), 53);
 }
 

@@ -5,10 +5,9 @@
 #include <boost/asio/ip/udp.hpp>
 
 #include "supervisor/gateway/stream.h"
+#include "supervisor/gateway/wire/host_files.h"
 
 namespace licol::gateway {
-
-using Addresses = std::vector<std::string>;
 
 class Resolver {
  public:

@@ -67,7 +67,7 @@ std::map<std::string, std::string> find_in_index(std::string_view index, std::si
   if (version < 2 || version > 4) return found;
 
   std::string path;
-  for (std::size_t count = reader.number(4); count > 0; --count) {
+  for (std::size_t count = reader.number(4); count > 0 && !wanted.empty(); --count) {
     const std::size_t start = reader.left();
     reader.take(kStatBytes);
     const std::string_view id = reader.take(id_bytes);
@@ -79,6 +79,7 @@ std::map<std::string, std::string> find_in_index(std::string_view index, std::si
     path += reader.text_before_nul();
     reader.take(version == 4 ? 1 : 8 - (start - reader.left()) % 8);
     if (!reader.ok() || path.size() > PATH_MAX) break;
+    if (path > *wanted.rbegin()) break;  // git keeps them in order.
     if (wanted.contains(path)) found[path] = hexadecimal(id);
   }
   return found;

@@ -60,10 +60,7 @@ Result<std::vector<std::string>> read_strings(const Fd& file) {
   // Only a file in memory has seals, and reading one never waits.
   if (fcntl(file.get(), F_GET_SEALS) < 0) return fail_with(EBADMSG, "read the command");
   const std::string bytes = TRY(read_all(file.get(), kLongestRequest));
-  std::vector<std::string> strings;
-  for (std::size_t start = 0, end = 0; (end = bytes.find('\0', start)) != std::string::npos; start = end + 1)
-    strings.push_back(bytes.substr(start, end - start));
-  return strings;
+  return strings_of_request(bytes);
 }
 
 // The shim clips, so that nothing here waits for the harness to read.

@@ -23,6 +23,13 @@ struct ShimRequest {
   winsize size{};
 };
 
+[[nodiscard]] inline std::vector<std::string> strings_of_request(const std::string& bytes) {
+  std::vector<std::string> strings;
+  for (std::size_t start = 0, end = 0; (end = bytes.find('\0', start)) != std::string::npos; start = end + 1)
+    strings.push_back(bytes.substr(start, end - start));
+  return strings;
+}
+
 struct ShimReply {
   enum class Kind : std::uint8_t {
     ended,     // `value` is the exit code, or minus the signal. `text` is for standard error.

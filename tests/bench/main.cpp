@@ -31,6 +31,7 @@ constexpr std::array kParts{Part{"start", "rootless sudo root", measure_start},
                             Part{"search", "rootless", measure_search},
                             Part{"unpack", "rootless", measure_unpack},
                             Part{"npm", "rootless", measure_npm},
+                            Part{"growth", "rootless", measure_growth},
                             Part{"guard", "sudo", measure_guard},
                             Part{"network", "rootless", measure_network},
                             Part{"window", "rootless sudo", measure_window}};

@@ -43,6 +43,7 @@ TEST_P(Limits, DiskBoundsEachScratchFolder) {
   EXPECT_THAT(control, Prints("30\n30\n30\n30\n"));
   EXPECT_EQ(control.errors, "");
   EXPECT_THAT(shell("cd /tmp; seq 1100 | xargs mkdir", {"--disk", "1M"}), Exits(123, "was hit in /tmp"));
+  EXPECT_THAT(shell("true", {"--disk", "50%"}), IsRefused("cannot be a share of memory"));
 }
 
 TEST_P(Limits, ARepositoryThatLowersTheDiskLimitLosesNoUndo) {

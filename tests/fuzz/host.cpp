@@ -3,6 +3,7 @@
 #include "sandbox/cgroup/locate.h"
 #include "sandbox/os/mount_table.h"
 #include "sandbox/os/text.h"
+#include "supervisor/gateway/wire/host_files.h"
 #include "supervisor/git/config.h"
 #include "supervisor/git/harmless.h"
 #include "supervisor/git/index.h"
@@ -62,7 +63,15 @@ void fuzz_registries(const std::string& input) {
   }
 }
 
-const Target kHostTarget("host", {{'c', fuzz_git_config},
+void fuzz_host_files(const std::string& input) {
+  for (const auto& [host, addresses] : gateway::read_hosts(input))
+    check(policy::normal_host(host) == host && policy::class_of_address(addresses.at(0)).has_value());
+  for (const std::string& server : gateway::read_name_servers(input))
+    check(!server.empty() && server.find_first_of("# \n") == std::string::npos);
+}
+
+const Target kHostTarget("host", {{'h', fuzz_host_files},
+                                  {'c', fuzz_git_config},
                                   {'i', fuzz_git_index},
                                   {'g', fuzz_git_file},
                                   {'m', fuzz_mount_table},

@@ -4,10 +4,12 @@
 #include "policy/document.h"
 #include "policy/shell/parser.h"
 #include "supervisor/conductor/capture.h"
+#include "supervisor/conductor/imports.h"
 #include "supervisor/journal/redactor.h"
 #include "supervisor/protocol/json.h"
 #include "supervisor/protocol/printable.h"
 #include "supervisor/wrap/clip.h"
+#include "supervisor/wrap/shim_protocol.h"
 #include "target.h"
 
 namespace licol::fuzz {
@@ -75,7 +77,20 @@ void fuzz_json(const std::string& input) {
     check(protocol::parse_hostile(protocol::to_text(*value)) == value);
 }
 
-const Target kTextTarget("text", {{'p', fuzz_printable},
+void fuzz_imports(const std::string& input) {
+  for (const std::string& path : conductor::imports_in(input))
+    check(input.find('@' + path) != std::string::npos && path.find_first_of(" \t\n") == std::string::npos);
+}
+
+void fuzz_shim_request(const std::string& input) {
+  std::string again;
+  for (const std::string& text : wrap::strings_of_request(input)) again += text + '\0';
+  check(again == input.substr(0, input.rfind('\0') + 1));
+}
+
+const Target kTextTarget("text", {{'i', fuzz_imports},
+                                  {'s', fuzz_shim_request},
+                                  {'p', fuzz_printable},
                                   {'q', fuzz_quotes},
                                   {'r', fuzz_redactor},
                                   {'c', fuzz_clipping},

@@ -5,6 +5,7 @@
 #include "supervisor/conductor/capture.h"
 #include "supervisor/conductor/catalogue.h"
 #include "supervisor/conductor/context.h"
+#include "supervisor/conductor/imports.h"
 #include "supervisor/conductor/transcript.h"
 #include "supervisor/protocol/link.h"
 #include "support/scratch.h"
