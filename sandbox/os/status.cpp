@@ -34,7 +34,8 @@ Result<Status> examine(int folder, const std::string& name) {
                 .changed = nanoseconds(found.stx_ctime),
                 .inode = {std::uint64_t{found.stx_dev_major} << 32 | found.stx_dev_minor, found.stx_ino,
                           (found.stx_mask & STATX_BTIME) != 0 ? nanoseconds(found.stx_btime) : 0},
-                .mount = found.stx_mnt_id};
+                .mount = found.stx_mnt_id,
+                .is_encrypted = (found.stx_attributes & STATX_ATTR_ENCRYPTED) != 0};
 }
 
 std::int64_t wall_clock_now() {

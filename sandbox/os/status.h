@@ -29,6 +29,7 @@ struct Status {
   std::int64_t changed = 0;
   Inode inode;
   std::uint64_t mount = 0;
+  bool is_encrypted = false;
 
   [[nodiscard]] bool exists() const { return mode != 0; }
   [[nodiscard]] mode_t type() const { return mode & S_IFMT; }

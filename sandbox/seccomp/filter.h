@@ -17,7 +17,8 @@ namespace licol::sandbox {
 [[nodiscard]] std::span<const sock_filter> keeper_program();
 [[nodiscard]] std::span<const sock_filter> relay_program();
 
-// Loads the jail's and checks that both its halves answer. Needs no_new_privs. Returns the broker's listener.
+// Loads the jail's and checks that both its halves answer. Needs no_new_privs or CAP_SYS_ADMIN. Returns the
+// broker's listener.
 [[nodiscard]] Result<Fd> load_seccomp_filter(Watch watch);
 
 // From Linux 6.6, caller and listener then take turns on one processor, which makes a round trip five times

@@ -1,14 +1,30 @@
 #include "supervisor/run/roster.h"
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
 
 namespace licol {
 namespace {
+
+constexpr std::uint64_t kCallsBetweenSweeps = 256;
 
 Inode pid_namespace_of(pid_t thread) {
   struct stat status {};
   stat(fmt::format("/proc/{}/ns/pid", thread).c_str(), &status);
   return {status.st_dev, status.st_ino};
+}
+
+// Until the last process of a session is gone, the kernel gives its number to no other.
+void forget_empty_sessions(std::map<pid_t, std::uint64_t>& by_session) {
+  const auto processes = open_at(AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY).and_then([](const Fd& folder) {
+    return list_folder(folder.get());
+  });
+  if (!processes) return;
+  std::set<pid_t> alive;
+  for (const FolderEntry& process : *processes) {
+    if (const auto pid = parse_number<pid_t>(process.name)) alive.insert(getsid(*pid));
+  }
+  std::erase_if(by_session, [&](const auto& known) { return !alive.contains(known.first); });
 }
 
 }  // namespace
@@ -24,6 +40,7 @@ std::uint64_t Roster::begin_call(const journal::StepStart& start, pid_t session)
     record_.end_step(edits, std::nullopt);
     lock.lock();
   }
+  if (++calls_ % kCallsBetweenSweeps == 0) forget_empty_sessions(by_session_);
   last_call_ = by_session_[session] = record_.begin_step(start);
   running_.insert(last_call_);
   return last_call_;

@@ -33,6 +33,7 @@ class Roster {
   std::mutex mutex_;  // For all below.
   std::map<pid_t, std::uint64_t> by_session_;
   std::set<std::uint64_t> running_;
+  std::uint64_t calls_ = 0;
   std::uint64_t last_call_ = 0;
   std::uint64_t edits_ = 0;
 };

@@ -39,14 +39,15 @@ class Sealer {
     std::set<std::uint64_t> needed;
     for (const auto& [path, change] : changes) needed.insert(change.before.number);
     for (const auto& [path, image] : before) {
-      if (image.is_file() && !needed.contains(image.number)) spare_.push_back(image.number);
+      if (image.is_file() && !needed.contains(image.number))
+        spare_.emplace_back(image.number, image.status.inode);
     }
     return changes;
   }
 
   // Only once the result is stored: without them, sealing again would take those files for lost.
   void drop_spare_copies() const {
-    for (const std::uint64_t number : spare_) store_.drop(number);
+    for (const auto& [number, original] : spare_) store_.drop(number, original);
   }
 
  private:
@@ -56,7 +57,7 @@ class Sealer {
     Status saved = store_.status_of(before.number);
     // Killed between the link and the removal.
     if (before.status.links == 1 && saved.inode == before.status.inode && holder != holders_.end()) {
-      store_.drop(before.number);
+      store_.drop(before.number, before.status.inode);
       saved = {};
     }
     if (!saved.exists()) {
@@ -81,8 +82,9 @@ class Sealer {
   // It is still in the workspace, where the user may change it.
   Result<> save_moved(Image& before, const std::string& path) {
     const Name file = TRY(tree_.find(path));
-    const bool is_kept = store_.keeps() && ((before.status.links > 1 && store_.link(before.number, file)) ||
-                                            store_.copy(before.number, file).value_or(false));
+    const bool is_kept =
+        store_.keeps() && ((before.status.links > 1 && store_.link(before.number, file)) ||
+                           store_.copy(before.number, file, Occasion::unrefusable).value_or(false));
     if (is_kept) return {};
     before.contents = Contents::moved;
     before.target = path;
@@ -92,7 +94,7 @@ class Sealer {
   Tree& tree_;
   Store& store_;
   std::map<Inode, std::string> holders_;
-  std::vector<std::uint64_t> spare_;
+  std::vector<std::pair<std::uint64_t, Inode>> spare_;
 };
 
 std::string name_of_changes(const Part& part) {

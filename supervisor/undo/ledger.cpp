@@ -61,7 +61,7 @@ Result<> Ledger::change(StepNumber step, std::initializer_list<std::string_view>
 }
 
 void Ledger::keep_watching(StepNumber step, const std::string& path, const Status& status) {
-  if (auto saved = open(step).before_write(path, status); !saved)
+  if (auto saved = open(step).before_write(path, status, Occasion::unrefusable); !saved)
     report_(step, tl::unexpected(saved.error()));
 }
 
@@ -81,18 +81,26 @@ void Ledger::seal_step(StepNumber step) {
   // Each open part takes a descriptor.
   std::vector<StepNumber> due{step};
   for (auto& [other, recorder] : open_) {
-    if (ended_.contains(other) && recorder.held_files().empty()) due.push_back(other);
+    if (has_ended(other) && recorder.held_files().empty()) due.push_back(other);
   }
-  ended_.insert(step);
+  while (highest_ended_ < step) unended_below_.insert(++highest_ended_);
+  unended_below_.erase(step);
   for (const StepNumber ended : due) {
     for (const auto& [held, status] : seal(ended)) keep_watching(ended, held, status);
   }
+  std::erase_if(takings_, [&](const auto& taking) {
+    return has_ended(taking.first.first) && !open_.contains(taking.first.first);
+  });
 }
 
 void Ledger::seal_ended() {
   const std::scoped_lock turn(turnstile_);
   const std::scoped_lock alone(mutex_);
-  for (const StepNumber ended : ended_) {
+  std::vector<StepNumber> due;
+  for (const auto& [step, recorder] : open_) {
+    if (has_ended(step)) due.push_back(step);
+  }
+  for (const StepNumber ended : due) {
     for (const auto& [held, status] : seal(ended)) keep_watching(ended, held, status);
   }
 }

@@ -39,6 +39,9 @@ class Ledger {
  private:
   [[nodiscard]] std::vector<StepNumber> in_the_way(StepNumber step,
                                                    std::initializer_list<std::string_view> paths);
+  [[nodiscard]] bool has_ended(StepNumber step) const {
+    return step <= highest_ended_ && !unended_below_.contains(step);
+  }
   Recorder& open(StepNumber step);
   // Returns the files that it holds open.
   std::vector<std::pair<std::string, Status>> seal(StepNumber step);
@@ -49,7 +52,9 @@ class Ledger {
   std::mutex turnstile_;  // Keeps a stream of changes from starving whoever seals.
   std::shared_mutex mutex_;
   std::map<StepNumber, Recorder> open_;
-  std::set<StepNumber> ended_;
+  // Steps are numbered in a row, so this stays small however many have ended.
+  StepNumber highest_ended_ = 0;
+  std::set<StepNumber> unended_below_{0};
   std::map<std::pair<StepNumber, StepNumber>, int> takings_;  // How often the first has sealed the second.
   std::uint64_t parts_ = 0;
   std::mutex links_mutex_;

@@ -89,19 +89,19 @@ void Recorder::settle(const Status& status, bool is_settled) {
   originals_.at(key_of(status)).is_settled = is_settled;
 }
 
-Result<> Recorder::copy(const Original& original, const Name& file) {
-  const bool is_kept = TRY(vault_.store().copy(original.number, file));
+Result<> Recorder::copy(const Original& original, const Name& file, Occasion occasion) {
+  const bool is_kept = TRY(vault_.store().copy(original.number, file, occasion));
   return is_kept ? Result<>{} : vault_.store().mark_lost(original.number);
 }
 
-Result<> Recorder::before_write(const std::string& path, const Status& status) {
+Result<> Recorder::before_write(const std::string& path, const Status& status, Occasion occasion) {
   if (status.type() != S_IFREG) return {};
   TRY(note(path, true));
   const std::optional<Original> original = unsaved(status);
   if (!original || !is_within(path, workspace_)) return {};
   Tree tree(vault_.above(), workspace_);
   const Name file = TRY(tree.find(relative_to(path, workspace_)));
-  TRY(copy(*original, file));
+  TRY(copy(*original, file, occasion));
   settle(status, true);
   return {};
 }
@@ -117,10 +117,10 @@ Result<> Recorder::replace(const std::string& path, const Status& status,
     // The jail can write under the names that it added itself. Under older ones it gets a copy.
     const bool is_linked =
         (status.links == 1 || original->links > 1) && vault_.store().link(original->number, file);
-    if (!is_linked) TRY(copy(*original, file));
+    if (!is_linked) TRY(copy(*original, file, Occasion::before_a_call));
   }
   auto done = act();
-  if (!done) vault_.store().drop(original->number);
+  if (!done) vault_.store().drop(original->number, status.inode);
   settle(status, done.has_value() || vault_.store().is_lost(original->number));
   return done;
 }

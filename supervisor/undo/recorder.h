@@ -18,7 +18,8 @@ class Recorder {
 
   // Before a name is made or moved, or attributes change.
   [[nodiscard]] Result<> note(const std::string& path, bool may_exist);
-  [[nodiscard]] Result<> before_write(const std::string& path, const Status& status);
+  [[nodiscard]] Result<> before_write(const std::string& path, const Status& status,
+                                      Occasion occasion = Occasion::before_a_call);
   // `act` takes the name from whatever has it.
   [[nodiscard]] Result<> replace(const std::string& path, const Status& status,
                                  const std::function<Result<>()>& act);
@@ -48,7 +49,7 @@ class Recorder {
   [[nodiscard]] Result<> add(const std::string& relative, Image image);
   [[nodiscard]] std::optional<Original> unsaved(const Status& status);
   void settle(const Status& status, bool is_settled);
-  [[nodiscard]] Result<> copy(const Original& original, const Name& file);
+  [[nodiscard]] Result<> copy(const Original& original, const Name& file, Occasion occasion);
 
   Vault& vault_;
   Part part_;

@@ -26,13 +26,15 @@ bool Store::link(std::uint64_t number, const Name& file) const {
   return linkat(file.folder, file.name.c_str(), folder_.get(), name_of(number).name.c_str(), 0) == 0;
 }
 
-Result<bool> Store::copy(std::uint64_t number, const Name& file) {
+Result<bool> Store::copy(std::uint64_t number, const Name& file, Occasion occasion) {
   const auto source = open_to_read(file.folder, file.name);
   if (failed_with(source, EACCES)) return false;
   if (!source) return tl::unexpected(source.error());
   const Status status = TRY(examine(source->get()));
   if (status.size > caps_.one_file) return false;
-  if (const std::uint64_t total = copied_ += status.size; total > std::min(caps_.all_files, caps_.disk)) {
+  const std::uint64_t room =
+      occasion == Occasion::unrefusable ? caps_.all_files : std::min(caps_.all_files, caps_.disk);
+  if (const std::uint64_t total = copied_ += status.size; total > room) {
     copied_ -= status.size;
     if (total <= caps_.all_files) return fail_with(EDQUOT, "keep more copies within limits.disk");
     return false;
@@ -49,8 +51,13 @@ Result<> Store::mark_lost(std::uint64_t number) const {
   return {};
 }
 
-void Store::drop(std::uint64_t number) const {
-  unlinkat(folder_.get(), name_of(number).name.c_str(), 0);
+void Store::drop(std::uint64_t number, const Inode& original) {
+  const Status saved = status_of(number);
+  if (unlinkat(folder_.get(), name_of(number).name.c_str(), 0) != 0 || saved.inode.number == original.number)
+    return;
+  // A killed run's copies were counted by another process.
+  for (std::uint64_t was = copied_; !copied_.compare_exchange_weak(was, was - std::min(was, saved.size));) {
+  }
 }
 
 Status Store::status_of(std::uint64_t number) const {

@@ -17,6 +17,9 @@ struct Caps {
   std::uint64_t disk = UINT64_MAX;
 };
 
+// A copy that the jail is not waiting for cannot be refused to it, and so may pass `Caps::disk`.
+enum class Occasion : std::uint8_t { before_a_call, unrefusable };
+
 class Store {
  public:
   // Without the folder, which is so with `undo = false`, nothing is kept.
@@ -27,10 +30,11 @@ class Store {
   // Only for a file that is about to lose this name, and that the jail cannot write under another.
   [[nodiscard]] bool link(std::uint64_t number, const Name& file) const;
   // Returns false if it is past a cap, or cannot be read.
-  [[nodiscard]] Result<bool> copy(std::uint64_t number, const Name& file);
+  [[nodiscard]] Result<bool> copy(std::uint64_t number, const Name& file, Occasion occasion);
   // So that nobody takes the file in the workspace for the original any more.
   [[nodiscard]] Result<> mark_lost(std::uint64_t number) const;
-  void drop(std::uint64_t number) const;
+  // `original` tells a link from a copy, whose room is given back.
+  void drop(std::uint64_t number, const Inode& original);
 
   [[nodiscard]] Status status_of(std::uint64_t number) const;
   [[nodiscard]] bool is_lost(std::uint64_t number) const;

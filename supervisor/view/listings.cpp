@@ -1,6 +1,7 @@
 #include "supervisor/view/listings.h"
 
 #include <linux/magic.h>
+#include <sys/resource.h>
 #include <sys/vfs.h>
 
 #include <sstream>
@@ -65,7 +66,9 @@ Result<std::vector<FolderEntry>> Listings::list(const Fd& folder, const std::str
   // Before the names are read, so that a change in between makes them stale.
   const Status status = TRY(examine(folder.get()));
   const std::int64_t changed = settled_change_time(status);
-  if (changed == 0 || !keeps_exact_times(folder, status.inode.device)) return list_folder(folder.get());
+  // An encrypted folder's names change with its key, unstamped, and do not belong in a plain file.
+  if (changed == 0 || status.is_encrypted || !keeps_exact_times(folder, status.inode.device))
+    return list_folder(folder.get());
   Listing& known = known_[place];
   if (known.folder != status.inode || known.changed != changed) {
     std::vector<FolderEntry> entries = TRY(list_folder(folder.get()));
@@ -84,10 +87,15 @@ void Listings::save() {
   std::ostringstream stream;
   cereal::BinaryOutputArchive{stream}(known_);
   const std::string body = std::move(stream).str();
-  if (body.size() >= kLargestListings || !make_private_folders(parent_of(file_))) return;
+  const std::string bytes = first_line_for(body) + body;
+  rlimit file_size{};
+  getrlimit(RLIMIT_FSIZE, &file_size);  // A write past it would end us.
+  if (bytes.size() > std::min<rlim_t>(kLargestListings, file_size.rlim_cur) ||
+      !make_private_folders(parent_of(file_)))
+    return;
   // In place, since a torn file holds nothing.
   if (const auto file = open_at(AT_FDCWD, file_, O_WRONLY | O_CREAT | O_TRUNC, 0600))
-    std::ignore = write_all(file->get(), first_line_for(body) + body);
+    std::ignore = write_all(file->get(), bytes);
 }
 
 }  // namespace view

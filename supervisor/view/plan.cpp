@@ -243,7 +243,12 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;
   plan.view.mounts = layout.mounts();
   plan.view.masked = masks_for(plan, plan.findings);
-  if (policy.limits.disk) plan.view.scratch_bytes = policy.limits.disk->value;
+  if (policy.limits.disk) {
+    // No more than a scratch folder gets without the limit, which a repository may set.
+    const auto half_of_memory =
+        static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
+    plan.view.scratch_bytes = std::min(policy.limits.disk->value, half_of_memory);
+  }
   plan.view.host_root = is_host_root();
   return plan;
 }

@@ -43,6 +43,9 @@ TEST_P(Limits, DiskBoundsEachScratchFolder) {
   EXPECT_THAT(control, Prints("30\n30\n30\n30\n"));
   EXPECT_EQ(control.errors, "");
   EXPECT_THAT(shell("cd /tmp; seq 1100 | xargs mkdir", {"--disk", "1M"}), Exits(123, "was hit in /tmp"));
+  const std::string size_of_scratch = "stat -f -c %b /tmp";
+  EXPECT_LE(std::stol(shell(size_of_scratch, {"--disk", "9000G"}).output),
+            std::stol(shell(size_of_scratch).output));
   EXPECT_THAT(shell("true", {"--disk", "50%"}), IsRefused("cannot be a share of memory"));
 }
 

@@ -106,7 +106,7 @@ for call in range(1, {0} + 1):
   EXPECT_LE(late.descriptors, early.descriptors + 4 * slack);
   EXPECT_EQ(late.mounts, early.mounts);
   EXPECT_LE(late.cgroups, early.cgroups + 4);
-  EXPECT_LE(late.kilobytes, early.kilobytes + 1000);
+  EXPECT_LE(late.kilobytes, early.kilobytes + 400);
   RecordProperty("kilobytes", fmt::format("{} to {}", early.kilobytes, late.kilobytes));
   EXPECT_EQ(run(licol({"log", "--check"})).status, 0);
   EXPECT_EQ(run(licol({"undo"})).status, 0);

@@ -98,6 +98,29 @@ sh("touch other; echo >/tmp/go; read </tmp/done"))")
   EXPECT_EQ(prepare("cat *"), "old\n");
 }
 
+TEST_P(Steps, ALowDiskLimitDoesNotLoseAFileThatIsHeldOpen) {
+  prepare("head -c 700k /dev/urandom >log; echo 'limits.disk = \"1M\"' >licol.toml");
+  const auto before = snapshot(workspace_);
+  ASSERT_EQ(wrap(R"(
+sh("mkfifo /tmp/go /tmp/done; exec 3>>log; echo early >&3; (read </tmp/go; echo late >&3; echo >/tmp/done) >/dev/null 2>&1 &")
+sh("echo >/tmp/go; read </tmp/done"))")
+                .status,
+            0);
+  EXPECT_THAT(changes(), ElementsAre("1 log", "1 log"));
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_EQ(snapshot(workspace_), before);
+}
+
+TEST_P(Steps, ABackgroundJobKeepsItsStepAfterHundredsOfCalls) {
+  ASSERT_EQ(wrap(R"(
+sh("mkfifo /tmp/go /tmp/done; (read </tmp/go; touch late; echo >/tmp/done) >/dev/null 2>&1 &")
+for _ in range(300): sh(":")
+sh("echo >/tmp/go; read </tmp/done"))")
+                .status,
+            0);
+  EXPECT_THAT(changes(), ElementsAre("1 late"));
+}
+
 TEST_P(Steps, UndoSinceAnyStepGivesTheTreeAsItWasThen) {
   const Words deeds{"echo $RANDOM >>{0}",
                     "echo $RANDOM >{0}",
