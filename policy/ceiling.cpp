@@ -240,9 +240,9 @@ Result<void> check_ceiling_keys(const Layer& ceiling) {
   if (const auto substitute = ceiling.written.find("files.substitute"); substitute != ceiling.written.end()) {
     return refuse(substitute->second, "a ceiling cannot substitute files", "do it in a file in policy.d");
   }
-  for (const char* key :
-       {"network.approved", "network.lift", "commands.approved", "commands.lift", "agent.provider",
-        "agent.model", "agent.base_url", "agent.reasoning", "agent.models", "agent.server_hosts"}) {
+  for (const char* key : {"network.approved", "network.lift", "commands.approved", "commands.lift",
+                          "agent.provider", "agent.model", "agent.base_url", "agent.reasoning",
+                          "agent.models", "agent.server_hosts", "ci.runner", "ci.fail_on_refusal"}) {
     if (const auto found = ceiling.written.find(key); found != ceiling.written.end())
       return refuse(found->second, fmt::format("a ceiling cannot hold {}", key),
                     "put it in a file in policy.d");

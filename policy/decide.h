@@ -1,6 +1,7 @@
 // The policy's answers. Everything here is pure: no I/O, clock or globals.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -9,6 +10,8 @@
 #include "policy/policy.h"
 
 namespace licol::policy {
+
+constexpr std::array<std::string_view, 3> kDependencyFolders{"node_modules", "site-packages", "vendor"};
 
 enum class EntryKind : std::uint8_t { regular, folder, other };
 

@@ -9,7 +9,6 @@ namespace licol::policy {
 namespace {
 
 // Packages ship files under guarded names, such as .npmrc, and installing them has to work.
-constexpr std::array<std::string_view, 3> kDependencyFolders{"node_modules", "site-packages", "vendor"};
 
 // Unanchored patterns see the workspace as git does. Elsewhere they see the whole path of what lies in the
 // tree, so that `**/.git/hooks` holds when the tree is itself a `.git` folder.

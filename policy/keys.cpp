@@ -73,7 +73,7 @@ std::string spell(const ReviewerKey& /*key*/, const std::vector<std::string>& va
   return '[' + list + ']';
 }
 
-std::string spell(const UndoKey& /*key*/, bool value) {
+std::string spell(const SwitchKey& /*key*/, bool value) {
   return value ? "true" : "false";
 }
 std::string spell(const TimeKey& /*key*/, std::chrono::milliseconds value) {

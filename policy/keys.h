@@ -23,7 +23,7 @@ struct GuardKey : Key {};  // Patterns that tighten.
 struct LiftKey : Key {};   // Patterns that widen.
 struct AccessKey : Key {};
 struct SubstituteKey : Key {};
-struct UndoKey : Key {};
+struct SwitchKey : Key {};  // On is the tighter.
 struct PassKey : Key {};
 struct SetKey : Key {};
 struct DefaultKey : Key {};
@@ -79,7 +79,7 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(GuardKey{{"files", "secret"}}, all.files.secret...);
   visit(LiftKey{{"files", "lift"}}, all.files.lift...);
   visit(SubstituteKey{{"files", "substitute"}}, all.files.substitute...);
-  visit(UndoKey{{"files", "undo"}}, all.files.undo...);
+  visit(SwitchKey{{"files", "undo"}}, all.files.undo...);
   visit(PassKey{{"environment", "pass"}}, all.environment.pass...);
   visit(SetKey{{"environment", "set"}}, all.environment.set...);
   visit(DefaultKey{{"network", "default"}}, all.network.otherwise...);
@@ -116,6 +116,8 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(LinesKey{{{{"limits.tool", "output_lines"}}}}, all.limits.tool_output_lines...);
   visit(ChecksKey{{"verify", "commands"}}, all.verify.commands...);
   visit(GuardKey{{"verify", "pinned"}}, all.verify.pinned...);
+  visit(SwitchKey{{"ci", "runner"}}, all.ci.runner...);
+  visit(SwitchKey{{"ci", "fail_on_refusal"}}, all.ci.fail_on_refusal...);
   visit(AllowKey{{"agent", "allow"}}, all.agent.allow...);
   visit(WordKey{{"agent", "provider"}, "openai anthropic"}, all.agent.loop.provider...);
   visit(WordKey{{"agent", "model"}, ""}, all.agent.loop.model...);
@@ -145,7 +147,7 @@ void for_each_key(const Visit& visit, Settings&... all) {
 [[nodiscard]] std::string spell(const AskingKey& key, Asking value);
 [[nodiscard]] std::string spell(const CommandsKey& key, const CommandEntry& value);
 [[nodiscard]] std::string spell(const ReviewerKey& key, const std::vector<std::string>& value);
-[[nodiscard]] std::string spell(const UndoKey& key, bool value);
+[[nodiscard]] std::string spell(const SwitchKey& key, bool value);
 [[nodiscard]] std::string spell(const TimeKey& key, std::chrono::milliseconds value);
 [[nodiscard]] std::string spell(const SizeKey& key, std::uint64_t value);
 [[nodiscard]] std::string spell(const CountKey& key, std::uint64_t value);

@@ -111,6 +111,9 @@ std::vector<FlagValue> values_of(const Flags& flags) {
   add_scalar("--max-steps", {"agent", "max_steps"}, Type::integer, flags.max_steps);
   add_scalar("--max-tokens", {"agent", "max_tokens"}, Type::integer, flags.max_tokens);
   add_scalar("--max-cost", {"agent", "max_cost"}, Type::decimal, flags.max_cost);
+  if (flags.fail_on_refusal)
+    values.push_back(
+        {"--fail-on-refusal", {"ci", "fail_on_refusal"}, {.type = Type::boolean, .text = "true"}});
   if (flags.tools)
     values.push_back({"--tools", {"agent", "tools"}, list_of(words_between_commas(*flags.tools))});
   return values;

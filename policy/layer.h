@@ -23,6 +23,7 @@ struct Layer {
   Approvals approvals;
   Limits limits;
   Verify verify;
+  Ci ci;
   Agent agent;
   HarnessTable harness;
   std::map<std::string, Origin> written;  // Each key that is there, even if empty, such as "files.read".

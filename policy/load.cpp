@@ -362,7 +362,13 @@ class Loader {
 }  // namespace
 
 Result<Loaded> load(const Context& context, const Flags& flags) {
-  return Loader(context, flags).run();
+  auto loaded = Loader(context, flags).run();
+  if (flags.no_project || (loaded && !loaded->policy.ci.runner.value)) return loaded;
+  // The layer that says so may come after the project's, which on a runner must not even be able to fail.
+  Flags on_runner = flags;
+  on_runner.no_project = true;
+  auto without_project = Loader(context, on_runner).run();
+  return without_project && without_project->policy.ci.runner.value ? without_project : loaded;
 }
 
 Result<void> check_file(const Context& context, const std::string& path) {

@@ -15,6 +15,7 @@ namespace licol::policy {
 // The command line's layer, as typed. Relative paths start at `Context::current_folder`.
 struct Flags {
   bool no_project = false;
+  bool fail_on_refusal = false;
   std::vector<std::string> profiles;
   std::vector<std::string> policy_files;
   std::vector<std::string> read;

@@ -119,6 +119,11 @@ struct Verify {
   std::vector<NameList> pinned;  // Also among `files.protect`, once loaded.
 };
 
+struct Ci {
+  Setting<bool> runner;  // The host is a CI runner, and the workspace a stranger's checkout.
+  Setting<bool> fail_on_refusal;
+};
+
 // What `licol agent` may do unasked. Each allows more than the one before.
 enum class Mode : std::uint8_t { read_only, ask, edit, automatic };
 
@@ -239,6 +244,7 @@ struct Policy {
   Approvals approvals;
   Limits limits;
   Verify verify;
+  Ci ci;
   Agent agent;
   HarnessTable harness;
   std::vector<PlanStep> plan;

@@ -146,9 +146,9 @@ Result<void> ValueReader::read(const SubstituteKey& key, const Node& node,
   return {};
 }
 
-Result<void> ValueReader::read(const UndoKey& key, const Node& node, Setting<bool>& undo) const {
+Result<void> ValueReader::read(const SwitchKey& key, const Node& node, Setting<bool>& is_on) const {
   if (auto typed = expect(key, node, {Type::boolean}, "true"); !typed) return typed;
-  undo = {node.text == "true", origin_of(node)};
+  is_on = {node.text == "true", origin_of(node)};
   return {};
 }
 

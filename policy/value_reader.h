@@ -40,7 +40,7 @@ class ValueReader {
   Result<void> read(const AccessKey& key, const Node& node, Setting<Access>& access) const;
   Result<void> read(const SubstituteKey& key, const Node& node,
                     std::map<std::string, Setting<std::string>>& sources) const;
-  Result<void> read(const UndoKey& key, const Node& node, Setting<bool>& undo) const;
+  Result<void> read(const SwitchKey& key, const Node& node, Setting<bool>& is_on) const;
   Result<void> read(const PassKey& key, const Node& node, Strings& names) const;
   Result<void> read(const SetKey& key, const Node& node,
                     std::map<std::string, Setting<std::string>>& values) const;

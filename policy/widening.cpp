@@ -131,10 +131,10 @@ void take(const Key& key, Values& sources, const Values& /*in_force*/, Entries& 
   sources.clear();
 }
 
-void take(const UndoKey& key, Setting<bool>& undo, const Setting<bool>& in_force, Entries& entries) {
-  if (undo.value || !in_force.value) return;
-  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, undo.value)));
-  undo = {true, {}};
+void take(const SwitchKey& key, Setting<bool>& is_on, const Setting<bool>& in_force, Entries& entries) {
+  if (is_on.origin.file.empty() || is_on.value || !in_force.value) return;
+  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, is_on.value)));
+  is_on.origin = {};
 }
 
 void take(const SetKey& key, Values& values, const Values& /*in_force*/, Entries& entries) {

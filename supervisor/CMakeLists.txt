@@ -17,22 +17,26 @@ licol_layer(licol_supervisor supervisor
             approvals/always.cpp approvals/desk.cpp approvals/mailbox.cpp approvals/prompt.cpp approvals/reviewer.cpp
             cli/approval_commands.cpp cli/init_command.cpp cli/suggest_command.cpp cli/why_command.cpp
             cli/diff_command.cpp cli/doctor.cpp cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp
-            cli/undo_command.cpp
+            cli/report_command.cpp cli/undo_command.cpp
+            ci/fresh_homes.cpp ci/output_folder.cpp ci/runner.cpp
             conductor/brief.cpp conductor/budget.cpp conductor/capture.cpp conductor/catalogue.cpp conductor/chat.cpp
             conductor/commission.cpp conductor/conductor.cpp conductor/context.cpp conductor/dialogue.cpp
             conductor/examiner.cpp conductor/foreman.cpp conductor/plan.cpp conductor/toolbox.cpp conductor/clearance.cpp
             conductor/delegation.cpp conductor/hooks.cpp conductor/imports.cpp conductor/library.cpp conductor/recording.cpp
             conductor/servers.cpp conductor/transcript.cpp conductor/workshop.cpp
             daemon/keeper_link.cpp
-            git/config.cpp git/harmless.cpp git/index.cpp git/patch.cpp git/repository.cpp git/user_settings.cpp
+            git/config.cpp git/harmless.cpp git/index.cpp git/logins.cpp git/patch.cpp git/repository.cpp
+            git/user_settings.cpp
             guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
             guard/open_judge.cpp guard/post.cpp guard/secret_files.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
-            host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp
+            host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp host/streams.cpp
             journal/history.cpp journal/journal.cpp journal/patch.cpp journal/record.cpp journal/redactor.cpp
             journal/runs.cpp
             network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
             network/stock_hosts.cpp
+            report/diffs.cpp report/files.cpp report/page.cpp report/parts.cpp report/story.cpp
+            report/traces.cpp
             run/attend.cpp run/calls.cpp run/cells.cpp run/checks.cpp run/ending.cpp run/furnish.cpp run/limits.cpp
             run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
             undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp

@@ -16,9 +16,10 @@ Result<int> show_diff(const Session& session, const Invocation& invocation) {
   // A patch is exact in a file or a pipe. On a terminal, what a jail wrote must not drive it.
   const bool is_terminal = isatty(STDOUT_FILENO) == 1;
   const journal::Omissions omissions = TRY(
-      journal::write_patch({session.account, history.run, workspace}, changes, [&](const std::string& patch) {
-        return write_all(STDOUT_FILENO, is_terminal ? printable_lines(patch) : patch);
-      }));
+      journal::write_patch({session.account, history.run, workspace}, changes,
+                           [&](const std::string& /*path*/, const std::string& patch) {
+                             return write_all(STDOUT_FILENO, is_terminal ? printable_lines(patch) : patch);
+                           }));
   for (const std::string& note : omissions.notes) say("{}", note);
   return omissions.has_failures ? 1 : 0;
 }

@@ -9,7 +9,9 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/status.h"
+#include "supervisor/ci/fresh_homes.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/host/runner_escape.h"
 #include "supervisor/run/attend.h"
 #include "supervisor/undo/changes.h"
 #include "supervisor/view/listings.h"
@@ -65,7 +67,7 @@ Result<int> show_log(const Session& session, const Invocation& invocation) {
       text += invocation.json ? journal::to_line(record) + '\n' : journal::describe_record(record);
     }
   }
-  TRY(write_all(STDOUT_FILENO, text));
+  TRY(write_all(STDOUT_FILENO, invocation.json ? text : RunnerEscape().pass(text)));
   if (!contents.fault.empty()) {
     say("the journal of {} is not sound: {}", history.run.id, contents.fault);
     return 1;
@@ -151,6 +153,7 @@ Result<int> collect_garbage(const Session& session, const Invocation& invocation
     const Status status = TRY(examine(AT_FDCWD, file.path()));
     if (!options.dry_run && (options.all || status.modified <= limit)) unlink(file.path().c_str());
   }
+  if (!options.dry_run) ci::remove_abandoned_homes(session.account);
   say("{} {}", options.dry_run ? "would remove" : "removed", count_of(removed, "run"));
   return 0;
 }

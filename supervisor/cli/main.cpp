@@ -76,6 +76,7 @@ Result<int> dispatch(std::span<char*> arguments) {
     case Command::stop: return stop_run(session, invocation);
     case Command::gc: return collect_garbage(session, invocation);
     case Command::diff: return show_diff(session, invocation);
+    case Command::report: return write_report(session, invocation);
     case Command::undo: return undo_run(session, invocation);
     case Command::none: break;
   }

@@ -64,6 +64,15 @@ void add_policy_options(CLI::App& app, Invocation& invocation) {
   add_value(app, "--disk", flags.disk, "SIZE", "Limit /tmp, and the copies that undo keeps");
 }
 
+void add_run_options(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
+  add_policy_options(app, invocation);
+  add_list(app, "--without", waived, "cgroups|open-guard", "Waive this wall");
+  add_value(app, "--output", invocation.run.output, "DIR",
+            "Leave the patch, summary, journal and report here");
+  app.add_flag("--fail-on-refusal", invocation.project.flags.fail_on_refusal,
+               "Exit 126 if the run would pass but anything was refused");
+}
+
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
                       Invocation& invocation, Command command) {
   return *parent.add_subcommand(name, help)->callback([&invocation, command] {
@@ -90,6 +99,10 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   log.add_flag("--check", options.check, "Check the hash chain");
   CLI::App& diff = add("diff", "Print a run's changes as a patch for `git apply`", Command::diff);
   add_value(diff, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
+  CLI::App& report = add("report", "Write a run's report: licol report [RUN] -o FILE.html", Command::report);
+  add_value(report, "-o,--output", options.report_file, "FILE", "Write it here, and not to standard output");
+  add_value(report, "--format", options.format, "html|otlp",
+            "One page, or OpenTelemetry traces as JSON; by default html");
   CLI::App& undo = add("undo", "Take a run's changes back: licol undo [RUN] [-- PATH...]", Command::undo);
   add_value(undo, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
   add_value(undo, "--since", options.since, "N", "Those of this step and all later ones");
@@ -127,8 +140,7 @@ void add_wrap_command(CLI::App& app, Invocation& invocation, std::vector<std::st
   wrap.add_option("PROFILE", flags.harness, "pi, claude, codex, or a profile of your own");
   add_value(wrap, "--base-url", flags.base_url, "URL",
             "The model's server, which the harness alone then reaches");
-  add_policy_options(wrap, invocation);
-  add_list(wrap, "--without", waived, "cgroups|open-guard", "Waive this wall");
+  add_run_options(wrap, invocation, waived);
 }
 
 void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
@@ -166,8 +178,7 @@ void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::s
             "Play a recorded run's calls again, with no model");
   agent.get_option("--replay")->excludes("--resume", "--continue", "TASK");
   agent.add_flag("--json", options.prints_json, "Print events as JSON Lines");
-  add_policy_options(agent, invocation);
-  add_list(agent, "--without", waived, "cgroups|open-guard", "Waive this wall");
+  add_run_options(agent, invocation, waived);
 }
 
 // `-r 20300102-030405` names a run, as no task looks like that.
@@ -229,6 +240,38 @@ void add_other_commands(CLI::App& app, Invocation& invocation) {
   suggest.add_option("RUN", invocation.history.run, "By default this workspace's latest");
 }
 
+// Returns `run`.
+CLI::App& add_commands(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived,
+                       bool wants_all) {
+  app.name("licol")->description("Runs commands in a jail that the Linux kernel enforces.");
+  app.set_version_flag("--version", "licol " LICOL_VERSION);
+  CLI::App& run =
+      add_command(app, "run", "Run one command in a jail: licol run [OPTIONS] -- COMMAND [ARG...]",
+                  invocation, Command::run);
+  add_run_options(run, invocation, waived);
+  run.prefix_command();
+  if (wants_all) {
+    add_wrap_command(app, invocation, waived);
+    add_agent_command(app, invocation, waived);
+    add_other_commands(app, invocation);
+  }
+  return run;
+}
+
+Outline outline_of(const CLI::App& app) {
+  Outline outline{app.get_name(), app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    Outline::Option& added = outline.options.emplace_back();
+    for (const std::string& letter : option->get_snames()) added.flags.push_back('-' + letter);
+    for (const std::string& name : option->get_lnames()) added.flags.push_back("--" + name);
+    added.word = option->get_positional() ? option->get_name() : option->get_type_name();
+    added.help = option->get_description();
+    added.is_required = option->get_required();
+  }
+  for (const CLI::App* command : app.get_subcommands({})) outline.commands.push_back(outline_of(*command));
+  return outline;
+}
+
 Result<> read_waived(const std::vector<std::string>& waived, RunOptions& options) {
   for (const std::string& wall : waived) {
     if (wall != "cgroups" && wall != "open-guard")
@@ -261,6 +304,14 @@ Result<> finish_targets(const CLI::App& why, std::vector<std::string>& targets) 
 
 }  // namespace
 
+Outline outline_commands() {
+  CLI::App app;
+  Invocation unused;
+  std::vector<std::string> waived;
+  add_commands(app, unused, waived, true);
+  return outline_of(app);
+}
+
 Result<Invocation> parse_command_line(std::span<char*> arguments) {
   Invocation invocation;
   std::vector<std::string> words(arguments.begin() + 1, arguments.end());
@@ -282,20 +333,10 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
     return fail("name a path after --, or leave that out");
   words.erase(dashes, words.end());
 
-  CLI::App app("Runs commands in a jail that the Linux kernel enforces.", "licol");
-  app.set_version_flag("--version", "licol " LICOL_VERSION);
-  CLI::App& run =
-      add_command(app, "run", "Run one command in a jail: licol run [OPTIONS] -- COMMAND [ARG...]",
-                  invocation, Command::run);
+  CLI::App app;
   std::vector<std::string> waived;
-  add_policy_options(run, invocation);
-  add_list(run, "--without", waived, "cgroups|open-guard", "Waive this wall");
-  run.prefix_command();
-  if (!is_run) {  // Building these would cost every run its time.
-    add_wrap_command(app, invocation, waived);
-    add_agent_command(app, invocation, waived);
-    add_other_commands(app, invocation);
-  }
+  // Building the other commands would cost every run its time.
+  const CLI::App& run = add_commands(app, invocation, waived, !is_run);
 
   try {
     std::ranges::reverse(words);

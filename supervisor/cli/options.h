@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "supervisor/cli/outline.h"
 #include "supervisor/run/run.h"
 
 namespace licol {
@@ -28,6 +29,7 @@ enum class Command : std::uint8_t {
   stop,
   gc,
   diff,
+  report,
   undo
 };
 
@@ -37,6 +39,8 @@ struct HistoryOptions {
   std::optional<std::string> older_than;
   std::optional<std::string> step;
   std::optional<std::string> since;
+  std::optional<std::string> report_file;
+  std::optional<std::string> format;
   bool summary = false;
   bool check = false;
   bool all = false;
@@ -58,6 +62,9 @@ struct Invocation {
   bool yes = false;
   bool json = false;
 };
+
+// For the manual and the shells' completions.
+[[nodiscard]] Outline outline_commands();
 
 [[nodiscard]] Result<Invocation> parse_command_line(std::span<char*> arguments);
 

@@ -79,11 +79,12 @@ class Chat {
   Result<std::string> show_diff() const {
     const undo::Changes changes = TRY(changes_in({}));
     std::string text;
-    const journal::Omissions omissions = TRY(journal::write_patch(
-        {account_, record_.run(), workspace_, true}, changes, [&](const std::string& patch) -> Result<> {
-          if (text.size() <= kLongestDiffShown) text += patch;
-          return {};
-        }));
+    const journal::Omissions omissions =
+        TRY(journal::write_patch({account_, record_.run(), workspace_, true}, changes,
+                                 [&](const std::string& /*path*/, const std::string& patch) -> Result<> {
+                                   if (text.size() <= kLongestDiffShown) text += patch;
+                                   return {};
+                                 }));
     if (!text.empty())
       crew_.dialogue.show({{"type", "diff"}, {"text", valid_utf8(text.substr(0, kLongestDiffShown))}});
     for (const std::string& note : omissions.notes) crew_.dialogue.notify(note);

@@ -1,12 +1,9 @@
 #include "supervisor/eval/fixture.h"
 
-#include <filesystem>
-
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/unlock.h"
-#include "supervisor/host/messages.h"
 
 namespace licol::eval {
 namespace {
@@ -64,17 +61,6 @@ Result<> copy_fixture(const Fd& suite_folder, const std::string& path, const Fd&
   return walk_fixture(fixture, path, [&](const std::string& entry, const Status& status) {
     return copy_entry(fixture, entry, status, workspace);
   });
-}
-
-void remove_copies(const std::string& folder) {
-  // Its jails are gone, so nothing swaps a folder for a link meanwhile.
-  std::ignore = walk_below(AT_FDCWD, folder, folder, [](const std::string& path, const Status& status) {
-    if (S_ISDIR(status.mode)) chmod(path.c_str(), S_IRWXU);
-    return Result<>();
-  });
-  std::error_code error;
-  std::filesystem::remove_all(folder, error);
-  if (error) say("cannot remove {}: {}", folder, error.message());
 }
 
 }  // namespace licol::eval

@@ -13,7 +13,4 @@ namespace licol::eval {
 // Over what the workspace already has.
 [[nodiscard]] Result<> copy_fixture(const Fd& suite_folder, const std::string& path, const Fd& workspace);
 
-// Whatever modes a jail has left in it. Tells the user if it cannot.
-void remove_copies(const std::string& folder);
-
 }  // namespace licol::eval

@@ -147,6 +147,18 @@ Result<Options> parse_options(std::span<char*> arguments) {
   return options;
 }
 
+Outline outline_options() {
+  Outline outline{"eval", "Score reference tasks by their checks: licol eval SUITE.toml [OPTIONS]"};
+  outline.options.push_back({{}, "FILE", "The suite, or with --merge the saved results"});
+  for (const Option& option : kOptions) {
+    outline.options.push_back(
+        {{fmt::format("--{}", option.name)},
+         std::string(option.word),
+         std::string(option.help.empty() ? "For each trial, as for licol agent" : option.help)});
+  }
+  return outline;
+}
+
 std::string help_text() {
   std::string text =
       "Runs reference tasks in jails, and scores them by their checks.\n"

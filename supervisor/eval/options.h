@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sandbox/os/result.h"
+#include "supervisor/cli/outline.h"
 
 namespace licol::eval {
 
@@ -42,6 +43,7 @@ struct Options {
 };
 
 [[nodiscard]] Result<Options> parse_options(std::span<char*> arguments);
+[[nodiscard]] Outline outline_options();
 [[nodiscard]] std::string help_text();
 
 }  // namespace licol::eval

@@ -29,9 +29,8 @@ Event event_of(Event::Kind kind, const Refusal& about) {
 
 }  // namespace
 
-void Reporter::allowed(const std::string& target, const policy::Decision& decision) {
-  if (announced_.insert(target).second)
-    send_or_exit(supervisor_, event_of(Event::Kind::allowed, {target, decision}));
+void Reporter::allowed(const std::string& target, const policy::Decision& decision) const {
+  send_or_exit(supervisor_, event_of(Event::Kind::allowed, {target, decision}));
 }
 
 void Reporter::refused(const Refusal& refusal) const {
@@ -83,7 +82,6 @@ void Reporter::count(const std::string& target, std::uint64_t connections, std::
 }
 
 void Reporter::flush() {
-  announced_.clear();
   for (const auto& [target, traffic] : std::exchange(traffic_, {})) {
     send_or_exit(supervisor_, {.kind = Event::Kind::traffic,
                                .target = MessageText(target),

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "supervisor/gateway/protocol.h"
 #include "supervisor/gateway/stream.h"
@@ -14,7 +13,7 @@ class Reporter {
  public:
   explicit Reporter(const Channel& supervisor) : supervisor_(supervisor) {}
 
-  void allowed(const std::string& target, const policy::Decision& decision);
+  void allowed(const std::string& target, const policy::Decision& decision) const;
   void refused(const Refusal& refusal) const;
   // Keeps the client waiting while the supervisor explains a refusal on its standard error, or puts a
   // question. Returns the refusal, which is journaled by then, or nothing if someone has agreed.
@@ -44,7 +43,6 @@ class Reporter {
   };
 
   const Channel& supervisor_;
-  std::set<std::string> announced_;  // Since the last flush.
   std::map<std::string, Traffic> traffic_;
   std::map<std::uint64_t, Waiting*> waiting_;
   std::uint64_t tickets_ = 0;

@@ -123,6 +123,12 @@ Result<> become(const Account& account) {
   return sandbox::drop_privileges();
 }
 
+mode_t mode_for_new_files() {
+  const mode_t mask = umask(0077);
+  umask(mask);
+  return DEFFILEMODE & ~mask;
+}
+
 bool is_host_root() {
   // An outer user namespace may show root under another number.
   return geteuid() == 0 || is_owned_by("/proc", geteuid());

@@ -23,10 +23,11 @@ struct Account {
   uid_t user = 0;
   gid_t group = 0;
   std::string name;
-  std::string home;           // Free of links, if it exists.
-  std::string config_folder;  // ~/.config/licol
-  std::string state_folder;   // ~/.local/state/licol
-  bool is_homeless = false;   // That could not be written, so `state_folder` is a stand-in.
+  std::string home;                // Free of links, if it exists.
+  std::string config_folder;       // ~/.config/licol
+  std::string state_folder;        // ~/.local/state/licol
+  bool is_homeless = false;        // That could not be written, so `state_folder` is a stand-in.
+  std::string homes_folder = ".";  // Beneath the state folder: where the jails' homes are.
 };
 
 // For root, the user that `--user` names, else the one who ran sudo, else root. For anyone else, themselves.
@@ -36,6 +37,9 @@ struct Account {
 // Root's two steps down. licold starts between them, and so shares the groups.
 [[nodiscard]] Result<> take_groups(const Account& account);
 [[nodiscard]] Result<> become(const Account& account);
+
+// By the umask. While no other thread makes files.
+[[nodiscard]] mode_t mode_for_new_files();
 
 // Whether the kernel takes this process for root when it checks who owns a file.
 [[nodiscard]] bool is_host_root();

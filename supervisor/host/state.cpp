@@ -1,10 +1,13 @@
 #include "supervisor/host/state.h"
 
 #include <cstdio>
+#include <filesystem>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "sandbox/os/unlock.h"
 #include "supervisor/host/digest.h"
+#include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 
 namespace licol {
@@ -63,6 +66,17 @@ Result<std::string> state_subfolder(const Account& account, const std::string& r
     TRY(sys(chmod(account.state_folder.c_str(), 0700), "restrict {}", account.state_folder));
   const Resolved resolved = TRY(resolve(path));
   return resolved.path;
+}
+
+void remove_what_jails_left(const std::string& folder) {
+  // They are gone, so nothing swaps a folder for a link meanwhile.
+  std::ignore = walk_below(AT_FDCWD, folder, folder, [](const std::string& path, const Status& status) {
+    if (S_ISDIR(status.mode)) chmod(path.c_str(), S_IRWXU);
+    return Result<>();
+  });
+  std::error_code error;
+  std::filesystem::remove_all(folder, error);
+  if (error) say("cannot remove {}: {}", folder, error.message());
 }
 
 std::string key_for(const std::string& path) {

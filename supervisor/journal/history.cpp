@@ -10,10 +10,6 @@
 namespace licol::journal {
 namespace {
 
-std::string text_of(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : to_line(value);
-}
-
 std::string as_typed(const Json& words) {
   std::vector<std::string> texts;
   for (const Json& word : words) texts.push_back(text_of(word));
@@ -27,15 +23,6 @@ std::string describe_end(const Json& record) {
                      policy::format_duration(std::chrono::milliseconds(record.at("duration_ms"))),
                      policy::format_duration(std::chrono::milliseconds(usage.at("cpu_ms"))),
                      policy::format_size(usage.at("peak_memory")));
-}
-
-std::string describe_step(const Json& record) {
-  constexpr std::size_t kLongestChore = 60;
-  if (!record.contains("command")) return "by the harness itself";
-  const std::string typed =
-      record.contains("line") ? text_of(record.at("line")) : as_typed(record.at("command"));
-  return record.at("kind") == "chore" && typed.size() > kLongestChore ? typed.substr(0, kLongestChore) + "..."
-                                                                      : typed;
 }
 
 std::string first_line_of(const std::string& text) {
@@ -116,6 +103,20 @@ std::vector<std::pair<std::string, std::string>> lines_of(const Json& record) {
 }
 
 }  // namespace
+
+std::string text_of(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : to_line(value);
+}
+
+std::string describe_step(const Json& record) {
+  constexpr std::size_t kLongestChore = 60;
+  if (!record.contains("command")) return "by the harness itself";
+  const std::string typed =
+      record.contains("line") ? text_of(record.at("line")) : as_typed(record.at("command"));
+  return record.value("kind", "") == "chore" && typed.size() > kLongestChore
+             ? typed.substr(0, kLongestChore) + "..."
+             : typed;
+}
 
 Json History::field(std::string_view type, const std::string& name) const {
   for (const Json& record : contents.records) {
@@ -209,7 +210,8 @@ Result<Json> summarize(const History& history) {
                {"workspace", history.field("start", "workspace")},
                {"commands", commands},
                {"changed_files", files},
-               {"refusals", refusals}};
+               {"refusals", refusals},
+               {"notes", history.field("end", "notes")}};
   if (!usage.empty()) summary["usage"] = usage;
   return summary;
 }

@@ -33,6 +33,11 @@ struct History {
 // For a killed run, the changed files come from its undo data.
 [[nodiscard]] Result<Json> summarize(const History& history);
 
+// A field as it reads: a string without quotes, and nothing for null.
+[[nodiscard]] std::string text_of(const Json& value);
+// What a `step` or `command` record ran, as it was typed.
+[[nodiscard]] std::string describe_step(const Json& record);
+
 // For people. Both are safe to print.
 [[nodiscard]] std::string describe_record(const Json& record);
 [[nodiscard]] std::string describe_summary(const Json& summary);

@@ -88,4 +88,11 @@ std::string format_time(std::int64_t nanoseconds) {
                      clock.seconds().count(), clock.subseconds().count());
 }
 
+std::int64_t time_of(const Json& record) {
+  const auto& text = record.at("time").get_ref<const std::string&>();
+  std::tm parts{};
+  const char* fraction = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S.", &parts);
+  return fraction == nullptr ? 0 : (timegm(&parts) * 1'000'000 + std::strtoll(fraction, nullptr, 10)) * 1000;
+}
+
 }  // namespace licol::journal

@@ -48,5 +48,7 @@ struct Contents {
 
 // RFC 3339, in UTC, to the microsecond.
 [[nodiscard]] std::string format_time(std::int64_t nanoseconds);
+// The nanoseconds since 1970 at which a record was written.
+[[nodiscard]] std::int64_t time_of(const Json& record);
 
 }  // namespace licol::journal

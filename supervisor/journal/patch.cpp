@@ -11,7 +11,6 @@
 namespace licol::journal {
 namespace {
 
-using undo::Contents;
 using undo::Image;
 
 constexpr std::size_t kMostBytesInPatch = 256 << 20;
@@ -26,9 +25,10 @@ class Versions {
   Result<std::optional<git::Version>> before(const std::string& path) {
     const Image& image = changes_.at(path).before;
     if (!image.is_file()) return other_than_file(image);
-    if (image.contents == Contents::lost) return fail("its earlier contents were not kept");
-    const std::string& holder = image.contents == Contents::moved ? image.target : path;
-    return read(image.contents == Contents::saved ? store_.open(image.number) : open_as_left(holder), image);
+    if (image.contents == undo::Contents::lost) return fail("its earlier contents were not kept");
+    const std::string& holder = image.contents == undo::Contents::moved ? image.target : path;
+    return read(image.contents == undo::Contents::saved ? store_.open(image.number) : open_as_left(holder),
+                image);
   }
 
   Result<std::optional<git::Version>> after(const std::string& path) {
@@ -55,7 +55,8 @@ class Versions {
     const Image& left = changes_.at(path).after;
     const auto has_its_contents = [&](const Result<Fd>& file) {
       const Status status = file ? examine(file->get()).value_or(Status{}) : Status{};
-      if (!file || status.size != left.status.size || left.contents == Contents::overtaken) return false;
+      if (!file || status.size != left.status.size || left.contents == undo::Contents::overtaken)
+        return false;
       return left.digest.empty() ? status.modified == left.status.modified
                                  : undo::digest_of(*file) == left.digest;
     };
@@ -92,8 +93,7 @@ class Versions {
 
 }  // namespace
 
-Result<Omissions> write_patch(const Patched& source, const undo::Changes& changes,
-                              const std::function<Result<>(const std::string&)>& write) {
+Result<Omissions> write_patch(const Patched& source, const undo::Changes& changes, const PatchWriter& write) {
   const std::string& workspace = source.workspace;
   const Fd above = TRY(undo::open_above(workspace));
   undo::Tree tree(above, workspace);
@@ -112,11 +112,11 @@ Result<Omissions> write_patch(const Patched& source, const undo::Changes& change
     omissions.notes.push_back(fmt::format("left out {} that git ignores; `licol log` lists them",
                                           count_of(static_cast<std::size_t>(ignored), "file")));
   for (const auto& [path, change] : changes) {
-    if (hidden.contains(path)) continue;
+    if (hidden.contains(path) || (source.wants && !source.wants(path))) continue;
     const auto before = versions.before(path);
     const auto after = before ? versions.after(path) : before;
     if (after) {
-      TRY(write(git::patch_for(path, *before, *after, sha256)));
+      TRY(write(path, git::patch_for(path, *before, *after, sha256)));
     } else {
       omissions.notes.push_back(fmt::format("{} is left out: {}", path, after.error().message));
       omissions.has_failures = true;

@@ -12,7 +12,8 @@ struct Patched {
   const Account& account;
   const Run& run;
   const std::string& workspace;
-  bool is_own = false;  // This process is its supervisor.
+  bool is_own = false;                                 // This process is its supervisor.
+  std::function<bool(const std::string& path)> wants;  // Every path, if empty.
 };
 
 struct Omissions {
@@ -20,8 +21,10 @@ struct Omissions {
   bool has_failures = false;  // Not only what git ignores is left out.
 };
 
-// `write` gets it file by file.
+// Gets it file by file.
+using PatchWriter = std::function<Result<>(const std::string& path, const std::string& patch)>;
+
 [[nodiscard]] Result<Omissions> write_patch(const Patched& source, const undo::Changes& changes,
-                                            const std::function<Result<>(const std::string&)>& write);
+                                            const PatchWriter& write);
 
 }  // namespace licol::journal

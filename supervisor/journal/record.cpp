@@ -130,7 +130,6 @@ void Record::end_step(std::uint64_t step, const std::optional<Ending>& ending) {
   if (!ending) return;
   Json fields{{"step", step}};
   fields.update(fields_of(*ending));
-  if (ending->output) fields["output"] = clean(*ending->output);
   if (!ending->artifact.empty()) fields["artifact"] = ending->artifact;
   const std::scoped_lock lock(mutex_);
   append("step_end", fields);
@@ -146,14 +145,16 @@ void Record::take_part(std::uint64_t step, const Result<undo::Changes>& changes)
 Json Record::fields_of(const Ending& ending) const {
   Json notes = Json::array();
   for (const std::string& note : ending.notes) notes.push_back(clean(note));
-  return {{"status", ending.status},
-          {"exit_code", ending.exit_code},
-          {"duration_ms", ending.duration_ms},
-          {"usage",
-           {{"cpu_ms", ending.processor_ms},
-            {"peak_memory", ending.peak_memory},
-            {"peak_processes", ending.peak_processes}}},
-          {"notes", notes}};
+  Json fields{{"status", ending.status},
+              {"exit_code", ending.exit_code},
+              {"duration_ms", ending.duration_ms},
+              {"usage",
+               {{"cpu_ms", ending.processor_ms},
+                {"peak_memory", ending.peak_memory},
+                {"peak_processes", ending.peak_processes}}},
+              {"notes", notes}};
+  if (ending.output) fields["output"] = clean(*ending.output);
+  return fields;
 }
 
 Result<undo::Changes> Record::finish_changes() {
@@ -246,7 +247,9 @@ void Record::answered(const std::string& id, const Decision& about, std::string_
 
 void Record::allowed(const Decision& decision) {
   const std::scoped_lock lock(mutex_);
-  if (allowed_.size() < kMostRefusals && allowed_.insert(decision.target.substr(0, kLongestTarget)).second)
+  const std::uint64_t step = decision.actor.is_harness ? 0 : decision.actor.step;
+  if (allowed_.size() < (step == 0 ? kMostRefusals : kMostRefusalsOfRun) &&
+      allowed_.emplace(step, decision.target.substr(0, kLongestTarget)).second)
     append("decision", fields_of(decision, "allow"));
 }
 
@@ -298,6 +301,11 @@ void Record::note(std::string_view type, const Json& fields) {
 bool Record::has_refused_a_command(std::uint64_t step) {
   const std::scoped_lock lock(mutex_);
   return steps_with_refused_commands_.contains(step);
+}
+
+std::uint64_t Record::count_refusals() {
+  const std::scoped_lock lock(mutex_);
+  return refusals_.size() + unlisted_refusals_;
 }
 
 std::uint64_t Record::steps() {

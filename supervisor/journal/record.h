@@ -58,7 +58,7 @@ struct Ending {
   std::uint64_t peak_processes = 0;
   std::int64_t duration_ms = 0;       // Of a step.
   int signal = 0;                     // That ended the command.
-  std::optional<std::string> output;  // As much as the model was given.
+  std::optional<std::string> output;  // As much as the model was given, or its last lines.
   std::string artifact;               // All of it: a path from the run's folder.
 };
 
@@ -84,7 +84,7 @@ class Record {
   [[nodiscard]] Actor actor_of(pid_t thread) const { return actor_of_ ? actor_of_(thread) : Actor{}; }
 
   void refused(const Decision& refusal);
-  // These two are journaled once for each target.
+  // These two are journaled once for each target, and the first again in each step.
   void allowed(const Decision& decision);
   void unreachable(const std::string& target, const std::string& reason);
   void asked(const std::string& id, const Decision& about);
@@ -96,6 +96,7 @@ class Record {
   // A record of `licol agent`. Every text in it is redacted.
   void note(std::string_view type, const Json& fields);
   [[nodiscard]] bool has_refused_a_command(std::uint64_t step);
+  [[nodiscard]] std::uint64_t count_refusals();
   void warn(const std::string& message);
 
   // Each is without secrets, and safe to print.
@@ -151,7 +152,7 @@ class Record {
   std::set<std::uint64_t> steps_with_refused_commands_;
   std::uint64_t unlisted_refusals_ = 0;
   std::size_t masks_ = 0;
-  std::set<std::string> allowed_;
+  std::set<std::pair<std::uint64_t, std::string>> allowed_;
   std::map<std::string, std::string> unreachable_;
   std::map<std::string, Traffic> traffic_;
 };

@@ -45,8 +45,8 @@ int await_news(const Fd& signals, Terminal& terminal, approvals::Desk& desk, con
 
 class Attendant {
  public:
-  Attendant(const sandbox::Jail& jail, Terminal& terminal, approvals::Desk& desk)
-      : jail_(jail), terminal_(terminal), desk_(desk) {}
+  Attendant(const sandbox::Jail& jail, Terminal& terminal, approvals::Desk& desk, bool stops_on_term)
+      : jail_(jail), terminal_(terminal), desk_(desk), stops_on_term_(stops_on_term) {}
 
   Result<Attended> attend(const Fd& signals) {
     while (true) {
@@ -72,7 +72,7 @@ class Attendant {
         on_command_stopped(report->message.value);
       } else {
         return Attended{
-            report->message,  interrupted_by_key_ || terminal_.just_typed(VINTR), was_stopped_, {}, {},
+            report->message,  interrupted_by_key_ || terminal_.just_typed(VINTR), stopped_by_, {}, {},
             was_asked_to_end_};
       }
     }
@@ -90,8 +90,8 @@ class Attendant {
     if (signal == SIGPIPE || signal == SIGTTIN || signal == SIGTTOU) return;  // About this process's own I/O.
     if (asks_to_end(signal)) desk_.dismiss(kInterrupted);
     was_asked_to_end_ = was_asked_to_end_ || asks_to_end(signal);
-    if (signal == stop_signal()) {
-      if (!std::exchange(was_stopped_, true)) jail_.expire();
+    if (signal == stop_signal() || (signal == SIGTERM && stops_on_term_)) {
+      if (std::exchange(stopped_by_, signal) == 0) jail_.expire();
       return;
     }
     if (signal == SIGWINCH) return terminal_.copy_size();
@@ -125,10 +125,11 @@ class Attendant {
   const sandbox::Jail& jail_;
   Terminal& terminal_;
   approvals::Desk& desk_;
+  bool stops_on_term_;
   bool was_waiting_ = false;
   bool asked_to_suspend_ = false;
   bool interrupted_by_key_ = false;
-  bool was_stopped_ = false;
+  int stopped_by_ = 0;
   bool was_asked_to_end_ = false;
 };
 
@@ -146,8 +147,9 @@ void release_signals(const Fd& signals) {
   sigprocmask(SIG_UNBLOCK, &set, nullptr);
 }
 
-Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal, approvals::Desk& desk) {
-  const auto attended = Attendant(jail, terminal, desk).attend(signals);
+Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal, approvals::Desk& desk,
+                bool stops_on_term) {
+  const auto attended = Attendant(jail, terminal, desk, stops_on_term).attend(signals);
   return attended ? *attended : Attended{.failure = attended.error().message};
 }
 

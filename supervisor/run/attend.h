@@ -11,11 +11,11 @@ namespace licol {
 struct Attended {
   std::optional<sandbox::Report> last_report;  // Absent if init was killed.
   bool interrupted_by_key = false;             // The user pressed Ctrl-C.
-  bool was_stopped = false;                    // By `licol stop`.
-  std::string failure;                         // Why there is no report, if known.
-  std::string denial;                          // Why the typed command was not started.
-  bool was_asked_to_end = false;               // By a signal that was passed on.
-  std::optional<journal::Ending> verdict;      // Of the checks.
+  int stopped_by = 0;                      // The signal, if one has ended the run as its time limit would.
+  std::string failure;                     // Why there is no report, if known.
+  std::string denial;                      // Why the typed command was not started.
+  bool was_asked_to_end = false;           // By a signal that was passed on.
+  std::optional<journal::Ending> verdict;  // Of the checks.
 };
 
 // What `licol stop` sends. SIGTERM is passed on to the command, which may ignore it.
@@ -29,9 +29,9 @@ struct Attended {
 void release_signals(const Fd& signals);
 
 // Stays with the jail until its command ends: relays the terminal, passes signals on, and takes part in the
-// shell's job control as the command itself would.
+// shell's job control as the command itself would. With `stops_on_term`, SIGTERM acts as `licol stop` does.
 [[nodiscard]] Attended attend(const sandbox::Jail& jail, const Fd& signals, Terminal& terminal,
-                              approvals::Desk& desk);
+                              approvals::Desk& desk, bool stops_on_term);
 
 // Before the command starts: serves the desk until no question is open.
 void await_answers(const Fd& signals, Terminal& terminal, approvals::Desk& desk);

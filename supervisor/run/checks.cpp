@@ -1,7 +1,6 @@
 #include "supervisor/run/checks.h"
 
 #include "sandbox/os/files.h"
-#include "sandbox/os/thread.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/run/limits.h"
 #include "supervisor/run/pipes.h"
@@ -12,16 +11,18 @@ namespace {
 
 class Examiner final : public Patron {
  public:
-  explicit Examiner(const Fd& interrupted) : interrupted_(interrupted) {}
+  Examiner(const Fd& interrupted, OutputRelay& output) : interrupted_(interrupted), output_(output) {}
 
   [[nodiscard]] int fd() const override { return interrupted_.get(); }
   [[nodiscard]] bool is_interrupted() const {
     pollfd raised{fd(), POLLIN, 0};
     return poll(&raised, 1, 0) == 1;
   }
+  void complete(journal::Ending& ending) override { ending.output = output_.take_tail(); }
 
  private:
   const Fd& interrupted_;
+  OutputRelay& output_;
 };
 
 Result<std::pair<Fd, Fd>> make_pipe() {
@@ -49,9 +50,10 @@ journal::Ending run_checks(const Cell& cell, daemon::KeeperLink& keeper, Staff& 
                            const Fd& interrupted) {
   auto pipe = make_pipe();
   if (!pipe) return {"crashed", kExitRefused, {pipe.error().message}};
-  std::thread relay = quiet_thread(relay_output, std::move(pipe->first), STDERR_FILENO);
+  OutputRelay output;
+  std::thread relay = output.start(std::move(pipe->first), STDERR_FILENO);
   Calls calls(cell.jail, keeper, staff, Calls::Of::checks);
-  Examiner examiner(interrupted);
+  Examiner examiner(interrupted, output);
   journal::Ending verdict{"passed", 0};
   for (const auto& [line, origin] : staff.policy.verify.commands) {
     if (examiner.is_interrupted()) break;

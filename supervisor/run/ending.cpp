@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/run/limits.h"
 #include "supervisor/run/remedies.h"
@@ -40,7 +41,10 @@ Ending as_reported(const Attended& attended, const sandbox::Usage& usage, const 
   if (report.kind == Report::Kind::tool_timed_out)
     return {"timeout", kExitTimedOut, {describe_timeout(policy.limits.tool_time, usage)}};
   if (report.kind == Report::Kind::timed_out) {
-    if (attended.was_stopped) return {"failed", kExitForSignal + SIGTERM, {"stopped by `licol stop`"}};
+    if (attended.stopped_by != 0)
+      return {"failed",
+              kExitForSignal + SIGTERM,
+              {attended.stopped_by == SIGTERM ? "stopped by SIGTERM" : "stopped by `licol stop`"}};
     return {"timeout", kExitTimedOut, {describe_timeout(policy.limits.time, usage)}};
   }
   return attended.verdict.value_or(ending_by_status(report.value));
@@ -63,6 +67,14 @@ Ending refusal(const std::string& failure, bool privileged) {
     if (obstacle) ending.notes.push_back(fmt::format("{}. Remedy: {}", obstacle->cause, obstacle->remedy));
   }
   return ending;
+}
+
+void fail_for_refusals(Ending& ending, std::uint64_t refusals, const policy::Setting<bool>& is_wanted) {
+  if (!is_wanted.value || refusals == 0 || ending.exit_code != 0) return;
+  ending.status = "refused";
+  ending.exit_code = kExitNotExecutable;
+  ending.notes.push_back(
+      fmt::format("the run fails for {} ({})", count_of(refusals, "refusal"), describe(is_wanted.origin)));
 }
 
 Ending conclude(const Result<Attended>& attended, const Result<sandbox::Usage>& usage,

@@ -17,4 +17,7 @@ namespace licol {
                                        const policy::Policy& policy, const std::string& program,
                                        bool privileged);
 
+void fail_for_refusals(journal::Ending& ending, std::uint64_t refusals,
+                       const policy::Setting<bool>& is_wanted);
+
 }  // namespace licol

@@ -6,6 +6,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/thread.h"
+#include "supervisor/host/streams.h"
 #include "supervisor/run/terminal.h"
 
 namespace licol {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::size_t kPipeBlockBytes = 65536;
 constexpr ssize_t kBulkBytes = 1 << 20;
+constexpr int kTailPatienceMs = 200;
 
 short wait_for(int file, short events) {
   pollfd wanted{file, events, 0};
@@ -48,24 +50,50 @@ void relay_input(const Fd& inner) {
 
 }  // namespace
 
-// Ending closes the inner pipe, so the jail gets SIGPIPE when the host's reader has gone.
-void relay_output(const Fd& inner, int stream) {
+std::thread OutputRelay::start(Fd inner, int stream) {
+  const std::scoped_lock lock(mutex_);
+  pipes_.insert(inner.get());
+  // Ending closes the inner pipe, so the jail gets SIGPIPE when the host's reader has gone.
+  return quiet_thread([this, pipe = std::move(inner), stream] {
+    relay(pipe, stream);
+    const std::scoped_lock leaving(mutex_);
+    pipes_.erase(pipe.get());
+  });
+}
+
+void OutputRelay::relay(const Fd& inner, int stream) {
   std::array<char, kPipeBlockBytes> block;
   while (wait_for_input(inner.get(), stream)) {
+    std::unique_lock lock(mutex_);
     const ssize_t size = read(inner.get(), block.data(), block.size());
     if (size <= 0) return;
+    const std::string_view bytes(block.data(), static_cast<std::size_t>(size));
+    tail_.add(bytes);
+    lock.unlock();
     Terminal::is_screen_held().wait(true);
-    for (ssize_t done = 0; done < size;) {
-      const ssize_t written =
-          write(stream, &block.at(static_cast<std::size_t>(done)), static_cast<std::size_t>(size - done));
-      if (written < 0 && errno != EAGAIN && errno != EINTR) return;
-      if (written < 0) wait_for(stream, POLLOUT);
-      done += std::max<ssize_t>(written, 0);
-    }
+    if (!write_out(stream, bytes)) return;
   }
 }
 
-Result<std::array<int, 3>> Pipes::open() {
+std::string OutputRelay::take_tail() {
+  const auto is_unread = [](int pipe) {
+    int unread = 0;
+    return ioctl(pipe, FIONREAD, &unread) == 0 && unread > 0;
+  };
+  std::unique_lock lock(mutex_);
+  for (int waited = 0; waited < kTailPatienceMs && std::ranges::any_of(pipes_, is_unread); ++waited) {
+    lock.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    lock.lock();
+  }
+  return tail_.take();
+}
+
+std::optional<std::string> Pipes::take_tail() {
+  return relays_output_ ? std::optional(output_.take_tail()) : std::nullopt;
+}
+
+Result<std::array<int, 3>> Pipes::open(bool sees_all) {
   std::array<int, 3> given{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
   Inode output;
   for (int& end : given) {
@@ -74,7 +102,9 @@ Result<std::array<int, 3>> Pipes::open() {
     // With the file itself, the jail could also read and replace what it should only add to.
     const bool appends =
         stream != STDIN_FILENO && status.type() == S_IFREG && (fcntl(stream, F_GETFL) & O_APPEND) != 0;
-    if (status.type() != S_IFIFO && !appends) continue;
+    const bool is_seen = sees_all && stream != STDIN_FILENO && isatty(stream) != 1;
+    if (status.type() != S_IFIFO && !appends && !is_seen) continue;
+    relays_output_ = stream != STDIN_FILENO;
     if (stream != STDIN_FILENO && std::exchange(output, status.inode) == status.inode) {
       end = given[STDOUT_FILENO];  // One pipe keeps the two in order.
       continue;
@@ -83,7 +113,7 @@ Result<std::array<int, 3>> Pipes::open() {
     TRY(sys(pipe2(ends.data(), O_CLOEXEC), "make a pipe for the jail"));
     end = jails_ends_.emplace_back(ends[stream == STDIN_FILENO ? 0 : 1]).get();
     relays_.push_back(stream == STDIN_FILENO ? quiet_thread(relay_input, Fd(ends[1]))
-                                             : quiet_thread(relay_output, Fd(ends[0]), stream));
+                                             : output_.start(Fd(ends[0]), stream));
   }
   return given;
 }

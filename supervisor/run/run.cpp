@@ -5,11 +5,15 @@
 #include "sandbox/landlock.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/ci/fresh_homes.h"
+#include "supervisor/ci/output_folder.h"
+#include "supervisor/ci/runner.h"
 #include "supervisor/conductor/commission.h"
 #include "supervisor/conductor/library.h"
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/host/streams.h"
 #include "supervisor/run/ending.h"
 #include "supervisor/run/furnish.h"
 #include "supervisor/run/limits.h"
@@ -129,18 +133,20 @@ void print_last_event(const journal::Record* record, const journal::Ending& endi
   journal::Json event{
       {"type", "end"}, {"status", ending.status}, {"exit_code", ending.exit_code}, {"notes", ending.notes}};
   if (record != nullptr) event["run"] = record->run().id;
-  std::ignore = write_all(STDOUT_FILENO, journal::to_line(event) + '\n');
+  write_out(STDOUT_FILENO, journal::to_line(event) + '\n');
 }
 
-}  // namespace
-
-Result<int> run(Session session, const ProjectOptions& project, const RunOptions& options) {
+Result<int> run_in_jails(Session& session, const ProjectOptions& project, const RunOptions& options,
+                         std::optional<ci::OutputFolder>& output) {
   daemon::KeeperLink& keeper = *session.keeper;
+  ci::FreshHomes fresh_homes;
   Pipes pipes;  // First, so that it waits for its relays only after the jail has gone.
   // The keeper and init do their part while this process reads the policy and walks the workspace.
-  sandbox::Jail first_jail = TRY(keeper.start_jail());
-  Cells cells{{std::move(first_jail), 0}};
+  auto first_jail = keeper.start_jail();
   policy::Context context = TRY(enter_project(project, session.account, session.variables));
+  if (options.output) output = TRY(ci::OutputFolder::open(*options.output, context, session));
+  if (!first_jail) return tl::unexpected(first_jail.error());
+  Cells cells{{std::move(*first_jail), 0}};
   TRY(check_workspace_is_narrow(project, context));
   policy::Flags flags = project.flags;
   std::optional<conductor::Commission> commission;
@@ -149,6 +155,11 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
     commission.emplace(conductor::Commission{std::move(brief), session.account});
   }
   policy::Policy policy = TRY(load_policy(context, flags));
+  if (output) policy.sources.push_back(output->path());
+  if (policy.ci.runner.value) {
+    escape_runner_commands();
+    TRY(fresh_homes.make_for(session.account));
+  }
   const std::string& harness = flags.harness;
   const bool has_agent = commission || !harness.empty();
   if (const auto& limit = policy.limits.tool_memory;
@@ -183,8 +194,14 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
     TRY(furnish_for_command(cells.main, furnisher, std::move(furniture), options.command));
   }
 
+  if (policy.ci.runner.value) TRY(ci::check_runner_is_out_of_reach(policy, plan, cells, session.variables));
+
   const auto prepared = keeper.prepared();
-  if (!prepared) return say_ending(refusal(prepared.error().message, keeper.is_privileged()));
+  if (!prepared) {
+    journal::Ending ending = refusal(prepared.error().message, keeper.is_privileged());
+    if (output) output->deliver(nullptr, ending);
+    return say_ending(ending);
+  }
   TRY(check_enforced(policy, options.waived.cgroups, prepared->message));
   auto reviewer = TRY(approvals::vet_reviewer(policy, plan.layout, session.variables));
 
@@ -197,7 +214,7 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   for (Cell* cell : cells.all())
     cell->spec.watch = watch_for(plan, has_rules || rules.watches_exec(typed.deepened));
   const Fd signals = TRY(take_signals());
-  const std::array<int, 3> streams = TRY(pipes.open());
+  const std::array<int, 3> streams = TRY(pipes.open(output || escapes_runner_commands()));
   const auto launched = launch(cells, terminal, streams, prepared->fds);
   pipes.close_jails_ends();
 
@@ -217,8 +234,10 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
     staff.emplace(
         approvals::Desk::Office{policy, context.repository_policy, std::move(reviewer), *record, terminal},
         rules);
-    return supervise(cells, *staff,
-                     {keeper, plan, typed, shells, signals, commission ? &*commission : nullptr});
+    staff->keeps_output = output.has_value();
+    return supervise(
+        cells, *staff,
+        {keeper, plan, typed, shells, signals, commission ? &*commission : nullptr, output.has_value()});
   });
   const auto usage = keeper.end_jail();
   for (const Cell* cell : cells.all()) cell->gateway->finish();
@@ -227,8 +246,12 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   journal::Ending ending = conclude(
       attended, usage, policy, has_agent ? command.front() : options.command.front(), keeper.is_privileged());
   if (const auto full = describe_full_folders(policy.limits, cells)) ending.notes.push_back(*full);
+  if (record) fail_for_refusals(ending, record->count_refusals(), policy.ci.fail_on_refusal);
+  if (output && !commission) ending.output = pipes.take_tail();
   const std::vector<std::string> summary = record ? record->finish(ending) : std::vector<std::string>{};
   session.keeper.reset();
+  if (output) output->deliver(record ? &record->run() : nullptr, ending);
+  fresh_homes.remove();
   release_signals(signals);
   pipes.drain();
   if (options.agent.prints_json) print_last_event(record.get(), ending);
@@ -237,6 +260,19 @@ Result<int> run(Session session, const ProjectOptions& project, const RunOptions
   if (attended && attended->interrupted_by_key && ending.exit_code == kExitForSignal + SIGINT)
     pass_interrupt_to_shell();
   return ending.exit_code;
+}
+
+}  // namespace
+
+Result<int> run(Session session, const ProjectOptions& project, const RunOptions& options) {
+  std::optional<ci::OutputFolder> output;
+  auto status = run_in_jails(session, project, options, output);
+  if (!status && output) {
+    journal::Ending ending{"refused", kExitRefused, {status.error().message}};
+    output->deliver(nullptr, ending);
+    return say_ending(ending);
+  }
+  return status;
 }
 
 }  // namespace licol

@@ -28,6 +28,7 @@ struct AgentOptions {
 struct RunOptions {
   daemon::Waived waived;
   std::vector<std::string> command;  // For `wrap`, the harness's arguments.
+  std::optional<std::string> output;
   AgentOptions agent;
 };
 

@@ -112,7 +112,7 @@ void finish_steps(Cells& cells, Staff& staff, const Supervision& run, wrap::Shel
 // The checks have been part of its work.
 Attended serve_own_agent(Cells& cells, Staff& staff, const Supervision& run) {
   conductor::Conductor conductor(*run.commission, cells, run.keeper, staff);
-  Attended attended = attend(cells.main.jail, run.signals, staff.terminal, staff.desk);
+  Attended attended = attend(cells.main.jail, run.signals, staff.terminal, staff.desk, run.stops_on_term);
   staff.desk.dismiss("the run ended before an answer came");
   staff.terminal.disconnect();
   attend_to_work(run.signals, staff.terminal, staff.desk, [&](const Fd& /*interrupted*/) {
@@ -131,7 +131,7 @@ Result<Attended> serve(Cells& cells, Staff& staff, const Supervision& run, Broke
   if (cells.tools)
     door = std::make_unique<wrap::ShellDoor>(cells.main.jail.take_shim_socket(), *cells.tools, run.shells,
                                              run.keeper, staff);
-  Attended attended = attend(cells.main.jail, run.signals, staff.terminal, staff.desk);
+  Attended attended = attend(cells.main.jail, run.signals, staff.terminal, staff.desk, run.stops_on_term);
   if (cells.has_steps()) finish_steps(cells, staff, run, door.get(), attended);
   return attended;
 }

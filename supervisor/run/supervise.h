@@ -20,6 +20,7 @@ struct Supervision {
   const wrap::Shells& shells;                  // Of use only with a wrapped harness.
   const Fd& signals;
   conductor::Commission* commission = nullptr;  // For `licol agent`.
+  bool stops_on_term = false;
 };
 
 // Serves the launched jails until the main command and the checks have ended: the brokers, the open guard,

@@ -6,6 +6,8 @@
 #include <initializer_list>
 #include <thread>
 
+#include "supervisor/host/streams.h"
+
 namespace licol {
 namespace {
 
@@ -19,19 +21,6 @@ int first_terminal(const std::array<bool, 3>& is_terminal, std::initializer_list
     if (is_terminal.at(static_cast<std::size_t>(stream))) return stream;
   }
   return -1;
-}
-
-// The terminal may be non-blocking, as it is shared with other programs. What cannot be shown is dropped.
-void write_to_terminal(int terminal, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t size = write(terminal, bytes.data(), bytes.size());
-    if (size >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(size));
-      continue;
-    }
-    pollfd room{terminal, POLLOUT, 0};
-    if ((errno != EAGAIN && errno != EINTR) || poll(&room, 1, -1) < 0) return;
-  }
 }
 
 }  // namespace
@@ -133,7 +122,7 @@ void Terminal::show(std::string_view bytes) {
 }
 
 void Terminal::write(std::string_view bytes) const {
-  write_to_terminal(output_, bytes);
+  write_out(output_, bytes);  // What cannot be shown is dropped.
 }
 
 std::atomic<bool>& Terminal::is_screen_held() {

@@ -90,7 +90,7 @@ void add_fresh_home(Layout& layout, const Account& account, const std::vector<st
 
 Result<std::string> prepare_home(const Account& account, const std::string& name,
                                  const std::vector<std::string>& installations) {
-  const std::string path = TRY(state_subfolder(account, name));
+  const std::string path = TRY(state_subfolder(account, join(account.homes_folder, name)));
   // A jail can change the mode of its home, though not the name.
   TRY(sys(chmod(path.c_str(), 0700), "restrict {}", path));
   const Fd home = TRY(open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY));

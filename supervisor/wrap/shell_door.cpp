@@ -10,20 +10,28 @@
 #include "supervisor/host/messages.h"
 #include "supervisor/run/run.h"
 #include "supervisor/wrap/shim_protocol.h"
+#include "supervisor/wrap/tail.h"
 
 namespace licol::wrap {
 namespace {
 
 constexpr std::size_t kMostCallsAtOnce = 64;
+constexpr int kSumUpPatienceMs = 1000;
 
 void refuse(const Channel& shim, const std::string& reason) {
   std::ignore = shim.send(
       ShimReply{ShimReply::Kind::ended, kExitRefused, MessageText("licol: " + printable(reason) + '\n')});
 }
 
+Result<std::string> read_from_memory(const Fd& file, std::size_t most_bytes) {
+  // Only a file in memory has seals, and reading one never waits.
+  if (fcntl(file.get(), F_GET_SEALS) < 0) return fail_with(EBADMSG, "read the command");
+  return read_all(file.get(), most_bytes);
+}
+
 class Shim final : public Patron {
  public:
-  explicit Shim(const Channel& channel) : channel_(channel) {}
+  Shim(const Channel& channel, bool keeps_output) : channel_(channel), keeps_output_(keeps_output) {}
 
   [[nodiscard]] int fd() const override { return channel_.fd(); }
 
@@ -42,6 +50,15 @@ class Shim final : public Patron {
     std::ignore = channel_.send(ShimReply{ShimReply::Kind::terminal}, std::array{master.get()});
   }
 
+  void complete(journal::Ending& ending) override {
+    if (!keeps_output_ || !channel_.send(ShimReply{ShimReply::Kind::sum_up})) return;
+    pollfd answer{fd(), POLLIN, 0};
+    if (poll(&answer, 1, kSumUpPatienceMs) != 1) return;
+    const auto tail = channel_.receive<int>();
+    if (!tail || tail->fds.empty()) return;
+    if (auto text = read_from_memory(tail->fds.front(), 2 * Tail::kBytes)) ending.output = std::move(*text);
+  }
+
   void tell(const journal::Ending& ending) override {
     std::string text;
     for (const std::string& note : ending.notes) text += "licol: " + printable(note) + '\n';
@@ -54,14 +71,8 @@ class Shim final : public Patron {
 
  private:
   const Channel& channel_;
+  bool keeps_output_;
 };
-
-Result<std::vector<std::string>> read_strings(const Fd& file) {
-  // Only a file in memory has seals, and reading one never waits.
-  if (fcntl(file.get(), F_GET_SEALS) < 0) return fail_with(EBADMSG, "read the command");
-  const std::string bytes = TRY(read_all(file.get(), kLongestRequest));
-  return strings_of_request(bytes);
-}
 
 // The shim clips, so that nothing here waits for the harness to read.
 Result<> clip_output(const Channel& shim, Call& call, std::uint64_t lines) {
@@ -128,7 +139,8 @@ void ShellDoor::admit_visits() {
 Result<Call> ShellDoor::read_call(const Channel& shim) const {
   auto [request, fds] = TRY(shim.receive<ShimRequest>());
   if (fds.size() != 4) return fail_with(EBADMSG, "read the command");
-  const std::vector<std::string> strings = TRY(read_strings(fds[0]));
+  const std::string bytes = TRY(read_from_memory(fds[0], kLongestRequest));
+  const std::vector<std::string> strings = strings_of_request(bytes);
   if (request.arguments == 0 || strings.size() < 2 + std::size_t{request.arguments} ||
       !shells_.paths.contains(strings[0]))
     return fail_with(EBADMSG, "read the command");
@@ -181,9 +193,10 @@ Result<> ShellDoor::serve(const Channel& shim) {
   }
   has_forwarded_ = true;
   const auto& lines = staff_.policy.limits.tool_output_lines;
-  if (lines && call.start.kind != "chore" && !contains(call.terminal.streams, true))
-    TRY(clip_output(shim, call, lines->value));
-  Shim patron(shim);
+  const bool is_chore = call.start.kind == "chore";
+  if ((lines || staff_.keeps_output) && !is_chore && !contains(call.terminal.streams, true))
+    TRY(clip_output(shim, call, lines ? lines->value : 0));
+  Shim patron(shim, staff_.keeps_output && !is_chore);
   calls_.run(std::move(call), patron);
   return {};
 }

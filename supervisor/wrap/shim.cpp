@@ -75,6 +75,12 @@ Result<int> forward(std::span<char*> arguments) {
     }
     if (watched.back().revents == 0) continue;
     auto [reply, fds] = TRY(supervisor.receive<ShimReply>());
+    if (reply.kind == ShimReply::Kind::sum_up) {
+      streams.finish();
+      const Fd tail = TRY(memory_file(streams.take_tail()));
+      std::ignore = supervisor.send(0, std::array{tail.get()});
+      continue;
+    }
     if (reply.kind == ShimReply::Kind::ended || fds.empty()) {
       streams.finish();
       return end_like(reply);

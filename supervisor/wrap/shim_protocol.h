@@ -35,7 +35,9 @@ struct ShimReply {
     ended,     // `value` is the exit code, or minus the signal. `text` is for standard error.
     run_here,  // Carries the real shell, for the script that starts the harness.
     terminal,  // Carries the master of the call's terminal.
-    clip,      // Carries the pipes of standard output and error, of which `value` lines are to be passed on.
+    clip,    // Carries the pipes of standard output and error, of which `value` lines are to be passed on, or
+             // with 0 all.
+    sum_up,  // The command has ended. The shim answers with a 0 that carries a file of the last lines.
   };
   Kind kind = Kind::ended;
   int value = 0;

@@ -65,7 +65,7 @@ void ShimStreams::clip(std::vector<Fd> pipes, std::size_t lines) {
   for (std::size_t index = 0; index < std::min(pipes.size(), pipes_.size()); ++index) {
     fcntl(pipes[index].get(), F_SETFL, O_NONBLOCK);
     pipes_.at(index) = std::move(pipes[index]);
-    clips_.emplace_back(lines);
+    clips_.emplace_back(lines == 0 ? SIZE_MAX : lines);
   }
 }
 
@@ -98,6 +98,7 @@ void ShimStreams::relay(const std::vector<pollfd>& watched) {
 bool ShimStreams::show_output() {
   const std::optional<std::string> output = read_some(master_.get());
   if (!output) master_.reset();
+  tail_.add(output.value_or(""));
   write_patiently(terminal_, output.value_or(""));
   return output && !output->empty();
 }
@@ -105,6 +106,7 @@ bool ShimStreams::show_output() {
 bool ShimStreams::pass_clipped(std::size_t index) {
   const std::optional<std::string> output = read_some(pipes_.at(index).get());
   if (!output) pipes_.at(index).reset();
+  tail_.add(output.value_or(""));
   write_patiently(static_cast<int>(index) + STDOUT_FILENO, clips_.at(index).add(output.value_or("")));
   return output && !output->empty();
 }
@@ -119,6 +121,9 @@ void ShimStreams::finish() {
     write_patiently(static_cast<int>(index) + STDOUT_FILENO, clips_[index].finish());
     if (pipes_.at(index)) discard_in_background(pipes_.at(index));
   }
+  master_.reset();
+  pipes_ = {};
+  clips_.clear();
 }
 
 }  // namespace licol::wrap

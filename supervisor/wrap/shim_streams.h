@@ -8,6 +8,7 @@
 
 #include "supervisor/wrap/clip.h"
 #include "supervisor/wrap/shim_protocol.h"
+#include "supervisor/wrap/tail.h"
 
 namespace licol::wrap {
 
@@ -25,6 +26,7 @@ class ShimStreams {
   void relay(const std::vector<pollfd>& watched);
   // Once the call has ended.
   void finish();
+  [[nodiscard]] std::string take_tail() { return tail_.take(); }
 
  private:
   bool show_output();
@@ -38,6 +40,7 @@ class ShimStreams {
   std::string keys_;
   std::array<Fd, 2> pipes_;
   std::vector<Clip> clips_;
+  Tail tail_;
 };
 
 }  // namespace licol::wrap

@@ -7,6 +7,7 @@
 #include "supervisor/git/config.h"
 #include "supervisor/git/harmless.h"
 #include "supervisor/git/index.h"
+#include "supervisor/git/logins.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/registries.h"
 #include "target.h"
@@ -24,6 +25,9 @@ void fuzz_git_config(const std::string& input) {
   };
   const auto again = git::parse_config(git::write_config(*config));
   check(again && settings_of(*again) == settings_of(*config) && !git::first_harmful_change(*config, *again));
+  std::ignore = git::find_login(*config);
+  if (const auto more = git::parse_config(input + "\n\n[remote \"a\"]\nurl = https://me:word@a.test"))
+    check(git::find_login(*more).has_value());
   if (const auto more = git::parse_config(input + "\n\n[core]\nfsmonitor = x"))
     check(git::first_harmful_change(*config, *more) == "core.fsmonitor");
 }

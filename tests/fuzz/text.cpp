@@ -5,6 +5,7 @@
 #include "policy/shell/parser.h"
 #include "supervisor/conductor/capture.h"
 #include "supervisor/conductor/imports.h"
+#include "supervisor/host/runner_escape.h"
 #include "supervisor/journal/redactor.h"
 #include "supervisor/protocol/json.h"
 #include "supervisor/protocol/printable.h"
@@ -72,6 +73,21 @@ void fuzz_clipping(const std::string& input) {
   }
 }
 
+// Alike in one piece or two, it only adds spaces, and leaves no command.
+void fuzz_runner_escape(const std::string& input) {
+  const std::string whole = RunnerEscape().pass(input);
+  RunnerEscape escape;
+  std::string pieces = escape.pass(input.substr(0, input.size() / 2));
+  pieces += escape.pass(input.substr(input.size() / 2));
+  check(pieces == whole);
+  for (const char* command : {"\n::", "\r::", "\n ::", "\n\t::", "##[", "##vso[", "section_start:"})
+    check(('\n' + whole).find(command) == std::string::npos);
+  std::string original = input;
+  std::erase(original, ' ');
+  std::erase(pieces, ' ');
+  check(pieces == original);
+}
+
 void fuzz_json(const std::string& input) {
   if (const auto value = protocol::parse_hostile(input))
     check(protocol::parse_hostile(protocol::to_text(*value)) == value);
@@ -94,6 +110,7 @@ const Target kTextTarget("text", {{'i', fuzz_imports},
                                   {'q', fuzz_quotes},
                                   {'r', fuzz_redactor},
                                   {'c', fuzz_clipping},
+                                  {'e', fuzz_runner_escape},
                                   {'j', fuzz_json}});
 
 }  // namespace

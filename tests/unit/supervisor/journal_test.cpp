@@ -63,7 +63,9 @@ TEST(UndoStore, CopiesUpToItsCaps) {
   undo::Store store(scratch.path(), {.one_file = 4, .all_files = 7});
   std::uint64_t number = 0;
   const auto is_copied = [&](const std::string& text) {
-    return store.copy(++number, {AT_FDCWD, test::write_file(scratch / "file", text)}).value();
+    return store
+        .copy(++number, {AT_FDCWD, test::write_file(scratch / "file", text)}, undo::Occasion::before_a_call)
+        .value();
   };
   EXPECT_FALSE(is_copied("12345"));
   EXPECT_TRUE(is_copied("1234"));

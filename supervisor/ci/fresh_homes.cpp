@@ -1,0 +1,48 @@
+#include "supervisor/ci/fresh_homes.h"
+
+#include <sys/file.h>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/state.h"
+
+namespace licol::ci {
+namespace {
+
+constexpr const char* kFreshFolder = "fresh";
+
+Result<Fd> lock_folder(const std::string& path, int how) {
+  Fd folder = TRY(open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+  TRY(sys(flock(folder.get(), how), "lock {}", path));
+  return folder;
+}
+
+}  // namespace
+
+Result<> FreshHomes::make_for(Account& account) {
+  remove_abandoned_homes(account);
+  const std::string all = TRY(state_subfolder(account, kFreshFolder));
+  const Fd making = TRY(lock_folder(all, LOCK_SH));  // Until ours is locked, it looks abandoned.
+  std::string path = join(all, "XXXXXX");
+  if (mkdtemp(path.data()) == nullptr) return fail_with(errno, "make a fresh home in {}", all);
+  path_ = path;
+  lock_ = TRY(lock_folder(path_, LOCK_EX));
+  account.homes_folder = join(kFreshFolder, name_of(path_));
+  return {};
+}
+
+void FreshHomes::remove() {
+  if (!path_.empty()) remove_what_jails_left(std::exchange(path_, {}));
+}
+
+void remove_abandoned_homes(const Account& account) {
+  const std::string all = join(account.state_folder, kFreshFolder);
+  const auto folder = lock_folder(all, LOCK_EX | LOCK_NB);
+  if (!folder) return;
+  for (const FolderEntry& entry : list_folder(folder->get()).value_or(std::vector<FolderEntry>{})) {
+    if (const auto held = lock_folder(join(all, entry.name), LOCK_EX | LOCK_NB))
+      remove_what_jails_left(join(all, entry.name));
+  }
+}
+
+}  // namespace licol::ci

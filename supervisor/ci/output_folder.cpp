@@ -1,0 +1,109 @@
+#include "supervisor/ci/output_folder.h"
+
+#include "sandbox/os/copy.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/signals.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/host/resolve.h"
+#include "supervisor/journal/patch.h"
+#include "supervisor/report/page.h"
+
+namespace licol::ci {
+namespace {
+
+constexpr const char* kJournalFile = "journal.jsonl";
+constexpr const char* kSummaryFile = "summary.json";
+constexpr const char* kPatchFile = "patch.diff";
+constexpr const char* kReportFile = "report.html";
+
+Result<Fd> make_without_links(const std::string& path) {
+  Fd folder = TRY(open_at(AT_FDCWD, "/", O_PATH));
+  for (const std::string_view part : split(path, "/")) {
+    const std::string name(part);
+    const int failure = mkdirat(folder.get(), name.c_str(), ACCESSPERMS) == 0 ? 0 : errno;
+    auto next = open_at(folder.get(), name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    if (!next) return fail_with(failure == EEXIST ? next.error().code : failure, "make the folder {}", path);
+    folder = std::move(*next);
+  }
+  TRY(sys(faccessat(folder.get(), ".", W_OK, 0), "write to {}", path));
+  return folder;
+}
+
+}  // namespace
+
+Result<OutputFolder> OutputFolder::open(const std::string& typed, const policy::Context& context,
+                                        const Session& session) {
+  if (typed.empty()) return fail("--output is empty; name a folder");
+  const sigset_t termination = signal_set({SIGTERM});
+  sigprocmask(SIG_BLOCK, &termination, nullptr);
+  const Resolved place =
+      resolve_as_far_as_possible(typed.starts_with('/') ? typed : join(context.current_folder, typed));
+  for (const Link& link : place.links) {
+    if (is_within(link.path, context.workspace))
+      return fail("--output {}: the workspace has a link at {}, which could lead anywhere", typed, link.path);
+  }
+  if (is_within(context.workspace, place.path))
+    return fail("--output {}: no jail can write there, and it holds the workspace; name a folder of its own",
+                typed);
+  Fd folder = TRY(make_without_links(place.path));
+  for (const char* name : {kJournalFile, kSummaryFile, kPatchFile, kReportFile}) {
+    if (unlinkat(folder.get(), name, 0) != 0 && errno != ENOENT)
+      return fail_with(errno, "remove {}", join(place.path, name));
+  }
+  return OutputFolder(std::move(folder), place.path, context.workspace, session);
+}
+
+Result<journal::Run> OutputFolder::journal_refusal(const journal::Ending& ending) const {
+  journal::Redactor redactor;
+  for (const auto& [name, value] : session_->variables) redactor.learn(name, value);
+  const auto record =
+      TRY(journal::Record::open(session_->account, {.workspace = workspace_}, std::move(redactor)));
+  std::ignore = record->finish(ending);
+  return record->run();
+}
+
+Result<> OutputFolder::save(const char* name, const std::function<Result<>(const Fd&)>& fill) const {
+  return replace_file(folder_.get(), name, mode_for_new_files(), fill);
+}
+
+Result<> OutputFolder::save_patch(const journal::History& history) const {
+  const undo::Changes changes = TRY(undo::load_changes(workspace_, history.run.folder));
+  return save(kPatchFile, [&](const Fd& file) -> Result<> {
+    if (changes.empty()) return {};
+    const journal::Omissions omissions = TRY(journal::write_patch(
+        {session_->account, history.run, workspace_}, changes,
+        [&](const std::string& /*path*/, const std::string& patch) { return write_all(file.get(), patch); }));
+    for (const std::string& note : omissions.notes) say("{}: {}", kPatchFile, note);
+    return {};
+  });
+}
+
+Result<> OutputFolder::save_all(const journal::Run& run) const {
+  const journal::History history = TRY(read_history(run));
+  const Fd original = TRY(open_at(AT_FDCWD, run.journal_path(), O_RDONLY));
+  const auto save_text = [&](const char* name, const std::string& text) {
+    return save(name, [&](const Fd& file) { return write_all(file.get(), text); });
+  };
+  // The quickest first, as a runner soon follows SIGTERM with SIGKILL. Each is tried.
+  const std::array saved{save(kJournalFile, [&](const Fd& copy) { return copy_contents(original, copy); }),
+                         summarize(history).and_then([&](const journal::Json& summary) {
+                           return save_text(kSummaryFile, journal::to_line(summary) + '\n');
+                         }),
+                         save_patch(history),
+                         save_text(kReportFile, report::page_for(history, session_->account))};
+  for (const Result<>& file : saved) TRY(file);
+  return {};
+}
+
+void OutputFolder::deliver(const journal::Run* run, journal::Ending& ending) const {
+  const auto saved =
+      (run != nullptr ? *run : journal_refusal(ending)).and_then([&](const journal::Run& over) {
+        return save_all(over);
+      });
+  if (saved) return;
+  ending.notes.push_back(fmt::format("{} is incomplete: {}", path_, saved.error().message));
+  if (ending.exit_code == 0) ending.exit_code = kExitRefused;
+}
+
+}  // namespace licol::ci

@@ -1,0 +1,40 @@
+// `--output DIR`: what a job keeps of a run.
+#pragma once
+
+#include "supervisor/journal/history.h"
+#include "supervisor/journal/record.h"
+#include "supervisor/run/run.h"
+
+namespace licol::ci {
+
+class OutputFolder {
+ public:
+  // Makes it, and removes an earlier run's files. From now on SIGTERM waits until the run takes signals.
+  [[nodiscard]] static Result<OutputFolder> open(const std::string& typed, const policy::Context& context,
+                                                 const Session& session);
+
+  // Free of links. No jail may change it.
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  // `run` is null if licol refused before it had a journal. A failure goes into `ending`.
+  void deliver(const journal::Run* run, journal::Ending& ending) const;
+
+ private:
+  OutputFolder(Fd folder, std::string path, std::string workspace, const Session& session)
+      : folder_(std::move(folder)),
+        path_(std::move(path)),
+        workspace_(std::move(workspace)),
+        session_(&session) {}
+
+  [[nodiscard]] Result<journal::Run> journal_refusal(const journal::Ending& ending) const;
+  [[nodiscard]] Result<> save(const char* name, const std::function<Result<>(const Fd&)>& fill) const;
+  [[nodiscard]] Result<> save_patch(const journal::History& history) const;
+  [[nodiscard]] Result<> save_all(const journal::Run& run) const;
+
+  Fd folder_;
+  std::string path_;
+  std::string workspace_;
+  const Session* session_;
+};
+
+}  // namespace licol::ci

@@ -1,0 +1,155 @@
+#include "supervisor/report/page.h"
+
+#include "policy/units.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/report/parts.h"
+#include "supervisor/report/style.h"
+
+namespace licol::report {
+namespace {
+
+using journal::History;
+
+constexpr std::size_t kMostRefusalsAtTop = 20;
+constexpr std::size_t kMostChapters = 2000;
+constexpr std::size_t kLongestTitleOfPage = 160;
+
+Html section(std::string_view id, std::string_view heading, const Html& body) {
+  return body.empty() ? body : Html::of("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, heading, body);
+}
+
+Html as_list(const Html& items) {
+  return items.empty() ? items : Html::of("<ul>{}</ul>", items);
+}
+
+Html show_figures(const History& history, const Json& summary) {
+  Html figures;
+  const auto add = [&](std::string_view name, const auto& value) {
+    figures += Html::of("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
+  };
+  if (const Json usage = history.field("end", "usage"); usage.is_object()) {
+    add("Exit code", journal::text_of(history.field("end", "exit_code")));
+    add("Time", format_milliseconds(history.field("end", "duration_ms")));
+    add("Peak memory", policy::format_size(usage.at("peak_memory")));
+  }
+  if (history.steps() > 0) add("Steps", history.steps());
+  if (summary.is_object()) {
+    add("Changed files", summary.at("changed_files").size());
+    add("Refusals", journal::text_of(summary.at("refusals")));
+  }
+  if (summary.contains("usage")) {
+    const Json& usage = summary.at("usage");
+    add("Model", journal::text_of(history.field("agent", "model")));
+    add("Tokens", count_tokens(usage));
+    if (usage.contains("cost")) add("Cost", fmt::format("${:.2f}", usage.value("cost", 0.0)));
+  }
+  return Html::of("<dl>{}</dl>\n", figures);
+}
+
+Html show_cautions(const History& history) {
+  Html items;
+  if (!history.contents.fault.empty())
+    items += Html::of(R"(<li class="bad">The journal is not sound, and the rest is left out: {})",
+                      history.contents.fault);
+  if (history.field("end", "status").is_null() && !history.is_running)
+    items +=
+        Html::of(R"(<li class="bad">The journal has no end: licol was killed, or the rest was removed.)");
+  for (const Json& wall : history.field("start", "without"))
+    items += Html::of(R"(<li class="warn">It ran without {}.)", journal::text_of(wall));
+  for (const Json& note : history.field("end", "notes")) items += Html::of("<li>{}", journal::text_of(note));
+  for (const Json& record : history.contents.records) {
+    if (record.contains("message")) items += show_event(record);
+  }
+  return as_list(items);
+}
+
+// An agent's check may have run many times. The last one counts.
+Html show_checks(const std::vector<Chapter>& chapters) {
+  std::vector<const Chapter*> checks;
+  for (const Chapter& chapter : chapters) {
+    if (chapter.kind() != "check") continue;
+    std::erase_if(checks, [&](const Chapter* earlier) { return earlier->title() == chapter.title(); });
+    checks.push_back(&chapter);
+  }
+  Html items;
+  for (const Chapter* check : checks) {
+    const std::string status = check->ending != nullptr ? check->ending->at("status") : "unverified";
+    items +=
+        Html::of(R"(<li><span class="{}">{}</span> <code>{}</code> <span class="dim">(step {})</span>{})",
+                 tone_of(status), status, check->title(), check->step,
+                 status == "passed" || check->ending == nullptr ? Html() : show_output(*check->ending));
+  }
+  return as_list(items);
+}
+
+Html show_refusals(const History& history) {
+  Html items;
+  std::uint64_t count = 0;
+  for (const Json& record : history.contents.records) {
+    if (is_refusal(record) && ++count <= kMostRefusalsAtTop) items += show_event(record);
+  }
+  if (count > kMostRefusalsAtTop)
+    items += Html::of(R"(<li class="dim">And {} more, in the timeline.)", count - kMostRefusalsAtTop);
+  if (const Json unlisted = history.field("folded", "unlisted"); unlisted > 0)
+    items += Html::of(R"(<li class="dim">And {} that were only counted.)", journal::text_of(unlisted));
+  return as_list(items);
+}
+
+Html show_hosts(const History& history) {
+  Html items;
+  for (const Json& record : history.contents.records) {
+    if (record.at("type") != "traffic") continue;
+    items += Html::of(R"(<li><code>{}</code> <span class="dim">{}, {} sent, {} received</span>)",
+                      journal::text_of(record.at("target")), count_of(record.at("connections"), "connection"),
+                      policy::format_size(record.at("sent")), policy::format_size(record.at("received")));
+  }
+  return as_list(items);
+}
+
+Html show_timeline(const History& history, const std::vector<Chapter>& chapters, DiffReader& reader) {
+  const std::int64_t began = journal::time_of(history.contents.records.front());
+  const Span run{began, std::max<std::int64_t>(journal::time_of(history.contents.records.back()) - began, 1)};
+  Html rows;
+  for (std::size_t index = 0; index < std::min(chapters.size(), kMostChapters); ++index) {
+    const Chapter& chapter = chapters[index];
+    const bool has_own_diffs = history.steps() > 0 && !chapter.files.empty();
+    rows += show_chapter(chapter, has_own_diffs ? reader.read({chapter.step, chapter.step}) : Diffs{}, run);
+  }
+  if (chapters.size() > kMostChapters)
+    rows += Html::of(R"(<p class="warn">And {} more; `licol log` lists them.</p>)",
+                     chapters.size() - kMostChapters);
+  return rows;
+}
+
+Html show_origin(const History& history) {
+  const auto start = [&](const char* name) { return journal::text_of(history.field("start", name)); };
+  return Html::of(
+      R"(<footer class="dim">Run {} in <code>{}</code>, by {} on {} at {}, with licol {}.<br>The journal's last hash is <code>{}</code>.</footer>)",
+      history.run.id, start("workspace"), start("user"), start("host"), start("time"), start("licol"),
+      journal::text_of(history.contents.records.back().at("hash")));
+}
+
+}  // namespace
+
+std::string page_for(const History& history, const Account& account) {
+  const std::vector<Chapter> chapters = tell_story(history);
+  DiffReader reader(history, account);
+  const Diffs diffs = reader.read({});
+  const std::string status = history.status();
+  const std::string title = history.title();
+  Html page = Html::of("<title>licol: {} {}</title>\n", status, history.run.id);
+  page += Html::of("<h1><span id=\"verdict\" class=\"{}\">{}</span> {}{}</h1>\n", tone_of(status), status,
+                   title.substr(0, kLongestTitleOfPage), title.size() > kLongestTitleOfPage ? "..." : "");
+  page += show_figures(history, summarize(history).value_or(Json()));
+  page += show_cautions(history);
+  page += section("checks", "Checks", show_checks(chapters));
+  page += section("runs-later", "Changed files that your machine may run later", show_files(diffs, true));
+  page += section("files", "Other changed files", show_files(diffs, false));
+  page += section("refusals", "Refusals", show_refusals(history));
+  page += section("hosts", "Hosts", show_hosts(history));
+  page += section("timeline", "Timeline", show_timeline(history, chapters, reader));
+  page += show_origin(history);
+  return std::string(kPageHead) + page.str() + "\n</html>\n";
+}
+
+}  // namespace licol::report
