@@ -31,6 +31,7 @@ add_subdirectory(policy)
 add_subdirectory(sandbox)
 add_subdirectory(supervisor)
 add_subdirectory(agent)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -52,7 +52,8 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/agent_chat_test.cpp e2e/agent_fixture.cpp e2e/agent_model_test.cpp e2e/agent_plan_test.cpp
                e2e/agent_resume_test.cpp e2e/agent_test.cpp e2e/agent_walls_test.cpp
                e2e/agent_hooks_test.cpp e2e/agent_library_test.cpp e2e/agent_mcp_test.cpp e2e/eval_test.cpp
-               e2e/flood_test.cpp e2e/listings_test.cpp e2e/load_test.cpp)
+               e2e/flood_test.cpp e2e/listings_test.cpp e2e/load_test.cpp
+               e2e/output_test.cpp e2e/report_test.cpp e2e/runner_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 configure_file(harness/model_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/model_server.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP
@@ -63,7 +64,8 @@ set(as_root ${PROJECT_SOURCE_DIR}/scripts/as-root)
 add_test(NAME e2e COMMAND ${as_root} $<TARGET_FILE:e2e_tests> --gtest_brief=1)
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-install)
 add_test(NAME cpython COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/outside/compare $<TARGET_FILE:licol> cpython)
-set_tests_properties(cpython e2e install PROPERTIES LABELS e2e)
+add_test(NAME package COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/package/run ${PROJECT_BINARY_DIR})
+set_tests_properties(cpython e2e install package PROPERTIES LABELS e2e)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # Emulation is slow. Every guard runs rootless, and privileged too where that takes another way through the kernel.
@@ -71,9 +73,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   string(APPEND guest_tests :Open*/sudo:Licold.*/sudo)
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
   string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*:Recovery.*)
-  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*:Eval*)
+  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*:Eval*:Report.*)
   string(APPEND slow_and_alike_on_every_kernel :Policy.*:Load.*:Flood.*:KeptListings.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
-  string(APPEND slow_and_alike_on_every_kernel :Limits.ARepository*:Limits.Disk*/root:Limits.Disk*/sudo)
+  string(APPEND slow_and_alike_on_every_kernel :Runner.*:Output.*:Limits.ARepository*:Limits.Disk*/root:Limits.Disk*/sudo)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:CallCgroups.*:Parity.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
   foreach(kernel 6.1 6.12)

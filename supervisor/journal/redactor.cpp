@@ -88,7 +88,13 @@ class WordMarker {
     }
   }
 
+  [[nodiscard]] bool is_switch_at(std::size_t start) const {
+    const std::string_view head = text_.substr(start, std::string_view("false ").size());
+    return contains(std::array{"true", "false"}, head.substr(0, head.find_first_of(" \t\r\n`")));
+  }
+
   void mark_value(std::size_t start) {
+    if (is_switch_at(start)) return;  // As in `persist-credentials: false`.
     if (start < text_.size() && (text_[start] == '"' || text_[start] == '\'')) {
       mark(marks_, start, std::min(text_.find(text_[start], start + 1), text_.size()) + 1);
     } else if (start >= end_of_bare_value_) {

@@ -62,8 +62,11 @@ Ending ending_by_status(int wait_status) {
 
 Ending refusal(const std::string& failure, bool privileged) {
   Ending ending{"refused", kExitRefused, {"nothing was run: " + failure}};
-  for (const auto& obstacle : {obstacle_to_namespaces(privileged), obstacle_to_proc(), obstacle_to_landlock(),
-                               obstacle_to_seccomp()}) {
+  std::vector obstacles{obstacle_to_namespaces(privileged), obstacle_to_proc(), obstacle_to_landlock(),
+                        obstacle_to_seccomp()};
+  if (std::ranges::none_of(obstacles, [](const auto& found) { return found.has_value(); }))
+    obstacles.push_back(obstacle_in_filter(failure));
+  for (const auto& obstacle : obstacles) {
     if (obstacle) ending.notes.push_back(fmt::format("{}. Remedy: {}", obstacle->cause, obstacle->remedy));
   }
   return ending;

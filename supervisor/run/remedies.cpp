@@ -20,6 +20,10 @@ bool sysctl_is(const std::string& name, std::string_view value) {
   return trim(read_file(AT_FDCWD, "/proc/sys/" + name).value_or("")) == value;
 }
 
+constexpr const char* kRemedyForFilter =
+    "start the container with `--security-opt apparmor=unconfined`, and with licol's seccomp.json as its "
+    "profile or `--security-opt seccomp=unconfined`";
+
 Obstacle apparmor_obstacle() {
   const std::string program = read_link(AT_FDCWD, "/proc/self/exe").value_or("/usr/bin/licol");
   return {
@@ -55,9 +59,16 @@ std::optional<Obstacle> obstacle_to_namespaces(bool privileged) {
   if (filter_forbids_namespaces()) {
     return Obstacle{
         "a seccomp filter round licol forbids new namespaces, as in a default container or another jail",
-        "start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"};
+        kRemedyForFilter};
   }
   return std::nullopt;
+}
+
+std::optional<Obstacle> obstacle_in_filter(const std::string& failure) {
+  const bool looks_filtered =
+      failure.ends_with(std::strerror(EPERM)) || failure.ends_with(std::strerror(ENOSYS));
+  if (!looks_filtered || prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER) return std::nullopt;
+  return Obstacle{"licol runs under a seccomp filter, which may have refused that", kRemedyForFilter};
 }
 
 std::optional<Obstacle> obstacle_to_proc() {

@@ -14,6 +14,8 @@ struct Obstacle {
 // Each is asked only after a jail has failed, and says nothing if this wall is not the likely reason.
 [[nodiscard]] std::optional<Obstacle> obstacle_to_namespaces(bool privileged);
 [[nodiscard]] std::optional<Obstacle> obstacle_to_proc();
+// A guess, for a failure that nothing else explains.
+[[nodiscard]] std::optional<Obstacle> obstacle_in_filter(const std::string& failure);
 [[nodiscard]] std::optional<Obstacle> obstacle_to_landlock();
 [[nodiscard]] std::optional<Obstacle> obstacle_to_seccomp();
 

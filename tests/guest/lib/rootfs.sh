@@ -12,17 +12,20 @@ host_sources() {
         grep -E ' (bookworm(-updates|-security)?) main$' | sort -u
 }
 
+# The host's proxy, TLS and date settings.
+host_apt_options() {
+    apt-config dump --no-empty Acquire | grep -v '^Acquire::IndexTargets'
+}
+
 bootstrap_rootfs() {
-    local sources packages options
+    local sources packages
     ((EUID == 0)) || die "building the guest needs root"
     sources=$(host_sources) || die "apt has no Debian 12 source: add one and run apt-get update"
     packages=$(sed 's/#.*//' "${guest_dir:?}/packages" | xargs)
-    # The host's proxy, TLS and date settings.
-    options=$(apt-config dump --no-empty Acquire | grep -v '^Acquire::IndexTargets')
 
     # shellcheck disable=SC2016 # mmdebstrap gives each hook the new root as $1.
     mmdebstrap --mode=root --variant=essential --architectures=amd64 --include="$packages" \
-        --aptopt="$options" \
+        --aptopt="$(host_apt_options)" \
         --dpkgopt='path-exclude=/usr/share/doc/*' \
         --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt='path-exclude=/usr/share/man/*' \

@@ -1,0 +1,52 @@
+include(GNUInstallDirs)
+
+# The manual, the completions and the container's filter come from the same tables as the programs.
+licol_layer(licol_generators packaging/generate
+            generate/commands.cpp generate/completions.cpp generate/container_filter.cpp generate/manual.cpp)
+target_link_libraries(licol_generators PUBLIC licol_eval_options)
+target_compile_definitions(licol_generators PRIVATE LICOL_VERSION="${PROJECT_VERSION}")
+target_compile_options(licol_generators PRIVATE -O0 -U_FORTIFY_SOURCE)
+add_executable(licol-generate generate/main.cpp)
+target_link_libraries(licol-generate PRIVATE licol_generators)
+
+set(generated ${PROJECT_BINARY_DIR}/share)
+add_custom_command(OUTPUT ${generated}/licol/seccomp.json
+                   COMMAND ${CMAKE_COMMAND} -E rm -rf ${generated}
+                   COMMAND licol-generate ${CMAKE_CURRENT_SOURCE_DIR} ${generated}
+                   COMMAND gzip --best --no-name --recursive ${generated}/man
+                   DEPENDS licol-generate policy.schema.json completion.bash
+                   COMMENT "Generating the manual and the completions")
+if(NOT LICOL_SANITIZE)
+  add_custom_target(generated_files ALL DEPENDS ${generated}/licol/seccomp.json)
+endif()
+
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(DIRECTORY ${generated}/ DESTINATION ${CMAKE_INSTALL_DATADIR})
+install(FILES policy.schema.json licol.apparmor DESTINATION ${CMAKE_INSTALL_DATADIR}/licol)
+install(DIRECTORY container gitlab kubernetes ${PROJECT_SOURCE_DIR}/examples
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/licol USE_SOURCE_PERMISSIONS)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The licol maintainers" CACHE STRING "The package's Maintainer field")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "sandboxed execution supervisor for AI agents and builds")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "licol runs an agent or a command inside namespaces, Landlock, seccomp, cgroups
+and a filtered network. Each step is journaled, and can be undone.")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/package)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS git)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst
+                                       ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+endif()
+include(CPack)

@@ -1,0 +1,16 @@
+// The files of the package that are made from the programs' own tables.
+#pragma once
+
+#include "packaging/generate/commands.h"
+
+namespace licol::generate {
+
+[[nodiscard]] Files manual_pages(const Commands& commands, const std::string& policy_schema);
+
+// `bash_driver` is the part for bash that no command changes.
+[[nodiscard]] Files completions(const Commands& commands, const std::string& bash_driver);
+
+// A seccomp profile for Podman, Docker and Kubernetes.
+[[nodiscard]] Files container_filter();
+
+}  // namespace licol::generate
