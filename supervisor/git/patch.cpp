@@ -70,6 +70,12 @@ std::vector<Line> compare(const std::vector<std::string_view>& before,
       lines.push_back({edit.type == dtl::SES_ADD ? '+' : edit.type == dtl::SES_DELETE ? '-' : ' ', text});
     }
   }
+  // Readers expect what goes before what comes.
+  for (auto start = lines.begin(); start != lines.end();) {
+    const auto end = std::ranges::find(start, lines.end(), ' ', &Line::mark);
+    std::stable_partition(start, end, [](const Line& line) { return line.mark == '-'; });
+    start = end + (end == lines.end() ? 0 : 1);
+  }
   add_all(' ', {old_end.base(), before.end()});
   return lines;
 }

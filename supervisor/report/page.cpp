@@ -136,7 +136,8 @@ std::string page_for(const History& history, const Account& account) {
   DiffReader reader(history, account);
   const Diffs diffs = reader.read({});
   const std::string status = history.status();
-  const std::string title = history.title();
+  const Json harness = history.field("start", "harness");
+  const std::string title = harness.is_string() ? "licol wrap " + journal::text_of(harness) : history.title();
   Html page = Html::of("<title>licol: {} {}</title>\n", status, history.run.id);
   page += Html::of("<h1><span id=\"verdict\" class=\"{}\">{}</span> {}{}</h1>\n", tone_of(status), status,
                    title.substr(0, kLongestTitleOfPage), title.size() > kLongestTitleOfPage ? "..." : "");

@@ -35,7 +35,7 @@ class Report : public AgentTest {
 IN_MODES(Report, Mode::rootless);
 
 TEST_P(Report, TellsARunFromTheVerdictDown) {
-  EXPECT_EQ(work({runs("echo new >a.txt; echo from-the-step"), runs("touch .envrc"),
+  EXPECT_EQ(work({runs("echo new >a.txt; echo more >>a.txt; echo from-the-step"), runs("touch .envrc"),
                   runs("echo {} >package.json; mkdir -p .github/workflows; echo on: "
                        ">.github/workflows/z.yml; echo all: >Makefile"),
                   says("Done.")},

@@ -124,6 +124,8 @@ TEST_P(Runner, AJobCanFailOnAnyRefusal) {
   EXPECT_THAT(shell(shrugs, {"--fail-on-refusal"}), Exits(126, "the run fails for 1 refusal"));
   EXPECT_THAT(shell(shrugs, {"--fail-on-refusal", "--verify", "true"}), Exits(126, "1 refusal"));
   EXPECT_EQ(shell(shrugs + "; exit 7", {"--fail-on-refusal"}).status, 7);
+  write_file(in_workspace("package.json"), R"({"scripts": {"test": "sleep 0.3"}})");
+  EXPECT_THAT(shell("npm test", kOnRunner + Words{"--fail-on-refusal"}), Prints(HasSubstr("sleep")));
   write_user_policy("[ci]\nfail_on_refusal = true");
   EXPECT_THAT(shell("git push || true", kOnRunner), Exits(126, "policy.toml:2"));
 }

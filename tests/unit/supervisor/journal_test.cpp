@@ -16,6 +16,7 @@ TEST(Redactor, RemovesTokenShapes) {
       {"x sk-ant-" + tail + " y", "x [redacted] y"},
       {"token=a,token=b,eyJ.eyJ.c token=d", "token=[redacted] token=[redacted]"},
       {"eyJ.eyJ." + tail + " eyJ" + tail, "[redacted] [redacted]"},
+      {"password=true1 token=false!x", "password=[redacted] token=[redacted]"},
       {"id=AKIA" + tail, "id=[redacted]"},
       {"eyJ" + tail + ".b.c!", "[redacted]!"},
       {"curl -H 'Authorization: Bearer abc' x", "curl -H 'Authorization: Bearer [redacted]' x"},
@@ -33,7 +34,7 @@ TEST(Redactor, LeavesOrdinaryTextAlone) {
   redactor.learn("NODE_ENV", "production");
   redactor.learn("TOKEN_FILE", "/run/token");
   for (const char* text : {"src/task-runner-with-a-long-name.c", "tokenizer.py", "production", "/run/token",
-                           "http://a:80/", "sk-learn"}) {
+                           "http://a:80/", "sk-learn", "`persist-credentials: false`", "USE_TOKEN=true"}) {
     EXPECT_EQ(redactor.redact(text), text);
   }
 }
