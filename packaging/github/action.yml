@@ -22,10 +22,8 @@ inputs:
   sudo:
     description: Start licol with sudo, for the open guard and the limits. The jail is the runner's user either way.
     default: "true"
-  output:
-    description: The folder for the patch, summary, journal and report. By default a new one outside the workspace.
   artifact:
-    description: The name under which that folder is uploaded. Empty for no upload.
+    description: The name under which the output folder is uploaded. Empty for no upload.
     default: licol
 
 outputs:
@@ -56,7 +54,6 @@ runs:
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_FAIL_ON_REFUSAL: ${{ inputs.fail-on-refusal }}
         INPUT_SUDO: ${{ inputs.sudo }}
-        INPUT_OUTPUT: ${{ inputs.output }}
       run: exec "$GITHUB_ACTION_PATH/run"
     - id: summary
       if: always() && steps.jail.outputs.output != ''

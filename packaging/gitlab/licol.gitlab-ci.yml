@@ -14,6 +14,8 @@
   before_script:
     # The runner leaves the job's token in this address, and licol would refuse to start.
     - git config --file .git/config remote.origin.url "$CI_PROJECT_URL.git"
+    # What a commit brings under this name must not pass for licol's.
+    - rm -rf licol-output
   script:
     - set -f
     # With `exec`, licol gets the signal when the job is cancelled.

@@ -35,10 +35,8 @@ Result<Fd> make_without_links(const std::string& path) {
 Result<OutputFolder> OutputFolder::open(const std::string& typed, const policy::Context& context,
                                         const Session& session) {
   if (typed.empty()) return fail("--output is empty; name a folder");
-  const sigset_t termination = signal_set({SIGTERM});
-  sigprocmask(SIG_BLOCK, &termination, nullptr);
-  const Resolved place =
-      resolve_as_far_as_possible(typed.starts_with('/') ? typed : join(context.current_folder, typed));
+  const std::string absolute = typed.starts_with('/') ? typed : join(context.current_folder, typed);
+  const Resolved place = resolve_as_far_as_possible(absolute);
   for (const Link& link : place.links) {
     if (is_within(link.path, context.workspace))
       return fail("--output {}: the workspace has a link at {}, which could lead anywhere", typed, link.path);
@@ -47,11 +45,19 @@ Result<OutputFolder> OutputFolder::open(const std::string& typed, const policy::
     return fail("--output {}: no jail can write there, and it holds the workspace; name a folder of its own",
                 typed);
   Fd folder = TRY(make_without_links(place.path));
+  Result<> emptied;
   for (const char* name : {kJournalFile, kSummaryFile, kPatchFile, kReportFile}) {
     if (unlinkat(folder.get(), name, 0) != 0 && errno != ENOENT)
-      return fail_with(errno, "remove {}", join(place.path, name));
+      emptied = fail_with(errno, "remove {}", join(place.path, name));
   }
-  return OutputFolder(std::move(folder), place.path, context.workspace, session);
+  TRY(emptied);
+  return OutputFolder(std::move(folder), {absolute, place.path}, context.workspace, session);
+}
+
+void OutputFolder::take_part_in(policy::Policy& policy) const {
+  policy.sources.insert(policy.sources.end(), paths_.begin(), paths_.end());
+  const sigset_t termination = signal_set({SIGTERM});
+  sigprocmask(SIG_BLOCK, &termination, nullptr);
 }
 
 Result<journal::Run> OutputFolder::journal_refusal(const journal::Ending& ending) const {
@@ -69,14 +75,18 @@ Result<> OutputFolder::save(const char* name, const std::function<Result<>(const
 
 Result<> OutputFolder::save_patch(const journal::History& history) const {
   const undo::Changes changes = TRY(undo::load_changes(workspace_, history.run.folder));
-  return save(kPatchFile, [&](const Fd& file) -> Result<> {
+  bool is_whole = true;
+  TRY(save(kPatchFile, [&](const Fd& file) -> Result<> {
     if (changes.empty()) return {};
     const journal::Omissions omissions = TRY(journal::write_patch(
         {session_->account, history.run, workspace_}, changes,
         [&](const std::string& /*path*/, const std::string& patch) { return write_all(file.get(), patch); }));
     for (const std::string& note : omissions.notes) say("{}: {}", kPatchFile, note);
+    is_whole = !omissions.has_failures;
     return {};
-  });
+  }));
+  if (!is_whole) return fail("{} lacks some of the changes", kPatchFile);
+  return {};
 }
 
 Result<> OutputFolder::save_all(const journal::Run& run) const {
@@ -102,7 +112,7 @@ void OutputFolder::deliver(const journal::Run* run, journal::Ending& ending) con
         return save_all(over);
       });
   if (saved) return;
-  ending.notes.push_back(fmt::format("{} is incomplete: {}", path_, saved.error().message));
+  ending.notes.push_back(fmt::format("{} is incomplete: {}", paths_.back(), saved.error().message));
   if (ending.exit_code == 0) ending.exit_code = kExitRefused;
 }
 

@@ -9,20 +9,21 @@ namespace licol::ci {
 
 class OutputFolder {
  public:
-  // Makes it, and removes an earlier run's files. From now on SIGTERM waits until the run takes signals.
+  // Makes it, and removes an earlier run's files.
   [[nodiscard]] static Result<OutputFolder> open(const std::string& typed, const policy::Context& context,
                                                  const Session& session);
 
-  // Free of links. No jail may change it.
-  [[nodiscard]] const std::string& path() const { return path_; }
+  // Keeps the folder and the way to it from every jail. From now on SIGTERM waits until the run takes
+  // signals.
+  void take_part_in(policy::Policy& policy) const;
 
   // `run` is null if licol refused before it had a journal. A failure goes into `ending`.
   void deliver(const journal::Run* run, journal::Ending& ending) const;
 
  private:
-  OutputFolder(Fd folder, std::string path, std::string workspace, const Session& session)
+  OutputFolder(Fd folder, std::array<std::string, 2> paths, std::string workspace, const Session& session)
       : folder_(std::move(folder)),
-        path_(std::move(path)),
+        paths_(std::move(paths)),
         workspace_(std::move(workspace)),
         session_(&session) {}
 
@@ -32,7 +33,7 @@ class OutputFolder {
   [[nodiscard]] Result<> save_all(const journal::Run& run) const;
 
   Fd folder_;
-  std::string path_;
+  std::array<std::string, 2> paths_;  // As typed, and free of links.
   std::string workspace_;
   const Session* session_;
 };

@@ -53,9 +53,13 @@ Result<> check_runner_is_out_of_reach(const policy::Policy& policy, const view::
   const auto is_visible = [&](const std::string& path) {
     return plan.layout.is_visible(resolve_as_far_as_possible(path).path);
   };
+  std::vector<std::string> tokens;
+  for (const char* name : kTokens) {
+    if (value_of(host, name).size() >= kShortestToken) tokens.push_back(value_of(host, name));
+  }
   for (const std::string& file : git::settings_files(policy.workspace)) {
     if (!is_visible(file)) continue;
-    if (const auto setting = git::find_login(git::read_config(file))) {
+    if (const auto setting = git::find_login(git::read_config(file), tokens)) {
       return fail(
           "{} holds the checkout's token, in {}, and the jail could read it. Remedy: give actions/checkout "
           "`persist-credentials: false`, or remove the login with `git remote set-url` or `git config "

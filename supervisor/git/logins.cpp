@@ -1,5 +1,6 @@
 #include "supervisor/git/logins.h"
 
+#include "policy/decide.h"
 #include "policy/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
@@ -9,12 +10,12 @@ namespace licol::git {
 namespace {
 
 constexpr std::size_t kMostSettingsFiles = 10'000;
-constexpr int kDeepestModule = 32;
+constexpr int kDeepestRepository = 32;
 constexpr std::size_t kLongestUserName = 19;  // A token in the user's place is longer.
 
 // A submodule's name may have slashes, so its folder lies at any depth.
 void add_git_folders(const std::string& path, int depth, std::vector<std::string>& files) {
-  if (depth > kDeepestModule) return;
+  if (depth > kDeepestRepository) return;
   if (access(join(path, "HEAD").c_str(), F_OK) == 0) {
     files.insert(files.end(), {join(path, "config"), join(path, "config.worktree")});
     return add_git_folders(join(path, "modules"), depth + 1, files);
@@ -23,6 +24,21 @@ void add_git_folders(const std::string& path, int depth, std::vector<std::string
   if (!folder) return;
   for (const FolderEntry& entry : list_folder(folder->get()).value_or(std::vector<FolderEntry>{})) {
     if (entry.type == S_IFDIR) add_git_folders(join(path, entry.name), depth + 1, files);
+  }
+}
+
+// A job may check repositories out anywhere below its workspace.
+void add_repositories(const std::string& path, int depth, std::vector<std::string>& files) {
+  const auto folder = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (!folder || depth > kDeepestRepository) return;
+  for (const FolderEntry& entry : list_folder(folder->get()).value_or(std::vector<FolderEntry>{})) {
+    if (entry.name == ".git") {
+      for (const auto& git : {git_folder_of(path), outside_git_folder(path).value_or(std::nullopt)}) {
+        if (git) add_git_folders(*git, 0, files);
+      }
+    } else if (entry.type == S_IFDIR && !contains(policy::kDependencyFolders, entry.name)) {
+      add_repositories(join(path, entry.name), depth + 1, files);
+    }
   }
 }
 
@@ -44,9 +60,7 @@ bool is_login_header(std::string header) {
 
 std::vector<std::string> settings_files(const std::string& top) {
   std::vector<std::string> files;
-  for (const auto& folder : {git_folder_of(top), outside_git_folder(top).value_or(std::nullopt)}) {
-    if (folder) add_git_folders(*folder, 0, files);
-  }
+  add_repositories(top, 0, files);
   std::set<std::string> known(files.begin(), files.end());
   for (std::size_t index = 0; index < std::min(files.size(), kMostSettingsFiles); ++index) {
     for (const auto& [key, value] : read_config(files[index])) {
@@ -58,12 +72,15 @@ std::vector<std::string> settings_files(const std::string& top) {
   return files;
 }
 
-std::optional<std::string> find_login(const Config& config) {
+std::optional<std::string> find_login(const Config& config, const std::vector<std::string>& tokens) {
   for (const auto& [key, value] : config) {
     const std::string text = value.value_or("");
     if (key.empty()) continue;
     if (has_login_in_url(key)) return key.substr(0, key.find('.')) + ".*" + key.substr(key.rfind('.'));
-    if (has_login_in_url(text) || (key.ends_with(".extraheader") && is_login_header(text))) return key;
+    const bool has_token = std::ranges::any_of(
+        tokens, [&](const std::string& token) { return text.find(token) != std::string::npos; });
+    if (has_token || has_login_in_url(text) || (key.ends_with(".extraheader") && is_login_header(text)))
+      return key;
   }
   return std::nullopt;
 }

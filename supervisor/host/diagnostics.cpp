@@ -6,6 +6,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "supervisor/host/messages.h"
+#include "supervisor/host/runner_escape.h"
 
 namespace licol {
 
@@ -23,7 +24,7 @@ void write_diagnostic(const std::string& line) {
     made.set_level(spdlog::level::debug);
     return made;
   }();
-  logger.log(spdlog::level::debug, spdlog::string_view_t(printable(line)));
+  logger.log(spdlog::level::debug, spdlog::string_view_t(RunnerEscape().pass(printable(line))));
 }
 
 }  // namespace licol

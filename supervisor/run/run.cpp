@@ -155,7 +155,7 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
     commission.emplace(conductor::Commission{std::move(brief), session.account});
   }
   policy::Policy policy = TRY(load_policy(context, flags));
-  if (output) policy.sources.push_back(output->path());
+  if (output) output->take_part_in(policy);
   if (policy.ci.runner.value) {
     escape_runner_commands();
     TRY(fresh_homes.make_for(session.account));

@@ -76,10 +76,13 @@ Result<Wrapping> Wrapping::prepare(const std::string& name, policy::Policy& poli
   for (const auto& [variable, key] : wrapping.keys_) variables.erase(variable);
 
   const auto settings = project_settings(wrapping.harness(), context);
-  wrapping.is_trusted_ = settings && (settings->entries.empty() || context.is_trusted(*settings));
+  const bool on_runner = policy.ci.runner.value;
+  wrapping.is_trusted_ =
+      settings && (settings->entries.empty() || (!on_runner && context.is_trusted(*settings)));
   if (!settings) say("{}, so it is left out", settings.error().message);
   if (settings && !wrapping.is_trusted_)
-    say("{} is not trusted, so it is left out; `licol trust` shows it", settings->file);
+    say("{} is not trusted{}", settings->file,
+        on_runner ? " on a runner, so it is left out" : ", so it is left out; `licol trust` shows it");
   return wrapping;
 }
 

@@ -79,6 +79,20 @@ TEST_P(Output, FollowsNoLinkThatARepositoryBrings) {
   EXPECT_EQ(contents_of(victim), "mine");
 }
 
+TEST_P(Output, BehindALinkInAGrantedFolderStaysWhereItWasNamed) {
+  prepare("cd " + outside_ + "; mkdir real; ln -s real linked");
+  EXPECT_EQ(shell("cd " + outside_ + "; touch beside; ! rm linked",
+                  {"--write", outside_, "--output", outside_ + "/linked/out"})
+                .status,
+            0);
+  EXPECT_EQ(status_in(outside_ + "/linked/out"), "passed");
+}
+
+TEST_P(Output, WithAnIncompletePatchFailsTheRun) {
+  write_user_policy("[files]\nundo = false");
+  EXPECT_THAT(shell("echo new >kept", to_folder_), Exits(125, "patch.diff lacks"));
+}
+
 TEST_P(Output, ThatCannotBeUsedRefusesTheRun) {
   EXPECT_THAT(shell("echo ran", {"--output", "."}), IsRefused("holds the workspace"));
   EXPECT_THAT(shell("echo ran", {"--output", ""}), IsRefused("name a folder"));

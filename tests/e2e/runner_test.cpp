@@ -46,6 +46,7 @@ TEST_P(Runner, TheProjectsPolicyIsNotReadEvenIfTrustedOrBroken) {
   write_file(in_workspace("licol.toml"), "[[[");
   EXPECT_THAT(shell("echo ran"), IsRefused("licol.toml"));
   EXPECT_THAT(shell("echo ran", kOnRunner), Prints("ran\n"));
+  EXPECT_THAT(shell("echo ran", kOnRunner + Words{"--profile", "no-such"}), IsRefused("no-such"));
 }
 
 TEST_P(Runner, NobodyIsAskedEvenAtATerminal) {
@@ -55,17 +56,19 @@ TEST_P(Runner, NobodyIsAskedEvenAtATerminal) {
 }
 
 TEST_P(Runner, ACheckoutThatKeepsItsTokenIsRefusedWithTheRemedy) {
-  const std::string token = kRunnersToken;
+  const std::string token = base_.variables["GITHUB_TOKEN"] = kRunnersToken;
   for (const std::string& leave : {
            "git config http.https://forge.test/.extraheader 'AUTHORIZATION: basic " + token + "'",
            "git remote add origin https://gitlab-ci-token:" + token + "@forge.test/a.git",
            "git config url.https://" + token + "@forge.test/.insteadOf git@forge.test:",
            "git config -f .git/more http.extraHeader 'Authorization: " + token +
                "'; git config include.path more",
+           "git config credential.helper '!echo password=" + token + "'",
+           "git init -q second/app; git -C second/app remote add o https://x:" + token + "@f.test",
            "git init -q --bare .git/modules/a/b; git -C .git/modules/a/b remote add o https://x:" + token +
                "@f.test",
        }) {
-    prepare("rm -rf .git; git init -q; git remote add plain https://me@forge.test/a.git");
+    prepare("rm -rf .git second; git init -q; git remote add plain https://me@forge.test/a.git");
     EXPECT_THAT(shell("echo ran", kOnRunner), Prints("ran\n"));
     prepare(leave);
     const Outcome outcome = shell("echo ran", kOnRunner);
@@ -102,8 +105,9 @@ TEST_P(Runner, OutputGivesItNoOrders) {
               Prints(": :error::one\n \t: :add-mask::two\nx\r: :stop-commands::y\na ## [error]b\n"));
   EXPECT_THAT(shell("echo ::error::a >/dev/stderr; echo ::error::b >/proc/self/fd/1", kOnRunner),
               Prints(": :error::a\n: :error::b\n"));
+  base_.variables["LICOL_LOG"] = "debug";
   // A check's output, and a name in licol's own messages.
-  EXPECT_THAT(shell("touch '##[error]name'; touch '.git/hooks/##[error]' || true",
+  EXPECT_THAT(shell("touch '##[error]name'; mkdir '##[a]'; touch '##[a]/.envrc' 2>/dev/null || true",
                     kOnRunner + Words{"--verify", kGiveOrders}),
               Prints(AllOf(HasSubstr("add-mask"), Not(OrdersTheRunner()))));
   Start on_terminal = jailed({"sh", "-c", "echo ::error::tty >/dev/tty"}, kOnRunner);
@@ -143,6 +147,23 @@ TEST_P(AgentOnRunner, NeitherAModelNorAHarnessGivesOrders) {
   EXPECT_THAT(
       wrap("print('::error::own'); sh('echo ::error::command')", kOnRunner),
       Prints(AllOf(HasSubstr(": :error::own"), HasSubstr(": :error::command"), Not(OrdersTheRunner()))));
+}
+
+TEST_P(AgentOnRunner, NothingThatWasTrustedCounts) {
+  use_profile("project_settings = ['.tool']");
+  write_file(in_workspace(".tool/settings"), "");
+  write_file(
+      in_workspace(".claude/settings.json"),
+      R"({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo from-hook"}]}]}})");
+  write_file(in_workspace("licol.toml"), "[agent]\nmodel = 'of-the-project'");
+  trust();
+  EXPECT_EQ(work({says("Done.")}).status, 0);
+  EXPECT_THAT(requests().at(0).dump(), HasSubstr("from-hook"));
+  EXPECT_EQ(work({says("Done.")}, kOnRunner).status, 0);
+  EXPECT_THAT(requests().at(0).dump(), Not(HasSubstr("from-hook")));
+  EXPECT_THAT(run(licol(Words{"agent", "go"} + kOnRunner)), IsRefused("--model"));
+  EXPECT_THAT(wrap("pass").errors, Not(HasSubstr("left out")));
+  EXPECT_THAT(wrap("pass", kOnRunner), Exits(0, "not trusted on a runner"));
 }
 
 }  // namespace

@@ -49,16 +49,15 @@ class Action(ScratchTest):
 
     def test_a_script_runs_and_is_summed_up(self):
         ended = self.use({"run": "echo new >kept\necho \"$A|$B\"\ntouch .envrc || true\n",
-                          "options": "# checks\r\n  --verify grep new kept \r\n\r\n--env=A=a  b\r\n--env 'B=$HOME'\r\n--no-project"})
+                          "options": "# checks\r\n  --verify grep new kept \r\n\r\n--env=A=a  b\r\n--env 'B=$HOME'\r\n--no-project\n--verify true --profile ci"})
         self.assertEqual((ended.returncode, ended.stdout, self.status), (0, "a  b|$HOME\n", "passed"), ended.stderr)
         for told in ("### licol: passed", "exit 0: grep new kept", "<pre>\nkept\n</pre>", "project/.envrc"):
             self.assertIn(told, self.summary)
         self.assertEqual(self.output_of(["ls", self.known["steps.jail.outputs.output"]]).split(), FILES)
 
     def test_a_refusal_fails_the_job_if_asked(self):
-        ended = self.use({"run": "touch .envrc || true", "fail-on-refusal": "True", "output": "out"})
+        ended = self.use({"run": "touch .envrc || true", "fail-on-refusal": "True"})
         self.assertEqual((ended.returncode, self.status), (126, "refused"))
-        self.assertEqual(self.output_of("ls out").split(), FILES)
 
     def test_the_summary_names_the_remedy_for_a_checkouts_token(self):
         self.output_of("git config http.https://forge.test/.extraheader 'AUTHORIZATION: basic bWFkZS11cA=='")
