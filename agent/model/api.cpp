@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "sandbox/os/text.h"
+#include "supervisor/protocol/tool_names.h"
 
 namespace licol::agent {
 namespace {
@@ -16,7 +17,6 @@ using protocol::text_at;
 constexpr std::size_t kLargestReply = 4 << 20;
 constexpr std::size_t kMostBlocks = 512;
 constexpr std::size_t kLongestReason = 600;
-constexpr std::size_t kLongestToolName = 64;
 
 // No status or code tells this apart on every server.
 constexpr std::array kSignsOfOverflow{"context_length",  "context length",   "context window",
@@ -101,7 +101,7 @@ Json arguments_of(const Block& call) {
 std::string plain_name(std::string name) {
   std::ranges::replace_if(
       name, [](unsigned char byte) { return (byte > 'z' || std::isalnum(byte) == 0) && byte != '-'; }, '_');
-  return name.empty() ? "_" : name.substr(0, kLongestToolName);
+  return name.empty() ? "_" : name.substr(0, protocol::kLongestToolName);
 }
 
 }  // namespace licol::agent

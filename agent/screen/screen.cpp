@@ -8,6 +8,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/protocol/printable.h"
+#include "supervisor/protocol/tool_names.h"
 
 namespace licol::agent {
 namespace {
@@ -65,7 +66,7 @@ std::string title_of(const Json& event) {
   const Json& arguments = member(event, "arguments");
   std::string subject =
       text_at(arguments, "command") + text_at(arguments, "pattern") + text_at(arguments, "name");
-  if (text_at(event, "tool").starts_with("mcp__"))
+  if (protocol::is_mcp_tool(text_at(event, "tool")))
     subject = protocol::to_text(arguments);
   else if (arguments.contains("path"))
     subject += (subject.empty() ? "" : " in ") + text_at(arguments, "path");

@@ -6,6 +6,7 @@
 
 #include "policy/text.h"
 #include "sandbox/os/text.h"
+#include "supervisor/protocol/tool_names.h"
 
 namespace licol::conductor {
 namespace {
@@ -115,7 +116,7 @@ Result<Json> checked_arguments(const Json& tools, const Block& call) {
         "the arguments are not a JSON object: {}. If the limit on output cut them off, do it in smaller "
         "pieces",
         policy::excerpt(call.text));
-  if (call.name.starts_with("mcp__")) return given;  // Its server checks them.
+  if (protocol::is_mcp_tool(call.name)) return given;  // Its server checks them.
   Json arguments = Json::object();
   for (const auto& [name, value] : given.items()) {
     if (!properties.contains(name)) {

@@ -5,6 +5,7 @@
 #include "policy/text.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/resolve.h"
+#include "supervisor/protocol/tool_names.h"
 
 namespace licol::conductor {
 namespace {
@@ -86,7 +87,7 @@ Job Clearance::job_for(const std::string& tool, const Json& arguments) const {
   }
   if (tool == "agent")
     return {.start = {.kind = "agent", .command = {tool, arguments.at("name")}, .folder = folder}};
-  if (tool.starts_with("mcp__"))
+  if (protocol::is_mcp_tool(tool))
     return {.start = {.kind = "mcp", .command = {tool, protocol::to_text(arguments)}, .folder = folder}};
   const std::string path = arguments.value("path", ".");
   Job job = workshop_.tool_job(tool, arguments);
@@ -115,7 +116,7 @@ Result<Job> Clearance::cleared_job(const Block& call, const Json& arguments, con
   Job job = job_for(call.name, arguments);
   job.bench = bench_;
   job.start.call = call.id;
-  const bool is_of_server = call.name.starts_with("mcp__");
+  const bool is_of_server = protocol::is_mcp_tool(call.name);
   const std::string name = is_of_server           ? servers_.full_name(call.name)
                            : call.name == "agent" ? "Agent(" + text_at(arguments, "name") + ')'
                            : call.name == "skill" ? "Skill(" + text_at(arguments, "name") + ')'

@@ -10,6 +10,7 @@
 #include "supervisor/conductor/halt.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/protocol/printable.h"
+#include "supervisor/protocol/tool_names.h"
 #include "supervisor/run/run.h"
 
 namespace licol::conductor {
@@ -54,7 +55,7 @@ Json as_claude_input(const std::string& tool, const Json& arguments, const std::
 }
 
 Json from_claude_input(const std::string& tool, Json input) {
-  if (tool.starts_with("mcp__")) return input;
+  if (protocol::is_mcp_tool(tool)) return input;
   for (const auto& [ours, theirs] : claude_tool(tool).arguments) {
     if (!input.contains(theirs)) continue;
     Json value = input.at(theirs);

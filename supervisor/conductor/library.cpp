@@ -5,6 +5,7 @@
 #include "policy/wildcard.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/resolve.h"
+#include "supervisor/protocol/tool_names.h"
 
 namespace licol::conductor {
 namespace {
@@ -33,7 +34,7 @@ std::vector<std::string> tool_patterns(const std::string& list, bool grants) {
     if (end != std::string::npos && list[end] == '(') end = list.find(')', end);
     const std::string lower = policy::lower_case(name);
     if (!is_partial || !grants)
-      patterns.push_back(name.starts_with("mcp__")   ? name
+      patterns.push_back(protocol::is_mcp_tool(name) ? name
                          : own_names.contains(lower) ? own_names.at(lower)
                                                      : lower);
   }
@@ -48,11 +49,10 @@ bool names_tool(const std::vector<std::string>& patterns, const std::string& too
 
 bool may_have(const Subagent& agent, const std::string& tool) {
   // A long name has lost its end.
-  constexpr std::size_t kKeptOfLongName = 55;
   const auto shares_start = [&](const std::string& pattern) {
-    return pattern.starts_with(tool.substr(0, kKeptOfLongName));
+    return pattern.starts_with(tool.substr(0, protocol::kKeptOfLongName));
   };
-  if (tool.size() == kLongestLibraryName && std::ranges::any_of(agent.denied_tools, shares_start))
+  if (tool.size() == protocol::kLongestToolName && std::ranges::any_of(agent.denied_tools, shares_start))
     return false;
   return (!agent.tools || names_tool(*agent.tools, tool)) && !names_tool(agent.denied_tools, tool);
 }
@@ -130,8 +130,8 @@ Json Subagent::narrow(const Json& offered) const {
   for (const Json& tool : offered) {
     const std::string name = tool.at("name");
     // Nobody knows what a server's tool changes, so one that only reads gets those that its file names.
-    const bool may_write =
-        name == "write" || name == "edit" || (name.starts_with("mcp__") && (!tools || contains(*tools, "*")));
+    const bool may_write = name == "write" || name == "edit" ||
+                           (protocol::is_mcp_tool(name) && (!tools || contains(*tools, "*")));
     if (name != "agent" && may_have(*this, name) && !(is_read_only && may_write)) kept.push_back(tool);
   }
   return kept;

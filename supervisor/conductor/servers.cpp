@@ -11,6 +11,7 @@
 #include "sandbox/os/thread.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/protocol/link.h"
+#include "supervisor/protocol/tool_names.h"
 
 namespace licol::conductor {
 namespace {
@@ -22,17 +23,22 @@ using protocol::text_at;
 
 constexpr auto kGraceOfBridge = 2s;
 constexpr std::size_t kMostServerTools = 120;  // OpenAI takes 128 in all.
-constexpr std::size_t kLongestModelsName = 64;
 constexpr std::size_t kLongestToolDescription = 2048;
 constexpr std::size_t kLargestSchema = 64 << 10;
 constexpr int kMostQuestionsOfCall = 10;
+
+std::string models_name_for(const std::string& full_name) {
+  if (full_name.size() <= protocol::kLongestToolName) return full_name;
+  return (full_name.substr(0, protocol::kKeptOfLongName) + '_' + sha256_of(full_name))
+      .substr(0, protocol::kLongestToolName);
+}
 
 }  // namespace
 
 void ServerTools::take(const policy::Policy& policy, std::size_t server, const Json& tool) {
   const std::string own_name = text_at(tool, "name");
   std::string full_name = fmt::format("mcp__{}__{}", policy.agent.servers.at(server).name,
-                                      own_name.substr(0, 4 * kLongestModelsName));
+                                      own_name.substr(0, 4 * protocol::kLongestToolName));
   std::ranges::replace_if(
       full_name,
       [](char character) {
@@ -41,10 +47,7 @@ void ServerTools::take(const policy::Policy& policy, std::size_t server, const J
       '_');
   const auto ruling = judge_call(policy.calls, full_name);
   if (ruling && ruling->verdict == policy::Verdict::deny) return;
-  const std::string name =
-      full_name.size() <= kLongestModelsName
-          ? full_name
-          : full_name.substr(0, kLongestModelsName - 9) + '_' + sha256_of(full_name).substr(0, 8);
+  const std::string name = models_name_for(full_name);
   Json schema = text_at(tool, "schema").size() <= kLargestSchema
                     ? protocol::parse_hostile(text_at(tool, "schema")).value_or(Json())
                     : Json();

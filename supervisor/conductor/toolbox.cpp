@@ -6,6 +6,7 @@
 #include "sandbox/os/thread.h"
 #include "supervisor/conductor/catalogue.h"
 #include "supervisor/protocol/printable.h"
+#include "supervisor/protocol/tool_names.h"
 #include "supervisor/run/run.h"
 
 namespace licol::conductor {
@@ -18,7 +19,7 @@ bool changes_one_file(const Block& call) {
 }
 
 bool runs_elsewhere(const Block& call) {
-  return call.name == "agent" || call.name.starts_with("mcp__");
+  return call.name == "agent" || protocol::is_mcp_tool(call.name);
 }
 
 bool may_change_files(const Block& call) {
@@ -128,7 +129,7 @@ Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const J
 Result<> Toolbox::run_one(const Block& call) {
   Result<Json> arguments = checked_arguments(tools_, call);
   Block named = call;  // As hooks know it.
-  if (arguments && call.name.starts_with("mcp__")) named.name = kit_.servers.full_name(call.name);
+  if (arguments && protocol::is_mcp_tool(call.name)) named.name = kit_.servers.full_name(call.name);
   HookRuling hooked;
   if (arguments)
     hooked = TRY(kit_.hooks.fire_for_call("PreToolUse", named, *arguments, dialogue_.identity()));
