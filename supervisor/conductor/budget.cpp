@@ -47,11 +47,16 @@ protocol::Json Budget::total() const {
   return priced(purse_->spent, purse_->cost);
 }
 
-Result<> Budget::take_step(bool only_within) {
+Result<> Budget::take_step() {
   const std::scoped_lock lock(purse_->mutex);
-  if (only_within) TRY(check());
-  ++purse_->steps;
+  TRY(check());
+  count_step();
   return {};
+}
+
+void Budget::count_step() {
+  const std::scoped_lock lock(purse_->mutex);
+  ++purse_->steps;
 }
 
 Result<> Budget::take_turn() {

@@ -22,8 +22,9 @@ class Budget {
   [[nodiscard]] protocol::Json total() const;
 
   // A step is a tool call, or a reply that makes none.
-  // It is taken even past the limit, unless `only_within` says otherwise.
-  [[nodiscard]] Result<> take_step(bool only_within);
+  [[nodiscard]] Result<> take_step();
+  // For one that has been made already, even past the limit.
+  void count_step();
   // Before a request.
   [[nodiscard]] Result<> take_turn();
   // Before a request or a call.

@@ -31,7 +31,7 @@ class Chat {
       if (request.kind != Request::Kind::typed || typed == "/quit" || typed == "/exit") break;
       auto answered = answer(typed);
       if (answered) continue;
-      if (answered.error().code >= static_cast<int>(Halt::budget)) return answered;
+      if (!has_halted(answered) || halted_by(answered, Halt::budget)) return answered;
       crew_.dialogue.notify(answered.error().message);
     }
     // Even if they have passed, since the user may have changed files meanwhile.

@@ -66,7 +66,7 @@ Result<> furnish_beside_tools(Cell& cell, const Furnisher& furnisher, Furniture 
   return {};
 }
 
-Json settings_of(policy::Server server, const network::Keys& keys) {
+Json settings_of(const policy::Server& server, const network::Keys& keys) {
   network::Keys named = keys;
   for (auto& [name, key] : named) key.real = "${" + name + '}';
   Json settings{{"command", server.command},

@@ -113,7 +113,7 @@ void Conductor::serve() {
     conducted = fail("{}", error.what());
   }
   if (!conducted && has_hung_up(link.fd(), 0)) return;
-  if (failed_with(conducted, static_cast<int>(Halt::out_of_retries)))
+  if (halted_by(conducted, Halt::out_of_retries))
     staff_.record.note("halt", {{"cause", "retries"}, {"message", "the model's server kept failing"}});
   verdict_ = conducted ? ending_of_work() : ending_of_halt(conducted.error());
   std::ignore = link.send(Order{Order::Kind::end});

@@ -61,7 +61,7 @@ Result<> Dialogue::replace(protocol::Conversation messages, const Progress& prog
 }
 
 Result<> Dialogue::add_prompt(const std::string& text) {
-  note("prompt", {{"by", post_.lead == nullptr ? "user" : "agent"}, {"text", text}});
+  note("prompt", {{"by", is_lead() ? "user" : "agent"}, {"text", text}});
   TRY(deliver_notes());
   return add({.blocks = {{.text = text}}}, with_prompt(progress(), text));
 }
@@ -100,7 +100,7 @@ Result<> Dialogue::add_reply(Message reply) {
       block.id = fmt::format("call_licol_{}", ++number);
   }
   is_stop_vetted_ = false;
-  if (post_.lead != nullptr) {
+  if (!is_lead()) {
     const std::scoped_lock lock(post_.lead->mutex_);
     TRY(post_.lead->transcript_.keep_reply(post_.call, reply));
   }
@@ -149,16 +149,16 @@ Result<> Dialogue::add_note(const std::string& text) {
 }
 
 Json Dialogue::identity() const {
-  return post_.lead == nullptr ? Json::object() : Json{{"agent_id", post_.call}, {"agent_type", post_.name}};
+  return is_lead() ? Json::object() : Json{{"agent_id", post_.call}, {"agent_type", post_.name}};
 }
 
 void Dialogue::note(std::string_view type, Json fields) {
-  if (post_.lead != nullptr) fields["agent"] = post_.name;
+  if (!is_lead()) fields["agent"] = post_.name;
   record_.note(type, fields);
 }
 
 void Dialogue::show(Json event) {
-  if (post_.lead != nullptr) {
+  if (!is_lead()) {
     event["agent"] = post_.name;
     return post_.lead->show(std::move(event));
   }

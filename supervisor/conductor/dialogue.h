@@ -23,6 +23,7 @@ class Dialogue {
       : link_(link), transcript_(transcript), record_(record), post_(std::move(post)) {}
 
   [[nodiscard]] const Post& post() const { return post_; }
+  [[nodiscard]] bool is_lead() const { return post_.lead == nullptr; }
   [[nodiscard]] Json identity() const;  // As a hook's input has it.
   [[nodiscard]] Transcript transcript_aside() const { return transcript_.aside(); }
   // Whether the model has stopped since the hooks last agreed to that.

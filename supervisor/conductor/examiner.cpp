@@ -45,7 +45,7 @@ Result<std::optional<Shortfall>> examine_work(const Crew& crew, const Checks& ch
 Result<> work_until_verified(const Crew& crew) {
   for (std::string last_failure;;) {
     auto worked = have_model_work(crew);
-    if (!worked && !last_failure.empty() && worked.error().code < 0)
+    if (has_halted(worked) && !last_failure.empty())
       worked.error().message += "; before that, " + last_failure;
     TRY(std::move(worked));
     const std::optional<Shortfall> shortfall = TRY(examine_work(crew, crew.staff.policy.verify.commands));

@@ -19,11 +19,11 @@ class Foreman {
       TRY(crew_.budget.take_turn());
       const Message reply = std::move(replies->second.front());
       replies->second.pop_front();
-      if (!text_of(reply).empty() && crew_.dialogue.post().lead == nullptr)
+      if (!text_of(reply).empty() && crew_.dialogue.is_lead())
         crew_.dialogue.show({{"type", "text"}, {"text", text_of(reply)}});
       TRY(take_reply({reply}));
       TRY(crew_.toolbox.run_open_calls());
-      if (crew_.dialogue.post().lead == nullptr) tell_differences(recording);
+      if (crew_.dialogue.is_lead()) tell_differences(recording);
     }
     return {};
   }
@@ -85,7 +85,7 @@ class Foreman {
       return halt(Halt::model_failed, "the model has declined to go on");
     TRY(crew_.dialogue.add_reply(reply.message));
     if (reply.message.has(Block::Kind::call)) return {};
-    TRY(crew_.budget.take_step(false));
+    crew_.budget.count_step();
     if (reply.stop != protocol::Stop::length) return {};
     TRY(crew_.budget.note_failure("length", "a reply within the limit on output"));
     crew_.dialogue.leave_note(
@@ -106,7 +106,7 @@ class Foreman {
     if (ruling.block)
       return halt(Halt::not_approved, "the hook at {} has refused a summary: {}",
                   describe(ruling.block->origin), ruling.block->reason);
-    const bool is_lead = crew_.dialogue.post().lead == nullptr;
+    const bool is_lead = crew_.dialogue.is_lead();
     TRY(crew_.dialogue.compact(
         summary, request.first_kept,
         is_lead ? describe_plan(crew_.staff.policy.plan, crew_.dialogue.progress()) : ""));
@@ -124,7 +124,7 @@ Result<> work_until_stop(const Crew& crew) {
   auto worked = crew.recording != nullptr ? Foreman(crew).play(*crew.recording)
                                           : Foreman(crew).oversee(Order::Kind::work);
   // After any other error, a later run finds them open.
-  if (worked || worked.error().code < 0) TRY(crew.dialogue.close_open_calls());
+  if (worked || has_halted(worked)) TRY(crew.dialogue.close_open_calls());
   return worked;
 }
 

@@ -20,4 +20,14 @@ template <typename... Args>
   return tl::unexpected(Error{fmt::format(message, std::forward<Args>(args)...), static_cast<int>(why)});
 }
 
+template <typename T>
+[[nodiscard]] bool has_halted(const Result<T>& result) {
+  return !result && result.error().code < 0;
+}
+
+template <typename T>
+[[nodiscard]] bool halted_by(const Result<T>& result, Halt why) {
+  return failed_with(result, static_cast<int>(why));
+}
+
 }  // namespace licol::conductor

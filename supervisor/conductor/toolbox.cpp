@@ -114,7 +114,7 @@ Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const J
     outcome = {.ending = {"passed"}, .output = valid_utf8(said->substr(0, workshop_.most_bytes()))};
   } else {
     outcome.ending = {"failed", 1, {"the sub-agent has not finished: " + said.error().message}};
-    if (said.error().code == static_cast<int>(Halt::not_approved)) budget_.end_all(said.error());
+    if (halted_by(said, Halt::not_approved)) budget_.end_all(said.error());
   }
   outcome.step = step;
   job.after(outcome);
@@ -169,14 +169,14 @@ Result<> Toolbox::run_one(const Block& call) {
 }
 
 void Toolbox::note_halt(const Result<>& outcome) {
-  if (failed_with(outcome, static_cast<int>(Halt::not_approved))) budget_.end_all(outcome.error());
+  if (halted_by(outcome, Halt::not_approved)) budget_.end_all(outcome.error());
   const std::scoped_lock lock(mutex_);
   if (state_) state_ = outcome;
 }
 
 bool Toolbox::may_take_step() {
   if (workshop_.is_interrupted()) return false;
-  if (state_) state_ = budget_.take_step(true);
+  if (state_) state_ = budget_.take_step();
   return state_.has_value();
 }
 
@@ -190,7 +190,7 @@ void Toolbox::run_side_by_side(std::span<const Block> calls) {
     }
   };
   // One question at a time can be read, and a sub-agent has only the one place that its own call has taken.
-  const std::size_t workers = clearance_.asks() || dialogue_.post().lead != nullptr
+  const std::size_t workers = clearance_.asks() || !dialogue_.is_lead()
                                   ? 1
                                   : std::min<std::size_t>(calls.size(), loop_.concurrency.value().value);
   std::vector<std::thread> others;

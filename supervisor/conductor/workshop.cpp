@@ -148,8 +148,9 @@ Outcome Workshop::run(Job job) {
   call.streams.push_back(memory_file(job.input).value_or(Fd()));
   call.streams.emplace_back(ends[1]);
   // What is no step is read by licol itself, and an explanation must not get into it.
-  const Fd errors = job.start.kind.empty() || job.keeps_errors_apart ? memory_file("").value_or(Fd()) : Fd();
-  call.streams.push_back(copy_of(job.start.kind.empty() || job.keeps_errors_apart ? errors.get() : ends[1]));
+  const bool has_own_errors = job.start.kind.empty() || job.keeps_errors_apart;
+  const Fd errors = has_own_errors ? memory_file("").value_or(Fd()) : Fd();
+  call.streams.push_back(copy_of(has_own_errors ? errors.get() : ends[1]));
   if (std::ranges::count(call.streams, -1, &Fd::get) > 0) {
     Outcome failed{.ending = {"crashed", kExitRefused, {"it did not run, as licol has too many files open"}}};
     if (job.after) job.after(failed);
