@@ -8,6 +8,7 @@
 
 #include "agent/mcp/transport.h"
 #include "sandbox/os/fd.h"
+#include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 
 namespace licol::agent::mcp {
@@ -25,7 +26,7 @@ class Program final : public Transport {
     waitpid(pid_, nullptr, 0);
   }
 
-  Result<> start(std::vector<std::string> command) {
+  Result<> start(const std::vector<std::string>& command) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     std::array<Fd, 3> theirs;
@@ -40,8 +41,7 @@ class Program final : public Transport {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    std::vector<char*> words(command.size() + 1);
-    std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+    const std::vector<char*> words = c_array(command);
     const int error = posix_spawnp(&pid_, words.front(), &actions, &attributes, words.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) return fail_with(error, "start {}", command.front());

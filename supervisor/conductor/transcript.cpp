@@ -51,9 +51,7 @@ void apply_change(const Json& change, State& state) {
 }  // namespace
 
 void hide_keys(Json& value, const network::Keys& keys) {
-  if (value.is_string()) network::put_stand_ins(value.get_ref<std::string&>(), keys);
-  if (!value.is_structured()) return;
-  for (Json& inner : value) hide_keys(inner, keys);
+  protocol::for_each_text(value, [&](std::string& text) { network::put_stand_ins(text, keys); });
 }
 
 Progress with_prompt(Progress progress, const std::string& prompt) {

@@ -30,6 +30,13 @@ struct JsonBounds {
 [[nodiscard]] std::string text_at(const Json& object, const char* key);
 [[nodiscard]] std::uint64_t count_at(const Json& object, const char* key);
 
+// Lets `change` rewrite each string within the value, at any depth. Keys stay as they are.
+void for_each_text(Json& value, const auto& change) {
+  if (value.is_string()) change(value.get_ref<std::string&>());
+  if (!value.is_structured()) return;
+  for (Json& inner : value) for_each_text(inner, change);
+}
+
 // A struct that lists its members in `fields` is an object. Reading one throws if a member has another type.
 struct IgnoreField {
   void operator()(const char* /*name*/, const auto& /*field*/) const {}
