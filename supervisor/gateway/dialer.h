@@ -27,13 +27,13 @@ class Dialer {
   // for plain HTTP, so for that it returns the proxy, which then takes the requests itself.
   Task<std::optional<policy::Proxy>> dial(Stream& stream, const Route& route, bool is_plain_http);
 
-  // Tries each in turn.
-  static Task<> connect(Stream& stream, Addresses addresses, std::uint16_t port);
   [[nodiscard]] std::optional<policy::Proxy> proxy_for(const policy::Endpoint& endpoint) const;
 
  private:
   [[nodiscard]] Addresses vet(const Addresses& addresses, const Route& route) const;
   Task<Addresses> addresses_of(const std::string& host);
+  // Tries each in turn.
+  static Task<> connect(Stream& stream, Addresses addresses, std::uint16_t port);
   static Task<> open_tunnel(Stream& stream, const policy::Proxy& proxy, const policy::Endpoint& endpoint);
 
   const Config& config_;

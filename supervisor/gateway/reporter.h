@@ -19,7 +19,6 @@ class Reporter {
   // question. Returns the refusal, which is journaled by then, or nothing if someone has agreed.
   Task<std::optional<Refusal>> object(Refusal refusal, Client client);
   void take_reply(const Order& reply);
-  [[nodiscard]] bool is_busy() const { return waiting_.size() >= kMostWaiting; }
   void unreachable(const std::string& target, const std::string& reason) const;
 
   // Added up until the next `flush`.
@@ -41,6 +40,8 @@ class Reporter {
     Signal replied;
     std::optional<Order> reply;
   };
+
+  [[nodiscard]] bool is_busy() const { return waiting_.size() >= kMostWaiting; }
 
   const Channel& supervisor_;
   std::map<std::string, Traffic> traffic_;

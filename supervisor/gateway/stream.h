@@ -6,7 +6,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <utility>  // Before Asio, which forgets it.
+#include <utility>
 
 #include "supervisor/gateway/authority.h"
 

@@ -29,13 +29,19 @@ std::string entry_for_request(const std::string& method, const policy::Endpoint&
   return policy::is_word(entry, " -._~:/%@+=,") ? entry : "";
 }
 
+// Whether a Host header, or the authority in a target, is that of the connection.
+bool names_endpoint(std::string_view claimed, const policy::Endpoint& endpoint) {
+  const std::optional<policy::Endpoint> named = policy::parse_endpoint(claimed);
+  return named && named->host == endpoint.host && (named->port == 0 || named->port == endpoint.port);
+}
+
 // Leaves the path and the query. Returns false if the target names another host.
 bool strip_authority(std::string& target, const policy::Endpoint& endpoint) {
   const std::string lower = policy::lower_case(target.substr(0, 8));
   if (!lower.starts_with("http://") && !lower.starts_with("https://")) return true;
   const std::size_t start = target.find("//") + 2;
   const std::size_t end = std::min(target.find('/', start), target.size());
-  if (!agrees(std::string_view(target).substr(start, end - start), endpoint)) return false;
+  if (!names_endpoint(std::string_view(target).substr(start, end - start), endpoint)) return false;
   target = end == target.size() ? "/" : target.substr(end);
   return true;
 }
@@ -108,11 +114,6 @@ std::string entry_for(const policy::Endpoint& endpoint) {
   return (endpoint.port == 80 ? "http://" : "https://") + endpoint.host;
 }
 
-bool agrees(std::string_view claimed, const policy::Endpoint& endpoint) {
-  const std::optional<policy::Endpoint> named = policy::parse_endpoint(claimed);
-  return named && named->host == endpoint.host && (named->port == 0 || named->port == endpoint.port);
-}
-
 std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint, const Scrutiny& scrutiny) {
   const auto refuse = [&](std::string reason) {
     return std::vector{refusal_of_form(endpoint.text(), std::move(reason))};
@@ -122,7 +123,7 @@ std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint,
     head.set("Host", endpoint.is_on_web_port() ? endpoint.host : endpoint.text());
   } else if (hosts.size() != 1) {
     return refuse("a request must have one Host header");
-  } else if (!agrees(hosts[0], endpoint)) {
+  } else if (!names_endpoint(hosts[0], endpoint)) {
     return refuse("the request is for another host, " + policy::excerpt(hosts[0]));
   }
   // Another spelling might select the server's default site.

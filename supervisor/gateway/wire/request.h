@@ -32,9 +32,6 @@ struct Scrutiny {
 // A port that is written out would let any protocol through.
 [[nodiscard]] std::string entry_for(const policy::Endpoint& endpoint);
 
-// Whether a Host header or a TLS server name is that of the connection.
-[[nodiscard]] bool agrees(std::string_view claimed, const policy::Endpoint& endpoint);
-
 // Returns one refusal, or the questions that must all be agreed to. Unless it is refused, `head` becomes what
 // the server is to get.
 [[nodiscard]] std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint,
