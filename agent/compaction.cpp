@@ -57,10 +57,9 @@ protocol::Conversation request_for_summary(const protocol::Conversation& convers
   }
   const std::string request = fmt::format(
       "<transcript>\n{}</transcript>\n\nSum this transcript up for an agent that will go on with the work "
-      "and cannot read it. "
-      "Say what the user asked for and ruled out, what is done, which files changed, what was learnt and "
-      "what "
-      "failed, and what is left. Keep exact paths, names and commands. Answer with the summary alone.",
+      "and cannot read it. Say what the user asked for and ruled out, what is done, which files changed, "
+      "what was learnt and what failed, and what is left. Keep exact paths, names and commands. Answer with "
+      "the summary alone.",
       without_middle(transcript, most_tokens * 4));
   return {{.blocks = {{.text = request}}}};
 }

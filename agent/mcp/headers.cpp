@@ -27,8 +27,8 @@ Result<> collect_headers(const Json& schema, const Json* value, std::set<std::st
       return fail("its {} is not valid", kHeaderMark);
     if (!value->is_null()) {
       const std::string text = header_value(value->is_string() ? value->get<std::string>() : value->dump());
-      lines.push_back("Mcp-Param-" + name +
-                      (text.empty() ? ";" : ": " + text));  // As libcurl takes an empty one.
+      // A semicolon is how libcurl takes an empty one.
+      lines.push_back("Mcp-Param-" + name + (text.empty() ? ";" : ": " + text));
     }
     std::ranges::transform(name, name.begin(), [](unsigned char byte) { return std::tolower(byte); });
     if (!names.insert(name).second) return fail("it has the same {} twice", kHeaderMark);

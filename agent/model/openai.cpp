@@ -37,9 +37,8 @@ void add_chat_messages(const Message& message, Json& messages) {
   for (const Block& block : message.blocks) {
     switch (block.kind) {
       case Block::Kind::text: text.append(text.empty() ? "" : "\n\n") += block.text; break;
-      case Block::Kind::reasoning:
-        sent[block.name] = block.text;
-        break;  // Only a server that sent it sees it.
+      // Only a server that sent it sees it.
+      case Block::Kind::reasoning: sent[block.name] = block.text; break;
       case Block::Kind::call: sent["tool_calls"].push_back(chat_call(block)); break;
       case Block::Kind::result:
         messages.push_back({{"role", "tool"}, {"tool_call_id", block.id}, {"content", block.text}});

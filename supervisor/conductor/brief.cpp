@@ -5,7 +5,6 @@
 #include "policy/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/conductor/context.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/journal/history.h"

@@ -27,8 +27,8 @@ void Excerpt::add(std::string_view bytes) {
 }
 
 void Excerpt::end_line(std::string_view ending) {
-  if (line_.size() > size_.bytes / 4 &&
-      valid_utf8(line_).size() > size_.bytes) {  // A byte that is no text takes four.
+  // A byte that is no text takes four.
+  if (line_.size() > size_.bytes / 4 && valid_utf8(line_).size() > size_.bytes) {
     const std::size_t kept = std::min(line_.size(), size_.longest_line / 4);
     cut_bytes_ += line_.size() - kept;
     line_.resize(kept);

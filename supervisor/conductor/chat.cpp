@@ -14,8 +14,7 @@ namespace {
 constexpr std::size_t kLongestDiffShown = 1 << 20;
 constexpr const char* kChatHelp =
     "/diff shows this run's changes, /undo takes back those of the last prompt, /compact sums the "
-    "conversation up, and /quit or Ctrl-D "
-    "ends the run. /NAME calls a skill. Ctrl-C interrupts the model.";
+    "conversation up, and /quit or Ctrl-D ends the run. /NAME calls a skill. Ctrl-C interrupts the model.";
 
 class Chat {
  public:

@@ -23,12 +23,10 @@ constexpr std::array kProjectsFiles{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md
 
 constexpr const char* kWayOfWorking =
     "You are a coding agent. Do the user's task with your tools, then say briefly what you did. Read a file "
-    "before you "
-    "change it, and keep changes small.\n";
+    "before you change it, and keep changes small.\n";
 constexpr const char* kAboutSandbox =
     "Your tools run in a sandbox, licol, which also writes the messages that start with [licol]. What it "
-    "refuses stays refused: do "
-    "not work round it, but go on without it or tell the user.";
+    "refuses stays refused: do not work round it, but go on without it or tell the user.";
 
 // To compare files, git would run the repository's own filters.
 constexpr const char* kStatusScript = R"(

@@ -9,7 +9,7 @@
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/commission.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/protocol/printable.h"
 
 namespace licol::conductor {
 namespace {
@@ -86,8 +86,8 @@ Workshop::Workshop(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, int i
     : cells_(cells),
       staff_(staff),
       interrupt_(interrupt),
-      most_bytes_(
-          std::min<std::size_t>(kLargestResult, context_tokens / 2)),  // About an eighth of the context.
+      // About an eighth of the context.
+      most_bytes_(std::min<std::size_t>(kLargestResult, context_tokens / 2)),
       benches_{{Bench::tools, cells.tools.get()},
                {Bench::checks, cells.checks.get()},
                {Bench::hooks, cells.hooks.get()},

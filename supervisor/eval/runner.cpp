@@ -9,7 +9,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
-#include "supervisor/eval/fixture.h"
 #include "supervisor/eval/verdict.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"

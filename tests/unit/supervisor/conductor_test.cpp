@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "sandbox/os/files.h"
 #include "supervisor/conductor/capture.h"
 #include "supervisor/conductor/catalogue.h"
-#include "supervisor/conductor/context.h"
 #include "supervisor/conductor/imports.h"
 #include "supervisor/conductor/transcript.h"
 #include "supervisor/protocol/link.h"
