@@ -240,7 +240,7 @@ command = ["/bin/true"]
   expect(Verdict::deny, {"ls", "cat", "make clean"});
   expect(Verdict::ask, {"make", "git push"});
   EXPECT_FALSE(merged().approvals.command);
-  context.is_trusted = [](const Widening&) { return true; };
+  trust_projects();
   use("default = 'deny'\nallow = ['make', 'git']");
   expect(Verdict::allow, {"ls", "make", "git push"});
   expect(Verdict::ask, {"cat"});

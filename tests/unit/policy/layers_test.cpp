@@ -131,7 +131,7 @@ TEST_F(Trust, AnUntrustedProjectOnlyTightens) {
 
 TEST_F(Trust, ATrustedProjectWidens) {
   project(kWidening);
-  context.is_trusted = [](const Widening&) { return true; };
+  trust_projects();
   const Policy policy = merged();
   EXPECT_THAT(values_of(policy.files.write), ElementsAre(scratch / "home/out"));
   EXPECT_EQ(guard_of(policy, ".env"), Guard::none);
@@ -173,7 +173,7 @@ TEST_F(Trust, ANamedFileInsideTheWorkspaceIsTheProjects) {
 TEST_F(Trust, AProjectRoundTheWorkspaceGoesOnTightening) {
   project("[files]\nsecret = ['sub/prod.yaml']\nread = ['/usr/share']");
   context.workspace = context.current_folder = test::make_folder(context.workspace + "/sub");
-  context.is_trusted = [](const Widening&) { return true; };
+  trust_projects();
   EXPECT_EQ(guard_of(merged(), "prod.yaml"), Guard::secret);
   EXPECT_THAT(merged().files.read, IsEmpty());
 }
@@ -182,7 +182,7 @@ TEST_F(Trust, SubstitutesAndTurningUndoOffWiden) {
   project("[files]\nundo = false\nsubstitute = { '.env' = '.env.real' }");
   EXPECT_TRUE(merged().files.undo.value);
   EXPECT_THAT(merged().files.substitute, IsEmpty());
-  context.is_trusted = [](const Widening&) { return true; };
+  trust_projects();
   EXPECT_FALSE(merged().files.undo.value);
   EXPECT_EQ(merged().files.substitute.at(context.workspace + "/.env").value,
             context.workspace + "/.env.real");

@@ -20,12 +20,7 @@ class InputLimits : public PolicyTest {
  protected:
   using Size = std::size_t;
 
-  InputLimits() {
-    flags.is_own_agent = flags.reads_setup = true;
-    flags.model = "any";
-    flags.base_url = "https://llm.test";
-    context.is_trusted = [](const Widening&) { return true; };
-  }
+  InputLimits() { use_agent_with_trusted_setup(); }
 
   void expect_limit(Size most, const std::string& words, const std::function<void(Size)>& prepare) const {
     prepare(most + 1);
@@ -89,9 +84,6 @@ TEST_F(InputLimits, OfProfiles) {
 }
 
 TEST_F(InputLimits, OfAPlan) {
-  const auto plan = [&](const std::string& text) {
-    flags.plan = test::write_file(scratch / "plan.toml", text);
-  };
   expect_limit(200, "200 steps", [&](Size size) { plan(numbered(size, "[[step]]\nrun = 'a{}'\n")); });
   expect_limit(64 << 10, "65536 bytes",
                [&](Size size) { plan("[[step]]\ntask = '" + std::string(size, 'a') + "'"); });

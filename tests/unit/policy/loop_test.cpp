@@ -13,7 +13,6 @@ class LoopPolicy : public PolicyTest {
     flags.model = "any";
     flags.base_url = "http://localhost:1234";
   }
-  void plan(const std::string& text) { flags.plan = test::write_file(scratch / "plan.toml", text); }
 };
 
 TEST_F(LoopPolicy, ACallHasFiveMinutesAndTwoHundredLines) {

@@ -172,7 +172,7 @@ proxy = "p.test:1"
 hosts = ["a.test"])");
   const Loaded untrusted = loaded();
   EXPECT_EQ(untrusted.untrusted.at(0).entries.size(), 8U);
-  context.is_trusted = [](const Widening&) { return true; };
+  trust_projects();
   const std::string shown = show(merged());
   project("[network]\n\n\ndeny = ['b.test']\nask = ['c.test']");
   EXPECT_EQ(show(untrusted.policy), show(merged()));

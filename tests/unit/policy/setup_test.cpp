@@ -10,12 +10,7 @@ namespace {
 
 class SetupPolicy : public PolicyTest {
  protected:
-  SetupPolicy() {
-    flags.is_own_agent = flags.reads_setup = true;
-    flags.model = "any";
-    flags.base_url = "https://llm.test";
-    context.is_trusted = [](const Widening&) { return true; };
-  }
+  SetupPolicy() { use_agent_with_trusted_setup(); }
   void write(const std::string& name, const std::string& text) const {
     test::write_file(context.workspace + '/' + name, text);
   }
