@@ -14,8 +14,7 @@ namespace {
 constexpr std::size_t kLongestDiffShown = 1 << 20;
 constexpr const char* kChatHelp =
     "/diff shows this run's changes, /undo takes back those of the last prompt, /compact sums the "
-    "conversation up, and /quit or Ctrl-D "
-    "ends the run. /NAME calls a skill. Ctrl-C interrupts the model.";
+    "conversation up, and /quit or Ctrl-D ends the run. /NAME calls a skill. Ctrl-C interrupts the model.";
 
 class Chat {
  public:
@@ -31,7 +30,7 @@ class Chat {
       if (request.kind != Request::Kind::typed || typed == "/quit" || typed == "/exit") break;
       auto answered = answer(typed);
       if (answered) continue;
-      if (answered.error().code >= static_cast<int>(Halt::budget)) return answered;
+      if (!has_halted(answered) || halted_by(answered, Halt::budget)) return answered;
       crew_.dialogue.notify(answered.error().message);
     }
     // Even if they have passed, since the user may have changed files meanwhile.

@@ -9,7 +9,7 @@
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/commission.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/protocol/printable.h"
 
 namespace licol::conductor {
 namespace {
@@ -86,8 +86,8 @@ Workshop::Workshop(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, int i
     : cells_(cells),
       staff_(staff),
       interrupt_(interrupt),
-      most_bytes_(
-          std::min<std::size_t>(kLargestResult, context_tokens / 2)),  // About an eighth of the context.
+      // About an eighth of the context.
+      most_bytes_(std::min<std::size_t>(kLargestResult, context_tokens / 2)),
       benches_{{Bench::tools, cells.tools.get()},
                {Bench::checks, cells.checks.get()},
                {Bench::hooks, cells.hooks.get()},
@@ -148,8 +148,9 @@ Outcome Workshop::run(Job job) {
   call.streams.push_back(memory_file(job.input).value_or(Fd()));
   call.streams.emplace_back(ends[1]);
   // What is no step is read by licol itself, and an explanation must not get into it.
-  const Fd errors = job.start.kind.empty() || job.keeps_errors_apart ? memory_file("").value_or(Fd()) : Fd();
-  call.streams.push_back(copy_of(job.start.kind.empty() || job.keeps_errors_apart ? errors.get() : ends[1]));
+  const bool has_own_errors = job.start.kind.empty() || job.keeps_errors_apart;
+  const Fd errors = has_own_errors ? memory_file("").value_or(Fd()) : Fd();
+  call.streams.push_back(copy_of(has_own_errors ? errors.get() : ends[1]));
   if (std::ranges::count(call.streams, -1, &Fd::get) > 0) {
     Outcome failed{.ending = {"crashed", kExitRefused, {"it did not run, as licol has too many files open"}}};
     if (job.after) job.after(failed);
