@@ -36,6 +36,7 @@ licol_layer(licol_policy policy
   loop.cpp
   name_list.cpp
   name_pattern.cpp
+  named_file.cpp
   net_ceiling.cpp
   net_reader.cpp
   net_rules.cpp
@@ -43,6 +44,7 @@ licol_layer(licol_policy policy
   paths.cpp
   plan.cpp
   screen.cpp
+  settle.cpp
   shell/bash_reading.cpp
   shell/commands.cpp
   shell/compounds.cpp

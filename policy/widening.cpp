@@ -193,4 +193,10 @@ std::vector<std::string> remove_widening(Layer& layer, const Policy& in_force) {
   return {entries.begin(), entries.end()};
 }
 
+bool sort_by_trust(Widening widening, const Context& context, Loaded& loaded) {
+  const bool trusted = context.is_trusted && context.is_trusted(widening);
+  (trusted ? loaded.trusted : loaded.untrusted).push_back(std::move(widening));
+  return trusted;
+}
+
 }  // namespace licol::policy

@@ -8,6 +8,11 @@
 
 namespace licol::policy {
 
+// files.cpp
+
+// Adds the settings and the MCP servers to `loaded`: the user's, and then the project's.
+[[nodiscard]] Result<void> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags);
+
 // settings.cpp
 struct Settings {
   Layer layer;

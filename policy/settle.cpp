@@ -1,0 +1,67 @@
+#include "policy/settle.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "policy/harness.h"
+#include "policy/merge.h"
+#include "policy/setup/setup.h"
+#include "policy/source_file.h"
+#include "policy/text.h"
+#include "policy/wildcard.h"
+
+namespace licol::policy {
+namespace {
+
+template <typename Value>
+void lift_stock_rules(const std::vector<Setting<std::string>>& lifts, std::vector<Setting<Value>>& rules,
+                      std::vector<std::string>& notices) {
+  const auto names = [](const Setting<std::string>& lifted, const Setting<Value>& rule) {
+    return rule.origin.author == Author::stock &&
+           (lifted.value == "*" || lifted.value == text_of_entry(rule));
+  };
+  for (const auto& lifted : lifts) {
+    if (std::ranges::any_of(rules, [&](const auto& rule) { return names(lifted, rule); })) continue;
+    notices.push_back(fmt::format("{}: {} lifts nothing; `licol policy show` lists the stock rules",
+                                  describe(lifted.origin), excerpt(lifted.value)));
+  }
+  for (const auto& lifted : lifts)
+    std::erase_if(rules, [&](const auto& rule) { return names(lifted, rule); });
+}
+
+Result<void> hide_key_files(Policy& policy, const Context& context) {
+  for (const auto& [name, credential] : all_credentials(policy)) {
+    if (credential.file.empty()) continue;
+    const std::string real = real_path(credential.file).value_or(credential.file);
+    auto list = NameList::compile({{literal_pattern(real), credential.origin}}, {"/", context.home, "/"});
+    if (!list) return tl::unexpected(list.error());
+    policy.files.secret.push_back(std::move(*list));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<void> settle_before_ceiling(Loaded& loaded, const Context& context, const Flags& flags) {
+  Policy& policy = loaded.policy;
+  lift_stock_rules(policy.network.lift, policy.network.ask, loaded.notices);
+  lift_stock_rules(policy.commands.lift, policy.commands.ask, loaded.notices);
+  if (flags.is_own_agent) {
+    grant_users_setup(policy, context);
+    return settle_own_agent(policy, context, flags).map([&] { settle_servers(loaded, context); });
+  }
+  return flags.harness.empty() ? Result<void>{} : settle_agent(policy, context, flags);
+}
+
+Result<void> settle_after_ceiling(Policy& policy, const Context& context, const Flags& flags) {
+  if (flags.is_own_agent) {
+    if (auto applied = apply_loop(policy); !applied) return applied;
+  }
+  if (auto hidden = hide_key_files(policy, context); !hidden) return hidden;
+  policy.files.protect.insert(policy.files.protect.end(), policy.verify.pinned.begin(),
+                              policy.verify.pinned.end());
+  return {};
+}
+
+}  // namespace licol::policy

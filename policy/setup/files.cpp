@@ -1,0 +1,84 @@
+// Finds the user's and the project's settings and MCP servers, and takes of each what it may give.
+#include <algorithm>
+#include <iterator>
+
+#include "policy/merge.h"
+#include "policy/paths.h"
+#include "policy/setup/setup.h"
+#include "policy/source_file.h"
+#include "policy/widening.h"
+
+namespace licol::policy {
+namespace {
+
+// The user's, and then the project's.
+std::vector<Origin> setup_files(const Context& context, const Flags& flags, const std::string& users,
+                                std::initializer_list<const char*> projects) {
+  std::vector<Origin> files;
+  if (!is_within(context.workspace, users)) files.push_back({users, 0, Author::user});
+  for (const char* name : projects) {
+    if (!flags.no_project) files.push_back({absolute_path(context.workspace, name), 0, Author::project});
+  }
+  std::erase_if(files, [](const Origin& file) { return !may_exist(file.file); });
+  return files;
+}
+
+Result<std::string> read_setup_file(const Origin& file, const Context& context, Policy& policy) {
+  const auto real = real_path(file.file);
+  if (!real) return tl::unexpected(real.error());
+  // It could lead to a secret, and messages quote what they read.
+  if (file.author == Author::project && (!is_within(context.workspace, *real) || !real->ends_with(".json")))
+    return refuse(file, "is a link to " + *real, "replace it with a plain file, or pass --no-project");
+  policy.sources.insert(policy.sources.end(), {file.file, *real});
+  return read_policy_file(*real, file);
+}
+
+Result<void> add_settings(Loaded& loaded, const Context& context, const Flags& flags) {
+  for (const Origin& file : setup_files(context, flags, context.home + "/.claude/settings.json",
+                                        {".claude/settings.json", ".claude/settings.local.json"})) {
+    auto settings = read_setup_file(file, context, loaded.policy).and_then([&](const std::string& text) {
+      return read_settings(text, file, context);
+    });
+    if (!settings) return tl::unexpected(settings.error());
+    std::ranges::move(settings->notices, std::back_inserter(loaded.notices));
+    Layer tightening = settings->layer;
+    Widening widening{file.file, remove_widening(tightening, loaded.policy)};
+    for (const Hook& hook : settings->hooks) widening.entries.push_back(describe(hook));
+    std::ranges::sort(widening.entries);
+    // What the user has granted to another program is not granted to this one.
+    const bool is_users = file.author == Author::user;
+    const bool is_trusted =
+        !is_users && (widening.entries.empty() || sort_by_trust(std::move(widening), context, loaded));
+    merge(loaded.policy, is_trusted ? std::move(settings->layer) : std::move(tightening));
+    if (is_users || is_trusted)
+      std::ranges::move(settings->hooks, std::back_inserter(loaded.policy.agent.hooks));
+  }
+  return {};
+}
+
+void add_servers(Loaded& loaded, const Context& context, const Flags& flags) {
+  std::vector<Server>& taken = loaded.policy.agent.servers;
+  for (const Origin& file : setup_files(context, flags, context.user_config + "/mcp.json", {".mcp.json"})) {
+    const auto text = read_setup_file(file, context, loaded.policy);
+    if (!text) loaded.notices.push_back("no MCP server is taken from " + describe(text.error()));
+    std::vector<Server> servers = text ? read_servers(*text, file, loaded.notices) : std::vector<Server>{};
+    Widening widening{file.file};
+    for (const Server& server : servers) widening.entries.push_back(describe(server, loaded.policy));
+    std::ranges::sort(widening.entries);
+    if (servers.empty() ||
+        (file.author == Author::project && !sort_by_trust(std::move(widening), context, loaded)))
+      continue;
+    for (Server& server : servers) {
+      std::erase_if(taken, [&](const Server& earlier) { return earlier.name == server.name; });
+      taken.push_back(std::move(server));
+    }
+  }
+}
+
+}  // namespace
+
+Result<void> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags) {
+  return add_settings(loaded, context, flags).map([&] { add_servers(loaded, context, flags); });
+}
+
+}  // namespace licol::policy
