@@ -162,14 +162,8 @@ Result<void> settle_agent(Policy& policy, const Context& context, const Flags& f
   }
   if (agent.base_url) take_keys_for_base_url(policy, context, *agent.base_url);
 
-  const auto is_for_agent = [&](const Setting<std::string>& host) {
-    return std::ranges::any_of(agent.allow, [&](const auto& rule) {
-      return parse_net_rule(rule)->covers(parse_key_host(host)->rule);
-    });
-  };
   for (const auto& [name, credential] : std::map(policy.credentials)) {
-    if (std::ranges::any_of(credential.hosts, is_for_agent))
-      agent.credentials.insert(policy.credentials.extract(name));
+    if (reaches_key_host(agent.allow, credential)) agent.credentials.insert(policy.credentials.extract(name));
   }
   return {};
 }

@@ -52,10 +52,7 @@ tl::unexpected<Error> refuse_harness_key(const std::string& key, const Origin& o
   std::vector<std::string_view> keys;
   keys.reserve(kHarnessKeys.size());
   for (const auto& [name, form] : kHarnessKeys) keys.push_back(name);
-  const std::string_view close = nearest(key, keys);
-  return refuse(origin, "unknown key " + excerpt(key) + " in [harness]",
-                close.empty() ? fmt::format("the keys here are {}", fmt::join(keys, ", "))
-                              : fmt::format("did you mean {}?", quote(close)));
+  return refuse(origin, "unknown key " + excerpt(key) + " in [harness]", suggest_key(key, keys));
 }
 
 // People write "~/.pi/skills/" for ".pi/skills".

@@ -96,6 +96,12 @@ bool is_table_name(std::string_view name) {
   return found;
 }
 
+std::string suggest_key(std::string_view typed, const std::vector<std::string_view>& keys) {
+  const std::string_view close = nearest(typed, keys);
+  return close.empty() ? fmt::format("the keys here are {}", fmt::join(keys, ", "))
+                       : fmt::format("did you mean {}?", quote(close));
+}
+
 tl::unexpected<Error> refuse_key(const Key& key, const Origin& origin) {
   const std::string place = key.table.empty() ? "" : fmt::format(" in [{}]", key.table);
   return refuse(origin, "unknown key " + excerpt(key.name) + place, suggestion_for(key));

@@ -163,6 +163,9 @@ void for_each_key(const Visit& visit, Settings&... all) {
 
 [[nodiscard]] bool is_table_name(std::string_view name);
 
+// For an unknown key in a table that has its own list: the one that was likely meant, or else all of them.
+[[nodiscard]] std::string suggest_key(std::string_view typed, const std::vector<std::string_view>& keys);
+
 // Explains a key that is not in the list. `table` is empty at the top of a file.
 [[nodiscard]] tl::unexpected<Error> refuse_key(const Key& key, const Origin& origin);
 

@@ -39,8 +39,8 @@ Result<void> ValueReader::read(const NumberKey& key, const Node& node, Limit<std
     return typed;
   const auto value = whole_text_as<std::uint64_t>(node.text);
   if (!value || *value < key.least || *value > key.most) {
-    return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text),
-                  fmt::format("write a whole number from {} to {}, in digits alone", key.least, key.most));
+    return refuse_value(
+        key, node, fmt::format("write a whole number from {} to {}, in digits alone", key.least, key.most));
   }
   number = {*value, origin_of(node)};
   return {};
@@ -52,8 +52,7 @@ Result<double> ValueReader::read_dollars(const Key& key, const Node& node) const
   const auto value =
       whole_text_as<double>(std::string_view(node.text).substr(node.text.starts_with('$') ? 1 : 0));
   if (value && *value >= 0 && *value <= kMostDollars) return *value;
-  return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text),
-                "write US dollars like 2.50");
+  return refuse_value(key, node, "write US dollars like 2.50");
 }
 
 Result<void> ValueReader::read(const CostKey& key, const Node& node, Limit<double>& dollars) const {

@@ -25,8 +25,7 @@ Result<void> ValueReader::read(const DefaultKey& key, const Node& node, Setting<
     verdict = {candidate, origin_of(node)};
     return {};
   }
-  return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text),
-                R"(write "deny", "ask" or "allow")");
+  return refuse_value(key, node, R"(write "deny", "ask" or "allow")");
 }
 
 Result<void> ValueReader::read(const RefuseKey& key, const Node& node, Strings& rules) const {

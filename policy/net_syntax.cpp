@@ -117,6 +117,13 @@ Result<KeyHost> parse_key_host(const Setting<std::string>& written) {
                 "write NAME, NAME:PORT or *.NAME, and put paths in network.allow");
 }
 
+bool reaches_key_host(const std::vector<Setting<std::string>>& allow, const Credential& credential) {
+  return std::ranges::any_of(credential.hosts, [&](const auto& host) {
+    return std::ranges::any_of(
+        allow, [&](const auto& rule) { return parse_net_rule(rule)->covers(parse_key_host(host)->rule); });
+  });
+}
+
 Result<PortPair> parse_port_pair(const Setting<std::string>& written) {
   const std::string_view text = written.value;
   const std::size_t colon = text.find(':');

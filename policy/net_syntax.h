@@ -37,6 +37,10 @@ struct KeyHost {
 
 [[nodiscard]] Result<KeyHost> parse_key_host(const Setting<std::string>& written);
 
+// Whether a rule of `allow` covers any host that the key may go to. Both have been checked already.
+[[nodiscard]] bool reaches_key_host(const std::vector<Setting<std::string>>& allow,
+                                    const Credential& credential);
+
 // PORT or HOST_PORT:PORT
 struct PortPair {
   std::uint16_t on_host = 0;

@@ -20,10 +20,7 @@ constexpr const char* kStepRemedy = "start each step with [[step]] on a line of 
 tl::unexpected<Error> refuse_step_key(const std::string& key, const Origin& origin) {
   const std::vector<std::string_view> keys{"name",    "task",    "run",        "verify",
                                            "retries", "approve", "idempotent", "net"};
-  const std::string_view close = nearest(key, keys);
-  return refuse(origin, "unknown key " + excerpt(key) + " in a step",
-                close.empty() ? fmt::format("the keys here are {}", fmt::join(keys, ", "))
-                              : fmt::format("did you mean {}?", quote(close)));
+  return refuse(origin, "unknown key " + excerpt(key) + " in a step", suggest_key(key, keys));
 }
 
 }  // namespace
@@ -51,7 +48,7 @@ Result<void> ValueReader::read_step_key(const Node& node, PlanStep& step) const 
       !sound)
     return sound;
   // An empty check would pass anything.
-  if (node.text.find_first_not_of(" \t\r\n") == std::string::npos)
+  if (is_blank(node.text))
     return refuse(origin_of(node), key.dotted() + " is empty", "fill it in, or remove it");
   *texts.at(node.key) = node.text;
   return {};

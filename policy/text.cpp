@@ -98,6 +98,10 @@ bool is_word(std::string_view text, std::string_view others) {
   });
 }
 
+bool is_blank(std::string_view text) {
+  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+}
+
 bool is_listed(std::string_view list, std::string_view word) {
   while (!list.empty()) {
     const std::string_view first = list.substr(0, list.find(' '));

@@ -21,6 +21,9 @@ namespace licol::policy {
 // True if `text` is not empty and has only ASCII letters, digits and the characters of `others`.
 [[nodiscard]] bool is_word(std::string_view text, std::string_view others);
 
+// True if `text` has nothing but spaces, tabs and line ends.
+[[nodiscard]] bool is_blank(std::string_view text);
+
 // `list` is words with one space between each two.
 [[nodiscard]] bool is_listed(std::string_view list, std::string_view word);
 

@@ -55,6 +55,11 @@ Result<void> ValueReader::expect(const Key& key, const Node& node, std::initiali
       fmt::format("write it like {} = {}", key.name, example));
 }
 
+tl::unexpected<Error> ValueReader::refuse_value(const Key& key, const Node& node,
+                                                std::string suggestion) const {
+  return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text), std::move(suggestion));
+}
+
 Result<void> ValueReader::check_entries(const Key& key, const Node& node, std::size_t max_bytes) const {
   if (node.children.size() > kMaxEntries) {
     return refuse(origin_of(node), fmt::format("{} has more than {} entries", name_of(key), kMaxEntries),
@@ -126,8 +131,7 @@ Result<void> ValueReader::read(const LiftKey& key, const Node& node, std::vector
 Result<void> ValueReader::read(const AccessKey& key, const Node& node, Setting<Access>& access) const {
   if (auto typed = expect(key, node, {Type::string}, R"("read")"); !typed) return typed;
   if (node.text != "read" && node.text != "write") {
-    return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text),
-                  R"(write "read" or "write")");
+    return refuse_value(key, node, R"(write "read" or "write")");
   }
   access = {node.text == "read" ? Access::read : Access::write, origin_of(node)};
   return {};
@@ -204,7 +208,7 @@ Result<void> ValueReader::read(const ChecksKey& key, const Node& node, Strings& 
   if (auto listed = read_strings(key, node, commands); !listed) return listed;
   for (const auto& [command, origin] : commands) {
     // As from an unset variable. The shell would exit 0.
-    if (command.find_first_not_of(" \t\r\n") == std::string::npos)
+    if (is_blank(command))
       return refuse(origin, "a check is empty, and would pass anything",
                     "name a command, such as \"npm test\"");
   }

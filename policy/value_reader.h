@@ -94,6 +94,8 @@ class ValueReader {
   // The first of `types` is the one that the message asks for.
   Result<void> expect(const Key& key, const Node& node, std::initializer_list<Node::Type> types,
                       std::string_view example) const;
+  [[nodiscard]] tl::unexpected<Error> refuse_value(const Key& key, const Node& node,
+                                                   std::string suggestion) const;
   Result<void> check_entries(const Key& key, const Node& node, std::size_t max_bytes) const;
   [[nodiscard]] const std::string& start_folder() const;
 

@@ -60,8 +60,7 @@ Result<void> ValueReader::read(const AskingKey& key, const Node& node, Setting<A
     asking = {candidate, origin_of(node)};
     return {};
   }
-  return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text),
-                R"(write "terminal", "wait" or "deny")");
+  return refuse_value(key, node, R"(write "terminal", "wait" or "deny")");
 }
 
 Result<void> ValueReader::read(const ReviewerKey& key, const Node& node,

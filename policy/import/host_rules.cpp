@@ -13,7 +13,7 @@ void allow_host(Draft& draft, const std::string& host, const Item& item, std::st
   const Result<NetRule> rule = parse_net_rule({host, {}});
   if (!rule || !is_word(host, "*.-_:"))
     return draft.report.left_out(item, "licol takes NAME, NAME:PORT or *.NAME, in ASCII");
-  if (rule->host == "localhost" || class_of_address(rule->host) == AddressClass::loopback)
+  if (is_loopback(rule->host))
     return draft.report.left_out(item, "list the host's own ports under network.host_ports");
   draft.add(draft.network.allow, quote(method.empty() ? host : std::string(method) + " " + host), item);
 }

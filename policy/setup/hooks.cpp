@@ -64,8 +64,7 @@ void read_hook(Members members, Hook hook, const Context& context, Settings& set
         fmt::format("{}: a hook of the type {} is left out", describe(hook.origin), type));
   }
   hook.command = members.text("command");
-  if (hook.command.find_first_not_of(" \t\r\n") == std::string::npos ||
-      hook.command.size() > kLongestHookCommand)
+  if (is_blank(hook.command) || hook.command.size() > kLongestHookCommand)
     return members.fail("a hook needs a command, of at most 64 KiB", "name one");
   if (members.find("args", Node::Type::list) != nullptr) {
     hook.arguments = {with_places(hook.command, context)};

@@ -88,13 +88,6 @@ Result<void> settle_server(Server& server, const Policy& policy, const Context& 
   return {};
 }
 
-bool lets_it_go(const std::vector<Setting<std::string>>& allow, const Credential& credential) {
-  return std::ranges::any_of(credential.hosts, [&](const auto& host) {
-    return std::ranges::any_of(
-        allow, [&](const auto& rule) { return parse_net_rule(rule)->covers(parse_key_host(host)->rule); });
-  });
-}
-
 std::string left_out(const std::string& name, const Error& error) {
   return fmt::format("the MCP server {} is left out: {}", excerpt(name), describe(error));
 }
@@ -136,7 +129,7 @@ std::string describe(const Server& server, const Policy& in_force) {
       hosts != in_force.agent.server_hosts.end()) {
     for (const auto& host : hosts->second) text += fmt::format(", with your host {}", quote(host.value));
     for (const auto& [name, credential] : in_force.credentials) {
-      if (lets_it_go(hosts->second, credential)) text += ", with your credential " + name;
+      if (reaches_key_host(hosts->second, credential)) text += ", with your credential " + name;
     }
   }
   return text + (std::ranges::count(in_force.agent.servers, server.name, &Server::name) > 0
@@ -155,7 +148,7 @@ void settle_servers(Loaded& loaded, const Context& context) {
       continue;
     }
     for (const auto& [name, credential] : policy.credentials) {
-      if (lets_it_go(server.hosts, credential)) server.credentials[name] = credential;
+      if (reaches_key_host(server.hosts, credential)) server.credentials[name] = credential;
     }
     // Or the model could have its own code run with the server's hosts and keys.
     std::ranges::move(scripts_in(as_typed(server.command), context).paths,
@@ -165,7 +158,7 @@ void settle_servers(Loaded& loaded, const Context& context) {
   // Or a command could do what a call must ask for.
   for (const Server& server : policy.agent.servers) {
     for (const auto& [name, credential] : server.credentials) {
-      if (!lets_it_go(policy.network.allow, credential)) policy.credentials.erase(name);
+      if (!reaches_key_host(policy.network.allow, credential)) policy.credentials.erase(name);
     }
   }
 }

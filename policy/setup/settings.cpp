@@ -39,7 +39,7 @@ Result<void> read_permissions(const Node& root, const Origin& file, const Contex
 Result<Settings> read_settings(std::string_view text, const Origin& file, const Context& context) {
   if (text.find('\0') != std::string_view::npos)
     return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
-  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return Settings{};
+  if (is_blank(text)) return Settings{};
   const auto root = importing::parse_json(text, file);
   if (!root) return tl::unexpected(root.error());
   std::optional<Error> fault;
