@@ -6,7 +6,7 @@
 #include <set>
 
 #include "sandbox/init/clock.h"
-#include "sandbox/init/usage.h"
+#include "sandbox/init/ending.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/signals.h"
@@ -15,7 +15,6 @@
 namespace licol::sandbox {
 namespace {
 
-constexpr int kOrphansAtOnce = 64;
 constexpr int kMostSweeps = 64;  // What forks faster than it is found ends with the run.
 
 // The call's own process. It waits in its cgroup ahead of time, as joining one can take milliseconds.
@@ -60,8 +59,7 @@ class CallServer {
       if (watched[2].revents == 0) continue;
       if (std::exchange(is_late, true)) return Report{Report::Kind::timed_out};
       TRY(clock_.set(kGraceMs));
-      kill(-1, SIGTERM);
-      kill(-1, SIGCONT);
+      ask_all_to_end();
     }
   }
 
@@ -79,8 +77,7 @@ class CallServer {
     for (int reaped = 1; (pid = wait4(-1, &status, WNOHANG, &used)) > 0; ++reaped) {
       if (const auto call = calls_.extract(pid))
         std::ignore = call.mapped().channel.send(with_usage(Report{ending, status}, used));
-      // A stream of orphans must not keep init from its clock. The signal brings it back for the rest.
-      if (reaped >= kOrphansAtOnce && raise(SIGCHLD) == 0) return;
+      if (reaped >= kReapedAtOnce && raise(SIGCHLD) == 0) return;
     }
   }
 

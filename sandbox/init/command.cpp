@@ -6,13 +6,12 @@
 #include <optional>
 
 #include "sandbox/init/clock.h"
+#include "sandbox/init/ending.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/signals.h"
 
 namespace licol::sandbox {
 namespace {
-
-constexpr int kReapedAtOnce = 64;
 
 struct Clocks {
   Clock run;
@@ -51,7 +50,6 @@ Result<std::optional<int>> reap(pid_t command, const Channel& supervisor) {
   int status = 0;
   pid_t pid = 0;
   for (int reaped = 1; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0; ++reaped) {
-    // A stream of orphans must not keep init from its clock. The signal brings it back for the rest.
     const bool has_done_enough = reaped >= kReapedAtOnce && pid != command;
     if (has_done_enough && raise(SIGCHLD) == 0) break;
     if (pid != command) continue;
@@ -97,8 +95,7 @@ Result<Report> attend(const Confined& jail, const Channel& supervisor, pid_t com
       if (timed_out) return Report{*timed_out};
       timed_out = watched[2].revents != 0 ? Report::Kind::timed_out : Report::Kind::tool_timed_out;
       TRY(clocks.run.set(kGraceMs));
-      kill(-1, SIGTERM);
-      kill(-1, SIGCONT);
+      ask_all_to_end();
     }
   }
 }

@@ -77,7 +77,7 @@ Result<> enforce(const Landlock& landlock, const Fd& canary) {
   return {};
 }
 
-Result<> hand_over(const Channel& supervisor, const EnteredView& view) {
+Result<> hand_over_view(const Channel& supervisor, const EnteredView& view) {
   const Fd self = TRY(Fd::adopt(syscall(SYS_pidfd_open, getpid(), 0), "hold init"));
   std::vector fds{view.root.get(), view.backstage.get(), self.get()};
   if (view.lent) fds.push_back(view.lent.get());
@@ -95,7 +95,7 @@ Result<Fd> listen_for_shim() {
 }
 
 // Init keeps no copy of the listener, so that every brokered call fails once the supervisor is gone.
-Result<> hand_over(const Channel& supervisor, Fd listener, const Fd& shim_socket) {
+Result<> hand_over_listener(const Channel& supervisor, Fd listener, const Fd& shim_socket) {
   std::vector fds{listener.get()};
   if (shim_socket) fds.push_back(shim_socket.get());
   TRY(supervisor.send(Report{Report::Kind::confined}, fds));
@@ -136,13 +136,13 @@ Result<Confined> confine(const Channel& supervisor) {
   Streams streams = TRY(std::move(admitted));
   const EnteredView view = TRY(std::move(entered));
 
-  TRY(hand_over(supervisor, view));
+  TRY(hand_over_view(supervisor, view));
   TRY(drop_privileges());  // Sets no_new_privs, which Landlock now requires.
   TRY(enforce(landlock, view.canary));
   const Fd shim_socket = TRY(spec.duty == Duty::harness ? listen_for_shim() : Fd());
   if (!listener) listener = TRY(load_seccomp_filter(spec.watch));
   TRY(become_untraceable());
-  TRY(hand_over(supervisor, std::move(listener), shim_socket));
+  TRY(hand_over_listener(supervisor, std::move(listener), shim_socket));
   TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));
   return Confined{std::move(spec.command), launch.terminal, std::move(streams), spec.duty};
 }

@@ -5,7 +5,7 @@
 
 #include "sandbox/init/calls.h"
 #include "sandbox/init/command.h"
-#include "sandbox/init/usage.h"
+#include "sandbox/init/ending.h"
 
 namespace licol::sandbox {
 namespace {

@@ -1,3 +1,4 @@
+// How init reaps and ends the jail's processes, whether it runs one command or serves calls.
 #pragma once
 
 #include <sys/resource.h>
@@ -8,6 +9,16 @@
 #include "sandbox/init_protocol.h"
 
 namespace licol::sandbox {
+
+// A stream of orphans must not keep init from its clock. After this many it raises SIGCHLD, which brings it
+// back for the rest.
+constexpr int kReapedAtOnce = 64;
+
+// Those that are stopped must go on to hear it.
+inline void ask_all_to_end() {
+  kill(-1, SIGTERM);
+  kill(-1, SIGCONT);
+}
 
 [[nodiscard]] inline Report with_usage(Report report, const rusage& used) {
   for (const timeval& time : {used.ru_utime, used.ru_stime})
