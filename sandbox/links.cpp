@@ -116,11 +116,11 @@ Result<> await_carrier(const Netlink& netlink) {
   return {};
 }
 
-}  // namespace
-
 Result<Fd> open_own_network() {
   return open_at(AT_FDCWD, "/proc/thread-self/ns/net", O_RDONLY);
 }
+
+}  // namespace
 
 Result<> bring_up_loopback() {
   const Netlink netlink = TRY(Netlink::open());

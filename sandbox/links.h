@@ -7,7 +7,6 @@
 
 namespace licol::sandbox {
 
-[[nodiscard]] Result<Fd> open_own_network();
 [[nodiscard]] Result<> bring_up_loopback();
 
 // A jail's own end of its link. In a range that is kept for benchmarks, and so is no real host's.

@@ -21,6 +21,10 @@ bool is_set(const Capabilities& sets, cap_value_t capability, cap_flag_t set) {
   return sets && cap_get_flag(sets.get(), capability, set, &value) == 0 && value == CAP_SET;
 }
 
+bool has_capability(cap_value_t capability) {
+  return is_set(Capabilities(cap_get_proc()), capability, CAP_EFFECTIVE);
+}
+
 }  // namespace
 
 Result<> keep_only(std::span<const cap_value_t> kept) {
@@ -38,10 +42,6 @@ Result<> keep_only(std::span<const cap_value_t> kept) {
   if (!left || cap_compare(left.get(), wanted.get()) != 0)
     return fail("dropping capabilities did not take effect");
   return {};
-}
-
-bool has_capability(cap_value_t capability) {
-  return is_set(Capabilities(cap_get_proc()), capability, CAP_EFFECTIVE);
 }
 
 // libcap's sets are allocated, so this uses its plain wrappers of the two system calls.

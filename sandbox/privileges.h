@@ -9,8 +9,6 @@
 
 namespace licol::sandbox {
 
-[[nodiscard]] bool has_capability(cap_value_t capability);
-
 // For the first process of a new user namespace, between clone and exec. Sets errno on failure.
 [[nodiscard]] bool keep_setup_capabilities_over_exec() noexcept;
 

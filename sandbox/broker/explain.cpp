@@ -24,8 +24,8 @@ bool is_local_stream(const Fd& socket) {
   return socket_option(socket, SO_DOMAIN) == AF_UNIX && socket_option(socket, SO_TYPE) == SOCK_STREAM;
 }
 
-}  // namespace
-
+// `stream` is a copy of the jail's own descriptor, and nothing is written that the jail could not have
+// written there itself.
 void write_to_stream(const Fd& stream, std::string_view text) {
   const int flags = fcntl(stream.get(), F_GETFL);
   const auto status = status_of(stream.get());
@@ -41,6 +41,8 @@ void write_to_stream(const Fd& stream, std::string_view text) {
       std::ignore = write_all(own->get(), text);
   }
 }
+
+}  // namespace
 
 void explain_to(const Fd& process, std::string_view text) {
   if (const Fd stream{static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), STDERR_FILENO, 0))})
