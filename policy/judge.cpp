@@ -8,8 +8,6 @@
 namespace licol::policy {
 namespace {
 
-// Packages ship files under guarded names, such as .npmrc, and installing them has to work.
-
 // Unanchored patterns see the workspace as git does. Elsewhere they see the whole path of what lies in the
 // tree, so that `**/.git/hooks` holds when the tree is itself a `.git` folder.
 Candidate candidate_for(const Policy& policy, const Entry& entry) {
@@ -34,6 +32,7 @@ bool is_of_git(std::string_view path) {
   return path.ends_with("/.git") || path.find("/.git/") != std::string_view::npos;
 }
 
+// Packages ship files under guarded names, such as .npmrc, and installing them has to work.
 bool is_dependency(std::string_view tree, std::string_view folder) {
   for (std::string_view rest = path_below(tree, folder); !rest.empty();) {
     const std::string_view name = rest.substr(0, rest.find('/'));

@@ -43,7 +43,6 @@ Result<void> bound_lists(const Layer& ceiling, const Network& network) {
 
 }  // namespace
 
-// Without a bound of its own, the agent jail is no way round the one on the network.
 Result<void> bound_own_hosts(const Layer& ceiling, const std::string& key,
                              const std::vector<Written>& hosts) {
   for (const Written& entry : hosts) {
@@ -62,6 +61,7 @@ Result<void> bound_own_hosts(const Layer& ceiling, const std::string& key,
   return {};
 }
 
+// Without a bound of its own, the agent jail is no way round the one on the network.
 Result<void> bound_agent(const Layer& ceiling, Agent& agent) {
   const std::string key = ceiling.written.contains("agent.allow") ? "agent.allow" : "network.allow";
   std::erase_if(agent.allow, [&](const Written& entry) {

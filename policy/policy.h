@@ -135,7 +135,7 @@ struct Price {
   double cache_write = 0;
 };
 
-// The rest of [agent], which only `licol agent` heeds.
+// The keys of [agent] that only `licol agent` heeds.
 struct Loop {
   std::optional<Setting<std::string>> provider;
   std::optional<Setting<std::string>> model;

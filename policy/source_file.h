@@ -1,4 +1,4 @@
-// All of this layer's file access.
+// Finding and reading the files that a policy comes from.
 #pragma once
 
 #include <string>

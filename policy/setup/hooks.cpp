@@ -19,11 +19,9 @@ const std::vector<std::string_view> kHookEvents{"PreToolUse",       "PostToolUse
                                                 "SubagentStart",    "SubagentStop", "PreCompact"};
 constexpr std::string_view kOtherEvents =
     "SessionEnd Setup UserPromptExpansion PermissionRequest PermissionDenied PostToolBatch StopFailure "
-    "PostCompact "
-    "Notification MessageDisplay TaskCreated TaskCompleted TeammateIdle InstructionsLoaded ConfigChange "
-    "CwdChanged "
-    "DirectoryAdded FileChanged WorktreeCreate WorktreeRemove Elicitation ElicitationResult PreModelSwitch "
-    "PostModelSwitch";
+    "PostCompact Notification MessageDisplay TaskCreated TaskCompleted TeammateIdle InstructionsLoaded "
+    "ConfigChange CwdChanged DirectoryAdded FileChanged WorktreeCreate WorktreeRemove Elicitation "
+    "ElicitationResult PreModelSwitch PostModelSwitch";
 
 bool is_list_of_names(const std::string& matcher) {
   return is_word(matcher, "_-|, ");

@@ -55,11 +55,11 @@ void settle_servers(Loaded& loaded, const Context& context);
 [[nodiscard]] Network server_network(const Policy& policy, const Server& server);
 
 // calls.cpp
-// `call` is mcp__SERVER__TOOL, Agent(NAME) or Skill(NAME). Nothing if no rule names it.
 struct CallRuling {
   Verdict verdict;
   Setting<std::string> rule;
 };
+// `call` is mcp__SERVER__TOOL, Agent(NAME) or Skill(NAME). Nothing if no rule names it.
 [[nodiscard]] std::optional<CallRuling> judge_call(const CallRules& rules, const std::string& call);
 [[nodiscard]] bool is_call_rule(std::string_view rule);
 

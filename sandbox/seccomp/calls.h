@@ -52,7 +52,7 @@ constexpr std::string_view kAllowedCalls =
     "uname sysinfo getrandom";
 
 // These go to the broker. So do `open` and `openat` if they could change something, `write` to a draft, and
-// `socket` for the internet.
+// `socket` for the internet; and, under Watch::local_sockets, local sockets and O_PATH handles.
 constexpr std::string_view kBrokeredCalls =
     "creat mkdir mkdirat rmdir mknod mknodat link linkat symlink symlinkat unlink unlinkat rename renameat "
     "renameat2 bind truncate chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat utime utimes "
@@ -64,26 +64,23 @@ constexpr std::string_view kExecCalls = "execve execveat";
 // The highest number under the usual limit, and so the least likely to be in use.
 constexpr int kDraftDescriptor = 1023;
 
-// All that the gateway may call, but for `socket`. It opens no file, and starts no program, process or
-// thread.
+// All that the gateway may call, but for the few that rules.cpp allows by their arguments. It opens no file,
+// and starts no program, process or thread.
 constexpr std::string_view kGatewayCalls =
     "brk mmap munmap mremap madvise futex exit exit_group rt_sigreturn rt_sigprocmask restart_syscall getpid "
     "gettid getrandom clock_gettime gettimeofday time sysinfo read write close pipe2 splice poll ppoll "
     "epoll_ctl epoll_wait epoll_pwait timerfd_settime accept accept4 connect shutdown getsockname "
-    "getpeername "
-    "getsockopt setsockopt sendto sendmsg recvfrom recvmsg";
+    "getpeername getsockopt setsockopt sendto sendmsg recvfrom recvmsg";
 
 // All that either process of licold may call once the jail's init runs.
 constexpr std::string_view kDaemonCalls =
     "brk mmap munmap mremap madvise futex exit exit_group restart_syscall read write close poll ppoll "
-    "sendmsg "
-    "recvmsg fanotify_mark";
+    "sendmsg recvmsg fanotify_mark";
 
 // The keeper also reads /proc, and makes and removes cgroups.
 constexpr std::string_view kKeeperCalls =
     "openat fstat newfstatat statx getdents64 flock access faccessat faccessat2 mkdirat unlinkat rmdir "
-    "capget capset "
-    "pidfd_send_signal waitid";
+    "capget capset pidfd_send_signal waitid";
 
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.
 constexpr std::string_view kForbiddenCalls =
