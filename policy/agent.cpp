@@ -1,9 +1,10 @@
 // The hosts and keys of the agent jail, and what the tool jail loses by them.
+#include "policy/agent.h"
+
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "policy/harness.h"
 #include "policy/net_syntax.h"
 #include "policy/text.h"
 

@@ -47,14 +47,14 @@ bool any_covers(const Strings& bound, std::string_view entry) {
 
 bool holds(const std::optional<std::vector<PathGrant>>& bound, std::string_view path) {
   return bound && std::any_of(bound->begin(), bound->end(),
-                              [path](const PathGrant& folder) { return is_within(folder.value, path); });
+                              [path](const PathGrant& folder) { return is_within(path, folder.value); });
 }
 
 // The ceiling's key that a read or write grant goes past, or null.
 const char* key_passed_by_tree(const Policy& policy, bool writes, std::string_view path) {
   const PathBounds& bounds = policy.bounds;
   if (holds(bounds.write, path)) return nullptr;
-  if (is_within(policy.workspace, path))
+  if (is_within(path, policy.workspace))
     return writes && bounds.read_only_workspace ? "files.workspace" : nullptr;
   if (writes && bounds.write) return "files.write";
   // What a jail can write it can read, so a bound on reading alone binds both.

@@ -24,7 +24,7 @@ Grant grant_in_workspace(const Policy& policy, const Action& action) {
   }
   // A writable folder above a read-only workspace does not open it.
   for (const PathGrant& grant : policy.files.write) {
-    if (is_within(policy.workspace, grant.value) && is_within(grant.value, action.entry.path))
+    if (is_within(grant.value, policy.workspace) && is_within(action.entry.path, grant.value))
       return allowed_by(grant);
   }
   return {policy.workspace, {Verdict::deny, "workspace", workspace.origin}};
@@ -35,7 +35,7 @@ Grant grant_elsewhere(const Files& files, const Action& action) {
   for (const auto* grants : {&files.write, &files.sockets, &files.devices, &files.read}) {
     if (grants == &files.read && action.access == Access::write) continue;
     for (const PathGrant& grant : *grants) {
-      if (is_within(grant.value, path) || (grants == &files.devices && wildcard_match(grant.value, path))) {
+      if (is_within(path, grant.value) || (grants == &files.devices && wildcard_match(grant.value, path))) {
         return allowed_by(grant);
       }
     }
@@ -47,7 +47,7 @@ Grant grant_elsewhere(const Files& files, const Action& action) {
 
 Decision decide(const Policy& policy, const Action& action) {
   Entry entry = action.entry;
-  const Grant grant = is_within(policy.workspace, entry.path) ? grant_in_workspace(policy, action)
+  const Grant grant = is_within(entry.path, policy.workspace) ? grant_in_workspace(policy, action)
                                                               : grant_elsewhere(policy.files, action);
   if (grant.decision.verdict == Verdict::deny) return grant.decision;
   if (entry.tree.empty()) entry.tree = grant.tree;

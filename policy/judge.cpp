@@ -16,8 +16,8 @@ Candidate candidate_for(const Policy& policy, const Entry& entry) {
                       .searched = path_below(policy.workspace, entry.path),
                       .is_folder = entry.kind == EntryKind::folder};
   if (!candidate.searched.empty()) return candidate;
-  candidate.holds_workspace = is_within(entry.path, policy.workspace);
-  if (!candidate.holds_workspace && is_within(entry.tree, entry.path)) {
+  candidate.holds_workspace = is_within(policy.workspace, entry.path);
+  if (!candidate.holds_workspace && is_within(entry.path, entry.tree)) {
     candidate.searched = path_below("/", entry.path);
   }
   return candidate;

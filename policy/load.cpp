@@ -183,9 +183,10 @@ class Loader {
     if (!layer || file.author != Author::project) return add(std::move(layer));
     Layer tightening = *layer;
     Widening widening{file.real, remove_widening(tightening, loaded_.policy)};
-    if (widening.entries.empty()) return add(std::move(layer));
-    return add(sort_by_trust(std::move(widening), context_, loaded_) ? std::move(*layer)
-                                                                     : std::move(tightening));
+    // With nothing to trust, its questions must still not open a default that a later layer denies.
+    const bool is_trusted =
+        !widening.entries.empty() && sort_by_trust(std::move(widening), context_, loaded_);
+    return add(is_trusted ? std::move(*layer) : std::move(tightening));
   }
 
   Result<void> add(Result<Layer> layer) {
@@ -204,11 +205,17 @@ class Loader {
 }  // namespace
 
 Result<Loaded> load(const Context& context, const Flags& flags) {
-  auto loaded = Loader(context, flags).run();
-  if (flags.no_project || (loaded && !loaded->policy.ci.runner.value)) return loaded;
-  // The layer that says so may come after the project's, which on a runner must not even be able to fail.
   Flags on_runner = flags;
   on_runner.no_project = true;
+  if (std::ranges::count(flags.profiles, "ci") > 0) {
+    auto likely = Loader(context, on_runner).run();
+    if (!likely || likely->policy.ci.runner.value) return likely;
+  }
+  auto loaded = Loader(context, flags).run();
+  if (flags.no_project || (loaded && !loaded->policy.ci.runner.value)) return loaded;
+  if (loaded && loaded->policy.ci.runner.origin.author != Author::project)
+    return Loader(context, on_runner).run();
+  // The layer that says so may come after the project's, which on a runner must not even be able to fail.
   auto without_project = Loader(context, on_runner).run();
   return without_project && without_project->policy.ci.runner.value ? without_project : loaded;
 }

@@ -121,7 +121,7 @@ bool NamePattern::passes_through(const Candidate& folder) const {
 }
 
 bool NamePattern::may_match_below(std::string_view folder) const {
-  if (scope == Scope::name || scope == Scope::any_depth || is_within(folder, root)) return true;
+  if (scope == Scope::name || scope == Scope::any_depth || is_within(root, folder)) return true;
   const std::string_view below = path_below(root, folder);
   if (below.empty()) return false;
   const std::string_view literal = std::string_view(glob).substr(0, glob.find_first_of("*?[\\"));

@@ -10,7 +10,7 @@ namespace {
 bool passes_through_workspace(const Context& context, std::string_view path) {
   for (; path != "/"; path = parent_of(path)) {
     const auto real = real_path(std::string(path));
-    if (real && is_within(context.workspace, *real)) return true;
+    if (real && is_within(*real, context.workspace)) return true;
   }
   return context.workspace == "/";
 }
@@ -24,8 +24,8 @@ Result<NamedFile> locate_file(const Context& context, const std::string& typed, 
       absolute_path(context.current_folder, from_home ? context.home + typed.substr(1) : typed);
   const auto real = real_path(path);
   if (!real) return tl::unexpected(real.error());
-  const bool is_projects = is_within(context.workspace, path) || passes_through_workspace(context, path);
-  if (path == absolute_path(context.workspace, "licol.toml") && !is_within(context.workspace, *real)) {
+  const bool is_projects = is_within(path, context.workspace) || passes_through_workspace(context, path);
+  if (path == absolute_path(context.workspace, "licol.toml") && !is_within(*real, context.workspace)) {
     return refuse({path, 0, Author::project}, "is a link that leads out of the workspace",
                   "replace it with a plain file, or pass --no-project");
   }
@@ -34,7 +34,7 @@ Result<NamedFile> locate_file(const Context& context, const std::string& typed, 
 
 bool may_quote_a_secret(const Context& context, const NamedFile& file, const Error& error) {
   return file.author == Author::project && error.origin.line != 0 &&
-         (is_link(file.path) || !is_within(context.workspace, file.real));
+         (is_link(file.path) || !is_within(file.real, context.workspace));
 }
 
 }  // namespace licol::policy

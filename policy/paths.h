@@ -20,7 +20,7 @@ namespace licol::policy {
   return path.substr(folder.size() + 1);
 }
 
-[[nodiscard]] inline bool is_within(std::string_view folder, std::string_view path) {
+[[nodiscard]] inline bool is_within(std::string_view path, std::string_view folder) {
   return path == folder || !path_below(folder, path).empty();
 }
 

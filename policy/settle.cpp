@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "policy/harness.h"
+#include "policy/agent.h"
 #include "policy/merge.h"
 #include "policy/setup/setup.h"
 #include "policy/source_file.h"

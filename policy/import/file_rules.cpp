@@ -110,11 +110,11 @@ Place locate(std::string_view text, std::string_view folder, const Context& cont
   if (is_from_home) folder = context.home;
   if (is_absolute) folder = "/";
   place.path = absolute_path(folder, is_from_home ? "." + std::string(text.substr(1)) : std::string(text));
-  while (folder.size() > 1 && !is_within(folder, place.path)) folder = parent_of(folder);
+  while (folder.size() > 1 && !is_within(place.path, folder)) folder = parent_of(folder);
   place.fixed = folder.size();
-  if (!is_absolute && !is_from_home && is_within(context.workspace, place.path)) {
+  if (!is_absolute && !is_from_home && is_within(place.path, context.workspace)) {
     place.spelled = spell_from(".", context.workspace, place.path);
-  } else if (!is_absolute && !context.home.empty() && is_within(context.home, place.path)) {
+  } else if (!is_absolute && !context.home.empty() && is_within(place.path, context.home)) {
     place.spelled = spell_from("~", context.home, place.path);
   } else {
     place.spelled = place.path;
@@ -123,7 +123,7 @@ Place locate(std::string_view text, std::string_view folder, const Context& cont
 }
 
 bool holds_workspace(const Place& place, const Context& context) {
-  return place.unexpanded.empty() && is_within(place.path, context.workspace);
+  return place.unexpanded.empty() && is_within(context.workspace, place.path);
 }
 
 void grant(Draft& draft, Access access, const Place& place, const Item& item) {
@@ -161,7 +161,7 @@ void guard(Draft& draft, Guard kind, const Place& place, const Item& item) {
     // A wildcard right after the slash would mean the workspace's top alone.
     pattern = pattern.substr(pattern.rfind('/') + 1);
     draft.report.changed(item, "is widened to " + excerpt(pattern));
-  } else if (pattern.starts_with('/') && !is_within(context.workspace, place.path)) {
+  } else if (pattern.starts_with('/') && !is_within(place.path, context.workspace)) {
     draft.report.changed(item,
                          "is also tried from the workspace, and holds only there and in granted folders");
   }
@@ -187,7 +187,7 @@ void note_beaten_grants(Draft& draft) {
   if (draft.report.error()) return;
   for (const Claim& granted : draft.grants) {
     const auto beats = [&granted](const Claim& rule) {
-      return (granted.is_about_writes || !rule.is_about_writes) && is_within(rule.path, granted.path);
+      return (granted.is_about_writes || !rule.is_about_writes) && is_within(granted.path, rule.path);
     };
     const auto rule = std::find_if(draft.guards.begin(), draft.guards.end(), beats);
     if (rule != draft.guards.end()) draft.report.changed(granted.item, "does not undo " + rule->item.shown());

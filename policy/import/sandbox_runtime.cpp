@@ -41,7 +41,7 @@ void read_sandbox_files(Draft& draft, Section& files, const std::string& folder)
   }
   const auto is_reopened = [&reopened](const std::string& denied, const std::string& path) {
     return std::any_of(reopened.begin(), reopened.end(), [&](const Place& place) {
-      return is_within(denied, place.path) && is_within(place.path, path);
+      return is_within(place.path, denied) && is_within(path, place.path);
     });
   };
   std::string hidden;  // The highest folder that is denied but for the workspace.
@@ -57,7 +57,7 @@ void read_sandbox_files(Draft& draft, Section& files, const std::string& folder)
   for (const Item& item : files.strings("denyWrite")) deny_path(draft, Guard::protect, item, folder);
   for (const Item& item : files.strings("allowWrite")) {
     const Place place = locate(item.text, folder, context);
-    if (!hidden.empty() && (is_within(hidden, place.path) || is_within(place.path, hidden)) &&
+    if (!hidden.empty() && (is_within(place.path, hidden) || is_within(hidden, place.path)) &&
         !is_reopened(hidden, place.path)) {
       draft.report.left_out(item, "it would let a jail read what denyRead hides");
     } else {

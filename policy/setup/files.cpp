@@ -15,7 +15,7 @@ namespace {
 std::vector<Origin> setup_files(const Context& context, const Flags& flags, const std::string& users,
                                 std::initializer_list<const char*> projects) {
   std::vector<Origin> files;
-  if (!is_within(context.workspace, users)) files.push_back({users, 0, Author::user});
+  if (!is_within(users, context.workspace)) files.push_back({users, 0, Author::user});
   for (const char* name : projects) {
     if (!flags.no_project) files.push_back({absolute_path(context.workspace, name), 0, Author::project});
   }
@@ -27,7 +27,7 @@ Result<std::string> read_setup_file(const Origin& file, const Context& context, 
   const auto real = real_path(file.file);
   if (!real) return tl::unexpected(real.error());
   // It could lead to a secret, and messages quote what they read.
-  if (file.author == Author::project && (!is_within(context.workspace, *real) || !real->ends_with(".json")))
+  if (file.author == Author::project && (!is_within(*real, context.workspace) || !real->ends_with(".json")))
     return refuse(file, "is a link to " + *real, "replace it with a plain file, or pass --no-project");
   policy.sources.insert(policy.sources.end(), {file.file, *real});
   return read_policy_file(*real, file);
@@ -48,7 +48,7 @@ Result<void> add_settings(Loaded& loaded, const Context& context, const Flags& f
     // What the user has granted to another program is not granted to this one.
     const bool is_users = file.author == Author::user;
     const bool is_trusted =
-        !is_users && (widening.entries.empty() || sort_by_trust(std::move(widening), context, loaded));
+        !is_users && !widening.entries.empty() && sort_by_trust(std::move(widening), context, loaded);
     merge(loaded.policy, is_trusted ? std::move(settings->layer) : std::move(tightening));
     if (is_users || is_trusted)
       std::ranges::move(settings->hooks, std::back_inserter(loaded.policy.agent.hooks));

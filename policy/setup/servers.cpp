@@ -1,4 +1,4 @@
-#include "policy/harness.h"
+#include "policy/agent.h"
 #include "policy/import/json.h"
 #include "policy/net_syntax.h"
 #include "policy/setup/members.h"

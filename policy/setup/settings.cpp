@@ -59,7 +59,7 @@ void grant_users_setup(Policy& policy, const Context& context) {
   // As stock grants, so that a ceiling drops them and does not refuse the run.
   const auto grant = [&](const std::string& path) {
     const auto real = real_path(path);
-    if (!real || !is_within(context.home, path) || is_within(context.workspace, path)) return;
+    if (!real || !is_within(path, context.home) || is_within(path, context.workspace)) return;
     policy.files.read.push_back({path, {"stock:agent"}});
     policy.agent.shown_of_home.push_back(path);
   };
@@ -67,7 +67,7 @@ void grant_users_setup(Policy& policy, const Context& context) {
   for (const char* name : {".claude/skills", ".agents/skills", ".claude/agents", ".claude/hooks"}) {
     const std::string folder = absolute_path(context.home, name);
     grant(folder);
-    if (!folder.ends_with("skills") || is_within(context.workspace, folder)) continue;
+    if (!folder.ends_with("skills") || is_within(folder, context.workspace)) continue;
     for (fs::directory_iterator entry(folder, missing); !missing && entry != fs::directory_iterator();
          entry.increment(missing)) {
       if (is_link(entry->path()) && may_exist(entry->path() / "SKILL.md"))
@@ -77,7 +77,7 @@ void grant_users_setup(Policy& policy, const Context& context) {
   for (const Hook& hook : policy.agent.hooks) {
     for (const std::string& script : hook.scripts) {
       policy.sources.push_back(script);
-      const auto holds_it = [&](const std::string& folder) { return is_within(folder, script); };
+      const auto holds_it = [&](const std::string& folder) { return is_within(script, folder); };
       if (hook.origin.author == Author::user && std::ranges::none_of(policy.agent.shown_of_home, holds_it))
         grant(script);
     }

@@ -1,6 +1,6 @@
 #include "supervisor/conductor/commission.h"
 
-#include "policy/harness.h"
+#include "policy/agent.h"
 #include "policy/keys.h"
 #include "policy/setup/setup.h"
 #include "sandbox/os/files.h"

@@ -1,7 +1,7 @@
 #include "supervisor/run/furnish.h"
 
+#include "policy/agent.h"
 #include "policy/decide.h"
-#include "policy/harness.h"
 #include "sandbox/os/text.h"
 #include "supervisor/network/clients.h"
 #include "supervisor/view/system.h"

@@ -1,6 +1,6 @@
 #include "supervisor/run/run.h"
 
-#include "policy/harness.h"
+#include "policy/agent.h"
 #include "policy/show.h"
 #include "sandbox/landlock.h"
 #include "sandbox/os/files.h"

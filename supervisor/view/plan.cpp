@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "policy/agent.h"
 #include "policy/decide.h"
-#include "policy/harness.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"

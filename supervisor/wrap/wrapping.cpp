@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "policy/agent.h"
 #include "policy/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
