@@ -31,8 +31,8 @@ licol_layer(licol_supervisor supervisor
             guard/open_judge.cpp guard/post.cpp guard/secret_files.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
             host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp host/streams.cpp
-            journal/history.cpp journal/journal.cpp journal/patch.cpp journal/record.cpp journal/redactor.cpp
-            journal/runs.cpp
+            journal/decisions.cpp journal/history.cpp journal/journal.cpp journal/patch.cpp journal/record.cpp
+            journal/redactor.cpp journal/runs.cpp
             network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
             network/stock_hosts.cpp
             report/diffs.cpp report/files.cpp report/page.cpp report/parts.cpp report/story.cpp

@@ -62,6 +62,9 @@ struct Ending {
   std::string artifact;               // All of it: a path from the run's folder.
 };
 
+// As much of it as a message has room for.
+[[nodiscard]] std::string end_of_path(const std::string& path);
+
 // For many threads.
 class Record {
  public:
@@ -93,7 +96,7 @@ class Record {
   void masked(const std::string& path);
   // A change was refused, as undo had no room to save what it needs.
   void could_not_save(const std::string& cause);
-  // A record of `licol agent`. Every text in it is redacted.
+  // A record of any other type. Every text in it is redacted.
   void note(std::string_view type, const Json& fields);
   [[nodiscard]] bool has_refused_a_command(std::uint64_t step);
   [[nodiscard]] std::uint64_t count_refusals();
@@ -116,17 +119,20 @@ class Record {
     std::uint64_t count = 0;
   };
 
+  // record.cpp
   [[nodiscard]] std::string clean(std::string_view text) const;
+  [[nodiscard]] Json clean(const std::vector<std::string>& words) const;
+  void clean_texts(Json& value) const;
+  [[nodiscard]] Json fields_of(const Ending& ending) const;
   void append(std::string_view type, const Json& fields);
-  [[nodiscard]] std::string clean_target(const Decision& decision) const;
-  [[nodiscard]] Json fields_of(const Decision& decision, std::string_view verdict) const;
   void append_traffic();
   void append_changes(const undo::Changes& changes, std::uint64_t step);
   void take_part(std::uint64_t step, const Result<undo::Changes>& changes);
-  [[nodiscard]] Json fields_of(const Ending& ending) const;
-  [[nodiscard]] Json clean(const std::vector<std::string>& words) const;
-  void clean_texts(Json& value) const;
   [[nodiscard]] Result<undo::Changes> finish_changes();
+
+  // decisions.cpp
+  [[nodiscard]] std::string clean_target(const Decision& decision) const;
+  [[nodiscard]] Json fields_of(const Decision& decision, std::string_view verdict) const;
   void append_folded();
   [[nodiscard]] std::string describe_refusals() const;
 
@@ -140,7 +146,7 @@ class Record {
   std::function<Actor(pid_t)> actor_of_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // For all below.
   Writer writer_;
   std::string failure_;  // Why the journal has gaps.
   std::string lack_of_room_;
