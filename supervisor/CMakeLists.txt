@@ -15,9 +15,9 @@ target_link_libraries(licol-shim PRIVATE licol_shim_streams)
 
 licol_layer(licol_supervisor supervisor
             approvals/always.cpp approvals/desk.cpp approvals/mailbox.cpp approvals/prompt.cpp approvals/reviewer.cpp
-            cli/approval_commands.cpp cli/init_command.cpp cli/suggest_command.cpp cli/why_command.cpp
-            cli/diff_command.cpp cli/doctor.cpp cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp
-            cli/report_command.cpp cli/undo_command.cpp
+            cli/approval_commands.cpp cli/diff_command.cpp cli/doctor.cpp cli/grammar.cpp cli/init_command.cpp
+            cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp cli/report_command.cpp
+            cli/suggest_command.cpp cli/undo_command.cpp cli/why_command.cpp
             ci/fresh_homes.cpp ci/output_folder.cpp ci/runner.cpp
             conductor/brief.cpp conductor/budget.cpp conductor/capture.cpp conductor/catalogue.cpp conductor/chat.cpp
             conductor/commission.cpp conductor/conductor.cpp conductor/context.cpp conductor/dialogue.cpp

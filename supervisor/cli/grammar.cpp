@@ -1,0 +1,292 @@
+#include "supervisor/cli/grammar.h"
+
+#include <CLI/CLI.hpp>
+
+namespace licol {
+namespace {
+
+// Each occurrence takes one word, as it stands: CLI11 would read "[a,b]" for a vector as two.
+void add_list(CLI::App& app, const std::string& flag, std::vector<std::string>& list, const std::string& word,
+              const std::string& help) {
+  const auto collect = [&list](const CLI::results_t& words) {
+    list = words;
+    return true;
+  };
+  app.add_option(flag, collect, help)->type_name(word)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void add_value(CLI::App& app, const std::string& flag, std::optional<std::string>& value,
+               const std::string& word, const std::string& help) {
+  const auto keep = [&value](const CLI::results_t& words) {
+    value = words.back();
+    return true;
+  };
+  app.add_option(flag, keep, help)->type_name(word)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+void add_place_options(CLI::App& app, Invocation& invocation) {
+  add_value(app, "-C", invocation.project.folder, "DIR", "Start in this folder");
+  add_value(app, "--workspace", invocation.project.workspace, "DIR",
+            "The workspace; by default git's top level, else here");
+  add_value(app, "--user", invocation.user, "USER",
+            "As root: the user to work as; by default the one who ran sudo");
+}
+
+void add_layer_options(CLI::App& app, Invocation& invocation) {
+  add_place_options(app, invocation);
+  policy::Flags& flags = invocation.project.flags;
+  add_list(app, "--profile", flags.profiles, "NAME", "Add a profile");
+  add_list(app, "--policy", flags.policy_files, "FILE", "Add a policy file");
+  app.add_flag("--no-project", flags.no_project, "Leave out the project's licol.toml");
+}
+
+void add_policy_options(CLI::App& app, Invocation& invocation) {
+  add_layer_options(app, invocation);
+  policy::Flags& flags = invocation.project.flags;
+  add_list(app, "--read", flags.read, "PATH", "Let the jail read this");
+  add_list(app, "--write", flags.write, "PATH", "Let the jail write this");
+  add_list(app, "--protect", flags.protect, "GLOB", "Keep these names from being changed");
+  add_list(app, "--secret", flags.secret, "GLOB", "Keep these names from being read or changed");
+  add_list(app, "--env", flags.env, "NAME[=VALUE]", "Pass a variable on, or set it");
+  add_list(app, "--net", flags.net, "HOST[:PORT]", "Let the jail reach this host, by default on 80 and 443");
+  add_list(app, "--publish", flags.publish, "[HOST_PORT:]PORT",
+           "Show the jail's port on the host's loopback");
+  add_list(app, "--verify", flags.verify, "COMMAND",
+           "Run this check afterwards, and let it set the exit status");
+  add_value(app, "--approvals", flags.approvals, "terminal|wait|deny",
+            "Ask here, wait for `licol approve`, or refuse what needs approval");
+  add_value(app, "--tool-timeout", flags.tool_timeout, "TIME",
+            "End the command after this long, not counting waits for approval");
+  add_value(app, "--timeout", flags.timeout, "TIME", "End the run after this long, such as 90s or 2h");
+  add_value(app, "--memory", flags.memory, "SIZE", "Limit memory, such as 512M or 2G");
+  add_value(app, "--processes", flags.processes, "N", "Limit processes and threads");
+  add_value(app, "--cpus", flags.cpus, "N", "Limit CPU time to this many cores");
+  add_value(app, "--disk", flags.disk, "SIZE", "Limit /tmp, and the copies that undo keeps");
+}
+
+void add_run_options(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
+  add_policy_options(app, invocation);
+  add_list(app, "--without", waived, "cgroups|open-guard", "Waive this wall");
+  add_value(app, "--output", invocation.run.output, "DIR",
+            "Leave the patch, summary, journal and report here");
+  app.add_flag("--fail-on-refusal", invocation.project.flags.fail_on_refusal,
+               "Exit 126 if the run would pass but anything was refused");
+}
+
+CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
+                      Invocation& invocation, Command command) {
+  return *parent.add_subcommand(name, help)->callback([&invocation, command] {
+    invocation.command = command;
+  });
+}
+
+void add_history_commands(CLI::App& app, Invocation& invocation) {
+  HistoryOptions& options = invocation.history;
+  const auto add = [&](const char* name, const char* help, Command command) -> CLI::App& {
+    CLI::App& added = add_command(app, name, help, invocation, command);
+    add_place_options(added, invocation);
+    if (command != Command::runs && command != Command::gc) {
+      added
+          .add_option("RUN", options.run,
+                      "A run's id, or its start or end; by default this workspace's latest")
+          ->required(command == Command::stop);
+    }
+    return added;
+  };
+  CLI::App& log = add("log", "Show what happened in a run", Command::log);
+  log.add_flag("--json", invocation.json, "Print JSON Lines");
+  log.add_flag("--summary", options.summary, "Print only the outcome");
+  log.add_flag("--check", options.check, "Check the hash chain");
+  CLI::App& diff = add("diff", "Print a run's changes as a patch for `git apply`", Command::diff);
+  add_value(diff, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
+  CLI::App& report = add("report", "Write a run's report: licol report [RUN] -o FILE.html", Command::report);
+  add_value(report, "-o,--output", options.report_file, "FILE", "Write it here, and not to standard output");
+  add_value(report, "--format", options.format, "html|otlp",
+            "One page, or OpenTelemetry traces as JSON; by default html");
+  CLI::App& undo = add("undo", "Take a run's changes back: licol undo [RUN] [-- PATH...]", Command::undo);
+  add_value(undo, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
+  add_value(undo, "--since", options.since, "N", "Those of this step and all later ones");
+  undo.add_flag("--dry-run", options.dry_run, "Only list what would be done");
+  undo.add_flag("--force", options.force, "Also undo files that changed since");
+  CLI::App& runs = add("runs", "List this workspace's runs", Command::runs);
+  runs.add_flag("--all", options.all, "Those of every workspace");
+  runs.add_flag("--json", invocation.json, "Print each summary as a line of JSON");
+  add("stop", "End a run", Command::stop);
+  CLI::App& gc = add("gc", "Remove old runs, with their journals and undo data", Command::gc);
+  add_value(gc, "--older-than", options.older_than, "TIME", "By default 30d");
+  gc.add_flag("--all", options.all, "Every run that is over");
+  gc.add_flag("--dry-run", options.dry_run, "Only list them");
+}
+
+void add_approval_commands(CLI::App& app, Invocation& invocation) {
+  CLI::App& pending =
+      add_command(app, "pending", "List the questions that wait for approval", invocation, Command::pending);
+  pending.add_flag("--json", invocation.json, "Print each as a line of JSON");
+  CLI::App& approve = add_command(app, "approve", "Agree to a question", invocation, Command::approve);
+  add_value(approve, "--for", invocation.lasting, "once|run|always",
+            "How long the answer holds; by default once");
+  CLI::App& deny = add_command(app, "deny", "Refuse a question", invocation, Command::deny);
+  for (CLI::App* answer : {&approve, &deny})
+    answer->add_option("ID", invocation.question, "As `licol pending` lists it")->required();
+  for (CLI::App* command : {&pending, &approve, &deny}) add_place_options(*command, invocation);
+}
+
+void add_wrap_command(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
+  CLI::App& wrap = add_command(
+      app, "wrap",
+      "Run a harness in one jail and its commands in another: licol wrap PROFILE [OPTIONS] [-- ARG...]",
+      invocation, Command::run);
+  policy::Flags& flags = invocation.project.flags;
+  wrap.add_option("PROFILE", flags.harness, "pi, claude, codex, or a profile of your own");
+  add_value(wrap, "--base-url", flags.base_url, "URL",
+            "The model's server, which the harness alone then reaches");
+  add_run_options(wrap, invocation, waived);
+}
+
+void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
+  CLI::App& agent = add_command(app, "agent", "Run licol's own agent: licol agent [OPTIONS] [TASK]",
+                                invocation, Command::run);
+  policy::Flags& flags = invocation.project.flags;
+  AgentOptions& options = invocation.run.agent;
+  add_value(agent, "TASK", options.task, "", "What to do, or - to read that; without it, a conversation");
+  agent.get_option("TASK")->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_value(agent, "--provider", flags.provider, "openai|anthropic",
+            "The API that the model's server speaks");
+  add_value(agent, "--model", flags.model, "NAME", "The model");
+  add_value(agent, "--base-url", flags.base_url, "URL", "The model's server, if not the provider's own");
+  add_value(agent, "--mode", flags.mode, "read-only|ask|edit|auto",
+            "What the model may do unasked; by default auto");
+  add_value(agent, "--tools", flags.tools, "NAME,...",
+            "Offer only these of read, write, edit, search, bash, skill, agent and mcp");
+  add_value(agent, "--plan", flags.plan, "FILE", "Take these steps in order, each with its check");
+  add_value(agent, "--max-steps", flags.max_steps, "N", "End the run after this many calls and answers");
+  add_value(agent, "--max-tokens", flags.max_tokens, "N", "End it after this many tokens, in and out");
+  add_value(agent, "--max-cost", flags.max_cost, "USD", "End it at this cost, by the policy's prices");
+  CLI::Option* latest = agent.add_flag_callback(
+      "-c,--continue", [&options] { options.resume = ""; },
+      "Go on from this workspace's latest conversation");
+  // As a flag, so that a task after it is not taken for a run.
+  const auto resume = [&options](const std::string& run) {
+    options.resume = run;
+    options.lists_runs = run == "true" || run.empty();
+  };
+  agent.add_flag("-r,--resume")
+      ->description("Go on from a run, named as --resume=RUN or chosen from a list")
+      ->excludes(latest)
+      ->each(resume);
+  add_value(agent, "--replay", options.replay, "RUN|FILE",
+            "Play a recorded run's calls again, with no model");
+  agent.get_option("--replay")->excludes("--resume", "--continue", "TASK");
+  agent.add_flag("--json", options.prints_json, "Print events as JSON Lines");
+  add_run_options(agent, invocation, waived);
+}
+
+void add_project_commands(CLI::App& app, Invocation& invocation) {
+  CLI::App& why =
+      add_command(app, "why", "Say what the policy decides: licol why read|write|net|exec -- TARGET...",
+                  invocation, Command::why);
+  add_policy_options(why, invocation);
+  why.add_flag("--json", invocation.json, "Print each decision as a line of JSON");
+  why.add_option("ACTION", invocation.action, "What the jail would do")
+      ->required()
+      ->check(CLI::IsMember({"read", "write", "net", "exec"}));
+  why.allow_extras();
+  add_place_options(
+      add_command(app, "init", "Write a first licol.toml for this project", invocation, Command::init),
+      invocation);
+  CLI::App& trust =
+      add_command(app, "trust", "Let this project's policy widen yours", invocation, Command::trust);
+  add_layer_options(trust, invocation);
+  add_value(trust, "--plan", invocation.project.flags.plan, "FILE", "Also this plan's hosts");
+  trust.add_flag("--yes", invocation.yes, "Do not ask");
+
+  CLI::App& doctor =
+      add_command(app, "doctor", "Say which walls this host gives", invocation, Command::doctor);
+  add_place_options(doctor, invocation);
+  doctor.add_flag("--json", invocation.json, "Print one JSON object");
+}
+
+void add_policy_commands(CLI::App& app, Invocation& invocation) {
+  CLI::App& policy =
+      *app.add_subcommand("policy", "Show, check, import or suggest a policy")->require_subcommand(1);
+  add_policy_options(add_command(policy, "show", "Print the merged policy", invocation, Command::policy_show),
+                     invocation);
+  CLI::App& check = add_command(policy, "check", "Check one policy file", invocation, Command::policy_check);
+  add_place_options(check, invocation);
+  check.add_option("FILE", invocation.file, "The file")->required();
+  CLI::App& imports = add_command(policy, "import", "Print another tool's settings as a licol policy",
+                                  invocation, Command::policy_import);
+  add_place_options(imports, invocation);
+  imports
+      .add_option("FILE", invocation.file, "Of Claude Code, Codex or sandbox-runtime, or a list of commands")
+      ->required();
+  CLI::App& suggest =
+      add_command(policy, "suggest", "Print the narrowest policy that a run's refusals would pass",
+                  invocation, Command::policy_suggest);
+  add_place_options(suggest, invocation);
+  suggest.add_option("RUN", invocation.history.run, "By default this workspace's latest");
+}
+
+// Returns `run`.
+CLI::App& add_commands(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived,
+                       bool wants_all) {
+  app.name("licol")->description("Runs commands in a jail that the Linux kernel enforces.");
+  app.set_version_flag("--version", "licol " LICOL_VERSION);
+  CLI::App& run =
+      add_command(app, "run", "Run one command in a jail: licol run [OPTIONS] -- COMMAND [ARG...]",
+                  invocation, Command::run);
+  add_run_options(run, invocation, waived);
+  run.prefix_command();
+  if (!wants_all) return run;
+  add_wrap_command(app, invocation, waived);
+  add_agent_command(app, invocation, waived);
+  app.add_subcommand("eval", "Score reference tasks: licol eval SUITE.toml");  // Only for the help.
+  add_history_commands(app, invocation);
+  add_approval_commands(app, invocation);
+  add_project_commands(app, invocation);
+  add_policy_commands(app, invocation);
+  return run;
+}
+
+Outline outline_of(const CLI::App& app) {
+  Outline outline{app.get_name(), app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    Outline::Option& added = outline.options.emplace_back();
+    for (const std::string& letter : option->get_snames()) added.flags.push_back('-' + letter);
+    for (const std::string& name : option->get_lnames()) added.flags.push_back("--" + name);
+    added.word = option->get_positional() ? option->get_name() : option->get_type_name();
+    added.help = option->get_description();
+    added.is_required = option->get_required();
+  }
+  for (const CLI::App* command : app.get_subcommands({})) outline.commands.push_back(outline_of(*command));
+  return outline;
+}
+
+}  // namespace
+
+Outline outline_commands() {
+  CLI::App app;
+  Invocation unused;
+  std::vector<std::string> waived;
+  add_commands(app, unused, waived, true);
+  return outline_of(app);
+}
+
+Result<Parsed> parse_options(std::vector<std::string> words, bool wants_all, Invocation& invocation) {
+  CLI::App app;
+  Parsed parsed;
+  const CLI::App& run = add_commands(app, invocation, parsed.waived, wants_all);
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Parsed{.is_answered = true};
+  } catch (const CLI::ParseError& error) {
+    return fail("{}", error.what());
+  }
+  parsed.other_words = (invocation.command == Command::why ? *app.get_subcommand("why") : run).remaining();
+  return parsed;
+}
+
+}  // namespace licol

@@ -1,0 +1,18 @@
+// licol's commands and their options, as CLI11 parses them.
+#pragma once
+
+#include "supervisor/cli/options.h"
+
+namespace licol {
+
+struct Parsed {
+  bool is_answered = false;  // Help or the version has been printed.
+  std::vector<std::string> waived;
+  std::vector<std::string> other_words;  // Those of `run` or `why` that no option took.
+};
+
+// Without `wants_all`, the only command is `run`.
+[[nodiscard]] Result<Parsed> parse_options(std::vector<std::string> words, bool wants_all,
+                                           Invocation& invocation);
+
+}  // namespace licol
