@@ -4,12 +4,11 @@
 #include <sys/un.h>
 
 #include "policy/decide.h"
-#include "policy/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
-#include "supervisor/git/config.h"
 #include "supervisor/git/repository.h"
+#include "supervisor/view/aliases.h"
 
 namespace licol::view {
 namespace {
@@ -20,7 +19,6 @@ using policy::Guard;
 
 constexpr std::size_t kMaxAliases = 1024;
 constexpr int kMaxHops = 4;  // Links that lead on to more may run in a circle.
-constexpr std::size_t kMaxIncludedFiles = 16;
 // The only regular files, but for secrets, that a scan acts on.
 constexpr std::array<std::string_view, 5> kNamesOfGit{".git", "config", "HEAD", "objects", "refs"};
 
@@ -126,17 +124,6 @@ class Scanner {
     return false;
   }
 
-  // Gives a guarded name to what `path` leads to, or would lead to once it exists.
-  std::optional<std::string> add_alias(const std::string& path, const std::string& known_as) {
-    const Resolved target = resolve_as_far_as_possible(path);
-    const auto holds_it = [&](const Tree& tree) { return is_within(target.path, tree.path); };
-    if (is_within(policy_.workspace, target.path) || std::ranges::none_of(survey_.trees, holds_it))
-      return std::nullopt;
-    for (const Link& link : target.links) findings_.fixed.insert(link.path);
-    findings_.aliases.push_back({target.path, known_as});
-    return target.path;
-  }
-
   // `.env` often points at `.env.local`, `.git/hooks/pre-commit` at a script, and `.claude` at a shared
   // folder.
   void judge_link(const Spot& spot) {
@@ -149,55 +136,11 @@ class Scanner {
         rule_through(policy_, Guard::protect, file) == nullptr) {
       return;
     }
-    const std::optional<std::string> target = add_alias(spot.path, spot.known_path);
+    const std::optional<std::string> target = add_alias(survey_, findings_, spot.path, spot.known_path);
     if (!target) return;
     if (hops_ < kMaxHops) unwalked_.push_back({{*target, spot.known_path}, hops_ + 1});
     findings_.signposts.insert(spot.path);
     if (leads_to_secret) findings_.signposts.insert(*target);
-  }
-
-  void judge_git_file(const Spot& spot) {
-    const std::optional<std::string> named = git::folder_named_by(spot.path);
-    if (!named) return;
-    const std::string target = resolve_as_far_as_possible(*named).path;
-    findings_.git_targets.insert(target);
-    findings_.signposts.insert(spot.path);
-    if (target.find("/.git/") == std::string::npos) add_alias(*named, spot.known_path);
-    const bool is_worktree = name_of(parent_of(target)) == "worktrees";
-    judge_settings(is_worktree ? parent_of(parent_of(target)) : target, target, parent_of(spot.path));
-  }
-
-  void judge_git_folder(const Spot& spot) {
-    const bool is_top = spot.known_path.ends_with("/.git");
-    if (!is_top && spot.known_path.find("/.git/") == std::string::npos) {
-      findings_.aliases.push_back({spot.path, join(policy_.workspace, ".git")});
-    }
-    judge_settings(spot.path, spot.path, is_top ? parent_of(spot.known_path) : spot.path);
-  }
-
-  // The configuration may keep hooks and further settings elsewhere. `top` is where git runs the hooks.
-  void judge_settings(const std::string& common_folder, const std::string& own_folder,
-                      const std::string& top) {
-    const std::string known_as = join(policy_.workspace, ".git");
-    const std::size_t known_aliases = findings_.aliases.size();
-    const auto add_hooks = [&](const std::string& spelled) {
-      const std::string hooks = policy::absolute_path(top, spelled);
-      if (!spelled.empty() && hooks != join(common_folder, "hooks"))
-        add_alias(hooks, join(known_as, "hooks"));
-    };
-    add_hooks(survey_.users_hooks_path);
-    std::vector<std::string> files{join(common_folder, "config"), join(own_folder, "config.worktree")};
-    for (std::size_t index = 0; index < files.size() && index < kMaxIncludedFiles; ++index) {
-      for (const auto& [key, value] : git::read_config(files[index])) {
-        if (!value) continue;
-        if (key == "core.hookspath") add_hooks(*value);
-        if (key == "core.worktree") findings_.git_targets.insert(policy::absolute_path(own_folder, *value));
-        if (!key.starts_with("include") || !key.ends_with(".path")) continue;
-        files.push_back(policy::absolute_path(parent_of(files[index]), *value));
-        add_alias(files.back(), join(known_as, "config"));
-      }
-    }
-    if (findings_.aliases.size() > known_aliases) findings_.signposts.insert(files.front());
   }
 
   // Another tree is walked on its own, and the jail's /tmp hides the host's.
@@ -239,7 +182,7 @@ class Scanner {
     const auto entries = entries_of(folder, spot);
     if (failed_with(entries, ENOENT)) return {};
     if (!entries) return fail_with(entries.error().code, "look for secrets in {}", spot.path);
-    if (is_git_folder(spot, *entries)) judge_git_folder(spot);
+    if (is_git_folder(spot, *entries)) judge_git_folder(survey_, findings_, spot);
     return visit_all(folder, *entries, spot);
   }
 
@@ -263,7 +206,7 @@ class Scanner {
       return {};
     }
     if (!apply(spot, entry.type, judge_name(policy_, entry_at(spot, entry.type)).guard)) return {};
-    if (entry.type == S_IFREG && entry.name == ".git") judge_git_file(spot);
+    if (entry.type == S_IFREG && entry.name == ".git") judge_git_file(survey_, findings_, spot);
     if (entry.type == S_IFSOCK) {
       const Mount* mount = survey_.layout.mount_showing(spot.path);
       const bool is_granted = mount != nullptr && mount->kind == MountKind::socket;

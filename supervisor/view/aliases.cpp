@@ -1,0 +1,71 @@
+#include "supervisor/view/aliases.h"
+
+#include "policy/paths.h"
+#include "sandbox/os/text.h"
+#include "supervisor/git/config.h"
+#include "supervisor/git/repository.h"
+
+namespace licol::view {
+namespace {
+
+constexpr std::size_t kMaxIncludedFiles = 16;
+
+// The configuration may keep hooks and further settings elsewhere. `top` is where git runs the hooks.
+void judge_settings(const Survey& survey, Findings& findings, const std::string& common_folder,
+                    const std::string& own_folder, const std::string& top) {
+  const std::string known_as = join(survey.policy.workspace, ".git");
+  const std::size_t known_aliases = findings.aliases.size();
+  const auto add_hooks = [&](const std::string& spelled) {
+    const std::string hooks = policy::absolute_path(top, spelled);
+    if (!spelled.empty() && hooks != join(common_folder, "hooks"))
+      add_alias(survey, findings, hooks, join(known_as, "hooks"));
+  };
+  add_hooks(survey.users_hooks_path);
+  std::vector<std::string> files{join(common_folder, "config"), join(own_folder, "config.worktree")};
+  for (std::size_t index = 0; index < files.size() && index < kMaxIncludedFiles; ++index) {
+    for (const auto& [key, value] : git::read_config(files[index])) {
+      if (!value) continue;
+      if (key == "core.hookspath") add_hooks(*value);
+      if (key == "core.worktree") findings.git_targets.insert(policy::absolute_path(own_folder, *value));
+      if (!key.starts_with("include") || !key.ends_with(".path")) continue;
+      files.push_back(policy::absolute_path(parent_of(files[index]), *value));
+      add_alias(survey, findings, files.back(), join(known_as, "config"));
+    }
+  }
+  if (findings.aliases.size() > known_aliases) findings.signposts.insert(files.front());
+}
+
+}  // namespace
+
+std::optional<std::string> add_alias(const Survey& survey, Findings& findings, const std::string& path,
+                                     const std::string& known_as) {
+  const Resolved target = resolve_as_far_as_possible(path);
+  const auto holds_it = [&](const Tree& tree) { return is_within(target.path, tree.path); };
+  if (is_within(survey.policy.workspace, target.path) || std::ranges::none_of(survey.trees, holds_it))
+    return std::nullopt;
+  for (const Link& link : target.links) findings.fixed.insert(link.path);
+  findings.aliases.push_back({target.path, known_as});
+  return target.path;
+}
+
+void judge_git_file(const Survey& survey, Findings& findings, const Spot& spot) {
+  const std::optional<std::string> named = git::folder_named_by(spot.path);
+  if (!named) return;
+  const std::string target = resolve_as_far_as_possible(*named).path;
+  findings.git_targets.insert(target);
+  findings.signposts.insert(spot.path);
+  if (target.find("/.git/") == std::string::npos) add_alias(survey, findings, *named, spot.known_path);
+  const bool is_worktree = name_of(parent_of(target)) == "worktrees";
+  judge_settings(survey, findings, is_worktree ? parent_of(parent_of(target)) : target, target,
+                 parent_of(spot.path));
+}
+
+void judge_git_folder(const Survey& survey, Findings& findings, const Spot& spot) {
+  const bool is_top = spot.known_path.ends_with("/.git");
+  if (!is_top && spot.known_path.find("/.git/") == std::string::npos) {
+    findings.aliases.push_back({spot.path, join(survey.policy.workspace, ".git")});
+  }
+  judge_settings(survey, findings, spot.path, spot.path, is_top ? parent_of(spot.known_path) : spot.path);
+}
+
+}  // namespace licol::view

@@ -1,0 +1,17 @@
+// How a scan finds the paths that stand in for guarded names, as a folder that core.hooksPath names does.
+#pragma once
+
+#include "supervisor/view/scan.h"
+
+namespace licol::view {
+
+// Gives a guarded name to what `path` leads to, or would lead to once it exists. Returns that, unless it is
+// in no tree or holds the workspace.
+std::optional<std::string> add_alias(const Survey& survey, Findings& findings, const std::string& path,
+                                     const std::string& known_as);
+
+// Each adds the places from which this repository takes its settings and hooks.
+void judge_git_file(const Survey& survey, Findings& findings, const Spot& spot);
+void judge_git_folder(const Survey& survey, Findings& findings, const Spot& spot);
+
+}  // namespace licol::view
