@@ -40,8 +40,7 @@ class FileJudge {
       return {{Verdict::allow, "files.substitute", source.origin}, path, "the jail reads " + source.value};
     }
     const auto ruling = names_.judge(path, resolved.type == 0 ? S_IFREG : resolved.type);
-    const bool is_masked =
-        std::ranges::any_of(plan_.view.masked, [&](const auto& mask) { return is_within(path, mask); });
+    const bool is_masked = plan_.is_masked(path);
     const bool is_secret = ruling && ruling->guard == policy::Guard::secret;
     if (is_secret && (is_masked || writes || resolved.type == 0))
       return {{Verdict::deny, ruling->rule, ruling->origin}, path, "secret"};

@@ -13,6 +13,10 @@ bool has_any_within(const std::set<std::string>& paths, const std::string& folde
   return paths.contains(folder) || (next != paths.end() && is_within(*next, folder));
 }
 
+std::string known_path_of(const view::Tree& tree, const std::string& path) {
+  return join(tree.known_as, relative_to(path, tree.path));
+}
+
 GitPart part_named(std::string_view path) {
   const std::string name = name_of(path);
   if (name == ".git") return GitPart::link_file;
@@ -74,7 +78,7 @@ std::optional<Ruling> Names::judge_by_name(const std::string& path, mode_t type,
   std::optional<Ruling> strictest;
   for (const view::Tree& tree : trees_) {
     if (!is_within(path, tree.path)) continue;
-    const std::string spelled = join(tree.known_as, relative_to(path, tree.path));
+    const std::string spelled = known_path_of(tree, path);
     const std::string root = rules_root_of(tree, policy_.workspace);
     strictest = stricter(strictest, judge_spelled({spelled, root, {}, as_spared || is_spared(path)}, type));
   }
@@ -91,7 +95,7 @@ std::optional<Ruling> Names::judge_by_name(const std::string& path, mode_t type,
 std::optional<Ruling> Names::judge_secret(const std::string& path) const {
   for (const view::Tree& tree : trees_) {
     if (!is_within(path, tree.path)) continue;
-    const std::string spelled = join(tree.known_as, relative_to(path, tree.path));
+    const std::string spelled = known_path_of(tree, path);
     const std::string root = rules_root_of(tree, policy_.workspace);
     const policy::NameVerdict verdict =
         judge_path(policy_, {spelled, root, EntryKind::regular, is_spared(path)});
@@ -125,7 +129,7 @@ std::optional<Ruling> Names::judge_new(const std::string& path, mode_t type, boo
   if (has_any_within(anchors_, path)) return Ruling{"a link here would lead a guarded path elsewhere"};
   for (const view::Tree& tree : trees_) {
     if (!is_within(path, tree.path)) continue;
-    const std::string spelled = join(tree.known_as, relative_to(path, tree.path));
+    const std::string spelled = known_path_of(tree, path);
     if (spelled.find("/.git/") != std::string::npos && judge_as_git("config", S_IFREG)) {
       return Ruling{"the host's git would write through a link in .git"};
     }

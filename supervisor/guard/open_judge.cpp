@@ -94,8 +94,7 @@ std::optional<Ruling> OpenJudge::ruling_on(const std::string& spelled, const Sta
   if (!trees_.plan.is_guarded(former) && !trees_.plan.is_guarded(spelled))
     return Ruling{"it has left the granted folders, or its path is too long"};
   // The real file, whose substitute the host has just knocked off.
-  if (std::ranges::count(trees_.plan.view.substitutes, former, &sandbox::Substitute::path) > 0)
-    return Ruling{"files.substitute", {}, policy::Guard::secret};
+  if (trees_.plan.has_substitute(former)) return Ruling{"files.substitute", {}, policy::Guard::secret};
   const SecretFiles& files = trees_.secret_files;
   if (files.is_excused(spelled, status)) return std::nullopt;
   if (auto ruling = trees_.names.judge_secret(spelled)) return ruling;

@@ -1,7 +1,5 @@
 #include "supervisor/guard/secret_files.h"
 
-#include <algorithm>
-
 #include "sandbox/os/text.h"
 
 namespace licol::guard {
@@ -17,7 +15,7 @@ constexpr std::size_t kMostFormerPaths = 64;
 void SecretFiles::follow(const view::Findings& findings) {
   for (const std::string& path : findings.secret_files) {
     std::optional<Ruling> ruling = plan_.is_guarded(path) ? names_.judge_secret(path) : std::nullopt;
-    if (!ruling || std::ranges::count(plan_.view.substitutes, path, &sandbox::Substitute::path) > 0) continue;
+    if (!ruling || plan_.has_substitute(path)) continue;
     const Status status = root_.examine(path).value_or(Status{});
     const std::scoped_lock lock(mutex_);
     // Without the time of its birth, it could not be told from the next file to get its number.

@@ -12,11 +12,6 @@
 namespace licol::view {
 namespace {
 
-bool is_covered(const std::string& path, const sandbox::View& view) {
-  return std::ranges::any_of(view.masked, [&](const std::string& mask) { return is_within(path, mask); }) ||
-         std::ranges::count(view.substitutes, path, &sandbox::Substitute::path) > 0;
-}
-
 // The jail could unlock a folder of the user's own.
 Result<> check_stays_closed(const std::string& mount, const sandbox::JailRoot& root) {
   std::string folder = parent_of(mount);
@@ -38,8 +33,9 @@ Result<std::vector<Fd>> open_guarded_mounts(const Plan& plan, const sandbox::Jai
   for (const MountLine& mount : mounts) by_id[mount.id] = &mount;
 
   for (const MountLine& mount : mounts) {
-    // The kernel allows no such mark on a /proc.
-    if (!plan.is_guarded(mount.path) || mount.type == "proc" || is_covered(mount.path, plan.view)) continue;
+    if (!plan.is_guarded(mount.path) || plan.is_masked(mount.path) || plan.has_substitute(mount.path))
+      continue;
+    if (mount.type == "proc") continue;  // The kernel allows no such mark there.
     auto top = root.open(mount.path, O_PATH | O_NOFOLLOW);
     if (top && examine(top->get()).value_or(Status{}).mount == mount.id) {
       opened.push_back(std::move(*top));

@@ -39,6 +39,10 @@ std::int64_t settled_change_time(const Status& folder) {
   return wall_clock_now() - folder.changed > kCoarsestTick ? folder.changed : 0;
 }
 
+std::int64_t settled_change_time(const Fd& folder) {
+  return settled_change_time(examine(folder.get()).value_or(Status{}));
+}
+
 Listings::Listings(std::string file, std::string rules) : file_(std::move(file)), rules_(std::move(rules)) {
   std::string bytes = read_file(AT_FDCWD, file_, kLargestListings).value_or("");
   const std::size_t body = bytes.find('\n') + 1;

@@ -16,6 +16,7 @@ constexpr const char* kListingsFolder = "listings";
 
 // A folder's change time, or 0 if a later change might leave that the same.
 [[nodiscard]] std::int64_t settled_change_time(const Status& folder);
+[[nodiscard]] std::int64_t settled_change_time(const Fd& folder);
 
 class Listings {
  public:

@@ -176,12 +176,16 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
 
 }  // namespace
 
-std::int64_t settled_change_time(const Fd& folder) {
-  return settled_change_time(examine(folder.get()).value_or(Status{}));
-}
-
 bool Plan::is_guarded(std::string_view path) const {
   return std::ranges::any_of(guarded, [&](const std::string& tree) { return is_within(path, tree); });
+}
+
+bool Plan::is_masked(std::string_view path) const {
+  return std::ranges::any_of(view.masked, [&](const std::string& mask) { return is_within(path, mask); });
+}
+
+bool Plan::has_substitute(const std::string& path) const {
+  return std::ranges::count(view.substitutes, path, &sandbox::Substitute::path) > 0;
 }
 
 std::vector<std::string> masks_for(const Plan& plan, const Findings& findings) {

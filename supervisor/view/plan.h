@@ -30,9 +30,9 @@ struct Plan {
   std::vector<std::string> installations;
 
   [[nodiscard]] bool is_guarded(std::string_view path) const;
+  [[nodiscard]] bool is_masked(std::string_view path) const;
+  [[nodiscard]] bool has_substitute(const std::string& path) const;
 };
-
-[[nodiscard]] std::int64_t settled_change_time(const Fd& folder);
 
 // Works out what the jail sees. `variables` are the jail's, whose PATH names the toolchains.
 [[nodiscard]] Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context,
