@@ -1,6 +1,5 @@
 #include "sandbox/os/files.h"
 #include "supervisor/cli/journal_commands.h"
-#include "supervisor/cli/recovery_commands.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/journal/patch.h"
 
@@ -8,8 +7,7 @@ namespace licol {
 
 Result<int> show_diff(const Session& session, const Invocation& invocation) {
   const journal::History history = TRY(chosen_run(session, invocation));
-  if (history.is_running)
-    return fail("run {0} is not over; wait, or end it with `licol stop {0}`", history.run.id);
+  TRY(check_is_over(history));
   const std::string& workspace = history.workspace;
   const undo::StepRange steps = TRY(chosen_steps(history, invocation.history));
   const undo::Changes changes = TRY(undo::load_changes(workspace, history.run.folder, steps));

@@ -7,6 +7,8 @@
 namespace licol {
 
 [[nodiscard]] Result<int> show_log(const Session& session, const Invocation& invocation);
+[[nodiscard]] Result<int> show_diff(const Session& session, const Invocation& invocation);
+[[nodiscard]] Result<int> undo_run(const Session& session, const Invocation& invocation);
 [[nodiscard]] Result<int> write_report(const Session& session, const Invocation& invocation);
 [[nodiscard]] Result<int> list_runs(const Session& session, const Invocation& invocation);
 [[nodiscard]] Result<int> stop_run(const Session& session, const Invocation& invocation);

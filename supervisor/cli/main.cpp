@@ -9,7 +9,6 @@
 #include "supervisor/cli/doctor.h"
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/cli/policy_commands.h"
-#include "supervisor/cli/recovery_commands.h"
 #include "supervisor/conductor/brief.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"

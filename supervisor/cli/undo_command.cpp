@@ -4,7 +4,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/journal_commands.h"
-#include "supervisor/cli/recovery_commands.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/journal/record.h"
@@ -68,8 +67,7 @@ Result<Task> find_task(const Session& session, const Invocation& invocation) {
     task.steps = TRY(chosen_steps(task.target, options));
   }
   const History& target = task.target;
-  if (target.is_running)
-    return fail("run {0} is not over; wait, or end it with `licol stop {0}`", target.run.id);
+  TRY(check_is_over(target));
   task.changes = TRY(undo::load_changes(target.workspace, target.run.folder, task.steps));
   for (const journal::Run& run : journal::list_runs(session.account, target.workspace)) {
     const auto later = run.id > target.run.id ? read_history(run) : fail("earlier");
@@ -121,7 +119,7 @@ Result<> restore_on_record(const Account& account, const Task& task, const undo:
   if (task.killed_undo)
     restored = record->recorder().continue_from(task.midway, undo::Store(task.killed_undo->folder));
   if (restored) restored = restore(workspace, store, plan, &record->recorder());
-  if (failed_with(restored, ENOSPC) || failed_with(restored, EDQUOT)) undo::discard(record->run().folder);
+  if (undo::lacks_room(restored)) undo::discard(record->run().folder);
   // Left without an end, it is taken up again by the next undo.
   if (!restored) return restored;
   const std::vector<std::string> summary = record->finish(
@@ -159,9 +157,8 @@ Result<int> undo_run(const Session& session, const Invocation& invocation) {
   }
   const auto restored = restore_on_record(session.account, task, store, plan);
   if (restored) return status;
-  if (restored.error().code != ENOSPC && restored.error().code != EDQUOT) {
+  if (!undo::lacks_room(restored))
     return fail("{}; `licol undo` goes on from here", restored.error().message);
-  }
   const undo::Plan rest = TRY(plan_for(task, store));
   TRY(restore(task.target.workspace, store, rest, nullptr));
   say("undid run {}; the disk was full, so that cannot be taken back", id);

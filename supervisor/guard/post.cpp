@@ -9,8 +9,7 @@ Result<> Post::within_step(std::initializer_list<std::string_view> paths, const 
   auto done =
       step_of_ ? record_.ledger().change(step_of_(sandbox::thread_being_served()), paths, change) : change();
   // The jail's own call fails without words.
-  if ((failed_with(done, ENOSPC) || failed_with(done, EDQUOT)) && !done.error().message.empty())
-    record_.could_not_save(done.error().message);
+  if (undo::lacks_room(done) && !done.error().message.empty()) record_.could_not_save(done.error().message);
   return done;
 }
 

@@ -160,6 +160,11 @@ Result<History> read_history(const Run& run) {
   return history;
 }
 
+Result<> check_is_over(const History& history) {
+  if (!history.is_running) return {};
+  return fail("run {0} is not over; wait, or end it with `licol stop {0}`", history.run.id);
+}
+
 Result<Json> summarize(const History& history) {
   Json commands = Json::array();
   Json files = Json::array();

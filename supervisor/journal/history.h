@@ -29,6 +29,7 @@ struct History {
 };
 
 [[nodiscard]] Result<History> read_history(const Run& run);
+[[nodiscard]] Result<> check_is_over(const History& history);
 
 // For a killed run, the changed files come from its undo data.
 [[nodiscard]] Result<Json> summarize(const History& history);

@@ -234,7 +234,7 @@ void discard(const std::string& run_folder) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(run_folder, ignored)) {
     const std::string name = entry.path().filename();
-    if (name == "saved" || name.starts_with(kTouchedFile) || name.starts_with(kChangesFile))
+    if (name == kSavedFolder || name.starts_with(kTouchedFile) || name.starts_with(kChangesFile))
       std::filesystem::remove_all(entry.path(), ignored);
   }
 }

@@ -75,6 +75,12 @@ std::vector<std::pair<std::string, Status>> Ledger::seal(StepNumber step) {
   return held;
 }
 
+void Ledger::seal_each(const std::vector<StepNumber>& due) {
+  for (const StepNumber ended : due) {
+    for (const auto& [held, status] : seal(ended)) keep_watching(ended, held, status);
+  }
+}
+
 void Ledger::seal_step(StepNumber step) {
   const std::scoped_lock turn(turnstile_);
   const std::scoped_lock alone(mutex_);
@@ -85,9 +91,7 @@ void Ledger::seal_step(StepNumber step) {
   }
   while (highest_ended_ < step) unended_below_.insert(++highest_ended_);
   unended_below_.erase(step);
-  for (const StepNumber ended : due) {
-    for (const auto& [held, status] : seal(ended)) keep_watching(ended, held, status);
-  }
+  seal_each(due);
   std::erase_if(takings_, [&](const auto& taking) {
     return has_ended(taking.first.first) && !open_.contains(taking.first.first);
   });
@@ -100,9 +104,7 @@ void Ledger::seal_ended() {
   for (const auto& [step, recorder] : open_) {
     if (has_ended(step)) due.push_back(step);
   }
-  for (const StepNumber ended : due) {
-    for (const auto& [held, status] : seal(ended)) keep_watching(ended, held, status);
-  }
+  seal_each(due);
 }
 
 void Ledger::seal_all() {

@@ -45,6 +45,8 @@ class Ledger {
   Recorder& open(StepNumber step);
   // Returns the files that it holds open.
   std::vector<std::pair<std::string, Status>> seal(StepNumber step);
+  // A file that one of them holds open starts a further part of that step.
+  void seal_each(const std::vector<StepNumber>& due);
   void keep_watching(StepNumber step, const std::string& path, const Status& status);
 
   Vault& vault_;

@@ -117,7 +117,7 @@ class Restorer {
       return set_attributes(path, undated);
     }
     auto copied = copy_to(found, image);
-    if (failed_with(copied, ENOSPC) || failed_with(copied, EDQUOT)) {
+    if (lacks_room(copied)) {
       unlinkat(found.folder, found.name.c_str(), 0);
       if (recorder_ == nullptr && link()) copied = {};
     }

@@ -6,8 +6,6 @@
 namespace licol::undo {
 namespace {
 
-constexpr std::string_view kFolder = "saved";
-
 std::string mark_of(std::uint64_t number) {
   return fmt::format("{}.lost", number);
 }
@@ -15,10 +13,11 @@ std::string mark_of(std::uint64_t number) {
 }  // namespace
 
 Store::Store(const std::string& run_folder, Caps caps)
-    : folder_(::open(join(run_folder, kFolder).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)), caps_(caps) {}
+    : folder_(::open(join(run_folder, kSavedFolder).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
+      caps_(caps) {}
 
 Result<> Store::create(const std::string& run_folder) {
-  if (mkdir(join(run_folder, kFolder).c_str(), 0700) == 0 || errno == EEXIST) return {};
+  if (mkdir(join(run_folder, kSavedFolder).c_str(), 0700) == 0 || errno == EEXIST) return {};
   return fail_with(errno, "make room for undo in {}", run_folder);
 }
 

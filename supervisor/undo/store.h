@@ -9,6 +9,8 @@
 
 namespace licol::undo {
 
+constexpr std::string_view kSavedFolder = "saved";
+
 // On what is copied. A file that is kept by a link takes no new room, and is not counted.
 struct Caps {
   std::uint64_t one_file = 1ULL << 30;
@@ -19,6 +21,11 @@ struct Caps {
 
 // A copy that the jail is not waiting for cannot be refused to it, and so may pass `Caps::disk`.
 enum class Occasion : std::uint8_t { before_a_call, unrefusable };
+
+// On the disk, or within `Caps::disk`.
+[[nodiscard]] inline bool lacks_room(const Result<>& outcome) {
+  return failed_with(outcome, ENOSPC) || failed_with(outcome, EDQUOT);
+}
 
 class Store {
  public:
