@@ -33,8 +33,8 @@ bool can_ask(const policy::Approvals& approvals, const Terminal& terminal) {
 
 Desk::Desk(Office office)
     : office_(std::move(office)),
-      can_ask_(can_ask(office_.policy.approvals, office_.terminal)),
-      bell_(can_ask_ ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1),
+      bell_(can_ask(office_.policy.approvals, office_.terminal) ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)
+                                                                : -1),
       prompt_(office_.terminal) {}
 
 journal::Decision Desk::refuse(const Question& question, const std::string& why) const {

@@ -76,12 +76,11 @@ class Desk {
   [[nodiscard]] journal::Decision refuse(const Question& question, const std::string& why) const;
 
   Office office_;
-  bool can_ask_;
-  Fd bell_;
+  Fd bell_;  // An eventfd. Empty if there is nobody to ask.
   Prompt prompt_;
   std::optional<Mailbox> mailbox_;
   std::optional<Review> review_;
-  std::string reviewed_;  // The ids that those two are about.
+  std::string reviewed_;  // The ids of the questions that the review and the prompt are about.
   std::string prompted_;
   std::list<Open> open_;
   std::uint64_t questions_ = 0;

@@ -21,12 +21,12 @@ Result<Child> start_licold(const Channel& channel, uid_t user, Waived waived) {
   return spawn(0, "licold", [&] { become_helper(program.get(), channel.fd(), arguments.data()); });
 }
 
-void keep_rootless(Channel supervisor, Fd init_program,
-                   Waived waived) {  // NOLINT(performance-unnecessary-value-param)
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+void keep_rootless(Channel supervisor, Fd init_program, Waived waived) {
   std::optional<sandbox::CgroupHome> cgroups;
   if (!waived.cgroups) cgroups.emplace(std::vector{getpid()});
-  std::ignore =
-      keep_jail(supervisor, init_program, cgroups, Role::thread);  // It fails only if nobody is listening.
+  // It fails only if nobody is listening.
+  std::ignore = keep_jail(supervisor, init_program, cgroups, Role::thread);
 }
 
 Result<std::thread> start_thread(Channel channel, Waived waived) {

@@ -49,8 +49,8 @@ class KeeperLink {
   // To the open guard's relay. It stays open to the last, as the relay lets our own opens pass only until
   // then.
   [[nodiscard]] const Channel& judge() const {
-    return judge_.value();
-  }  // NOLINT(bugprone-unchecked-optional-access)
+    return judge_.value();  // NOLINT(bugprone-unchecked-optional-access)
+  }
 
   // licold then ends the jail.
   void kill_relay() const;

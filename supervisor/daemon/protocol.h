@@ -20,7 +20,7 @@ struct Request {
     guard_mounts,  // Any number of times. Carries mounts of the jail whose place is `number`.
     seal,          // Before anything runs. licold gives up what it needed only for the start.
     end_jail,      // Ends them all.
-    // Between the last two, if there are several jails, each with the call's `number`.
+    // These come between seal and end_jail, if there are several jails, each with the call's `number`.
     open_call,  // With its `memory`. Answered by Prepared, with any cgroup's door and folder.
     close_call,
   };
@@ -31,8 +31,8 @@ struct Request {
 };
 
 // The answer to start_jail and limit_jail together, so that the supervisor need not wait in between. Carries
-// the files through which init joins its cgroups. It also answers seal, with a pidfd of the relay if there is
-// one.
+// the files through which init joins its cgroups. It also answers open_call, and seal with a pidfd of the
+// relay if there is one.
 struct Prepared {
   MessageText failure;                            // Empty if init is running.
   sandbox::PerController<MessageText> unlimited;  // Why a limit that was asked for is not enforced.

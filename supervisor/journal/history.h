@@ -19,19 +19,19 @@ struct History {
 
   // Of the first record of that type, or null.
   [[nodiscard]] Json field(std::string_view type, const std::string& name) const;
-  // The interface's statuses, or "running".
+  // That of its `end` record, or else "running" or "crashed".
   [[nodiscard]] std::string status() const;
   [[nodiscard]] std::string undoes() const;
   [[nodiscard]] undo::StepRange undone_steps() const;
   [[nodiscard]] std::uint64_t steps() const;
-  // The command, or what was undone.
+  // The command, the agent's task, the harness, or what was undone.
   [[nodiscard]] std::string title() const;
 };
 
 [[nodiscard]] Result<History> read_history(const Run& run);
 [[nodiscard]] Result<> check_is_over(const History& history);
 
-// For a killed run, the changed files come from its undo data.
+// For a killed run, and one with steps, the changed files come from its undo data.
 [[nodiscard]] Result<Json> summarize(const History& history);
 
 // A field as it reads: a string without quotes, and nothing for null.

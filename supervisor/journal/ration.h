@@ -17,20 +17,16 @@ class Ration {
   // In any second, each process hears of a target once, and all of them together of a few.
   [[nodiscard]] bool allows(pid_t process, const std::string& target) {
     const std::scoped_lock lock(mutex_);
-    return has_room_locked() && told_.emplace(process, target).second;
-  }
-
- private:
-  static constexpr std::size_t kMostPerSecond = 20;
-
-  bool has_room_locked() {
     const auto now = std::chrono::steady_clock::now();
     if (now - since_ > std::chrono::seconds(1)) {
       since_ = now;
       told_.clear();
     }
-    return told_.size() < kMostPerSecond;
+    return told_.size() < kMostPerSecond && told_.emplace(process, target).second;
   }
+
+ private:
+  static constexpr std::size_t kMostPerSecond = 20;
 
   std::mutex mutex_;
   std::chrono::steady_clock::time_point since_;

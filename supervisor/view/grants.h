@@ -11,8 +11,9 @@ struct Tree {
   std::string path;
   // The path by which the rules know it. A worktree's git folder stands in for the workspace's `.git`.
   std::string known_as = path;
-  bool shallow =
-      false;  // An installed toolchain: too large to walk, so only the names at its top are judged.
+  // Only the names at its top are judged: an installed toolchain, which is too large to walk, or a key's
+  // folder.
+  bool shallow = false;
 };
 
 // Where the stock rules start to look for dependency folders.

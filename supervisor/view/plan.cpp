@@ -164,8 +164,7 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
   }
   if (!findings.changed_secrets.empty()) {
     say("{} has a secret's name and differs from what git tracks, so the jail cannot read it; `git add` or "
-        "files.lift "
-        "shows it",
+        "files.lift shows it",
         *findings.changed_secrets.begin());
   }
   for (const Tree& tree : trees) {
