@@ -41,8 +41,8 @@ licol_layer(licol_supervisor supervisor
             run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
             undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp
             undo/compose.cpp undo/ledger.cpp undo/store.cpp undo/tree.cpp undo/vault.cpp
-            view/aliases.cpp view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp view/listings.cpp
-            view/plan.cpp view/renew.cpp view/scan.cpp view/system.cpp view/toolchains.cpp
+            view/aliases.cpp view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp
+            view/listings.cpp view/plan.cpp view/renew.cpp view/scan.cpp view/system.cpp view/toolchains.cpp
             wrap/project_settings.cpp wrap/setup.cpp wrap/shell_door.cpp wrap/shells.cpp wrap/wrapping.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <memory>
+
 #include "policy/decide.h"
 #include "policy/harness.h"
 #include "sandbox/os/files.h"
