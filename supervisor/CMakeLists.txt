@@ -15,9 +15,9 @@ target_link_libraries(licol-shim PRIVATE licol_shim_streams)
 
 licol_layer(licol_supervisor supervisor
             approvals/always.cpp approvals/desk.cpp approvals/mailbox.cpp approvals/prompt.cpp approvals/reviewer.cpp
-            cli/approval_commands.cpp cli/init_command.cpp cli/suggest_command.cpp cli/why_command.cpp
-            cli/diff_command.cpp cli/doctor.cpp cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp
-            cli/report_command.cpp cli/undo_command.cpp
+            cli/approval_commands.cpp cli/diff_command.cpp cli/doctor.cpp cli/grammar.cpp cli/init_command.cpp
+            cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp cli/report_command.cpp
+            cli/suggest_command.cpp cli/undo_command.cpp cli/why_command.cpp
             ci/fresh_homes.cpp ci/output_folder.cpp ci/runner.cpp
             conductor/brief.cpp conductor/budget.cpp conductor/capture.cpp conductor/catalogue.cpp conductor/chat.cpp
             conductor/commission.cpp conductor/conductor.cpp conductor/context.cpp conductor/dialogue.cpp
@@ -31,8 +31,8 @@ licol_layer(licol_supervisor supervisor
             guard/open_judge.cpp guard/post.cpp guard/secret_files.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
             host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp host/streams.cpp
-            journal/history.cpp journal/journal.cpp journal/patch.cpp journal/record.cpp journal/redactor.cpp
-            journal/runs.cpp
+            journal/decisions.cpp journal/history.cpp journal/journal.cpp journal/patch.cpp journal/record.cpp
+            journal/redactor.cpp journal/runs.cpp
             network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
             network/stock_hosts.cpp
             report/diffs.cpp report/files.cpp report/page.cpp report/parts.cpp report/story.cpp
@@ -41,8 +41,8 @@ licol_layer(licol_supervisor supervisor
             run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
             undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp
             undo/compose.cpp undo/ledger.cpp undo/store.cpp undo/tree.cpp undo/vault.cpp
-            view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp view/listings.cpp
-            view/plan.cpp view/renew.cpp view/scan.cpp view/system.cpp view/toolchains.cpp
+            view/aliases.cpp view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp
+            view/listings.cpp view/plan.cpp view/renew.cpp view/scan.cpp view/system.cpp view/toolchains.cpp
             wrap/project_settings.cpp wrap/setup.cpp wrap/shell_door.cpp wrap/shells.cpp wrap/wrapping.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")
