@@ -19,7 +19,7 @@ licol_layer(licol_sandbox sandbox
             fanotify.cpp jail.cpp landlock.cpp links.cpp mounts.cpp namespaces.cpp privileges.cpp spec.cpp view.cpp
             seccomp/filter.cpp ${CMAKE_CURRENT_BINARY_DIR}/seccomp_program.cpp)
 # In a batch, these would bring libnl and iostreams into licold.
-set_source_files_properties(links.cpp spec.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(jail.cpp links.cpp spec.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(licol_sandbox SYSTEM PRIVATE ${NETLINK_INCLUDE_DIRS})
 target_link_libraries(licol_sandbox PUBLIC licol_os ${CAP_ARCHIVE} Threads::Threads
                                     PRIVATE cereal::cereal ${NETLINK_ARCHIVE})

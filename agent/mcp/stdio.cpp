@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "agent/mcp/transport.h"
-#include "sandbox/os/fd.h"
+#include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 
@@ -31,10 +31,9 @@ class Program final : public Transport {
     posix_spawn_file_actions_init(&actions);
     std::array<Fd, 3> theirs;
     for (std::size_t stream = 0; stream < 3; ++stream) {
-      std::array<int, 2> ends{};
-      TRY(sys(pipe2(ends.data(), O_CLOEXEC), "make a pipe"));
-      theirs.at(stream) = Fd(ends.at(stream == 0 ? 0 : 1));
-      ours_.at(stream) = Fd(ends.at(stream == 0 ? 1 : 0));
+      Pipe pipe = TRY(make_pipe());
+      theirs.at(stream) = std::move(stream == 0 ? pipe.reader : pipe.writer);
+      ours_.at(stream) = std::move(stream == 0 ? pipe.writer : pipe.reader);
       fcntl(ours_.at(stream).get(), F_SETFL, O_NONBLOCK);
       posix_spawn_file_actions_adddup2(&actions, theirs.at(stream).get(), static_cast<int>(stream));
     }

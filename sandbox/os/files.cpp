@@ -96,6 +96,12 @@ Result<> create_file(int folder, const std::string& path, std::string_view conte
   return {};
 }
 
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  TRY(sys(pipe2(ends.data(), O_CLOEXEC), "make a pipe"));
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
 Result<Fd> memory_file(std::string_view contents) {
   Fd file = TRY(Fd::adopt(memfd_create("licol", MFD_CLOEXEC), "make a file in memory"));
   TRY(write_all(file.get(), contents));

@@ -47,6 +47,12 @@ constexpr std::size_t kSmallFileBytes = 1 << 20;
 // A nameless file that holds the text, to be read from its start.
 [[nodiscard]] Result<Fd> memory_file(std::string_view contents);
 
+struct Pipe {
+  Fd reader;
+  Fd writer;
+};
+[[nodiscard]] Result<Pipe> make_pipe();
+
 struct FolderEntry {
   std::string name;
   mode_t type = 0;  // S_IFREG, S_IFDIR...

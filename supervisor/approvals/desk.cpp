@@ -265,7 +265,7 @@ void Desk::close() {
     const std::scoped_lock lock(mutex_);
     is_closed_ = true;
   }
-  dismiss("the run ended before an answer came");
+  dismiss();
   mailbox_.reset();
 }
 

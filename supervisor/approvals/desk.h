@@ -47,7 +47,7 @@ class Desk {
   // While the job is suspended or moved. The next `serve` shows it again.
   void put_prompt_aside() { prompt_.withdraw(""); }
   // Refuses what is open. `why` completes "it needs approval, and ...".
-  void dismiss(const std::string& why);
+  void dismiss(const std::string& why = "the run ended before an answer came");
   // And whatever comes later.
   void close();
 

@@ -76,7 +76,7 @@ Result<> OutputFolder::save(const char* name, const std::function<Result<>(const
 Result<> OutputFolder::save_patch(const journal::History& history) const {
   const undo::Changes changes = TRY(undo::load_changes(workspace_, history.run.folder));
   bool is_whole = true;
-  TRY(save(kPatchFile, [&](const Fd& file) -> Result<> {
+  const auto fill = [&](const Fd& file) -> Result<> {
     if (changes.empty()) return {};
     const journal::Omissions omissions = TRY(journal::write_patch(
         {session_->account, history.run, workspace_}, changes,
@@ -84,7 +84,8 @@ Result<> OutputFolder::save_patch(const journal::History& history) const {
     for (const std::string& note : omissions.notes) say("{}: {}", kPatchFile, note);
     is_whole = !omissions.has_failures;
     return {};
-  }));
+  };
+  TRY(save(kPatchFile, fill));
   if (!is_whole) return fail("{} lacks some of the changes", kPatchFile);
   return {};
 }

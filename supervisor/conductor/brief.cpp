@@ -81,7 +81,7 @@ Result<> resume(const Account& account, const std::string& name, policy::Context
                 policy::Flags& flags, Brief& brief) {
   const journal::Run run = TRY(run_to_resume(account, context.workspace, name));
   const journal::History history = TRY(read_history(run));
-  if (history.is_running) return fail("run {0} is not over; wait, or end it with `licol stop {0}`", run.id);
+  TRY(check_is_over(history));
   // If it was killed, its changes must be told from those that come now.
   std::ignore = undo::load_parts(context.workspace, run.folder);
   brief.earlier_lock = TRY(undo::lock_run(run.folder));

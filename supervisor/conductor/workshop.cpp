@@ -142,21 +142,20 @@ Outcome Workshop::run(Job job) {
                      job.start.folder},
             .typed = job.typed,
             .time_limit = job.time_limit};
-  std::array ends{-1, -1};
-  std::ignore = pipe2(ends.data(), O_CLOEXEC);
-  Fd output(ends[0]);
+  Pipe output = make_pipe().value_or(Pipe{});
+  const int writer = output.writer.get();
   call.streams.push_back(memory_file(job.input).value_or(Fd()));
-  call.streams.emplace_back(ends[1]);
+  call.streams.push_back(std::move(output.writer));
   // What is no step is read by licol itself, and an explanation must not get into it.
   const bool has_own_errors = job.start.kind.empty() || job.keeps_errors_apart;
   const Fd errors = has_own_errors ? memory_file("").value_or(Fd()) : Fd();
-  call.streams.push_back(copy_of(has_own_errors ? errors.get() : ends[1]));
+  call.streams.push_back(copy_of(has_own_errors ? errors.get() : writer));
   if (std::ranges::count(call.streams, -1, &Fd::get) > 0) {
     Outcome failed{.ending = {"crashed", kExitRefused, {"it did not run, as licol has too many files open"}}};
     if (job.after) job.after(failed);
     return failed;
   }
-  const std::shared_ptr<Capture> captured = capture(std::move(output), job.excerpt);
+  const std::shared_ptr<Capture> captured = capture(std::move(output.reader), job.excerpt);
   Errand errand(*this, job, *captured);
   calls_.at(job.bench).run(std::move(call), errand);
   if (job.keeps_errors_apart) {

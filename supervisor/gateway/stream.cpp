@@ -6,7 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 
-#include "sandbox/os/fd.h"
+#include "sandbox/os/files.h"
 
 namespace licol::gateway {
 namespace {
@@ -19,11 +19,6 @@ constexpr int kGatheredBytes = 2 << 20;
 constexpr std::chrono::milliseconds kLongestGathering{4};
 constexpr std::size_t kMostIdlePipes = 4;
 constexpr std::size_t kBytesPerTurn = 1 << 20;
-
-struct Pipe {
-  Fd reader;
-  Fd writer;
-};
 
 // A connection has a pipe only while bytes are on their way through it.
 std::vector<Pipe> idle_pipes;

@@ -85,6 +85,7 @@ std::optional<journal::Decision> Usher::clear_typed(const policy::commands::Type
                   is_answered->notify_all();
                 });
       await(*is_answered);
+      if (refusal) continue;
       const std::scoped_lock lock(mutex_);
       cases_.push_back(std::make_shared<Case>(Case{part, 0, Fd(), Admission::granted, {}, {step}}));
     }

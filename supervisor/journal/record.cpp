@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "supervisor/host/messages.h"
+#include "supervisor/protocol/json.h"
 #include "supervisor/undo/changes.h"
 
 namespace licol::journal {
@@ -200,15 +201,9 @@ void Record::could_not_save(const std::string& cause) {
   if (unsaved_changes_++ == 0) lack_of_room_ = cause;
 }
 
-void Record::clean_texts(Json& value) const {
-  if (value.is_string()) value = clean(value.get<std::string>());
-  if (!value.is_structured()) return;
-  for (Json& inner : value) clean_texts(inner);
-}
-
 void Record::note(std::string_view type, const Json& fields) {
   Json cleaned = fields;
-  clean_texts(cleaned);
+  protocol::for_each_text(cleaned, [&](std::string& text) { text = clean(text); });
   const std::scoped_lock lock(mutex_);
   append(type, cleaned);
 }

@@ -122,7 +122,6 @@ class Record {
   // record.cpp
   [[nodiscard]] std::string clean(std::string_view text) const;
   [[nodiscard]] Json clean(const std::vector<std::string>& words) const;
-  void clean_texts(Json& value) const;
   [[nodiscard]] Json fields_of(const Ending& ending) const;
   void append(std::string_view type, const Json& fields);
   void append_traffic();

@@ -25,12 +25,6 @@ class Examiner final : public Patron {
   OutputRelay& output_;
 };
 
-Result<std::pair<Fd, Fd>> make_pipe() {
-  std::array<int, 2> ends{};
-  TRY(sys(pipe2(ends.data(), O_CLOEXEC), "make a pipe for the checks"));
-  return std::pair(Fd(ends[0]), Fd(ends[1]));
-}
-
 Result<Call> call_for(const std::string& line, const Cell& cell, const Staff& staff, const Fd& output) {
   const sandbox::CommandSpec& jail = cell.spec.command;
   const std::vector<std::string> words{"sh", "-c", line};
@@ -51,13 +45,13 @@ journal::Ending run_checks(const Cell& cell, daemon::KeeperLink& keeper, Staff& 
   auto pipe = make_pipe();
   if (!pipe) return {"crashed", kExitRefused, {pipe.error().message}};
   OutputRelay output;
-  std::thread relay = output.start(std::move(pipe->first), STDERR_FILENO);
+  std::thread relay = output.start(std::move(pipe->reader), STDERR_FILENO);
   Calls calls(cell.jail, keeper, staff, Calls::Of::checks);
   Examiner examiner(interrupted, output);
   journal::Ending verdict{"passed", 0};
   for (const auto& [line, origin] : staff.policy.verify.commands) {
     if (examiner.is_interrupted()) break;
-    auto call = call_for(line, cell, staff, pipe->second);
+    auto call = call_for(line, cell, staff, pipe->writer);
     const journal::Ending ending = call ? calls.run(std::move(*call), examiner)
                                         : journal::Ending{"crashed", kExitRefused, {call.error().message}};
     if (ending.exit_code == 0) continue;
@@ -69,7 +63,7 @@ journal::Ending run_checks(const Cell& cell, daemon::KeeperLink& keeper, Staff& 
     verdict.exit_code = kExitUnverified;
   }
   const sandbox::Report cleared = cell.jail.kill_all();
-  pipe->second.reset();
+  pipe->writer.reset();
   relay.join();
   if (cleared.kind == sandbox::Report::Kind::timed_out && verdict.exit_code != 0)
     return {"timeout", kExitTimedOut, {describe_timeout(staff.policy.limits.time, {})}};

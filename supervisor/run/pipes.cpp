@@ -109,11 +109,11 @@ Result<std::array<int, 3>> Pipes::open(bool sees_all) {
       end = given[STDOUT_FILENO];  // One pipe keeps the two in order.
       continue;
     }
-    std::array<int, 2> ends{};
-    TRY(sys(pipe2(ends.data(), O_CLOEXEC), "make a pipe for the jail"));
-    end = jails_ends_.emplace_back(ends[stream == STDIN_FILENO ? 0 : 1]).get();
-    relays_.push_back(stream == STDIN_FILENO ? quiet_thread(relay_input, Fd(ends[1]))
-                                             : output_.start(Fd(ends[0]), stream));
+    Pipe pipe = TRY(make_pipe());
+    const bool is_input = stream == STDIN_FILENO;
+    end = jails_ends_.emplace_back(std::move(is_input ? pipe.reader : pipe.writer)).get();
+    relays_.push_back(is_input ? quiet_thread(relay_input, std::move(pipe.writer))
+                               : output_.start(std::move(pipe.reader), stream));
   }
   return given;
 }

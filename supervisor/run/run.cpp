@@ -140,7 +140,7 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
                          std::optional<ci::OutputFolder>& output) {
   daemon::KeeperLink& keeper = *session.keeper;
   ci::FreshHomes fresh_homes;
-  Pipes pipes;  // First, so that it waits for its relays only after the jail has gone.
+  Pipes pipes;  // Before the jail, so that it waits for its relays only after that has gone.
   // The keeper and init do their part while this process reads the policy and walks the workspace.
   auto first_jail = keeper.start_jail();
   policy::Context context = TRY(enter_project(project, session.account, session.variables));

@@ -85,7 +85,7 @@ class Brokers {
 // Ends the tools, and then has the checks judge what is left.
 void finish_steps(Cells& cells, Staff& staff, const Supervision& run, wrap::ShellDoor* door,
                   Attended& attended) {
-  staff.desk.dismiss("the run ended before an answer came");
+  staff.desk.dismiss();
   staff.terminal.disconnect();
   const bool has_ended = attended.last_report && attended.last_report->kind == sandbox::Report::Kind::ended;
   const int status = has_ended ? attended.last_report->value : 0;
@@ -113,7 +113,7 @@ void finish_steps(Cells& cells, Staff& staff, const Supervision& run, wrap::Shel
 Attended serve_own_agent(Cells& cells, Staff& staff, const Supervision& run) {
   conductor::Conductor conductor(*run.commission, cells, run.keeper, staff);
   Attended attended = attend(cells.main.jail, run.signals, staff.terminal, staff.desk, run.stops_on_term);
-  staff.desk.dismiss("the run ended before an answer came");
+  staff.desk.dismiss();
   staff.terminal.disconnect();
   attend_to_work(run.signals, staff.terminal, staff.desk, [&](const Fd& /*interrupted*/) {
     conductor.close();

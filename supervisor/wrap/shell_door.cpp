@@ -80,14 +80,13 @@ Result<> clip_output(const Channel& shim, Call& call, std::uint64_t lines) {
   const Status errors = TRY(examine(call.streams[2].get()));
   std::vector<Fd> readers;
   for (const std::size_t stream : {1U, 2U}) {
-    std::array ends{-1, -1};
     if (stream == 2 && output.inode == errors.inode) {
-      ends[1] = TRY(sys(fcntl(call.streams[1].get(), F_DUPFD_CLOEXEC, 0), "make a pipe for the command"));
+      call.streams[2].reset(TRY(sys(fcntl(call.streams[1].get(), F_DUPFD_CLOEXEC, 0), "share a pipe")));
     } else {
-      TRY(sys(pipe2(ends.data(), O_CLOEXEC), "make a pipe for the command"));
-      readers.emplace_back(ends[0]);
+      Pipe pipe = TRY(make_pipe());
+      readers.push_back(std::move(pipe.reader));
+      call.streams[stream] = std::move(pipe.writer);
     }
-    call.streams[stream].reset(ends[1]);
   }
   return shim.send(ShimReply{ShimReply::Kind::clip, static_cast<int>(lines)}, numbers_of(readers));
 }

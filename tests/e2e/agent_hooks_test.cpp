@@ -176,6 +176,8 @@ TEST_P(AgentHooks, RunRoundASummary) {
   EXPECT_TRUE(is_there(in_workspace("before")));
   EXPECT_THAT(sent(), HasSubstr("Remember this."));
   EXPECT_THAT(requests().at(0).dump(), Not(HasSubstr("Remember this.")));
+  use_hooks({{"PreCompact", hook("echo keep it all >&2; exit 2")}});
+  EXPECT_THAT(work({runs("true"), runs(":"), overflows}), Exits(126, "keep it all"));
 }
 
 TEST_P(AgentHookWalls, NoToolReachesAHookAndNoHookLeavesItsJail) {

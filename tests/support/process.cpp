@@ -22,18 +22,6 @@ namespace {
 
 constexpr int kPatienceMs = 60'000;
 
-struct Pipe {
-  Fd reader;
-  Fd writer;
-
-  Pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
-    reader.reset(ends[0]);
-    writer.reset(ends[1]);
-  }
-};
-
 [[noreturn]] void become(const Start& start) {
   for (int signal = 1; signal < SIGRTMIN; ++signal) std::signal(signal, SIG_DFL);
   for (const auto& step : start.steps) step();
@@ -88,9 +76,9 @@ Process::Process(const Start& start) : on_terminal_(start.on_terminal) {
     fcntl(master, F_SETFD, FD_CLOEXEC);
     return;
   }
-  Pipe input;
-  Pipe output;
-  Pipe errors;
+  Pipe input = make_pipe().value();
+  Pipe output = make_pipe().value();
+  Pipe errors = make_pipe().value();
   pid_ = fork();
   if (pid_ == 0) {
     setsid();

@@ -152,6 +152,9 @@ TEST(StandIns, KeepTheShapeAndNothingElse) {
   const std::string real = "sk-ant-api03-Made_Up-For.This0Test";
   EXPECT_TRUE(network::stand_in_for(real).starts_with("sk-ant-api03-"));
   EXPECT_EQ(network::stand_in_for(real).size(), real.size());
+  std::string text = "aa aaa";
+  network::put_stand_ins(text, {{"KEY", {.real = "aa", .stand_in = "ba"}}});
+  EXPECT_EQ(text, "ba baa") << "a stand-in is not searched again";
   EXPECT_NE(network::stand_in_for(real), network::stand_in_for(real));
 }
 

@@ -246,6 +246,14 @@ command = ["/bin/true"]
   expect(Verdict::ask, {"cat"});
 }
 
+TEST_F(CommandPolicy, AProjectsQuestionAloneDoesNotOpenALaterDenial) {
+  project("[commands]\nask = ['cat']");
+  use("");
+  expect(Verdict::ask, {"cat"});
+  use("default = 'deny'");
+  expect(Verdict::deny, {"cat"});
+}
+
 TEST_F(CommandPolicy, NoAnswerGoesPastTheCeiling) {
   system("ceiling.toml",
          "[commands]\nallow = ['git', 'make']\nask = ['make deploy']\n[network]\nallow = ['*.a.test']\n"
