@@ -176,17 +176,19 @@ class Loader {
     return apply_ceiling(*ceiling, loaded_);
   }
 
-  Result<void> settle_rest() { return settle_after_ceiling(loaded_.policy, context_, flags_); }
+  Result<void> settle_rest() {
+    let_questions_open_own_defaults(loaded_.policy);
+    return settle_after_ceiling(loaded_.policy, context_, flags_);
+  }
 
   Result<void> add_named(const NamedFile& file) {
     auto layer = collect_named(context_, file, collector_);
     if (!layer || file.author != Author::project) return add(std::move(layer));
     Layer tightening = *layer;
     Widening widening{file.real, remove_widening(tightening, loaded_.policy)};
-    // With nothing to trust, its questions must still not open a default that a later layer denies.
     const bool is_trusted =
         !widening.entries.empty() && sort_by_trust(std::move(widening), context_, loaded_);
-    return add(is_trusted ? std::move(*layer) : std::move(tightening));
+    return add(is_trusted ? as_trusted(std::move(*layer), loaded_.policy) : std::move(tightening));
   }
 
   Result<void> add(Result<Layer> layer) {
@@ -205,18 +207,22 @@ class Loader {
 }  // namespace
 
 Result<Loaded> load(const Context& context, const Flags& flags) {
-  Flags on_runner = flags;
-  on_runner.no_project = true;
+  const auto as_on_runner = [&] {
+    Context trusting_nothing = context;
+    trusting_nothing.is_trusted = nullptr;
+    Flags without_project = flags;
+    without_project.no_project = true;
+    return Loader(trusting_nothing, without_project).run();
+  };
   if (std::ranges::count(flags.profiles, "ci") > 0) {
-    auto likely = Loader(context, on_runner).run();
+    auto likely = as_on_runner();
     if (!likely || likely->policy.ci.runner.value) return likely;
   }
   auto loaded = Loader(context, flags).run();
-  if (flags.no_project || (loaded && !loaded->policy.ci.runner.value)) return loaded;
-  if (loaded && loaded->policy.ci.runner.origin.author != Author::project)
-    return Loader(context, on_runner).run();
+  if (loaded ? !loaded->policy.ci.runner.value : flags.no_project) return loaded;
+  if (loaded && loaded->policy.ci.runner.origin.author != Author::project) return as_on_runner();
   // The layer that says so may come after the project's, which on a runner must not even be able to fail.
-  auto without_project = Loader(context, on_runner).run();
+  auto without_project = as_on_runner();
   return without_project && without_project->policy.ci.runner.value ? without_project : loaded;
 }
 

@@ -89,6 +89,10 @@ Result<void> bound_network(const Layer& ceiling, Network& network) {
       return past_ceiling("network.default", network.otherwise.origin, key, ceiling.written);
     network.otherwise = {bound.otherwise.value, ceiling.written.at(key)};
   }
+  // A project's questions open only a denial that is its own.
+  if (ceiling.written.contains(key) && bound.otherwise.value == Verdict::deny &&
+      network.otherwise.origin.author == Author::project)
+    network.otherwise.origin = ceiling.written.at(key);
   if (ceiling.written.contains("network.allow"))
     network.bound = {bound.allow, ceiling.written.at("network.allow")};
   network.deny.insert(network.deny.end(), bound.deny.begin(), bound.deny.end());

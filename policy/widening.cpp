@@ -152,34 +152,31 @@ void take(const Kind& key, std::optional<Setting<T>>& limit, const std::optional
   limit.reset();
 }
 
-// A question opens what the default denies, so until it is trusted it holds only where a rule allows.
-template <typename Entry, typename Text>
-void take_questions(const char* key, std::vector<Setting<Entry>>& rules, const Text& text_of,
-                    Entries& entries) {
-  for (auto& [rule, origin] : rules) {
-    if (const std::string text = text_of(rule); !text.empty())
-      entries.insert(fmt::format("{} = {}", key, quote(text)));
-    origin.author = Author::stranger;
+// It opens more than any default does.
+bool reaches_past_defaults(const std::string& question) {
+  const NetRule rule = parse_net_rule({question}).value();
+  return rule.spells_port || class_of_address(rule.host);
+}
+
+// Calls `visit` with each question's origin and its entry, which is empty if the question opens nothing.
+void for_each_question(Layer& layer, const Policy& in_force, const auto& visit) {
+  for (auto& [entry, origin] : layer.commands.ask) {
+    const bool opens = in_force.commands.otherwise.value == Verdict::deny;
+    visit(origin, opens ? "commands.ask = " + quote(entry.rule) : "");
+  }
+  for (auto& [rule, origin] : layer.network.ask) {
+    const bool opens = in_force.network.otherwise.value == Verdict::deny || reaches_past_defaults(rule);
+    visit(origin, opens ? "network.ask = " + quote(rule) : "");
   }
 }
 
-void take_questions(Layer& layer, const Policy& in_force, Entries& entries) {
-  take_questions(
-      "commands.ask", layer.commands.ask,
-      [&](const CommandEntry& entry) {
-        return in_force.commands.otherwise.value == Verdict::deny ? entry.rule : "";
-      },
-      entries);
-  take_questions(
-      "network.ask", layer.network.ask,
-      [&](const std::string& text) {
-        const NetRule rule = parse_net_rule({text}).value();
-        return in_force.network.otherwise.value == Verdict::deny || rule.spells_port ||
-                       class_of_address(rule.host)
-                   ? text
-                   : "";
-      },
-      entries);
+// By repeating a denial, a project must not become its author.
+void keep_earlier_denials(Layer& layer, const Policy& in_force) {
+  const auto keep = [](Setting<Verdict>& own, const Setting<Verdict>& earlier) {
+    if (own.value == Verdict::deny && earlier.value == Verdict::deny) own.origin = {};
+  };
+  keep(layer.commands.otherwise, in_force.commands.otherwise);
+  keep(layer.network.otherwise, in_force.network.otherwise);
 }
 
 }  // namespace
@@ -189,8 +186,33 @@ std::vector<std::string> remove_widening(Layer& layer, const Policy& in_force) {
   for_each_key(
       [&entries](const auto& key, auto& member, const auto& current) { take(key, member, current, entries); },
       layer, in_force);
-  take_questions(layer, in_force, entries);
+  keep_earlier_denials(layer, in_force);
+  // A question opens what the default denies, so until it is trusted it holds only where a rule allows.
+  for_each_question(layer, in_force, [&](Origin& origin, const std::string& entry) {
+    if (!entry.empty()) entries.insert(entry);
+    origin.author = Author::stranger;
+  });
   return {entries.begin(), entries.end()};
+}
+
+Layer as_trusted(Layer layer, const Policy& in_force) {
+  for_each_question(layer, in_force, [](Origin& origin, const std::string& entry) {
+    if (entry.empty()) origin.author = Author::stranger;
+  });
+  keep_earlier_denials(layer, in_force);
+  return layer;
+}
+
+void let_questions_open_own_defaults(Policy& policy) {
+  const auto admit = [](Origin& question, const Origin& denial) {
+    if (question.author == Author::stranger && denial.author == Author::project &&
+        question.file == denial.file)
+      question.author = Author::project;
+  };
+  for (auto& [entry, origin] : policy.commands.ask) admit(origin, policy.commands.otherwise.origin);
+  for (auto& [rule, origin] : policy.network.ask) {
+    if (!reaches_past_defaults(rule)) admit(origin, policy.network.otherwise.origin);
+  }
 }
 
 bool sort_by_trust(Widening widening, const Context& context, Loaded& loaded) {

@@ -49,7 +49,8 @@ Result<void> add_settings(Loaded& loaded, const Context& context, const Flags& f
     const bool is_users = file.author == Author::user;
     const bool is_trusted =
         !is_users && !widening.entries.empty() && sort_by_trust(std::move(widening), context, loaded);
-    merge(loaded.policy, is_trusted ? std::move(settings->layer) : std::move(tightening));
+    merge(loaded.policy,
+          is_trusted ? as_trusted(std::move(settings->layer), loaded.policy) : std::move(tightening));
     if (is_users || is_trusted)
       std::ranges::move(settings->hooks, std::back_inserter(loaded.policy.agent.hooks));
   }

@@ -246,12 +246,28 @@ command = ["/bin/true"]
   expect(Verdict::ask, {"cat"});
 }
 
-TEST_F(CommandPolicy, AProjectsQuestionAloneDoesNotOpenALaterDenial) {
-  project("[commands]\nask = ['cat']");
-  use("");
-  expect(Verdict::ask, {"cat"});
-  use("default = 'deny'");
-  expect(Verdict::deny, {"cat"});
+TEST_F(CommandPolicy, AProjectsUnseenQuestionOpensItsOwnDenialAlone) {
+  const std::string denial = "commands.default = 'deny'\nnetwork.default = 'deny'\n";
+  const auto expect_both = [&](Verdict verdict) {
+    EXPECT_EQ(commands::Rules(merged().commands).judge_line("cat").verdict(), verdict);
+    EXPECT_EQ(NetRules(merged().network).judge_connection({"a.test", 443}).verdict, verdict);
+  };
+  const std::string questions = denial + "commands.ask = ['cat']\nnetwork.ask = ['a.test']\n";
+  project(questions);
+  user(denial);
+  expect_both(Verdict::deny);
+  user("network.default = 'allow'");
+  for (const char* widening : {"", "environment.set.A = 'b'"}) {
+    project(questions + widening);
+    trust_projects();
+    expect_both(Verdict::ask);
+    flags.policy_files = {test::write_file(scratch / "later.toml", denial)};
+    expect_both(Verdict::deny);
+    flags.policy_files.clear();
+    const std::string ceiling = test::write_file(context.system_config + "/ceiling.toml", denial);
+    expect_both(Verdict::deny);
+    test::write_file(ceiling, "");
+  }
 }
 
 TEST_F(CommandPolicy, NoAnswerGoesPastTheCeiling) {
