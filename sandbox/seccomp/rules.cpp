@@ -199,6 +199,9 @@ Result<> check(int returned, std::string_view action) {
 using Program = std::vector<sock_filter>;
 
 Result<Program> compile(std::uint32_t architecture, std::uint32_t otherwise, const std::vector<Rule>& rules) {
+  // Otherwise libseccomp asks the kernel that builds, which an emulator or a container may hide.
+  constexpr unsigned kLevelWithNotifications = 6;
+  TRY(check(seccomp_api_set(kLevelWithNotifications), "choose libseccomp's level"));
   const Context context(seccomp_init(otherwise));
   if (!context) return fail("cannot start libseccomp");
   TRY(check(seccomp_arch_remove(context.get(), SCMP_ARCH_NATIVE), "leave out this machine's architecture"));
