@@ -185,7 +185,7 @@ void Harness::does_a_task(const Brand& brand) {
   EXPECT_EQ(snapshot(home_ + "/." + brand.name), users_own);
   for (const json& step : records("step")) {
     if (step["kind"] != "command") continue;
-    EXPECT_THAT(contents_of(outside_ + "/script"), HasSubstr(step.value("line", step.dump())));
+    EXPECT_THAT(contents_of(outside_ + "/script"), HasSubstr(step.value("line", step.dump()))) << step;
   }
 
   const std::string id = records("start").at(0)["run"];
@@ -332,6 +332,7 @@ TEST_P(Harness, CodexDoesATask) {
   does_a_task(kCodex);
 }
 TEST_P(Harness, ClaudeDoesATask) {
+  base_.variables["SHELL"] = GetParam() == Mode::root ? "/bin/bash" : "/bin/zsh";
   does_a_task(kClaude);
 }
 TEST_P(Harness, PiIsRefusedEachBadTurn) {
