@@ -20,7 +20,10 @@ class EventReader {
   // To go on from, on a new connection.
   [[nodiscard]] const std::string& last_id() const { return last_id_; }
   [[nodiscard]] std::optional<std::chrono::milliseconds> retry() const { return retry_; }
-  void drop_unfinished() { line_ = data_ = ""; id_ = last_id_; }
+  void drop_unfinished() {
+    line_ = data_ = "";
+    id_ = last_id_;
+  }
 
  private:
   void end_line();

@@ -36,6 +36,11 @@ Result<OutputFolder> OutputFolder::open(const std::string& typed, const policy::
                                         const Session& session) {
   if (typed.empty()) return fail("--output is empty; name a folder");
   const std::string absolute = typed.starts_with('/') ? typed : join(context.current_folder, typed);
+  // A jail could put a link in place of the folder that it steps out of.
+  const auto parts = split(typed, "/");
+  const auto first_name = std::ranges::find_if(parts, [](auto part) { return part != ".." && part != "."; });
+  if (std::find(first_name, parts.end(), "..") != parts.end())
+    return fail("--output {}: write the path without a `..` after a name", typed);
   const Resolved place = resolve_as_far_as_possible(absolute);
   for (const Link& link : place.links) {
     if (is_within(link.path, context.workspace))
@@ -107,6 +112,16 @@ Result<> OutputFolder::save_all(const journal::Run& run) const {
   return {};
 }
 
+// A later job reads this, and must not take a part of the patch for the whole.
+Result<> OutputFolder::amend_summary(const journal::Ending& ending) const {
+  auto summary = journal::Json::parse(TRY(read_file(folder_.get(), kSummaryFile, SIZE_MAX)), nullptr, false);
+  if (!summary.is_object()) return fail("{} is damaged", kSummaryFile);
+  summary.update({{"status", "crashed"}, {"exit_code", ending.exit_code}});
+  summary["notes"].push_back(ending.notes.back());
+  return save(kSummaryFile,
+              [&](const Fd& file) { return write_all(file.get(), journal::to_line(summary) + '\n'); });
+}
+
 void OutputFolder::deliver(const journal::Run* run, journal::Ending& ending) const {
   const auto saved =
       (run != nullptr ? *run : journal_refusal(ending)).and_then([&](const journal::Run& over) {
@@ -114,7 +129,9 @@ void OutputFolder::deliver(const journal::Run* run, journal::Ending& ending) con
       });
   if (saved) return;
   ending.notes.push_back(fmt::format("{} is incomplete: {}", paths_.back(), saved.error().message));
-  if (ending.exit_code == 0) ending.exit_code = kExitRefused;
+  if (ending.exit_code != 0) return;
+  ending.exit_code = kExitRefused;
+  std::ignore = amend_summary(ending);
 }
 
 }  // namespace licol::ci

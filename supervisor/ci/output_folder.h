@@ -31,6 +31,7 @@ class OutputFolder {
   [[nodiscard]] Result<> save(const char* name, const std::function<Result<>(const Fd&)>& fill) const;
   [[nodiscard]] Result<> save_patch(const journal::History& history) const;
   [[nodiscard]] Result<> save_all(const journal::Run& run) const;
+  [[nodiscard]] Result<> amend_summary(const journal::Ending& ending) const;
 
   Fd folder_;
   std::array<std::string, 2> paths_;  // As typed, and free of links.

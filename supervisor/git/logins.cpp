@@ -36,7 +36,10 @@ void add_repositories(const std::string& path, int depth, std::vector<std::strin
       for (const auto& git : {git_folder_of(path), outside_git_folder(path).value_or(std::nullopt)}) {
         if (git) add_git_folders(*git, 0, files);
       }
-    } else if (entry.type == S_IFDIR && !contains(policy::kDependencyFolders, entry.name)) {
+    } else if (entry.name == "HEAD" && access(join(path, "objects").c_str(), F_OK) == 0) {
+      add_git_folders(path, 0, files);  // A bare one. Anybody can commit these names, so the search goes on.
+    }
+    if (entry.name != ".git" && entry.type == S_IFDIR && !contains(policy::kDependencyFolders, entry.name)) {
       add_repositories(join(path, entry.name), depth + 1, files);
     }
   }

@@ -1,14 +1,31 @@
 #include "supervisor/host/diagnostics.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
+#include <mutex>
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 
 #include "supervisor/host/messages.h"
 #include "supervisor/host/runner_escape.h"
+#include "supervisor/host/streams.h"
 
 namespace licol {
+namespace {
+
+// What escapes a jail's output must know where each line of the stream ends.
+class ErrorStreamSink : public spdlog::sinks::base_sink<std::mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    write_out(STDERR_FILENO, {line.data(), line.size()});
+  }
+  void flush_() override {}
+};
+
+}  // namespace
 
 bool wants_diagnostics() {
   static const bool wanted = [] {
@@ -20,7 +37,7 @@ bool wants_diagnostics() {
 
 void write_diagnostic(const std::string& line) {
   static spdlog::logger logger = [] {
-    spdlog::logger made("licol", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    spdlog::logger made("licol", std::make_shared<ErrorStreamSink>());
     made.set_level(spdlog::level::debug);
     return made;
   }();

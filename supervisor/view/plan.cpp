@@ -16,259 +16,258 @@
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
 
-    namespace licol::view {
-  namespace {
+namespace licol::view {
+namespace {
 
-  // Folders, and blocks of their entries. A tree this small is scanned sooner than a jail is built.
-  constexpr std::uint64_t kEffortBeforeStart = 48;
-  constexpr std::uint64_t kFolderBlockBytes = 4096;
+// Folders, and blocks of their entries. A tree this small is scanned sooner than a jail is built.
+constexpr std::uint64_t kEffortBeforeStart = 48;
+constexpr std::uint64_t kFolderBlockBytes = 4096;
 
-  // All of the policy that tells whether a name is a secret's.
-  std::string rules_for_secrets(const policy::Policy& policy) {
-    std::string rules = policy.workspace;
-    for (const auto* lists : {&policy.files.secret, &policy.files.lift}) {
-      rules += '\0';
-      for (const policy::NameList& list : *lists) rules += list.fingerprint();
-    }
-    return rules;
+// All of the policy that tells whether a name is a secret's.
+std::string rules_for_secrets(const policy::Policy& policy) {
+  std::string rules = policy.workspace;
+  for (const auto* lists : {&policy.files.secret, &policy.files.lift}) {
+    rules += '\0';
+    for (const policy::NameList& list : *lists) rules += list.fingerprint();
   }
+  return rules;
+}
 
-  Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan, Listings* listings,
-                             const std::function<bool(const Spot&, const Fd&)>& enters) {
-    Scanned scanned;
-    const auto note_folder = [&](const Spot& spot, const Fd& folder) {
-      if (!folder || !enters(spot, folder)) return false;
-      scanned.listed.push_back({spot, settled_change_time(folder)});
-      return true;
+Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan, Listings* listings,
+                           const std::function<bool(const Spot&, const Fd&)>& enters) {
+  Scanned scanned;
+  const auto note_folder = [&](const Spot& spot, const Fd& folder) {
+    if (!folder || !enters(spot, folder)) return false;
+    scanned.listed.push_back({spot, settled_change_time(folder)});
+    return true;
+  };
+  scanned.findings =
+      TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings}));
+  if (listings != nullptr && !scanned.findings.is_partial) listings->save();
+  return scanned;
+}
+
+std::string real_or_future(const std::string& path) {
+  return resolve_as_far_as_possible(path).path;
+}
+
+std::optional<std::string> usable_git_folder(const std::string& workspace) {
+  const auto folder = git::outside_git_folder(workspace);
+  if (!folder)
+    say("{}, so git will not work in the jail unless --write names that folder", folder.error().message);
+  return folder.value_or(std::nullopt);
+}
+
+void fix(const std::string& path, Findings& findings) {
+  const Resolved resolved = resolve_as_far_as_possible(path);
+  findings.fixed.insert(resolved.path);
+  for (const Link& link : resolved.links) findings.fixed.insert(link.path);
+}
+
+// With what each link in there leads to: a profile that this run does not load is one that the next may.
+void fix_config_folder(const std::string& folder, Findings& findings) {
+  fix(folder, findings);
+  if (!exists(folder)) return;
+  for (const char* part : {"", "profiles", "repositories", "policy.d"}) {
+    const auto opened = open_at(AT_FDCWD, join(folder, part), O_RDONLY | O_DIRECTORY);
+    if (!opened) continue;
+    for (const FolderEntry& entry : list_folder(opened->get()).value_or(std::vector<FolderEntry>{})) {
+      if (entry.type == S_IFLNK) fix(join(join(folder, part), entry.name), findings);
+    }
+  }
+}
+
+void fix_own_files(const policy::Policy& policy, const policy::Context& context, const Account& account,
+                   const git::UserSettings& git_settings, Findings& findings) {
+  for (const std::string& path : policy.sources) fix(path, findings);
+  for (const policy::PathGrant& roots : policy.network.ca_files) fix(roots.value, findings);
+  for (const auto& [name, credential] : all_credentials(policy)) {
+    if (credential.file.empty()) continue;
+    fix(credential.file, findings);
+    if (exists(credential.file)) findings.unsafe.insert(real_or_future(credential.file));
+  }
+  for (const std::string& path : git_settings.files) fix(path, findings);
+  fix_config_folder(context.system_config, findings);
+  fix_config_folder(context.user_config, findings);
+  fix(account.state_folder, findings);
+  findings.unsafe.insert(real_or_future(account.state_folder));
+}
+
+// A key may lie where no secret is sought otherwise, as in /etc, and the host may replace it during the
+// run.
+void add_key_folders(const policy::Policy& policy, const Layout& layout, std::vector<Tree>& trees) {
+  for (const auto& [name, credential] : all_credentials(policy)) {
+    if (credential.file.empty()) continue;
+    const std::string file = real_or_future(credential.file);
+    const auto holds_it = [&](const Tree& tree) {
+      return tree.shallow ? tree.path == parent_of(file) : is_within(file, tree.path);
     };
-    scanned.findings =
-        TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings}));
-    if (listings != nullptr && !scanned.findings.is_partial) listings->save();
-    return scanned;
+    if (layout.is_visible(file) && std::ranges::none_of(trees, holds_it))
+      trees.push_back({.path = parent_of(file), .shallow = true});
   }
+}
 
-  std::string real_or_future(const std::string& path) {
-    return resolve_as_far_as_possible(path).path;
-  }
-
-  std::optional<std::string> usable_git_folder(const std::string& workspace) {
-    const auto folder = git::outside_git_folder(workspace);
-    if (!folder)
-      say("{}, so git will not work in the jail unless --write names that folder", folder.error().message);
-    return folder.value_or(std::nullopt);
-  }
-
-  void fix(const std::string& path, Findings& findings) {
-    const Resolved resolved = resolve_as_far_as_possible(path);
-    findings.fixed.insert(resolved.path);
-    for (const Link& link : resolved.links) findings.fixed.insert(link.path);
-  }
-
-  // With what each link in there leads to: a profile that this run does not load is one that the next may.
-  void fix_config_folder(const std::string& folder, Findings& findings) {
-    fix(folder, findings);
-    if (!exists(folder)) return;
-    for (const char* part : {"", "profiles", "repositories", "policy.d"}) {
-      const auto opened = open_at(AT_FDCWD, join(folder, part), O_RDONLY | O_DIRECTORY);
-      if (!opened) continue;
-      for (const FolderEntry& entry : list_folder(opened->get()).value_or(std::vector<FolderEntry>{})) {
-        if (entry.type == S_IFLNK) fix(join(join(folder, part), entry.name), findings);
-      }
+Result<std::vector<sandbox::Substitute>> read_substitutes(const policy::Policy& policy, const Layout& layout,
+                                                          Findings& findings) {
+  std::vector<sandbox::Substitute> substitutes;
+  for (const auto& [typed, source] : policy.files.substitute) {
+    const Resolved target = resolve_as_far_as_possible(typed);
+    fix(typed, findings);
+    // Only the stock rules give way, as `.env.test` has a secret's name too.
+    const policy::NameVerdict verdict = judge_path(policy, {source.value, policy.workspace});
+    if (verdict.guard == policy::Guard::secret && verdict.rule->origin.author != policy::Author::stock) {
+      return fail("{}: the substitute {} is itself a secret by {}", describe(source.origin), source.value,
+                  describe(verdict.rule->origin));
     }
-  }
-
-  void fix_own_files(const policy::Policy& policy, const policy::Context& context, const Account& account,
-                     const git::UserSettings& git_settings, Findings& findings) {
-    for (const std::string& path : policy.sources) fix(path, findings);
-    for (const policy::PathGrant& roots : policy.network.ca_files) fix(roots.value, findings);
-    for (const auto& [name, credential] : all_credentials(policy)) {
-      if (credential.file.empty()) continue;
-      fix(credential.file, findings);
-      if (exists(credential.file)) findings.unsafe.insert(real_or_future(credential.file));
+    if (target.type != S_IFREG || !layout.is_visible(target.path)) {
+      say("{}: {} is not a file in the jail, so nothing stands in for it", describe(source.origin), typed);
+      continue;
     }
-    for (const std::string& path : git_settings.files) fix(path, findings);
-    fix_config_folder(context.system_config, findings);
-    fix_config_folder(context.user_config, findings);
-    fix(account.state_folder, findings);
-    findings.unsafe.insert(real_or_future(account.state_folder));
-  }
-
-  // A key may lie where no secret is sought otherwise, as in /etc, and the host may replace it during the
-  // run.
-  void add_key_folders(const policy::Policy& policy, const Layout& layout, std::vector<Tree>& trees) {
-    for (const auto& [name, credential] : all_credentials(policy)) {
-      if (credential.file.empty()) continue;
-      const std::string file = real_or_future(credential.file);
-      const auto holds_it = [&](const Tree& tree) {
-        return tree.shallow ? tree.path == parent_of(file) : is_within(file, tree.path);
-      };
-      if (layout.is_visible(file) && std::ranges::none_of(trees, holds_it))
-        trees.push_back({.path = parent_of(file), .shallow = true});
+    // By no link, which a jail could have pointed at the real thing.
+    const auto contents =
+        open_without_links(AT_FDCWD, source.value, O_RDONLY | O_NONBLOCK).and_then([](const Fd& file) {
+          return read_all(file.get(), kSmallFileBytes);
+        });
+    if (!contents) {
+      return fail("{}: {}; a substitute is a file of at most 1 MiB, with no link on its path",
+                  describe(source.origin), contents.error().message);
     }
+    substitutes.push_back({target.path, *contents});
   }
+  return substitutes;
+}
 
-  Result<std::vector<sandbox::Substitute>> read_substitutes(const policy::Policy& policy,
-                                                            const Layout& layout, Findings& findings) {
-    std::vector<sandbox::Substitute> substitutes;
-    for (const auto& [typed, source] : policy.files.substitute) {
-      const Resolved target = resolve_as_far_as_possible(typed);
-      fix(typed, findings);
-      // Only the stock rules give way, as `.env.test` has a secret's name too.
-      const policy::NameVerdict verdict = judge_path(policy, {source.value, policy.workspace});
-      if (verdict.guard == policy::Guard::secret && verdict.rule->origin.author != policy::Author::stock) {
-        return fail("{}: the substitute {} is itself a secret by {}", describe(source.origin), source.value,
-                    describe(verdict.rule->origin));
-      }
-      if (target.type != S_IFREG || !layout.is_visible(target.path)) {
-        say("{}: {} is not a file in the jail, so nothing stands in for it", describe(source.origin), typed);
-        continue;
-      }
-      // By no link, which a jail could have pointed at the real thing.
-      const auto contents =
-          open_without_links(AT_FDCWD, source.value, O_RDONLY | O_NONBLOCK).and_then([](const Fd& file) {
-            return read_all(file.get(), kSmallFileBytes);
-          });
-      if (!contents) {
-        return fail("{}: {}; a substitute is a file of at most 1 MiB, with no link on its path",
-                    describe(source.origin), contents.error().message);
-      }
-      substitutes.push_back({target.path, *contents});
-    }
-    return substitutes;
+bool is_below_any(const std::string& path, const std::set<std::string>& folders) {
+  for (std::string above = parent_of(path); above != "/"; above = parent_of(above)) {
+    if (folders.contains(above)) return true;
   }
+  return false;
+}
 
-  bool is_below_any(const std::string& path, const std::set<std::string>& folders) {
-    for (std::string above = parent_of(path); above != "/"; above = parent_of(above)) {
-      if (folders.contains(above)) return true;
-    }
-    return false;
+// A mark goes on a whole mount, so each tree needs one to itself. Nobody keeps secrets in /sys.
+std::vector<std::string> separate_for_guard(const std::vector<Tree>& trees, Layout& layout) {
+  std::set<std::string> paths;
+  for (const Tree& tree : trees) {
+    if (!is_within(tree.path, "/sys")) paths.insert(tree.path);
   }
-
-  // A mark goes on a whole mount, so each tree needs one to itself. Nobody keeps secrets in /sys.
-  std::vector<std::string> separate_for_guard(const std::vector<Tree>& trees, Layout& layout) {
-    std::set<std::string> paths;
-    for (const Tree& tree : trees) {
-      if (!is_within(tree.path, "/sys")) paths.insert(tree.path);
-    }
-    std::vector<std::string> outermost;
-    for (const std::string& path : paths) {
-      if (is_below_any(path, paths)) continue;
-      layout.separate(path);
-      outermost.push_back(path);
-    }
-    return outermost;
+  std::vector<std::string> outermost;
+  for (const std::string& path : paths) {
+    if (is_below_any(path, paths)) continue;
+    layout.separate(path);
+    outermost.push_back(path);
   }
+  return outermost;
+}
 
-  void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& trees,
-                         const Findings& findings) {
-    if (policy.files.workspace.value == policy::Access::write &&
-        access(policy.workspace.c_str(), W_OK) != 0 && errno == EACCES) {
-      say("user {} cannot write to {}; as root, --user names the user to run as", geteuid(),
-          policy.workspace);
-    }
-    if (!findings.changed_secrets.empty()) {
-      say("{} has a secret's name and differs from what git tracks, so the jail cannot read it; `git add` or "
-          "files.lift shows it",
-          *findings.changed_secrets.begin());
-    }
-    for (const Tree& tree : trees) {
-      if (!tree.shallow && findings.secrets.contains(tree.path))
-        say("{} is granted, but a secret rule masks it", tree.path);
-    }
+void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& trees,
+                       const Findings& findings) {
+  if (policy.files.workspace.value == policy::Access::write && access(policy.workspace.c_str(), W_OK) != 0 &&
+      errno == EACCES) {
+    say("user {} cannot write to {}; as root, --user names the user to run as", geteuid(), policy.workspace);
   }
-
-  }  // namespace
-
-  bool Plan::is_guarded(std::string_view path) const {
-    return std::ranges::any_of(guarded, [&](const std::string& tree) { return is_within(path, tree); });
+  if (!findings.changed_secrets.empty()) {
+    say("{} has a secret's name and differs from what git tracks, so the jail cannot read it; `git add` or "
+        "files.lift shows it",
+        *findings.changed_secrets.begin());
   }
-
-  bool Plan::is_masked(std::string_view path) const {
-    return std::ranges::any_of(view.masked, [&](const std::string& mask) { return is_within(path, mask); });
+  for (const Tree& tree : trees) {
+    if (!tree.shallow && findings.secrets.contains(tree.path))
+      say("{} is granted, but a secret rule masks it", tree.path);
   }
+}
 
-  bool Plan::has_substitute(const std::string& path) const {
-    return std::ranges::count(view.substitutes, path, &sandbox::Substitute::path) > 0;
+}  // namespace
+
+bool Plan::is_guarded(std::string_view path) const {
+  return std::ranges::any_of(guarded, [&](const std::string& tree) { return is_within(path, tree); });
+}
+
+bool Plan::is_masked(std::string_view path) const {
+  return std::ranges::any_of(view.masked, [&](const std::string& mask) { return is_within(path, mask); });
+}
+
+bool Plan::has_substitute(const std::string& path) const {
+  return std::ranges::count(view.substitutes, path, &sandbox::Substitute::path) > 0;
+}
+
+std::vector<std::string> masks_for(const Plan& plan, const Findings& findings) {
+  std::set<std::string> masked = findings.unsafe;
+  for (const std::string& path : findings.secrets) {
+    // The open guard can tell who tried, and say why not.
+    if (!findings.secret_files.contains(path) || !plan.is_guarded(path)) masked.insert(path);
   }
-
-  std::vector<std::string> masks_for(const Plan& plan, const Findings& findings) {
-    std::set<std::string> masked = findings.unsafe;
-    for (const std::string& path : findings.secrets) {
-      // The open guard can tell who tried, and say why not.
-      if (!findings.secret_files.contains(path) || !plan.is_guarded(path)) masked.insert(path);
-    }
-    for (const sandbox::Substitute& substitute : plan.view.substitutes) masked.erase(substitute.path);
-    std::vector<std::string> masks;
-    for (const std::string& path : masked) {
-      if (plan.layout.is_visible(path) && !is_below_any(path, masked)) masks.push_back(path);
-    }
-    return masks;
+  for (const sandbox::Substitute& substitute : plan.view.substitutes) masked.erase(substitute.path);
+  std::vector<std::string> masks;
+  for (const std::string& path : masked) {
+    if (plan.layout.is_visible(path) && !is_below_any(path, masked)) masks.push_back(path);
   }
+  return masks;
+}
 
-  Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context, const Account& account,
-                         const Variables& variables, SecretWall wall) {
-    Plan plan;
-    Layout& layout = plan.layout;
-    add_system(layout, account);
-    const std::optional<std::string> outside_git_folder = usable_git_folder(policy.workspace);
-    const std::vector<std::string> own_folders{real_or_future(account.state_folder),
-                                               real_or_future(context.user_config),
-                                               real_or_future(context.system_config)};
-    plan.trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders));
-    if (wall == SecretWall::open_guard) plan.guarded = separate_for_guard(plan.trees, layout);
-    const Toolchains toolchains = add_toolchains(layout, variables, account.home, policy.workspace);
-    for (const std::string& folder : toolchains.folders) {
-      plan.trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
-    }
-    add_key_folders(policy, layout, plan.trees);
-    const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
-    plan.installations = toolchains.installations;
-    plan.home = TRY(prepare_home(account, join("homes", key_for(git_folder)), plan.installations));
-    layout.put(MountKind::writable, kJailHome, plan.home);
-
-    const git::UserSettings git_settings =
-        git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
-    plan.users_hooks_path = git_settings.hooks_path;
-    plan.listings_file = join(join(account.state_folder, kListingsFolder), key_for(policy.workspace));
-    const auto listings = wall == SecretWall::masks
-                              ? std::make_unique<Listings>(plan.listings_file, rules_for_secrets(policy))
-                              : nullptr;
-    std::uint64_t effort = 0;
-    auto [findings, listed] =
-        TRY(scan_where(policy, plan, listings.get(), [&](const Spot& spot, const Fd& folder) {
-          if (!plan.is_guarded(spot.path)) return true;
-          effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
-          return effort <= kEffortBeforeStart;
-        }));
-    plan.findings = std::move(findings);
-    plan.listed = std::move(listed);
-    fix_own_files(policy, context, account, git_settings, plan.findings);
-    plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings));
-    add_git_settings(layout, git_settings, plan.findings);
-    explain_surprises(policy, plan.trees, plan.findings);
-
-    plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;
-    plan.view.mounts = layout.mounts();
-    plan.view.masked = masks_for(plan, plan.findings);
-    if (policy.limits.disk) {
-      // No more than a scratch folder gets without the limit, which a repository may set.
-      const auto half_of_memory =
-          static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
-      plan.view.scratch_bytes = std::min(policy.limits.disk->value, half_of_memory);
-    }
-    plan.view.host_root = is_host_root();
-    return plan;
+Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context, const Account& account,
+                       const Variables& variables, SecretWall wall) {
+  Plan plan;
+  Layout& layout = plan.layout;
+  add_system(layout, account);
+  const std::optional<std::string> outside_git_folder = usable_git_folder(policy.workspace);
+  const std::vector<std::string> own_folders{real_or_future(account.state_folder),
+                                             real_or_future(context.user_config),
+                                             real_or_future(context.system_config)};
+  plan.trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders));
+  if (wall == SecretWall::open_guard) plan.guarded = separate_for_guard(plan.trees, layout);
+  const Toolchains toolchains = add_toolchains(layout, variables, account.home, policy.workspace);
+  for (const std::string& folder : toolchains.folders) {
+    plan.trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
   }
+  add_key_folders(policy, layout, plan.trees);
+  const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
+  plan.installations = toolchains.installations;
+  plan.home = TRY(prepare_home(account, join("homes", key_for(git_folder)), plan.installations));
+  layout.put(MountKind::writable, kJailHome, plan.home);
 
-  Result<Scanned> scan_in_full(const policy::Policy& policy, const Plan& plan,
-                               const std::function<bool()>& goes_on) {
-    Listings listings(plan.listings_file, rules_for_secrets(policy));
-    Scanned scanned =
-        TRY(scan_where(policy, plan, &listings, [&](const Spot&, const Fd&) { return goes_on(); }));
-    // With licol's own files.
-    scanned.findings.fixed.insert(plan.findings.fixed.begin(), plan.findings.fixed.end());
-    scanned.findings.unsafe.insert(plan.findings.unsafe.begin(), plan.findings.unsafe.end());
-    return scanned;
+  const git::UserSettings git_settings =
+      git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
+  plan.users_hooks_path = git_settings.hooks_path;
+  plan.listings_file = join(join(account.state_folder, kListingsFolder), key_for(policy.workspace));
+  const auto listings = wall == SecretWall::masks
+                            ? std::make_unique<Listings>(plan.listings_file, rules_for_secrets(policy))
+                            : nullptr;
+  std::uint64_t effort = 0;
+  auto [findings, listed] =
+      TRY(scan_where(policy, plan, listings.get(), [&](const Spot& spot, const Fd& folder) {
+        if (!plan.is_guarded(spot.path)) return true;
+        effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
+        return effort <= kEffortBeforeStart;
+      }));
+  plan.findings = std::move(findings);
+  plan.listed = std::move(listed);
+  fix_own_files(policy, context, account, git_settings, plan.findings);
+  plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings));
+  add_git_settings(layout, git_settings, plan.findings);
+  explain_surprises(policy, plan.trees, plan.findings);
+
+  plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;
+  plan.view.mounts = layout.mounts();
+  plan.view.masked = masks_for(plan, plan.findings);
+  if (policy.limits.disk) {
+    // No more than a scratch folder gets without the limit, which a repository may set.
+    const auto half_of_memory =
+        static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE));
+    plan.view.scratch_bytes = std::min(policy.limits.disk->value, half_of_memory);
   }
+  plan.view.host_root = is_host_root();
+  return plan;
+}
+
+Result<Scanned> scan_in_full(const policy::Policy& policy, const Plan& plan,
+                             const std::function<bool()>& goes_on) {
+  Listings listings(plan.listings_file, rules_for_secrets(policy));
+  Scanned scanned =
+      TRY(scan_where(policy, plan, &listings, [&](const Spot&, const Fd&) { return goes_on(); }));
+  // With licol's own files.
+  scanned.findings.fixed.insert(plan.findings.fixed.begin(), plan.findings.fixed.end());
+  scanned.findings.unsafe.insert(plan.findings.unsafe.begin(), plan.findings.unsafe.end());
+  return scanned;
+}
 
 }  // namespace licol::view

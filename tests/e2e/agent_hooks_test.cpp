@@ -176,7 +176,12 @@ TEST_P(AgentHooks, RunRoundASummary) {
   EXPECT_TRUE(is_there(in_workspace("before")));
   EXPECT_THAT(sent(), HasSubstr("Remember this."));
   EXPECT_THAT(requests().at(0).dump(), Not(HasSubstr("Remember this.")));
+}
+
+TEST_P(AgentHooks, CanRefuseASummary) {
   use_hooks({{"PreCompact", hook("echo keep it all >&2; exit 2")}});
+  json overflows = says("Done.");
+  overflows["faults"] = {{{"overflow", true}}};
   EXPECT_THAT(work({runs("true"), runs(":"), overflows}), Exits(126, "keep it all"));
 }
 

@@ -91,11 +91,14 @@ TEST_P(Output, BehindALinkInAGrantedFolderStaysWhereItWasNamed) {
 TEST_P(Output, WithAnIncompletePatchFailsTheRun) {
   write_user_policy("[files]\nundo = false");
   EXPECT_THAT(shell("echo new >kept", to_folder_), Exits(125, "patch.diff lacks"));
+  EXPECT_THAT(contents_of(to_folder_.back() + "/summary.json"),
+              AllOf(HasSubstr(R"("status":"crashed")"), HasSubstr("patch.diff lacks")));
 }
 
 TEST_P(Output, ThatCannotBeUsedRefusesTheRun) {
   EXPECT_THAT(shell("echo ran", {"--output", "."}), IsRefused("holds the workspace"));
   EXPECT_THAT(shell("echo ran", {"--output", ""}), IsRefused("name a folder"));
+  EXPECT_THAT(shell("echo ran", {"--output", "a/../../out"}), IsRefused("`..` after a name"));
   EXPECT_THAT(shell("echo ran", {"--output", "kept"}), IsRefused("Not a directory"));
   EXPECT_THAT(shell("echo ran", {"--output", "/proc/results"}), IsRefused("/proc/results"));
 }

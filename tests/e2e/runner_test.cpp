@@ -65,6 +65,7 @@ TEST_P(Runner, ACheckoutThatKeepsItsTokenIsRefusedWithTheRemedy) {
                "'; git config include.path more",
            "git config credential.helper '!echo password=" + token + "'",
            "git init -q second/app; git -C second/app remote add o https://x:" + token + "@f.test",
+           "git init -q --bare second; git -C second remote add o https://x:" + token + "@f.test",
            "git init -q --bare .git/modules/a/b; git -C .git/modules/a/b remote add o https://x:" + token +
                "@f.test",
        }) {
@@ -106,6 +107,10 @@ TEST_P(Runner, OutputGivesItNoOrders) {
   EXPECT_THAT(shell("echo ::error::a >/dev/stderr; echo ::error::b >/proc/self/fd/1", kOnRunner),
               Prints(": :error::a\n: :error::b\n"));
   base_.variables["LICOL_LOG"] = "debug";
+  EXPECT_THAT(
+      shell("printf x >&2; sleep .2; touch .envrc 2>/dev/null; sleep .2; echo ::error::a >&2", kOnRunner)
+          .errors,
+      Not(OrdersTheRunner()));
   // A check's output, and a name in licol's own messages.
   EXPECT_THAT(shell("touch '##[error]name'; mkdir '##[a]'; touch '##[a]/.envrc' 2>/dev/null || true",
                     kOnRunner + Words{"--verify", kGiveOrders}),
@@ -162,6 +167,7 @@ TEST_P(AgentOnRunner, NothingThatWasTrustedCounts) {
   EXPECT_EQ(work({says("Done.")}, kOnRunner).status, 0);
   EXPECT_THAT(requests().at(0).dump(), Not(HasSubstr("from-hook")));
   EXPECT_THAT(run(licol(Words{"agent", "go"} + kOnRunner)), IsRefused("--model"));
+  EXPECT_THAT(run(licol(Words{"agent", "go", "--policy", "licol.toml"} + kOnRunner)), IsRefused("--model"));
   EXPECT_THAT(wrap("pass").errors, Not(HasSubstr("left out")));
   EXPECT_THAT(wrap("pass", kOnRunner), Exits(0, "not trusted on a runner"));
 }
