@@ -77,7 +77,8 @@ void measure_network(std::string_view mode) {
   const Words curl{"/usr/bin/curl", "-fso", "/dev/null", "-w", "%{time_total}", "web.test:8080/big"};
   const auto by_curls_clock = [](const Words& command) {
     const Outcome outcome = run(started_here(command));
-    if (outcome.status != 0) throw std::runtime_error("the download failed: " + outcome.errors);
+    if (outcome.status != 0)
+      throw std::runtime_error(fmt::format("{} exited {}: {}", command[0], outcome.status, outcome.errors));
     return 1000 * std::stod(outcome.output);
   };
   compare(fmt::format("400 MB download, {}", mode), 15, natively_and_jailed(curl, mode, Reach::web),
