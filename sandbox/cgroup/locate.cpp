@@ -26,7 +26,8 @@ std::optional<CgroupPlace> locate_cgroup(Controller controller, std::string_view
                                          std::string_view mounts) {
   const auto legacy_path = path_in(memberships, name_of(controller));
   const auto path = legacy_path ? legacy_path : path_in(memberships, "");
-  if (!path || path->starts_with("/..")) return std::nullopt;  // Outside our cgroup namespace.
+  if (!path || !path->starts_with('/')) return std::nullopt;
+  if (path->starts_with("/..")) return std::nullopt;  // Outside our cgroup namespace.
 
   std::optional<CgroupPlace> place;  // The last match wins, as a later mount covers an earlier one.
   for (const MountLine& mount : parse_mount_table(mounts)) {

@@ -33,6 +33,8 @@ TEST(LocateCgroup, NeverNamesACgroupThatIsNotOurOwn) {
             "none");
   EXPECT_EQ(folder_of(Controller::pids, "0::/../x\n", "1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n"),
             "none");
+  EXPECT_EQ(folder_of(Controller::pids, "0::\n", "1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n"),
+            "none");
   EXPECT_EQ(folder_of(Controller::pids, "", ""), "none");
 }
 
