@@ -1,7 +1,8 @@
 // What one kernel mechanism costs a command when licol does no work behind it. It guards nothing.
 //
-// floor landlock COMMAND...     a Landlock domain that allows everything, as from the top of each tree
-// floor round-trips COMMAND...  a jail's seccomp filter, whose every question is at once answered "go on"
+// floor landlock COMMAND...     a Landlock domain that allows reading alone, as a jail's does in its
+// workspace floor round-trips COMMAND...  a jail's seccomp filter, whose every question is at once answered
+// "go on"
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -21,7 +22,7 @@ Result<> enter_landlock() {
   const Landlock landlock = TRY(Landlock::create());
   for (const char* path : {"/", "/usr", "."}) {
     const Fd folder = TRY(open_at(AT_FDCWD, path, O_PATH));
-    TRY(landlock.allow(folder.get(), Rights::write));
+    TRY(landlock.allow(folder.get(), Rights::read));
   }
   return landlock.enforce();
 }
