@@ -87,8 +87,8 @@ bool measure_in_each_mode(const Part& part) {
 
 int main(int argc, char** argv) try {
   using namespace licol::test;
-  std::vector<std::string_view> names;
-  for (const Part& part : kParts) names.push_back(part.name);
+  std::vector<std::string_view> names(kParts.size());
+  std::ranges::transform(kParts, names.begin(), &Part::name);
   const auto chosen = argc > 1 ? std::vector<std::string_view>(argv + 1, argv + argc) : names;
   if (geteuid() != 0 ||
       !std::ranges::all_of(chosen, [&](auto name) { return licol::contains(names, name); })) {

@@ -19,7 +19,8 @@ class Report : public AgentTest {
     const std::string page = outside_ + "/report.html";
     EXPECT_THAT(run(licol({"report", "-o", page})), Prints(""));
     const Outcome outcome =
-        run({.command = {"python3", LICOL_SOURCE_FOLDER "/tests/e2e/browser.py", "--width", width, page,
+        run({.command = {"python3", std::string(LICOL_SOURCE_FOLDER) + "/tests/e2e/browser.py", "--width",
+                         width, page,
                          "const all = selector => [...document.querySelectorAll(selector)];"
                          "const texts = selector => all(selector).map(one => one.innerText);"
                          "all('details').forEach(one => one.open = true);" +
@@ -75,7 +76,8 @@ echo "$text" | tee "$name"; printf '\377\033]0;title\007\342\200\256%0500d\n' 0;
   EXPECT_EQ(page["spills"], false);
   EXPECT_THAT(page["text"].get<std::string>(),
               AllOf(HasSubstr(std::string("\n") + kMarkup + "\n"), HasSubstr(std::string("+") + kMarkup),
-                    HasSubstr("hooks/<_pre>"), HasSubstr("\\x1b]0;title"), Not(HasSubstr("\xe2\x80\xae"))));
+                    HasSubstr("hooks/<_pre>"), HasSubstr("\\x1b]0;title"),
+                    Not(HasSubstr(std::string{'\xe2', '\x80', '\xae'}))));
 }
 
 TEST_P(Report, AHarnesssCommandsHaveTheirOutputIfItWasAskedFor) {
