@@ -60,8 +60,7 @@ class Parser {
     section_.clear();
     char character = next();
     for (; is_name_character(character) || character == '.'; character = next()) section_ += lower(character);
-    if (section_.empty()) return false;
-    if (!is_blank(character)) return character == ']';
+    if (!is_blank(character)) return character == ']' && !section_.empty();
     while (is_blank(character)) character = next();
     if (character != '"') return false;
     section_ += '.';

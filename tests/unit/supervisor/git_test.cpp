@@ -36,9 +36,10 @@ std::string as_git_lists(const Config& config) {
 
 TEST_F(GitFiles, ConfigIsReadAsGitReadsIt) {
   const std::vector<std::string> pieces{
-      "\nKey = ", "\nk=", "\nbare\n", "value",   "value", " ",    "\"a b\"", "\"",      "\\\n",
-      "\\n",      "\\\"", "\\q",      " # note", ";",     "\r\n", "=",       "\n[A.b]", "\n[s \"S\\\"x\"]",
-      "\n[s ]"};
+      "\nKey = ", "\nk=",      "\nbare\n", "value", "value",   " ",
+      "\"a b\"",  "\"",        "\\\n",     "\\n",   "\\\"",    "\\q",
+      " # note",  ";",         "\r\n",     "=",     "\n[A.b]", "\n[s \"S\\\"x\"]",
+      "\n[s ]",   "\n[ \"e\"]"};
   int accepted = 0;
   for (int round = 0; round < 300; ++round) {
     std::string text = round % 9 == 0 ? "\xef\xbb\xbf[core]\nk=" : "[core]\nk=";
