@@ -15,7 +15,7 @@
 #ifdef __SANITIZE_THREAD__
 // A spawned child shares our memory but has its own descriptors, which the sanitizer takes for ours.
 extern "C" const char* __tsan_default_suppressions() {
-  return "race:attempt_exec";
+  return "race:become_helper";
 }
 #endif
 
