@@ -64,13 +64,22 @@ mode_t mode_of(const std::string& path) {
 void give_to(const std::string& folder, uid_t user) {
   const auto give = [user](const fs::path& path) {
     struct stat status {};
-    // A file that a running jail has just removed is no matter.
+    // A file or folder that another process has just removed is no matter.
     if (lstat(path.c_str(), &status) != 0 || status.st_uid == user || lchown(path.c_str(), user, user) == 0)
       return;
     if (errno != ENOENT) throw std::system_error(errno, std::generic_category(), path);
   };
   give(folder);
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) give(entry.path());
+  std::error_code gone;
+  for (fs::directory_iterator entry(folder, gone); !gone && entry != fs::directory_iterator();
+       entry.increment(gone)) {
+    std::error_code unknown;
+    if (!entry->is_symlink(unknown) && entry->is_directory(unknown)) {
+      give_to(entry->path(), user);
+    } else {
+      give(entry->path());
+    }
+  }
 }
 
 std::map<std::string, std::string> snapshot(const std::string& folder) {
