@@ -80,6 +80,8 @@ void give_to(const std::string& folder, uid_t user) {
       give(entry->path());
     }
   }
+  if (gone && gone != std::errc::no_such_file_or_directory && gone != std::errc::not_a_directory)
+    throw std::system_error(gone, folder);
 }
 
 std::map<std::string, std::string> snapshot(const std::string& folder) {
