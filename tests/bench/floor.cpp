@@ -1,8 +1,7 @@
 // What one kernel mechanism costs a command when licol does no work behind it. It guards nothing.
 //
-// floor landlock COMMAND...     a Landlock domain that allows reading alone, as a jail's does in its
-// workspace floor round-trips COMMAND...  a jail's seccomp filter, whose every question is at once answered
-// "go on"
+// floor landlock COMMAND...     a Landlock domain that allows reading alone, as in a jail's workspace
+// floor round-trips COMMAND...  a jail's seccomp filter, whose every question is at once answered "go on"
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
