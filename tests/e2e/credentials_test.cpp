@@ -72,7 +72,7 @@ TEST_P(Credentials, AKeyFileInASystemFolderIsMaskedAgainWhenReplaced) {
   write_file(folder + "/other", "plain\n");
   base_.steps.push_back(bind_over("/usr/local/etc", folder));
   use_credential("from = 'file:/usr/local/etc/token'\nhosts = ['web.test']");
-  Process jail(jailed({"sh", "-c", "cd /usr/local/etc; cat other token; read x; cat token"}));
+  Process jail(jailed({"sh", "-c", "cd /usr/local/etc; cat token other; read x; cat token"}));
   jail.expect("plain\n");
   std::filesystem::rename(write_file(scratch_ / "next", real_), folder + "/token");
   wait_until([&] { return journal().find("/usr/local/etc/token") != std::string::npos; }, "the mask");
