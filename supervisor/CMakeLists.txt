@@ -15,7 +15,7 @@ target_link_libraries(licol-shim PRIVATE licol_shim_streams)
 
 licol_layer(licol_supervisor supervisor
             approvals/always.cpp approvals/desk.cpp approvals/mailbox.cpp approvals/prompt.cpp approvals/reviewer.cpp
-            cli/approval_commands.cpp cli/diff_command.cpp cli/doctor.cpp cli/grammar.cpp cli/init_command.cpp
+            cli/approval_commands.cpp cli/chosen_run.cpp cli/diff_command.cpp cli/doctor.cpp cli/grammar.cpp cli/init_command.cpp
             cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp cli/report_command.cpp
             cli/suggest_command.cpp cli/undo_command.cpp cli/why_command.cpp
             ci/fresh_homes.cpp ci/output_folder.cpp ci/runner.cpp
@@ -25,24 +25,30 @@ licol_layer(licol_supervisor supervisor
             conductor/delegation.cpp conductor/hooks.cpp conductor/imports.cpp conductor/library.cpp conductor/recording.cpp
             conductor/servers.cpp conductor/transcript.cpp conductor/workshop.cpp
             daemon/keeper_link.cpp
-            git/config.cpp git/harmless.cpp git/index.cpp git/logins.cpp git/patch.cpp git/repository.cpp
-            git/user_settings.cpp
+            git/config.cpp git/filters.cpp git/harmless.cpp git/index.cpp git/lines.cpp git/logins.cpp git/merge.cpp
+            git/objects.cpp git/patch.cpp git/refs.cpp git/repository.cpp git/user_settings.cpp
             guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
             guard/open_judge.cpp guard/post.cpp guard/secret_files.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
             host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp host/streams.cpp
-            journal/decisions.cpp journal/history.cpp journal/journal.cpp journal/patch.cpp journal/record.cpp
-            journal/redactor.cpp journal/runs.cpp
+            journal/copies.cpp journal/decisions.cpp journal/file_list.cpp journal/history.cpp journal/journal.cpp
+            journal/log_text.cpp journal/moves.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
+            journal/summary.cpp
             network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
             network/stock_hosts.cpp
+            patch/conversion.cpp patch/ignoring.cpp patch/patch.cpp patch/sides.cpp patch/submodules.cpp
             report/diffs.cpp report/files.cpp report/page.cpp report/parts.cpp report/story.cpp
             report/traces.cpp
-            run/attend.cpp run/calls.cpp run/cells.cpp run/checks.cpp run/ending.cpp run/furnish.cpp run/limits.cpp
-            run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
-            undo/changes.cpp undo/ignored.cpp undo/image.cpp undo/plan.cpp undo/recorder.cpp undo/restore.cpp
-            undo/compose.cpp undo/ledger.cpp undo/store.cpp undo/tree.cpp undo/vault.cpp
+            run/attend.cpp run/calls.cpp run/cells.cpp run/checks.cpp run/ending.cpp run/furnish.cpp run/git_jail.cpp
+            run/limits.cpp run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
+            undo/changes.cpp undo/compose.cpp undo/editor.cpp undo/file_planner.cpp undo/git_changes.cpp
+            undo/git_paths.cpp undo/git_planner.cpp undo/git_restore.cpp undo/git_writer.cpp undo/ignored.cpp
+            undo/image.cpp undo/index_planner.cpp undo/ledger.cpp undo/parts.cpp undo/plan.cpp undo/recorder.cpp
+            undo/recorder_writes.cpp undo/records.cpp undo/ref_planner.cpp undo/restore.cpp undo/revert.cpp
+            undo/seal.cpp undo/store.cpp undo/tree.cpp undo/vault.cpp undo/versions.cpp undo/write_watch.cpp
             view/aliases.cpp view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp
             view/listings.cpp view/plan.cpp view/renew.cpp view/scan.cpp view/system.cpp view/toolchains.cpp
+            view/worktrees.cpp
             wrap/project_settings.cpp wrap/setup.cpp wrap/shell_door.cpp wrap/shells.cpp wrap/wrapping.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")

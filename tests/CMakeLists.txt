@@ -20,7 +20,7 @@ target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp
                unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/supervisor/prompt_test.cpp
                unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp unit/supervisor/statistics_test.cpp
-               unit/supervisor/limits_test.cpp)
+               unit/supervisor/limits_test.cpp unit/supervisor/undo_test.cpp)
 target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gmock GTest::gtest_main)
 target_compile_definitions(supervisor_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/markdown_test.cpp unit/agent/stream_test.cpp
@@ -53,7 +53,9 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/agent_resume_test.cpp e2e/agent_test.cpp e2e/agent_walls_test.cpp
                e2e/agent_hooks_test.cpp e2e/agent_library_test.cpp e2e/agent_mcp_test.cpp e2e/eval_test.cpp
                e2e/flood_test.cpp e2e/listings_test.cpp e2e/load_test.cpp
-               e2e/output_test.cpp e2e/report_test.cpp e2e/runner_test.cpp)
+               e2e/output_test.cpp e2e/report_test.cpp e2e/runner_test.cpp
+               e2e/patch_test.cpp e2e/undo_data_test.cpp e2e/undo_fixture.cpp e2e/undo_git_test.cpp
+               e2e/undo_property_test.cpp e2e/undo_release_test.cpp e2e/undo_writers_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 configure_file(harness/model_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/model_server.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP
@@ -76,6 +78,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*:Eval*:Report.*)
   string(APPEND slow_and_alike_on_every_kernel :Policy.*:Load.*:Flood.*:KeptListings.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
   string(APPEND slow_and_alike_on_every_kernel :Runner.*:Output.*:Limits.ARepository*:Limits.Disk*/root:Limits.Disk*/sudo)
+  string(APPEND slow_and_alike_on_every_kernel :UndoGit*:UndoData.*:UndoProperty.*:UndoRelease.*)
+  string(APPEND needs_more_programs :FreshClone.*:UndoWriters.OpeningADatabase*)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:CallCgroups.*:Parity.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
   foreach(kernel 6.1 6.12)
@@ -88,7 +92,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 add_executable(benchmark bench/agent.cpp bench/call.cpp bench/exec.cpp bench/growth.cpp bench/main.cpp
-               bench/network.cpp bench/npm.cpp bench/rivals.cpp bench/start.cpp bench/timing.cpp bench/window.cpp bench/work.cpp)
+               bench/network.cpp bench/npm.cpp bench/rivals.cpp bench/start.cpp bench/timing.cpp bench/undo.cpp
+               bench/window.cpp bench/work.cpp)
 target_link_libraries(benchmark PRIVATE test_support)
 add_executable(floor bench/floor.cpp)
 target_link_libraries(floor PRIVATE licol_sandbox)

@@ -14,7 +14,8 @@ namespace licol::sandbox {
 struct Entry {
   std::string path;  // Absolute, and free of links.
   Status status;
-  std::string target;  // Of a symbolic link that is about to be made.
+  std::string target;      // Of a symbolic link that is about to be made.
+  bool is_opened = false;  // The jail gets a descriptor that it can write.
 };
 
 enum class Aspect : std::uint8_t {

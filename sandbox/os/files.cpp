@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <linux/openat2.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -100,6 +101,12 @@ Result<Pipe> make_pipe() {
   std::array<int, 2> ends{};
   TRY(sys(pipe2(ends.data(), O_CLOEXEC), "make a pipe"));
   return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<Fd> lock_folder(const std::string& path, int how) {
+  Fd folder = TRY(open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+  TRY(sys(TEMP_FAILURE_RETRY(flock(folder.get(), how)), "lock {}", path));
+  return folder;
 }
 
 Result<Fd> memory_file(std::string_view contents) {

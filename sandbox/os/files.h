@@ -44,6 +44,9 @@ constexpr std::size_t kSmallFileBytes = 1 << 20;
 [[nodiscard]] Result<> create_file(int folder, const std::string& path, std::string_view contents,
                                    mode_t mode);
 
+// With flock, for as long as the descriptor lives.
+[[nodiscard]] Result<Fd> lock_folder(const std::string& path, int how);
+
 // A nameless file that holds the text, to be read from its start.
 [[nodiscard]] Result<Fd> memory_file(std::string_view contents);
 

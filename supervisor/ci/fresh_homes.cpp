@@ -11,12 +11,6 @@ namespace {
 
 constexpr const char* kFreshFolder = "fresh";
 
-Result<Fd> lock_folder(const std::string& path, int how) {
-  Fd folder = TRY(open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-  TRY(sys(flock(folder.get(), how), "lock {}", path));
-  return folder;
-}
-
 }  // namespace
 
 Result<> FreshHomes::make_for(Account& account) {

@@ -6,7 +6,8 @@
 #include "sandbox/os/text.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
-#include "supervisor/journal/patch.h"
+#include "supervisor/journal/summary.h"
+#include "supervisor/patch/patch.h"
 #include "supervisor/report/page.h"
 
 namespace licol::ci {
@@ -79,13 +80,16 @@ Result<> OutputFolder::save(const char* name, const std::function<Result<>(const
 }
 
 Result<> OutputFolder::save_patch(const journal::History& history) const {
-  const undo::Changes changes = TRY(undo::load_changes(workspace_, history.run.folder));
+  const undo::Changes changes = TRY(undo::load_changes(history.source()));
   bool is_whole = true;
   const auto fill = [&](const Fd& file) -> Result<> {
     if (changes.empty()) return {};
-    const journal::Omissions omissions = TRY(journal::write_patch(
-        {session_->account, history.run, workspace_}, changes,
-        [&](const std::string& /*path*/, const std::string& patch) { return write_all(file.get(), patch); }));
+    const undo::Workspace workspace = TRY(undo::Workspace::open(workspace_));
+    patch::PatchMaker maker(session_->account, history.run, workspace, session_->git.get());
+    const patch::Omissions omissions =
+        TRY(maker.write(changes, [&](const std::string& /*path*/, const std::string& patch) {
+          return write_all(file.get(), patch);
+        }));
     for (const std::string& note : omissions.notes) say("{}: {}", kPatchFile, note);
     is_whole = !omissions.has_failures;
     return {};

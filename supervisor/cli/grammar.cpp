@@ -87,8 +87,10 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
     add_place_options(added, invocation);
     if (command != Command::runs && command != Command::gc) {
       added
-          .add_option("RUN", options.run,
-                      "A run's id, or its start or end; by default this workspace's latest")
+          .add_option(
+              "RUN", options.run,
+              std::string("A run's id, or its start or end; by default this workspace's latest") +
+                  (command == Command::diff || command == Command::undo ? " that changed something" : ""))
           ->required(command == Command::stop);
     }
     return added;
@@ -96,6 +98,7 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& log = add("log", "Show what happened in a run", Command::log);
   log.add_flag("--json", invocation.json, "Print JSON Lines");
   log.add_flag("--summary", options.summary, "Print only the outcome");
+  log.add_flag("--all", options.all, "List each file in ignored folders and .git too");
   log.add_flag("--check", options.check, "Check the hash chain");
   CLI::App& diff = add("diff", "Print a run's changes as a patch for `git apply`", Command::diff);
   add_value(diff, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
@@ -107,12 +110,13 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   add_value(undo, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
   add_value(undo, "--since", options.since, "N", "Those of this step and all later ones");
   undo.add_flag("--dry-run", options.dry_run, "Only list what would be done");
-  undo.add_flag("--force", options.force, "Also undo files that changed since");
+  undo.add_flag("--force", options.force, "Also undo files and branches that changed since");
   CLI::App& runs = add("runs", "List this workspace's runs", Command::runs);
   runs.add_flag("--all", options.all, "Those of every workspace");
   runs.add_flag("--json", invocation.json, "Print each summary as a line of JSON");
   add("stop", "End a run", Command::stop);
-  CLI::App& gc = add("gc", "Remove old runs, with their journals and undo data", Command::gc);
+  CLI::App& gc =
+      add("gc", "Remove old runs, and the private homes of repositories that are gone", Command::gc);
   add_value(gc, "--older-than", options.older_than, "TIME", "By default 30d");
   gc.add_flag("--all", options.all, "Every run that is over");
   gc.add_flag("--dry-run", options.dry_run, "Only list them");

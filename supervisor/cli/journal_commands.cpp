@@ -10,10 +10,15 @@
 #include "sandbox/os/process.h"
 #include "sandbox/os/status.h"
 #include "supervisor/ci/fresh_homes.h"
+#include "supervisor/cli/chosen_run.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/runner_escape.h"
+#include "supervisor/journal/log_text.h"
+#include "supervisor/journal/moves.h"
+#include "supervisor/journal/summary.h"
 #include "supervisor/run/attend.h"
 #include "supervisor/undo/changes.h"
+#include "supervisor/view/home.h"
 #include "supervisor/view/listings.h"
 
 namespace licol {
@@ -26,34 +31,28 @@ constexpr std::size_t kLongestTitle = 80;
 constexpr int kStopCheckMs = 100;
 constexpr int kStopPatienceMs = 30'000;
 
-Result<std::string> workspace_of(const Session& session, const Invocation& invocation) {
-  policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
-  return std::move(context.workspace);
+// Before the runs go, since only they tell whose a home from version 1 is.
+std::size_t remove_unused_homes(const Account& account, const std::vector<journal::Run>& runs,
+                                bool is_dry_run) {
+  std::set<std::string> git_folders = view::repositories_with_homes(account);
+  std::set<std::string> in_use;
+  for (const journal::Run& run : runs) {
+    if (const auto workspace = read_link(AT_FDCWD, run.workspace_link()))
+      (supervisor_of(run) ? in_use : git_folders).insert(join(*workspace, ".git"));
+  }
+  std::size_t removed = 0;
+  for (const std::string& git_folder : git_folders) {
+    // A workspace need not have a repository.
+    const std::string place = name_of(git_folder) == ".git" ? parent_of(git_folder) : git_folder;
+    const bool is_gone = access(place.c_str(), F_OK) != 0 && errno == ENOENT;
+    if (!is_gone || in_use.contains(git_folder) || !view::has_home(account, git_folder)) continue;
+    ++removed;
+    if (!is_dry_run) view::remove_home(account, git_folder);
+  }
+  return removed;
 }
 
 }  // namespace
-
-Result<History> chosen_run(const Session& session, const Invocation& invocation) {
-  const std::string workspace = TRY(workspace_of(session, invocation));
-  const HistoryOptions& options = invocation.history;
-  auto history = journal::find_run(session.account, workspace, options.run).and_then(journal::read_history);
-  // An undo has no steps, so after one the steps are still those of the run that it undid.
-  while ((options.step || options.since) && options.run.empty() && history && !history->undoes().empty())
-    history = journal::find_run(session.account, "", history->undoes()).and_then(journal::read_history);
-  return history;
-}
-
-Result<undo::StepRange> chosen_steps(const History& history, const HistoryOptions& options) {
-  if (options.step && options.since) return fail("give --step or --since, not both");
-  const std::optional<std::string>& typed = options.step ? options.step : options.since;
-  if (!typed) return undo::StepRange{};
-  const std::uint64_t step = parse_number<std::uint64_t>(*typed).value_or(0);
-  if (history.steps() == 0) return fail("run {} has no steps; leave that option out", history.run.id);
-  if (step == 0 || step > history.steps())
-    return fail("run {} has no step '{}'; `licol log` shows steps 1 to {}", history.run.id, *typed,
-                history.steps());
-  return options.step ? undo::StepRange{step, step} : undo::StepRange{step};
-}
 
 Result<int> show_log(const Session& session, const Invocation& invocation) {
   const History history = TRY(chosen_run(session, invocation));
@@ -62,10 +61,10 @@ Result<int> show_log(const Session& session, const Invocation& invocation) {
   if (invocation.history.summary) {
     const Json summary = TRY(summarize(history));
     text = invocation.json ? journal::to_line(summary) + '\n' : journal::describe_summary(summary);
-  } else if (!invocation.history.check || invocation.json) {
-    for (const Json& record : contents.records) {
-      text += invocation.json ? journal::to_line(record) + '\n' : journal::describe_record(record);
-    }
+  } else if (invocation.json) {
+    for (const Json& record : contents.records) text += journal::to_line(record) + '\n';
+  } else if (!invocation.history.check) {
+    text = journal::describe_records(contents.records, !invocation.history.all);
   }
   TRY(write_all(STDOUT_FILENO, invocation.json ? text : RunnerEscape().pass(text)));
   if (!contents.fault.empty()) {
@@ -87,18 +86,21 @@ Result<int> list_runs(const Session& session, const Invocation& invocation) {
   for (const journal::Run& run :
        journal::list_runs(session.account, all ? std::nullopt : std::optional(workspace))) {
     const auto history = read_history(run);
-    const auto summary = history.and_then(journal::summarize);
+    auto summary = history.and_then([](const History& read) { return summarize(read); });
     if (!summary) {
       say("{}: {}", run.id, summary.error().message);
       continue;
     }
     const std::string title = history->title();
+    const std::uint64_t bytes = undo::bytes_below(run.folder);
+    (*summary)["stored_bytes"] = bytes;
     const std::string line =
-        invocation.json ? journal::to_line(*summary)
-                        : printable(fmt::format(
-                              "{}  {:<8}{:>6} changed  {}{}{}", run.id, history->status(),
-                              summary->at("changed_files").size(), all ? history->workspace + ": " : "",
-                              title.substr(0, kLongestTitle), title.size() > kLongestTitle ? "..." : ""));
+        invocation.json
+            ? journal::to_line(*summary)
+            : printable(fmt::format("{}  {:<8}{:>6} changed {:>7}  {}{}{}", run.id, history->status(),
+                                    summary->at("changed_files").size(), policy::format_size(bytes),
+                                    all ? history->workspace + ": " : "", title.substr(0, kLongestTitle),
+                                    title.size() > kLongestTitle ? "..." : ""));
     TRY(write_all(STDOUT_FILENO, line + '\n'));
   }
   return 0;
@@ -133,7 +135,9 @@ Result<int> collect_garbage(const Session& session, const Invocation& invocation
       TRY(from_policy(policy::parse_duration(options.older_than.value_or("30d"), {"--older-than"})));
   const std::int64_t limit = wall_clock_now() - std::chrono::nanoseconds(age).count();
   std::size_t removed = 0;
-  for (const journal::Run& run : journal::list_runs(session.account, std::nullopt)) {
+  const std::vector<journal::Run> runs = journal::list_runs(session.account, std::nullopt);
+  const std::size_t homes = remove_unused_homes(session.account, runs, options.dry_run);
+  for (const journal::Run& run : runs) {
     const Status journal = TRY(examine(AT_FDCWD, run.journal_path()));
     if ((!options.all && journal.modified > limit) || supervisor_of(run)) continue;
     ++removed;
@@ -154,7 +158,10 @@ Result<int> collect_garbage(const Session& session, const Invocation& invocation
     if (!options.dry_run && (options.all || status.modified <= limit)) unlink(file.path().c_str());
   }
   if (!options.dry_run) ci::remove_abandoned_homes(session.account);
-  say("{} {}", options.dry_run ? "would remove" : "removed", count_of(removed, "run"));
+  if (!options.dry_run) journal::forget_unused_identities(session.account);
+  say("{} {}{}", options.dry_run ? "would remove" : "removed", count_of(removed, "run"),
+      homes == 0 ? ""
+                 : fmt::format(", and {} of repositories that are gone", count_of(homes, "private home")));
   return 0;
 }
 

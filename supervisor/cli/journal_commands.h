@@ -2,7 +2,6 @@
 #pragma once
 
 #include "supervisor/cli/options.h"
-#include "supervisor/journal/history.h"
 
 namespace licol {
 
@@ -13,11 +12,5 @@ namespace licol {
 [[nodiscard]] Result<int> list_runs(const Session& session, const Invocation& invocation);
 [[nodiscard]] Result<int> stop_run(const Session& session, const Invocation& invocation);
 [[nodiscard]] Result<int> collect_garbage(const Session& session, const Invocation& invocation);
-
-// The run that the command line names, or else this workspace's latest.
-[[nodiscard]] Result<journal::History> chosen_run(const Session& session, const Invocation& invocation);
-// What --step or --since says, or all.
-[[nodiscard]] Result<undo::StepRange> chosen_steps(const journal::History& history,
-                                                   const HistoryOptions& options);
 
 }  // namespace licol

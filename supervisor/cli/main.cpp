@@ -12,6 +12,7 @@
 #include "supervisor/conductor/brief.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
+#include "supervisor/run/git_jail.h"
 
 namespace licol {
 namespace {
@@ -24,6 +25,12 @@ Result<> fill_closed_streams() {
   return {};
 }
 
+bool may_need_git(const Invocation& invocation) {
+  const bool may_chat = invocation.project.flags.is_own_agent && !invocation.run.agent.task;
+  return invocation.command == Command::undo || invocation.command == Command::diff ||
+         invocation.run.output || may_chat;
+}
+
 // Root's privileges end here, before anything of a repository is read.
 Result<Session> start_session(const Invocation& invocation) {
   Session session{host_variables()};
@@ -32,6 +39,10 @@ Result<Session> start_session(const Invocation& invocation) {
   if (invocation.command == Command::run || invocation.command == Command::doctor) {
     session.keeper = TRY(daemon::KeeperLink::start(session.account.user, invocation.run.waived));
   }
+  auto git = std::make_unique<GitJail>(session.account, value_of(session.variables, "PATH"));
+  // If this fails, the jail is tried without privilege when it is needed.
+  if (geteuid() == 0 && may_need_git(invocation)) std::ignore = git->reserve();
+  session.git = std::move(git);
   TRY(become(session.account));
   const bool has_state = !contains(
       std::array{Command::policy_show, Command::policy_check, Command::policy_import}, invocation.command);

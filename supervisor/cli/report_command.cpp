@@ -1,6 +1,7 @@
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/report/page.h"

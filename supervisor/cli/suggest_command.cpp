@@ -7,9 +7,10 @@
 #include "policy/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/cli/journal_commands.h"
+#include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/policy_commands.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/journal/log_text.h"
 
 namespace licol {
 namespace {
@@ -69,7 +70,7 @@ Result<int> suggest_policy(const Session& session, const Invocation& invocation)
     const bool is_wide =
         key == "files.write" && !is_within(entry, history.workspace) && is_too_wide(entry, session.account);
     if (key.empty() || is_wide) {
-      const std::string line = journal::describe_record(record);
+      const std::string line = journal::describe_records({record}, false);
       left_out += "#   " + line.substr(line.find(record.at("action").get<std::string>()));
     } else if (key == "files.write" && entry == history.workspace) {
       left_out += "#   a write at the top of the read-only workspace, which needs workspace = \"write\"\n";

@@ -3,166 +3,193 @@
 #include "policy/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/journal_commands.h"
+#include "supervisor/cli/progress_line.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
+#include "supervisor/journal/copies.h"
 #include "supervisor/journal/record.h"
-#include "supervisor/undo/changes.h"
 #include "supervisor/undo/restore.h"
 
 namespace licol {
 namespace {
 
-using journal::History;
-
 constexpr std::size_t kMostNamed = 20;
 
-struct Task {
-  History target;
-  undo::StepRange steps;
-  undo::Changes changes;
-  std::vector<std::string> paths;
-  std::optional<journal::Run> killed_undo;
-  undo::Changes midway;  // What that one changed.
-};
-
-std::string title_of(const Task& task) {
-  std::string run = "run " + task.target.run.id;
-  if (task.steps == undo::StepRange{}) return run;
-  return fmt::format("step {}{} of {}", task.steps.first,
-                     task.steps.first == task.steps.last ? "" : " onwards", run);
-}
-
-bool is_killed_undo(const History& history) {
-  return !history.undoes().empty() && history.status() == "crashed";
-}
-
-Result<std::vector<std::string>> from_workspace(const std::vector<std::string>& typed, const Task& task) {
-  std::vector<std::string> paths;
-  for (const std::string& word : typed) {
-    const std::string& workspace = task.target.workspace;
-    std::string path = policy::absolute_path(std::filesystem::current_path().string(), word);
-    if (!is_within(path, workspace)) path = resolve_as_far_as_possible(path).path;
-    if (word.empty() || !is_within(path, workspace))
-      return fail("'{}' is not in the workspace {}", word, workspace);
-    const std::vector<std::string> one{paths.emplace_back(relative_to(path, workspace))};
-    if (std::ranges::none_of(task.changes,
-                             [&](const auto& change) { return undo::is_chosen(change.first, one); })) {
-      return fail("run {} did not change {}; `licol log` lists what it did", task.target.run.id, word);
-    }
-  }
-  return paths;
-}
-
-Result<Task> find_task(const Session& session, const Invocation& invocation) {
-  Task task;
-  task.target = TRY(chosen_run(session, invocation));
-  if (is_killed_undo(task.target)) {
-    task.steps = task.target.undone_steps();
-    task.target =
-        TRY(journal::find_run(session.account, "", task.target.undoes()).and_then(journal::read_history));
-  }
-  const HistoryOptions& options = invocation.history;
-  if (options.step || options.since) {
-    task.steps = TRY(chosen_steps(task.target, options));
-  }
-  const History& target = task.target;
-  TRY(check_is_over(target));
-  task.changes = TRY(undo::load_changes(target.workspace, target.run.folder, task.steps));
-  for (const journal::Run& run : journal::list_runs(session.account, target.workspace)) {
-    const auto later = run.id > target.run.id ? read_history(run) : fail("earlier");
-    if (!later || later->undoes() != target.run.id) continue;
-    if (later->is_running) return fail("run {} is being undone already", target.run.id);
-    if (later->undone_steps() != task.steps) continue;
-    // One that was killed before it had taken over from the last has nothing to add.
-    const undo::Changes done =
-        TRY(is_killed_undo(*later) ? undo::load_changes(target.workspace, run.folder) : undo::Changes{});
-    if (is_killed_undo(*later) && done.size() < task.midway.size()) continue;
-    task.killed_undo = is_killed_undo(*later) ? std::optional(run) : std::nullopt;
-    task.midway = done;
-  }
-  task.paths = TRY(from_workspace(invocation.history.paths, task));
-  return task;
-}
-
-Result<undo::Plan> plan_for(const Task& task, const undo::Store& store) {
-  const Fd above = TRY(undo::open_above(task.target.workspace));
-  undo::Tree tree(above, task.target.workspace);
-  return plan_undo(tree, store, task.changes, task.paths, task.midway);
-}
-
-void say_each(const std::set<std::string>& paths, std::string_view what) {
+template <typename Texts>
+void say_each(const Texts& texts, std::string_view start) {
   std::size_t named = 0;
-  for (const std::string& path : paths) {
-    if (named++ == kMostNamed) return say("and {} more", paths.size() - kMostNamed);
-    say("{}: {}", what, path.empty() ? "." : path);
+  for (const std::string& text : texts) {
+    if (named++ == kMostNamed) return say("and {} more", texts.size() - kMostNamed);
+    say("{}{}", start, text);
   }
 }
 
-Result<> print_steps(const undo::Plan& plan) {
+Result<> print_plan(const undo::Plan& plan) {
   std::string text;
-  for (const auto& [path, step] : plan.steps) {
-    const bool is_folder = (step.wanted.status.exists() ? step.wanted : step.now).is_folder();
-    text += fmt::format("{} {}{}\n", step.wanted.status.exists() ? "restore" : "remove ",
-                        path.empty() ? "." : printable(path), is_folder ? "/" : "");
+  for (const auto& [path, edit] : plan.files) {
+    const Status& wanted = edit.wanted->status;
+    text += fmt::format("{} {}{}\n",
+                        edit.text != nullptr ? "merge  "
+                        : wanted.exists()    ? "restore"
+                                             : "remove ",
+                        path.empty() ? "." : printable(path),
+                        (wanted.exists() ? wanted : edit.now).type() == S_IFDIR ? "/" : "");
+  }
+  for (const undo::GitPlan& edits : plan.repositories) {
+    for (const undo::RefEdit& edit : edits.refs) text += "git     " + printable(describe_edit(edit)) + '\n';
+    for (const undo::ReflogEdit& edit : edits.reflogs)
+      text += "git     " + printable(describe_edit(edit)) + '\n';
+    for (const undo::IndexEdit& edit : edits.indexes)
+      text += "git     " + printable(describe_edit(edit)) + '\n';
   }
   return write_all(STDOUT_FILENO, text);
 }
 
-// As a run of its own, so that it can be undone in turn.
-Result<> restore_on_record(const Account& account, const Task& task, const undo::Store& store,
-                           const undo::Plan& plan) {
-  const std::string& workspace = task.target.workspace;
-  const auto record = TRY(journal::Record::open(
-      account, {.workspace = workspace, .undoes = task.target.run.id, .undone_steps = task.steps}, {}));
-  Result<> restored;
-  if (task.killed_undo)
-    restored = record->recorder().continue_from(task.midway, undo::Store(task.killed_undo->folder));
-  if (restored) restored = restore(workspace, store, plan, &record->recorder());
-  if (undo::lacks_room(restored)) undo::discard(record->run().folder);
-  // Left without an end, it is taken up again by the next undo.
-  if (!restored) return restored;
-  const std::vector<std::string> summary = record->finish(
-      {.status = plan.lost.empty() ? "passed" : "failed", .exit_code = plan.lost.empty() ? 0 : 1});
-  for (std::size_t line = 1; line < summary.size(); ++line) say("{}", summary[line]);
-  say("undid {}: {} restored or removed; `licol undo` takes that back", title_of(task),
-      count_of(plan.steps.size(), "path"));
-  return {};
-}
+class UndoCommand {
+ public:
+  UndoCommand(const Session& session, ChosenChanges chosen, undo::Workspace workspace)
+      : session_(session),
+        chosen_(std::move(chosen)),
+        run_(chosen_.history.run),
+        workspace_(std::move(workspace)),
+        store_(run_.folder),
+        tree_(workspace_),
+        versions_(tree_, store_, journal::later_copies(session.account, run_, workspace_.path())) {}
+
+  Result<int> carry_out(const HistoryOptions& options) {
+    if (!chosen_.changes.empty() && !store_.keeps())
+      return fail("run {} cannot be undone, as files.undo was off", run_.id);
+    TRY(find_killed_undo());
+    for (const std::string& word : options.paths) TRY(add_path(word));
+    undo::Plan plan = TRY(make_plan());
+    say_each(plan.lost, "not undoable, as its earlier contents were not kept: ");
+    if (!plan.conflicts.empty() && !options.force) {
+      say_each(plan.conflicts, "conflict, changed since the run: ");
+      return fail("nothing was touched; --force undoes these too, or name other paths after --");
+    }
+    say_each(plan.spared, "left as it is, since your work depends on it: ");
+    const int status = plan.lost.empty() ? 0 : 1;
+    if (options.dry_run) return print_plan(plan).map([&] { return status; });
+    if (plan.is_empty() && !killed_undo_) {
+      if (plan.lost.empty())
+        say("{} {}", title(),
+            chosen_.changes.empty() ? "changed nothing; `licol runs` lists the others" : "is undone already");
+      return status;
+    }
+    auto restored = restore_on_record(plan);
+    const bool is_on_record = !failed_with(restored, ENOSPC) && !failed_with(restored, EDQUOT);
+    if (!is_on_record) {
+      plan = TRY(make_plan());
+      restored = restore_with(plan, nullptr);
+    }
+    if (!restored) return fail("{}; `licol undo` goes on from here", restored.error().message);
+    say_each(restored->notes, "");
+    say_each(restored->pruned, "not undoable, as git has since pruned what it needs: ");
+    say("undid {}: {} restored or removed; {}", title(), count_of(plan.files.size(), "path"),
+        is_on_record ? "`licol undo` takes that back" : "the disk was full, so that cannot be taken back");
+    return restored->pruned.empty() ? status : 1;
+  }
+
+ private:
+  [[nodiscard]] std::string title() const {
+    const auto [first, last] = chosen_.steps;
+    if (chosen_.steps == undo::StepRange{}) return "run " + run_.id;
+    return fmt::format("step {}{} of run {}", first, first == last ? "" : " onwards", run_.id);
+  }
+
+  Result<> add_path(const std::string& word) {
+    const std::string typed = policy::absolute_path(std::filesystem::current_path().string(), word);
+    const std::string real = resolve_as_far_as_possible(typed).path;
+    for (const std::string& absolute :
+         {typed, join(resolve_as_far_as_possible(parent_of(typed)).path, name_of(typed)), real}) {
+      const std::vector<std::string> one{undo::path_from(workspace_.path(), absolute)};
+      if (word.empty() || std::ranges::none_of(chosen_.changes, [&](const auto& change) {
+            return undo::is_chosen(change.first, one);
+          }))
+        continue;
+      paths_.push_back(one.front());
+      return {};
+    }
+    if (word.empty() || !is_within(real, workspace_.path()))
+      return fail("'{}' is not in the workspace {}, and the run did not change it", word, workspace_.path());
+    return fail("run {} did not change {}; `licol log` lists what it did", run_.id, word);
+  }
+
+  Result<> find_killed_undo() {
+    for (const journal::Run& run : journal::list_runs(session_.account, workspace_.path())) {
+      const auto later = run.id > run_.id ? read_history(run, journal::Files::counted) : fail("earlier");
+      if (!later || later->undoes() != run_.id) continue;
+      if (later->is_running) return fail("run {} is being undone already", run_.id);
+      if (later->undone_steps() != chosen_.steps) continue;
+      // One that was killed before it had taken over from the last has nothing to add.
+      if (later->is_killed_undo() && killed_undo_ && !undo::has_parts(run.folder)) continue;
+      killed_undo_ = later->is_killed_undo() ? std::optional(run) : std::nullopt;
+    }
+    if (killed_undo_)
+      midway_ = TRY(undo::load_changes({workspace_.path(), killed_undo_->folder, undo::Expected{}}));
+    return {};
+  }
+
+  Result<undo::Plan> make_plan() {
+    auto plan = plan_undo({chosen_.changes, paths_, killed_undo_ ? &midway_ : nullptr,
+                           !chosen_.history.undoes().empty(), progress_},
+                          versions_, *session_.git);
+    line_.clear();
+    return plan;
+  }
+
+  Result<undo::Restored> restore_with(const undo::Plan& plan, undo::Ledger* ledger) {
+    undo::Editor editor(workspace_, ledger, 0);
+    auto restored = restore(plan, store_, editor, *session_.git, progress_);
+    line_.clear();
+    return restored;
+  }
+
+  // As a run of its own, so that it can be undone in turn.
+  Result<undo::Restored> restore_on_record(const undo::Plan& plan) {
+    auto record = TRY(journal::Record::open(
+        session_.account, {.workspace = workspace_.path(), .undoes = run_.id, .undone_steps = chosen_.steps},
+        {}));
+    const std::string folder = record->run().folder;
+    if (killed_undo_) TRY(record->ledger().take_over(killed_undo_->folder));
+    auto restored = restore_with(plan, &record->ledger());
+    if (failed_with(restored, ENOSPC) || failed_with(restored, EDQUOT)) {
+      record.reset();
+      std::error_code ignored;
+      std::filesystem::remove_all(folder, ignored);
+    }
+    // Left without an end, it is taken up again by the next undo.
+    if (!restored) return restored;
+    const bool is_whole = plan.lost.empty() && restored->pruned.empty();
+    for (std::string& line :
+         record->finish({.status = is_whole ? "passed" : "failed", .exit_code = is_whole ? 0 : 1}))
+      restored->notes.push_back(std::move(line));
+    return restored;
+  }
+
+  const Session& session_;
+  ChosenChanges chosen_;
+  const journal::Run& run_;
+  undo::Workspace workspace_;
+  undo::Store store_;
+  undo::Tree tree_;
+  undo::Versions versions_;
+  std::vector<std::string> paths_;
+  std::optional<journal::Run> killed_undo_;
+  undo::Changes midway_;  // What that one changed.
+  ProgressLine line_;
+  undo::Progress progress_ = std::bind_front(&ProgressLine::show, &line_);
+};
 
 }  // namespace
 
 Result<int> undo_run(const Session& session, const Invocation& invocation) {
-  const HistoryOptions& options = invocation.history;
-  const Task task = TRY(find_task(session, invocation));
-  const std::string& id = task.target.run.id;
-  const Fd lock = TRY(undo::lock_run(task.target.run.folder));
-  const undo::Store store(task.target.run.folder);
-  if (!task.changes.empty() && !store.keeps())
-    return fail("run {} cannot be undone, as files.undo was off", id);
-  const undo::Plan plan = TRY(plan_for(task, store));
-
-  say_each(plan.lost, "not undoable, as its earlier contents were not kept");
-  if (!plan.conflicts.empty() && !options.force) {
-    say_each(plan.conflicts, "conflict, changed since the run");
-    return fail("nothing was touched; --force undoes these too, or name other paths after --");
-  }
-  const int status = plan.lost.empty() ? 0 : 1;
-  if (options.dry_run) return print_steps(plan).map([&] { return status; });
-  if (plan.steps.empty() && !task.killed_undo) {
-    if (plan.lost.empty())
-      say("{} {}", title_of(task),
-          task.changes.empty() ? "changed nothing; `licol runs` lists the others" : "is undone already");
-    return status;
-  }
-  const auto restored = restore_on_record(session.account, task, store, plan);
-  if (restored) return status;
-  if (!undo::lacks_room(restored))
-    return fail("{}; `licol undo` goes on from here", restored.error().message);
-  const undo::Plan rest = TRY(plan_for(task, store));
-  TRY(restore(task.target.workspace, store, rest, nullptr));
-  say("undid run {}; the disk was full, so that cannot be taken back", id);
-  return status;
+  ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::stands_for_its_target));
+  const Fd lock = TRY(undo::lock_run(chosen.history.run.folder));
+  undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));
+  return UndoCommand(session, std::move(chosen), std::move(workspace)).carry_out(invocation.history);
 }
 
 }  // namespace licol

@@ -83,7 +83,7 @@ Result<> resume(const Account& account, const std::string& name, policy::Context
   const journal::History history = TRY(read_history(run));
   TRY(check_is_over(history));
   // If it was killed, its changes must be told from those that come now.
-  std::ignore = undo::load_parts(context.workspace, run.folder);
+  std::ignore = undo::visit_changes(history.source(), {}, [](undo::StepNumber, const undo::PathChange&) {});
   brief.earlier_lock = TRY(undo::lock_run(run.folder));
   TRY(check_is_last(account, context.workspace, run));
   Saved saved = TRY(read_transcript(run));

@@ -4,8 +4,10 @@
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/examiner.h"
 #include "supervisor/host/messages.h"
-#include "supervisor/journal/patch.h"
-#include "supervisor/undo/compose.h"
+#include "supervisor/journal/copies.h"
+#include "supervisor/patch/patch.h"
+#include "supervisor/undo/changes.h"
+#include "supervisor/undo/git_changes.h"
 #include "supervisor/undo/restore.h"
 
 namespace licol::conductor {
@@ -18,8 +20,12 @@ constexpr const char* kChatHelp =
 
 class Chat {
  public:
-  Chat(const Crew& crew, const Account& account)
-      : crew_(crew), account_(account), record_(crew.staff.record), workspace_(crew.staff.policy.workspace) {}
+  Chat(const Crew& crew, const Account& account, git::Shell& git)
+      : crew_(crew),
+        account_(account),
+        git_(git),
+        record_(crew.staff.record),
+        workspace_(crew.staff.policy.workspace) {}
 
   Result<> hold() {
     crew_.dialogue.notify("type a task, or /help");
@@ -71,19 +77,19 @@ class Chat {
 
   Result<undo::Changes> changes_in(undo::StepRange steps) const {
     record_.ledger().seal_ended();
-    std::vector<undo::Changes> parts = TRY(undo::load_sealed_parts(record_.run().folder, steps));
-    return undo::compose(std::move(parts), undo::Store(record_.run().folder));
+    return undo::load_changes({workspace_, record_.run().folder}, steps);
   }
 
   Result<std::string> show_diff() const {
     const undo::Changes changes = TRY(changes_in({}));
     std::string text;
-    const journal::Omissions omissions =
-        TRY(journal::write_patch({account_, record_.run(), workspace_, true}, changes,
-                                 [&](const std::string& /*path*/, const std::string& patch) -> Result<> {
-                                   if (text.size() <= kLongestDiffShown) text += patch;
-                                   return {};
-                                 }));
+    const undo::Workspace workspace = TRY(undo::Workspace::open(workspace_));
+    patch::PatchMaker maker(account_, record_.run(), workspace, nullptr);
+    const patch::Omissions omissions =
+        TRY(maker.write(changes, [&](const std::string& /*path*/, const std::string& patch) -> Result<> {
+          if (text.size() <= kLongestDiffShown) text += patch;
+          return {};
+        }));
     if (!text.empty())
       crew_.dialogue.show({{"type", "diff"}, {"text", valid_utf8(text.substr(0, kLongestDiffShown))}});
     for (const std::string& note : omissions.notes) crew_.dialogue.notify(note);
@@ -93,47 +99,53 @@ class Chat {
   }
 
   Result<std::string> undo_turn() {
+    const undo::Workspace workspace = TRY(undo::Workspace::open(workspace_));
+    const undo::Store store(record_.run().folder);
+    undo::Tree tree(workspace);
+    undo::Versions versions(tree, store, journal::later_copies(account_, record_.run(), workspace_));
     for (; !turns_.empty(); turns_.pop_back()) {
       const undo::Changes changes = TRY(changes_in(turns_.back()));
-      if (!changes.empty()) break;
+      if (has_effect(changes, versions)) break;
     }
+    tree.leave();
     if (turns_.empty())
       return "this run has nothing left to undo; `licol undo RUN` takes an earlier run back";
-    const undo::Store store(record_.run().folder);
     if (!store.keeps()) return "nothing can be undone, as files.undo is off";
     TRY(crew_.workshop.end_tools());
     const undo::Changes changes = TRY(changes_in(turns_.back()));
-    const Fd above = TRY(undo::open_above(workspace_));
-    undo::Tree tree(above, workspace_);
-    const undo::Plan plan = TRY(plan_undo(tree, store, changes, {}, {}));
+    undo::Plan plan = TRY(plan_undo({changes}, versions, git_));
     if (!plan.conflicts.empty())
       return fail(
           "nothing was undone, as {} has changed since; after the run, `licol undo --since {} --force` "
           "undoes it anyway",
           *plan.conflicts.begin(), turns_.back().first);
-    TRY(restore_as_step(store, plan));
+    undo::Restored restored = TRY(restore_as_step(workspace, store, plan));
+    for (const std::string& note : restored.notes) crew_.dialogue.notify(note);
+    plan.lost.merge(restored.pruned);
     turns_.pop_back();
     crew_.dialogue.leave_note(
         "The user has undone the file changes of your latest turn that made any. Read a file again before "
         "you rely on it.");
-    return fmt::format("undone: {} restored or removed{}", count_of(plan.steps.size(), "path"),
+    return fmt::format("undone: {} restored or removed{}", count_of(plan.files.size(), "path"),
                        plan.lost.empty() ? ""
                                          : fmt::format("; not undoable: {}, such as {}", plan.lost.size(),
                                                        *plan.lost.begin()));
   }
 
   // So that `licol undo` and `licol diff` still add up.
-  Result<> restore_as_step(const undo::Store& store, const undo::Plan& plan) {
+  Result<undo::Restored> restore_as_step(const undo::Workspace& workspace, const undo::Store& store,
+                                         const undo::Plan& plan) {
     const undo::StepNumber step =
         record_.begin_step({.kind = "undo", .command = {"/undo"}, .folder = workspace_});
-    auto restored = record_.ledger().change(
-        step, {}, [&] { return restore(workspace_, store, plan, undo::Ledger::current()); });
+    undo::Editor editor(workspace, &record_.ledger(), step);
+    auto restored = restore(plan, store, editor, git_);
     record_.end_step(step, journal::Ending{restored ? "passed" : "failed", restored ? 0 : 1});
     return restored;
   }
 
   const Crew& crew_;
   const Account& account_;
+  git::Shell& git_;
   journal::Record& record_;
   const std::string& workspace_;
   std::vector<undo::StepRange> turns_;  // That are not undone.
@@ -141,8 +153,8 @@ class Chat {
 
 }  // namespace
 
-Result<> hold_chat(const Crew& crew, const Account& account) {
-  return Chat(crew, account).hold();
+Result<> hold_chat(const Crew& crew, const Account& account, git::Shell& git) {
+  return Chat(crew, account, git).hold();
 }
 
 }  // namespace licol::conductor

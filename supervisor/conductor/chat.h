@@ -2,10 +2,11 @@
 #pragma once
 
 #include "supervisor/conductor/foreman.h"
+#include "supervisor/git/shell.h"
 
 namespace licol::conductor {
 
 // Until the user leaves. The checks then run once more.
-[[nodiscard]] Result<> hold_chat(const Crew& crew, const Account& account);
+[[nodiscard]] Result<> hold_chat(const Crew& crew, const Account& account, git::Shell& git);
 
 }  // namespace licol::conductor

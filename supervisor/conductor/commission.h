@@ -2,6 +2,7 @@
 #pragma once
 
 #include "supervisor/conductor/brief.h"
+#include "supervisor/git/shell.h"
 #include "supervisor/run/furnish.h"
 
 namespace licol::conductor {
@@ -11,6 +12,7 @@ constexpr const char* kToolProgram = "/run/licol/tool";
 struct Commission {
   Brief brief;
   const Account& account;
+  git::Shell& git;
   network::Keys keys;                      // The model's.
   std::vector<network::Keys> server_keys;  // In the order of the policy's servers, as is the next.
   std::vector<Json> server_settings;

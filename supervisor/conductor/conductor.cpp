@@ -70,7 +70,7 @@ Result<> see_work_through(const Crew& crew, const Commission& commission) {
     TRY(submit_prompt(crew, prompt));
   if (crew.recording != nullptr && !crew.recording->prompts.empty()) TRY(submit_recorded_prompt(crew));
   TRY(follow_plan(crew));
-  if (commission.brief.occasion.is_interactive) return hold_chat(crew, commission.account);
+  if (commission.brief.occasion.is_interactive) return hold_chat(crew, commission.account, commission.git);
   // Whatever the checks had said in between.
   while (crew.recording != nullptr && !crew.recording->replies.at("").empty()) {
     if (!crew.dialogue.awaits_model()) TRY(submit_recorded_prompt(crew));

@@ -71,7 +71,9 @@ std::string why_not_tried(const Trial& trial, const journal::History& history) {
 Aftermath judge_trial(Trial& trial, int exit_status) {
   TrialResult& result = trial.result;
   const Account owner{.state_folder = join(trial.state_home(), "licol")};
-  const auto history = journal::find_run(owner, trial.workspace(), "").and_then(journal::read_history);
+  const auto history = journal::find_run(owner, trial.workspace(), "").and_then([](const journal::Run& run) {
+    return read_history(run);
+  });
   if (!history) {
     Words lines = opening_lines(trial, {});
     result.reason =

@@ -4,25 +4,19 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <dtl/dtl.hpp>
 #include <span>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "supervisor/git/index.h"
+#include "supervisor/git/lines.h"
 #include "supervisor/git/repository.h"
 
 namespace licol::git {
 namespace {
 
 constexpr std::size_t kContextLines = 3;
-// Comparing takes time by the square of the lines that differ. Past this, they are all replaced.
-constexpr std::size_t kMostComparedLines = 40'000;
-
-struct Line {
-  char mark;
-  std::string_view text;  // With its newline, if it has one.
-};
 
 std::string quoted(const std::string& path) {
   std::string text;
@@ -35,49 +29,9 @@ std::string quoted(const std::string& path) {
 }
 
 std::string_view mode_of(const Version& version) {
+  if (version.mode == kSubmoduleMode) return "160000";
   if (S_ISLNK(version.mode)) return "120000";
   return (version.mode & S_IXUSR) != 0 ? "100755" : "100644";
-}
-
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
-    text.remove_prefix(lines.back().size());
-  }
-  return lines;
-}
-
-std::vector<Line> compare(const std::vector<std::string_view>& before,
-                          const std::vector<std::string_view>& after) {
-  const auto [old_start, new_start] = std::ranges::mismatch(before, after);
-  const auto [old_end, new_end] = std::mismatch(before.rbegin(), std::make_reverse_iterator(old_start),
-                                                after.rbegin(), std::make_reverse_iterator(new_start));
-  const std::vector<std::string_view> removed(old_start, old_end.base());
-  const std::vector<std::string_view> added(new_start, new_end.base());
-  std::vector<Line> lines;
-  const auto add_all = [&](char mark, std::span<const std::string_view> texts) {
-    for (const std::string_view text : texts) lines.push_back({mark, text});
-  };
-  add_all(' ', {before.begin(), old_start});
-  if (removed.empty() || added.empty() || removed.size() + added.size() > kMostComparedLines) {
-    add_all('-', removed);
-    add_all('+', added);
-  } else {
-    dtl::Diff<std::string_view> diff(removed, added);
-    diff.compose();
-    for (const auto& [text, edit] : diff.getSes().getSequence()) {
-      lines.push_back({edit.type == dtl::SES_ADD ? '+' : edit.type == dtl::SES_DELETE ? '-' : ' ', text});
-    }
-  }
-  // Readers expect what goes before what comes.
-  for (auto start = lines.begin(); start != lines.end();) {
-    const auto end = std::ranges::find(start, lines.end(), ' ', &Line::mark);
-    std::stable_partition(start, end, [](const Line& line) { return line.mark == '-'; });
-    start = end + (end == lines.end() ? 0 : 1);
-  }
-  add_all(' ', {old_end.base(), before.end()});
-  return lines;
 }
 
 std::string hunks_of(const std::vector<Line>& lines) {
@@ -142,13 +96,20 @@ std::string binary_hunk(const std::string& contents) {
 
 std::string patch_for(const std::string& path, const std::optional<Version>& before,
                       const std::optional<Version>& after, bool sha256) {
-  if (before && after && S_ISLNK(before->mode) != S_ISLNK(after->mode)) {
+  if (before && after && (before->mode & S_IFMT) != (after->mode & S_IFMT)) {
     return patch_for(path, before, std::nullopt, sha256) + patch_for(path, std::nullopt, after, sha256);
   }
   if (!before && !after) return "";
-  const std::string nothing;
-  const std::string& old_text = before ? before->contents : nothing;
-  const std::string& new_text = after ? after->contents : nothing;
+  const bool is_submodule = (before ? before : after)->mode == kSubmoduleMode;
+  const auto text_of = [&](const std::optional<Version>& version) {
+    return !version ? "" : is_submodule ? "Subproject commit " + version->contents + '\n' : version->contents;
+  };
+  const auto id_of = [&](const std::optional<Version>& version) {
+    if (!version) return std::string(2 * (sha256 ? kSha256Bytes : kSha1Bytes), '0');
+    return is_submodule ? version->contents : object_id(version->contents, sha256);
+  };
+  const std::string old_text = text_of(before);
+  const std::string new_text = text_of(after);
   std::string modes;
   if (!before) {
     modes = fmt::format("new file mode {}\n", mode_of(*after));
@@ -162,9 +123,7 @@ std::string patch_for(const std::string& path, const std::optional<Version>& bef
   std::string text = fmt::format("diff --git {} {}\n{}", old_name, new_name, modes);
   if (before && after && old_text == new_text) return modes.empty() ? "" : text;
 
-  const std::string no_id(object_id("", sha256).size(), '0');
-  text += fmt::format("index {}..{}{}\n", before ? object_id(old_text, sha256) : no_id,
-                      after ? object_id(new_text, sha256) : no_id,
+  text += fmt::format("index {}..{}{}\n", id_of(before), id_of(after),
                       modes.empty() ? fmt::format(" {}", mode_of(*after)) : "");
   if (old_text == new_text) return text;
   if (old_text.find('\0') != std::string::npos || new_text.find('\0') != std::string::npos) {
@@ -175,7 +134,7 @@ std::string patch_for(const std::string& path, const std::optional<Version>& bef
     return exists ? name + std::string(end) : "/dev/null\n";
   };
   return text + "--- " + header(before.has_value(), old_name) + "+++ " + header(after.has_value(), new_name) +
-         hunks_of(compare(lines_of(old_text), lines_of(new_text)));
+         hunks_of(compare_lines(old_text, new_text));
 }
 
 }  // namespace licol::git

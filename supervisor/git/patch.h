@@ -9,8 +9,10 @@
 namespace licol::git {
 
 struct Version {
-  mode_t mode = 0;       // A regular file's or a link's.
-  std::string contents;  // A link's target.
+  mode_t mode = 0;       // A regular file's, a link's or a submodule's.
+  std::string contents;  // A link's target, or a submodule's commit.
+
+  bool operator==(const Version&) const = default;
 };
 
 // What `git apply` takes to turn one version into the other. Empty if git sees no difference.

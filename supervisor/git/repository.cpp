@@ -21,13 +21,6 @@ std::string contents_of(const std::string& path) {
   return std::string(trim(read_file(AT_FDCWD, path).value_or("")));
 }
 
-// By its place, not by its `commondir` file, which could name any folder.
-std::string common_folder_of(const std::string& git_folder) {
-  const bool is_linked =
-      name_of(parent_of(git_folder)) == "worktrees" && exists(join(git_folder, "commondir"));
-  return is_linked ? parent_of(parent_of(git_folder)) : git_folder;
-}
-
 bool points_back(const std::string& git_folder, const std::string& top) {
   if (common_folder_of(git_folder) != git_folder) {
     const std::string back = contents_of(join(git_folder, "gitdir"));
@@ -87,6 +80,17 @@ std::optional<std::string> git_folder_of(const std::string& top) {
   return real_path_from(top, folder_named_by(join(top, ".git")).value_or(".git"));
 }
 
+std::string own_folder_of(const std::string& top) {
+  return git_folder_of(top).value_or(join(top, ".git"));
+}
+
+// By its place, not by its `commondir` file, which could name any folder.
+std::string common_folder_of(const std::string& git_folder) {
+  const bool is_linked =
+      name_of(parent_of(git_folder)) == "worktrees" && exists(join(git_folder, "commondir"));
+  return is_linked ? parent_of(parent_of(git_folder)) : git_folder;
+}
+
 Result<std::optional<std::string>> outside_git_folder(const std::string& top) {
   const std::optional<std::string> git_folder = git_folder_of(top);
   if (!git_folder || is_within(*git_folder, top)) return std::nullopt;
@@ -97,20 +101,26 @@ Result<std::optional<std::string>> outside_git_folder(const std::string& top) {
   return common;
 }
 
+std::optional<std::string> link_file_of(const std::string& record) {
+  const std::string named = contents_of(join(record, "gitdir"));
+  const auto top = named.ends_with("/.git") ? real_path_from(record, parent_of(named)) : std::nullopt;
+  return top && git_folder_of(*top) == record ? std::optional(join(*top, ".git")) : std::nullopt;
+}
+
 std::string object_id(const std::string& contents, bool sha256) {
   const std::string object = fmt::format("blob {}{}", contents.size(), '\0') + contents;
   return sha256 ? sha256_of(object) : sha1_of(object);
 }
 
 bool uses_sha256(const std::string& top) {
-  const std::string git_folder = git_folder_of(top).value_or(join(top, ".git"));
+  const std::string git_folder = own_folder_of(top);
   return last_value(read_config(join(common_folder_of(git_folder), "config")), "extensions.objectformat") ==
          "sha256";
 }
 
 std::map<std::string, std::string> ids_in_index(const std::string& top, const std::set<std::string>& wanted,
                                                 std::size_t& budget) {
-  const std::string git_folder = git_folder_of(top).value_or(join(top, ".git"));
+  const std::string git_folder = own_folder_of(top);
   const std::string index = read_within(join(git_folder, "index"), budget, budget).value_or("");
   return find_in_index(index, uses_sha256(top) ? kSha256Bytes : kSha1Bytes, wanted);
 }

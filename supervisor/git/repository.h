@@ -20,9 +20,17 @@ namespace licol::git {
 // The real path of `top/.git`, or of the folder that it names if it is a file. Nothing is verified.
 [[nodiscard]] std::optional<std::string> git_folder_of(const std::string& top);
 
+// The same, or `top/.git` if there is none.
+[[nodiscard]] std::string own_folder_of(const std::string& top);
+// The git folder that a linked worktree's shares. For any other, itself.
+[[nodiscard]] std::string common_folder_of(const std::string& git_folder);
+
 // The folder outside `top` that git needs to work in it: the main repository's for a linked worktree, or a
 // submodule's own. Fails unless that folder points back at `top`, as anyone can write a `.git` file.
 [[nodiscard]] Result<std::optional<std::string>> outside_git_folder(const std::string& top);
+
+// The `.git` file of the linked worktree that this folder is the record of, if that file leads back to it.
+[[nodiscard]] std::optional<std::string> link_file_of(const std::string& record);
 
 [[nodiscard]] bool uses_sha256(const std::string& top);
 [[nodiscard]] std::string object_id(const std::string& contents, bool sha256);

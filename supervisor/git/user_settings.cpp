@@ -5,7 +5,7 @@
 #include "policy/wildcard.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/git/config.h"
+#include "supervisor/git/filters.h"
 #include "supervisor/host/resolve.h"
 
 namespace licol::git {
@@ -23,6 +23,7 @@ class SettingsReader {
     settings.files.push_back(file);
     for (const auto& [key, value] : read_config(file)) {
       if (!value) continue;
+      if (is_conversion_setting(key)) settings.conversions.push_back({key, value});
       if (key == "user.name") settings.name = value;
       if (key == "user.email") settings.email = value;
       if (key == "init.defaultbranch") settings.default_branch = value;
@@ -79,12 +80,17 @@ std::string read_ignore_list(const UserSettings& settings) {
   return file ? read_all(file->get(), kSmallFileBytes).value_or("") + "\n" : "";
 }
 
-std::string jail_config(const UserSettings& settings, const std::string& ignore_file) {
+std::string jail_config(const UserSettings& settings, const std::string& ignore_file,
+                        bool has_other_worktrees) {
   // Inside, every other user's files belong to nobody, which git would refuse to work on.
   Config config{{"core.excludesfile", ignore_file}, {"safe.directory", "*"}};
   if (settings.name) config.push_back({"user.name", settings.name});
   if (settings.email) config.push_back({"user.email", settings.email});
   if (settings.default_branch) config.push_back({"init.defaultbranch", settings.default_branch});
+  // `git gc` would rewrite their reflogs, and fail when that is refused.
+  for (const char* key : {"gc.reflogexpire", "gc.reflogexpireunreachable", "gc.worktreepruneexpire"}) {
+    if (has_other_worktrees) config.push_back({key, "never"});
+  }
   return write_config(config);
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/git/config.h"
+
 namespace licol::git {
 
 struct UserSettings {
@@ -13,6 +15,7 @@ struct UserSettings {
   std::optional<std::string> default_branch;
   std::string hooks_path;          // Absolute, or from a repository's top.
   std::string ignore_file;         // The path of the user's global ignore list.
+  Config conversions;              // Filters and line ends, for patches. No jail of a run gets these.
   std::vector<std::string> files;  // Those that were read, or would be if they existed.
 };
 
@@ -24,7 +27,8 @@ struct UserSettings {
 [[nodiscard]] std::string read_ignore_list(const UserSettings& settings);
 
 // The jail's global configuration, with `ignore_file` as its ignore list.
-[[nodiscard]] std::string jail_config(const UserSettings& settings, const std::string& ignore_file);
+[[nodiscard]] std::string jail_config(const UserSettings& settings, const std::string& ignore_file,
+                                      bool has_other_worktrees);
 
 // An ignore line that matches this one path, from the top of its repository.
 [[nodiscard]] std::string ignore_line(const std::string& relative_path);

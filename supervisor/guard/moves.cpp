@@ -78,13 +78,14 @@ Result<> Warden::move_all(std::vector<Move> moves, const Entry& from, const Entr
   }
   if (!to.status.exists()) TRY(vet_completed_git_folder(to.path));
 
-  undo::Recorder& recorder = record_.recorder();
-  for (const Move& move : moves) TRY(note(move.from));
-  for (const Move& move : moves) TRY(recorder.note(move.to, to.status.exists()));
-  TRY(exchange ? act() : replace(to, act));
-  for (const Move& move : moves) {
-    if (!exchange) recorder.gone(move.from.path);
+  std::vector<undo::Move> recorded;
+  recorded.reserve(moves.size());
+  for (Move& move : moves) {
+    recorded.push_back({std::move(move.from.path), std::move(move.to), move.from.status});
+    if (recorded.back().from == from.path) std::swap(recorded.back(), recorded.front());
   }
+  TRY(undo::Ledger::current()->rename(recorded, to.status, exchange, act));
+  if (!exchange) disown(to.status);
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "supervisor/guard/names.h"
 
 #include "sandbox/os/text.h"
+#include "supervisor/view/worktrees.h"
 
 namespace licol::guard {
 namespace {
@@ -38,7 +39,7 @@ std::optional<Ruling> stricter(std::optional<Ruling> one, std::optional<Ruling> 
 }  // namespace
 
 Names::Names(const policy::Policy& policy, const view::Plan& plan, const sandbox::JailRoot& root)
-    : policy_(policy), root_(root), trees_(plan.trees) {
+    : policy_(policy), root_(root), layout_(plan.layout), trees_(plan.trees) {
   for (const view::Tree& tree : trees_) {
     if (tree.known_as == join(policy.workspace, ".git")) outside_git_folder_ = tree.path;
   }
@@ -111,6 +112,8 @@ std::optional<Ruling> Names::judge_as_git(const std::string& relative, mode_t ty
 }
 
 std::optional<Ruling> Names::judge(const std::string& path, mode_t type, bool as_spared) const {
+  if (view::is_other_worktrees(layout_, outside_git_folder_, path))
+    return Ruling{"this belongs to another worktree; --write with that worktree's folder grants it"};
   if (auto ruling = judge_by_name(path, type, as_spared)) return ruling;
   for (std::size_t slash = path.find("/hooks"); slash != std::string::npos;
        slash = path.find("/hooks", slash + 1)) {

@@ -69,6 +69,7 @@ class Names {
   const policy::Policy& policy_;
   view::Findings findings_;
   const sandbox::JailRoot& root_;
+  const view::Layout& layout_;
   std::vector<view::Tree> trees_;  // With the aliases.
   std::string outside_git_folder_;
   std::set<std::string> anchors_;

@@ -6,10 +6,10 @@ namespace licol::guard {
 
 template <typename Change>
 Result<> Post::within_step(std::initializer_list<std::string_view> paths, const Change& change) {
-  auto done =
-      step_of_ ? record_.ledger().change(step_of_(sandbox::thread_being_served()), paths, change) : change();
+  auto done = record_.ledger().change(step_of_ ? step_of_(sandbox::thread_being_served()) : 0, paths, change);
   // The jail's own call fails without words.
-  if (undo::lacks_room(done) && !done.error().message.empty()) record_.could_not_save(done.error().message);
+  if ((undo::lacks_room(done) || failed_with(done, EACCES)) && !done.error().message.empty())
+    record_.could_not_save(done.error());
   return done;
 }
 

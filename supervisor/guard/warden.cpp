@@ -10,6 +10,14 @@ namespace licol::guard {
 
 using sandbox::Aspect;
 
+namespace {
+
+undo::Touch touch_of(const sandbox::Entry& entry) {
+  return entry.is_opened ? undo::Touch::descriptor : undo::Touch::contents;
+}
+
+}  // namespace
+
 Warden::~Warden() {
   for (const auto& [path, ruling] : unwritten_drafts_) std::ignore = refuse(path, ruling);
 }
@@ -55,14 +63,14 @@ void Warden::adopt(const std::string& path) {
   if (status.exists()) own_.insert(status.inode);
 }
 
-Result<> Warden::note(const Entry& entry) {
-  return record_.recorder().note(entry.path, entry.status.exists());
+void Warden::disown(const Status& status) {
+  const std::scoped_lock lock(mutex_);
+  own_.erase(status.inode);
 }
 
 Result<> Warden::replace(const Entry& entry, const Act& act) {
-  TRY(record_.recorder().replace(entry.path, entry.status, act));
-  const std::scoped_lock lock(mutex_);
-  own_.erase(entry.status.inode);
+  TRY(undo::Ledger::current()->replace(entry.path, entry.status, act));
+  disown(entry.status);
   return {};
 }
 
@@ -93,8 +101,7 @@ Result<> Warden::create(const Entry& entry, mode_t type, const Act& act) {
   // The next run could not search it for secrets.
   if (std::ranges::count(entry.path, '/') > view::kMaxFolderDepth) return sandbox::answer(ENAMETOOLONG);
   TRY(vet_completed_git_folder(entry.path));
-  TRY(note(entry));
-  TRY(act());
+  TRY(undo::Ledger::current()->create(entry.path, touch_of(entry), act));
   if (ruling) adopt(entry.path);
   return {};
 }
@@ -114,14 +121,14 @@ Result<> Warden::change(const Entry& entry, Aspect aspect, mode_t mode, const Ac
     return refuse(entry.path, {"the next run could not find what to guard below this folder"});
   }
   if (aspect == Aspect::inode) return replace(entry, act);
-  TRY(aspect == Aspect::contents ? record_.recorder().before_write(entry.path, status) : note(entry));
-  return act();
+  return undo::Ledger::current()->change(
+      entry.path, status, aspect == Aspect::contents ? touch_of(entry) : undo::Touch::attributes, act);
 }
 
 Result<> Warden::remove(const Entry& entry, const Act& act) {
   TRY(check_may_go(entry));
-  TRY(replace(entry, act));
-  record_.recorder().gone(entry.path);
+  TRY(undo::Ledger::current()->remove(entry.path, entry.status, act));
+  disown(entry.status);
   return {};
 }
 
@@ -129,8 +136,6 @@ Result<> Warden::link(const Entry& from, const Entry& to, const Act& act) {
   const mode_t type = from.status.type();
   if (!from.path.empty()) {
     if (const auto ruling = names_.judge(from.path, type)) return refuse(from.path, *ruling);
-    // From now on it can be written under the new name.
-    TRY(note(from));
   }
   if (const auto ruling = names_.judge_new(to.path, type)) {
     if (ruling->part != GitPart::config) return refuse(to.path, *ruling);
@@ -138,8 +143,10 @@ Result<> Warden::link(const Entry& from, const Entry& to, const Act& act) {
     return sandbox::answer(EACCES);
   }
   TRY(vet_completed_git_folder(to.path));
-  TRY(note(to));
-  return act();
+  // A file with no name yet is one that the jail has open.
+  const bool is_open = from.path.empty() && type == S_IFREG;
+  return undo::Ledger::current()->link(from.path, from.status, to.path,
+                                       is_open ? undo::Touch::descriptor : undo::Touch::contents, act);
 }
 
 void Warden::missed(const std::string& path) {

@@ -58,7 +58,7 @@ class Warden final : public sandbox::Warden {
   [[nodiscard]] Result<> check_may_go(const Entry& entry);
   [[nodiscard]] bool is_own(const Status& status);
   void adopt(const std::string& path);
-  [[nodiscard]] Result<> note(const Entry& entry);
+  void disown(const Status& status);
   [[nodiscard]] Result<> replace(const Entry& entry, const Act& act);
 
   // moves.cpp

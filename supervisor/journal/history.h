@@ -23,24 +23,26 @@ struct History {
   [[nodiscard]] std::string status() const;
   [[nodiscard]] std::string undoes() const;
   [[nodiscard]] undo::StepRange undone_steps() const;
+  [[nodiscard]] bool is_killed_undo() const;
   [[nodiscard]] std::uint64_t steps() const;
+  // For a run that is over.
+  [[nodiscard]] undo::Source source() const;
   // The command, the agent's task, the harness, or what was undone.
   [[nodiscard]] std::string title() const;
 };
 
-[[nodiscard]] Result<History> read_history(const Run& run);
-[[nodiscard]] Result<> check_is_over(const History& history);
+// A run may list hundreds of thousands.
+enum class Files : std::uint8_t { listed, counted };
 
-// For a killed run, and one with steps, the changed files come from its undo data.
-[[nodiscard]] Result<Json> summarize(const History& history);
+[[nodiscard]] Result<History> read_history(const Run& run, Files files = Files::listed);
+[[nodiscard]] Result<> check_is_over(const History& history);
 
 // A field as it reads: a string without quotes, and nothing for null.
 [[nodiscard]] std::string text_of(const Json& value);
 // What a `step` or `command` record ran, as it was typed.
 [[nodiscard]] std::string describe_step(const Json& record);
-
-// For people. Both are safe to print.
-[[nodiscard]] std::string describe_record(const Json& record);
-[[nodiscard]] std::string describe_summary(const Json& summary);
+[[nodiscard]] std::string as_typed(const Json& words);
+// With "..." in place of the rest.
+[[nodiscard]] std::string first_line_of(const std::string& text, std::size_t longest = 200);
 
 }  // namespace licol::journal

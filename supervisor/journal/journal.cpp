@@ -48,7 +48,8 @@ void Writer::close() {
   file_.reset();
 }
 
-Result<Contents> read_journal(const std::string& path, int newest_version) {
+Result<Contents> read_journal(const std::string& path, int newest_version,
+                              const std::function<void(Json&)>& trim) {
   const std::string text = TRY(read_file(AT_FDCWD, path, std::numeric_limits<std::size_t>::max()));
   Contents contents;
   std::string hash;
@@ -64,6 +65,7 @@ Result<Contents> read_journal(const std::string& path, int newest_version) {
     const std::string_view body = line.substr(0, line.rfind(kHashKey));
     hash = sha256_of(hash.append(body));
     if (record.is_object() && line == sealed(body, hash)) {
+      if (trim) trim(record);
       contents.records.push_back(std::move(record));
     } else {
       contents.fault =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -41,7 +42,9 @@ struct Contents {
   bool is_torn = false;       // The last line was cut short, as by a crash. That is no fault.
 };
 
-[[nodiscard]] Result<Contents> read_journal(const std::string& path, int newest_version = kVersion);
+// `trim` may drop from each record what the caller does not need.
+[[nodiscard]] Result<Contents> read_journal(const std::string& path, int newest_version = kVersion,
+                                            const std::function<void(Json&)>& trim = {});
 
 // As stored and printed: one line of ASCII.
 [[nodiscard]] std::string to_line(const Json& value);

@@ -4,7 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sandbox/os/text.h"
+#include "supervisor/git/user_settings.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/journal/copies.h"
+#include "supervisor/journal/file_list.h"
+#include "supervisor/journal/moves.h"
 #include "supervisor/protocol/json.h"
 #include "supervisor/undo/changes.h"
 
@@ -27,28 +32,27 @@ std::string name_some(const std::vector<std::string>& paths) {
   return paths.size() > kFilesNamed ? text + ", ..." : text;
 }
 
-std::vector<std::string> describe_changes(const undo::Changes& changes, const std::string& id,
-                                          bool keeps_contents) {
-  std::vector<std::string> files;
-  std::vector<std::string> of_git;
-  std::vector<std::string> lost;
-  for (const auto& [path, change] : changes) {
-    if (!undo::is_undoable(change)) lost.push_back(path);
-    if (!undo::kind_of(change).empty()) (path.starts_with(".git/") ? of_git : files).push_back(path);
+// Such as "2 files (a.c, b.c), build/ (30 files) and .git".
+std::string describe_files(const FileList& files) {
+  std::vector<std::string> sources;
+  for (const ListedFile& file : files.sources) sources.push_back(file.path);
+  std::vector<std::string> pieces;
+  if (!sources.empty())
+    pieces.push_back(fmt::format("{} ({})", count_of(sources.size(), "file"), name_some(sources)));
+  std::size_t named = 0;
+  bool has_git = false;
+  for (const auto& [folder, folded] : files.folded) {
+    has_git = has_git || is_gits_own(folder);
+    if (!is_gits_own(folder) && ++named <= kFilesNamed)
+      pieces.push_back(folded.count == 1 ? end_of_path(folded.first.path)
+                                         : describe_folded(end_of_path(folder), folded.count));
   }
-  if (changes.empty()) return {};
-  std::string what =
-      files.empty() ? "" : fmt::format("{} ({})", count_of(files.size(), "file"), name_some(files));
-  if (!of_git.empty()) what += what.empty() ? ".git" : " and .git";
-  if (what.empty()) what = count_of(changes.size(), "folder");
-  std::vector<std::string> lines{
-      fmt::format("run {} changed {}; {}", id, what,
-                  keeps_contents ? "see `licol diff` and `licol undo`" : "undo is off")};
-  if (keeps_contents && !lost.empty()) {
-    lines.push_back(fmt::format("not undoable, being unreadable or past the size cap: {} ({})",
-                                count_of(lost.size(), "file"), name_some(lost)));
-  }
-  return lines;
+  if (named > kFilesNamed) pieces.push_back(count_of(named - kFilesNamed, "more folder"));
+  if (has_git) pieces.emplace_back(".git");
+  std::string text;
+  for (const std::string& piece : pieces)
+    text += (text.empty() ? "" : &piece == &pieces.back() ? " and " : ", ") + piece;
+  return text;
 }
 
 }  // namespace
@@ -57,17 +61,20 @@ std::string end_of_path(const std::string& path) {
   return path.size() <= kLongestNamed ? path : "..." + path.substr(path.size() - kLongestNamed);
 }
 
-Record::Record(Run run, Writer writer, const Opening& opening, Redactor redactor)
-    : run_(std::move(run)),
+Record::Record(const Account& account, Run run, Writer writer, const Opening& opening, Redactor redactor)
+    : account_(account),
+      run_(std::move(run)),
       workspace_(opening.workspace),
       keeps_contents_(opening.keeps_contents),
+      is_undo_(!opening.undoes.empty()),
       redactor_(std::move(redactor)),
-      vault_(opening.workspace, run_.folder, opening.keeps_contents, opening.caps),
-      writer_(std::move(writer)) {
-  if (opening.has_steps)
-    ledger_ = std::make_unique<undo::Ledger>(
-        vault_, [this](std::uint64_t step, const auto& changes) { take_part(step, changes); });
-}
+      ledger_({workspace_, run_.folder, keeps_contents_, opening.caps,
+               [this] {
+                 return git::read_ignore_list(git::read_user_settings(
+                     account_.home, parent_of(account_.config_folder), join(workspace_, ".git")));
+               }},
+              [this](std::uint64_t step, const auto& changes) { take_part(step, changes); }),
+      writer_(std::move(writer)) {}
 
 Result<std::unique_ptr<Record>> Record::open(const Account& account, const Opening& opening,
                                              Redactor redactor) {
@@ -75,7 +82,8 @@ Result<std::unique_ptr<Record>> Record::open(const Account& account, const Openi
   Writer writer = TRY(Writer::create(run.journal_path()));
   // As it is, since JSON cannot hold every path and redaction may spoil one.
   TRY(sys(symlink(opening.workspace.c_str(), run.workspace_link().c_str()), "make {}", run.workspace_link()));
-  auto record = std::make_unique<Record>(std::move(run), std::move(writer), opening, std::move(redactor));
+  auto record =
+      std::make_unique<Record>(account, std::move(run), std::move(writer), opening, std::move(redactor));
   utsname machine{};
   uname(&machine);
   Json start{{"version", kVersion},
@@ -92,7 +100,9 @@ Result<std::unique_ptr<Record>> Record::open(const Account& account, const Openi
     start[first == last ? "undoes_step" : "undoes_since"] = first;
   }
   if (!opening.harness.empty()) start["harness"] = opening.harness;
+  if (!opening.arguments.empty()) start["arguments"] = record->clean(opening.arguments);
   TRY(record->writer_.append("start", start));
+  note_identity(account, record->run_, opening.workspace);
   if (opening.command.empty()) return record;
   TRY(record->writer_.append(
       "command", {{"command", record->clean(opening.command)}, {"folder", record->clean(opening.folder)}}));
@@ -122,7 +132,7 @@ std::uint64_t Record::begin_step(const StepStart& start) {
 }
 
 void Record::end_step(std::uint64_t step, const std::optional<Ending>& ending) {
-  ledger_->seal_step(step);
+  ledger_.seal_step(step);
   if (!ending) return;
   Json fields{{"step", step}};
   fields.update(fields_of(*ending));
@@ -131,11 +141,28 @@ void Record::end_step(std::uint64_t step, const std::optional<Ending>& ending) {
   append("step_end", fields);
 }
 
-void Record::take_part(std::uint64_t step, const Result<undo::Changes>& changes) {
+void Record::take_part(std::uint64_t step, const Result<std::vector<undo::PathChange>>& changes) {
   if (!changes)
     return warn(fmt::format("the changes of step {} are not all kept: {}", step, changes.error().message));
   const std::scoped_lock lock(mutex_);
-  append_changes(*changes, step);
+  Json files = Json::array();
+  const auto flush = [&] {
+    Json fields{{"files", std::exchange(files, Json::array())}};
+    if (step != 0) fields["step"] = step;
+    append("changes", fields);
+  };
+  // Someone else may have changed a path between two of the step's changes to it.
+  std::set<std::string_view> listed;
+  for (const auto& [path, before, after] : *changes) {
+    const undo::Change change{before, after};
+    if (undo::kind_of(change).empty() || !listed.insert(path).second) continue;
+    Json file{{"path", clean(path)}, {"change", undo::kind_of(change)}};
+    if (before.ignored_length > 0) file["ignored"] = clean(path.substr(0, before.ignored_length));
+    if (!undo::is_undoable(change)) file["undoable"] = false;
+    files.push_back(std::move(file));
+    if (files.size() == kFilesPerRecord) flush();
+  }
+  if (!files.empty()) flush();
 }
 
 Json Record::fields_of(const Ending& ending) const {
@@ -153,16 +180,39 @@ Json Record::fields_of(const Ending& ending) const {
   return fields;
 }
 
-Result<undo::Changes> Record::finish_changes() {
-  if (!ledger_) {
-    auto changes = recorder_.finish();
-    vault_.close();
-    if (changes) take_part(0, changes);
-    return changes;
+// An undo says itself what it has changed.
+std::vector<std::string> Record::describe_changes(const undo::Ledger::Totals& totals) {
+  if (!totals.has_changes || is_undo_) return {};
+  const auto changes = undo::load_changes({workspace_, run_.folder, undo::Expected{}, true});
+  if (!changes) {
+    std::string line =
+        fmt::format("the changes are not listed: {}; `licol undo` tries again", changes.error().message);
+    warn(line);
+    return {std::move(line)};
   }
-  ledger_->seal_all();
-  vault_.close();
-  return undo::load_changes(workspace_, run_.folder);
+  if (changes->empty()) return {};
+  FileList files;
+  std::vector<std::string> lost;
+  for (const auto& [path, change] : *changes) {
+    if (!undo::is_undoable(change)) lost.push_back(path);
+    if (!undo::kind_of(change).empty())
+      files.add({path}, std::string_view(path).substr(0, change.before.ignored_length));
+  }
+  const std::string what = describe_files(files);
+  std::vector<std::string> lines{
+      fmt::format("run {} changed {}; {}", run_.id, what.empty() ? count_of(changes->size(), "folder") : what,
+                  keeps_contents_ ? "see `licol diff` and `licol undo`" : "undo is off")};
+  if (keeps_contents_ && !lost.empty()) {
+    lines.push_back(fmt::format("not undoable, being unreadable or past the size cap: {} ({})",
+                                count_of(lost.size(), "file"), name_some(lost)));
+  }
+  if (keeps_contents_ && totals.has_unwatched_files) {
+    lines.emplace_back(
+        "licol could not watch who wrote some files, so undoing those takes --force; raise the "
+        "sysctls fs.inotify.max_user_instances and max_user_watches");
+    warn(lines.back());
+  }
+  return lines;
 }
 
 void Record::append(std::string_view type, const Json& fields) {
@@ -196,9 +246,9 @@ void Record::masked(const std::string& path) {
   if (++masks_ <= kMostRefusals) append("mask", {{"target", clean(path)}});
 }
 
-void Record::could_not_save(const std::string& cause) {
+void Record::could_not_save(const Error& cause) {
   const std::scoped_lock lock(mutex_);
-  if (unsaved_changes_++ == 0) lack_of_room_ = cause;
+  if (unsaved_changes_++ == 0) first_unsaved_ = cause;
 }
 
 void Record::note(std::string_view type, const Json& fields) {
@@ -218,46 +268,29 @@ void Record::warn(const std::string& message) {
   append("warning", {{"message", clean(message)}});
 }
 
-void Record::append_changes(const undo::Changes& changes, std::uint64_t step) {
-  Json files = Json::array();
-  const auto flush = [&] {
-    Json fields{{"files", std::exchange(files, Json::array())}};
-    if (step != 0) fields["step"] = step;
-    append("changes", fields);
-  };
-  for (const auto& [path, change] : changes) {
-    if (undo::kind_of(change).empty()) continue;
-    Json file{{"path", clean(path)}, {"change", undo::kind_of(change)}};
-    if (!undo::is_undoable(change)) file["undoable"] = false;
-    files.push_back(std::move(file));
-    if (files.size() == kFilesPerRecord) flush();
-  }
-  if (!files.empty()) flush();
-}
-
 std::vector<std::string> Record::finish(const Ending& ending) {
   const auto duration =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - began_);
-  const auto changes = finish_changes();
-  const std::scoped_lock lock(mutex_);
-  std::vector<std::string> lines;
-  if (changes) {
-    lines = describe_changes(*changes, run_.id, keeps_contents_);
-  } else {
-    lines.push_back(
-        fmt::format("the changes are not listed: {}; `licol undo` tries again", changes.error().message));
-    append("warning", {{"message", clean(lines.back())}});
-  }
+  const undo::Ledger::Totals totals = ledger_.finish();
+  std::vector<std::string> lines = describe_changes(totals);
+  std::unique_lock lock(mutex_);
   if (unsaved_changes_ > 0) {
-    lines.push_back(fmt::format("refused {}, as undo had no room: {}", count_of(unsaved_changes_, "change"),
-                                lack_of_room_));
+    lines.push_back(
+        fmt::format("refused {}, as undo {}: {}", count_of(unsaved_changes_, "change"),
+                    first_unsaved_.code == EACCES ? "could not read what was there" : "had no room",
+                    first_unsaved_.message));
     append("warning", {{"message", clean(lines.back())}});
   }
   append_traffic();
   append_folded();
   Json end = fields_of(ending);
   end["duration_ms"] = duration.count();
+  end["undo_parts"] = totals.parts;
   append("end", end);
+  lock.unlock();
+  ledger_.close();
+  if (totals.has_changes) drop_old_ignored_copies(account_, run_, workspace_);
+  lock.lock();
   writer_.close();
   if (!refusals_.empty() && !ending.explains_refusal) lines.push_back(describe_refusals());
   if (!unreachable_.empty())

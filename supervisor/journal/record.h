@@ -25,11 +25,11 @@ struct Opening {
   std::string folder;
   std::string undoes;  // The id of a run, for an undo.
   undo::StepRange undone_steps;
-  std::string harness;  // The profile, for `licol wrap`.
+  std::string harness;                 // The profile, for `licol wrap`.
+  std::vector<std::string> arguments;  // What the user gave that harness, such as a prompt.
   std::string policy_hash;
   std::vector<std::string> waived;
   bool keeps_contents = true;
-  bool has_steps = false;
   undo::Caps caps;
 };
 
@@ -70,12 +70,10 @@ class Record {
  public:
   [[nodiscard]] static Result<std::unique_ptr<Record>> open(const Account& account, const Opening& opening,
                                                             Redactor redactor);
-  Record(Run run, Writer writer, const Opening& opening, Redactor redactor);
+  Record(const Account& account, Run run, Writer writer, const Opening& opening, Redactor redactor);
 
   [[nodiscard]] const Run& run() const { return run_; }
-  // In a run with steps, that of the change which this thread is making through the ledger.
-  [[nodiscard]] undo::Recorder& recorder() { return ledger_ ? *undo::Ledger::current() : recorder_; }
-  [[nodiscard]] undo::Ledger& ledger() { return *ledger_; }
+  [[nodiscard]] undo::Ledger& ledger() { return ledger_; }
 
   // Returns its number.
   [[nodiscard]] std::uint64_t begin_step(const StepStart& start);
@@ -94,8 +92,8 @@ class Record {
   void answered(const std::string& id, const Decision& about, std::string_view answer, std::string_view by);
   void count_traffic(const std::string& target, const Traffic& more);
   void masked(const std::string& path);
-  // A change was refused, as undo had no room to save what it needs.
-  void could_not_save(const std::string& cause);
+  // A change was refused, as undo could not save what it needs.
+  void could_not_save(const Error& cause);
   // A record of any other type. Every text in it is redacted.
   void note(std::string_view type, const Json& fields);
   [[nodiscard]] bool has_refused_a_command(std::uint64_t step);
@@ -125,9 +123,8 @@ class Record {
   [[nodiscard]] Json fields_of(const Ending& ending) const;
   void append(std::string_view type, const Json& fields);
   void append_traffic();
-  void append_changes(const undo::Changes& changes, std::uint64_t step);
-  void take_part(std::uint64_t step, const Result<undo::Changes>& changes);
-  [[nodiscard]] Result<undo::Changes> finish_changes();
+  void take_part(std::uint64_t step, const Result<std::vector<undo::PathChange>>& changes);
+  [[nodiscard]] std::vector<std::string> describe_changes(const undo::Ledger::Totals& totals);
 
   // decisions.cpp
   [[nodiscard]] std::string clean_target(const Decision& decision) const;
@@ -135,20 +132,20 @@ class Record {
   void append_folded();
   [[nodiscard]] std::string describe_refusals() const;
 
+  const Account& account_;
   Run run_;
   std::string workspace_;
   bool keeps_contents_;
+  bool is_undo_;
   Redactor redactor_;
-  undo::Vault vault_;
-  undo::Recorder recorder_{vault_, {}};
-  std::unique_ptr<undo::Ledger> ledger_;
+  undo::Ledger ledger_;
   std::function<Actor(pid_t)> actor_of_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 
   std::mutex mutex_;  // For all below.
   Writer writer_;
   std::string failure_;  // Why the journal has gaps.
-  std::string lack_of_room_;
+  Error first_unsaved_;
   std::uint64_t unsaved_changes_ = 0;
   std::vector<Repeated> refusals_;
   std::map<std::string, std::size_t> refusal_of_target_;

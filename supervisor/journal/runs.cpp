@@ -6,6 +6,7 @@
 #include "supervisor/host/resolve.h"
 #include "supervisor/host/state.h"
 #include "supervisor/journal/journal.h"
+#include "supervisor/undo/parts.h"
 
 namespace licol::journal {
 namespace {
@@ -34,8 +35,12 @@ std::string new_id() {
 
 }  // namespace
 
+std::string folder_of_runs(const Account& account, const std::string& workspace) {
+  return join(join(account.state_folder, kRunsFolder), key_for(workspace));
+}
+
 Result<Run> create_run(const Account& account, const std::string& workspace) {
-  const std::string parent = join(join(account.state_folder, kRunsFolder), key_for(workspace));
+  const std::string parent = folder_of_runs(account, workspace);
   TRY(make_private_folders(parent));
   while (true) {
     Run run{new_id()};
@@ -49,11 +54,14 @@ std::vector<Run> list_runs(const Account& account, const std::optional<std::stri
   const std::string all = join(account.state_folder, kRunsFolder);
   std::vector<Run> runs;
   for (const std::string& parent :
-       workspace ? std::vector{join(all, key_for(*workspace))} : folders_in(all)) {
+       workspace ? std::vector{folder_of_runs(account, *workspace)} : folders_in(all)) {
     for (const std::string& folder : folders_in(parent)) {
-      // One that was killed before its first record did nothing.
+      // One that was killed before its first record did nothing. The other two come only after that record.
       Run run{name_of(folder), folder};
-      if (examine(AT_FDCWD, run.journal_path()).value_or(Status{}).size > 0) runs.push_back(std::move(run));
+      if (examine(AT_FDCWD, run.journal_path()).value_or(Status{}).size > 0 ||
+          read_link(AT_FDCWD, run.identity_link()) || undo::has_parts(folder)) {
+        runs.push_back(std::move(run));
+      }
     }
   }
   std::ranges::sort(runs, {}, &Run::id);

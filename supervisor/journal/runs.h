@@ -15,8 +15,10 @@ struct Run {
 
   [[nodiscard]] std::string journal_path() const { return folder + "/journal.jsonl"; }
   [[nodiscard]] std::string workspace_link() const { return folder + "/workspace"; }
+  [[nodiscard]] std::string identity_link() const { return folder + "/identity"; }
 };
 
+[[nodiscard]] std::string folder_of_runs(const Account& account, const std::string& workspace);
 [[nodiscard]] Result<Run> create_run(const Account& account, const std::string& workspace);
 
 // Oldest first, in one workspace or in all.

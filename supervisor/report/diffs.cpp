@@ -1,13 +1,12 @@
 #include "supervisor/report/diffs.h"
 
-#include "supervisor/journal/patch.h"
-#include "supervisor/journal/redactor.h"
+#include "supervisor/undo/compose.h"
 
 namespace licol::report {
 namespace {
 
 constexpr std::size_t kMostFilesListed = 500;
-constexpr std::size_t kMostReadings = 200;
+constexpr std::size_t kMostStepsCompared = 200;
 constexpr std::uint64_t kLargestFileCompared = 1 << 20;
 constexpr std::size_t kMostBytesOfFile = 64 << 10;
 constexpr std::size_t kMostBytesOfAll = 4 << 20;
@@ -30,17 +29,45 @@ void DiffReader::fill(FileDiff& diff, const std::string& patch) {
     hunks = hunks.substr(0, hunks.rfind('\n', kMostBytesOfFile) + 1);
     diff.remark = "Only the start is shown; `licol diff` has all.";
   }
-  diff.lines = journal::Redactor().redact(hunks);
+  diff.lines = redactor_.redact(hunks);
   bytes_ += diff.lines.size();
 }
 
-Diffs DiffReader::read(undo::StepRange steps) {
-  if (history_.is_running) return {.failure = "The run is not over, so there is no diff yet."};
-  if (++readings_ > kMostReadings) return {.failure = kNoRoom};
-  const auto changes = undo::load_changes(history_.workspace, history_.run.folder, steps);
-  if (!changes) return {.failure = changes.error().message};
-  Diffs diffs;
-  std::vector<ChangedFile> files = rank_files(*changes);
+DiffReader::DiffReader(const journal::History& history, const Account& account) {
+  if (const auto loaded = load(history, account); !loaded) failure_ = loaded.error().message;
+}
+
+Result<> DiffReader::load(const journal::History& history, const Account& account) {
+  if (history.is_running) return fail("The run is not over, so there is no diff yet.");
+  undo::Composer whole;
+  std::map<undo::StepNumber, undo::Composer> steps;
+  const bool has_steps = history.steps() > 0;
+  const auto add = [&](undo::StepNumber step, undo::PathChange change) {
+    if (has_steps && (steps.size() < kMostStepsCompared || steps.contains(step))) steps[step].add(change);
+    whole.add(std::move(change));
+  };
+  TRY(undo::visit_changes(history.source(), {}, add, [&](undo::StepNumber step) {
+    whole.end_part();
+    if (steps.contains(step)) steps[step].end_part();
+  }));
+  const undo::Store store(history.run.folder);
+  of_run_ = whole.finish(store);
+  for (auto& [step, composer] : steps) of_steps_[step] = composer.finish(store);
+  // The files are listed also if the workspace is gone.
+  if (auto opened = undo::Workspace::open(history.workspace))
+    maker_.emplace(account, history.run, workspace_.emplace(std::move(*opened)), nullptr);
+  return {};
+}
+
+Diffs DiffReader::read_step(undo::StepNumber step) {
+  const auto changes = of_steps_.find(step);
+  if (changes == of_steps_.end()) return {.failure = failure_.empty() ? kNoRoom : failure_};
+  return read(changes->second);
+}
+
+Diffs DiffReader::read(const undo::Changes& changes) {
+  Diffs diffs{.failure = failure_};
+  std::vector<ChangedFile> files = rank_files(changes);
   diffs.unlisted = files.size() - std::min(files.size(), kMostFilesListed);
   files.resize(files.size() - diffs.unlisted);
   for (ChangedFile& file : files) diffs.files.push_back({std::move(file)});
@@ -56,19 +83,18 @@ Diffs DiffReader::read(undo::StepRange steps) {
     const auto wants = [&](const std::string& path) {
       const auto diff = wanted.find(path);
       if (diff == wanted.end()) return false;
-      const auto& [before, after] = changes->at(path);
+      const auto& [before, after, gaps] = changes.at(path);
       const bool fits =
           bytes_ < kMostBytesOfAll && std::max(before.status.size, after.status.size) <= kLargestFileCompared;
       if (!fits) diff->second->remark = kNoRoom;
       return fits;
     };
-    if (wanted.empty()) continue;
-    const auto written =
-        journal::write_patch({account_, history_.run, history_.workspace, false, wants}, *changes,
-                             [&](const std::string& path, const std::string& patch) {
-                               fill(*wanted.at(path), patch);
-                               return Result<>();
-                             });
+    if (wanted.empty() || !maker_) continue;
+    const auto take = [&](const std::string& path, const std::string& patch) {
+      fill(*wanted.at(path), patch);
+      return Result<>();
+    };
+    const auto written = maker_->write(changes, take, wants);
     if (!written) diffs.failure = written.error().message;
   }
   return diffs;

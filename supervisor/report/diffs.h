@@ -2,6 +2,8 @@
 #pragma once
 
 #include "supervisor/journal/history.h"
+#include "supervisor/journal/redactor.h"
+#include "supervisor/patch/patch.h"
 #include "supervisor/report/files.h"
 
 namespace licol::report {
@@ -20,21 +22,28 @@ struct Diffs {
   std::string failure;
 };
 
-// All of its calls share the room.
+// It reads the run's undo data once. All of its calls share the room.
 class DiffReader {
  public:
-  DiffReader(const journal::History& history, const Account& account)
-      : history_(history), account_(account) {}
+  DiffReader(const journal::History& history, const Account& account);
 
-  [[nodiscard]] Diffs read(undo::StepRange steps);
+  // Null if they cannot be read.
+  [[nodiscard]] const undo::Changes* changes() const { return failure_.empty() ? &of_run_ : nullptr; }
+  [[nodiscard]] Diffs read_run() { return read(of_run_); }
+  [[nodiscard]] Diffs read_step(undo::StepNumber step);
 
  private:
+  [[nodiscard]] Result<> load(const journal::History& history, const Account& account);
+  [[nodiscard]] Diffs read(const undo::Changes& changes);
   void fill(FileDiff& diff, const std::string& patch);
 
-  const journal::History& history_;
-  const Account& account_;
+  std::string failure_;
+  std::optional<undo::Workspace> workspace_;
+  std::optional<patch::PatchMaker> maker_;
+  undo::Changes of_run_;
+  std::map<undo::StepNumber, undo::Changes> of_steps_;
+  journal::Redactor redactor_;
   std::size_t bytes_ = 0;
-  std::size_t readings_ = 0;
 };
 
 }  // namespace licol::report

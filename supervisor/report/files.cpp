@@ -4,9 +4,12 @@
 
 #include "policy/decide.h"
 #include "sandbox/os/text.h"
+#include "supervisor/journal/file_list.h"
 
 namespace licol::report {
 namespace {
+
+constexpr std::size_t kMostJudgedInFolder = 1000;
 
 // Each pattern is for the end of a path, and its * also takes slashes.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kRunLater{{
@@ -53,15 +56,6 @@ std::pair<std::size_t, std::string_view> urgency_of(const std::string& path, con
   return {kRunLater.size() + 2, ""};
 }
 
-// With its slash, or empty.
-std::string folded_folder_of(const std::string& path) {
-  for (std::size_t start = 0, end = 0; (end = path.find('/', start)) != std::string::npos; start = end + 1) {
-    const std::string_view name = std::string_view(path).substr(start, end - start);
-    if (name == ".git" || contains(policy::kDependencyFolders, name)) return path.substr(0, end + 1);
-  }
-  return "";
-}
-
 }  // namespace
 
 std::vector<ChangedFile> rank_files(const undo::Changes& changes) {
@@ -69,16 +63,22 @@ std::vector<ChangedFile> rank_files(const undo::Changes& changes) {
   for (const auto& [path, change] : changes) {
     const std::string kind(undo::kind_of(change));
     if (kind.empty()) continue;
-    // A runner takes any file under .github for its own, whatever folder it is in.
-    const std::string folder = path.starts_with(".github/") ? "" : folded_folder_of(path);
-    if (folder.empty()) {
+    const auto folder =
+        journal::folded_folder_of(path, std::string_view(path).substr(0, change.before.ignored_length));
+    if (!folder) {
       const auto [rank, reason] = urgency_of(path, change);
       ranked[{rank, path}] = {path, kind, reason};
       continue;
     }
-    const bool is_git = name_of(parent_of('/' + folder)) == ".git";
-    const ChangedFile first{folder, "modified", is_git ? "" : "installed packages"};
-    ++ranked.try_emplace({kRunLater.size() + (is_git ? 3 : 1), folder}, first).first->second.folded;
+    const bool is_git = journal::is_gits_own(*folder);
+    const bool has_packages = contains(policy::kDependencyFolders, name_of(parent_of('/' + *folder)));
+    const ChangedFile first{folder->empty() ? "other ignored files" : *folder, "modified",
+                            has_packages ? "installed packages" : ""};
+    ChangedFile& entry =
+        ranked.try_emplace({kRunLater.size() + (is_git ? 4 : 3), *folder}, first).first->second;
+    if (!is_git && entry.runs_later.empty() && entry.folded < kMostJudgedInFolder)
+      entry.runs_later = urgency_of(path, change).second;
+    ++entry.folded;
   }
   std::vector<ChangedFile> files;
   files.reserve(ranked.size());

@@ -2,6 +2,7 @@
 
 #include "policy/units.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/journal/summary.h"
 #include "supervisor/report/parts.h"
 #include "supervisor/report/style.h"
 
@@ -63,6 +64,14 @@ Html show_cautions(const History& history) {
   return as_list(items);
 }
 
+// A harness's is known only if it was on the command line.
+Html show_prompt(const History& history) {
+  std::string prompt = journal::text_of(history.field("agent", "task"));
+  if (prompt.empty()) prompt = journal::text_of(history.field("prompt", "text"));
+  if (prompt.empty()) prompt = journal::as_typed(history.field("start", "arguments"));
+  return prompt.empty() ? Html() : show_text(prompt);
+}
+
 // An agent's check may have run many times. The last one counts.
 Html show_checks(const std::vector<Chapter>& chapters) {
   std::vector<const Chapter*> checks;
@@ -109,11 +118,12 @@ Html show_hosts(const History& history) {
 Html show_timeline(const History& history, const std::vector<Chapter>& chapters, DiffReader& reader) {
   const std::int64_t began = journal::time_of(history.contents.records.front());
   const Span run{began, std::max<std::int64_t>(journal::time_of(history.contents.records.back()) - began, 1)};
+  const bool has_steps = history.steps() > 0;
   Html rows;
   for (std::size_t index = 0; index < std::min(chapters.size(), kMostChapters); ++index) {
     const Chapter& chapter = chapters[index];
-    const bool has_own_diffs = history.steps() > 0 && !chapter.files.empty();
-    rows += show_chapter(chapter, has_own_diffs ? reader.read({chapter.step, chapter.step}) : Diffs{}, run);
+    const bool has_own_diffs = has_steps && !chapter.files.empty();
+    rows += show_chapter(chapter, has_own_diffs ? reader.read_step(chapter.step) : Diffs{}, run);
   }
   if (chapters.size() > kMostChapters)
     rows += Html::of(R"(<p class="warn">And {} more; `licol log` lists them.</p>)",
@@ -134,18 +144,22 @@ Html show_origin(const History& history) {
 std::string page_for(const History& history, const Account& account) {
   const std::vector<Chapter> chapters = tell_story(history);
   DiffReader reader(history, account);
-  const Diffs diffs = reader.read({});
+  const Diffs diffs = reader.read_run();
   const std::string status = history.status();
   const Json harness = history.field("start", "harness");
   const std::string title = harness.is_string() ? "licol wrap " + journal::text_of(harness) : history.title();
   Html page = Html::of("<title>licol: {} {}</title>\n", status, history.run.id);
   page += Html::of("<h1><span id=\"verdict\" class=\"{}\">{}</span> {}{}</h1>\n", tone_of(status), status,
                    title.substr(0, kLongestTitleOfPage), title.size() > kLongestTitleOfPage ? "..." : "");
-  page += show_figures(history, summarize(history).value_or(Json()));
+  page += show_figures(history, summarize(history, reader.changes()).value_or(Json()));
   page += show_cautions(history);
+  page += section("prompt", "Prompt", show_prompt(history));
   page += section("checks", "Checks", show_checks(chapters));
-  page += section("runs-later", "Changed files that your machine may run later", show_files(diffs, true));
-  page += section("files", "Other changed files", show_files(diffs, false));
+  page += section("runs-later", "Changed files that your machine may run later",
+                  show_files(diffs, Group::runs_later));
+  page += section("files", "Other changed files", show_files(diffs, Group::source));
+  page += section("generated", "Ignored folders, packages and git's own files",
+                  show_files(diffs, Group::generated));
   page += section("refusals", "Refusals", show_refusals(history));
   page += section("hosts", "Hosts", show_hosts(history));
   page += section("timeline", "Timeline", show_timeline(history, chapters, reader));

@@ -26,11 +26,6 @@ std::string without_colours(std::string_view text) {
   return plain.append(text);
 }
 
-Html show_text(const std::string& text) {
-  const std::string rest = text.size() > kLongestQuotation ? "\n[the rest is in the journal]" : "";
-  return Html::of("<pre>\n{}</pre>", Html::lines(text.substr(0, kLongestQuotation) + rest));
-}
-
 Html show_hunks(std::string_view hunks) {
   Html shown;
   while (!hunks.empty()) {
@@ -58,7 +53,7 @@ Html show_file(const FileDiff& diff, bool may_unfold) {
       R"(<span class="dim">{}</span><span class="figure">{}</span></summary><div>{}<p class="dim">{}</p></div></details>)"
       "\n",
       is_open ? " open" : "", journal::Redactor().redact(file.path), file.runs_later, file.change, size,
-      show_hunks(diff.lines), file.folded > 0 ? "`licol log` lists them." : diff.remark);
+      show_hunks(diff.lines), file.folded > 0 ? "`licol log --all` lists them." : diff.remark);
 }
 
 std::string describe_tokens(const Json& usage) {
@@ -118,18 +113,23 @@ bool is_refusal(const Json& record) {
   return record.value("verdict", "") == "deny";
 }
 
-Html show_files(const Diffs& diffs, std::optional<bool> runs_later) {
+Html show_files(const Diffs& diffs, std::optional<Group> group) {
   Html shown;
   std::size_t count = 0;
   for (const FileDiff& diff : diffs.files) {
-    if (runs_later != diff.file.runs_later.empty())
-      shown += show_file(diff, ++count <= kMostFilesUnfolded && runs_later != false);
+    if (!group || group == diff.file.group())
+      shown += show_file(diff, ++count <= kMostFilesUnfolded && group != Group::source);
   }
-  if (runs_later == true) return shown;
+  if (group && group != Group::source) return shown;
   if (diffs.unlisted > 0)
     shown += Html::of(R"(<p class="warn">And {} more; `licol log` lists them.</p>)", diffs.unlisted);
   if (!diffs.failure.empty()) shown += Html::of(R"(<p class="warn">{}</p>)", diffs.failure);
   return shown;
+}
+
+Html show_text(const std::string& text) {
+  const std::string rest = text.size() > kLongestQuotation ? "\n[the rest is in the journal]" : "";
+  return Html::of("<pre>\n{}</pre>", Html::lines(text.substr(0, kLongestQuotation) + rest));
 }
 
 Html show_event(const Json& record) {

@@ -15,7 +15,8 @@ namespace licol::report {
 [[nodiscard]] bool is_refusal(const Json& record);
 
 // Each is empty if it has nothing to show.
-[[nodiscard]] Html show_files(const Diffs& diffs, std::optional<bool> runs_later = std::nullopt);
+[[nodiscard]] Html show_files(const Diffs& diffs, std::optional<Group> group = std::nullopt);
+[[nodiscard]] Html show_text(const std::string& text);
 [[nodiscard]] Html show_event(const Json& record);  // An item of a list.
 [[nodiscard]] Html show_output(const Json& ending);
 

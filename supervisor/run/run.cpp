@@ -14,6 +14,7 @@
 #include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/streams.h"
+#include "supervisor/journal/moves.h"
 #include "supervisor/run/ending.h"
 #include "supervisor/run/furnish.h"
 #include "supervisor/run/limits.h"
@@ -60,8 +61,8 @@ Result<std::unique_ptr<journal::Record>> open_record(const Session& session, con
                            .folder = command.folder,
                            .harness = harness,
                            .policy_hash = sha256_of(show(policy)),
-                           .keeps_contents = policy.files.undo.value,
-                           .has_steps = cells.has_steps()};
+                           .keeps_contents = policy.files.undo.value};
+  if (!harness.empty()) opening.arguments = options.command;
   if (policy.limits.disk) opening.caps.disk = policy.limits.disk->value;
   if (options.waived.cgroups) opening.waived.emplace_back("cgroups");
   if (options.waived.open_guard) opening.waived.emplace_back("open-guard");
@@ -148,11 +149,12 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   if (!first_jail) return tl::unexpected(first_jail.error());
   Cells cells{{std::move(*first_jail), 0}};
   TRY(check_workspace_is_narrow(project, context));
+  journal::follow_move(session.account, context.workspace);
   policy::Flags flags = project.flags;
   std::optional<conductor::Commission> commission;
   if (flags.is_own_agent) {
     conductor::Brief brief = TRY(conductor::take_brief(session.account, options.agent, context, flags));
-    commission.emplace(conductor::Commission{std::move(brief), session.account});
+    commission.emplace(conductor::Commission{std::move(brief), session.account, *session.git});
   }
   policy::Policy policy = TRY(load_policy(context, flags));
   if (output) output->take_part_in(policy);
@@ -234,7 +236,6 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
     staff.emplace(
         approvals::Desk::Office{policy, context.repository_policy, std::move(reviewer), *record, terminal},
         rules);
-    staff->keeps_output = output.has_value();
     return supervise(
         cells, *staff,
         {keeper, plan, typed, shells, signals, commission ? &*commission : nullptr, output.has_value()});
@@ -247,7 +248,9 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
       attended, usage, policy, has_agent ? command.front() : options.command.front(), keeper.is_privileged());
   if (const auto full = describe_full_folders(policy.limits, cells)) ending.notes.push_back(*full);
   if (record) fail_for_refusals(ending, record->count_refusals(), policy.ci.fail_on_refusal);
-  if (output && !commission) ending.output = pipes.take_tail();
+  // A harness's own screen says nothing that its steps do not.
+  if (!commission && (output || !has_agent)) ending.output = pipes.take_tail();
+  if (!has_agent && terminal.exists()) ending.output = ending.output.value_or("") + terminal.take_tail();
   const std::vector<std::string> summary = record ? record->finish(ending) : std::vector<std::string>{};
   session.keeper.reset();
   if (output) output->deliver(record ? &record->run() : nullptr, ending);

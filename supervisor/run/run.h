@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "supervisor/daemon/keeper_link.h"
+#include "supervisor/git/shell.h"
 #include "supervisor/host/project.h"
 
 namespace licol {
@@ -37,6 +38,7 @@ struct Session {
   Variables variables;
   Account account;
   std::unique_ptr<daemon::KeeperLink> keeper;  // For a command that makes a jail.
+  std::unique_ptr<git::Shell> git;
 };
 
 // Returns licol's exit status.

@@ -23,7 +23,6 @@ struct Staff {
   approvals::Desk desk;
   guard::Usher usher;
   std::unique_ptr<Roster> roster;  // In a run with steps.
-  bool keeps_output = false;       // The last lines of a harness's commands go into the journal.
 };
 
 }  // namespace licol

@@ -118,7 +118,14 @@ void Terminal::show(std::string_view bytes) {
   if (last != std::string::npos && last + kSwitch.size() < last_shown_.size())
     is_on_second_screen_ = last_shown_[last + kSwitch.size()] == 'h';
   last_shown_.erase(0, last_shown_.size() - std::min(last_shown_.size(), kSwitch.size()));
+  if (!is_on_second_screen_) tail_.add(bytes);
   write(bytes);
+}
+
+std::string Terminal::take_tail() {
+  std::string text = tail_.take();
+  std::erase(text, '\r');
+  return text;
 }
 
 void Terminal::write(std::string_view bytes) const {

@@ -11,6 +11,7 @@
 
 #include "sandbox/os/fd.h"
 #include "sandbox/spec.h"
+#include "supervisor/wrap/tail.h"
 
 namespace licol {
 
@@ -47,6 +48,8 @@ class Terminal {
   [[nodiscard]] bool relay(const pollfd& keyboard, const pollfd& jail);
   // Shows what the jail has written so far.
   void drain();
+  // Its last lines, but for what it drew on the second screen.
+  [[nodiscard]] std::string take_tail();
 
   // Whether the last keys held VINTR, VSUSP or another such character.
   [[nodiscard]] bool just_typed(int control_character) const;
@@ -85,6 +88,7 @@ class Terminal {
   std::chrono::steady_clock::time_point last_typed_;
   bool is_on_second_screen_ = false;
   std::string last_shown_;  // Enough for a sequence that comes in two pieces.
+  wrap::Tail tail_;
   std::optional<std::string> held_output_;
   bool is_prompting_ = false;
   std::string prompts_keys_;

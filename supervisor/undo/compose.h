@@ -1,10 +1,27 @@
 #pragma once
 
-#include "supervisor/undo/store.h"
+#include "supervisor/undo/parts.h"
 
 namespace licol::undo {
 
-// What some parts of a run changed together: each path as it was before the first and after the last.
-[[nodiscard]] Changes compose(std::vector<Changes> parts, const Store& store);
+// What some parts of a run changed together: each path as it was before the first and after the last, with
+// the gaps in which someone else changed it.
+class Composer {
+ public:
+  // In their order.
+  void add(PathChange next);
+  void end_part();
+  [[nodiscard]] Changes finish(const Store& store);
+
+ private:
+  // The paths whose earlier contents were left in the workspace, by the path that those are at.
+  using Lodgers = std::multimap<std::string, std::string>;
+
+  void follow_contents(const PathChange& next, bool is_after_gap);
+
+  Changes all_;
+  Lodgers lodgers_;
+  Lodgers new_lodgers_;  // Of this part, whose own changes say nothing more about them.
+};
 
 }  // namespace licol::undo

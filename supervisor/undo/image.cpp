@@ -1,113 +1,84 @@
 #include "supervisor/undo/image.h"
 
-#include "sandbox/os/text.h"
+#include <algorithm>
 
 namespace licol::undo {
-namespace {
 
-class Reader {
- public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
-
-  // "LENGTH:BYTES"
-  bool read(std::string& text) {
-    std::size_t size = 0;
-    if (!read(size, ':') || size > rest_.size()) return false;
-    text = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return true;
-  }
-
-  template <typename Number>
-  bool read(Number& number, char end = ' ') {
-    const std::size_t size = rest_.find(end);
-    const auto parsed =
-        size == std::string_view::npos ? std::nullopt : parse_number<Number>(rest_.substr(0, size));
-    if (!parsed) return false;
-    number = *parsed;
-    rest_.remove_prefix(size + 1);
-    return true;
-  }
-
-  bool read_end() {
-    if (!rest_.starts_with('\n')) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
- private:
-  std::string_view rest_;
-};
-
-bool read_record(Reader& reader, std::string& path, Image& image) {
-  Status& status = image.status;
-  unsigned contents = 0;
-  std::size_t xattrs = 0;
-  if (!(reader.read(status.mode) && reader.read(status.group) && reader.read(status.links) &&
-        reader.read(status.size) && reader.read(status.modified) && reader.read(status.inode.device) &&
-        reader.read(status.inode.number) && reader.read(image.number) && reader.read(contents) &&
-        reader.read(xattrs) && reader.read(path) && reader.read(image.digest) && reader.read(image.target))) {
-    return false;
-  }
-  image.contents = static_cast<Contents>(contents);
-  for (std::string name; xattrs > 0; --xattrs) {
-    if (!reader.read(name) || !reader.read(image.xattrs[name])) return false;
-  }
-  return reader.read_end();
+const Details& Image::details() const {
+  static const Details none;
+  return shared_details ? *shared_details : none;
 }
 
-}  // namespace
+void Image::set_details(Details details) {
+  const bool is_empty = details.target.empty() && details.xattrs.empty() && !details.ref;
+  shared_details = is_empty ? nullptr : std::make_shared<const Details>(std::move(details));
+}
+
+void Image::set_target(std::string target) {
+  set_details({std::move(target), details().xattrs, details().ref});
+}
+
+void Image::set_xattrs(Xattrs xattrs) {
+  set_details({details().target, std::move(xattrs), details().ref});
+}
+
+void Image::set_ref(std::optional<std::string> ref) {
+  set_details({details().target, details().xattrs, std::move(ref)});
+}
+
+std::vector<Segment> Change::segments() const {
+  std::vector<Segment> all{{&before, &after}};
+  for (const auto& [left, found] : gaps) {
+    all.back().after = &left;
+    all.push_back({&found, &after});
+  }
+  return all;
+}
+
+bool is_untouched(const Status& then, const Status& now) {
+  if (then.mode != now.mode || !now.exists()) return then.mode == now.mode;
+  return now.type() == S_IFDIR ||
+         (then.inode.number == now.inode.number && then.size == now.size && then.modified == now.modified);
+}
 
 bool same_but_for_contents(const Image& one, const Image& other) {
-  return one.status.mode == other.status.mode && one.xattrs == other.xattrs &&
-         (one.status.type() != S_IFLNK || one.target == other.target);
+  return one.status.mode == other.status.mode && one.details().xattrs == other.details().xattrs &&
+         (one.status.type() != S_IFLNK || one.details().target == other.details().target);
 }
 
 bool same(const Image& one, const Image& other) {
   if (!same_but_for_contents(one, other)) return false;
   if (!one.is_file()) return true;
   if (one.status.size != other.status.size) return false;
-  return one.digest.empty() || other.digest.empty() ? one.status.modified == other.status.modified
-                                                    : one.digest == other.digest;
+  return one.digest.is_known() && other.digest.is_known() ? one.digest == other.digest
+                                                          : one.status.modified == other.status.modified;
 }
 
-bool is_no_change(const Change& change) {
-  const auto& [before, after] = change;
+bool is_no_change(const Image& before, const Image& after) {
   if (!same_but_for_contents(before, after)) return false;
+  // A packed ref changes with no file of its own.
+  if (!before.status.exists()) return !after.details().ref || before.details().ref == after.details().ref;
   if (!before.is_file() || before.contents == Contents::unchanged) return true;
-  const bool was_parted = before.status.links > 1 && before.status.inode != after.status.inode;
-  return !was_parted && !before.digest.empty() && before.digest == after.digest;
+  const bool is_same_file = before.status.inode == after.status.inode;
+  if (before.digest.is_known() && after.digest.is_known())
+    return before.digest == after.digest && (is_same_file || before.status.links == 1);
+  // It was opened, and not written. A jail can set any time but this one.
+  return is_same_file && before.status.changed != 0 && before.status.changed == after.status.changed &&
+         is_untouched(before.status, after.status);
 }
 
 bool is_undoable(const Change& change) {
-  return change.before.contents != Contents::lost;
+  return change.before.contents != Contents::lost && std::ranges::none_of(change.gaps, [](const Gap& gap) {
+           return gap.found.contents == Contents::lost;
+         });
 }
 
-std::string encode(const std::string& path, const Image& image) {
-  const Status& status = image.status;
-  std::string record = fmt::format("{} {} {} {} {} {} {} {} {} {} ", status.mode, status.group, status.links,
-                                   status.size, status.modified, status.inode.device, status.inode.number,
-                                   image.number, static_cast<unsigned>(image.contents), image.xattrs.size());
-  const auto add = [&](const std::string& text) {
-    record.append(std::to_string(text.size())).append(":").append(text);
-  };
-  for (const std::string* text : {&path, &image.digest, &image.target}) add(*text);
-  for (const auto& [name, value] : image.xattrs) {
-    add(name);
-    add(value);
-  }
-  return record + '\n';
-}
-
-Result<std::vector<std::pair<std::string, Image>>> decode(std::string_view bytes) {
-  std::vector<std::pair<std::string, Image>> records;
-  if (kImagesHeader.starts_with(bytes)) return records;
-  if (!bytes.starts_with(kImagesHeader)) return fail("its undo data is damaged, or from a newer licol");
-  Reader reader(bytes.substr(kImagesHeader.size()));
-  for (std::pair<std::string, Image> record; read_record(reader, record.first, record.second); record = {}) {
-    records.push_back(std::move(record));
-  }
-  return records;
+std::string_view kind_of(const Change& change) {
+  const auto is_listed = [](const Image& image) { return image.status.exists() && !image.is_folder(); };
+  if (is_listed(change.before)) return is_listed(change.after) ? "modified" : "deleted";
+  if (is_listed(change.after)) return "created";
+  return std::ranges::any_of(change.gaps, [&](const Gap& gap) { return is_listed(gap.found); }) ? "deleted"
+                                                                                                : "";
 }
 
 }  // namespace licol::undo

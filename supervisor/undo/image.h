@@ -1,9 +1,10 @@
-// What a path in the workspace was at one moment, and the files that keep such images. docs/formats.md has
-// the format.
+// What a path was at one moment, and what a run made of it.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,49 +16,84 @@ namespace licol::undo {
 
 // Where the contents of a regular file are. The values are stored.
 enum class Contents : std::uint8_t {
-  saved = 0,      // In the run's `saved` folder, under the image's number.
+  saved = 0,      // Before a change: in the store, under the image's number. After one: not kept.
   unchanged = 1,  // Still at its path: only attributes changed.
   moved = 2,      // Only at the path in `target`.
   lost = 3,
-  // For the image after a killed run: the file changed after the run had ended, so the run's version is
-  // unknown.
-  overtaken = 4,
+  unknown = 4,  // After a change: someone else wrote the file too, so the run's own version is not known.
+  written = 5,  // After a change: in the store's file of written contents, at the offset in `number`.
+};
+
+// XXH3-128.
+struct Digest {
+  std::uint64_t high = 0;
+  std::uint64_t low = 0;
+
+  [[nodiscard]] bool is_known() const { return high != 0 || low != 0; }
+  bool operator==(const Digest&) const = default;
+};
+
+// What few images have. It is kept apart, since an undo holds hundreds of thousands.
+struct Details {
+  std::string target;  // A link's.
+  Xattrs xattrs;
+  // For one of git's refs, its value, loose or packed. For the index, the commit that was checked out.
+  std::optional<std::string> ref;
 };
 
 struct Image {
   Status status;
   std::uint64_t number = 0;  // Shared by the names of one file.
+  Digest digest;             // Of a regular file's contents.
   Contents contents = Contents::saved;
-  std::string digest;  // Of a regular file's contents, if known.
-  std::string target;  // A link's.
-  Xattrs xattrs;
+  // If git ignored the path when the run began: the length of its outermost ignored folder, or else its own.
+  std::uint16_t ignored_length = 0;
+  std::shared_ptr<const Details> shared_details;
 
   [[nodiscard]] bool is_file() const { return status.type() == S_IFREG; }
   [[nodiscard]] bool is_folder() const { return status.type() == S_IFDIR; }
+  [[nodiscard]] const Details& details() const;
+  void set_details(Details details);
+  void set_target(std::string target);
+  void set_xattrs(Xattrs xattrs);
+  void set_ref(std::optional<std::string> ref);
+};
+
+// Someone else changed the path between two of the run's changes.
+struct Gap {
+  Image left;   // By the run.
+  Image found;  // By its next change.
+};
+
+// What the run did to a path while nobody else touched it.
+struct Segment {
+  const Image* before;
+  const Image* after;
 };
 
 struct Change {
   Image before;
   Image after;
+  std::vector<Gap> gaps;
+
+  // In their order.
+  [[nodiscard]] std::vector<Segment> segments() const;
 };
 
-// By path from the workspace, whose own path is empty.
-using Images = std::map<std::string, Image>;
-using Changes = std::map<std::string, Change>;
+// By path. One in the workspace is relative, and the workspace's own is empty. Any other is absolute.
+using Changes = std::map<std::string, Change, std::less<>>;
 
+// Whether nothing has replaced or written the file, as far as its status tells.
+[[nodiscard]] bool is_untouched(const Status& then, const Status& now);
 // Type, mode, extended attributes and a link's target.
 [[nodiscard]] bool same_but_for_contents(const Image& one, const Image& other);
 // Also the digests, or without both of them the times.
 [[nodiscard]] bool same(const Image& one, const Image& other);
 
-[[nodiscard]] bool is_no_change(const Change& change);
+[[nodiscard]] bool is_no_change(const Image& before, const Image& after);
 [[nodiscard]] bool is_undoable(const Change& change);
 
-constexpr std::string_view kImagesHeader = "licol-undo 1\n";
-
-[[nodiscard]] std::string encode(const std::string& path, const Image& image);
-
-// A last record that is cut short is dropped: the change that it announced never happened.
-[[nodiscard]] Result<std::vector<std::pair<std::string, Image>>> decode(std::string_view bytes);
+// "created", "modified" or "deleted". Empty for a folder that stayed one, came or went.
+[[nodiscard]] std::string_view kind_of(const Change& change);
 
 }  // namespace licol::undo

@@ -1,15 +1,23 @@
 #include "supervisor/undo/ledger.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
+
 #include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
 
 namespace licol::undo {
 namespace {
 
 constexpr int kMostTakings = 2;
+// A few files are read as soon as they are closed. Of a flood, most are gone again before anyone else looks.
+constexpr int kMostReadsAtOnce = 32;
+constexpr std::chrono::milliseconds kTimeToEarnARead{10};
+constexpr int kLookAgainMs = 2;
 
 thread_local Recorder* current_recorder = nullptr;
 
-Result<> act_with(Recorder& recorder, const Ledger::Act& act) {
+Result<> act_with(Recorder& recorder, const Act& act) {
   current_recorder = &recorder;
   auto done = act();
   current_recorder = nullptr;
@@ -22,8 +30,62 @@ Recorder* Ledger::current() {
   return current_recorder;
 }
 
+Result<> Ledger::begin() {
+  if (vault_) return {};
+  stop_ = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "prepare undo"));
+  auto vault = TRY(Vault::open(settings_));
+  const std::vector<StoredPart> earlier = TRY(list_parts(vault->folder));
+  totals_ = {earlier.size(), !earlier.empty()};
+  vault_ = std::move(vault);
+  thread_ = quiet_thread([this] { catch_up(); });
+  return {};
+}
+
+Result<> Ledger::take_over(const std::string& run_folder) {
+  const std::string earlier = data_folder_of(run_folder);
+  if (earlier != run_folder)
+    TRY(sys(rename(earlier.c_str(), join(settings_.run_folder, name_of(earlier)).c_str()), "take over {}",
+            earlier));
+  const std::scoped_lock alone(mutex_);
+  return begin();
+}
+
+void Ledger::catch_up() {
+  using Clock = std::chrono::steady_clock;
+  int allowance = kMostReadsAtOnce;
+  bool is_behind = false;
+  for (auto last_beat = Clock::now(), last_earned = last_beat;;) {
+    // In a flood, closes are taken in batches.
+    std::array<pollfd, 2> sources{
+        {{stop_.get(), POLLIN, 0}, {allowance > kMostReadsAtOnce / 2 ? vault_->watch.fd() : -1, POLLIN, 0}}};
+    poll(sources.data(), sources.size(),
+         is_behind || sources[1].fd < 0 ? kLookAgainMs : static_cast<int>(kHeartbeat.count()));
+    if (sources[0].revents != 0) return;
+    const auto now = Clock::now();
+    const auto earned = (now - last_earned) / kTimeToEarnARead;
+    last_earned += earned * kTimeToEarnARead;
+    allowance = static_cast<int>(std::min<std::int64_t>(allowance + earned, kMostReadsAtOnce));
+    const bool beats = now - last_beat >= kHeartbeat / 2;
+    if (beats) last_beat = now;
+    const std::shared_lock shared(mutex_);
+    const std::vector<Inode> closed = vault_->watch.take_closed();
+    is_behind = false;
+    for (auto& [step, recorder] : open_) {
+      is_behind = recorder.catch_up(closed, allowance) || is_behind;
+      if (beats) recorder.beat();
+    }
+    if (!closed.empty() && allowance > 0) --allowance;
+  }
+}
+
+void Ledger::stop_catching_up() {
+  if (!thread_.joinable()) return;
+  eventfd_write(stop_.get(), 1);
+  thread_.join();
+}
+
 Recorder& Ledger::open(StepNumber step) {
-  return open_.try_emplace(step, vault_, Part{step}).first->second;
+  return open_.try_emplace(step, *vault_, Part{step}).first->second;
 }
 
 std::vector<StepNumber> Ledger::in_the_way(StepNumber step, std::initializer_list<std::string_view> paths) {
@@ -47,29 +109,32 @@ Result<> Ledger::change(StepNumber step, std::initializer_list<std::string_view>
     }
   }
   const std::scoped_lock alone(mutex_);
+  TRY(begin());
   for (const StepNumber other : in_the_way(step, paths)) {
     if (++takings_[{step, other}] > kMostTakings && in_the_way(other, paths).empty())
       return act_with(open(other), act);
-    for (const auto& [held, status] : seal(other)) {
-      const auto covers_it = [&held = held](std::string_view path) {
-        return !path.empty() && is_within(held, path);
-      };
-      keep_watching(std::ranges::any_of(paths, covers_it) ? step : other, held, status);
+    for (Held& held : seal(other)) {
+      const bool is_taken = std::ranges::any_of(paths, [&](std::string_view path) {
+        return !path.empty() && is_within(vault_->workspace.absolute(held.path), path);
+      });
+      keep_watching(is_taken ? step : other, std::move(held));
     }
   }
   return act_with(open(step), act);
 }
 
-void Ledger::keep_watching(StepNumber step, const std::string& path, const Status& status) {
-  if (auto saved = open(step).before_write(path, status, Occasion::unrefusable); !saved)
-    report_(step, tl::unexpected(saved.error()));
+void Ledger::keep_watching(StepNumber step, Held held) {
+  if (auto noted = open(step).keep_watching(std::move(held)); !noted)
+    report_(step, tl::unexpected(noted.error()));
 }
 
-std::vector<std::pair<std::string, Status>> Ledger::seal(StepNumber step) {
+std::vector<Held> Ledger::seal(StepNumber step, bool is_last) {
   auto part = open_.extract(step);
-  if (!part) return {};
-  auto held = part.mapped().held_files();
-  report_(step, part.mapped().finish(++parts_));
+  std::vector<Held> held;
+  if (!part || !part.mapped().has_begun()) return held;
+  const auto changes = part.mapped().finish(++totals_.parts, is_last ? nullptr : &held);
+  totals_.has_changes = totals_.has_changes || !changes || !changes->empty();
+  report_(step, changes);
   const std::scoped_lock lock(links_mutex_);
   std::erase_if(linked_by_, [&](const auto& entry) { return entry.second == step; });
   return held;
@@ -77,7 +142,7 @@ std::vector<std::pair<std::string, Status>> Ledger::seal(StepNumber step) {
 
 void Ledger::seal_each(const std::vector<StepNumber>& due) {
   for (const StepNumber ended : due) {
-    for (const auto& [held, status] : seal(ended)) keep_watching(ended, held, status);
+    for (Held& held : seal(ended)) keep_watching(ended, std::move(held));
   }
 }
 
@@ -87,7 +152,7 @@ void Ledger::seal_step(StepNumber step) {
   // Each open part takes a descriptor.
   std::vector<StepNumber> due{step};
   for (auto& [other, recorder] : open_) {
-    if (has_ended(other) && recorder.held_files().empty()) due.push_back(other);
+    if (has_ended(other) && !recorder.holds_files()) due.push_back(other);
   }
   while (highest_ended_ < step) unended_below_.insert(++highest_ended_);
   unended_below_.erase(step);
@@ -107,9 +172,20 @@ void Ledger::seal_ended() {
   seal_each(due);
 }
 
-void Ledger::seal_all() {
+Ledger::Totals Ledger::finish() {
+  stop_catching_up();
   const std::scoped_lock alone(mutex_);
-  while (!open_.empty()) seal(open_.begin()->first);
+  while (!open_.empty()) seal(open_.begin()->first, true);
+  if (vault_) totals_.has_unwatched_files = vault_->watch.has_failed();
+  return totals_;
+}
+
+void Ledger::close() {
+  stop_catching_up();
+  const std::scoped_lock alone(mutex_);
+  open_.clear();
+  if (vault_ && totals_.has_changes) vault_->store.flush();
+  vault_.reset();
 }
 
 void Ledger::note_link(StepNumber step, const Status& before) {

@@ -1,4 +1,4 @@
-// Keeps each step's changes apart, also while steps overlap.
+// Keeps each step's changes apart, also while steps overlap. It costs nothing until the first change.
 //
 // A step has at most one recorder open, and no two open ones have a path in common. Before a step takes a
 // path that another has, that one's part is sealed. Each turn costs a copy, so two that keep taking turns
@@ -6,24 +6,35 @@
 #pragma once
 
 #include <shared_mutex>
+#include <thread>
 
 #include "supervisor/undo/recorder.h"
 
 namespace licol::undo {
 
-// For many threads.
+// For many threads. A run without steps has only step 0.
 class Ledger {
  public:
-  using Report = std::function<void(StepNumber, const Result<Changes>&)>;
-  using Act = std::function<Result<>()>;
+  using Report = std::function<void(StepNumber, const Result<std::vector<PathChange>>&)>;
+
+  struct Totals {
+    std::uint64_t parts = 0;
+    bool has_changes = false;
+    bool has_unwatched_files = false;
+  };
 
   // `report` gets each part as it is sealed.
-  Ledger(Vault& vault, Report report) : vault_(vault), report_(std::move(report)) {}
+  Ledger(Settings settings, Report report) : settings_(std::move(settings)), report_(std::move(report)) {}
+  ~Ledger() { stop_catching_up(); }
 
   // Runs `act`, which changes these paths and what is below them, with the step's recorder as `current`.
   [[nodiscard]] Result<> change(StepNumber step, std::initializer_list<std::string_view> paths,
                                 const Act& act);
   [[nodiscard]] static Recorder* current();
+
+  // Before the first change: goes on with the undo data of a killed undo, so that both are taken back
+  // together.
+  [[nodiscard]] Result<> take_over(const std::string& run_folder);
 
   // A file's names are all in one part only if that part has made them.
   void note_link(StepNumber step, const Status& before);
@@ -34,9 +45,14 @@ class Ledger {
   // Those further parts, as far as they have come.
   void seal_ended();
   // Once nothing writes any more.
-  void seal_all();
+  [[nodiscard]] Totals finish();
+  // If anything has changed, waits until that and the journal are on the disk. Then others can work on it.
+  void close();
 
  private:
+  [[nodiscard]] Result<> begin();
+  void catch_up();
+  void stop_catching_up();
   [[nodiscard]] std::vector<StepNumber> in_the_way(StepNumber step,
                                                    std::initializer_list<std::string_view> paths);
   [[nodiscard]] bool has_ended(StepNumber step) const {
@@ -44,21 +60,24 @@ class Ledger {
   }
   Recorder& open(StepNumber step);
   // Returns the files that it holds open.
-  std::vector<std::pair<std::string, Status>> seal(StepNumber step);
+  std::vector<Held> seal(StepNumber step, bool is_last = false);
   // A file that one of them holds open starts a further part of that step.
   void seal_each(const std::vector<StepNumber>& due);
-  void keep_watching(StepNumber step, const std::string& path, const Status& status);
+  void keep_watching(StepNumber step, Held held);
 
-  Vault& vault_;
+  Settings settings_;
   Report report_;
   std::mutex turnstile_;  // Keeps a stream of changes from starving whoever seals.
   std::shared_mutex mutex_;
+  std::unique_ptr<Vault> vault_;
+  Fd stop_;  // An eventfd.
+  std::thread thread_;
   std::map<StepNumber, Recorder> open_;
   // Steps are numbered in a row, so this stays small however many have ended.
   StepNumber highest_ended_ = 0;
   std::set<StepNumber> unended_below_{0};
   std::map<std::pair<StepNumber, StepNumber>, int> takings_;  // How often the first has sealed the second.
-  std::uint64_t parts_ = 0;
+  Totals totals_;
   std::mutex links_mutex_;
   std::map<Inode, StepNumber> linked_by_;
 };

@@ -1,185 +1,466 @@
 #include "supervisor/undo/recorder.h"
 
-#include <csignal>
 #include <tuple>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "sandbox/os/unlock.h"
-#include "supervisor/undo/changes.h"
 
 namespace licol::undo {
 namespace {
 
 // This memory is outside the jail's limit. It holds a million ordinary paths.
-constexpr std::size_t kMostBytes = 512 << 20;
+constexpr std::size_t kMostBytes = 1 << 30;
+constexpr std::size_t kBytesOfEntry = 768;
 
 std::size_t bytes_for(const std::string& path) {
-  return sizeof(Image) + 64 + path.size();
-}
-
-Inode key_of(const Status& status) {
-  return {status.inode.device, status.inode.number};
-}
-
-// The kernel grants a lease only on a file that nobody has open or mapped to write, and only to its owner.
-bool has_writer(const Fd& file) {
-  fcntl(file.get(), F_SETSIG, SIGURG);  // If someone opens it meanwhile, SIGIO would end us.
-  return fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0;
+  return kBytesOfEntry + 2 * path.size();
 }
 
 }  // namespace
 
-Recorder::~Recorder() {
-  vault_.close_log(std::move(log_));
-  for (const auto& [path, image] : before_) vault_.bytes -= bytes_for(path);
-}
-
-Result<> Recorder::begin() {
-  if (log_) return {};
-  log_ = TRY(vault_.open_log(name_of_log(part_)));
-  log_size_ = kImagesHeader.size();
-  return {};
-}
-
-Result<> Recorder::add(const std::string& relative, Image image) {
-  if (vault_.bytes + bytes_for(relative) > kMostBytes) return fail_with(EDQUOT, "record more paths");
-  if (image.is_file() && image.number == 0) {
-    Original& original = originals_[key_of(image.status)];
-    // A file with one name cannot have been met before, so its number has been reused.
-    if (original.number == 0 || original.links == 1) original = {++vault_.numbers, image.status.links};
-    image.number = original.number;
+// While it lives, nothing but the call looks at the file.
+class Recorder::Claim {
+ public:
+  Claim(Recorder& recorder, std::string claimed, std::optional<GitPath> place)
+      : path(std::move(claimed)), in_git(std::move(place)), recorder_(recorder) {}
+  Claim(Claim&&) = default;
+  ~Claim() {
+    if (!held_) return;
+    const std::scoped_lock lock(recorder_.mutex_);
+    --held_->calls;
   }
-  const std::string record = encode(relative, image);
-  if (auto written = write_all(log_.get(), record); !written) {
+
+  // Under the recorder's lock.
+  void hold(const std::shared_ptr<File>& file) {
+    if (held_) --held_->calls;
+    if (!(held_ = file)) return;
+    ++held_->calls;
+    ++held_->turn;
+  }
+
+  [[nodiscard]] std::optional<GitRole> role() const {
+    return in_git ? std::optional(in_git->role()) : std::nullopt;
+  }
+
+  std::string path;
+  std::optional<GitPath> in_git;
+  Entry* entry = nullptr;
+  std::shared_ptr<const git::Refs> packed_refs;  // As they were, if this is their file.
+
+ private:
+  Recorder& recorder_;
+  std::shared_ptr<File> held_;
+};
+
+Recorder::~Recorder() {
+  vault_.bytes -= bytes_;
+}
+
+Result<> Recorder::write_log(std::string_view record) {
+  if (!log_) {
+    log_ = TRY(open_at(AT_FDCWD, join(vault_.folder, name_of_log(part_)),
+                       O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600));
+    unlogged_ = kImagesHeader;
+  }
+  const std::size_t waiting = unlogged_.size();
+  if (auto written = write_all(log_.get(), unlogged_.append(record)); !written) {
     std::ignore = ftruncate(log_.get(), log_size_);
+    unlogged_.resize(waiting);
     return written;
   }
-  log_size_ += static_cast<off_t>(record.size());
-  vault_.bytes += bytes_for(relative);
-  before_.emplace(relative, std::move(image));
+  log_size_ += std::ssize(unlogged_);
+  unlogged_.clear();
   return {};
 }
 
-Result<> Recorder::note(const std::string& path, bool may_exist) {
-  if (!is_within(path, workspace_)) return {};
-  const std::string relative = relative_to(path, workspace_);
-  std::unique_lock lock(mutex_);
-  if (before_.contains(relative)) return {};
-  TRY(begin());
-  Image image;
-  if (may_exist) {
-    lock.unlock();
-    image = TRY(Tree(vault_.above(), workspace_).capture(relative, Tree::Digest::skip));
-    lock.lock();
+Image Recorder::after_of(const Entry& entry) {
+  Image after = entry.file ? entry.file->left : entry.after;
+  if (entry.file && entry.after.details().ref) after.set_ref(entry.after.details().ref);
+  after.ignored_length = entry.before.ignored_length;
+  return after;
+}
+
+void Recorder::log_after(const std::string& path, Entry& entry) {
+  // A file with other names can change while the log says nothing of this one.
+  if (entry.file && (!entry.file->is_read || entry.file->names.size() > 1)) return;
+  unlogged_ += encode(RecordKind::after, path, after_of(entry));
+  entry.is_logged = true;
+}
+
+void Recorder::attach(const std::string& path, Entry& entry, std::shared_ptr<File> file) {
+  file->names.push_back(path);
+  files_[file->left.status.inode] = file;
+  entry.file = std::move(file);
+  entry.after = {};
+}
+
+void Recorder::detach(const std::string& path, Entry& entry) {
+  const std::shared_ptr<File> file = std::exchange(entry.file, nullptr);
+  entry.after = {};
+  if (!file) return;
+  std::erase(file->names, path);
+  const auto known = files_.find(file->left.status.inode);
+  // One with older names is kept, since their earlier contents are the same.
+  if (!file->names.empty() || known == files_.end() || known->second != file || file->first_links > 1) return;
+  files_.erase(known);
+}
+
+bool Recorder::is_overtaken(const Entry& entry, const Status& now, bool may_lose_name) {
+  if (!entry.file) return !is_untouched(entry.after.status, now);
+  const Status& left = entry.file->left.status;
+  if (!entry.file->is_open) return !is_untouched(left, now);
+  return now.type() != S_IFREG || now.inode.number != left.inode.number ||
+         (may_lose_name && vault_.watch.has_stranger(left.inode));
+}
+
+void Recorder::end_segment(const std::string& path) {
+  auto node = entries_.extract(path);
+  Entry& entry = node.mapped();
+  Image after = after_of(entry);
+  if (entry.file && entry.file->is_open) {
+    after.contents = Contents::unknown;
+    after.status.changed = 0;  // Or it would pass for a file that was only opened.
   }
-  return add(relative, std::move(image));
+  unlogged_ += encode(RecordKind::after, path, after);
+  ended_.push_back({path, std::move(entry.before), std::move(after)});
+  if (entry.file) files_.erase(entry.file->left.status.inode);
+  detach(path, entry);
 }
 
-std::optional<Recorder::Original> Recorder::unsaved(const Status& status) {
-  if (!vault_.keeps_contents() || status.type() != S_IFREG) return std::nullopt;
-  const std::scoped_lock lock(mutex_);
-  const auto original = originals_.find(key_of(status));
-  return original == originals_.end() || original->second.is_settled ? std::nullopt
-                                                                     : std::optional(original->second);
-}
-
-void Recorder::settle(const Status& status, bool is_settled) {
-  const std::scoped_lock lock(mutex_);
-  originals_.at(key_of(status)).is_settled = is_settled;
-}
-
-Result<> Recorder::copy(const Original& original, const Name& file, Occasion occasion) {
-  const bool is_kept = TRY(vault_.store().copy(original.number, file, occasion));
-  return is_kept ? Result<>{} : vault_.store().mark_lost(original.number);
-}
-
-Result<> Recorder::before_write(const std::string& path, const Status& status, Occasion occasion) {
-  if (status.type() != S_IFREG) return {};
-  TRY(note(path, true));
-  const std::optional<Original> original = unsaved(status);
-  if (!original || !is_within(path, workspace_)) return {};
-  Tree tree(vault_.above(), workspace_);
-  const Name file = TRY(tree.find(relative_to(path, workspace_)));
-  TRY(copy(*original, file, occasion));
-  settle(status, true);
-  return {};
-}
-
-Result<> Recorder::replace(const std::string& path, const Status& status,
-                           const std::function<Result<>()>& act) {
-  TRY(note(path, status.exists()));
-  const std::optional<Original> original = unsaved(status);
-  if (!original || !is_within(path, workspace_)) return act();
-  {
-    Tree tree(vault_.above(), workspace_);
-    const Name file = TRY(tree.find(relative_to(path, workspace_)));
-    // The jail can write under the names that it added itself. Under older ones it gets a copy.
-    const bool is_linked =
-        (status.links == 1 || original->links > 1) && vault_.store().link(original->number, file);
-    if (!is_linked) TRY(copy(*original, file, Occasion::before_a_call));
-  }
-  auto done = act();
-  if (!done) vault_.store().drop(original->number, status.inode);
-  settle(status, done.has_value() || vault_.store().is_lost(original->number));
-  return done;
-}
-
-void Recorder::gone(const std::string& path) {
-  if (!is_within(path, workspace_)) return;
-  const std::scoped_lock lock(mutex_);
-  const auto entry = before_.find(relative_to(path, workspace_));
-  if (entry == before_.end() || entry->second.status.exists()) return;
-  vault_.bytes -= bytes_for(entry->first);
-  before_.erase(entry);
-}
-
-Result<> Recorder::continue_from(const Changes& changes, const Store& store) {
-  const std::scoped_lock lock(mutex_);
-  TRY(begin());
-  for (const auto& [path, change] : changes) {
-    Image image = change.before;
-    if (image.is_file()) {
-      vault_.numbers = std::max(vault_.numbers.load(), image.number);
-      const bool is_saved = image.contents == Contents::saved;
-      const bool is_kept =
-          is_saved && (vault_.store().link(image.number, store.name_of(image.number)) || errno == EEXIST);
-      if (is_saved ? !is_kept : image.contents == Contents::lost) TRY(vault_.store().mark_lost(image.number));
-      if (!is_saved && image.contents != Contents::lost)
-        originals_[key_of(image.status)] = {image.number, image.status.links};
-      image.contents = Contents::saved;
+Result<Recorder::Entry*> Recorder::begin_segment(const std::string& path, Image before,
+                                                 std::optional<GitRole> role) {
+  if (vault_.bytes + bytes_for(path) > kMostBytes) return fail_with(EDQUOT, "record more paths");
+  std::shared_ptr<File> file;
+  if (before.is_file()) {
+    const bool is_ignored = before.ignored_length > 0 && !vault_.is_source(before.status.inode);
+    // A file with one name cannot have been met before, so its inode's number has been reused.
+    if (const auto known = files_.find(before.status.inode);
+        known != files_.end() && known->second->first_links > 1 &&
+        (is_ignored || !known->second->is_ignored) &&
+        is_untouched(known->second->left.status, before.status)) {
+      file = known->second;
+    } else {
+      file = std::make_shared<File>(
+          File{.left = {.status = before.status, .shared_details = before.shared_details},
+               .number = before.number != 0 ? before.number : ++vault_.numbers,
+               .first_links = before.status.links,
+               .role = role,
+               .is_ignored = is_ignored});
+      file->left.set_ref(std::nullopt);
     }
-    TRY(add(path, std::move(image)));
+    before.number = file->number;
   }
+  TRY(write_log(encode(RecordKind::before, path, before)));
+  bytes_ += bytes_for(path);
+  vault_.bytes += bytes_for(path);
+  Entry& entry = entries_[path] = {before, before};
+  if (file) attach(path, entry, std::move(file));
+  if (role == GitRole::ref) entry.after.set_ref(before.details().ref);
+  if (role == GitRole::index) entry.after.set_ref(std::nullopt);
+  return &entry;
+}
+
+Result<Recorder::Claim> Recorder::claim(const std::string& absolute, const Status& status, bool may_lose_name,
+                                        Tree& tree) {
+  std::string path = path_from(vault_.workspace.path(), absolute);
+  std::optional<GitPath> in_git = find_git_path(path, tree);
+  Claim claim(*this, std::move(path), std::move(in_git));
+  std::optional<std::string> ref;
+  if (claim.in_git && claim.role() == GitRole::ref) ref = vault_.value_of_ref(tree, *claim.in_git);
+  if (claim.in_git && claim.role() == GitRole::packed_refs)
+    claim.packed_refs = vault_.packed_refs_in(tree, claim.in_git->folder);
+
+  std::unique_lock lock(mutex_);
+  last_call_ = Clock::now();
+  if (const auto known = entries_.find(claim.path); known != entries_.end()) {
+    Entry& entry = known->second;
+    const auto& left_ref = entry.after.details().ref;
+    const bool has_other_value = ref && left_ref && ref != left_ref && !(entry.file && entry.file->is_open);
+    if (!has_other_value && !is_overtaken(entry, status, may_lose_name)) {
+      if (entry.is_logged) TRY(write_log(encode(RecordKind::again, claim.path, {})));
+      entry.is_logged = false;
+      claim.entry = &entry;
+      claim.hold(entry.file);
+      return claim;
+    }
+    end_segment(claim.path);
+  }
+  lock.unlock();
+  Image before = TRY(status.exists() ? tree.capture(claim.path, Tree::Digesting::skip) : Image{});
+  before.ignored_length = vault_.ignored_length(claim.path, before.is_folder());
+  if (claim.in_git && claim.role() == GitRole::index)
+    ref = vault_.commit_of_ref(tree, {claim.in_git->folder, "HEAD"});
+  if (ref) before.set_ref(ref);
+  const bool is_held = before.is_file() && vault_.watch.has(before.status.inode);
+  lock.lock();
+  claim.entry = TRY(begin_segment(claim.path, std::move(before), claim.role()));
+  claim.hold(claim.entry->file);
+  if (is_held) {
+    claim.entry->file->is_open = true;
+    closing_.push_back(claim.entry->file);
+  }
+  lock.unlock();
+  if (is_held) TRY(save(claim, false, tree));
+  return claim;
+}
+
+Result<> Recorder::save(const Claim& claim, bool may_link, Tree& tree) {
+  File* file = claim.entry->file.get();
+  Store& store = vault_.store;
+  if (file == nullptr || file->number == 0 || file->is_saved || !store.keeps()) return {};
+  const Name name = TRY(tree.find(claim.path));
+  const Need need = file->is_ignored ? Need::ignored : Need::before_a_call;
+  // A file can be written under its other names: by the jail if it has added them, and else by the user.
+  // Nobody rewrites an object, and for what git ignores a conflict will do.
+  const bool has_older_names = file->first_links > 1;
+  const bool is_enough =
+      has_older_names ? file->is_ignored || file->role == GitRole::object : file->names.size() == 1;
+  if (!may_link || !is_enough || !store.link(file->number, name, need)) {
+    const bool is_kept = TRY(store.copy(file->number, name, need));
+    if (!is_kept) TRY(store.mark_lost(file->number));
+    if (is_kept && may_link && has_older_names && !file->is_ignored)
+      store.link_beside_copy(file->number, name);
+  }
+  file->is_saved = true;
+  return {};
+}
+
+Result<> Recorder::take_name(Claim& claim, const Status& status, Tree& tree, const Act& act) {
+  const std::shared_ptr<File> file = claim.entry->file;
+  const bool was_saved = !file || file->is_saved;
+  TRY(save(claim, true, tree));
+  if (auto done = act(); !done) {
+    if (was_saved || vault_.store.is_lost({.number = file->number})) return done;
+    vault_.store.drop(file->number, status.inode);
+    file->is_saved = false;
+    return done;
+  }
+  const std::scoped_lock lock(mutex_);
+  detach(claim.path, *claim.entry);
+  if (!file || !file->names.empty()) return {};
+  if (std::exchange(file->is_open, false)) vault_.watch.forget(file->left.status.inode);
+  vault_.store.drop_written(file->left);
+  file->is_read = false;
+  return {};
+}
+
+// Takes what is there after an act for the run's.
+Result<> Recorder::observe(Claim& claim, Touch touch, Tree& tree) {
+  Entry& entry = *claim.entry;
+  if (touch == Touch::attributes && entry.file && entry.file->is_open) return {};
+  Image now;
+  if (touch == Touch::descriptor) {
+    const Name name = TRY(tree.find(claim.path));
+    const Fd opened = TRY(open_at(name.folder, name.name, O_PATH | O_NOFOLLOW));
+    now.status = TRY(examine(opened.get()));
+    now.status.inode.born = 0;
+    if (now.is_file()) vault_.watch.add(opened, now.status.inode);
+  } else {
+    now = TRY(tree.capture(claim.path, Tree::Digesting::skip));
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!now.is_file()) {
+    detach(claim.path, entry);
+    entry.after = std::move(now);
+    return {};
+  }
+  if (!entry.file) {
+    attach(claim.path, entry,
+           std::make_shared<File>(
+               File{.left = now, .role = claim.role(), .is_ignored = entry.before.ignored_length > 0}));
+    claim.hold(entry.file);
+  }
+  File& file = *entry.file;
+  // Some overlays give a file another inode on its first change.
+  if (file.left.status.inode != now.status.inode) files_[now.status.inode] = entry.file;
+  const bool is_shared = file.left.contents == Contents::unknown;
+  if (touch == Touch::attributes) {
+    file.left.status = now.status;
+    file.left.shared_details = now.shared_details;
+  } else {
+    vault_.store.drop_written(file.left);
+    file.left = std::move(now);
+    if (is_shared) file.left.contents = Contents::unknown;
+    file.is_read = false;
+  }
+  file.is_open = file.is_open || touch == Touch::descriptor;
+  if (!file.is_read && !file.is_open) unread_.push_back(entry.file);
+  return {};
+}
+
+// git drops a packed ref by writing all the others anew. Each such ref gets an entry of its own.
+Result<> Recorder::note_packed_refs(const Claim& claim, const git::Refs& before, Tree& tree) {
+  const std::string folder = claim.in_git.value().folder;  // NOLINT(bugprone-unchecked-optional-access)
+  const std::shared_ptr<const git::Refs> after = vault_.packed_refs_in(tree, folder);
+  git::Refs differing;
+  std::ranges::set_symmetric_difference(before, *after, std::inserter(differing, differing.end()));
+  for (const auto& [name, unused] : differing) {
+    const std::string path = path_in(folder, name);
+    if (tree.status_of(path).type() == S_IFREG) continue;  // A loose one takes the place of a packed one.
+    const std::scoped_lock lock(mutex_);
+    auto known = entries_.find(path);
+    if (known != entries_.end() &&
+        (known->second.file || known->second.after.details().ref != value_in(before, name))) {
+      end_segment(path);
+      known = entries_.end();
+    }
+    Image first;
+    first.set_ref(value_in(before, name));
+    Entry* entry = TRY(known != entries_.end() ? &known->second : begin_segment(path, first, GitRole::ref));
+    entry->after.set_ref(value_in(*after, name));
+    log_after(path, *entry);
+  }
+  return {};
+}
+
+// After an act that has been observed. The change is made by then, so nothing here fails it.
+void Recorder::conclude(Claim& claim, Tree& tree) {
+  Entry& entry = *claim.entry;
+  const std::optional<GitRole> role = claim.role();
+  // The user's git may replace it at any moment.
+  if (entry.file && role && role != GitRole::object && settle(entry.file, tree, Moment::in_a_call))
+    read(entry.file, tree, Moment::in_a_call);
+  std::optional<std::string> ref;
+  const bool is_over = !entry.file || !entry.file->is_open;
+  if (claim.in_git && role == GitRole::ref && is_over) ref = vault_.value_of_ref(tree, *claim.in_git);
+  // An empty value says that the refs have entries of their own.
+  if (claim.packed_refs && is_over && note_packed_refs(claim, *claim.packed_refs, tree)) ref = "";
+  const std::scoped_lock lock(mutex_);
+  if (role == GitRole::ref || role == GitRole::packed_refs) entry.after.set_ref(ref);
+  if (entry.file || entry.after.status.exists() || !is_no_change(entry.before, entry.after))
+    return log_after(claim.path, entry);
+  // A temporary name is forgotten.
+  unlogged_ += encode(RecordKind::after, claim.path, {});
+  bytes_ -= bytes_for(claim.path);
+  vault_.bytes -= bytes_for(claim.path);
+  entries_.erase(claim.path);
+}
+
+Result<> Recorder::create(const std::string& path, Touch touch, const Act& act) {
+  Tree tree(vault_.workspace);
+  Claim claimed = TRY(claim(path, {}, false, tree));
+  TRY(act());
+  std::ignore = observe(claimed, touch, tree);
+  conclude(claimed, tree);
+  return {};
+}
+
+Result<> Recorder::change(const std::string& path, const Status& status, Touch touch, const Act& act) {
+  if (touch != Touch::attributes && status.type() != S_IFREG) return act();
+  Tree tree(vault_.workspace);
+  Claim claimed = TRY(claim(path, status, false, tree));
+  const bool needs_copy = touch != Touch::attributes && claimed.entry->file &&
+                          !claimed.entry->file->is_saved && claimed.entry->file->number != 0;
+  if (needs_copy) TRY(save(claimed, false, tree));
+  const bool was_written_meanwhile = needs_copy && !is_untouched(status, tree.status_of(claimed.path));
+  tree.leave();  // The act may change the mode of a folder.
+  TRY(act());
+  std::ignore = observe(claimed, touch, tree);
+  if (was_written_meanwhile && touch == Touch::descriptor)
+    vault_.watch.note_stranger(claimed.entry->before.status.inode);
+  conclude(claimed, tree);
+  return {};
+}
+
+Result<> Recorder::remove(const std::string& path, const Status& status, const Act& act) {
+  Tree tree(vault_.workspace);
+  Claim claimed = TRY(claim(path, status, true, tree));
+  TRY(take_name(claimed, status, tree, act));
+  conclude(claimed, tree);
+  return {};
+}
+
+Result<> Recorder::replace(const std::string& path, const Status& status, const Act& act) {
+  Tree tree(vault_.workspace);
+  Claim claimed = TRY(claim(path, status, true, tree));
+  TRY(take_name(claimed, status, tree, act));
+  std::ignore = observe(claimed, Touch::contents, tree);
+  conclude(claimed, tree);
+  return {};
+}
+
+Result<> Recorder::link(const std::string& from, const Status& status, const std::string& to, Touch touch,
+                        const Act& act) {
+  if (from.empty() || status.type() != S_IFREG) return create(to, touch, act);
+  Tree tree(vault_.workspace);
+  // From now on it can be written under the new name.
+  Claim source = TRY(claim(from, status, false, tree));
+  Claim target = TRY(claim(to, {}, false, tree));
+  TRY(act());
+  if (const std::shared_ptr<File> file = source.entry->file) {
+    const std::scoped_lock lock(mutex_);
+    attach(target.path, *target.entry, file);
+    file->is_ignored = file->is_ignored && (file->number != 0 || target.entry->before.ignored_length > 0);
+    if (target.in_git) file->role = target.role();
+  }
+  std::ignore = observe(target, Touch::attributes, tree);
+  conclude(target, tree);
+  return {};
+}
+
+Result<> Recorder::rename(std::span<const Move> moves, const Status& replaced, bool exchange,
+                          const Act& act) {
+  Tree tree(vault_.workspace);
+  std::map<std::string_view, Claim> claims;
+  for (const Move& move : moves) {
+    Claim claimed = TRY(claim(move.from, move.status, true, tree));
+    claims.emplace(move.from, std::move(claimed));
+  }
+  for (const Move& move : moves) {
+    if (claims.contains(move.to)) continue;
+    Claim claimed = TRY(claim(move.to, &move == moves.data() ? replaced : Status{}, true, tree));
+    claims.emplace(move.to, std::move(claimed));
+  }
+  Claim& top = claims.at(moves.front().to);
+  TRY(exchange ? act() : take_name(top, replaced, tree, act));
+  tree.leave();
+  {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::pair<Image, std::shared_ptr<File>>> carried;
+    for (const Move& move : moves) {
+      Claim& from = claims.at(move.from);
+      carried.emplace_back(from.entry->after, from.entry->file);
+      detach(from.path, *from.entry);
+    }
+    for (std::size_t index = 0; index < moves.size(); ++index) {
+      Claim& to = claims.at(moves[index].to);
+      auto& [image, file] = carried[index];
+      to.entry->after = std::move(image);
+      if (!file) continue;
+      const bool is_ignored_there = to.entry->before.ignored_length > 0;
+      if (file->number != 0 && !file->is_ignored && is_ignored_there)
+        vault_.remember_as_source(file->left.status.inode);
+      if (file->number == 0) file->is_ignored = is_ignored_there;
+      file->role = to.role();
+      // What it is kept for depends on its name.
+      if (file->left.contents == Contents::saved) file->is_read = false;
+      if (!file->is_read && !file->is_open) unread_.push_back(file);
+      attach(to.path, *to.entry, std::move(file));
+    }
+  }
+  if (const std::shared_ptr<File> file = top.entry->file;
+      file && replaced.exists() && !file->is_ignored && settle(file, tree, Moment::in_a_call)) {
+    read(file, tree, Moment::in_a_call);
+  }
+  for (auto& [path, claimed] : claims) conclude(claimed, tree);
+  return {};
+}
+
+Result<> Recorder::keep_watching(Held held) {
+  const std::scoped_lock lock(mutex_);
+  if (entries_.contains(held.path)) return {};
+  const Entry* entry = TRY(begin_segment(held.path, std::move(held.image), std::nullopt));
+  entry->file->is_saved = entry->file->is_open = true;
+  closing_.push_back(entry->file);
   return {};
 }
 
 bool Recorder::has(const std::string& path) {
-  if (!is_within(path, workspace_)) return false;
-  const std::string relative = relative_to(path, workspace_);
+  const std::string wanted = path_from(vault_.workspace.path(), path);
   const std::scoped_lock lock(mutex_);
-  const auto below = before_.lower_bound(relative + '/');
-  return before_.contains(relative) || (below != before_.end() && is_within(below->first, relative));
-}
-
-std::vector<std::pair<std::string, Status>> Recorder::held_files() {
-  std::vector<std::pair<std::string, Status>> held;
-  if (!log_) return held;
-  Tree tree(vault_.above(), workspace_);
-  for (const auto& [path, image] : before_) {
-    const auto name = tree.find(path);
-    const Status status = name ? examine(name->folder, name->name).value_or(Status{}) : Status{};
-    if (status.type() != S_IFREG) continue;
-    const auto file = open_to_read(name->folder, name->name);
-    if (file && has_writer(*file)) held.emplace_back(join(workspace_, path), status);
-  }
-  return held;
-}
-
-Result<Changes> Recorder::finish(std::uint64_t order) {
-  if (!log_) return Changes{};
-  TRY(set_order(vault_.run_folder(), part_, order));
-  return seal(workspace_, vault_.run_folder(), part_, before_, vault_.store(), std::nullopt);
+  const auto below = entries_.lower_bound(wanted + '/');
+  return entries_.contains(wanted) ||
+         (!wanted.empty() && below != entries_.end() && is_within(below->first, wanted));
 }
 
 }  // namespace licol::undo

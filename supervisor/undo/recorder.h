@@ -1,65 +1,143 @@
-// Saves what undo needs before each change to the workspace. It costs nothing until the first.
+// Records one part of a run: what each path was before the run changed it, and what the run left there.
+//
+// What the run left is noted as soon as its change is over, so that whatever comes later is someone else's.
+// If the run finds that when it comes back to the path, it starts a further segment.
 #pragma once
 
-#include <functional>
-#include <mutex>
+#include <chrono>
+#include <deque>
+#include <span>
 
-#include "supervisor/undo/changes.h"
+#include "supervisor/undo/parts.h"
+#include "supervisor/undo/records.h"
 #include "supervisor/undo/vault.h"
 
 namespace licol::undo {
 
-// For many threads, if no two work on one path or one file at a time. Paths are absolute, and those outside
-// the workspace are passed over. After an error the change must not be made.
+using Act = std::function<Result<>()>;
+
+enum class Touch : std::uint8_t {
+  attributes,
+  contents,    // They are changed by the time that the act returns.
+  descriptor,  // The act opens the file, and a jail then writes it.
+};
+
+// One name that a rename changes.
+struct Move {
+  std::string from;
+  std::string to;
+  Status status;
+};
+
+// A file that a jail may still write with no further call, as it was when one part ended and the next began.
+struct Held {
+  std::string path;
+  Image image;
+};
+
+// For many threads, if no two work on one path or one file at a time. Each method saves what undo needs, and
+// then calls `act`. Paths are absolute, and `status` is of what is there now.
 class Recorder {
  public:
-  Recorder(Vault& vault, Part part) : vault_(vault), part_(part), workspace_(vault.workspace()) {}
+  Recorder(Vault& vault, Part part) : vault_(vault), part_(part) {}
   ~Recorder();
 
-  // Before a name is made or moved, or attributes change.
-  [[nodiscard]] Result<> note(const std::string& path, bool may_exist);
-  [[nodiscard]] Result<> before_write(const std::string& path, const Status& status,
-                                      Occasion occasion = Occasion::before_a_call);
-  // `act` takes the name from whatever has it.
-  [[nodiscard]] Result<> replace(const std::string& path, const Status& status,
-                                 const std::function<Result<>()>& act);
-  // Lets a temporary name be forgotten.
-  void gone(const std::string& path);
+  // recorder.cpp
+  [[nodiscard]] Result<> create(const std::string& path, Touch touch, const Act& act);
+  [[nodiscard]] Result<> change(const std::string& path, const Status& status, Touch touch, const Act& act);
+  [[nodiscard]] Result<> remove(const std::string& path, const Status& status, const Act& act);
+  // `act` puts a new file in the place of whatever has the name.
+  [[nodiscard]] Result<> replace(const std::string& path, const Status& status, const Act& act);
+  // `from` is empty for a file that has no name in the guarded trees.
+  [[nodiscard]] Result<> link(const std::string& from, const Status& status, const std::string& to,
+                              Touch touch, const Act& act);
+  // The first move is of the name that was given, and `replaced` is what had its new one.
+  [[nodiscard]] Result<> rename(std::span<const Move> moves, const Status& replaced, bool exchange,
+                                const Act& act);
 
-  // Starts from where a killed run started, in place of from now.
-  [[nodiscard]] Result<> continue_from(const Changes& changes, const Store& store);
-
+  [[nodiscard]] Result<> keep_watching(Held held);
   // Whether it has this path, or one below it.
   [[nodiscard]] bool has(const std::string& path);
-  // Its files that a process holds open to write, and so may change with no further call.
-  [[nodiscard]] std::vector<std::pair<std::string, Status>> held_files();
+  [[nodiscard]] bool has_begun() const { return static_cast<bool>(log_); }
 
-  // Once nothing writes any more. `order` is its place among the parts of a run with steps.
-  [[nodiscard]] Result<Changes> finish(std::uint64_t order = 0);
+  // recorder_writes.cpp
+  // From one thread, while the run goes on. It reads at most `allowance` files unless the run is at rest, and
+  // returns whether it wants to be called again soon.
+  [[nodiscard]] bool catch_up(std::span<const Inode> closed, int& allowance);
+  void beat();
+  // These two need the recorder to themselves.
+  [[nodiscard]] bool holds_files();
+  // `order` is its place among the parts. While a jail lives, `held` gets the files that it has not closed.
+  [[nodiscard]] Result<std::vector<PathChange>> finish(std::uint64_t order, std::vector<Held>* held);
 
  private:
-  // A file that was there before the run.
-  struct Original {
-    std::uint64_t number = 0;
-    std::uint32_t links = 0;
-    bool is_settled = false;  // Saved, or given up.
+  using Clock = std::chrono::steady_clock;
+
+  // A regular file, under all the names that this part knows for it.
+  struct File {
+    std::vector<std::string> names;
+    Image left;                // By the run. While the file is open, only its inode counts.
+    std::uint64_t number = 0;  // For its earlier contents. 0 if the run has made it.
+    std::uint32_t first_links = 0;
+    std::uint32_t turn = 0;  // Goes up with each call, so that a look from outside the calls can be dropped.
+    std::uint8_t calls = 0;  // That are under way.
+    std::uint8_t looks = 0;  // Since it was last closed.
+    std::optional<GitRole> role;
+    bool is_ignored = false;
+    bool is_saved = false;  // Or given up.
+    bool is_open = false;
+    bool is_read = false;  // `left` has all that it is going to get.
   };
 
-  [[nodiscard]] Result<> begin();
-  [[nodiscard]] Result<> add(const std::string& relative, Image image);
-  [[nodiscard]] std::optional<Original> unsaved(const Status& status);
-  void settle(const Status& status, bool is_settled);
-  [[nodiscard]] Result<> copy(const Original& original, const Name& file, Occasion occasion);
+  struct Entry {
+    Image before;
+    Image after;  // For a regular file, only its `ref` counts.
+    std::shared_ptr<File> file;
+    bool is_logged = false;  // The log has an `after` for it that is up to date.
+  };
+
+  // One call's hold on a path.
+  class Claim;
+  enum class Moment : std::uint8_t { meanwhile, in_a_call, part_ends, run_ends };
+
+  // recorder.cpp
+  [[nodiscard]] Result<Claim> claim(const std::string& absolute, const Status& status, bool may_lose_name,
+                                    Tree& tree);
+  [[nodiscard]] bool is_overtaken(const Entry& entry, const Status& now, bool may_lose_name);
+  [[nodiscard]] Result<Entry*> begin_segment(const std::string& path, Image before,
+                                             std::optional<GitRole> role);
+  void end_segment(const std::string& path);
+  [[nodiscard]] Result<> save(const Claim& claim, bool may_link, Tree& tree);
+  [[nodiscard]] Result<> take_name(Claim& claim, const Status& status, Tree& tree, const Act& act);
+  [[nodiscard]] Result<> observe(Claim& claim, Touch touch, Tree& tree);
+  void conclude(Claim& claim, Tree& tree);
+  [[nodiscard]] Result<> note_packed_refs(const Claim& claim, const git::Refs& before, Tree& tree);
+  void attach(const std::string& path, Entry& entry, std::shared_ptr<File> file);
+  void detach(const std::string& path, Entry& entry);
+  [[nodiscard]] static Image after_of(const Entry& entry);
+  void log_after(const std::string& path, Entry& entry);
+  [[nodiscard]] Result<> write_log(std::string_view record);
+
+  // recorder_writes.cpp
+  // Each returns whether it is done with the file.
+  bool settle(const std::shared_ptr<File>& file, Tree& tree, Moment moment);
+  bool read(const std::shared_ptr<File>& file, Tree& tree, Moment moment);
+  [[nodiscard]] Result<Held> hand_over(File& file, Tree& tree);
 
   Vault& vault_;
   Part part_;
-  const std::string& workspace_;
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // For all below, and what they hold.
   Fd log_;
   off_t log_size_ = 0;
-  Images before_;
-  std::map<Inode, Original> originals_;
+  std::string unlogged_;  // Records that can wait for the next one that cannot.
+  std::size_t bytes_ = 0;
+  std::map<std::string, Entry> entries_;
+  std::vector<PathChange> ended_;  // Segments after which someone else changed the path.
+  std::map<Inode, std::shared_ptr<File>> files_;
+  std::vector<std::weak_ptr<File>> closing_;
+  std::deque<std::weak_ptr<File>> unread_;
+  Clock::time_point last_call_;
 };
 
 }  // namespace licol::undo

@@ -1,165 +1,172 @@
 #include "supervisor/undo/restore.h"
 
-#include <cstdio>
 #include <tuple>
 
 #include "sandbox/os/files.h"
-#include "sandbox/os/text.h"
+#include "supervisor/undo/file_planner.h"
+#include "supervisor/undo/git_restore.h"
 
 namespace licol::undo {
 namespace {
 
-bool stays(const Step& step) {
-  return (step.now.is_folder() && step.wanted.is_folder()) || step.wanted.contents == Contents::unchanged;
+// Only its attributes change.
+bool stays(const FileEdit& edit) {
+  return (edit.now.type() == S_IFDIR && edit.wanted->is_folder()) ||
+         (edit.wanted->contents == Contents::unchanged && edit.text == nullptr);
+}
+
+// `file` may be an O_PATH descriptor.
+Result<> give_attributes(const Fd& file, const Image& image) {
+  const Status now = TRY(examine(file.get()));
+  if (now.type() != image.status.type()) return fail("it changed during the undo");
+  const std::string itself = proc_path(file.get());
+  if (now.group != image.status.group)
+    std::ignore = chown(itself.c_str(), static_cast<uid_t>(-1), image.status.group);
+  // Or user.* attributes cannot be set.
+  if ((~now.mode & (S_IRUSR | S_IWUSR)) != 0) chmod(itself.c_str(), now.permissions() | S_IRUSR | S_IWUSR);
+  write_xattrs(file, image.details().xattrs);
+  TRY(sys(chmod(itself.c_str(), image.status.permissions()), "set its mode"));
+  const bool is_dated = !image.is_folder() && image.contents != Contents::unchanged;
+  return is_dated ? set_modified(file.get(), "", image.status.modified) : Result<>{};
+}
+
+Result<> give_attributes(const Name& name, const Image& image) {
+  const Fd file = TRY(open_at(name.folder, name.name, O_PATH | O_NOFOLLOW));
+  return give_attributes(file, image);
 }
 
 class Restorer {
  public:
-  Restorer(const Fd& above, const std::string& workspace, const Store& store, Recorder* recorder)
-      : workspace_(workspace),
-        store_(store),
-        recorder_(recorder),
-        tree_(above, workspace, S_IWUSR | S_IXUSR),
-        other_tree_(above, workspace, S_IWUSR | S_IXUSR) {}
+  Restorer(const Store& store, Editor& editor, const Progress& progress)
+      : store_(store), editor_(editor), progress_(progress) {}
 
   // Removals first, which make room. Folders get their modes last, when nothing more goes into them.
-  Result<> restore(const std::map<std::string, Step>& steps) {
-    for (const auto& [path, step] : steps) TRY(note(path, step.now.status.exists()));
-    for (const auto& [path, step] : steps) {
-      if (step.wanted.contents == Contents::moved) TRY(set_aside(step.wanted));
+  Result<> restore(const std::map<std::string_view, FileEdit>& edits) {
+    total_ = edits.size();
+    for (const auto& [path, edit] : edits) {
+      if (edit.wanted->contents == Contents::moved) TRY(set_aside(*edit.wanted));
     }
-    for (auto entry = steps.rbegin(); entry != steps.rend(); ++entry) {
-      if (entry->second.now.status.exists() && !stays(entry->second)) TRY(remove(entry->first));
+    for (auto entry = edits.rbegin(); entry != edits.rend(); ++entry) {
+      const auto& [path, edit] = *entry;
+      if (!edit.now.exists() || stays(edit) || is_replaced_in_one_step(edit)) continue;
+      TRY(check_is_as_planned(path, edit));
+      TRY(editor_.remove(path));
+      if (!edit.wanted->status.exists()) advance();
     }
-    for (const auto& [path, step] : steps) {
-      if (step.wanted.status.exists() && !stays(step)) TRY(create(path, step.wanted));
-      if (step.wanted.contents == Contents::unchanged) TRY(set_attributes(path, step.wanted));
+    for (const auto& [path, edit] : edits) {
+      if (!edit.wanted->status.exists()) continue;
+      if (!stays(edit)) TRY(named(path, create(path, edit)));
+      if (stays(edit) && !edit.wanted->is_folder()) TRY(set_attributes(path, *edit.wanted));
+      advance();
     }
-    for (auto entry = steps.rbegin(); entry != steps.rend(); ++entry) {
-      if (entry->second.wanted.is_folder()) TRY(set_attributes(entry->first, entry->second.wanted));
+    for (auto entry = edits.rbegin(); entry != edits.rend(); ++entry) {
+      if (entry->second.wanted->is_folder()) TRY(set_attributes(entry->first, *entry->second.wanted));
     }
     return {};
   }
 
  private:
-  Result<> note(const std::string& path, bool exists) {
-    return recorder_ == nullptr ? Result<>{} : recorder_->note(join(workspace_, path), exists);
+  static Result<> named(std::string_view path, Result<> outcome) {
+    if (!outcome) outcome.error().message = fmt::format("{}: {}", path, outcome.error().message);
+    return outcome;
   }
 
-  // Two trees at once could each unlock the same folder, and the later one would leave it so. Hence the
-  // order.
-  template <typename Call>
-  Result<> with_both(const std::string& from, const std::string& to, const Call& call) {
-    const Name source = TRY(tree_.find(from));
-    const auto done = other_tree_.find(to).and_then([&](const Name& target) {
-      return sys(call(source.folder, source.name.c_str(), target.folder, target.name.c_str()), "restore {}",
-                 to);
-    });
-    std::ignore = other_tree_.find("");
-    TRY(done);
-    return {};
+  void advance() {
+    if (progress_) progress_("restoring", ++done_, total_);
+  }
+
+  // On a full disk there is no room for both files.
+  [[nodiscard]] bool is_replaced_in_one_step(const FileEdit& edit) const {
+    return edit.now.type() == S_IFREG && edit.wanted->is_file() &&
+           (editor_.keeps_record() || edit.text != nullptr);
+  }
+
+  Result<> check_is_as_planned(std::string_view path, const FileEdit& edit) {
+    const Status now = editor_.tree().status_of(path);
+    if (!now.exists() || is_untouched(edit.now, now) || (now.type() == S_IFDIR && edit.now.type() == S_IFDIR))
+      return {};
+    return fail("{} changed during the undo", path);
+  }
+
+  Result<> set_attributes(std::string_view path, const Image& image) {
+    return named(path, editor_.change(path, Touch::attributes,
+                                      [&](const Name& name) { return give_attributes(name, image); }));
   }
 
   Result<> set_aside(const Image& moved) {
-    const Image waiting = TRY(tree_.capture(waiting_name(moved), Tree::Digest::skip));
-    if (waiting.status.exists()) return {};
-    TRY(note(moved.target, true));
-    TRY(note(waiting_name(moved), false));
-    return with_both(moved.target, waiting_name(moved), renameat);
+    if (editor_.tree().status_of(waiting_name(moved)).exists()) return {};
+    return editor_.rename(moved.details().target, waiting_name(moved));
   }
 
-  Result<> remove(const std::string& path) {
-    const Name found = TRY(tree_.find(path));
-    const Status status = TRY(examine(found.folder, found.name));
-    if (!status.exists()) return {};
-    const auto act = [&]() -> Result<> {
-      TRY(sys(unlinkat(found.folder, found.name.c_str(), status.type() == S_IFDIR ? AT_REMOVEDIR : 0),
-              "remove {}", path));
-      return {};
-    };
-    return recorder_ == nullptr ? act() : recorder_->replace(join(workspace_, path), status, act);
+  Result<> create(std::string_view path, const FileEdit& edit) {
+    const Image& image = *edit.wanted;
+    TRY(check_is_as_planned(path, edit));
+    if (image.is_file()) return create_file(path, edit);
+    return editor_.put(path, [&](const Name& name) -> Result<> {
+      const char* own = name.name.c_str();
+      if (image.is_folder()) {
+        TRY(sys(mkdirat(name.folder, own, 0700), "make it"));
+        return {};
+      }
+      if (image.status.type() == S_IFLNK) {
+        TRY(sys(symlinkat(image.details().target.c_str(), name.folder, own), "make it"));
+        return set_modified(name.folder, name.name, image.status.modified);
+      }
+      TRY(sys(mknodat(name.folder, own, image.status.type() | 0600, 0), "make it"));
+      return give_attributes(name, image);
+    });
   }
 
-  Result<> create(const std::string& path, const Image& image) {
-    if (image.is_file()) return create_file(path, image);
-    const auto [folder, name] = TRY(tree_.find(path));
-    if (image.is_folder()) {
-      TRY(sys(mkdirat(folder, name.c_str(), 0700), "restore {}", path));
-      return {};
-    }
-    if (image.status.type() == S_IFLNK) {
-      TRY(sys(symlinkat(image.target.c_str(), folder, name.c_str()), "restore {}", path));
-      return set_modified(folder, name, image.status.modified);
-    }
-    TRY(sys(mknodat(folder, name.c_str(), image.status.type() | 0600, 0), "restore {}", path));
-    return set_attributes(path, image);
-  }
-
-  Result<> create_file(const std::string& path, const Image& image) {
+  Result<> create_file(std::string_view path, const FileEdit& edit) {
+    const Image& image = *edit.wanted;
     if (image.contents == Contents::moved) {
-      TRY(with_both(waiting_name(image), path, renameat));
-      return set_attributes(path, image);
+      TRY(set_attributes(waiting_name(image), image));
+      return editor_.rename(waiting_name(image), path);
     }
-    if (const auto first = restored_.find(image.number); first != restored_.end()) {
-      return with_both(first->second, path, [](int from, const char* old_name, int to, const char* new_name) {
-        return linkat(from, old_name, to, new_name, 0);
-      });
-    }
-    const Name found = TRY(tree_.find(path));
-    const Name saved = store_.name_of(image.number);
-    const auto link = [&] {
-      return linkat(saved.folder, saved.name.c_str(), found.folder, found.name.c_str(), 0) == 0;
-    };
-    // The very file, so that it is again one with its other names.
-    if (image.status.links > 1 && store_.status_of(image.number).inode == image.status.inode && link()) {
-      Image undated = image;
-      undated.contents = Contents::unchanged;
-      return set_attributes(path, undated);
-    }
-    auto copied = copy_to(found, image);
-    if (lacks_room(copied)) {
-      unlinkat(found.folder, found.name.c_str(), 0);
-      if (recorder_ == nullptr && link()) copied = {};
-    }
-    if (!copied) return fail_with(copied.error().code, "restore {}", path);
-    if (image.status.links > 1) restored_[image.number] = path;
-    return set_attributes(path, image);
+    const bool has_other_names = edit.text == nullptr && image.status.links > 1;
+    if (const auto first = restored_.find(image.number); has_other_names && first != restored_.end())
+      return editor_.link(first->second, path);
+    if (has_other_names) restored_[image.number] = path;
+    return editor_.put(path, [&](const Name& name) -> Result<> {
+      // The very file, so that it is again one with its other names.
+      const std::optional<Name> original = has_other_names ? store_.original_of(image) : std::nullopt;
+      if (original && give_attributes(*original, image) && link_over(*original, name)) return {};
+      auto written =
+          replace_file(name.folder, name.name, image.status.permissions(), [&](const Fd& file) -> Result<> {
+            TRY(edit.text != nullptr ? write_all(file.get(), *edit.text) : copy_saved(image, file));
+            return give_attributes(file, image);
+          });
+      if (!lacks_room(written) || editor_.keeps_record() || edit.text != nullptr) return written;
+      TRY(link_over(store_.name_of(image.number), name));
+      return give_attributes(name, image);
+    });
   }
 
-  Result<> copy_to(const Name& found, const Image& image) const {
+  Result<> copy_saved(const Image& image, const Fd& file) const {
     const Fd source = TRY(store_.open(image.number));
-    const Fd copy = TRY(open_at(found.folder, found.name, O_WRONLY | O_CREAT | O_EXCL, 0600));
-    return copy_contents(source, copy);
+    return copy_contents(source, file);
   }
 
-  Result<> set_attributes(const std::string& path, const Image& image) {
-    const Name found = TRY(tree_.find(path));
-    const Fd file = TRY(open_at(found.folder, found.name, O_PATH | O_NOFOLLOW));
-    const Status now = TRY(examine(file.get()));
-    if (now.type() != image.status.type()) return fail("{} changed during the undo", path);
-    const std::string itself = proc_path(file.get());
-    if (now.group != image.status.group)
-      std::ignore = chown(itself.c_str(), static_cast<uid_t>(-1), image.status.group);
-    chmod(itself.c_str(), now.permissions() | S_IRUSR | S_IWUSR);  // Or user.* attributes cannot be set.
-    write_xattrs(file, image.xattrs);
-    TRY(sys(chmod(itself.c_str(), image.status.permissions()), "set the mode of {}", path));
-    const bool is_dated = !image.is_folder() && image.contents != Contents::unchanged;
-    return is_dated ? set_modified(file.get(), "", image.status.modified) : Result<>{};
-  }
-
-  const std::string& workspace_;
   const Store& store_;
-  Recorder* recorder_;
-  Tree tree_;
-  Tree other_tree_;
-  std::map<std::uint64_t, std::string> restored_;
+  Editor& editor_;
+  const Progress& progress_;
+  std::map<std::uint64_t, std::string_view> restored_;
+  std::size_t done_ = 0;
+  std::size_t total_ = 0;
 };
 
 }  // namespace
 
-Result<> restore(const std::string& workspace, const Store& store, const Plan& plan, Recorder* recorder) {
-  const Fd above = TRY(open_above(workspace));
-  return Restorer(above, workspace, store, recorder).restore(plan.steps);
+Result<Restored> restore(const Plan& plan, const Store& store, Editor& editor, git::Shell& shell,
+                         const Progress& progress) {
+  Restored restored;
+  Result<> outcome = Restorer(store, editor, progress).restore(plan.files);
+  for (const GitPlan& edits : plan.repositories) {
+    if (outcome) outcome = restore_repository(edits, editor, shell, restored);
+  }
+  editor.tree().leave();
+  TRY(outcome);
+  return restored;
 }
 
 }  // namespace licol::undo

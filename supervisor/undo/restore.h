@@ -1,12 +1,18 @@
 #pragma once
 
+#include "supervisor/undo/editor.h"
 #include "supervisor/undo/plan.h"
-#include "supervisor/undo/recorder.h"
 
 namespace licol::undo {
 
-// Takes the plan's steps. With no recorder the undo cannot itself be undone, and needs next to no room.
-[[nodiscard]] Result<> restore(const std::string& workspace, const Store& store, const Plan& plan,
-                               Recorder* recorder);
+// For the user.
+struct Restored {
+  std::vector<std::string> notes;  // What has become of branches and commits.
+  std::set<std::string> pruned;    // What could not come back, since git has pruned its objects.
+};
+
+// Files first, and so git's objects before the refs that lead to them.
+[[nodiscard]] Result<Restored> restore(const Plan& plan, const Store& store, Editor& editor,
+                                       git::Shell& shell, const Progress& progress = {});
 
 }  // namespace licol::undo

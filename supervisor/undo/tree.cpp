@@ -1,95 +1,147 @@
 #include "supervisor/undo/tree.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/undo/records.h"
 
 namespace licol::undo {
+namespace {
 
-Tree::Tree(const Fd& above, const std::string& workspace, mode_t rights)
-    : above_(above.get()), top_(workspace == "/" ? "." : name_of(workspace)), rights_(rights) {}
+// Files as small as source code always get a digest.
+constexpr std::uint64_t kFreelyDigestedBytes = 64 << 10;
 
-Result<Fd> open_above(const std::string& workspace) {
-  return open_without_links(AT_FDCWD, parent_of(workspace), O_PATH | O_DIRECTORY);
+}  // namespace
+
+Result<Workspace> Workspace::open(const std::string& path) {
+  Fd folder = TRY(open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY));
+  return Workspace(path, std::move(folder));
+}
+
+std::string Workspace::absolute(std::string_view path) const {
+  return path.starts_with('/') ? std::string(path) : join(path_, path);
+}
+
+std::string path_from(const std::string& workspace, std::string_view absolute) {
+  return is_within(absolute, workspace) ? relative_to(absolute, workspace) : std::string(absolute);
+}
+
+std::string folder_of(std::string_view path) {
+  return path == "/" || path.find('/') == std::string_view::npos ? "" : parent_of(path);
+}
+
+std::string path_in(std::string_view folder, std::string_view name) {
+  return folder.empty() ? std::string(name) : join(folder, name);
+}
+
+bool is_inside(std::string_view path, std::string_view folder) {
+  return folder.empty() ? !path.starts_with('/') : is_within(path, folder);
 }
 
 void Tree::leave() {
   entered_.reset();
   folder_.reset();
-  unlocked_.clear();
+  while (!unlocked_.empty()) unlocked_.pop_back();
 }
 
-Result<Name> Tree::find(const std::string& path) {
-  const std::string wanted = join(top_, folder_of(path));
-  if (path.empty() || entered_ != wanted) leave();
-  if (path.empty()) return Name{above_, top_};
-  if (!entered_) {
-    auto folder = open_without_links(above_, wanted, O_PATH | O_DIRECTORY);
-    if (failed_with(folder, ELOOP) || failed_with(folder, ENOTDIR)) return fail_with(ENOENT, "find {}", path);
-    if (!folder && !failed_with(folder, EACCES)) return tl::unexpected(folder.error());
-    if (folder && faccessat(folder->get(), ".", static_cast<int>(rights_ >> 6), 0) == 0) {
-      folder_ = std::move(*folder);
-    } else {
-      for (const std::string_view name : split(wanted, "/")) {
-        Unlocked next = TRY(Unlocked::open(unlocked_.empty() ? above_ : unlocked_.back().fd().get(),
-                                           std::string(name), rights_));
-        const Status status = TRY(examine(next.fd().get()));
-        if (status.type() != S_IFDIR) return fail_with(ENOENT, "find {}", path);
-        unlocked_.push_back(std::move(next));
-      }
-    }
-    entered_ = wanted;
+Result<> Tree::enter(const std::string& folder) {
+  auto opened =
+      open_without_links(workspace_.folder().get(), folder.empty() ? "." : folder, O_PATH | O_DIRECTORY);
+  if (failed_with(opened, ELOOP) || failed_with(opened, ENOTDIR)) return fail_with(ENOENT, "find {}", folder);
+  if (!opened && (!failed_with(opened, EACCES) || rights_ == 0)) return tl::unexpected(opened.error());
+  if (opened && (rights_ == 0 || faccessat(opened->get(), ".", static_cast<int>(rights_ >> 6), 0) == 0)) {
+    folder_ = std::move(*opened);
+    return {};
   }
-  return Name{folder_ ? folder_.get() : unlocked_.back().fd().get(), name_of(path)};
+  const std::string top = TRY(read_link(AT_FDCWD, proc_path(workspace_.folder().get())));
+  const std::string whole = folder.starts_with('/') ? folder : join(top, folder);
+  std::vector<std::string_view> names = split(whole, "/");
+  names.insert(names.begin(), "/");
+  for (const std::string_view& name : names) {
+    Unlocked next = TRY(Unlocked::open(unlocked_.empty() ? AT_FDCWD : unlocked_.back().fd().get(),
+                                       std::string(name), &name == &names.back() ? rights_ : S_IXUSR));
+    const Status status = TRY(examine(next.fd().get()));
+    if (status.type() != S_IFDIR) return fail_with(ENOENT, "find {}", folder);
+    unlocked_.push_back(std::move(next));
+  }
+  return {};
 }
 
-Result<Fd> Tree::open_to_read(const std::string& path) {
+Result<Name> Tree::find(std::string_view path) {
+  if (path.empty()) {
+    leave();
+    std::string top = TRY(read_link(AT_FDCWD, proc_path(workspace_.folder().get())));
+    folder_ = TRY(open_without_links(AT_FDCWD, parent_of(top), O_PATH | O_DIRECTORY));
+    return Name{folder_.get(), top == "/" ? "." : name_of(top)};
+  }
+  if (std::string folder = folder_of(path); entered_ != folder) {
+    leave();
+    TRY(enter(folder));
+    entered_ = std::move(folder);
+  }
+  return Name{folder_ ? folder_.get() : unlocked_.back().fd().get(), path == "/" ? "." : name_of(path)};
+}
+
+Status Tree::status_of(std::string_view path) {
+  Status status = find(path)
+                      .and_then([](const Name& found) { return examine(found.folder, found.name); })
+                      .value_or(Status{});
+  status.inode.born = 0;
+  return status;
+}
+
+bool Tree::is_empty_folder(std::string_view path) {
+  const auto entries = find(path)
+                           .and_then([](const Name& found) {
+                             return open_at(found.folder, found.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+                           })
+                           .and_then([](const Fd& folder) { return list_folder(folder.get()); });
+  return entries && entries->empty();
+}
+
+Result<Fd> Tree::open_to_read(std::string_view path) {
   const Name found = TRY(find(path));
-  return licol::open_to_read(found.folder, found.name);
+  if (rights_ != 0) return licol::open_to_read(found.folder, found.name);
+  return open_at(found.folder, found.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 }
 
-Result<Image> Tree::capture(const std::string& path, Digest digest) {
+Result<std::string> Tree::read(std::string_view path, std::size_t most_bytes) {
+  const Fd file = TRY(open_to_read(path));
+  return read_all(file.get(), most_bytes);
+}
+
+bool Tree::may_digest(std::uint64_t size) {
+  if (size <= kFreelyDigestedBytes) return true;
+  if (size > std::min(kMostDigestedBytes, digest_budget_)) return false;
+  digest_budget_ -= size;
+  return true;
+}
+
+Result<Image> Tree::capture(std::string_view path, Digesting digesting) {
   const auto found = find(path);
   if (failed_with(found, ENOENT)) return Image{};
   if (!found) return tl::unexpected(found.error());
   Image image;
   image.status = TRY(examine(found->folder, found->name));
   image.status.inode.born = 0;  // overlayfs changes it on the first write.
-  if (image.status.type() == S_IFLNK) image.target = TRY(read_link(found->folder, found->name));
+  if (image.status.type() == S_IFLNK) {
+    std::string target = TRY(read_link(found->folder, found->name));
+    image.set_target(std::move(target));
+  }
   if (!image.is_file() && !image.is_folder()) return image;
 
   // Reading user.* attributes takes the right to read. Someone else's private file has none that we could
   // change.
   auto file = open_at(found->folder, found->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
   std::optional<Unlocked> unlocked;
-  if (failed_with(file, EACCES)) {
+  if (failed_with(file, EACCES) && rights_ != 0) {
     Unlocked lent = TRY(Unlocked::open(found->folder, found->name, S_IRUSR));
     file = open_at(AT_FDCWD, proc_path(unlocked.emplace(std::move(lent)).fd().get()), O_RDONLY | O_NONBLOCK);
   }
   if (!file) return image;
-  image.xattrs = read_xattrs(*file);
-  if (digest == Digest::take && image.is_file() &&
-      image.status.size <= std::min(kMostDigestedBytes, digest_budget_)) {
-    digest_budget_ -= image.status.size;
+  image.set_xattrs(read_xattrs(*file));
+  if (digesting == Digesting::take && image.is_file() && may_digest(image.status.size))
     image.digest = TRY(digest_of(*file));
-  }
   return image;
-}
-
-Result<std::string> digest_of(const Fd& file) {
-  XXH3_state_t state{};
-  XXH3_128bits_reset(&state);
-  std::array<char, 65536> block;
-  for (off_t offset = 0;;) {
-    const ssize_t size = TRY(sys(pread(file.get(), block.data(), block.size(), offset), "read a file"));
-    if (size == 0) break;
-    XXH3_128bits_update(&state, block.data(), static_cast<std::size_t>(size));
-    offset += size;
-  }
-  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 }  // namespace licol::undo

@@ -1,47 +1,62 @@
 #include "supervisor/undo/vault.h"
 
-#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "sandbox/os/thread.h"
-#include "supervisor/undo/changes.h"
+#include "supervisor/undo/parts.h"
 
 namespace licol::undo {
 
-Result<Fd> Vault::open_log(const std::string& name) {
-  const std::scoped_lock lock(mutex_);
-  if (!store_) {
-    above_ = TRY(open_above(workspace_));
-    if (!lock_) lock_ = TRY(lock_run(run_folder_));
-    if (keeps_contents_) TRY(Store::create(run_folder_));
-    store_ = std::make_unique<Store>(run_folder_, caps_);
-    heartbeat_ = quiet_thread([this] {
-      for (std::unique_lock beating(mutex_); !is_stopping_;) {
-        wake_heartbeat_.wait(beating, [&] { return is_stopping_ || !logs_.empty(); });
-        wake_heartbeat_.wait_for(beating, kHeartbeat, [&] { return is_stopping_; });
-        for (const int log : logs_) futimens(log, nullptr);
-      }
-    });
-  }
-  Fd log = TRY(open_at(AT_FDCWD, join(run_folder_, name), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600));
-  TRY(write_all(log.get(), kImagesHeader));
-  logs_.insert(log.get());
-  wake_heartbeat_.notify_one();
-  return log;
+Result<std::unique_ptr<Vault>> Vault::open(const Settings& settings) {
+  Workspace workspace = TRY(Workspace::open(settings.workspace));
+  Fd lock = TRY(lock_run(settings.run_folder));
+  std::string folder = TRY(Store::create(settings.run_folder, settings.keeps_contents));
+  return std::make_unique<Vault>(settings, std::move(workspace), std::move(lock), std::move(folder));
 }
 
-void Vault::close_log(Fd log) {
-  const std::scoped_lock lock(mutex_);
-  logs_.erase(log.get());
+Vault::Vault(const Settings& settings, Workspace opened, Fd lock, std::string data_folder)
+    : workspace(std::move(opened)),
+      folder(std::move(data_folder)),
+      store(settings.run_folder, settings.caps),
+      numbers(store.highest_number()),
+      lock_(std::move(lock)),
+      rules_(settings.workspace, settings.read_users_ignore_list ? settings.read_users_ignore_list() : "",
+             [this](const std::string& absolute, std::size_t most_bytes) -> std::optional<std::string> {
+               Tree tree(workspace, 0);
+               const std::string path = path_from(workspace.path(), absolute);
+               const mode_t type = tree.status_of(path).type();
+               if (type == 0) return std::nullopt;
+               return type == S_IFREG ? tree.read(path, most_bytes).value_or("") : "";
+             }) {}
+
+std::uint16_t Vault::ignored_length(const std::string& path, bool is_folder) {
+  const std::string absolute = workspace.absolute(path);
+  const std::scoped_lock lock(rules_mutex_);
+  const std::size_t length = rules_.ignored_length(absolute, is_folder);
+  return static_cast<std::uint16_t>(length == 0 ? 0 : length - (absolute.size() - path.size()));
 }
 
-void Vault::close() {
-  {
-    const std::scoped_lock lock(mutex_);
-    is_stopping_ = true;
-  }
-  wake_heartbeat_.notify_one();
-  if (heartbeat_.joinable()) heartbeat_.join();
-  lock_.reset();
+void Vault::remember_as_source(const Inode& file) {
+  const std::scoped_lock lock(rules_mutex_);
+  sources_.insert(file);
+}
+
+bool Vault::is_source(const Inode& file) {
+  const std::scoped_lock lock(rules_mutex_);
+  return sources_.contains(file);
+}
+
+std::string Vault::value_of_ref(Tree& tree, const GitPath& ref) {
+  const std::scoped_lock lock(refs_mutex_);
+  return refs_.value_of(tree, ref);
+}
+
+std::string Vault::commit_of_ref(Tree& tree, const GitPath& ref) {
+  const std::scoped_lock lock(refs_mutex_);
+  return refs_.commit_of(tree, ref);
+}
+
+std::shared_ptr<const git::Refs> Vault::packed_refs_in(Tree& tree, const std::string& git_folder) {
+  const std::scoped_lock lock(refs_mutex_);
+  return refs_.packed_in(tree, git_folder);
 }
 
 }  // namespace licol::undo

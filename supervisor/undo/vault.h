@@ -1,57 +1,57 @@
-// What the recorders of one run share. It costs nothing until the first of them begins.
+// What the recorders of one run share. It is made when the run first changes something.
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <set>
-#include <thread>
 
+#include "supervisor/undo/git_paths.h"
+#include "supervisor/undo/ignored.h"
 #include "supervisor/undo/store.h"
+#include "supervisor/undo/write_watch.h"
 
 namespace licol::undo {
+
+struct Settings {
+  std::string workspace;
+  std::string run_folder;
+  bool keeps_contents = true;
+  Caps caps;
+  std::function<std::string()> read_users_ignore_list;
+};
 
 // For many threads.
 class Vault {
  public:
-  Vault(std::string workspace, std::string run_folder, bool keeps_contents, Caps caps = {})
-      : workspace_(std::move(workspace)),
-        run_folder_(std::move(run_folder)),
-        keeps_contents_(keeps_contents),
-        caps_(caps) {}
-  ~Vault() { close(); }
+  // If the run's folder has undo data already, it goes on from there.
+  [[nodiscard]] static Result<std::unique_ptr<Vault>> open(const Settings& settings);
+  Vault(const Settings& settings, Workspace opened, Fd lock, std::string data_folder);
 
-  [[nodiscard]] const std::string& workspace() const { return workspace_; }
-  [[nodiscard]] const std::string& run_folder() const { return run_folder_; }
-  [[nodiscard]] bool keeps_contents() const { return keeps_contents_; }
+  // As `IgnoreRules` says. The first question about a path must come before it changes.
+  [[nodiscard]] std::uint16_t ignored_length(const std::string& path, bool is_folder);
+  // A file that git did not ignore stays so for undo, also when it is moved into an ignored folder.
+  void remember_as_source(const Inode& file);
+  [[nodiscard]] bool is_source(const Inode& file);
 
-  // The log's time is kept fresh. If we are killed, it tells the run's changes from the user's later ones.
-  [[nodiscard]] Result<Fd> open_log(const std::string& name);
-  void close_log(Fd log);
-  // Once no log is open. Lets others work on the run's undo data.
-  void close();
+  [[nodiscard]] std::string value_of_ref(Tree& tree, const GitPath& ref);
+  [[nodiscard]] std::string commit_of_ref(Tree& tree, const GitPath& ref);
+  [[nodiscard]] std::shared_ptr<const git::Refs> packed_refs_in(Tree& tree, const std::string& git_folder);
 
-  // These two need an open log.
-  [[nodiscard]] const Fd& above() const { return above_; }
-  [[nodiscard]] Store& store() const { return *store_; }
-
-  std::atomic<std::uint64_t> numbers = 0;  // Given to files so far.
-  std::atomic<std::size_t> bytes = 0;      // Of memory, in the recorders.
+  const Workspace workspace;
+  const std::string folder;
+  Store store;
+  WriteWatch watch;
+  std::atomic<std::uint64_t> numbers;  // Given to files so far.
+  std::atomic<std::size_t> bytes = 0;  // Of memory, in the recorders.
 
  private:
-  std::string workspace_;
-  std::string run_folder_;
-  bool keeps_contents_;
-  Caps caps_;
-
-  std::mutex mutex_;
-  Fd above_;
   Fd lock_;
-  std::unique_ptr<Store> store_;
-  std::set<int> logs_;
-  std::condition_variable wake_heartbeat_;
-  bool is_stopping_ = false;
-  std::thread heartbeat_;
+  std::mutex rules_mutex_;  // For these two.
+  IgnoreRules rules_;
+  std::set<Inode> sources_;
+  std::mutex refs_mutex_;
+  RefReader refs_;
 };
 
 }  // namespace licol::undo

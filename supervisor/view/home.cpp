@@ -1,5 +1,6 @@
 #include "supervisor/view/home.h"
 
+#include <filesystem>
 #include <span>
 #include <tuple>
 
@@ -13,6 +14,12 @@ namespace licol::view {
 namespace {
 
 constexpr const char* kGitConfig = "/run/licol/gitconfig";
+constexpr const char* kHomesFolder = "homes";
+constexpr const char* kRepositoryLink = ".repository";  // Beside a home, where no jail can change it.
+
+std::string home_of(const Account& account, const std::string& git_folder) {
+  return join(join(account.state_folder, kHomesFolder), key_for(git_folder));
+}
 
 // Earlier jails wrote this home, so nothing here follows a link or replaces a name.
 Result<Fd> make_folders(const Fd& home, std::span<const std::string_view> names) {
@@ -102,12 +109,51 @@ Result<std::string> prepare_home(const Account& account, const std::string& name
   return path;
 }
 
-void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings) {
+Result<std::string> prepare_repository_home(const Account& account, const std::string& git_folder,
+                                            const std::vector<std::string>& installations) {
+  std::string path = TRY(prepare_home(account, join(kHomesFolder, key_for(git_folder)), installations));
+  std::ignore = symlink(git_folder.c_str(), (path + kRepositoryLink).c_str());
+  return path;
+}
+
+std::set<std::string> repositories_with_homes(const Account& account) {
+  std::set<std::string> git_folders;
+  std::error_code missing;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(join(account.state_folder, kHomesFolder), missing)) {
+    if (const auto target = read_link(AT_FDCWD, entry.path());
+        target && entry.path().extension() == kRepositoryLink)
+      git_folders.insert(*target);
+  }
+  return git_folders;
+}
+
+bool has_home(const Account& account, const std::string& git_folder) {
+  return exists(home_of(account, git_folder));
+}
+
+void move_home(const Account& account, const std::string& former, const std::string& git_folder) {
+  const std::string from = home_of(account, former);
+  const std::string to = home_of(account, git_folder);
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) != 0) return;
+  unlink((from + kRepositoryLink).c_str());
+  std::ignore = symlink(git_folder.c_str(), (to + kRepositoryLink).c_str());
+}
+
+void remove_home(const Account& account, const std::string& git_folder) {
+  const std::string path = home_of(account, git_folder);
+  chmod(path.c_str(), S_IRWXU);
+  remove_what_jails_left(path);
+  unlink((path + kRepositoryLink).c_str());
+}
+
+void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings,
+                      bool has_other_worktrees) {
   std::string ignored = git::read_ignore_list(settings);
   for (const auto& [path, top] : findings.repository_of) {
     if (findings.secrets.contains(path)) ignored += git::ignore_line(relative_to(path, top));
   }
-  layout.put(MountKind::text, kGitConfig, git::jail_config(settings, kGitIgnore));
+  layout.put(MountKind::text, kGitConfig, git::jail_config(settings, kGitIgnore, has_other_worktrees));
   layout.put(MountKind::text, kGitIgnore, std::move(ignored));
 }
 

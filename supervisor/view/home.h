@@ -14,6 +14,17 @@ constexpr const char* kGitIgnore = "/run/licol/gitignore";
 // path.
 [[nodiscard]] Result<std::string> prepare_home(const Account& account, const std::string& name,
                                                const std::vector<std::string>& installations);
+
+// A repository's home goes by the path of its git folder.
+[[nodiscard]] Result<std::string> prepare_repository_home(const Account& account,
+                                                          const std::string& git_folder,
+                                                          const std::vector<std::string>& installations);
+// Homes from version 1 do not say whose they are.
+[[nodiscard]] std::set<std::string> repositories_with_homes(const Account& account);
+[[nodiscard]] bool has_home(const Account& account, const std::string& git_folder);
+// Unless the new path has one already.
+void move_home(const Account& account, const std::string& former, const std::string& git_folder);
+void remove_home(const Account& account, const std::string& git_folder);
 // The same in memory, for one jail.
 void add_fresh_home(Layout& layout, const Account& account, const std::vector<std::string>& installations);
 
@@ -23,6 +34,7 @@ void add_fresh_home(Layout& layout, const Account& account, const std::vector<st
 [[nodiscard]] Result<> force_file(const Fd& home, const std::string& relative, std::string_view contents);
 
 // Gives git the user's name, email and ignore list, and has it ignore the masks, which it could not read.
-void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings);
+void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings,
+                      bool has_other_worktrees);
 
 }  // namespace licol::view

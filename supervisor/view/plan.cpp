@@ -15,6 +15,7 @@
 #include "supervisor/view/home.h"
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
+#include "supervisor/view/worktrees.h"
 
 namespace licol::view {
 namespace {
@@ -222,7 +223,7 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   add_key_folders(policy, layout, plan.trees);
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
   plan.installations = toolchains.installations;
-  plan.home = TRY(prepare_home(account, join("homes", key_for(git_folder)), plan.installations));
+  plan.home = TRY(prepare_repository_home(account, git_folder, plan.installations));
   layout.put(MountKind::writable, kJailHome, plan.home);
 
   const git::UserSettings git_settings =
@@ -243,7 +244,8 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   plan.listed = std::move(listed);
   fix_own_files(policy, context, account, git_settings, plan.findings);
   plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings));
-  add_git_settings(layout, git_settings, plan.findings);
+  const bool has_other_worktrees = add_other_worktrees(layout, git_folder);
+  add_git_settings(layout, git_settings, plan.findings, has_other_worktrees);
   explain_surprises(policy, plan.trees, plan.findings);
 
   plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/harness.h"
+#include "policy/load.h"
 #include "sandbox/os/result.h"
 
 namespace licol::wrap {

@@ -193,9 +193,9 @@ Result<> ShellDoor::serve(const Channel& shim) {
   has_forwarded_ = true;
   const auto& lines = staff_.policy.limits.tool_output_lines;
   const bool is_chore = call.start.kind == "chore";
-  if ((lines || staff_.keeps_output) && !is_chore && !contains(call.terminal.streams, true))
+  if (!is_chore && !contains(call.terminal.streams, true))
     TRY(clip_output(shim, call, lines ? lines->value : 0));
-  Shim patron(shim, staff_.keeps_output && !is_chore);
+  Shim patron(shim, !is_chore);
   calls_.run(std::move(call), patron);
   return {};
 }

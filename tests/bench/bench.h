@@ -19,6 +19,8 @@ void measure_compile(std::string_view mode);
 void measure_search(std::string_view mode);
 void measure_unpack(std::string_view mode);
 void measure_npm(std::string_view mode);
+void measure_report(std::string_view mode);
+void measure_undo(std::string_view mode);
 void measure_growth(std::string_view mode);
 void measure_guard(std::string_view mode);
 void measure_network(std::string_view mode);

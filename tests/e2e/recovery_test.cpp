@@ -6,13 +6,13 @@
 #include <filesystem>
 #include <thread>
 
-#include "e2e/fixture.h"
 #include "e2e/small_disk.h"
+#include "e2e/undo_fixture.h"
 
 namespace licol::test {
 namespace {
 
-class Recovery : public JailTest {
+class Recovery : public UndoTest {
  protected:
   void make_repository() const {
     prepare(
@@ -22,10 +22,6 @@ class Recovery : public JailTest {
         ">build/ignored; "
         "ln untracked twin; mkfifo pipe; probe set-attribute tool");
   }
-  [[nodiscard]] Outcome undo(const Words& arguments = {}) const {
-    return run(licol(Words{"undo"} + arguments));
-  }
-  [[nodiscard]] std::string latest_run() const { return run(licol({"runs"})).lines().back().substr(0, 22); }
 };
 IN_MODES(Recovery, Mode::root, Mode::rootless);
 
@@ -53,9 +49,12 @@ TEST_P(Recovery, TheDiffIsTheRunsOwnWhateverCameLater) {
   const std::string first = latest_run();
   ASSERT_EQ(shell("echo three >file").status, 0);
   prepare("echo mine >other");
-  const Outcome diff = run(licol({"diff", first}));
-  EXPECT_THAT(diff, Exits(1, "other is left out: it has changed since"));
-  EXPECT_THAT(diff.output, AllOf(HasSubstr("-one\n+two\n"), Not(HasSubstr("mine"))));
+  EXPECT_THAT(diff({first}),
+              Prints(AllOf(HasSubstr("-one\n+two\n"), HasSubstr("+x\n"), Not(HasSubstr("mine")))));
+  // So large a file is not kept as the run left it.
+  ASSERT_EQ(shell("truncate -s 17M other").status, 0);
+  prepare("echo mine >other");
+  EXPECT_THAT(diff(), Exits(1, "other is left out: it has changed since"));
 }
 
 TEST_P(Recovery, UndoRestoresEverythingAfterRmRfAndCanItselfBeUndone) {
@@ -82,14 +81,14 @@ TEST_P(Recovery, UndoRestoresEverythingAfterRmRfAndCanItselfBeUndone) {
 
 TEST_P(Recovery, RunsAreUndoneOneAfterAnother) {
   make_repository();
-  const auto before = snapshot(workspace_);
+  const auto before = project_state();
   ASSERT_EQ(shell("mv src lib; echo a >>twin").status, 0);
   const std::string first = latest_run();
   ASSERT_EQ(shell("echo b >>lib/text; git add -A; git commit -qm second").status, 0);
   EXPECT_THAT(undo({first}), IsRefused("conflict, changed since the run: lib/text"));
   EXPECT_EQ(undo().status, 0);
   EXPECT_EQ(undo({first}).status, 0);
-  EXPECT_EQ(snapshot(workspace_), before);
+  EXPECT_EQ(project_state(), before);
   EXPECT_THAT(undo({first}), Exits(0, "undone already"));
 }
 
@@ -160,8 +159,8 @@ TEST_P(Recovery, AKilledUndoFinishesWhenRunAgain) {
   EXPECT_EQ(snapshot(workspace_), after);
 }
 
-TEST_P(Recovery, AFileOverTheCapIsReportedAndTheRestIsRestored) {
-  prepare("truncate -s 1025M written moved removed; echo old >small");
+TEST_P(Recovery, AnIgnoredFileOverTheCapIsReportedAndTheRestIsRestored) {
+  prepare("truncate -s 1025M written moved removed; echo old >small; echo written >.gitignore");
   EXPECT_THAT(shell("echo x >written; mv moved there; rm removed; echo new >small"),
               Exits(0, "size cap: 1 file (written)"));
   EXPECT_THAT(run(licol({"log"})).output, HasSubstr("written (not undoable)"));

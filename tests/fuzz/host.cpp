@@ -8,6 +8,8 @@
 #include "supervisor/git/harmless.h"
 #include "supervisor/git/index.h"
 #include "supervisor/git/logins.h"
+#include "supervisor/git/merge.h"
+#include "supervisor/git/refs.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/registries.h"
 #include "target.h"
@@ -40,7 +42,22 @@ void fuzz_git_index(const std::string& input) {
     for (const auto& [path, id] : found) check(wanted.contains(path) && id.size() == 2 * id_bytes);
     for (const auto& [path, id] : git::find_in_index(input.substr(0, input.size() / 2), id_bytes, wanted))
       check(found.contains(path));
+    // A split index then shares its own bytes.
+    const auto index = git::parse_index(input, id_bytes, [&](const std::string&) { return input; });
+    const auto again = index ? git::parse_index(write_index(*index, id_bytes), id_bytes, {}) : index;
+    check(!index || (again && again->entries == index->entries));
   }
+}
+
+// What is left of a list of packed refs is sound, and a merge with a side that changed nothing is the other.
+void fuzz_git_refs(const std::string& input) {
+  const std::string sound = git::without_packed_refs(input, {});
+  check(git::without_packed_refs(sound, {}) == sound);
+  for (const auto& [name, id] : git::parse_packed_refs(input)) check(!contains(split(name, "/"), ".."));
+  check(input.ends_with(git::parse_log_entry(input).rest));
+  const std::string base = input.substr(0, input.size() / 2);
+  check(git::merge_text(base, input, base) == input);
+  std::ignore = git::merge_config(base, input, input.substr(input.size() / 4));
 }
 
 void fuzz_git_file(const std::string& input) {
@@ -77,6 +94,7 @@ void fuzz_host_files(const std::string& input) {
 const Target kHostTarget("host", {{'h', fuzz_host_files},
                                   {'c', fuzz_git_config},
                                   {'i', fuzz_git_index},
+                                  {'p', fuzz_git_refs},
                                   {'g', fuzz_git_file},
                                   {'m', fuzz_mount_table},
                                   {'r', fuzz_registries}});

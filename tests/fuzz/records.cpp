@@ -1,9 +1,11 @@
 // What licol has stored, and reads again: undo's images, journals, conversations and results.
+#include "supervisor/undo/records.h"
+
+#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/transcript.h"
 #include "supervisor/eval/results.h"
 #include "supervisor/host/digest.h"
-#include "supervisor/undo/image.h"
 #include "target.h"
 
 namespace licol::fuzz {
@@ -13,15 +15,17 @@ namespace {
 void fuzz_images(const std::string& input) {
   const auto rewrite = [](std::string_view bytes) {
     std::string again(undo::kImagesHeader);
-    const auto records = undo::decode(bytes);
-    for (const auto& [path, image] : records.value()) again += encode(path, image);
+    std::ignore = undo::read_records(memory_file(bytes).value(), [&](const undo::ImageRecord& record) {
+      again += encode(record.kind, record.path, record.image);
+    });
     return again;
   };
   const std::string whole = rewrite(std::string(undo::kImagesHeader) + input);
   check(rewrite(whole) == whole && whole.starts_with(rewrite(whole.substr(0, whole.size() / 2))));
-  const std::string named =
-      std::string(undo::kImagesHeader) + undo::encode(input, {.xattrs = {{input, input}}});
-  check(undo::decode(named).value().at(0).first == input && rewrite(named) == named);
+  undo::Image image;
+  image.set_details({input, {{input, input}}, input});
+  const std::string named = std::string(undo::kImagesHeader) + encode(undo::RecordKind::after, input, image);
+  check(rewrite(named) == named);
 }
 
 // Gives each line the hash that a writer would, which no mutation could find.

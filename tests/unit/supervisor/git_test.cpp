@@ -65,7 +65,7 @@ TEST_F(GitFiles, TheIdentityFollowsIncludesAndSurvivesQuoting) {
             "home@example.org");
   const UserSettings settings =
       read_user_settings(scratch_.path(), scratch_ / ".config", scratch_ / "work/app/.git");
-  write_file(scratch_ / ".gitconfig", jail_config(settings, "/ignore"));
+  write_file(scratch_ / ".gitconfig", jail_config(settings, "/ignore", false));
   EXPECT_EQ(shell("git config user.name; git config user.email").output,
             "A \"B\" \\ #c\n[core]\nwork@example.org\n");
 }

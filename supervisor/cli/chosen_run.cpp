@@ -1,0 +1,118 @@
+#include "supervisor/cli/chosen_run.h"
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/resolve.h"
+#include "supervisor/journal/moves.h"
+#include "supervisor/undo/git_changes.h"
+
+namespace licol {
+namespace {
+
+using journal::History;
+
+Result<journal::Run> find_named(const Session& session, const Invocation& invocation,
+                                const std::string& workspace) {
+  const std::string& name = invocation.history.run;
+  journal::Run run = TRY(journal::find_run(session.account, workspace, name));
+  const std::string former = read_link(AT_FDCWD, run.workspace_link()).value_or(workspace);
+  if (exists(former)) return run;
+  if (invocation.project.workspace) {
+    journal::take_runs_over(session.account, former, workspace);
+  } else {
+    journal::search_for_moved_runs(session.account, workspace);
+  }
+  return journal::find_run(session.account, workspace, name);
+}
+
+Result<History> read_counts(const journal::Run& run) {
+  return journal::read_history(run, journal::Files::counted);
+}
+
+Result<undo::StepRange> chosen_steps(const History& history, const HistoryOptions& options) {
+  if (options.step && options.since) return fail("give --step or --since, not both");
+  const std::optional<std::string>& typed = options.step ? options.step : options.since;
+  if (!typed) return undo::StepRange{};
+  const std::uint64_t step = parse_number<std::uint64_t>(*typed).value_or(0);
+  if (history.steps() == 0) return fail("run {} has no steps; leave that option out", history.run.id);
+  if (step == 0 || step > history.steps())
+    return fail("run {} has no step '{}'; `licol log` shows steps 1 to {}", history.run.id, *typed,
+                history.steps());
+  return options.step ? undo::StepRange{step, step} : undo::StepRange{step};
+}
+
+Result<undo::Changes> load(const History& history, undo::StepRange steps) {
+  TRY(check_is_over(history));
+  if (!exists(history.workspace))
+    return fail("run {} was in {}, which is gone; if you have moved it, name its place with --workspace",
+                history.run.id, history.workspace);
+  return undo::load_changes(history.source(), steps);
+}
+
+// With all its changes, or else the latest run with none loaded.
+Result<ChosenChanges> find_latest_with_changes(const Account& account, const std::string& workspace) {
+  const std::vector<journal::Run> runs = journal::list_runs(account, workspace);
+  const undo::Workspace opened = TRY(undo::Workspace::open(workspace));
+  undo::Tree tree(opened);
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    History history = TRY(read_counts(*run));
+    if (history.is_killed_undo()) return ChosenChanges{std::move(history)};
+    if (history.is_running && !undo::has_parts(run->folder)) continue;
+    undo::Changes changes = TRY(load(history, {}));
+    const undo::Store store(run->folder);
+    undo::Versions versions(tree, store);
+    if (history.undoes().empty() ? has_effect(changes, versions) : !changes.empty())
+      return ChosenChanges{std::move(history), {}, std::move(changes)};
+  }
+  History latest = TRY(journal::find_run(account, workspace, "").and_then(read_counts));
+  return ChosenChanges{std::move(latest)};
+}
+
+}  // namespace
+
+Result<std::string> workspace_of(const Session& session, const Invocation& invocation) {
+  policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
+  journal::follow_move(session.account, context.workspace);
+  if (journal::list_runs(session.account, context.workspace).empty())
+    journal::search_for_moved_runs(session.account, context.workspace);
+  return std::move(context.workspace);
+}
+
+Result<History> chosen_run(const Session& session, const Invocation& invocation) {
+  const std::string workspace = TRY(workspace_of(session, invocation));
+  const journal::Run run = TRY(find_named(session, invocation, workspace));
+  return journal::read_history(run);
+}
+
+Result<ChosenChanges> chosen_changes(const Session& session, const Invocation& invocation,
+                                     KilledUndo killed_undo) {
+  const std::string workspace = TRY(workspace_of(session, invocation));
+  const HistoryOptions& options = invocation.history;
+  ChosenChanges chosen;
+  if (options.run.empty()) {
+    chosen = TRY(find_latest_with_changes(session.account, workspace));
+  } else {
+    chosen.history = TRY(find_named(session, invocation, workspace).and_then(read_counts));
+  }
+  History& history = chosen.history;
+  const auto go_to_target = [&]() -> Result<> {
+    chosen.changes.clear();
+    history = TRY(journal::find_run(session.account, "", history.undoes()).and_then(read_counts));
+    return {};
+  };
+  // An undo has no steps, so after one the steps are still those of the run that it undid.
+  const bool names_steps = options.step || options.since;
+  while (names_steps && options.run.empty() && !history.undoes().empty()) TRY(go_to_target());
+  if (killed_undo == KilledUndo::stands_for_its_target && history.is_killed_undo()) {
+    chosen.steps = history.undone_steps();
+    TRY(go_to_target());
+  }
+  if (names_steps) {
+    chosen.steps = TRY(chosen_steps(history, options));
+    chosen.changes.clear();
+  }
+  if (chosen.changes.empty()) chosen.changes = TRY(load(history, chosen.steps));
+  return chosen;
+}
+
+}  // namespace licol

@@ -1,0 +1,59 @@
+// Questions about a repository's objects. git answers them in an empty repository of its own that borrows
+// those objects, so that it obeys none of the real one's settings.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "supervisor/git/shell.h"
+
+namespace licol::git {
+
+using Ids = std::set<std::string>;
+
+struct TreeEntry {
+  std::uint32_t mode = 0;
+  std::string id;
+
+  bool operator==(const TreeEntry&) const = default;
+};
+
+// By path.
+using TreeEntries = std::map<std::string, TreeEntry>;
+
+class Objects {
+ public:
+  // `git_folder` is absolute, and holds `objects`.
+  Objects(Shell& shell, std::string git_folder, bool sha256)
+      : shell_(shell), folder_(std::move(git_folder)), sha256_(sha256) {}
+
+  // The folders that the shell must be able to read: its own, and those of the objects that it borrows.
+  [[nodiscard]] std::vector<std::string> folders() const;
+
+  // The commits whose parents a shallow clone lacks.
+  [[nodiscard]] Result<> set_shallow(const Ids& commits);
+
+  // Those that are missing, or lead to one that is. What `sound` leads to is not looked at.
+  [[nodiscard]] Result<Ids> find_incomplete(const Ids& wanted, const Ids& sound);
+  // The commits that `tip` leads to, and none of `others` does.
+  [[nodiscard]] Result<Ids> commits_only_in(const std::string& tip, const Ids& others);
+  // Empty if there is no such commit.
+  [[nodiscard]] Result<TreeEntries> files_of(const std::string& commit);
+  // Such as `1a2b3c4 "Fix the parser"`.
+  [[nodiscard]] std::string describe(const std::string& commit);
+
+ private:
+  [[nodiscard]] Result<std::string> run(const std::string& script, const std::string& argument,
+                                        std::string_view input);
+  [[nodiscard]] Result<Ids> present_among(const Ids& ids);
+  [[nodiscard]] bool is_partial_clone() const;
+
+  Shell& shell_;
+  std::string folder_;
+  bool sha256_;
+};
+
+// Whether the file holds the loose object with this id. It may be of any size.
+[[nodiscard]] bool is_loose_object(int file, const std::string& id);
+
+}  // namespace licol::git

@@ -1,0 +1,67 @@
+#include "supervisor/journal/copies.h"
+
+#include "supervisor/undo/changes.h"
+
+namespace licol::journal {
+namespace {
+
+// A run's copies stay until this much is newer, so that a small run never pushes out a large one's.
+constexpr std::uint64_t kNewerIgnoredBytes = 128 << 20;
+
+struct SavedCopy {
+  std::size_t hash_of_path = 0;
+  std::size_t run = 0;
+  std::uint64_t number = 0;
+};
+
+struct SavedCopies {
+  std::vector<Run> runs;
+  std::vector<SavedCopy> copies;  // By their hashes.
+};
+
+SavedCopies find_copies(const Account& account, const Run& first, const std::string& workspace) {
+  SavedCopies found{list_runs(account, workspace)};
+  std::erase_if(found.runs, [&](const Run& run) { return run.id < first.id; });
+  for (std::size_t run = 0; run < found.runs.size(); ++run) {
+    std::ignore = undo::visit_changes(
+        {workspace, found.runs[run].folder}, {}, [&](undo::StepNumber, const undo::PathChange& change) {
+          if (change.before.is_file() && change.before.contents == undo::Contents::saved)
+            found.copies.push_back({std::hash<std::string_view>{}(change.path), run, change.before.number});
+        });
+  }
+  std::ranges::stable_sort(found.copies, {}, &SavedCopy::hash_of_path);
+  return found;
+}
+
+}  // namespace
+
+undo::Versions::LaterCopies later_copies(const Account& account, const Run& run,
+                                         const std::string& workspace) {
+  return [&account, run, workspace, found = std::optional<SavedCopies>()](
+             std::string_view path, const std::function<bool(const Fd&)>& is_wanted) mutable -> Result<Fd> {
+    if (!found) found = find_copies(account, run, workspace);
+    for (const SavedCopy& copy : std::ranges::equal_range(found->copies, std::hash<std::string_view>{}(path),
+                                                          {}, &SavedCopy::hash_of_path)) {
+      auto file = undo::Store(found->runs[copy.run].folder).open(copy.number);
+      if (file && is_wanted(*file)) return file;
+    }
+    return fail("no later run has saved it");
+  };
+}
+
+void drop_old_ignored_copies(const Account& account, const Run& latest, const std::string& workspace) {
+  std::uint64_t newer = undo::bytes_of_ignored(latest.folder);
+  if (newer == 0) return;
+  const std::vector<Run> runs = list_runs(account, workspace);
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    if (run->id >= latest.id || supervisor_of(*run)) continue;
+    const std::uint64_t bytes = undo::bytes_of_ignored(run->folder);
+    // One that is being undone keeps them for now.
+    if (const auto lock =
+            bytes > 0 && newer >= kNewerIgnoredBytes ? undo::try_lock_run(run->folder) : fail("it stays"))
+      undo::Store(run->folder).drop_ignored();
+    newer += bytes;
+  }
+}
+
+}  // namespace licol::journal

@@ -1,0 +1,158 @@
+#include "supervisor/patch/patch.h"
+
+#include "sandbox/os/text.h"
+#include "supervisor/git/merge.h"
+#include "supervisor/git/repository.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/journal/copies.h"
+#include "supervisor/journal/file_list.h"
+#include "supervisor/patch/conversion.h"
+#include "supervisor/patch/ignoring.h"
+#include "supervisor/patch/submodules.h"
+
+namespace licol::patch {
+namespace {
+
+constexpr std::size_t kMostBytesInPatch = 256 << 20;
+
+using MaybeVersion = std::optional<git::Version>;
+
+struct Difference {
+  MaybeVersion before;
+  MaybeVersion after;
+};
+
+MaybeVersion version_of(const undo::Image& image, std::string contents) {
+  if (image.status.type() == S_IFLNK) return git::Version{image.status.mode, image.details().target};
+  return image.is_file() ? MaybeVersion({image.status.mode, std::move(contents)}) : std::nullopt;
+}
+
+// Makes `next` on top of `earlier`, without what someone else did in between.
+bool add_to(Difference& earlier, const Difference& next) {
+  if (earlier.after == next.before) {
+    earlier.after = next.after;
+    return true;
+  }
+  const auto is_file = [](const MaybeVersion& version) { return version && S_ISREG(version->mode); };
+  if (!earlier.after || !next.before || !next.after || !is_file(earlier.after) || !is_file(next.before) ||
+      !is_file(next.after))
+    return false;
+  auto merged = git::merge_text(next.before->contents, earlier.after->contents, next.after->contents);
+  if (!merged) return false;
+  earlier.after = {next.before->mode == next.after->mode ? earlier.after->mode : next.after->mode,
+                   std::move(*merged)};
+  return true;
+}
+
+// One, unless someone else changed the same lines in between.
+Result<std::vector<Difference>> differences_of(const std::string& path, const undo::Change& change,
+                                               undo::Versions& versions) {
+  std::vector<Difference> all;
+  for (const undo::Segment& segment : change.segments()) {
+    std::string before = TRY(versions.before(path, segment, kMostBytesInPatch));
+    std::string after = TRY(versions.after(path, *segment.after, kMostBytesInPatch));
+    Difference next{version_of(*segment.before, std::move(before)),
+                    version_of(*segment.after, std::move(after))};
+    if (all.empty() || !add_to(all.back(), next)) all.push_back(std::move(next));
+  }
+  return all;
+}
+
+Result<> write_submodule(const Submodule& submodule, bool is_sha256, const Writer& writer,
+                         Omissions& omissions) {
+  if (!submodule.is_whole) {
+    omissions.notes.push_back(
+        fmt::format("the submodule {} has commits or edits that no clone can fetch, so the patch has them as "
+                    "files; apply it "
+                    "without --index, with the submodule checked out",
+                    submodule.path));
+    return {};
+  }
+  if (submodule.before == submodule.after) return {};
+  omissions.notes.push_back(
+      fmt::format("the patch changes the commit of the submodule {}; apply it with --index, and then run "
+                  "`git submodule update --init`",
+                  submodule.path));
+  const auto version = [](const std::string& commit) {
+    return commit.empty() ? std::nullopt : MaybeVersion({git::kSubmoduleMode, commit});
+  };
+  return writer(submodule.path, git::patch_for(submodule.path, version(submodule.before),
+                                               version(submodule.after), is_sha256));
+}
+
+}  // namespace
+
+PatchMaker::PatchMaker(const Account& account, const journal::Run& run, const undo::Workspace& workspace,
+                       git::Shell* shell)
+    : shell_(shell),
+      tree_(workspace),
+      store_(run.folder),
+      versions_(tree_, store_, journal::later_copies(account, run, workspace.path())),
+      users_settings_(git::read_user_settings(account.home, parent_of(account.config_folder),
+                                              join(workspace.path(), ".git"))),
+      users_ignore_list_(read_ignore_list(users_settings_)),
+      is_sha256_(git::uses_sha256(workspace.path())) {}
+
+Result<Omissions> PatchMaker::write(const undo::Changes& changes, const Writer& writer,
+                                    const std::function<bool(const std::string& path)>& wants) {
+  const Sides sides(changes, versions_);
+  Omissions omissions;
+  Ignoring ignoring(sides, users_ignore_list_);
+  std::optional<Conversion> conversion;
+  if (shell_ != nullptr) conversion.emplace(sides, *shell_, users_settings_.conversions);
+  const std::vector<Submodule> submodules =
+      TRY(shell_ != nullptr ? find_submodules(sides, *shell_) : std::vector<Submodule>{});
+  for (const Submodule& submodule : submodules)
+    TRY(write_submodule(submodule, is_sha256_, writer, omissions));
+  const auto note_failure = [&](std::string note) {
+    omissions.notes.push_back(std::move(note));
+    omissions.has_failures = true;
+  };
+
+  std::size_t ignored = 0;
+  std::size_t outside = 0;
+  for (const auto& [path, change] : changes) {
+    const auto holds_it = [&path = path](const Submodule& submodule) {
+      return submodule.is_whole && is_within(path, submodule.path);
+    };
+    if (undo::kind_of(change).empty() || contains(split(path, "/"), ".git") ||
+        std::ranges::any_of(submodules, holds_it))
+      continue;
+    if (path.starts_with('/')) {
+      outside += journal::is_gits_own(journal::folded_folder_of(path, "").value_or("")) ? 0U : 1U;
+      continue;
+    }
+    if (wants && !wants(path)) continue;
+    if (ignoring.is_left_out(path, change)) {
+      ++ignored;
+      continue;
+    }
+    const auto text = differences_of(path, change, versions_)
+                          .and_then([&, &path = path,
+                                     &change = change](std::vector<Difference> all) -> Result<std::string> {
+                            if (ignoring.was_ignored(path, change)) all = {{std::nullopt, all.back().after}};
+                            if (all.size() > 1)
+                              note_failure(path +
+                                           " is in the patch more than once, and will not apply: someone "
+                                           "else changed the same lines in between");
+                            std::string patches;
+                            for (auto& [before, after] : all) {
+                              if (conversion) TRY(conversion->convert(path, before, after));
+                              patches += git::patch_for(path, before, after, is_sha256_);
+                            }
+                            return patches;
+                          });
+    if (text) TRY(writer(path, *text));
+    if (!text) note_failure(fmt::format("{} is left out: {}", path, text.error().message));
+  }
+  tree_.leave();
+  if (ignored > 0)
+    omissions.notes.push_back(
+        fmt::format("left out {} that git ignores; `licol log --all` lists them", count_of(ignored, "file")));
+  if (outside > 0)
+    omissions.notes.push_back(
+        fmt::format("left out {} outside the workspace; `licol log` lists them", count_of(outside, "file")));
+  return omissions;
+}
+
+}  // namespace licol::patch

@@ -1,0 +1,41 @@
+// A run's changes as a patch that `git apply` takes.
+#pragma once
+
+#include <functional>
+
+#include "supervisor/git/shell.h"
+#include "supervisor/git/user_settings.h"
+#include "supervisor/journal/runs.h"
+#include "supervisor/undo/versions.h"
+
+namespace licol::patch {
+
+struct Omissions {
+  std::vector<std::string> notes;
+  bool has_failures = false;  // Something is missing that a fresh clone would need.
+};
+
+// Gets it file by file.
+using Writer = std::function<Result<>(const std::string& path, const std::string& patch)>;
+
+class PatchMaker {
+ public:
+  // With no shell, the patch is only for reading: it leaves filters and submodules' commits aside.
+  PatchMaker(const Account& account, const journal::Run& run, const undo::Workspace& workspace,
+             git::Shell* shell);
+
+  // Without `wants`, every path.
+  [[nodiscard]] Result<Omissions> write(const undo::Changes& changes, const Writer& writer,
+                                        const std::function<bool(const std::string& path)>& wants = {});
+
+ private:
+  git::Shell* shell_;
+  undo::Tree tree_;
+  undo::Store store_;
+  undo::Versions versions_;
+  git::UserSettings users_settings_;
+  std::string users_ignore_list_;
+  bool is_sha256_;
+};
+
+}  // namespace licol::patch

@@ -1,0 +1,142 @@
+#include "supervisor/run/git_jail.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include "sandbox/broker/broker.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/daemon/keeper_link.h"
+#include "supervisor/git/repository.h"
+#include "supervisor/run/cells.h"
+#include "supervisor/view/system.h"
+#include "supervisor/view/toolchains.h"
+
+namespace licol {
+namespace {
+
+constexpr int kScriptPatienceMs = 10 * 60 * 1000;
+constexpr std::size_t kMostScriptOutput = 1 << 30;
+
+// A script's output has to be read as it comes, since the pipe is small.
+Result<std::string> read_until_closed(const Fd& pipe) {
+  std::string text;
+  std::array<char, 65536> block;
+  for (pollfd more{pipe.get(), POLLIN, 0}; TEMP_FAILURE_RETRY(poll(&more, 1, kScriptPatienceMs)) == 1;) {
+    const ssize_t size = TRY(sys(read(pipe.get(), block.data(), block.size()), "read git's answer"));
+    if (size == 0) return text;
+    text.append(block.data(), static_cast<std::size_t>(size));
+    if (text.size() > kMostScriptOutput) return fail("git's answer is larger than 1 GiB");
+  }
+  return fail("git did not answer within 10 minutes");
+}
+
+// A `git` that a jail has put into the project's `.venv/bin` could answer anything.
+std::string outside_of(const std::string& workspace, const std::string& path) {
+  std::string rest;
+  for (const std::string_view entry : split(path, ":")) {
+    if (entry.starts_with('/') && !is_within(resolve_as_far_as_possible(std::string(entry)).path, workspace))
+      rest.append(entry).append(":");
+  }
+  return rest + "/usr/bin:/bin";
+}
+
+}  // namespace
+
+// In the order of their making.
+struct GitJail::Parts {
+  std::unique_ptr<daemon::KeeperLink> keeper;
+  std::optional<Cell> cell;
+  sandbox::Warden no_warden;
+  sandbox::Usher no_usher;
+  sandbox::Commons commons;
+  std::unique_ptr<sandbox::Broker> broker;
+};
+
+GitJail::GitJail(Account account, std::string path) : account_(std::move(account)), path_(std::move(path)) {}
+
+GitJail::~GitJail() = default;
+
+Result<> GitJail::reserve() {
+  auto parts = std::make_unique<Parts>();
+  parts->keeper = TRY(daemon::KeeperLink::start(account_.user, {.cgroups = true, .open_guard = true}));
+  sandbox::Jail jail = TRY(parts->keeper->start_jail());
+  parts->cell.emplace(std::move(jail), 0);
+  parts->keeper->limit_jail({});
+  TRY(parts->keeper->prepared());
+  TRY(parts->keeper->seal());
+  parts_ = std::move(parts);
+  return {};
+}
+
+Result<> GitJail::open(const std::string& workspace, const std::vector<std::string>& folders) {
+  for (const std::string& folder : folders) {
+    if (std::ranges::any_of(folders_, [&](const std::string& shown) { return is_within(folder, shown); }))
+      continue;
+    folders_.push_back(folder);
+    if (parts_ && parts_->broker) parts_.reset();
+  }
+  if (parts_ && parts_->broker) return {};
+  auto launched = launch(workspace);
+  if (launched) return {};
+  parts_.reset();
+  return fail("git cannot be run in a jail: {}; `licol doctor` tells what this host lacks",
+              launched.error().message);
+}
+
+Result<> GitJail::launch(const std::string& workspace) {
+  if (!parts_) TRY(reserve());
+  // Its submodules' are in there, and may be asked about later.
+  if (const std::string own = git::common_folder_of(git::own_folder_of(workspace)); exists(join(own, "HEAD")))
+    folders_.insert(folders_.begin(), own);
+  view::Layout layout;
+  view::add_system(layout, account_);
+  path_ = outside_of(workspace, path_);
+  std::ignore = view::add_toolchains(layout, {{"PATH", path_}}, account_.home, workspace);
+  for (const std::string& folder : folders_) layout.show(view::MountKind::read_only, folder);
+
+  Cell& cell = parts_->cell.value();  // NOLINT(bugprone-unchecked-optional-access)
+  cell.spec = {.view = {.mounts = layout.mounts(), .host_root = is_host_root()},
+               .hostname = view::kHostname,
+               .command = {.folder = "/tmp"},
+               .duty = sandbox::Duty::calls};
+  // With every stream taken for a terminal, the jail gets none of this process's.
+  TRY(cell.jail.launch(cell.spec, {.streams = {true, true, true}}, {0, 1, 2}, {}));
+  TRY(cell.enter());
+  parts_->broker = TRY(sandbox::Broker::start(cell.jail, *cell.root, cell.spec.view, parts_->no_warden,
+                                              parts_->no_usher, *cell.aide, parts_->commons));
+  TRY(run("git --version", {}, ""));
+  return {};
+}
+
+Result<std::string> GitJail::run(const std::string& script, const std::vector<std::string>& arguments,
+                                 std::string_view input) {
+  if (!parts_ || !parts_->cell || !parts_->broker) return fail("git's jail is not running");
+  const sandbox::Jail& jail = parts_->cell->jail;
+  sandbox::CallSpec call{"/bin/sh",
+                         {"sh", "-ec", script, "sh"},
+                         {"PATH=" + path_, "HOME=/tmp", "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1"},
+                         "/tmp"};
+  call.arguments.insert(call.arguments.end(), arguments.begin(), arguments.end());
+  const Fd spec = TRY(memory_file(encode(call)));
+  const Fd given = TRY(memory_file(input));
+  const Fd errors = TRY(memory_file(""));
+  Pipe output = TRY(make_pipe());
+  const Channel channel = TRY(jail.stand_by(++calls_, Fd()));
+  TRY(channel.receive<sandbox::Report>());
+  TRY(channel.send(sandbox::Launch{},
+                   std::array{spec.get(), given.get(), output.writer.get(), errors.get()}));
+  output.writer.reset();
+  auto text = read_until_closed(output.reader);
+  if (!text) jail.kill_call(calls_);
+  const sandbox::Report report = TRY(channel.receive<sandbox::Report>()).message;
+  if (report.kind != sandbox::Report::Kind::ended) return fail("{}", report.text.str());
+  if (!text || report.value == 0) return text;
+  if (WIFSIGNALED(report.value)) return fail("git was ended by signal {}", WTERMSIG(report.value));
+  std::array<char, 300> said{};
+  const auto size =
+      static_cast<std::size_t>(std::max<ssize_t>(pread(errors.get(), said.data(), said.size(), 0), 0));
+  return tl::unexpected(Error{std::string(trim({said.data(), size})), ECANCELED});
+}
+
+}  // namespace licol

@@ -1,0 +1,277 @@
+// Undo in a repository: no object goes, refs and the index go back piece by piece, and the user's work stays.
+#include <csignal>
+
+#include "e2e/undo_fixture.h"
+
+namespace licol::test {
+namespace {
+
+class UndoGit : public UndoTest {
+ protected:
+  UndoGit() { make_project(); }
+  void TearDown() override { EXPECT_EQ(faults(), ""); }
+
+  [[nodiscard]] std::string log_of(const std::string& ref) const {
+    return prepare("git log --format=%s " + ref);
+  }
+};
+IN_MODES(UndoGit, Mode::rootless);
+
+class UndoGitAnywhere : public UndoGit {};
+IN_EVERY_MODE(UndoGitAnywhere);
+
+TEST_P(UndoGitAnywhere, TheBranchMovesBackAndOneMadeFromItIsWhole) {
+  in_jail("echo new >other; git commit -qam second");
+  prepare("git branch keep");
+  EXPECT_THAT(undo({"--dry-run"}),
+              Prints(AllOf(HasSubstr("restore other\n"), HasSubstr("branch main goes back to"))));
+  EXPECT_THAT(undo(), Exits(0, "branch main goes back to"));
+  EXPECT_EQ(log_of("main"), "first\n");
+  EXPECT_EQ(prepare("git gc -q --prune=now; git show keep:other; git status -s"), "new\n");
+  EXPECT_EQ(prepare("git reflog --format=%gs main | head -2"), "licol undo\ncommit: second\n");
+}
+
+TEST_P(UndoGit, EachKindOfWorkIsUndoneAndRedone) {
+  prepare(
+      "git branch packed/old; git tag -am v1 v1; echo a >>other; git stash -q; echo b >>other; git stash -q; "
+      "git pack-refs --all; git branch loose; echo staged >staged; git add staged; git clone -q --bare . "
+      "../origin");
+  for (const char* script :
+       {"git switch -qc feature; echo new >other; git commit -qam second",
+        "git branch -qD packed/old loose; git tag -d v1", "git commit -qm second; git gc -q --prune=now",
+        "git stash drop -q stash@{1}", "git stash clear; git gc -q --prune=now",
+        "echo c >>other; git stash -q", "git stash pop -q", "git branch -m main trunk",
+        "git checkout -q --detach; git commit -qm x", "git branch -qD packed/old; git branch packed",
+        "git reset -q --hard; git reflog expire --expire=now --all; git gc -q --prune=now",
+        "git commit -q --amend -m other", "git rm -q --cached text; git update-index --chmod=+x other",
+        "rm .git/index", "git update-index --split-index --index-version 4; echo new >other; git add other",
+        "git commit -qm x; git switch -q loose; echo y >staged; git add .; git commit -qm y; ! git merge -q "
+        "main",
+        "git fetch -q ../origin main:refs/remotes/origin/main; git notes add -m note"}) {
+    SCOPED_TRACE(script);
+    const auto before = project_state();
+    in_jail(script, {"--read", "../origin"});
+    const auto after = project_state();
+    ASSERT_NE(after, before);
+    for (const auto* expected : {&before, &after, &before}) {
+      ASSERT_THAT(undo(), Exits(0, "undid"));
+      ASSERT_EQ(project_state(), *expected);
+      ASSERT_EQ(faults(), "");
+    }
+  }
+}
+
+TEST_P(UndoGit, WhatAJailHasDamagedIsMended) {
+  prepare("git branch packed; git pack-refs --all; git branch loose");
+  const auto before = project_state();
+  in_jail(
+      "cd .git; for file in index packed-refs refs/heads/loose refs/heads/junk logs/HEAD; do echo junk "
+      ">$file; done; "
+      ": >refs/heads/empty; object=$(ls objects/[0-9a-f][0-9a-f]/* | head -1); rm -f $object; echo junk "
+      ">$object; "
+      "mkdir -p objects/00; echo junk >objects/00/$(printf %038d 1)");
+  EXPECT_THAT(undo(), Exits(0, "undid"));
+  EXPECT_EQ(project_state(), before);
+}
+
+TEST_P(UndoGit, ABranchOnTopOfWhatTheRunFetchedIsWhole) {
+  prepare(
+      "git clone -q . ../origin; git -C ../origin commit -q --allow-empty -m theirs; git remote add origin "
+      "../origin");
+  in_jail("git fetch -q", {"--read", "../origin"});
+  prepare("git worktree add -q -b mine ../side origin/main; git -C ../side commit -q --allow-empty -m mine");
+  EXPECT_THAT(undo(), Exits(0, "remote branch origin/main is removed"));
+  EXPECT_EQ(log_of("mine"), "mine\ntheirs\nfirst\n");
+}
+
+TEST_P(UndoGit, WhatTheRunStagedAndTheUserCommittedStaysInTheCommit) {
+  in_jail("echo new >new; git add -A");
+  prepare("git commit -qm mine");
+  EXPECT_EQ(undo({"--force"}).status, 0);
+  EXPECT_EQ(prepare("git show HEAD:new; git status -s"), "new\n D new\n");
+}
+
+TEST_P(UndoGit, TheUsersCommitDuringTheRunIsAConflictAndForceKeepsIt) {
+  for (const std::string then : {"", "git commit -q --allow-empty -m third"}) {
+    beside("echo new >other; git commit -qam second",
+           "echo mine >mine; git add mine; git commit -qm 'my work'", then);
+    const std::string id = prepare("git log -1 --format=%h --grep='my work' | tr -d '\\n'");
+    const auto after = project_state();
+    const Outcome refused = undo();
+    EXPECT_THAT(refused, IsRefused("branch main has commit " + id + " \"my work\""));
+    EXPECT_THAT(refused.errors, Not(HasSubstr(".git/")));
+    EXPECT_EQ(project_state(), after);
+    EXPECT_THAT(undo({"--force"}), Exits(0, "kept commit " + id));
+    EXPECT_EQ(log_of("main"), "first\n");
+    EXPECT_EQ(prepare("git branch --contains " + id + " | cut -c3-12; git status -s"),
+              "licol-kept\nA  mine\n");
+    prepare("git reset -q --hard; git branch -qD $(git branch --list 'licol-kept*')");
+  }
+}
+
+TEST_P(UndoGit, ARefreshedIndexIsNeitherAChangeNorAConflict) {
+  beside("touch text; git status -s", "echo mine >other; git commit -qam mine", "touch text; git status -s");
+  EXPECT_THAT(undo(), Exits(0, "changed nothing"));
+  EXPECT_EQ(prepare("git status -s; cat other"), "mine\n");
+
+  in_jail("echo new >other; git commit -qam second");
+  prepare("touch z text; git status; echo staged >staged; git add staged");
+  EXPECT_THAT(undo(), Exits(0, "undid"));
+  EXPECT_EQ(prepare("git status -s"), "A  staged\n?? z\n");
+}
+
+TEST_P(UndoGit, WhatTheUserStagedOverTheRunsIsAConflict) {
+  in_jail("echo new >other; git add other");
+  prepare("echo mine >other; git add other; echo new >other");
+  EXPECT_THAT(undo(), IsRefused("what is staged for other"));
+}
+
+TEST_P(UndoGit, RefsGoBackAlsoAfterTheUserHasPackedThem) {
+  in_jail("git branch made; git commit -q --allow-empty -m second; git config branch.made.description x");
+  prepare("git branch mine; git gc -q; git config alias.st status");
+  EXPECT_THAT(undo(), Exits(0, "branch made is removed"));
+  EXPECT_EQ(prepare("git for-each-ref --format='%(refname:short) %(subject)'; git config --get-regexp "
+                    "'alias|branch[.]'"),
+            "main first\nmine second\nalias.st status\n");
+}
+
+TEST_P(UndoGit, TheUsersStashStaysAndTheRunsGoes) {
+  in_jail("echo jail >other; git stash -qm jail");
+  prepare("echo mine >text; git stash -qm mine");
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_EQ(prepare("git stash list --format=%gs"), "On main: mine\n");
+}
+
+TEST_P(UndoGit, ABranchThatTheUserHasCheckedOutStays) {
+  in_jail("git branch made; sleep 0.02");
+  prepare("git switch -q made");
+  EXPECT_THAT(undo(), IsRefused("branch made is checked out"));
+  EXPECT_THAT(undo({"--force"}), Exits(0, "left as it is"));
+  EXPECT_EQ(log_of("HEAD"), "first\n");
+}
+
+TEST_P(UndoGit, ACommitOfTheUsersThatOnlyTheRunsBranchStillHasIsKept) {
+  prepare("git switch -qc feature; git commit -q --allow-empty -m mine; git switch -q main");
+  in_jail("git merge -q feature");
+  prepare("git branch -qd feature");
+  EXPECT_THAT(undo(), Exits(0, "\"mine\" as branch licol-kept-"));
+  EXPECT_EQ(log_of("main"), "first\n");
+}
+
+TEST_P(UndoGit, ABranchWhoseCommitsTheUserHasPrunedDoesNotComeBack) {
+  prepare("git switch -qc doomed; git commit -q --allow-empty -m doomed; git switch -q main");
+  in_jail("git branch -qD doomed; echo new >other");
+  prepare("git reflog expire --expire=now --all; git gc -q --prune=now");
+  EXPECT_THAT(undo(), Exits(1, "pruned what it needs: branch doomed"));
+  EXPECT_EQ(prepare("git branch; cat other"), "* main\nold\n");
+}
+
+TEST_P(UndoGit, ARepositoryThatTheRunMadeGoesUnlessItHasBeenUsed) {
+  const auto before = project_state();
+  const std::string script = "git init -q made; cd made; echo x >x; git add x; git commit -qm x";
+  in_jail(script);
+  prepare("touch made/x; git -C made status");
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_EQ(project_state(), before);
+
+  in_jail(script);
+  prepare("git -C made commit -q --allow-empty -m mine");
+  EXPECT_THAT(undo(), IsRefused("the repository made"));
+  EXPECT_EQ(undo({"--force"}).status, 0);
+  EXPECT_EQ(prepare("cd made; git fsck; git log --format=%s"), "mine\nx\n");
+}
+
+TEST_P(UndoGit, AShallowCloneThatTheRunDeepenedIsShallowAgain) {
+  prepare("git commit -q --allow-empty -m second; git clone -q --depth 1 file://$PWD ../shallow");
+  base_.folder = home_ + "/shallow";
+  in_jail("git fetch -q --unshallow", {"--read", workspace_});
+  ASSERT_EQ(log_of("HEAD"), "second\nfirst\n");
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_EQ(log_of("HEAD"), "second\n");
+}
+
+TEST_P(UndoGit, WorksWithSha256) {
+  prepare("rm -rf .git; git init -q --object-format=sha256; git add -A; git commit -qm first");
+  const auto before = project_state();
+  in_jail("echo new >other; git commit -qam second");
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_EQ(project_state(), before);
+}
+
+TEST_P(UndoGit, WaitsForGitsLockAndRunsNothingOfTheRepositorys) {
+  in_jail("echo new >other; git commit -qam second");
+  const std::string hook = write_script(outside_ + "/hook", "touch " + outside_ + "/ran");
+  prepare("git config core.fsmonitor " + hook + "; cp " + hook +
+          " .husky/_/reference-transaction; touch .git/index.lock");
+  EXPECT_THAT(undo(), IsRefused("git is at work"));
+  EXPECT_EQ(prepare("rm .git/index.lock; cat other"), "new\n");
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_FALSE(is_there(outside_ + "/ran"));
+  prepare("git config --unset core.fsmonitor; git branch control");
+  EXPECT_TRUE(is_there(outside_ + "/ran"));
+}
+
+TEST_P(UndoGit, ARunThatWasKilledIsUndoneToo) {
+  const auto before = project_state();
+  Process jail(
+      jailed({"sh", "-ec", "git switch -qc made; echo new >other; git commit -qam x; echo ready; read go"}));
+  jail.expect("ready\n");
+  kill(jail.pid(), SIGKILL);
+  jail.finish();
+  wait_until_alone();
+  EXPECT_THAT(undo(), Exits(0, "undid"));
+  EXPECT_EQ(project_state(), before);
+}
+
+TEST_P(UndoGitAnywhere, TheGitFolderBehindALinkedWorktreeIsCovered) {
+  prepare(
+      "git switch -qc b; git commit -q --allow-empty -m b; git switch -q main; echo a >>other; git stash -q; "
+      "git reflog expire --expire=now HEAD; git worktree add -q ../side");
+  const auto before = project_state();
+  base_.folder = home_ + "/side";
+  EXPECT_THAT(
+      shell("git stash clear; git branch -qD b; git commit -q --allow-empty -m x; git gc -q --prune=now"),
+      Exits(0, "changed .git"));
+  EXPECT_THAT(run(licol({"log"})), Prints(HasSubstr(workspace_ + "/.git/")));
+  EXPECT_THAT(undo(), Exits(0, "branch b in the repository"));
+  EXPECT_EQ(prepare("git status -s; git stash show --name-only"), "other\n");
+  base_.folder = workspace_;
+  EXPECT_EQ(project_state(), before);
+}
+
+TEST_P(UndoGit, TheGitFolderBehindASubmoduleIsCovered) {
+  prepare(
+      "git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib; git commit -qm lib");
+  base_.folder = in_workspace("lib");
+  in_jail("echo new >other; git commit -qam second");
+  prepare("git branch keep");
+  EXPECT_THAT(undo(), Exits(0, "branch main in the submodule lib goes back"));
+  EXPECT_EQ(prepare("git status -s; git log --format=%s main; git show keep:other"), "first\nnew\n");
+}
+
+TEST_P(UndoGitAnywhere, OtherWorktreesCannotBeTouchedAndDoNotLookPrunable) {
+  prepare("git worktree add -q ../side; touch -d 2001-01-01 .git/worktrees/side/*");
+  const auto record = snapshot(in_workspace(".git/worktrees/side"));
+  EXPECT_THAT(
+      shell("git worktree list --porcelain; git worktree prune -v; git gc -q; ls -A ../side"),
+      Prints(AllOf(HasSubstr("refs/heads/side"), Not(HasSubstr("prunable")), testing::EndsWith("\n.git\n"))));
+  EXPECT_THAT(probe({{"unlink", ".git/worktrees/side/index"},
+                     {"write", ".git/worktrees/side/HEAD", "x"},
+                     {"rename", ".git/worktrees", "gone"}}),
+              ElementsAre("EACCES", "EACCES", "EACCES"));
+  // One that the user adds meanwhile too. The run's own are its to remove.
+  beside("git worktree add -q /tmp/own", "git worktree add -q ../late",
+         "git worktree remove /tmp/own; git worktree prune || true");
+  EXPECT_EQ(snapshot(in_workspace(".git/worktrees/side")), record);
+  EXPECT_EQ(prepare("git -C ../late status -sb; ls .git/worktrees"), "## late\nlate\nside\n");
+
+  base_.folder = home_ + "/side";
+  const std::string main = in_workspace(".git/");
+  EXPECT_THAT(probe({{"unlink", main + "index"},
+                     {"write", main + "HEAD", "x"},
+                     {"write", main + "worktrees/side/note", "x"}}),
+              ElementsAre("EACCES", "EACCES", "ok"));
+}
+
+}  // namespace
+}  // namespace licol::test
