@@ -261,6 +261,13 @@ Result<> Recorder::observe(Claim& claim, Touch touch, Tree& tree) {
   const std::scoped_lock lock(mutex_);
   if (!now.is_file()) {
     detach(claim.path, entry);
+    // A pipe, socket or link with several names is too rare to be worth an index.
+    const bool has_other_names = touch == Touch::attributes && !now.is_folder() && now.status.links > 1;
+    for (auto other = entries_.begin(); has_other_names && other != entries_.end(); ++other) {
+      if (other->second.file || other->second.after.status.inode != now.status.inode) continue;
+      other->second.after = now;
+      log_after(other->first, other->second);
+    }
     entry.after = std::move(now);
     return {};
   }
@@ -408,7 +415,11 @@ Result<> Recorder::rename(std::span<const Move> moves, const Status& replaced, b
   }
   for (const Move& move : moves) {
     if (claims.contains(move.to)) continue;
-    Claim claimed = TRY(claim(move.to, &move == moves.data() ? replaced : Status{}, true, tree));
+    // The call will fail if the folder there has anything in it.
+    const Status there = &move == moves.data() ? replaced
+                         : replaced.exists()   ? tree.status_of(move.to)
+                                               : Status{};
+    Claim claimed = TRY(claim(move.to, there, true, tree));
     claims.emplace(move.to, std::move(claimed));
   }
   Claim& top = claims.at(moves.front().to);

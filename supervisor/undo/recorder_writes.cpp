@@ -56,7 +56,7 @@ bool Recorder::settle(const std::shared_ptr<File>& file, Tree& tree, Moment mome
     left.status.changed = 0;
   } else {
     writers = is_unreadable ? WriteWatch::Writers::jail_alone
-                            : vault_.watch.conclude(*opened, inode, moment == Moment::run_ends);
+                            : vault_.watch.conclude(*opened, left.status, moment == Moment::run_ends);
   }
   if (writers == WriteWatch::Writers::unfinished) return false;
   vault_.watch.forget(inode);

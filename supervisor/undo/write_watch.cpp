@@ -20,14 +20,18 @@ constexpr std::uint64_t kAdditionsBetweenReads = 512;  // Far from filling the k
 
 // The kernel grants a lease only on a file that nobody has open or mapped to write. Nothing if it cannot
 // tell: the file is another user's, or its server has a say in leases.
-std::optional<bool> has_writer(const Fd& file) {
+std::optional<bool> has_writer(const Fd& file, Status& status) {
   fcntl(file.get(), F_SETSIG, SIGURG);  // If someone opens it meanwhile, SIGIO would end us.
-  if (fcntl(file.get(), F_SETLEASE, F_RDLCK) == 0) {
+  const int refusal = fcntl(file.get(), F_SETLEASE, F_RDLCK) == 0 ? 0 : errno;
+  // While the lease lasts, so that it has all of the jail's writes and none that come later.
+  status = examine(file.get()).value_or(status);
+  status.inode.born = 0;
+  if (refusal == 0) {
     fcntl(file.get(), F_SETLEASE, F_UNLCK);
     return false;
   }
   struct statfs system {};
-  if (errno != EAGAIN || fstatfs(file.get(), &system) != 0) return std::nullopt;
+  if (refusal != EAGAIN || fstatfs(file.get(), &system) != 0) return std::nullopt;
   const auto type = static_cast<std::uint32_t>(system.f_type);
   const bool is_remote = type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
   return is_remote ? std::nullopt : std::optional(true);
@@ -110,12 +114,12 @@ std::vector<Inode> WriteWatch::take_closed() {
   return std::exchange(closed_, {});
 }
 
-WriteWatch::Writers WriteWatch::conclude(const Fd& file, const Inode& inode, bool is_jail_gone) {
+WriteWatch::Writers WriteWatch::conclude(const Fd& file, Status& status, bool is_jail_gone) {
   // In this order: the kernel reports a close before it counts the writer as gone.
-  const std::optional<bool> is_written = has_writer(file);
+  const std::optional<bool> is_written = has_writer(file, status);
   const std::scoped_lock lock(mutex_);
   read_events();
-  const auto watched = files_.find(inode);
+  const auto watched = files_.find(status.inode);
   if (watched == files_.end()) return Writers::jail_alone;
   if (!is_jail_gone && is_written.value_or(watched->second.descriptors > 0)) return Writers::unfinished;
   const bool is_shared =

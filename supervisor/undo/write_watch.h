@@ -32,9 +32,9 @@ class WriteWatch {
   [[nodiscard]] bool has_stranger(const Inode& inode);
   [[nodiscard]] std::vector<Inode> take_closed();
 
-  // Whose writes a status holds that was taken before this call. `file` is open to read. Unless the answer is
-  // `unfinished`, the file is forgotten.
-  [[nodiscard]] Writers conclude(const Fd& file, const Inode& inode, bool is_jail_gone);
+  // Brings the file's status up to date, and tells whose writes that holds. `file` is open to read. Unless
+  // the answer is `unfinished`, the file is forgotten.
+  [[nodiscard]] Writers conclude(const Fd& file, Status& status, bool is_jail_gone);
   void forget(const Inode& inode);
 
  private:
