@@ -6,6 +6,7 @@ namespace licol::report {
 namespace {
 
 constexpr std::size_t kMostFilesListed = 500;
+constexpr std::size_t kMostFoldersListed = 50;
 constexpr std::size_t kMostStepsCompared = 200;
 constexpr std::uint64_t kLargestFileCompared = 1 << 20;
 constexpr std::size_t kMostBytesOfFile = 64 << 10;
@@ -68,9 +69,14 @@ Diffs DiffReader::read_step(undo::StepNumber step) {
 Diffs DiffReader::read(const undo::Changes& changes) {
   Diffs diffs{.failure = failure_};
   std::vector<ChangedFile> files = rank_files(changes);
-  diffs.unlisted = files.size() - std::min(files.size(), kMostFilesListed);
-  files.resize(files.size() - diffs.unlisted);
-  for (ChangedFile& file : files) diffs.files.push_back({std::move(file)});
+  std::size_t folders = 0;
+  for (ChangedFile& file : files) {
+    if (file.folded > 0 ? ++folders <= kMostFoldersListed : diffs.files.size() < kMostFilesListed) {
+      diffs.files.push_back({std::move(file)});
+    } else {
+      ++diffs.unlisted;
+    }
+  }
 
   // What the host runs gets the room first.
   for (const bool runs_later : {true, false}) {

@@ -16,22 +16,26 @@ std::optional<std::string> read_some(int stream) {
   return block;
 }
 
-void write_patiently(int stream, std::string_view bytes) {
+// Returns false if nobody reads the stream any more.
+bool write_patiently(int stream, std::string_view bytes) {
   for (pollfd room{stream, POLLOUT, 0}; !bytes.empty() && poll(&room, 1, -1) == 1;) {
     const ssize_t size = write(stream, bytes.data(), bytes.size());
-    if (size < 0 && errno != EAGAIN) return;
+    if (size < 0 && errno != EAGAIN) return false;
     bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
   }
+  return true;
 }
 
-// A server that the call left behind would get SIGPIPE.
-void discard_in_background(const Fd& pipe) {
+// A server that the call left behind goes on writing. With a negative stream, its output is dropped.
+void relay_in_background(const Fd& pipe, int stream) {
   if (fork() != 0) return;
   setsid();
   dup2(pipe.get(), STDIN_FILENO);
-  close_range(STDOUT_FILENO, ~0U, 0);
+  if (stream >= 0) dup2(stream, STDOUT_FILENO);
+  close_range(stream >= 0 ? STDERR_FILENO : STDOUT_FILENO, ~0U, 0);
   fcntl(STDIN_FILENO, F_SETFL, 0);
-  while (read_some(STDIN_FILENO)) {
+  while (const std::optional<std::string> output = read_some(STDIN_FILENO)) {
+    if (stream >= 0 && !write_patiently(STDOUT_FILENO, *output)) break;
   }
   _exit(0);
 }
@@ -62,6 +66,7 @@ void ShimStreams::connect_terminal(Fd master) {
 }
 
 void ShimStreams::clip(std::vector<Fd> pipes, std::size_t lines) {
+  has_line_limit_ = lines != 0;
   for (std::size_t index = 0; index < std::min(pipes.size(), pipes_.size()); ++index) {
     fcntl(pipes[index].get(), F_SETFL, O_NONBLOCK);
     pipes_.at(index) = std::move(pipes[index]);
@@ -107,7 +112,9 @@ bool ShimStreams::pass_clipped(std::size_t index) {
   const std::optional<std::string> output = read_some(pipes_.at(index).get());
   if (!output) pipes_.at(index).reset();
   tail_.add(output.value_or(""));
-  write_patiently(static_cast<int>(index) + STDOUT_FILENO, clips_.at(index).add(output.value_or("")));
+  // The call then gets SIGPIPE, as it would from the stream itself.
+  if (!write_patiently(static_cast<int>(index) + STDOUT_FILENO, clips_.at(index).add(output.value_or(""))))
+    pipes_.at(index).reset();
   return output && !output->empty();
 }
 
@@ -118,8 +125,9 @@ void ShimStreams::finish() {
   for (std::size_t index = 0; index < clips_.size(); ++index) {
     for (int reads = 0; pipes_.at(index) && reads < kMostLastReads && pass_clipped(index); ++reads) {
     }
-    write_patiently(static_cast<int>(index) + STDOUT_FILENO, clips_[index].finish());
-    if (pipes_.at(index)) discard_in_background(pipes_.at(index));
+    const int stream = static_cast<int>(index) + STDOUT_FILENO;
+    write_patiently(stream, clips_[index].finish());
+    if (pipes_.at(index)) relay_in_background(pipes_.at(index), has_line_limit_ ? -1 : stream);
   }
   master_.reset();
   pipes_ = {};

@@ -40,6 +40,7 @@ class ShimStreams {
   std::string keys_;
   std::array<Fd, 2> pipes_;
   std::vector<Clip> clips_;
+  bool has_line_limit_ = false;
   Tail tail_;
 };
 

@@ -18,7 +18,7 @@ class Output : public JailTest {
     const auto summary = nlohmann::json::parse(contents_of(folder + "/summary.json"));
     std::string status = summary.at("status");
     EXPECT_EQ(contents_of(folder + "/journal.jsonl"), run(licol({"log", "--json"})).output);
-    EXPECT_EQ(contents_of(folder + "/patch.diff"), run(licol({"diff"})).output);
+    EXPECT_EQ(contents_of(folder + "/patch.diff"), run(licol({"diff", summary.at("run")})).output);
     EXPECT_THAT(contents_of(folder + "/report.html"), HasSubstr("<title>licol: " + status));
     return status;
   }

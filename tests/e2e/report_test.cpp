@@ -50,7 +50,7 @@ TEST_P(Report, TellsARunFromTheVerdictDown) {
       "texts('#refusals li'),"
       "steps: texts('.step').filter(text => / command/.test(text))})");
   EXPECT_EQ(page["verdict"], json({"passed"}));
-  EXPECT_EQ(page["sections"], json({"checks", "runs-later", "files", "refusals", "hosts", "timeline"}));
+  EXPECT_EQ(page["sections"], json({"prompt", "checks", "runs-later", "files", "refusals", "hosts", "timeline"}));
   EXPECT_THAT(page["top"].get<std::string>(), AllOf(HasSubstr("Tokens"), HasSubstr("Peak memory")));
   EXPECT_THAT(page["checks"].get<Words>(), ElementsAre(HasSubstr("passed grep new a.txt")));
   EXPECT_EQ(page["later"], json({".github/workflows/z.yml", "package.json", "Makefile"}));
@@ -80,16 +80,19 @@ echo "$text" | tee "$name"; printf '\377\033]0;title\007\342\200\256%0500d\n' 0;
                     Not(HasSubstr(std::string{'\xe2', '\x80', '\xae'}))));
 }
 
-TEST_P(Report, AHarnesssCommandsHaveTheirOutputIfItWasAskedFor) {
+TEST_P(Report, AHarnesssCommandsHaveTheirOutput) {
   use_profile();
   const std::string program = "sh('echo $((6 * 7))-first'); sh('seq 100000; exit 4')";
-  EXPECT_THAT(wrap(program, {"--output", outside_ + "/out"}), Prints(HasSubstr("42-first\n1\n2\n")));
-  const std::string page = contents_of(outside_ + "/out/report.html");
+  EXPECT_THAT(wrap(program), Prints(HasSubstr("42-first\n1\n2\n")));
+  const std::string page = run(licol({"report"})).output;
   EXPECT_THAT(page, AllOf(HasSubstr("42-first"), HasSubstr("99999\n100000\n"), HasSubstr("exit 4")));
   EXPECT_LT(page.size(), 64 << 10);
-  EXPECT_EQ(wrap(program).status, 0);
-  EXPECT_THAT(run(licol({"report"})),
-              Prints(AllOf(Not(HasSubstr("42-first")), HasSubstr("output was not kept"))));
+  // Keeping it changes nothing for a process that outlasts its command, or for one that nobody reads.
+  EXPECT_THAT(wrap(R"(
+late = start("(until [ -e go ]; do sleep 0.01; done; echo late) &", stdout=subprocess.PIPE)
+late.wait(); save("go", ""); print(late.stdout.read())
+unread = start("exec yes", stdout=subprocess.PIPE); unread.stdout.close(); print(unread.wait()))"),
+              Prints("b'late\\n'\n-13\n"));
 }
 
 TEST_P(Report, StaysSmallAndKeepsWhatMattersWhenARunChangesMuch) {
@@ -99,7 +102,7 @@ TEST_P(Report, StaysSmallAndKeepsWhatMattersWhenARunChangesMuch) {
             0);
   const Outcome outcome = run(licol({"report"}));
   EXPECT_THAT(outcome, Prints(AllOf(HasSubstr("+evil:"), HasSubstr("installed packages"),
-                                    HasSubstr("And 1503 more"))));
+                                    HasSubstr("And 1502 more"))));
   EXPECT_LT(outcome.output.size(), 512 << 10);
 }
 
