@@ -31,9 +31,9 @@ void print_peak_of_undo(std::string_view label) {
 void measure_report(std::string_view mode) {
   write_file("../.config/licol/profiles/mock.toml", "[harness]\nprogram = 'python3'\n");
   run_script(licol_program() + R"( wrap mock -- -c 'import os
-for step in range(2000): os.system(f"echo {step} | tee -a {step % 5}/{step % 30}.c {step}.txt")' >/dev/null 2>&1)");
+for step in range(2000): os.system(f"echo {step} | tee -a {step % 5}/{step % 30}.c {step}.txt")' >/dev/null)");
   const auto quietly = [](const std::string& command) {
-    return Words{"sh", "-c", licol_program() + command + " >/dev/null"};
+    return Words{"/bin/sh", "-c", licol_program() + command + " >/dev/null"};
   };
   compare(fmt::format("2,000 steps, {}", mode), 11,
           {{"diff", quietly(" diff")}, {"report", quietly(" report")}});
@@ -44,7 +44,7 @@ void measure_undo(std::string_view /*mode*/) {
 for folder in range(2000):
     os.makedirs(f"packages/package-{folder}/source")
     for file in range(100):
-        with open(f"packages/package-{folder}/source/module-{file}.js", "w") as module: print(file, file=module)' 2>/dev/null)");
+        with open(f"packages/package-{folder}/source/module-{file}.js", "w") as module: print(file, file=module)')");
   print_peak_of_undo("undo of 200,000 new files");
   print_peak_of_undo("undo of 200,000 removed files");
 }
