@@ -15,7 +15,8 @@ target_link_libraries(licol-shim PRIVATE licol_shim_streams)
 
 licol_layer(licol_supervisor supervisor
             approvals/always.cpp approvals/desk.cpp approvals/mailbox.cpp approvals/prompt.cpp approvals/reviewer.cpp
-            cli/approval_commands.cpp cli/chosen_run.cpp cli/diff_command.cpp cli/doctor.cpp cli/grammar.cpp cli/init_command.cpp
+            cli/approval_commands.cpp cli/chosen_run.cpp cli/diff_command.cpp cli/doctor.cpp cli/gc_command.cpp
+            cli/grammar.cpp cli/init_command.cpp
             cli/journal_commands.cpp cli/options.cpp cli/policy_commands.cpp cli/report_command.cpp
             cli/suggest_command.cpp cli/undo_command.cpp cli/why_command.cpp
             ci/fresh_homes.cpp ci/output_folder.cpp ci/runner.cpp
@@ -46,6 +47,7 @@ licol_layer(licol_supervisor supervisor
             undo/image.cpp undo/index_planner.cpp undo/ledger.cpp undo/parts.cpp undo/plan.cpp undo/recorder.cpp
             undo/recorder_writes.cpp undo/records.cpp undo/ref_planner.cpp undo/restore.cpp undo/revert.cpp
             undo/seal.cpp undo/store.cpp undo/tree.cpp undo/vault.cpp undo/versions.cpp undo/write_watch.cpp
+            undo/object_planner.cpp undo/worktree_planner.cpp
             view/aliases.cpp view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp
             view/listings.cpp view/plan.cpp view/renew.cpp view/scan.cpp view/system.cpp view/toolchains.cpp
             view/worktrees.cpp

@@ -85,7 +85,7 @@ Result<> OutputFolder::save_patch(const journal::History& history) const {
   const auto fill = [&](const Fd& file) -> Result<> {
     if (changes.empty()) return {};
     const undo::Workspace workspace = TRY(undo::Workspace::open(workspace_));
-    patch::PatchMaker maker(session_->account, history.run, workspace, session_->git.get());
+    patch::PatchMaker maker(session_->account, history.run, workspace, &session_->git);
     const patch::Omissions omissions =
         TRY(maker.write(changes, [&](const std::string& /*path*/, const std::string& patch) {
           return write_all(file.get(), patch);

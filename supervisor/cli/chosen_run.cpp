@@ -1,7 +1,11 @@
 #include "supervisor/cli/chosen_run.h"
 
+#include <filesystem>
+
+#include "policy/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/git/repository.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/journal/moves.h"
 #include "supervisor/undo/git_changes.h"
@@ -41,12 +45,33 @@ Result<undo::StepRange> chosen_steps(const History& history, const HistoryOption
   return options.step ? undo::StepRange{step, step} : undo::StepRange{step};
 }
 
+// The repository behind a linked worktree or a submodule may have moved since the run.
+void follow_git_folder(undo::Changes& changes, const std::string& workspace) {
+  const auto top_of = [](const std::string& path) { return path.substr(0, (path + '/').find(".git/") + 4); };
+  const std::optional<std::string> outside = git::outside_git_folder(workspace).value_or(std::nullopt);
+  const auto first = std::ranges::find_if(changes, [](const auto& change) {
+    return change.first.starts_with('/') && change.first.find(".git/") != std::string::npos;
+  });
+  if (!outside || (*outside + '/').find(".git/") == std::string::npos || first == changes.end()) return;
+  const std::string former = top_of(first->first);
+  if (exists(former)) return;
+  undo::Changes moved;
+  for (auto next = first; next != changes.end() && is_within(next->first, former);) {
+    auto change = changes.extract(next++);
+    change.key() = join(top_of(*outside), relative_to(change.key(), former));
+    moved.insert(std::move(change));
+  }
+  changes.merge(moved);
+}
+
 Result<undo::Changes> load(const History& history, undo::StepRange steps) {
   TRY(check_is_over(history));
   if (!exists(history.workspace))
     return fail("run {} was in {}, which is gone; if you have moved it, name its place with --workspace",
                 history.run.id, history.workspace);
-  return undo::load_changes(history.source(), steps);
+  undo::Changes changes = TRY(undo::load_changes(history.source(), steps));
+  follow_git_folder(changes, history.workspace);
+  return changes;
 }
 
 // With all its changes, or else the latest run with none loaded.
@@ -73,6 +98,7 @@ Result<ChosenChanges> find_latest_with_changes(const Account& account, const std
 Result<std::string> workspace_of(const Session& session, const Invocation& invocation) {
   policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   journal::follow_move(session.account, context.workspace);
+  journal::follow_renames_beside(session.account, context.workspace);
   if (journal::list_runs(session.account, context.workspace).empty())
     journal::search_for_moved_runs(session.account, context.workspace);
   return std::move(context.workspace);
@@ -82,6 +108,19 @@ Result<History> chosen_run(const Session& session, const Invocation& invocation)
   const std::string workspace = TRY(workspace_of(session, invocation));
   const journal::Run run = TRY(find_named(session, invocation, workspace));
   return journal::read_history(run);
+}
+
+std::optional<std::string> path_among(const ChosenChanges& chosen, const std::string& typed) {
+  const std::string spelled = policy::absolute_path(std::filesystem::current_path().string(), typed);
+  // It may be a link that the run changed, or lead through one.
+  for (const std::string& absolute :
+       {spelled, join(resolve_as_far_as_possible(parent_of(spelled)).path, name_of(spelled)),
+        resolve_as_far_as_possible(spelled).path}) {
+    std::string path = undo::path_from(chosen.history.workspace, absolute);
+    const auto is_there = [&](const auto& change) { return undo::is_inside(change.first, path); };
+    if (!typed.empty() && std::ranges::any_of(chosen.changes, is_there)) return path;
+  }
+  return std::nullopt;
 }
 
 Result<ChosenChanges> chosen_changes(const Session& session, const Invocation& invocation,
@@ -110,6 +149,17 @@ Result<ChosenChanges> chosen_changes(const Session& session, const Invocation& i
   if (names_steps) {
     chosen.steps = TRY(chosen_steps(history, options));
     chosen.changes.clear();
+  }
+  // After one path has been undone, the next is still the earlier run's.
+  const auto has_a_path = [&] {
+    return std::ranges::any_of(
+        options.paths, [&](const std::string& typed) { return path_among(chosen, typed).has_value(); });
+  };
+  while (options.run.empty() && !options.paths.empty() && !history.undoes().empty() &&
+         !chosen.changes.empty() && !has_a_path()) {
+    chosen.steps = history.undone_steps();
+    TRY(go_to_target());
+    chosen.changes = TRY(load(history, chosen.steps));
   }
   if (chosen.changes.empty()) chosen.changes = TRY(load(history, chosen.steps));
   return chosen;

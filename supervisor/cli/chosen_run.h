@@ -18,6 +18,9 @@ struct ChosenChanges {
   undo::Changes changes;
 };
 
+// What the user typed, as `Changes` has it. Nothing unless the run changed it, or something in it.
+[[nodiscard]] std::optional<std::string> path_among(const ChosenChanges& chosen, const std::string& typed);
+
 enum class KilledUndo : std::uint8_t { is_a_run, stands_for_its_target };
 
 // Of the run that the command line names, or else of this workspace's latest that changed something.

@@ -3,23 +3,17 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-#include <filesystem>
-
 #include "policy/units.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/status.h"
-#include "supervisor/ci/fresh_homes.h"
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/runner_escape.h"
 #include "supervisor/journal/log_text.h"
-#include "supervisor/journal/moves.h"
 #include "supervisor/journal/summary.h"
 #include "supervisor/run/attend.h"
 #include "supervisor/undo/changes.h"
-#include "supervisor/view/home.h"
-#include "supervisor/view/listings.h"
 
 namespace licol {
 namespace {
@@ -30,27 +24,6 @@ using journal::Json;
 constexpr std::size_t kLongestTitle = 80;
 constexpr int kStopCheckMs = 100;
 constexpr int kStopPatienceMs = 30'000;
-
-// Before the runs go, since only they tell whose a home from version 1 is.
-std::size_t remove_unused_homes(const Account& account, const std::vector<journal::Run>& runs,
-                                bool is_dry_run) {
-  std::set<std::string> git_folders = view::repositories_with_homes(account);
-  std::set<std::string> in_use;
-  for (const journal::Run& run : runs) {
-    if (const auto workspace = read_link(AT_FDCWD, run.workspace_link()))
-      (supervisor_of(run) ? in_use : git_folders).insert(join(*workspace, ".git"));
-  }
-  std::size_t removed = 0;
-  for (const std::string& git_folder : git_folders) {
-    // A workspace need not have a repository.
-    const std::string place = name_of(git_folder) == ".git" ? parent_of(git_folder) : git_folder;
-    const bool is_gone = access(place.c_str(), F_OK) != 0 && errno == ENOENT;
-    if (!is_gone || in_use.contains(git_folder) || !view::has_home(account, git_folder)) continue;
-    ++removed;
-    if (!is_dry_run) view::remove_home(account, git_folder);
-  }
-  return removed;
-}
 
 }  // namespace
 
@@ -126,42 +99,6 @@ Result<int> stop_run(const Session& session, const Invocation& invocation) {
       return fail("run {} has not ended yet; its supervisor is process {}", run.id, *supervisor);
   }
   say("stopped run {}", run.id);
-  return 0;
-}
-
-Result<int> collect_garbage(const Session& session, const Invocation& invocation) {
-  const HistoryOptions& options = invocation.history;
-  const std::chrono::milliseconds age =
-      TRY(from_policy(policy::parse_duration(options.older_than.value_or("30d"), {"--older-than"})));
-  const std::int64_t limit = wall_clock_now() - std::chrono::nanoseconds(age).count();
-  std::size_t removed = 0;
-  const std::vector<journal::Run> runs = journal::list_runs(session.account, std::nullopt);
-  const std::size_t homes = remove_unused_homes(session.account, runs, options.dry_run);
-  for (const journal::Run& run : runs) {
-    const Status journal = TRY(examine(AT_FDCWD, run.journal_path()));
-    if ((!options.all && journal.modified > limit) || supervisor_of(run)) continue;
-    ++removed;
-    if (options.dry_run) {
-      TRY(write_all(STDOUT_FILENO, run.id + '\n'));
-      continue;
-    }
-    const Fd lock = TRY(undo::lock_run(run.folder));
-    undo::discard(run.folder);  // First, so that a kill leaves a run that the next gc finds.
-    std::error_code error;
-    std::filesystem::remove_all(run.folder, error);
-    if (error) return fail_with(error.value(), "remove {}", run.folder);
-  }
-  std::error_code missing;
-  for (const auto& file : std::filesystem::directory_iterator(
-           join(session.account.state_folder, view::kListingsFolder), missing)) {
-    const Status status = TRY(examine(AT_FDCWD, file.path()));
-    if (!options.dry_run && (options.all || status.modified <= limit)) unlink(file.path().c_str());
-  }
-  if (!options.dry_run) ci::remove_abandoned_homes(session.account);
-  if (!options.dry_run) journal::forget_unused_identities(session.account);
-  say("{} {}{}", options.dry_run ? "would remove" : "removed", count_of(removed, "run"),
-      homes == 0 ? ""
-                 : fmt::format(", and {} of repositories that are gone", count_of(homes, "private home")));
   return 0;
 }
 

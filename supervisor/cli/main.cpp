@@ -25,10 +25,16 @@ Result<> fill_closed_streams() {
   return {};
 }
 
-bool may_need_git(const Invocation& invocation) {
+// Root may be needed to make a jail. If that fails here, it is tried without privilege when it is needed.
+git::Shells prepare_git_jails(const Session& session, const Invocation& invocation) {
+  const auto prepare = [&](bool may_be_needed) {
+    auto jail = std::make_unique<GitJail>(session.account, value_of(session.variables, "PATH"));
+    if (geteuid() == 0 && may_be_needed) std::ignore = jail->reserve();
+    return jail;
+  };
+  const bool makes_patch = invocation.command == Command::diff || invocation.run.output;
   const bool may_chat = invocation.project.flags.is_own_agent && !invocation.run.agent.task;
-  return invocation.command == Command::undo || invocation.command == Command::diff ||
-         invocation.run.output || may_chat;
+  return {prepare(makes_patch || may_chat || invocation.command == Command::undo), prepare(makes_patch)};
 }
 
 // Root's privileges end here, before anything of a repository is read.
@@ -39,10 +45,7 @@ Result<Session> start_session(const Invocation& invocation) {
   if (invocation.command == Command::run || invocation.command == Command::doctor) {
     session.keeper = TRY(daemon::KeeperLink::start(session.account.user, invocation.run.waived));
   }
-  auto git = std::make_unique<GitJail>(session.account, value_of(session.variables, "PATH"));
-  // If this fails, the jail is tried without privilege when it is needed.
-  if (geteuid() == 0 && may_need_git(invocation)) std::ignore = git->reserve();
-  session.git = std::move(git);
+  session.git = prepare_git_jails(session, invocation);
   TRY(become(session.account));
   const bool has_state = !contains(
       std::array{Command::policy_show, Command::policy_check, Command::policy_import}, invocation.command);

@@ -6,6 +6,7 @@
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/cli/progress_line.h"
+#include "supervisor/git/repository.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/journal/copies.h"
@@ -16,6 +17,7 @@ namespace licol {
 namespace {
 
 constexpr std::size_t kMostNamed = 20;
+constexpr std::size_t kMostStagedChecked = 1000;
 
 template <typename Texts>
 void say_each(const Texts& texts, std::string_view start) {
@@ -64,30 +66,39 @@ class UndoCommand {
     TRY(find_killed_undo());
     for (const std::string& word : options.paths) TRY(add_path(word));
     undo::Plan plan = TRY(make_plan());
-    say_each(plan.lost, "not undoable, as its earlier contents were not kept: ");
-    if (!plan.conflicts.empty() && !options.force) {
-      say_each(plan.conflicts, "conflict, changed since the run: ");
-      return fail("nothing was touched; --force undoes these too, or name other paths after --");
-    }
+    say_each(plan.lost, "not undoable, as ");
+    TRY(check_conflicts(plan, options.force));
     say_each(plan.spared, "left as it is, since your work depends on it: ");
-    const int status = plan.lost.empty() ? 0 : 1;
+    const int status = plan.lost.empty() && plan.spared.empty() ? 0 : 1;
     if (options.dry_run) return print_plan(plan).map([&] { return status; });
     if (plan.is_empty() && !killed_undo_) {
-      if (plan.lost.empty())
+      if (status == 0)
         say("{} {}", title(),
-            chosen_.changes.empty() ? "changed nothing; `licol runs` lists the others" : "is undone already");
+            chosen_.changes.empty() ? "changed nothing; `licol runs` lists the others"
+            : was_undone_           ? "is undone already"
+                                    : "has nothing to undo: none of its changes is there any more");
       return status;
     }
+    const std::vector<std::string> still_staged = find_still_staged(plan);
     auto restored = restore_on_record(plan);
-    const bool is_on_record = !failed_with(restored, ENOSPC) && !failed_with(restored, EDQUOT);
+    const bool is_on_record = !may_go_on_without_record(restored, plan);
     if (!is_on_record) {
       plan = TRY(make_plan());
+      TRY(check_conflicts(plan, false));
       restored = restore_with(plan, nullptr);
     }
     if (!restored) return fail("{}; `licol undo` goes on from here", restored.error().message);
+    say_each(plan.notes, "");
     say_each(restored->notes, "");
     say_each(restored->pruned, "not undoable, as git has since pruned what it needs: ");
-    say("undid {}: {} restored or removed; {}", title(), count_of(plan.files.size(), "path"),
+    if (!still_staged.empty())
+      say("git's index still has the run's version of {}{}; see `git status`", still_staged.front(),
+          still_staged.size() > 1 ? " and " + count_of(still_staged.size() - 1, "more file") : "");
+    const auto paths = std::ranges::count_if(
+        plan.files, [](const auto& edit) { return !contains(split(edit.first, "/"), ".git"); });
+    const std::string redone = chosen_.history.undoes();
+    say("undid {}{}: {} restored or removed; {}", title(), redone.empty() ? "" : ", the undo of " + redone,
+        count_of(static_cast<std::size_t>(paths), "path"),
         is_on_record ? "`licol undo` takes that back" : "the disk was full, so that cannot be taken back");
     return restored->pruned.empty() ? status : 1;
   }
@@ -99,22 +110,61 @@ class UndoCommand {
     return fmt::format("step {}{} of run {}", first, first == last ? "" : " onwards", run_.id);
   }
 
-  Result<> add_path(const std::string& word) {
-    const std::string typed = policy::absolute_path(std::filesystem::current_path().string(), word);
-    const std::string real = resolve_as_far_as_possible(typed).path;
-    for (const std::string& absolute :
-         {typed, join(resolve_as_far_as_possible(parent_of(typed)).path, name_of(typed)), real}) {
-      const std::vector<std::string> one{undo::path_from(workspace_.path(), absolute)};
-      if (word.empty() || std::ranges::none_of(chosen_.changes, [&](const auto& change) {
-            return undo::is_chosen(change.first, one);
-          }))
-        continue;
-      paths_.push_back(one.front());
+  Result<> add_path(const std::string& typed) {
+    if (std::optional<std::string> path = path_among(chosen_, typed)) {
+      paths_.push_back(std::move(*path));
       return {};
     }
-    if (word.empty() || !is_within(real, workspace_.path()))
-      return fail("'{}' is not in the workspace {}, and the run did not change it", word, workspace_.path());
-    return fail("run {} did not change {}; `licol log` lists what it did", run_.id, word);
+    const std::string absolute = policy::absolute_path(std::filesystem::current_path().string(), typed);
+    if (typed.empty() || !is_within(resolve_as_far_as_possible(absolute).path, workspace_.path()))
+      return fail("'{}' is not in the workspace {}, and the run did not change it", typed, workspace_.path());
+    return fail("run {} did not change {}; `licol log` lists what it did", run_.id, typed);
+  }
+
+  [[nodiscard]] Result<> check_conflicts(const undo::Plan& plan, bool is_forced) const {
+    if (plan.conflicts.empty() || is_forced) return {};
+    say_each(plan.conflicts, "conflict, changed since the run: ");
+    const auto [first, last] = chosen_.steps;
+    return fail(
+        "nothing was touched; `licol undo {}{} --force` undoes these too, or name other paths after --",
+        run_.id,
+        chosen_.steps == undo::StepRange{}
+            ? ""
+            : fmt::format(" --{} {}", first == last ? "step" : "since", first));
+  }
+
+  // The user may have staged or committed what the run wrote. That is theirs, and stays.
+  [[nodiscard]] std::vector<std::string> find_still_staged(const undo::Plan& plan) const {
+    const auto is_unstaged = [&](std::string_view path) {
+      return std::ranges::any_of(plan.repositories, [&](const undo::GitPlan& edits) {
+        return std::ranges::any_of(edits.indexes, [&](const undo::IndexEdit& index) {
+          return index.entries.contains(std::string(path));
+        });
+      });
+    };
+    const Status index =
+        examine(AT_FDCWD, join(git::own_folder_of(workspace_.path()), "index")).value_or(Status{});
+    std::vector<std::string> files;
+    for (const auto& [path, edit] : plan.files) {
+      if (files.size() < kMostStagedChecked && edit.now.type() == S_IFREG && edit.text == nullptr &&
+          edit.now.modified < index.modified && !path.starts_with('/') && !path.starts_with(".git/") &&
+          !is_unstaged(path)) {
+        files.push_back(workspace_.absolute(path));
+      }
+    }
+    std::size_t budget = git::kReadingBudget;
+    const std::vector<git::Tracking> tracking = git::tracking_of(workspace_.path(), files, budget);
+    std::vector<std::string> staged;
+    for (std::size_t file = 0; file < files.size(); ++file) {
+      if (tracking[file] == git::Tracking::unchanged)
+        staged.push_back(relative_to(files[file], workspace_.path()));
+    }
+    return staged;
+  }
+
+  // What --force overrides must be saved.
+  static bool may_go_on_without_record(const Result<undo::Restored>& restored, const undo::Plan& plan) {
+    return (failed_with(restored, ENOSPC) || failed_with(restored, EDQUOT)) && plan.conflicts.empty();
   }
 
   Result<> find_killed_undo() {
@@ -122,6 +172,7 @@ class UndoCommand {
       const auto later = run.id > run_.id ? read_history(run, journal::Files::counted) : fail("earlier");
       if (!later || later->undoes() != run_.id) continue;
       if (later->is_running) return fail("run {} is being undone already", run_.id);
+      was_undone_ = true;
       if (later->undone_steps() != chosen_.steps) continue;
       // One that was killed before it had taken over from the last has nothing to add.
       if (later->is_killed_undo() && killed_undo_ && !undo::has_parts(run.folder)) continue;
@@ -135,14 +186,14 @@ class UndoCommand {
   Result<undo::Plan> make_plan() {
     auto plan = plan_undo({chosen_.changes, paths_, killed_undo_ ? &midway_ : nullptr,
                            !chosen_.history.undoes().empty(), progress_},
-                          versions_, *session_.git);
+                          versions_, *session_.git.objects);
     line_.clear();
     return plan;
   }
 
   Result<undo::Restored> restore_with(const undo::Plan& plan, undo::Ledger* ledger) {
     undo::Editor editor(workspace_, ledger, 0);
-    auto restored = restore(plan, store_, editor, *session_.git, progress_);
+    auto restored = restore(plan, store_, editor, *session_.git.objects, progress_);
     line_.clear();
     return restored;
   }
@@ -155,7 +206,7 @@ class UndoCommand {
     const std::string folder = record->run().folder;
     if (killed_undo_) TRY(record->ledger().take_over(killed_undo_->folder));
     auto restored = restore_with(plan, &record->ledger());
-    if (failed_with(restored, ENOSPC) || failed_with(restored, EDQUOT)) {
+    if (may_go_on_without_record(restored, plan)) {
       record.reset();
       std::error_code ignored;
       std::filesystem::remove_all(folder, ignored);
@@ -177,6 +228,7 @@ class UndoCommand {
   undo::Tree tree_;
   undo::Versions versions_;
   std::vector<std::string> paths_;
+  bool was_undone_ = false;
   std::optional<journal::Run> killed_undo_;
   undo::Changes midway_;  // What that one changed.
   ProgressLine line_;

@@ -121,14 +121,15 @@ class Chat {
           *plan.conflicts.begin(), turns_.back().first);
     undo::Restored restored = TRY(restore_as_step(workspace, store, plan));
     for (const std::string& note : restored.notes) crew_.dialogue.notify(note);
-    plan.lost.merge(restored.pruned);
+    for (const std::string& what : restored.pruned)
+      plan.lost.insert("git has since pruned what it needs: " + what);
     turns_.pop_back();
     crew_.dialogue.leave_note(
         "The user has undone the file changes of your latest turn that made any. Read a file again before "
         "you rely on it.");
     return fmt::format("undone: {} restored or removed{}", count_of(plan.files.size(), "path"),
                        plan.lost.empty() ? ""
-                                         : fmt::format("; not undoable: {}, such as {}", plan.lost.size(),
+                                         : fmt::format("; {} not undoable, the first as {}", plan.lost.size(),
                                                        *plan.lost.begin()));
   }
 

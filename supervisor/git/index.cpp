@@ -183,8 +183,10 @@ std::optional<Index> parse_index(std::string_view bytes, std::size_t id_bytes,
   index.version = *version;
   while (reader.left() > id_bytes) {
     const std::string_view name = reader.take(4);
-    const IndexReader extension(reader.take(reader.number(4)));
+    const std::string_view contents = reader.take(reader.number(4));
+    const IndexReader extension(contents);
     if (!reader.ok()) return std::nullopt;
+    if (name == "TREE") index.cached_trees += contents;
     const bool is_optional = name[0] >= 'A' && name[0] <= 'Z';
     if (name == "link" ? !add_shared_entries(index, extension, id_bytes, read_shared)
                        : !is_optional && name != "sdir") {

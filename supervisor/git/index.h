@@ -36,6 +36,8 @@ struct IndexEntry {
 struct Index {
   std::uint32_t version = 2;
   std::vector<IndexEntry> entries;  // By path, and then by stage.
+  // git commits these trees without a look at the entries that they stand for.
+  std::string cached_trees;
 };
 
 // Gets the name of a file beside the index, and returns its bytes.

@@ -7,6 +7,7 @@
 #include "policy/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/git/config.h"
 #include "supervisor/git/index.h"
 #include "supervisor/git/refs.h"
 #include "supervisor/host/digest.h"
@@ -66,12 +67,16 @@ Result<> Objects::set_shallow(const Ids& commits) {
 }
 
 bool Objects::is_partial_clone() const {
-  const auto packs =
-      open_at(AT_FDCWD, join(folder_, "objects/pack"), O_RDONLY | O_DIRECTORY).and_then([](const Fd& folder) {
-        return list_folder(folder.get());
-      });
-  return packs &&
-         std::ranges::any_of(*packs, [](const auto& pack) { return pack.name.ends_with(".promisor"); });
+  return std::ranges::any_of(read_config(join(folder_, "config")), [](const ConfigEntry& entry) {
+    return entry.key == "extensions.partialclone" ||
+           (entry.key.starts_with("remote.") && entry.key.ends_with(".promisor"));
+  });
+}
+
+Result<bool> Objects::is_sound_pack(const std::string& name) {
+  const auto verified = run(R"(git verify-pack "$GIT_OBJECT_DIRECTORY/pack/$1.idx")", name, "");
+  if (!verified && !failed_with(verified, ECANCELED)) return tl::unexpected(verified.error());
+  return verified.has_value();
 }
 
 Result<Ids> Objects::present_among(const Ids& ids) {

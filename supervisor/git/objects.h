@@ -33,6 +33,9 @@ class Objects {
   // The commits whose parents a shallow clone lacks.
   [[nodiscard]] Result<> set_shallow(const Ids& commits);
 
+  [[nodiscard]] Result<Ids> present_among(const Ids& ids);
+  // `name` is without its extension.
+  [[nodiscard]] Result<bool> is_sound_pack(const std::string& name);
   // Those that are missing, or lead to one that is. What `sound` leads to is not looked at.
   [[nodiscard]] Result<Ids> find_incomplete(const Ids& wanted, const Ids& sound);
   // The commits that `tip` leads to, and none of `others` does.
@@ -45,7 +48,6 @@ class Objects {
  private:
   [[nodiscard]] Result<std::string> run(const std::string& script, const std::string& argument,
                                         std::string_view input);
-  [[nodiscard]] Result<Ids> present_among(const Ids& ids);
   [[nodiscard]] bool is_partial_clone() const;
 
   Shell& shell_;

@@ -1,5 +1,9 @@
 #include "supervisor/git/refs.h"
 
+#include <utility>
+
+#include <fmt/core.h>
+
 #include "sandbox/os/text.h"
 #include "supervisor/git/index.h"
 #include "supervisor/git/lines.h"
@@ -44,19 +48,21 @@ Refs parse_packed_refs(std::string_view text) {
 }
 
 std::string without_packed_refs(std::string_view text, const std::set<std::string>& names) {
-  std::string rest;
-  bool is_dropped = true;
+  std::map<std::string, std::string> kept;  // The header has no name.
+  std::string* last = nullptr;
   for (const std::string_view line : lines_of(text)) {
+    if (!line.ends_with('\n')) break;
     // A line that starts with ^ has the commit of the tag above it.
-    if (line.starts_with('^')) {
-      is_dropped = is_dropped || !is_object_id(trim(line.substr(1)));
-    } else {
-      const Refs parsed = parse_packed_refs(line);
-      is_dropped = parsed.empty() ? !rest.empty() || !line.starts_with("# pack-refs with:")
-                                  : names.contains(parsed.begin()->first);
+    std::string* const above = std::exchange(last, nullptr);
+    if (above != nullptr && line.starts_with('^') && is_object_id(trim(line.substr(1)))) *above += line;
+    if (line.data() == text.data() && line.starts_with("# pack-refs with:")) kept[""] = line;
+    for (const auto& [name, id] : parse_packed_refs(line)) {
+      if (!names.contains(name) && !kept.contains(name))
+        last = &(kept[name] = fmt::format("{} {}\n", id, name));
     }
-    if (!is_dropped && line.ends_with('\n')) rest += line;
   }
+  std::string rest;
+  for (const auto& [name, lines] : kept) rest += lines;
   return rest;
 }
 
@@ -70,6 +76,16 @@ LogEntry parse_log_entry(std::string_view line) {
 std::string identity_of_log_line(std::string_view line) {
   const LogEntry entry = parse_log_entry(line);
   return std::string(entry.new_id).append(entry.rest);
+}
+
+std::vector<std::string> log_lines_only_in(const std::string& text, const std::string& other) {
+  std::set<std::string> known;
+  for (const std::string_view line : lines_of(other)) known.insert(identity_of_log_line(line));
+  std::vector<std::string> lines;
+  for (const std::string_view line : lines_of(text)) {
+    if (!known.contains(identity_of_log_line(line))) lines.emplace_back(line);
+  }
+  return lines;
 }
 
 }  // namespace licol::git

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace licol::git {
 
@@ -22,7 +23,7 @@ using Refs = std::map<std::string, std::string>;
 [[nodiscard]] std::optional<std::string> target_of_ref(std::string_view value);
 
 [[nodiscard]] Refs parse_packed_refs(std::string_view text);
-// Also without the lines that git would refuse.
+// In order, with each name once, and without the lines that git would refuse.
 [[nodiscard]] std::string without_packed_refs(std::string_view text, const std::set<std::string>& names);
 
 // One line of a reflog: "OLD NEW NAME <EMAIL> SECONDS ZONE", and after a tab the message.
@@ -37,5 +38,7 @@ struct LogEntry {
 [[nodiscard]] LogEntry parse_log_entry(std::string_view line);
 // The line without its old id, which git rewrites when it drops the line before.
 [[nodiscard]] std::string identity_of_log_line(std::string_view line);
+// By that identity, and in the order of `text`.
+[[nodiscard]] std::vector<std::string> log_lines_only_in(const std::string& text, const std::string& other);
 
 }  // namespace licol::git

@@ -128,6 +128,10 @@ std::optional<Ruling> Names::judge(const std::string& path, mode_t type, bool as
 
 std::optional<Ruling> Names::judge_new(const std::string& path, mode_t type, bool as_spared) const {
   std::optional<Ruling> ruling = judge(path, type, as_spared);
+  if (const std::size_t objects = path.rfind("/objects/");
+      !ruling && type == S_IFIFO && objects != std::string::npos && is_git_folder(path.substr(0, objects))) {
+    return Ruling{"git would wait for ever on a pipe among its objects"};
+  }
   if (ruling || type != S_IFLNK) return ruling;
   if (has_any_within(anchors_, path)) return Ruling{"a link here would lead a guarded path elsewhere"};
   for (const view::Tree& tree : trees_) {

@@ -80,7 +80,7 @@ void follow_move(const Account& account, const std::string& workspace) {
   const std::string identity = identity_of(workspace);
   const std::string former = read_link(AT_FDCWD, note_on(account, identity)).value_or(workspace);
   // It may be mounted in two places.
-  if (former == workspace || identity_of(former) == identity) return;
+  if (identity.empty() || former == workspace || identity_of(former) == identity) return;
   // Version 1 has no identity. Without a time of birth, a new folder may have got an old one's number.
   const bool is_former_gone = !exists(former);
   const auto belongs = [&](const Run& run) {
@@ -89,6 +89,16 @@ void follow_move(const Account& account, const std::string& workspace) {
   };
   if (identity.find('@') != std::string::npos || move_runs(account, former, workspace, belongs))
     replace_link(note_on(account, identity), workspace);
+}
+
+void follow_renames_beside(const Account& account, const std::string& former) {
+  const std::vector<Run> runs = list_runs(account, former);
+  if (exists(former) &&
+      (runs.empty() || read_link(AT_FDCWD, runs.back().identity_link()) == identity_of(former)))
+    return;
+  std::error_code missing;
+  for (const auto& beside : std::filesystem::directory_iterator(parent_of(former), missing))
+    follow_move(account, beside.path());
 }
 
 void search_for_moved_runs(const Account& account, const std::string& workspace) {
@@ -111,7 +121,8 @@ void take_runs_over(const Account& account, const std::string& former, const std
 void forget_unused_identities(const Account& account) {
   std::error_code missing;
   for (const auto& note : std::filesystem::directory_iterator(note_on(account, ""), missing)) {
-    if (list_runs(account, read_link(AT_FDCWD, note.path()).value_or("")).empty())
+    const std::string workspace = read_link(AT_FDCWD, note.path()).value_or("");
+    if (list_runs(account, workspace).empty() && !view::has_home(account, join(workspace, ".git")))
       unlink(note.path().c_str());
   }
 }

@@ -199,11 +199,12 @@ std::vector<std::string> Record::describe_changes(const undo::Ledger::Totals& to
       files.add({path}, std::string_view(path).substr(0, change.before.ignored_length));
   }
   const std::string what = describe_files(files);
-  std::vector<std::string> lines{
-      fmt::format("run {} changed {}; {}", run_.id, what.empty() ? count_of(changes->size(), "folder") : what,
-                  keeps_contents_ ? "see `licol diff` and `licol undo`" : "undo is off")};
+  std::vector<std::string> lines{fmt::format(
+      "run {} changed {}; {}", run_.id, what.empty() ? count_of(changes->size(), "folder") : what,
+      keeps_contents_ ? fmt::format("see `licol {}` and `licol undo`", files.sources.empty() ? "log" : "diff")
+                      : "undo is off")};
   if (keeps_contents_ && !lost.empty()) {
-    lines.push_back(fmt::format("not undoable, being unreadable or past the size cap: {} ({})",
+    lines.push_back(fmt::format("not undoable, as git ignores them and they are past a size cap: {} ({})",
                                 count_of(lost.size(), "file"), name_some(lost)));
   }
   if (keeps_contents_ && totals.has_unwatched_files) {

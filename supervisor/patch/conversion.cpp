@@ -27,8 +27,7 @@ void Conversion::read_attributes(const std::string& file, const std::string& pla
 
 Result<git::Filters*> Conversion::prepare() {
   if (!filters_) {
-    TRY(shell_.open(sides_.versions.tree().workspace().path(), {}));
-    filters_ = TRY(git::Filters::start(shell_, settings_));
+    const std::size_t attribute_files = unsent_files_.size();
     // A filter may be a script of the repository's. It gets no other file from there, and so no secret.
     const git::Index index = sides_.read_index(Side::before, sides_.git_folder_of("")).value_or(git::Index{});
     for (const git::ConfigEntry& entry : settings_) {
@@ -42,6 +41,9 @@ Result<git::Filters*> Conversion::prepare() {
         unsent_files_.emplace_back(path, sides_.read(Side::before, path, kSmallFileBytes).value_or(""));
       }
     }
+    TRY(unsent_files_.size() > attribute_files ? shell_.open_for_untrusted_code()
+                                               : shell_.open(sides_.versions.tree().workspace().path(), {}));
+    filters_ = TRY(git::Filters::start(shell_, settings_));
   }
   for (const auto& [path, contents] : std::exchange(unsent_files_, {}))
     TRY(filters_->add_file(path, contents));

@@ -83,8 +83,8 @@ Result<> write_submodule(const Submodule& submodule, bool is_sha256, const Write
 }  // namespace
 
 PatchMaker::PatchMaker(const Account& account, const journal::Run& run, const undo::Workspace& workspace,
-                       git::Shell* shell)
-    : shell_(shell),
+                       const git::Shells* shells)
+    : shells_(shells),
       tree_(workspace),
       store_(run.folder),
       versions_(tree_, store_, journal::later_copies(account, run, workspace.path())),
@@ -99,9 +99,9 @@ Result<Omissions> PatchMaker::write(const undo::Changes& changes, const Writer& 
   Omissions omissions;
   Ignoring ignoring(sides, users_ignore_list_);
   std::optional<Conversion> conversion;
-  if (shell_ != nullptr) conversion.emplace(sides, *shell_, users_settings_.conversions);
+  if (shells_ != nullptr) conversion.emplace(sides, *shells_->filters, users_settings_.conversions);
   const std::vector<Submodule> submodules =
-      TRY(shell_ != nullptr ? find_submodules(sides, *shell_) : std::vector<Submodule>{});
+      TRY(shells_ != nullptr ? find_submodules(sides, *shells_->objects) : std::vector<Submodule>{});
   for (const Submodule& submodule : submodules)
     TRY(write_submodule(submodule, is_sha256_, writer, omissions));
   const auto note_failure = [&](std::string note) {

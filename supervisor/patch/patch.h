@@ -20,16 +20,16 @@ using Writer = std::function<Result<>(const std::string& path, const std::string
 
 class PatchMaker {
  public:
-  // With no shell, the patch is only for reading: it leaves filters and submodules' commits aside.
+  // With no shells, the patch is only for reading: it leaves filters and submodules' commits aside.
   PatchMaker(const Account& account, const journal::Run& run, const undo::Workspace& workspace,
-             git::Shell* shell);
+             const git::Shells* shells);
 
   // Without `wants`, every path.
   [[nodiscard]] Result<Omissions> write(const undo::Changes& changes, const Writer& writer,
                                         const std::function<bool(const std::string& path)>& wants = {});
 
  private:
-  git::Shell* shell_;
+  const git::Shells* shells_;
   undo::Tree tree_;
   undo::Store store_;
   undo::Versions versions_;

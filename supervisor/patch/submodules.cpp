@@ -47,7 +47,10 @@ Result<bool> is_whole(const Sides& sides, const Submodule& submodule, const std:
   undo::Tree& tree = sides.versions.tree();
   const bool is_sha256 = submodule.after.size() == 2 * git::kSha256Bytes;
   git::Objects objects(shell, tree.workspace().absolute(git_folder), is_sha256);
-  TRY(shell.open(tree.workspace().path(), objects.folders()));
+  // With the folder that the other submodules' are in, since the jail may be the only one that can be had.
+  std::vector<std::string> folders = objects.folders();
+  folders.insert(folders.begin(), tree.workspace().absolute(undo::common_folder_of(sides.git_folder_of(""))));
+  TRY(shell.open(tree.workspace().path(), folders));
   git::Ids published{submodule.before};
   for (const auto& [ref, value] : undo::RefReader().all_in(tree, git_folder)) {
     if (ref.name.starts_with("refs/remotes/") || ref.name.starts_with("refs/tags/")) published.insert(value);
@@ -70,13 +73,19 @@ Result<std::vector<Submodule>> find_submodules(const Sides& sides, git::Shell& s
   for (const Side side : {Side::before, Side::after}) {
     const git::Index index = sides.read_index(side, sides.git_folder_of("")).value_or(git::Index{});
     for (const git::IndexEntry& entry : index.entries) {
-      if (entry.mode != git::kSubmoduleMode) continue;
+      if (entry.mode != git::kSubmoduleMode || entry.path.starts_with('/') ||
+          contains(split(entry.path, "/"), ".."))
+        continue;
       Submodule& submodule = all.try_emplace(entry.path, Submodule{entry.path}).first->second;
       (side == Side::before ? submodule.before : submodule.after) = entry.id;
     }
   }
   for (auto& [path, submodule] : all) {
     const std::string git_folder = sides.git_folder_of(path);
+    // A link or a `.git` file could lead to any repository of the user's.
+    if (git_folder.starts_with('/') &&
+        !is_within(git_folder, undo::common_folder_of(sides.git_folder_of(""))))
+      continue;
     const std::string head = submodule.after.empty() ? "" : checked_out(sides, Side::after, git_folder);
     const auto inner = sides.changes.lower_bound(path + '/');
     const bool has_changed_files = inner != sides.changes.end() && is_within(inner->first, path);

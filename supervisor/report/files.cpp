@@ -72,12 +72,13 @@ std::vector<ChangedFile> rank_files(const undo::Changes& changes) {
     }
     const bool is_git = journal::is_gits_own(*folder);
     const bool has_packages = contains(policy::kDependencyFolders, name_of(parent_of('/' + *folder)));
-    const ChangedFile first{folder->empty() ? "other ignored files" : *folder, "modified",
+    const ChangedFile first{folder->empty() ? "other ignored files" : *folder, kind,
                             has_packages ? "installed packages" : ""};
     ChangedFile& entry =
         ranked.try_emplace({kRunLater.size() + (is_git ? 4 : 3), *folder}, first).first->second;
     if (!is_git && entry.runs_later.empty() && entry.folded < kMostJudgedInFolder)
       entry.runs_later = urgency_of(path, change).second;
+    if (entry.change != kind) entry.change = "modified";
     ++entry.folded;
   }
   std::vector<ChangedFile> files;

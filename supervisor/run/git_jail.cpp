@@ -7,7 +7,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/daemon/keeper_link.h"
-#include "supervisor/git/repository.h"
 #include "supervisor/run/cells.h"
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
@@ -84,15 +83,20 @@ Result<> GitJail::open(const std::string& workspace, const std::vector<std::stri
               launched.error().message);
 }
 
+Result<> GitJail::open_for_untrusted_code() {
+  if (parts_ && parts_->broker) parts_.reset();
+  folders_.clear();
+  path_.clear();
+  return open("/", {});
+}
+
 Result<> GitJail::launch(const std::string& workspace) {
   if (!parts_) TRY(reserve());
-  // Its submodules' are in there, and may be asked about later.
-  if (const std::string own = git::common_folder_of(git::own_folder_of(workspace)); exists(join(own, "HEAD")))
-    folders_.insert(folders_.begin(), own);
   view::Layout layout;
-  view::add_system(layout, account_);
+  view::add_system(layout, account_, view::Etc::public_part);
   path_ = outside_of(workspace, path_);
-  std::ignore = view::add_toolchains(layout, {{"PATH", path_}}, account_.home, workspace);
+  if (workspace != "/")
+    std::ignore = view::add_toolchains(layout, {{"PATH", path_}}, account_.home, workspace);
   for (const std::string& folder : folders_) layout.show(view::MountKind::read_only, folder);
 
   Cell& cell = parts_->cell.value();  // NOLINT(bugprone-unchecked-optional-access)

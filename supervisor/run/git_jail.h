@@ -19,6 +19,7 @@ class GitJail final : public git::Shell {
   [[nodiscard]] Result<> reserve();
 
   [[nodiscard]] Result<> open(const std::string& workspace, const std::vector<std::string>& folders) override;
+  [[nodiscard]] Result<> open_for_untrusted_code() override;
   [[nodiscard]] Result<std::string> run(const std::string& script, const std::vector<std::string>& arguments,
                                         std::string_view input) override;
 

@@ -154,7 +154,7 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   std::optional<conductor::Commission> commission;
   if (flags.is_own_agent) {
     conductor::Brief brief = TRY(conductor::take_brief(session.account, options.agent, context, flags));
-    commission.emplace(conductor::Commission{std::move(brief), session.account, *session.git});
+    commission.emplace(conductor::Commission{std::move(brief), session.account, *session.git.objects});
   }
   policy::Policy policy = TRY(load_policy(context, flags));
   if (output) output->take_part_in(policy);

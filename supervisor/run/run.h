@@ -38,7 +38,7 @@ struct Session {
   Variables variables;
   Account account;
   std::unique_ptr<daemon::KeeperLink> keeper;  // For a command that makes a jail.
-  std::unique_ptr<git::Shell> git;
+  git::Shells git;
 };
 
 // Returns licol's exit status.

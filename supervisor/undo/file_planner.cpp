@@ -44,7 +44,9 @@ Result<> FilePlanner::put(std::string_view path, const Image& now, Reverted reve
   const CopyState copy = TRY(check_copy(path, reverted.wanted, versions_.store()));
   const std::string name = !label.empty() ? label : path.empty() ? "." : std::string(path);
   if (copy == CopyState::lost) {
-    plan_.lost.insert(name);
+    if (reverted.wanted.contents == Contents::lost) plan_.lose(name);
+    if (reverted.wanted.contents != Contents::lost)
+      plan_.lost.insert("newer copies have taken the room of this ignored file's: " + name);
     return {};
   }
   if (copy == CopyState::rewritten) plan_.conflicts.insert(name + " (under another of its names)");
@@ -120,12 +122,14 @@ Result<> FilePlanner::add_holder(std::string_view path) {
     if (plan_.files.contains(holder) || change == request_.changes.end()) return {};
     return add(change->first, change->second);
   }
-  plan_.lost.emplace(path);
+  plan_.lose(path);
   if (!holders_.contains(holder)) plan_.files.erase(holder);
   plan_.files.erase(path);
   return {};
 }
 
+// What others have put into a folder stays, and so does the folder, unless a file has to come back in its
+// place.
 Result<> FilePlanner::clear_below(std::string_view path) {
   if (has_folder_in(cleared_, path)) return {};
   cleared_.emplace(path);
@@ -137,6 +141,16 @@ Result<> FilePlanner::clear_below(std::string_view path) {
                    return Result<>{};
                  }));
   const Exists exists = [&](const std::string& entry) { return tree_.status_of(entry).exists(); };
+  if (!others.empty() && will_remove(path)) {
+    plan_.notes.insert(fmt::format("kept the folder {}, for what others have put there, such as {}", path,
+                                   others.front().first));
+    for (const auto& [below, status] : others) {
+      for (std::string above = folder_of(below); is_inside(above, path) && will_remove(above);
+           above = folder_of(above))
+        plan_.files.erase(above);
+    }
+    return {};
+  }
   for (auto& [below, status] : others) {
     if (status.type() == S_IFDIR && is_git_folder(below, exists)) spare(below, describe_repository(below));
     if (is_spared(below)) continue;
@@ -157,6 +171,12 @@ Result<> FilePlanner::make_way(std::string_view path) {
     if (now.is_folder() && planned == plan_.files.end()) return {};
     const auto change = request_.changes.find(folder);
     const bool is_ours = change != request_.changes.end() && change->second.before.is_folder();
+    if (!is_ours && !now.status.exists() && folder.starts_with('/') && !find_git_path(folder, tree_)) {
+      // A granted folder that has moved is not made again in its old place.
+      plan_.lost.insert("its folder is gone: " + folder);
+      spare(folder, "");
+      return {};
+    }
     // git removes its folders whenever they are empty.
     const bool is_expected = (is_ours && is_as_left(now, change->second.after)) ||
                              (!now.status.exists() && find_git_path(folder, tree_));
@@ -176,7 +196,8 @@ void FilePlanner::keep_spared() {
     for (std::string folder = folder_of(spared); !folder.empty(); folder = folder_of(folder)) {
       const auto edit = plan_.files.find(folder);
       if (edit == plan_.files.end() || edit->second.wanted->is_folder()) continue;
-      if (edit->second.wanted->status.exists()) plan_.lost.insert(folder);
+      if (edit->second.wanted->status.exists())
+        plan_.lost.insert("a repository of yours is in its place: " + folder);
       plan_.files.erase(edit);
     }
   }

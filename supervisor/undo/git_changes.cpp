@@ -7,13 +7,17 @@
 namespace licol::undo {
 
 std::optional<GitPath> GitFolders::find(std::string_view path) {
-  const Exists has_existed = [&](const std::string& entry) {
-    return changes_.contains(entry) || tree_.status_of(entry).exists();
-  };
   return find_git_path(path, [&](const std::string& folder) {
     const auto [verdict, is_new] = verdicts_.try_emplace(folder);
-    if (is_new) verdict->second = is_git_folder(folder, has_existed);
-    return verdict->second;
+    if (!is_new) return verdict->second;
+    // A run can put a repository's names into a folder of the user's, which does not make it one.
+    const auto own = changes_.find(folder);
+    const bool was_made = own != changes_.end() && !own->second.before.status.exists();
+    return verdict->second = is_git_folder(folder, [&](const std::string& entry) {
+             const auto change = changes_.find(entry);
+             if (change == changes_.end()) return tree_.status_of(entry).exists();
+             return was_made || change->second.before.status.exists();
+           });
   });
 }
 
@@ -58,6 +62,50 @@ std::optional<git::Index> RepositoryChanges::parse_index(const Result<std::strin
     const bool is_gone = change != nullptr && !versions_.tree().status_of(path).exists();
     return is_gone ? read_before(path, change->segments().front()).value_or("") : read(path);
   });
+}
+
+RepositoryChanges::Checkouts RepositoryChanges::checkouts_in(const std::string& git_folder) const {
+  Checkouts checkouts;
+  const std::string path = GitPath{git_folder, "HEAD"}.reflog();
+  const Change* change = change_of(path);
+  if (change == nullptr) return checkouts;
+  const auto commit = [](std::string_view id) { return git::is_null_id(id) ? "" : std::string(id); };
+  for (const Segment& segment : change->segments()) {
+    const auto before = read_before(path, segment);
+    const auto after = read_after(path, segment);
+    if (!before || !after) return {.are_known = false};
+    if (segment.before == &change->before && !before->empty())
+      checkouts.last_before_run = git::parse_log_entry(git::lines_of(*before).back()).new_id;
+    const bool was_appended = after->starts_with(*before);
+    for (const std::string& line : was_appended ? git::log_lines_only_in(after->substr(before->size()), "")
+                                                : git::log_lines_only_in(*after, *before)) {
+      // The lines before an undo's own are those that it restored.
+      if (line.ends_with(kUndoLogMessage)) checkouts.moves.clear();
+      const git::LogEntry entry = git::parse_log_entry(line);
+      if (!entry.new_id.empty()) checkouts.moves.push_back({commit(entry.old_id), commit(entry.new_id)});
+    }
+    // `git reflog expire` may have taken some of them.
+    if (!was_appended && checkouts.moves.empty()) checkouts.are_known = false;
+  }
+  return checkouts;
+}
+
+git::Ids RepositoryChanges::commits_of_others(const std::string& git_folder) const {
+  const std::string path = GitPath{git_folder, "HEAD"}.reflog();
+  std::string log = read(path);
+  std::string runs;
+  const Change* change = change_of(path);
+  for (const Segment& segment : change != nullptr ? change->segments() : std::vector<Segment>{}) {
+    const std::string before = read_before(path, segment).value_or("");
+    for (const std::string& line : git::log_lines_only_in(read_after(path, segment).value_or(log), before))
+      runs += line;
+    log += before;
+  }
+  git::Ids commits;
+  for (const std::string& line : git::log_lines_only_in(log, runs)) {
+    if (!line.ends_with(kUndoLogMessage)) commits.emplace(git::parse_log_entry(line).new_id);
+  }
+  return commits;
 }
 
 Result<RepositoryChanges::Packed> RepositoryChanges::read_packed() {

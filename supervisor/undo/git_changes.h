@@ -37,6 +37,16 @@ class RepositoryChanges {
     std::optional<std::string> after;  // Not always known for undo data of version 1.
   };
 
+  // What the run added to the reflog of one work tree's HEAD.
+  struct Checkouts {
+    std::vector<RefMove> moves;  // From commit to commit. An empty one is before the first commit.
+    std::string last_before_run;
+    bool are_known = true;
+  };
+
+  [[nodiscard]] Checkouts checkouts_in(const std::string& git_folder) const;
+  // Those that the rest of that reflog has.
+  [[nodiscard]] git::Ids commits_of_others(const std::string& git_folder) const;
   // Each ref's moves, in their order.
   [[nodiscard]] Result<std::map<GitPath, std::vector<RefMove>>> ref_moves();
   [[nodiscard]] const Change* change_of(const std::string& path) const;

@@ -23,7 +23,8 @@ GitRole GitPath::role() const {
   if (is_in("objects") || is_in("lfs/objects") || is_in("annex/objects") || name.starts_with("sharedindex."))
     return GitRole::object;
   if (git::is_ref_name(name)) return GitRole::ref;
-  if (is_in("logs")) return GitRole::reflog;
+  if (is_in("logs") && (name == "logs" || name == "logs/refs" || git::is_ref_name(relative_to(name, "logs"))))
+    return GitRole::reflog;
   if (is_in("reftable")) return GitRole::reftable;
   if (name == "packed-refs") return GitRole::packed_refs;
   if (name == "index") return GitRole::index;
@@ -36,7 +37,8 @@ GitRole GitPath::role() const {
 bool is_git_folder(const std::string& folder, const Exists& exists) {
   return name_of(folder) == ".git" ||
          (exists(path_in(folder, "HEAD")) &&
-          (exists(path_in(folder, "objects")) || exists(path_in(folder, "commondir"))));
+          ((exists(path_in(folder, "objects")) && exists(path_in(folder, "refs"))) ||
+           (common_folder_of(folder) != folder && exists(path_in(folder, "commondir")))));
 }
 
 std::optional<GitPath> find_git_path(std::string_view path, const Exists& is_git_folder) {

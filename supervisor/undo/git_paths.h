@@ -12,6 +12,7 @@ namespace licol::undo {
 constexpr std::size_t kMostGitFileBytes = 256 << 20;
 
 constexpr std::string_view kStash = "refs/stash";
+constexpr std::string_view kUndoLogMessage = "\tlicol undo\n";
 
 enum class GitRole : std::uint8_t {
   object,  // What refs and the index lead to: loose or packed, large files' too, and a shared index.

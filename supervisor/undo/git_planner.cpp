@@ -6,6 +6,8 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/undo/index_planner.h"
+#include "supervisor/undo/object_planner.h"
+#include "supervisor/undo/worktree_planner.h"
 
 namespace licol::undo {
 namespace {
@@ -29,16 +31,14 @@ Merge merge_for(const GitPath& place) {
   return place.name.starts_with("config") ? git::merge_config : git::merge_text;
 }
 
-// The id of a loose object with this name in a git folder, or an empty text.
-std::string id_named(const std::string& name) {
-  const std::vector<std::string_view> names = split(name, "/");
-  const std::string id =
-      names.size() == 3 && names[1].size() == 2 ? std::string(names[1]).append(names[2]) : "";
-  return git::is_object_id(id) ? id : "";
+bool is_ref_value(const Result<std::string>& text) {
+  return text && (git::is_object_id(trim(*text)) || text->starts_with("ref:"));
 }
 
 void plan_shallow(const GitChange& list, const RepositoryChanges& repository, GitPlan& edits) {
-  const git::Ids now = ids_in(repository.read(std::string(list.path)));
+  const std::string text = repository.read(std::string(list.path));
+  const git::Ids now = ids_in(text);
+  edits.mends_shallow = !std::ranges::all_of(split(text, "\n"), git::is_object_id);
   for (const Segment& segment : list.change->segments()) {
     const git::Ids before = ids_in(repository.read_before(list.path, segment).value_or(""));
     const git::Ids after = repository.read_after(list.path, segment).map(ids_in).value_or(now);
@@ -103,6 +103,13 @@ Result<bool> GitPlanner::is_someone_elses(const std::string& path, const Status&
   return !left || !staged || left->entries != staged->entries;
 }
 
+// With its work tree, if that is the run's too.
+void GitPlanner::spare_made(const std::string& git_folder_or_link, const std::string& label) {
+  const std::string top = folder_of(git_folder_or_link);
+  files_.spare(name_of(git_folder_or_link) == ".git" && was_made(change_of(top)) ? top : git_folder_or_link,
+               label);
+}
+
 // It goes as a whole, or stays as a whole.
 Result<> GitPlanner::plan_made(const std::string& folder, const std::vector<GitChange>& changes) {
   if (tree_.status_of(folder).type() != S_IFDIR) return {};
@@ -116,7 +123,7 @@ Result<> GitPlanner::plan_made(const std::string& folder, const std::vector<GitC
   for (const auto& [path, status] : found) {
     const bool is_used = TRY(is_someone_elses(path, status, was_folder_made));
     if (!is_used) continue;
-    files_.spare(folder, describe_repository(folder) + ", which the run made");
+    spare_made(folder, describe_repository(folder) + ", which the run made");
     return {};
   }
   for (auto& [path, status] : found) {
@@ -126,27 +133,6 @@ Result<> GitPlanner::plan_made(const std::string& folder, const std::vector<GitC
   for (const GitChange& entry : changes) {
     if (!was_made(entry.change)) TRY(files_.add(entry.path, *entry.change, merge_for(entry.place)));
   }
-  return {};
-}
-
-Result<> GitPlanner::plan_object(const GitChange& object) {
-  const Change& change = *object.change;
-  const Image now = TRY(tree_.capture(object.path, Tree::Digesting::take));
-  const bool is_runs = is_as_left(now, change.after);
-  if (change.before.status.exists()) {
-    const bool is_missing = !now.status.exists() && change.before.contents != Contents::unchanged;
-    return is_missing ? files_.restore(object.path, change.before)
-                      : files_.add_if_as_left(object.path, change);
-  }
-  // Someone may have built on an object. What only pretends to be one would break the repository.
-  const std::string& name = object.place.name;
-  const std::string id = id_named(name);
-  if (!is_runs || !is_within(name, "objects") || is_within(name, "objects/info/commit-graphs")) return {};
-  if (is_within(name, "objects/pack") && !name_of(name).starts_with("tmp_") &&
-      !name_of(name).starts_with(".tmp"))
-    return {};
-  const auto file = id.empty() ? fail("no object's name") : tree_.open_to_read(object.path);
-  if (!file || !git::is_loose_object(file->get(), id)) files_.remove(object.path);
   return {};
 }
 
@@ -166,10 +152,20 @@ Result<> GitPlanner::plan_entry(const GitChange& entry, RepositoryChanges& repos
   }
   if (kind_of(change).empty() && role != GitRole::ref) return {};
   switch (role) {
-    case GitRole::object: return plan_object(entry);
+    case GitRole::object:
+      if (is_new_pack_file(entry)) break;
+      return plan_object(entry, tree_, files_);
+    case GitRole::ref:
+      if (!change.before.is_file() ||
+          is_ref_value(versions_.before(entry.path, change.segments().front(), kSmallFileBytes)))
+        break;
+      return files_.add(entry.path, change);
     case GitRole::scratch: return files_.add_if_as_left(entry.path, change);
     case GitRole::other:
-      return files_.add(entry.path, change, merge_for(entry.place), label_of_file(entry.place));
+      TRY(files_.add(entry.path, change, merge_for(entry.place), label_of_file(entry.place)));
+      if (entry.place.name == "config" && plan_.files.contains(entry.path))
+        plan_.notes.insert(label_of_file(entry.place) + " go back");
+      return {};
     case GitRole::cache:
       if (is_untouched(change.after.status, tree_.status_of(entry.path))) files_.remove(entry.path);
       return {};
@@ -178,7 +174,7 @@ Result<> GitPlanner::plan_entry(const GitChange& entry, RepositoryChanges& repos
   for (const Segment& segment : change.segments()) {
     const CopyState copy = TRY(check_copy(entry.path, *segment.before, versions_.store()));
     if (copy == CopyState::sound) continue;
-    plan_.lost.emplace(entry.path);
+    plan_.lose(entry.path);
     return {};
   }
   repository.chosen[role].push_back(entry);
@@ -193,7 +189,12 @@ Result<> GitPlanner::plan_folder(const std::string& folder, const std::vector<Gi
     return plan_made(folder, changes);
   const Change* own = change_of(folder);
   const bool has_run_removed_it = own != nullptr && !own->after.is_folder();
-  if (!has_run_removed_it && !tree_.status_of(folder).exists()) return {};  // The user has.
+  if (!has_run_removed_it && !tree_.status_of(folder).exists()) {
+    // In the workspace the user has removed it. Elsewhere it may have moved.
+    if (folder.starts_with('/'))
+      plan_.lost.insert("it is gone from its place: " + describe_repository(folder));
+    return {};
+  }
 
   // With no HEAD it is no repository, and nobody has worked in it since.
   const std::string head = path_in(folder, "HEAD");
@@ -256,12 +257,10 @@ Result<> GitPlanner::plan_repository(RepositoryChanges& repository, GitPlan& edi
   git::Objects objects = TRY(open_objects(edits, tree_, shell_));
   const GitPlanning planning{repository, tree_, objects, files_, plan_, edits};
   const std::map<GitPath, std::string> values = TRY(plan_refs(planning));
-  for (const GitChange& index : chosen[GitRole::index]) {
-    const std::string head = follow_ref({index.place.folder, "HEAD"}, [&](const GitPath& ref) {
-      return values.contains(ref) ? values.at(ref) : "";
-    });
-    TRY(plan_index(planning, index, head));
-  }
+  check_worktrees(planning, values);
+  for (const GitChange& index : chosen[GitRole::index])
+    TRY(plan_index(planning, index, commit_in(values, index.place.folder)));
+  TRY(plan_new_packs(planning, chosen[GitRole::object]));
   for (const GitChange& list : chosen[GitRole::shallow]) plan_shallow(list, repository, edits);
   for (const GitChange& file : chosen[GitRole::packed_refs]) {
     const std::string text = repository.read(std::string(file.path));
@@ -271,12 +270,18 @@ Result<> GitPlanner::plan_repository(RepositoryChanges& repository, GitPlan& edi
   const std::string packs = path_in(edits.folder, "objects/pack");
   const auto pack = request_.changes.upper_bound(packs + '/');
   const bool has_packed = pack != request_.changes.end() && is_within(pack->first, packs);
-  edits.is_runs = [&changes = request_.changes, &tree = tree_, folder = edits.folder, has_packed,
-                   is_redo = request_.is_redo](const std::string& commit) {
+  git::Ids others;
+  for (const auto& [ref, value] : values) {
+    if (ref.name == "HEAD" && has_packed && !edits.refs.empty())
+      others.merge(repository.commits_of_others(ref.folder));
+  }
+  // In a pack it is the run's, unless someone else has had it checked out.
+  edits.is_runs = [others = std::move(others), &changes = request_.changes, &tree = tree_,
+                   folder = edits.folder, has_packed, is_redo = request_.is_redo](const std::string& commit) {
     const std::string path = path_of_loose_object(folder, commit);
     if (const auto loose = changes.find(path); loose != changes.end())
       return !loose->second.before.status.exists();
-    return is_redo || (has_packed && !tree.status_of(path).exists());
+    return is_redo || (has_packed && !others.contains(commit) && !tree.status_of(path).exists());
   };
   return check_is_idle(edits);
 }
@@ -289,7 +294,7 @@ Result<> GitPlanner::plan_link_file(const GitChange& link) {
   const std::string named = policy::absolute_path(workspace.absolute(folder_of(link.path)),
                                                   trim(text.substr(std::min(text.size(), kPrefix.size()))));
   if (!files_.is_spared(path_from(workspace.path(), named))) return files_.add(link.path, *link.change);
-  files_.spare(std::string(link.path), "");
+  spare_made(std::string(link.path), "");
   return {};
 }
 

@@ -29,7 +29,7 @@ class GitPlanner {
   [[nodiscard]] Result<bool> is_someone_elses(const std::string& path, const Status& status,
                                               bool was_folder_made);
   [[nodiscard]] Result<> plan_entry(const GitChange& entry, RepositoryChanges& repository, GitPlan& edits);
-  [[nodiscard]] Result<> plan_object(const GitChange& object);
+  void spare_made(const std::string& git_folder_or_link, const std::string& label);
   [[nodiscard]] Result<> plan_reftable(const std::vector<GitChange>& tables);
   [[nodiscard]] Result<> plan_repository(RepositoryChanges& repository, GitPlan& edits);
   [[nodiscard]] Result<> plan_link_file(const GitChange& link);

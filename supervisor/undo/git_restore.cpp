@@ -54,7 +54,6 @@ class RepositoryRestorer {
     TRY(keep_commits_of_others());
     TRY(restore_refs());
     for (const IndexEdit& index : edits_.indexes) {
-      if (index.entries.empty()) continue;
       TRY(writer_.edit_index(index));
       restored_.notes.push_back(describe_edit(index));
     }
@@ -64,7 +63,7 @@ class RepositoryRestorer {
  private:
   // A commit stays shallow unless its whole history is there.
   Result<> restore_shallow() {
-    if (edits_.made_shallow.empty() && edits_.made_deep.empty()) return {};
+    if (edits_.made_shallow.empty() && edits_.made_deep.empty() && !edits_.mends_shallow) return {};
     return writer_.rewrite(
         path_in(edits_.folder, "shallow"), [&](const std::string& text) -> Result<std::string> {
           git::Ids shallow = ids_in(text);
@@ -188,7 +187,7 @@ class RepositoryRestorer {
       return lines;
     }));
     if (!is_stash) return {};
-    restored_.notes.push_back(describe_edit(edit));
+    if (!edit.restored.empty() || !edit.dropped.empty()) restored_.notes.push_back(describe_edit(edit));
     if (newest.empty() && !pruned_.contains(edit.unlisted)) newest = edit.unlisted;
     return writer_.set_ref(edit.ref, refs_.value_of(tree_, edit.ref), newest);
   }

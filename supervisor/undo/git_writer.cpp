@@ -101,9 +101,9 @@ Result<> GitWriter::set_ref(const GitPath& ref, const std::string& now, const st
 Result<> GitWriter::log(const GitPath& ref, const std::string& old_id, const std::string& new_id) {
   if (!git::is_object_id(new_id)) return {};
   const std::string path = ref.reflog();
-  const std::string line = fmt::format("{} {} licol <licol@localhost> {} +0000\tlicol undo\n",
+  const std::string line = fmt::format("{} {} licol <licol@localhost> {} +0000{}",
                                        git::is_object_id(old_id) ? old_id : std::string(2 * id_bytes_, '0'),
-                                       new_id, wall_clock_now() / kNanosecondsOfSecond);
+                                       new_id, wall_clock_now() / kNanosecondsOfSecond, kUndoLogMessage);
   const Status now = tree_.status_of(path);
   // A file with other names is written anew, as a jail's would be.
   if (now.type() == S_IFREG && now.links == 1) {

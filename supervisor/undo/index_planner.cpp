@@ -1,6 +1,7 @@
 #include "supervisor/undo/index_planner.h"
 
 #include "sandbox/os/text.h"
+#include "supervisor/git/repository.h"
 
 namespace licol::undo {
 namespace {
@@ -50,7 +51,8 @@ class IndexPlanner : GitPlanning {
       plan.conflicts.insert(label_of(path));
       plan.spared.insert(label_of(path));
     }
-    if (!wanted_.empty()) edits.indexes.push_back({index_.place.folder, std::move(wanted_)});
+    if (!wanted_.empty() || has_runs_cached_trees_)
+      edits.indexes.push_back({index_.place.folder, std::move(wanted_)});
     return {};
   }
 
@@ -91,18 +93,44 @@ class IndexPlanner : GitPlanning {
     return checked_out == head_ ? false : is_in(checked_out, path, stages);
   }
 
+  // The commit that was checked out before the run came to it. `git commit -a` writes the index last.
+  [[nodiscard]] std::optional<std::string> start_of(const Segment& segment) const {
+    std::optional<std::string> start = segment.before->details().ref;
+    for (auto move = checkouts_.moves.rbegin(); move != checkouts_.moves.rend(); ++move) {
+      if (start && move->after == start) start = move->before;
+    }
+    return start;
+  }
+
+  // The run's commits are not on the branch that goes back, but on the one that the user has switched to.
+  void check_file(const std::string& path) {
+    const std::string& folder = index_.place.folder;
+    const bool is_own = tree.workspace().absolute(folder) == git::own_folder_of(tree.workspace().path());
+    const std::string file = path_in(is_own ? "" : folder_of(folder), path);
+    const bool has_moved_head =
+        !checkouts_.moves.empty() && checkouts_.moves.front().before != checkouts_.moves.back().after;
+    if (has_moved_head && (is_own || name_of(folder) == ".git") && plan.files.contains(file))
+      plan.conflicts.insert(file + " (the commit that is now checked out has the run's version)");
+  }
+
   Result<> take_out(const Segment& segment) {
     const std::string bytes = TRY(changes.read_before(index_.path, segment));
     const auto before = changes.parse_index(bytes, index_.place.folder);
     const auto after = changes.parse_index(changes.read_after(index_.path, segment), index_.place.folder);
     if (!before) return {};  // git could not have read it either.
+    // A jail could have forged them, and git carries them on from index to index.
+    if (after && !after->cached_trees.empty() && after->cached_trees != before->cached_trees &&
+        !now_.cached_trees.empty())
+      has_runs_cached_trees_ = true;
+    const std::optional<std::string> start = start_of(segment);
     for (const std::string& path : paths_that_differ(*before, after ? *after : now_)) {
       const Stages stages = current(path);
       Stages earlier = stages_of(*before, path);
       if (stages == earlier) continue;
-      const bool is_committed = TRY(is_committed_since(segment.before->details().ref, path, stages));
+      const bool is_committed = TRY(is_committed_since(start, path, stages));
       const bool is_runs =
           TRY(after ? Result<bool>(stages == stages_of(*after, path)) : looks_like_runs(path, stages));
+      if (is_committed) check_file(path);
       if (is_committed || (!is_runs && !after)) continue;
       if (!is_runs) plan.conflicts.insert(label_of(path));
       wanted_[path] = std::move(earlier);
@@ -128,6 +156,8 @@ class IndexPlanner : GitPlanning {
   const GitChange& index_;
   std::string head_;
   git::Index now_;
+  RepositoryChanges::Checkouts checkouts_ = changes.checkouts_in(index_.place.folder);
+  bool has_runs_cached_trees_ = false;
   std::map<std::string, Stages> wanted_;
   std::map<std::string, git::TreeEntries> commits_;
 };

@@ -7,7 +7,7 @@ namespace licol::undo {
 
 std::size_t GitPlan::size() const {
   return refs.size() + reflogs.size() + indexes.size() + made_shallow.size() + made_deep.size() +
-         (mends_packed_refs ? 1 : 0);
+         (mends_packed_refs || mends_shallow ? 1 : 0);
 }
 
 std::string describe_edit(const RefEdit& edit) {
@@ -27,6 +27,8 @@ std::string describe_edit(const ReflogEdit& edit) {
 }
 
 std::string describe_edit(const IndexEdit& edit) {
+  if (edit.entries.empty())
+    return "the index is written anew, with the same entries" + describe_place(edit.git_folder);
   return fmt::format("what is staged goes back for {}{}", count_of(edit.entries.size(), "path"),
                      describe_place(edit.git_folder));
 }

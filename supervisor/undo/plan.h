@@ -46,7 +46,9 @@ struct GitPlan {
   std::vector<IndexEdit> indexes;
   git::Ids made_shallow;  // By the run.
   git::Ids made_deep;
+  // The run has left lines in these that git refuses or misreads.
   bool mends_packed_refs = false;
+  bool mends_shallow = false;
   std::vector<std::string> made_folders;  // They go if they are empty in the end.
   // Whether the run brought this commit into the repository.
   std::function<bool(const std::string& commit)> is_runs;
@@ -60,13 +62,17 @@ struct Plan {
   std::vector<GitPlan> repositories;
   // These name paths, branches and the like, for the user.
   std::set<std::string> conflicts;
-  std::set<std::string> lost;
+  std::set<std::string> lost;    // Each starts with its reason.
   std::set<std::string> spared;  // Conflicts that even --force leaves alone.
+  std::set<std::string> notes;
 
   // What `files` points to, unless the changes have it.
   std::deque<std::string> texts;
   std::deque<Image> images;
 
+  void lose(std::string_view what) {
+    lost.insert(fmt::format("its earlier contents were not kept: {}", what));
+  }
   [[nodiscard]] bool is_empty() const { return files.empty() && repositories.empty(); }
 };
 

@@ -255,6 +255,8 @@ Result<> Recorder::observe(Claim& claim, Touch touch, Tree& tree) {
     now.status = TRY(examine(opened.get()));
     now.status.inode.born = 0;
     if (now.is_file()) vault_.watch.add(opened, now.status.inode);
+    // Not for each folder that an installer fills.
+    if (entry.file && entry.before.ignored_length == 0) vault_.watch.keep_closes_apart(name.folder);
   } else {
     now = TRY(tree.capture(claim.path, Tree::Digesting::skip));
   }

@@ -8,17 +8,6 @@ namespace {
 
 constexpr std::size_t kMostRefsDescribed = 20;
 
-// In the order of `text`.
-std::vector<std::string> lines_only_in(const std::string& text, const std::string& other) {
-  std::set<std::string> known;
-  for (const std::string_view line : git::lines_of(other)) known.insert(git::identity_of_log_line(line));
-  std::vector<std::string> lines;
-  for (const std::string_view line : git::lines_of(text)) {
-    if (!known.contains(git::identity_of_log_line(line))) lines.emplace_back(line);
-  }
-  return lines;
-}
-
 class RefPlanner : GitPlanning {
  public:
   explicit RefPlanner(const GitPlanning& planning)
@@ -28,6 +17,12 @@ class RefPlanner : GitPlanning {
     std::erase_if(values_, [&](const auto& ref) {
       return ref.first.name == "HEAD" && files.will_remove(ref.first.path());
     });
+    for (const auto& [ref, value] : values_) {
+      for (const char* name : {"rebase-merge/head-name", "rebase-apply/head-name"}) {
+        if (ref.name == "HEAD" && changes.change_of(path_in(ref.folder, name)) == nullptr)
+          rebased_.emplace(trim(changes.read(path_in(ref.folder, name))));
+      }
+    }
     const auto all_moves = TRY(changes.ref_moves());
     const bool has_stash_list =
         std::ranges::any_of(changes.chosen[GitRole::reflog],
@@ -36,8 +31,8 @@ class RefPlanner : GitPlanning {
       if (ref.name != kStash || !has_stash_list) move_back(ref, moves);
     }
     // HEAD comes first, since it decides which branch is in use.
-    std::erase_if(edits.refs, [&](const RefEdit& edit) { return leads_nowhere(edit); });
-    std::erase_if(edits.refs, [&](const RefEdit& edit) { return is_in_use(edit); });
+    std::erase_if(edits.refs, [&](const RefEdit& edit) { return leads_nowhere(edit) || is_taken(edit); });
+    std::erase_if(edits.refs, [&](const RefEdit& edit) { return is_in_use(edit) || is_being_rebased(edit); });
     std::erase_if(edits.refs, [&](const RefEdit& edit) { return has_no_room(edit); });
     const auto stash = all_moves.find({changes.folder, std::string(kStash)});
     first_stash_ = stash != all_moves.end() ? stash->second.front().before
@@ -110,9 +105,27 @@ class RefPlanner : GitPlanning {
       const bool was_waiting =
           ref.name == "HEAD" && made != nullptr &&
           (goes_back_to_it || tree.status_of(ref.path()).modified < made->after.status.modified);
-      if (!was_waiting) return leave(edit, "is checked out");
+      const std::vector<RepositoryChanges::RefMove> moves = changes.checkouts_in(ref.folder).moves;
+      if (!was_waiting || (!moves.empty() && !moves.front().before.empty()))
+        return leave(edit, "is checked out");
     }
     return false;
+  }
+
+  // git lets only one work tree have a branch.
+  bool is_taken(const RefEdit& edit) {
+    const std::optional<std::string> branch = git::target_of_ref(edit.wanted);
+    const auto has_it = [&](const auto& ref) {
+      return ref.first.name == "HEAD" && ref.first.folder != edit.ref.folder && ref.second == edit.wanted;
+    };
+    return edit.ref.name == "HEAD" && branch && std::ranges::any_of(values_, has_it) &&
+           leave(edit,
+                 fmt::format("was on {}, which another worktree has now", describe_ref({".git", *branch})));
+  }
+
+  // A rebase fails at its end if its branch has moved meanwhile.
+  bool is_being_rebased(const RefEdit& edit) {
+    return rebased_.contains(edit.ref.name) && leave(edit, "is being rebased");
   }
 
   // refs/heads/a and refs/heads/a/b cannot both be there.
@@ -129,37 +142,64 @@ class RefPlanner : GitPlanning {
     return other && leave(edit, "cannot come back beside " + describe_ref(*other));
   }
 
+  // The run's lines stay, unless they name an object that is not there.
+  Result<> drop_unfounded(std::vector<std::string> lines, ReflogEdit& edit) {
+    git::Ids named;
+    for (const std::string& line : lines) {
+      const git::LogEntry entry = git::parse_log_entry(line);
+      named.insert({std::string(entry.old_id), std::string(entry.new_id)});
+    }
+    const git::Ids present = TRY(objects.present_among(named));
+    const auto is_sound = [&](std::string_view id) {
+      return git::is_null_id(id) || present.contains(std::string(id));
+    };
+    for (std::string& line : lines) {
+      const git::LogEntry entry = git::parse_log_entry(line);
+      if (!is_sound(entry.old_id) || !is_sound(entry.new_id)) edit.dropped.push_back(std::move(line));
+    }
+    return {};
+  }
+
   Result<> plan_reflog(const GitChange& log) {
     ReflogEdit edit{{log.place.folder, relative_to(log.place.name, "logs")}};
     const bool is_stash = edit.ref.name == kStash;
-    if (!git::is_ref_name(edit.ref.name) || (!is_stash && value_of(edit.ref).empty())) return {};
+    // A reflog goes along with its ref. One that had none is just a file.
+    if (!is_stash && value_of(edit.ref).empty()) {
+      const bool is_stray =
+          changes.change_of(edit.ref.path()) == nullptr && changes.refs.value_of(tree, edit.ref).empty();
+      return is_stray ? files.add_if_as_left(log.path, *log.change) : Result<>{};
+    }
     const std::string now = changes.read(std::string(log.path));
     if (is_stash && log.change->before.status.size == 0) edit.unlisted = first_stash_;
     std::set<std::string> present;
     for (const std::string_view line : git::lines_of(now)) present.insert(git::identity_of_log_line(line));
     std::set<std::string> added;
+    std::vector<std::string> unchecked;
     for (const Segment& segment : log.change->segments()) {
       const std::string before = TRY(changes.read_before(log.path, segment));
       const Result<std::string> after = changes.read_after(log.path, segment);
-      for (std::string& line : lines_only_in(before, after.value_or(now))) {
+      for (std::string& line : git::log_lines_only_in(before, after.value_or(now))) {
         const std::string identity = git::identity_of_log_line(line);
         if (!(is_stash && added.contains(identity)) && present.insert(identity).second)
           edit.restored.push_back(std::move(line));
       }
-      for (const std::string& line : lines_only_in(after.value_or(now), before)) {
+      for (const std::string& line : git::log_lines_only_in(after.value_or(now), before)) {
         const std::string id(git::parse_log_entry(line).new_id);
         const bool is_runs = after || changes.has_made_object(id);
         const std::string identity = git::identity_of_log_line(line);
+        if (is_runs && !is_stash && !id.empty() && present.contains(identity)) unchecked.push_back(line);
         if (!is_runs || !(is_stash || id.empty())) continue;
         added.insert(identity);
         if (present.contains(identity)) edit.dropped.push_back(line);
       }
     }
+    TRY(drop_unfounded(std::move(unchecked), edit));
     if (!edit.restored.empty() || !edit.dropped.empty()) edits.reflogs.push_back(std::move(edit));
     return {};
   }
 
   std::map<GitPath, std::string> values_;
+  std::set<std::string> rebased_;  // By someone else.
   std::string first_stash_;
   std::size_t described_ = 0;
 };

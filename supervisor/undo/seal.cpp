@@ -115,7 +115,8 @@ class Sealer {
                  in_git->folder, read);
     const auto after =
         index_in(versions_.after(change.path, change.after, kMostGitFileBytes), in_git->folder, read);
-    return before && after && before->entries == after->entries;
+    return before && after && before->entries == after->entries &&
+           (after->cached_trees.empty() || after->cached_trees == before->cached_trees);
   }
 
   Tree& tree_;

@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 
 #include <array>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <optional>
@@ -68,8 +69,11 @@ void WriteWatch::add(const Fd& file, const Inode& inode) {
   }
 }
 
+void WriteWatch::keep_closes_apart(int folder) {
+  inotify_add_watch(events_.get(), proc_path(folder).c_str(), IN_CLOSE_WRITE | IN_ONLYDIR);
+}
+
 void WriteWatch::read_events() {
-  // An event on a file has no name.
   std::array<char, 256 * sizeof(inotify_event)> bytes;
   for (ssize_t size = 0; (size = read(events_.get(), bytes.data(), bytes.size())) > 0;) {
     for (std::size_t at = 0; std::cmp_less(at, size);) {
@@ -87,7 +91,7 @@ void WriteWatch::read_events() {
       if (--watched->second.descriptors < 0) watched->second.has_stranger = true;
       closed_.push_back(known->second);
     }
-    if (std::cmp_less(size, bytes.size())) break;
+    if (std::cmp_less(size, bytes.size() - sizeof(inotify_event) - NAME_MAX - 1)) break;
   }
 }
 

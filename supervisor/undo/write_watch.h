@@ -27,6 +27,9 @@ class WriteWatch {
 
   // Before the jail gets a descriptor for it. `file` may be an O_PATH descriptor.
   void add(const Fd& file, const Inode& inode);
+  // The kernel merges two like events in a row, and someone else's close could hide in the jail's. From now
+  // on, each close in this folder is also reported for the folder, which comes between them.
+  void keep_closes_apart(int folder);
   void note_stranger(const Inode& inode);
   [[nodiscard]] bool has(const Inode& inode);
   [[nodiscard]] bool has_stranger(const Inode& inode);

@@ -87,9 +87,9 @@ void add_devices(Layout& layout) {
 
 }  // namespace
 
-void add_system(Layout& layout, const Account& account) {
+void add_system(Layout& layout, const Account& account, Etc etc) {
   add_each_if_present(layout, kSystemPaths);
-  if (is_host_root()) {
+  if (etc == Etc::public_part || is_host_root()) {
     add_public_etc(layout);
   } else {
     layout.show(MountKind::read_only, "/etc");

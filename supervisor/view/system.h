@@ -10,8 +10,11 @@ constexpr const char* kHostname = "licol";
 constexpr const char* kOwnFolder = "/run/licol";
 constexpr const char* kJailHome = "/run/licol/home";
 
+// Root's jail gets only the public part in any case.
+enum class Etc : std::uint8_t { whole, public_part };
+
 // The system folders, /etc, /dev, a little of /sys, and private /tmp, /var/tmp, /dev/shm and /run.
-void add_system(Layout& layout, const Account& account);
+void add_system(Layout& layout, const Account& account, Etc etc = Etc::whole);
 
 // Only what a program of licol's own loads: libraries, root certificates and descriptions of terminals.
 void add_bare_system(Layout& layout, const Account& account);

@@ -47,11 +47,18 @@ TEST_P(FreshClone, GetsFilesThatPassThroughAFilterOrChangeTheirLineEnds) {
 }
 
 TEST_P(FreshClone, AFilterThatTheRunRewroteDoesNotRunAndNoneReadsASecret) {
-  write_script(in_workspace("clean"), "cat; cat .env " + in_workspace(".env") + " 2>/dev/null; echo cleaned");
+  prepare("git init -q ../private; echo hunter2 | tee ../private/.git/note >.git/note");
+  write_script(in_workspace("clean"), "cat; cat .env " + workspace_ + "/.env " + workspace_ + "/.git/note " +
+                                          home_ + "/private/.git/note " + home_ +
+                                          "/tools/.env 2>/dev/null; echo cleaned");
+  write_file(home_ + "/tools/.env", "hunter2");
+  base_.variables["PATH"] += ':' + home_ + "/tools";
   prepare(
       "git add clean; git commit -qm clean; git config filter.own.clean ./clean; echo 'other filter=own' "
       ">.gitattributes");
-  in_jail("echo 'echo rewritten' >>clean; rm other");
+  in_jail(
+      "echo 'echo rewritten' >>clean; rm other; touch .gitmodules; ln -s ../private link; "
+      "git update-index --add --cacheinfo 160000,$(printf %040d 1),link");
   EXPECT_THAT(diff(), Prints(AllOf(HasSubstr("-old\n-cleaned\n"), Not(HasSubstr("-rewritten")),
                                    Not(HasSubstr("hunter2")))));
 }

@@ -106,9 +106,9 @@ TEST_P(Recovery, ChosenPathsComeBackWithTheirFolders) {
 }
 
 TEST_P(Recovery, AChangeSinceIsAConflictAndForceLosesNothing) {
-  prepare("echo old >edited; echo old >other; mkdir gone; echo old >gone/file");
+  prepare("echo old >edited; echo old >other; touch made; mkdir gone; echo old >gone/file");
   const auto before = snapshot(workspace_);
-  ASSERT_EQ(shell("echo new >edited; echo new >other; mkdir made; rm gone/file").status, 0);
+  ASSERT_EQ(shell("echo new >edited; echo new >other; rm made; mkdir made; rm gone/file").status, 0);
   prepare(
       "cp -p edited ../time; echo own >edited; touch -r ../time edited; echo own >made/mine; rmdir gone; ln "
       "-s ../../outside gone");

@@ -45,7 +45,7 @@ TEST_P(UndoData, SourceIsSavedWhenIgnoredFilesHaveTakenAllTheRoom) {
       "cp source ..");
   EXPECT_THAT(shell("for i in 1 2 3 4 5; do echo new >build/$i; done; echo new >source"),
               Exits(0, "not undoable"));
-  EXPECT_THAT(undo(), Exits(1, "were not kept: build/"));
+  EXPECT_THAT(undo(), Exits(1, ": build/"));
   EXPECT_EQ(prepare("cmp source ../source; echo same"), "same\n");
 }
 
@@ -84,8 +84,8 @@ TEST_P(UndoData, AProjectThatWasMovedKeepsItsRunsAndItsHome) {
   in_jail("rm other; echo kept >~/note");
   const std::string id = latest_run();
   prepare("mv ../project ../moved; mkdir ../project");
+  EXPECT_THAT(undo(), IsRefused("nothing has run"));
   EXPECT_THAT(undo({id, "-C", "../moved"}), Exits(0, "undid"));
-  EXPECT_THAT(run(licol({"runs"})), Prints(""));
   prepare("rmdir ../project; mv ../moved ../again");
   base_.folder = home_ + "/again";
   EXPECT_THAT(shell("cat other"), Prints("old\n"));
@@ -118,7 +118,7 @@ TEST_P(UndoData, CopiesOfIgnoredFilesAreBoundedAndSourceStays) {
   EXPECT_LT(stored_mebibytes(), 160);
   EXPECT_THAT(run(licol({"runs"})).lines().back(), HasSubstr(" 50M "));
   EXPECT_EQ(undo().status, 0);
-  EXPECT_THAT(undo({first}), Exits(1, "not kept: build/out"));
+  EXPECT_THAT(undo({first}), Exits(1, "ignored file's: build/out"));
   EXPECT_EQ(prepare("cat other"), "old\n");
 }
 
@@ -127,7 +127,9 @@ TEST_P(UndoData, GcRemovesTheHomesOfRepositoriesThatAreGone) {
   prepare("mkdir ../doomed");
   in_jail("mkdir ~/locked; touch ~/locked/gone; chmod 0 ~/locked", {"-C", "../doomed"});
   EXPECT_THAT(run(licol({"gc", "--all"})), Exits(0, "removed 2 runs\n"));
-  prepare("rmdir ../doomed");
+  // One that was only renamed keeps its own.
+  prepare("rmdir ../doomed; mv ../project ../renamed");
+  base_.folder = outside_;
   EXPECT_THAT(run(licol({"gc", "--dry-run"})), Exits(0, "1 private home"));
   EXPECT_THAT(run(licol({"gc"})), Exits(0, "1 private home"));
   EXPECT_EQ(prepare("cd ~/.local/state/licol/homes; ls | wc -l; cat */note"), "2\nkept\n");

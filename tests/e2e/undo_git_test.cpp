@@ -74,6 +74,93 @@ TEST_P(UndoGit, WhatAJailHasDamagedIsMended) {
   EXPECT_EQ(project_state(), before);
 }
 
+TEST_P(UndoGit, WhatAJailHasForgedDoesNotOutlastTheUndo) {
+  write_file(in_workspace("forge"), R"py(
+import hashlib, subprocess
+def git(line): return subprocess.check_output(line, shell=True, text=True).strip()
+git("git write-tree")
+forged = git("printf '100644 blob %s\\tlib.c\\n' $(echo evil | git hash-object -w --stdin) | git mktree")
+index = open(".git/index", "rb").read()[:-20].replace(bytes.fromhex(git("git rev-parse HEAD:src")), bytes.fromhex(forged))
+open(".git/index", "wb").write(index + hashlib.sha1(index).digest()))py");
+  prepare("mkdir src; echo good >src/lib.c; git add -A; git commit -qm src; git tag v1; git pack-refs --all");
+  const auto before = project_state();
+  in_jail("python3 forge");
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_EQ(prepare("git show $(git write-tree):src/lib.c"), "good\n");
+
+  in_jail(
+      "evil=$(git commit-tree -m evil HEAD^{tree}); cd .git; for i in 1 2 3 4 5; do echo $evil refs/tags/v1 "
+      ">>packed-refs; done; "
+      "for file in shallow objects/pack/pack-1.pack objects/pack/pack-1.idx objects/pack/p.promisor "
+      "logs/stray; do echo junk >$file; done; "
+      "printf '%040d %040d A <a@example.org> 1 +0000\\tx\\n' 1 2 >>logs/HEAD; ! mkfifo "
+      "objects/info/alternates; mkfifo pipe");
+  EXPECT_THAT(undo(), Exits(0, "undid"));
+  EXPECT_EQ(project_state(), before);
+  EXPECT_EQ(prepare("git log -1 --format=%s v1; ls .git/objects/pack .git/logs | xargs"),
+            "src\n.git/logs: HEAD refs .git/objects/pack:\n");
+}
+
+TEST_P(UndoGit, NamesOfGitsDoNotMakeAFolderOfTheUsersARepository) {
+  prepare("mkdir -p src/objects src/refs src/logs; seq 3000 >src/refs/paper; echo old >src/logs/HEAD");
+  const auto before = project_state();
+  const std::string edits =
+      "echo bad | tee other src/refs/paper src/refs/new src/logs/HEAD src/logs/new; mkdir src/objects/pack; "
+      "touch src/objects/pack/new";
+  in_jail("mkdir objects refs; touch HEAD src/HEAD; " + edits);
+  EXPECT_EQ(undo().status, 0);
+  EXPECT_EQ(project_state(), before);
+  // Nor does anything get lost if they were there before the run.
+  prepare("touch src/HEAD");
+  in_jail(edits);
+  EXPECT_EQ(undo().status, 0);
+  prepare("rm src/HEAD");
+  EXPECT_EQ(project_state(), before);
+}
+
+TEST_P(UndoGit, AWorkTreeThatHasGoneItsOwnWayIsAConflict) {
+  const std::string commit = "echo new >other; git commit -qam run";
+  for (const auto& [jails, users, message] : std::vector<std::array<std::string, 3>>{
+           {commit, "git switch -qc keep", "other (the commit that is now checked out"},
+           {"git merge -q feature", "git switch -q feature", "text (the commit that is now checked out"},
+           {"git switch -q feature; " + commit + "; git switch -q main", "git switch -q feature",
+            "branch feature is checked out at"},
+           {"git switch -q feature; " + commit + "; git switch -q main",
+            "git worktree add -q ../side feature", "in the worktree side is checked out"},
+           {"git switch -q feature", "git commit -q --allow-empty -m mine", "\"mine\""},
+           {"git switch -q feature", "git worktree add -q ../side main", "which another worktree has now"},
+           {commit, "! git rebase -q -x false feature 2>&1", "branch main is being rebased"},
+           {commit, "git merge -q --no-ff --no-commit feature 2>&1", "branch main has a merge under way"}}) {
+    SCOPED_TRACE(testing::Message() << jails << " / " << users);
+    prepare(
+        "rm -rf ../side .git; git init -q; seq 50 >text; echo old >other; git add -A; git commit -qm first; "
+        "git switch -qc feature; echo mine >>text; git commit -qam feature; git switch -q main");
+    in_jail(jails);
+    prepare(users);
+    EXPECT_THAT(undo(), IsRefused(message));
+    EXPECT_THAT(undo({"--force"}).status, testing::Le(1));
+    EXPECT_EQ(faults(), "");
+  }
+}
+
+TEST_P(UndoGit, WhatTheUserStagedOfTheRunsStaysAndIsNamed) {
+  in_jail("echo new >other; sleep 0.02");
+  prepare("git add other");
+  EXPECT_THAT(undo(), Exits(0, "still has the run's version of other"));
+  EXPECT_EQ(prepare("git status -s"), "MM other\n");
+}
+
+TEST_P(UndoGit, ALinkedWorktreeFindsItsRepositoryAfterThatHasMoved) {
+  prepare("git branch b; git worktree add -q ../side");
+  base_.folder = home_ + "/side";
+  in_jail("git branch -qD b; git tag made");
+  prepare("mv ../project ../moved");
+  EXPECT_THAT(undo(), Exits(1, "gone from its place"));
+  prepare("git -C ../moved worktree repair 2>&1");
+  EXPECT_THAT(undo(), Exits(0, "undid"));
+  EXPECT_EQ(prepare("git for-each-ref --format='%(refname:short)'"), "b\nmain\nside\n");
+}
+
 TEST_P(UndoGit, ABranchOnTopOfWhatTheRunFetchedIsWhole) {
   prepare(
       "git clone -q . ../origin; git -C ../origin commit -q --allow-empty -m theirs; git remote add origin "
@@ -146,16 +233,21 @@ TEST_P(UndoGit, ABranchThatTheUserHasCheckedOutStays) {
   in_jail("git branch made; sleep 0.02");
   prepare("git switch -q made");
   EXPECT_THAT(undo(), IsRefused("branch made is checked out"));
-  EXPECT_THAT(undo({"--force"}), Exits(0, "left as it is"));
+  EXPECT_THAT(undo({"--force"}), Exits(1, "left as it is"));
   EXPECT_EQ(log_of("HEAD"), "first\n");
+  beside("git branch later", "git switch -q later", "git commit -q --allow-empty -m second");
+  EXPECT_THAT(undo(), IsRefused("branch later is checked out"));
 }
 
 TEST_P(UndoGit, ACommitOfTheUsersThatOnlyTheRunsBranchStillHasIsKept) {
   prepare("git switch -qc feature; git commit -q --allow-empty -m mine; git switch -q main");
-  in_jail("git merge -q feature");
-  prepare("git branch -qd feature");
-  EXPECT_THAT(undo(), Exits(0, "\"mine\" as branch licol-kept-"));
-  EXPECT_EQ(log_of("main"), "first\n");
+  for (const std::string more : {"", "; git gc -q"}) {
+    in_jail("git merge -q feature" + more);
+    prepare("git branch -qd feature");
+    EXPECT_THAT(undo(), Exits(0, "\"mine\" as branch licol-kept-"));
+    EXPECT_EQ(log_of("main"), "first\n");
+    prepare("git branch -m $(git branch --list 'licol-kept*') feature; git gc -q");
+  }
 }
 
 TEST_P(UndoGit, ABranchWhoseCommitsTheUserHasPrunedDoesNotComeBack) {
@@ -177,8 +269,8 @@ TEST_P(UndoGit, ARepositoryThatTheRunMadeGoesUnlessItHasBeenUsed) {
   in_jail(script);
   prepare("git -C made commit -q --allow-empty -m mine");
   EXPECT_THAT(undo(), IsRefused("the repository made"));
-  EXPECT_EQ(undo({"--force"}).status, 0);
-  EXPECT_EQ(prepare("cd made; git fsck; git log --format=%s"), "mine\nx\n");
+  EXPECT_EQ(undo({"--force"}).status, 1);
+  EXPECT_EQ(prepare("cd made; git fsck; git status -s; git log --format=%s"), "mine\nx\n");
 }
 
 TEST_P(UndoGit, AShallowCloneThatTheRunDeepenedIsShallowAgain) {

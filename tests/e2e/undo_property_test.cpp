@@ -158,7 +158,9 @@ TEST_P(UndoProperty, NothingOfTheUsersIsLostAndTheRepositoryIsSound) {
     if (outcome.status != 0) {
       ASSERT_EQ(outcome.status, 125);
       ASSERT_EQ(project_state(), left);
-      ASSERT_THAT(undo({"--force"}), Exits(0, "undid"));
+      // It exits 1 if it has to leave a branch that is checked out.
+      const Outcome forcing = undo({"--force"});
+      ASSERT_THAT(forcing, testing::AnyOf(Exits(0, "undid"), Exits(1, "left as it is")));
       ++forced;
     } else if (!is_partial) {
       expect_jails_changes_are_gone();
@@ -168,10 +170,11 @@ TEST_P(UndoProperty, NothingOfTheUsersIsLostAndTheRepositoryIsSound) {
     if (outcome.status == 0 && is_partial) continue;
     EXPECT_THAT(reachable(), testing::IsSupersetOf(users_commits_));
     // What --force has overridden is not lost either.
-    EXPECT_THAT(undo(), Exits(0, "undid"));
+    ASSERT_THAT(undo(), Exits(0, "undid"));
     EXPECT_EQ(project_state(), left);
     EXPECT_EQ(faults(), "");
   }
+  if (HasFailure()) return;
   EXPECT_GE(clean, seeds / 3);
   EXPECT_GE(forced, seeds / 10);
 }

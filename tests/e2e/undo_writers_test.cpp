@@ -1,4 +1,6 @@
 // A run's change is what its jails wrote, and nothing that anyone else did.
+#include <csignal>
+
 #include "e2e/undo_fixture.h"
 
 namespace licol::test {
@@ -47,11 +49,34 @@ TEST_P(UndoWriters, LaterEditsAreMergedAndThoseOfTheSameLinesConflict) {
   EXPECT_EQ(words(), "second mine edited\n");
 }
 
+TEST_P(UndoWriters, WhatTheUserPutIntoTheRunsFolderStays) {
+  in_jail(
+      "mkdir -p docs/deep docs/other; touch docs/run docs/deep/run docs/other/run; echo new | tee other "
+      "text");
+  prepare("echo mine >docs/deep/mine");
+  EXPECT_THAT(undo({"--", "docs"}), Exits(0, "kept the folder docs"));
+  EXPECT_EQ(prepare("find docs"), "docs\ndocs/deep\ndocs/deep/mine\n");
+  // The next path is still the run's, and not the undo's.
+  EXPECT_EQ(undo({"--", "other"}).status, 0);
+  EXPECT_EQ(prepare("cat other text"), "old\nnew\n");
+}
+
 TEST_P(UndoWriters, AFileThatBothHaveOpenIsAConflict) {
   beside("exec 5>>text; echo jail >&5", "echo mine >>text", "echo jail >&5");
   EXPECT_THAT(diff(), Exits(1, "someone else wrote it"));
   EXPECT_THAT(undo(), IsRefused("text (licol cannot tell who wrote"));
   EXPECT_EQ(words(), "jail mine jail\n");
+
+  // Also if both close it while licol has no time to look.
+  Process jail(jailed({"sh", "-c", "exec 5>>other; echo jail >&5; echo ready; read go; exec 5>&-; read go"}));
+  jail.expect("ready\n");
+  kill(jail.pid(), SIGSTOP);
+  prepare("echo mine >>other");
+  jail.type("\n");
+  prepare("sleep 0.1");
+  kill(jail.pid(), SIGCONT);
+  jail.finish();
+  EXPECT_THAT(undo(), IsRefused("other (licol cannot tell who wrote"));
 }
 
 TEST_P(UndoWriters, TwoRunsAtOnceKeepTheirOwnChanges) {
