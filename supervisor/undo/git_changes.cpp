@@ -79,8 +79,8 @@ RepositoryChanges::Checkouts RepositoryChanges::checkouts_in(const std::string& 
     const bool was_appended = after->starts_with(*before);
     for (const std::string& line : was_appended ? git::log_lines_only_in(after->substr(before->size()), "")
                                                 : git::log_lines_only_in(*after, *before)) {
-      // The lines before an undo's own are those that it restored.
-      if (line.ends_with(kUndoLogMessage)) checkouts.moves.clear();
+      // The rest of an undo's lines are those that it restored.
+      if (is_undos && !(line.ends_with(kUndoLogMessage) && after->ends_with(line))) continue;
       const git::LogEntry entry = git::parse_log_entry(line);
       if (!entry.new_id.empty()) checkouts.moves.push_back({commit(entry.old_id), commit(entry.new_id)});
     }

@@ -63,6 +63,7 @@ class RepositoryChanges {
   const std::string folder;
   std::map<GitRole, std::vector<GitChange>> chosen;
   RefReader refs;
+  bool is_undos = false;  // The run was itself an undo.
 
  private:
   struct Packed {

@@ -250,6 +250,7 @@ Result<> GitPlanner::check_is_idle(const GitPlan& edits) {
 
 Result<> GitPlanner::plan_repository(RepositoryChanges& repository, GitPlan& edits) {
   auto& chosen = repository.chosen;
+  repository.is_undos = request_.is_redo;
   TRY(plan_reftable(chosen[GitRole::reftable]));
   chosen.erase(GitRole::reftable);
   edits.is_sha256 = id_bytes_of(repository.read(path_in(edits.folder, "config"))) == git::kSha256Bytes;
