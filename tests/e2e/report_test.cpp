@@ -50,7 +50,8 @@ TEST_P(Report, TellsARunFromTheVerdictDown) {
       "texts('#refusals li'),"
       "steps: texts('.step').filter(text => / command/.test(text))})");
   EXPECT_EQ(page["verdict"], json({"passed"}));
-  EXPECT_EQ(page["sections"], json({"prompt", "checks", "runs-later", "files", "refusals", "hosts", "timeline"}));
+  EXPECT_EQ(page["sections"],
+            json({"prompt", "checks", "runs-later", "files", "refusals", "hosts", "timeline"}));
   EXPECT_THAT(page["top"].get<std::string>(), AllOf(HasSubstr("Tokens"), HasSubstr("Peak memory")));
   EXPECT_THAT(page["checks"].get<Words>(), ElementsAre(HasSubstr("passed grep new a.txt")));
   EXPECT_EQ(page["later"], json({".github/workflows/z.yml", "package.json", "Makefile"}));
