@@ -40,9 +40,10 @@ undo::Versions::LaterCopies later_copies(const Account& account, const Run& run,
   return [&account, run, workspace, found = std::optional<SavedCopies>()](
              std::string_view path, const std::function<bool(const Fd&)>& is_wanted) mutable -> Result<Fd> {
     if (!found) found = find_copies(account, run, workspace);
-    for (const SavedCopy& copy : std::ranges::equal_range(found->copies, std::hash<std::string_view>{}(path),
-                                                          {}, &SavedCopy::hash_of_path)) {
-      auto file = undo::Store(found->runs[copy.run].folder).open(copy.number);
+    const std::size_t hash = std::hash<std::string_view>{}(path);
+    for (auto copy = std::ranges::lower_bound(found->copies, hash, {}, &SavedCopy::hash_of_path);
+         copy != found->copies.end() && copy->hash_of_path == hash; ++copy) {
+      auto file = undo::Store(found->runs[copy->run].folder).open(copy->number);
       if (file && is_wanted(*file)) return file;
     }
     return fail("no later run has saved it");

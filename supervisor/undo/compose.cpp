@@ -1,5 +1,7 @@
 #include "supervisor/undo/compose.h"
 
+#include "supervisor/undo/git_paths.h"
+
 namespace licol::undo {
 namespace {
 
@@ -40,10 +42,18 @@ void Composer::follow_contents(const PathChange& next, bool is_after_gap) {
   }
 }
 
+// Its copy must stay in sight, unless the whole repository is the run's.
+bool Composer::removes_own_object(const Change& earlier, const PathChange& next) const {
+  if (earlier.before.status.exists() || next.after.status.exists()) return false;
+  const std::optional<std::string> git_folder = git_folder_of_object(next.path);
+  return git_folder && !all_.contains(*git_folder);
+}
+
 void Composer::add(PathChange next) {
   const auto [place, is_first] = all_.try_emplace(next.path);
   Change& change = place->second;
-  const bool is_after_gap = !is_first && is_gap(change.after, next.before);
+  const bool is_after_gap =
+      !is_first && (is_gap(change.after, next.before) || removes_own_object(change, next));
   follow_contents(next, is_after_gap);
   if (is_first || is_after_gap) {
     if (next.before.contents == Contents::unchanged) new_lodgers_.emplace(next.path, next.path);

@@ -17,6 +17,7 @@ class Composer {
   // The paths whose earlier contents were left in the workspace, by the path that those are at.
   using Lodgers = std::multimap<std::string, std::string>;
 
+  [[nodiscard]] bool removes_own_object(const Change& earlier, const PathChange& next) const;
   void follow_contents(const PathChange& next, bool is_after_gap);
 
   Changes all_;

@@ -60,6 +60,15 @@ std::optional<GitPath> find_git_path(std::string_view path, Tree& tree) {
   return find_git_path(path, [&](const std::string& folder) { return is_git_folder(folder, exists); });
 }
 
+std::optional<std::string> git_folder_of_object(const std::string& path) {
+  if (path.find("objects/") == std::string::npos) return std::nullopt;
+  const std::string folder = folder_of(path);
+  const bool is_object = name_of(folder) == "pack" ? name_of(path).starts_with("pack-")
+                                                   : git::is_object_id(name_of(folder) + name_of(path));
+  return is_object && name_of(folder_of(folder)) == "objects" ? std::optional(folder_of(folder_of(folder)))
+                                                              : std::nullopt;
+}
+
 std::string common_folder_of(const std::string& git_folder) {
   const std::string above = folder_of(git_folder);
   return name_of(above) == "worktrees" ? folder_of(above) : git_folder;

@@ -47,6 +47,8 @@ using Exists = std::function<bool(const std::string& path)>;
 [[nodiscard]] std::optional<GitPath> find_git_path(std::string_view path, const Exists& is_git_folder);
 // The same on the disk. It is quick, as it may miss what has the role `scratch` or `other`.
 [[nodiscard]] std::optional<GitPath> find_git_path(std::string_view path, Tree& tree);
+// By its name alone, for a loose object or a file of a pack.
+[[nodiscard]] std::optional<std::string> git_folder_of_object(const std::string& path);
 // The one with the objects and the shared refs.
 [[nodiscard]] std::string common_folder_of(const std::string& git_folder);
 [[nodiscard]] std::size_t id_bytes_of(std::string_view config);

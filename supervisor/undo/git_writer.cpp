@@ -40,16 +40,15 @@ Result<> GitWriter::with_lock(const std::string& path, const Act& act) {
   const std::string lock = path + ".lock";
   TRY(make_folders(folder_of(path)));
   for (int tries = 1;; ++tries) {
-    const auto taken = tree_.status_of(lock).exists()
-                           ? fail_with(EEXIST, "take {}", lock)
-                           : editor_.put(lock, [](const Name& name) {
-                               return create_file(name.folder, name.name, "", 0644);
-                             });
+    auto taken = tree_.status_of(lock).exists() ? fail_with(EEXIST, "take {}", lock)
+                                                : editor_.put(lock, [](const Name& name) {
+                                                    return create_file(name.folder, name.name, "", 0644);
+                                                  });
     if (taken) break;
     if (!failed_with(taken, EEXIST) || tries == kTriesForLock) return taken;
     std::this_thread::sleep_for(kBetweenTries);
   }
-  const Result<> done = act();
+  Result<> done = act();
   if (!editor_.remove(lock)) {
     // Off the record, as when the disk is full: git would stay locked out.
     if (const auto name = tree_.find(lock)) unlinkat(name->folder, name->name.c_str(), 0);

@@ -9,8 +9,8 @@ namespace {
 using Stages = std::vector<git::IndexEntry>;
 
 Stages stages_of(const git::Index& index, const std::string& path) {
-  const auto found = std::ranges::equal_range(index.entries, path, {}, &git::IndexEntry::path);
-  return {found.begin(), found.end()};
+  return {std::ranges::lower_bound(index.entries, path, {}, &git::IndexEntry::path),
+          std::ranges::upper_bound(index.entries, path, {}, &git::IndexEntry::path)};
 }
 
 std::set<std::string> paths_that_differ(const git::Index& one, const git::Index& other) {

@@ -17,8 +17,8 @@ std::string id_named(const std::string& name) {
 
 bool is_new_pack_file(const GitChange& object) {
   const std::string& name = object.place.name;
-  return !object.change->before.status.exists() && folder_of(name) == "objects/pack" &&
-         !name_of(name).starts_with('.');
+  return !object.change->before.status.exists() && object.change->after.status.exists() &&
+         folder_of(name) == "objects/pack" && !name_of(name).starts_with('.');
 }
 
 Result<> plan_object(const GitChange& object, Tree& tree, FilePlanner& files) {
@@ -28,6 +28,9 @@ Result<> plan_object(const GitChange& object, Tree& tree, FilePlanner& files) {
     const bool is_missing = !now.status.exists() && change.before.contents != Contents::unchanged;
     return is_missing ? files.restore(object.path, change.before) : files.add_if_as_left(object.path, change);
   }
+  // The run made it and removed it again. The user's commits of the meantime may need it.
+  if (!change.gaps.empty() && !change.after.status.exists() && !now.status.exists())
+    return files.restore(object.path, change.gaps.back().found);
   const std::string& name = object.place.name;
   const std::string id = id_named(name);
   if (!is_as_left(now, change.after) || !is_within(name, "objects")) return {};

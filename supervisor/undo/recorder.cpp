@@ -176,7 +176,12 @@ Result<Recorder::Claim> Recorder::claim(const std::string& absolute, const Statu
     Entry& entry = known->second;
     const auto& left_ref = entry.after.details().ref;
     const bool has_other_value = ref && left_ref && ref != left_ref && !(entry.file && entry.file->is_open);
-    if (!has_other_value && !is_overtaken(entry, status, may_lose_name)) {
+    // The user may have built on an object of the run's own, so removing it is a change by itself.
+    const auto git_folder = may_lose_name && entry.file && entry.file->number == 0
+                                ? git_folder_of_object(claim.path)
+                                : std::nullopt;
+    const bool is_own_object = git_folder && !entries_.contains(*git_folder);
+    if (!has_other_value && !is_own_object && !is_overtaken(entry, status, may_lose_name)) {
       if (entry.is_logged) TRY(write_log(encode(RecordKind::again, claim.path, {})));
       entry.is_logged = false;
       claim.entry = &entry;

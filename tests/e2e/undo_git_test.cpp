@@ -45,8 +45,7 @@ TEST_P(UndoGit, EachKindOfWorkIsUndoneAndRedone) {
         "git reset -q --hard; git reflog expire --expire=now --all; git gc -q --prune=now",
         "git commit -q --amend -m other", "git rm -q --cached text; git update-index --chmod=+x other",
         "rm .git/index", "git update-index --split-index --index-version 4; echo new >other; git add other",
-        "git commit -qm x; git switch -q loose; echo y >staged; git add .; git commit -qm y; ! git merge -q "
-        "main",
+        "git commit -qm x; git switch loose; seq 1 >staged; git add .; git commit -m y; ! git merge main",
         "git fetch -q ../origin main:refs/remotes/origin/main; git notes add -m note"}) {
     SCOPED_TRACE(script);
     const auto before = project_state();
@@ -194,6 +193,13 @@ TEST_P(UndoGit, TheUsersCommitDuringTheRunIsAConflictAndForceKeepsIt) {
               "licol-kept\nA  mine\n");
     prepare("git reset -q --hard; git branch -qD $(git branch --list 'licol-kept*')");
   }
+}
+
+TEST_P(UndoGit, TheUsersCommitOnTopOfOneThatTheRunHasPrunedIsWhole) {
+  beside("echo new >other; git commit -qam second", "git commit -q --allow-empty -m mine",
+         "git reset -q --hard HEAD~2; git reflog expire --expire=now --all; git gc -q --prune=now");
+  EXPECT_THAT(undo({"--force"}), Exits(0, "\"mine\" as branch licol-kept-"));
+  EXPECT_EQ(log_of("--branches='licol-kept*'"), "mine\nsecond\nfirst\n");
 }
 
 TEST_P(UndoGit, ARefreshedIndexIsNeitherAChangeNorAConflict) {

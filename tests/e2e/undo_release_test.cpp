@@ -4,12 +4,11 @@
 namespace licol::test {
 namespace {
 
+constexpr const char* kArchive = LICOL_SOURCE_FOLDER "/tests/releases/6b0d969.tar.gz";
+
 class UndoRelease : public UndoTest {
  protected:
-  UndoRelease() {
-    EXPECT_EQ(
-        run({{"tar", "-xzf", LICOL_SOURCE_FOLDER "/tests/releases/6b0d969.tar.gz", "-C", home_}}).status, 0);
-  }
+  UndoRelease() { EXPECT_EQ(run({{"tar", "-xzf", kArchive, "-C", home_}}).status, 0); }
   void TearDown() override { EXPECT_EQ(faults(), ""); }
 
   void enter(const std::string& project) { base_.folder = workspace_ = home_ + '/' + project; }

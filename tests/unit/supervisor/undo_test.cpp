@@ -98,8 +98,7 @@ TEST(WrittenIndex, MeansToGitWhatTheOneThatWasReadDid) {
        {"true", "git update-index --index-version 4", "git add -N new; git update-index --skip-worktree a/1",
         "git update-index --split-index; echo x >a/2; git add a/2 new; git rm -qf b/1",
         "git sparse-checkout set --sparse-index a",
-        "git switch -qc x; echo x >a/1; git commit -qam x; git switch -q -; echo y >a/1; git commit -qam y; "
-        "! git merge x >&2"}) {
+        "echo x >a/1; git stash -q; echo y >a/1; git commit -qam y; ! git stash pop >&2"}) {
     const test::Scratch scratch;
     const test::Outcome before =
         run_in(scratch,
