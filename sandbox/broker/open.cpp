@@ -100,7 +100,7 @@ Result<Reply> Turn::open_slot(Slot slot) {
   if (must_wait_to_create(slot)) return Reply{Reply::Kind::alone};
   TRY(borrow_umask());
   Fd file;
-  slot.entry.is_opened = writes(flags);
+  if (writes(flags)) slot.entry.opened = &file;
   const auto created = warden_of(slot.zone).create(slot.entry, S_IFREG, [&]() -> Result<> {
     file = TRY(opened(openat(folder, name.c_str(), flags | O_EXCL | O_CLOEXEC, call_.mode)));
     return {};
@@ -134,7 +134,7 @@ Result<Reply> Turn::open_existing(Object object) {
         opened(::open(path.c_str(), (flags & ~(O_CREAT | O_EXCL | O_NOFOLLOW)) | O_NONBLOCK | O_CLOEXEC)));
     return has(flags, O_NONBLOCK) ? Result<>{} : outcome_of(fcntl(file.get(), F_SETFL, flags));
   };
-  object.entry.is_opened = writes(flags);
+  if (writes(flags)) object.entry.opened = &file;
   auto reply = change(object, Aspect::contents, reopen);
   // A pipe that nobody reads yet, or a lease that is being broken.
   const bool would_block = failed_with(reply, status.type() == S_IFIFO ? ENXIO : EWOULDBLOCK);

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "sandbox/os/fd.h"
 #include "sandbox/os/status.h"
 
 namespace licol::sandbox {
@@ -14,8 +15,9 @@ namespace licol::sandbox {
 struct Entry {
   std::string path;  // Absolute, and free of links.
   Status status;
-  std::string target;      // Of a symbolic link that is about to be made.
-  bool is_opened = false;  // The jail gets a descriptor that it can write.
+  std::string target;  // Of a symbolic link that is about to be made.
+  // If the act opens the file for the jail to write: where it puts that descriptor.
+  const Fd* opened = nullptr;
 };
 
 enum class Aspect : std::uint8_t {

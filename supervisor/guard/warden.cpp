@@ -13,7 +13,7 @@ using sandbox::Aspect;
 namespace {
 
 undo::Touch touch_of(const sandbox::Entry& entry) {
-  return entry.is_opened ? undo::Touch::descriptor : undo::Touch::contents;
+  return entry.opened != nullptr ? undo::Touch::descriptor : undo::Touch::contents;
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ Result<> Warden::create(const Entry& entry, mode_t type, const Act& act) {
   // The next run could not search it for secrets.
   if (std::ranges::count(entry.path, '/') > view::kMaxFolderDepth) return sandbox::answer(ENAMETOOLONG);
   TRY(vet_completed_git_folder(entry.path));
-  TRY(undo::Ledger::current()->create(entry.path, touch_of(entry), act));
+  TRY(undo::Ledger::current()->create(entry.path, touch_of(entry), act, entry.opened));
   if (ruling) adopt(entry.path);
   return {};
 }

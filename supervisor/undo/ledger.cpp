@@ -14,6 +14,7 @@ constexpr int kMostTakings = 2;
 constexpr int kMostReadsAtOnce = 32;
 constexpr std::chrono::milliseconds kTimeToEarnARead{10};
 constexpr int kLookAgainMs = 2;
+constexpr int kLookAgainInFloodMs = 20;
 
 thread_local Recorder* current_recorder = nullptr;
 
@@ -59,7 +60,9 @@ void Ledger::catch_up() {
     std::array<pollfd, 2> sources{
         {{stop_.get(), POLLIN, 0}, {allowance > kMostReadsAtOnce / 2 ? vault_->watch.fd() : -1, POLLIN, 0}}};
     poll(sources.data(), sources.size(),
-         is_behind || sources[1].fd < 0 ? kLookAgainMs : static_cast<int>(kHeartbeat.count()));
+         sources[1].fd < 0 ? kLookAgainInFloodMs
+         : is_behind       ? kLookAgainMs
+                           : static_cast<int>(kHeartbeat.count()));
     if (sources[0].revents != 0) return;
     const auto now = Clock::now();
     const auto earned = (now - last_earned) / kTimeToEarnARead;

@@ -250,18 +250,22 @@ Result<> Recorder::take_name(Claim& claim, const Status& status, Tree& tree, con
 }
 
 // Takes what is there after an act for the run's.
-Result<> Recorder::observe(Claim& claim, Touch touch, Tree& tree) {
+Result<> Recorder::observe(Claim& claim, Touch touch, Tree& tree, const Fd* created) {
   Entry& entry = *claim.entry;
   if (touch == Touch::attributes && entry.file && entry.file->is_open) return {};
   Image now;
   if (touch == Touch::descriptor) {
-    const Name name = TRY(tree.find(claim.path));
-    const Fd opened = TRY(open_at(name.folder, name.name, O_PATH | O_NOFOLLOW));
+    Fd found;
+    if (created == nullptr) {
+      const Name name = TRY(tree.find(claim.path));
+      found = TRY(open_at(name.folder, name.name, O_PATH | O_NOFOLLOW));
+      // Not for each folder that an installer fills.
+      if (entry.before.ignored_length == 0) vault_.watch.keep_closes_apart(name.folder);
+    }
+    const Fd& opened = created != nullptr ? *created : found;
     now.status = TRY(examine(opened.get()));
     now.status.inode.born = 0;
     if (now.is_file()) vault_.watch.add(opened, now.status.inode);
-    // Not for each folder that an installer fills.
-    if (entry.file && entry.before.ignored_length == 0) vault_.watch.keep_closes_apart(name.folder);
   } else {
     now = TRY(tree.capture(claim.path, Tree::Digesting::skip));
   }
@@ -350,11 +354,11 @@ void Recorder::conclude(Claim& claim, Tree& tree) {
   entries_.erase(claim.path);
 }
 
-Result<> Recorder::create(const std::string& path, Touch touch, const Act& act) {
+Result<> Recorder::create(const std::string& path, Touch touch, const Act& act, const Fd* opened) {
   Tree tree(vault_.workspace);
   Claim claimed = TRY(claim(path, {}, false, tree));
   TRY(act());
-  std::ignore = observe(claimed, touch, tree);
+  std::ignore = observe(claimed, touch, tree, opened);
   conclude(claimed, tree);
   return {};
 }

@@ -43,7 +43,9 @@ class Recorder {
   ~Recorder();
 
   // recorder.cpp
-  [[nodiscard]] Result<> create(const std::string& path, Touch touch, const Act& act);
+  // `opened` is where the act leaves its descriptor, which spares looking the new file up.
+  [[nodiscard]] Result<> create(const std::string& path, Touch touch, const Act& act,
+                                const Fd* opened = nullptr);
   [[nodiscard]] Result<> change(const std::string& path, const Status& status, Touch touch, const Act& act);
   [[nodiscard]] Result<> remove(const std::string& path, const Status& status, const Act& act);
   // `act` puts a new file in the place of whatever has the name.
@@ -109,7 +111,7 @@ class Recorder {
   void end_segment(const std::string& path);
   [[nodiscard]] Result<> save(const Claim& claim, bool may_link, Tree& tree);
   [[nodiscard]] Result<> take_name(Claim& claim, const Status& status, Tree& tree, const Act& act);
-  [[nodiscard]] Result<> observe(Claim& claim, Touch touch, Tree& tree);
+  [[nodiscard]] Result<> observe(Claim& claim, Touch touch, Tree& tree, const Fd* created = nullptr);
   void conclude(Claim& claim, Tree& tree);
   [[nodiscard]] Result<> note_packed_refs(const Claim& claim, const git::Refs& before, Tree& tree);
   void attach(const std::string& path, Entry& entry, std::shared_ptr<File> file);
