@@ -296,6 +296,12 @@ Result<void> apply_ceiling(const Layer& ceiling, Loaded& loaded) {
   if (ceiling.written.contains("files.undo") && ceiling.files.undo.value && !policy.files.undo.value) {
     return past_ceiling("undo = false", policy.files.undo.origin, "files.undo", ceiling.written);
   }
+  if (const Setting<bool>& blocks = policy.terminal.block_clipboard;
+      ceiling.written.contains("terminal.block_clipboard") && ceiling.terminal.block_clipboard.value &&
+      !blocks.value) {
+    return past_ceiling("block_clipboard = false", blocks.origin, "terminal.block_clipboard",
+                        ceiling.written);
+  }
   policy.ceiling_limits_resources = ceiling.limits.memory || ceiling.limits.processes || ceiling.limits.cpus;
   return {};
 }

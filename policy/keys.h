@@ -116,6 +116,7 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(LinesKey{{{{"limits.tool", "output_lines"}}}}, all.limits.tool_output_lines...);
   visit(ChecksKey{{"verify", "commands"}}, all.verify.commands...);
   visit(GuardKey{{"verify", "pinned"}}, all.verify.pinned...);
+  visit(SwitchKey{{"terminal", "block_clipboard"}}, all.terminal.block_clipboard...);
   visit(SwitchKey{{"ci", "runner"}}, all.ci.runner...);
   visit(SwitchKey{{"ci", "fail_on_refusal"}}, all.ci.fail_on_refusal...);
   visit(AllowKey{{"agent", "allow"}}, all.agent.allow...);

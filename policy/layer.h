@@ -23,6 +23,7 @@ struct Layer {
   Approvals approvals;
   Limits limits;
   Verify verify;
+  TerminalRules terminal;
   Ci ci;
   Agent agent;
   HarnessTable harness;

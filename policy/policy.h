@@ -119,6 +119,10 @@ struct Verify {
   std::vector<NameList> pinned;  // Also among `files.protect`, once loaded.
 };
 
+struct TerminalRules {
+  Setting<bool> block_clipboard{true, {}};  // Against setting it. No jail can read it.
+};
+
 struct Ci {
   Setting<bool> runner;  // The host is a CI runner, and the workspace a stranger's checkout.
   Setting<bool> fail_on_refusal;
@@ -244,6 +248,7 @@ struct Policy {
   Approvals approvals;
   Limits limits;
   Verify verify;
+  TerminalRules terminal;
   Ci ci;
   Agent agent;
   HarnessTable harness;

@@ -46,6 +46,10 @@ constexpr const char* kFolderMask = "folder";
 [[nodiscard]] inline std::string name_of_substitute(std::size_t index) {
   return "substitute-" + std::to_string(index);
 }
+// For a mount of the kind `text` that lies on a file of the host's, by its place among the mounts.
+[[nodiscard]] inline std::string name_of_text(std::size_t index) {
+  return "text-" + std::to_string(index);
+}
 
 struct View {
   std::vector<Mount> mounts;        // Parents first. /proc is always there.

@@ -148,7 +148,9 @@ class ViewBuilder {
 
   Result<> add_text(const Mount& text) {
     const Folder* parent = TRY(folder_at(parent_of(text.path)));
-    const std::string name = parent->ours ? licol::name_of(text.path) : std::to_string(backstage_names_++);
+    const std::string name = parent->ours
+                                 ? licol::name_of(text.path)
+                                 : name_of_text(static_cast<std::size_t>(&text - view_.mounts.data()));
     const Fd& folder = parent->ours ? parent->fd : backstage_;
     TRY(create_file(folder.get(), name, text.source, 0644));
     const Fd file = TRY(open_at(folder.get(), name, kNameItself));
@@ -253,7 +255,6 @@ class ViewBuilder {
   Fd lent_;
   Fd root_;
   Fd backstage_;  // The folder that /proc is mounted on, so what it holds is out of the jail's reach.
-  int backstage_names_ = 0;
   Fd file_mask_;
   Fd folder_mask_;
   std::vector<dev_t> our_devices_;

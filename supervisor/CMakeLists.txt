@@ -27,14 +27,15 @@ licol_layer(licol_supervisor supervisor
             conductor/servers.cpp conductor/transcript.cpp conductor/workshop.cpp
             daemon/keeper_link.cpp
             git/config.cpp git/filters.cpp git/harmless.cpp git/index.cpp git/lines.cpp git/logins.cpp git/merge.cpp
-            git/objects.cpp git/patch.cpp git/refs.cpp git/repository.cpp git/user_settings.cpp
-            guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
+            git/objects.cpp git/patch.cpp git/refs.cpp git/repository.cpp git/unfinished.cpp
+            git/user_settings.cpp
+            guard/covers.cpp guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
             guard/open_judge.cpp guard/post.cpp guard/secret_files.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
             host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp host/streams.cpp
             journal/copies.cpp journal/decisions.cpp journal/file_list.cpp journal/history.cpp journal/journal.cpp
             journal/log_text.cpp journal/moves.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
-            journal/summary.cpp
+            journal/login_options.cpp journal/planted_commands.cpp journal/run_later.cpp journal/summary.cpp
             network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
             network/stock_hosts.cpp
             patch/conversion.cpp patch/ignoring.cpp patch/patch.cpp patch/sides.cpp patch/submodules.cpp
@@ -42,6 +43,7 @@ licol_layer(licol_supervisor supervisor
             report/traces.cpp
             run/attend.cpp run/calls.cpp run/cells.cpp run/checks.cpp run/ending.cpp run/furnish.cpp run/git_jail.cpp
             run/limits.cpp run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
+            run/disk_watch.cpp run/terminal_filter.cpp
             undo/changes.cpp undo/compose.cpp undo/editor.cpp undo/file_planner.cpp undo/git_changes.cpp
             undo/git_paths.cpp undo/git_planner.cpp undo/git_restore.cpp undo/git_writer.cpp undo/ignored.cpp
             undo/image.cpp undo/index_planner.cpp undo/ledger.cpp undo/parts.cpp undo/plan.cpp undo/recorder.cpp

@@ -20,7 +20,8 @@ target_link_libraries(sandbox_tests PRIVATE licol_sandbox GTest::gtest_main)
 add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/host_test.cpp
                unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/supervisor/prompt_test.cpp
                unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp unit/supervisor/statistics_test.cpp
-               unit/supervisor/limits_test.cpp unit/supervisor/undo_test.cpp)
+               unit/supervisor/limits_test.cpp unit/supervisor/undo_test.cpp
+               unit/supervisor/terminal_filter_test.cpp)
 target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gmock GTest::gtest_main)
 target_compile_definitions(supervisor_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/markdown_test.cpp unit/agent/stream_test.cpp
@@ -54,6 +55,7 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/agent_hooks_test.cpp e2e/agent_library_test.cpp e2e/agent_mcp_test.cpp e2e/eval_test.cpp
                e2e/flood_test.cpp e2e/listings_test.cpp e2e/load_test.cpp
                e2e/output_test.cpp e2e/report_test.cpp e2e/runner_test.cpp
+               e2e/host_changes_test.cpp e2e/planted_test.cpp
                e2e/patch_test.cpp e2e/undo_data_test.cpp e2e/undo_fixture.cpp e2e/undo_git_test.cpp
                e2e/undo_property_test.cpp e2e/undo_release_test.cpp e2e/undo_writers_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
@@ -78,8 +80,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*:Eval*:Report.*)
   string(APPEND slow_and_alike_on_every_kernel :Policy.*:Load.*:Flood.*:KeptListings.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
   string(APPEND slow_and_alike_on_every_kernel :Runner.*:Output.*:Limits.ARepository*:Limits.Disk*/root:Limits.Disk*/sudo)
-  string(APPEND slow_and_alike_on_every_kernel :UndoGit*:UndoData.*:UndoProperty.*:UndoRelease.*)
-  string(APPEND needs_more_programs :FreshClone.*:UndoWriters.OpeningADatabase*)
+  string(APPEND slow_and_alike_on_every_kernel :UndoGit*:UndoData.*:UndoProperty.*:UndoRelease.*:Planted.*)
+  string(APPEND needs_more_programs :FillingDisk.*:FreshClone.*:UndoWriters.OpeningADatabase*)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:CallCgroups.*:Parity.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
   foreach(kernel 6.1 6.12)

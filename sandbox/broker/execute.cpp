@@ -128,6 +128,7 @@ Result<Fd> Turn::find_program(const std::string& path) {
 
 Result<Reply> Turn::execute() {
   if (ground_.usher.keeps_waiting(caller_.thread())) return Reply{Reply::Kind::later};
+  if (!ground_.warden.before_execute()) return answer(EPERM);
   ArgumentReader reader(caller_, call_.values[0]);
   const std::string path = TRY(reader.text(call_.path.address, PATH_MAX, ENAMETOOLONG));
   const auto file = find_program(path);

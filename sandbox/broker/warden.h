@@ -67,6 +67,9 @@ class Warden {
   // Whether the jail may not read this file. Its path is as the kernel spells it, also for a deleted one.
   virtual bool hides(const Entry& /*entry*/) { return false; }
 
+  // The jail is about to start a program, and waits until this returns.
+  virtual Result<> before_execute() { return {}; }
+
   // The jail makes an internet socket, and waits until this returns.
   virtual void before_network() {}
 

@@ -76,7 +76,7 @@ Result<journal::Run> OutputFolder::journal_refusal(const journal::Ending& ending
 }
 
 Result<> OutputFolder::save(const char* name, const std::function<Result<>(const Fd&)>& fill) const {
-  return replace_file(folder_.get(), name, mode_for_new_files(), fill);
+  return replace_file(folder_.get(), name, 0600, fill);
 }
 
 Result<> OutputFolder::save_patch(const journal::History& history) const {

@@ -21,7 +21,7 @@ Result<> save_report(const std::string& path, const std::string& text) {
     });
   const Fd folder =
       TRY(open_at(AT_FDCWD, parent_of(path.starts_with('/') ? path : "./" + path), O_PATH | O_DIRECTORY));
-  return replace_file(folder.get(), name_of(path), mode_for_new_files(),
+  return replace_file(folder.get(), name_of(path), 0600,
                       [&](const Fd& file) { return write_all(file.get(), text); });
 }
 

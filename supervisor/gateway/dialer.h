@@ -28,6 +28,7 @@ class Dialer {
   Task<std::optional<policy::Proxy>> dial(Stream& stream, const Route& route, bool is_plain_http);
 
   [[nodiscard]] std::optional<policy::Proxy> proxy_for(const policy::Endpoint& endpoint) const;
+  [[nodiscard]] Resolver& resolver() { return resolver_; }
 
  private:
   [[nodiscard]] Addresses vet(const Addresses& addresses, const Route& route) const;

@@ -11,6 +11,8 @@
 
 namespace licol::gateway {
 
+constexpr std::size_t kLargestHostsFile = 32 << 20;
+
 struct Key {
   std::string real;
   std::string stand_in;  // As long as `real`.
@@ -44,6 +46,7 @@ struct Order {
     finish,   // The jail is gone: report the rest, and exit.
     reply,    // To the event with this `ticket`.
     enter_step,  // Whose number is `ticket`.
+    host_files,  // Descriptors: the text of /etc/hosts and of /etc/resolv.conf, one of which has changed.
   };
   Kind kind = Kind::prepare;
   std::uint64_t ticket = 0;

@@ -5,12 +5,12 @@
 #include "policy/host_name.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/gateway/protocol.h"
 #include "supervisor/gateway/wire/dns.h"
 
 namespace licol::gateway {
 namespace {
 
-constexpr std::size_t kLargestHostsFile = 32 << 20;
 constexpr std::size_t kMostServers = 3;
 constexpr int kRounds = 2;
 constexpr std::chrono::seconds kAnswerPatience{2};
@@ -23,8 +23,15 @@ std::string text_of_host_file(const char* path) {
 
 }  // namespace
 
-Resolver::Resolver() : listed_(read_hosts(text_of_host_file("/etc/hosts"))) {
-  for (const std::string& server : read_name_servers(text_of_host_file("/etc/resolv.conf"))) {
+Resolver::Resolver() {
+  follow(text_of_host_file("/etc/hosts"), text_of_host_file("/etc/resolv.conf"));
+}
+
+void Resolver::follow(const std::string& hosts, const std::string& resolv_conf) {
+  listed_ = read_hosts(hosts);
+  known_.clear();
+  servers_.clear();
+  for (const std::string& server : read_name_servers(resolv_conf)) {
     boost::system::error_code malformed;
     const auto address = asio::ip::make_address(server, malformed);
     if (!malformed && servers_.size() < kMostServers) servers_.emplace_back(address, 53);

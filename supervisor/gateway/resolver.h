@@ -13,6 +13,8 @@ class Resolver {
  public:
   // Reads its two files now, as no file can be read later.
   Resolver();
+  // With their text, when the supervisor has seen them change.
+  void follow(const std::string& hosts, const std::string& resolv_conf);
 
   [[nodiscard]] bool is_listed(const std::string& host) const { return listed_.contains(host); }
 

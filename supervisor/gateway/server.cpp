@@ -264,6 +264,9 @@ class Server {
       if (!order) _exit(1);
       if (order->message.kind == Order::Kind::enter_step) {
         enter_step(order->message.ticket);
+      } else if (order->message.kind == Order::Kind::host_files && order->fds.size() == 2) {
+        dialer_.resolver().follow(read_all(order->fds[0].get(), kLargestHostsFile).value_or(""),
+                                  read_all(order->fds[1].get(), kLargestHostsFile).value_or(""));
       } else if (order->message.kind == Order::Kind::reply) {
         reporter_.take_reply(order->message);
       } else {

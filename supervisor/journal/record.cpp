@@ -10,6 +10,8 @@
 #include "supervisor/journal/copies.h"
 #include "supervisor/journal/file_list.h"
 #include "supervisor/journal/moves.h"
+#include "supervisor/journal/planted_commands.h"
+#include "supervisor/journal/run_later.h"
 #include "supervisor/protocol/json.h"
 #include "supervisor/undo/changes.h"
 
@@ -18,6 +20,7 @@ namespace {
 
 constexpr std::size_t kFilesPerRecord = 500;
 constexpr std::size_t kFilesNamed = 3;
+constexpr std::size_t kMostFilesJudged = 50'000;
 constexpr std::size_t kLongestNamed = 60;
 
 std::string describe_unreachable(const std::string& target, const std::string& reason) {
@@ -181,9 +184,10 @@ Json Record::fields_of(const Ending& ending) const {
 }
 
 // An undo says itself what it has changed.
-std::vector<std::string> Record::describe_changes(const undo::Ledger::Totals& totals) {
+std::vector<std::string> Record::describe_changes(undo::Ledger::Totals& totals) {
   if (!totals.has_changes || is_undo_) return {};
-  const auto changes = undo::load_changes({workspace_, run_.folder, undo::Expected{}, true});
+  const undo::Source source{workspace_, run_.folder, undo::Expected{}, true};
+  const auto changes = undo::load_changes(source);
   if (!changes) {
     std::string line =
         fmt::format("the changes are not listed: {}; `licol undo` tries again", changes.error().message);
@@ -203,6 +207,19 @@ std::vector<std::string> Record::describe_changes(const undo::Ledger::Totals& to
       "run {} changed {}; {}", run_.id, what.empty() ? count_of(changes->size(), "folder") : what,
       keeps_contents_ ? fmt::format("see `licol {}` and `licol undo`", files.sources.empty() ? "log" : "diff")
                       : "undo is off")};
+  std::vector<std::string> run_later;
+  for (std::size_t index = 0; index < std::min(files.sources.size(), kMostFilesJudged); ++index) {
+    const std::string& path = files.sources[index].path;
+    if (changes->at(path).after.status.exists() && kind_run_later(path)) run_later.push_back(path);
+  }
+  if (!run_later.empty())
+    lines.push_back(fmt::format("read before you build, install or push, as that runs {}: {}",
+                                run_later.size() == 1 ? "it" : "them", name_some(run_later)));
+  for (std::string& line : remove_planted_commands(source, *changes, ledger_)) {
+    warn(line);
+    lines.push_back(std::move(line));
+    totals = ledger_.finish();
+  }
   if (keeps_contents_ && !lost.empty()) {
     lines.push_back(fmt::format("not undoable, as git ignores them and they are past a size cap: {} ({})",
                                 count_of(lost.size(), "file"), name_some(lost)));
@@ -272,7 +289,7 @@ void Record::warn(const std::string& message) {
 std::vector<std::string> Record::finish(const Ending& ending) {
   const auto duration =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - began_);
-  const undo::Ledger::Totals totals = ledger_.finish();
+  undo::Ledger::Totals totals = ledger_.finish();
   std::vector<std::string> lines = describe_changes(totals);
   std::unique_lock lock(mutex_);
   if (unsaved_changes_ > 0) {

@@ -124,7 +124,7 @@ class Record {
   void append(std::string_view type, const Json& fields);
   void append_traffic();
   void take_part(std::uint64_t step, const Result<std::vector<undo::PathChange>>& changes);
-  [[nodiscard]] std::vector<std::string> describe_changes(const undo::Ledger::Totals& totals);
+  [[nodiscard]] std::vector<std::string> describe_changes(undo::Ledger::Totals& totals);
 
   // decisions.cpp
   [[nodiscard]] std::string clean_target(const Decision& decision) const;

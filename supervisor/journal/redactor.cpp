@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "sandbox/os/text.h"
+#include "supervisor/journal/login_options.h"
 
 namespace licol::journal {
 namespace {
@@ -115,6 +116,10 @@ void mark_shapes(std::string_view text, Marks& marks) {
     for (end = start; end < text.size() && is_word_character(text[end]);) ++end;
     if (end > start) marker.mark_word(start, end);
   }
+  for (const std::string_view password : passwords_in(text)) {
+    const auto offset = static_cast<std::size_t>(password.data() - text.data());
+    mark(marks, offset, offset + password.size());
+  }
   constexpr std::string_view kKeyEdge = "PRIVATE KEY-----";
   if (const std::size_t first = text.find(kKeyEdge); first != kNone) {
     const std::size_t last = text.rfind("-----END");
@@ -173,8 +178,16 @@ std::string Redactor::redact(std::string_view text) const {
 std::vector<std::string> Redactor::redact(const std::vector<std::string>& words) const {
   std::vector<std::string> kept;
   bool is_announced = false;
+  const std::vector<std::string_view> views(words.begin(), words.end());
+  const std::vector<std::string_view> passwords = passwords_among(views);
+  auto password = passwords.begin();
   for (const std::string& word : words) {
-    kept.push_back(is_announced && !word.starts_with('-') ? std::string(kRedacted) : redact(word));
+    // A password lasts to the end of its word.
+    if (password != passwords.end() && password->data() + password->size() == word.data() + word.size()) {
+      kept.push_back(redact(word.substr(0, word.size() - password++->size())).append(kRedacted));
+    } else {
+      kept.push_back(is_announced && !word.starts_with('-') ? std::string(kRedacted) : redact(word));
+    }
     is_announced = word.starts_with("--") && word.find('=') == kNone && is_secrets_name(word);
   }
   return kept;

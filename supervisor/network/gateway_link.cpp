@@ -59,6 +59,19 @@ bool becomes_readable(int source, int milliseconds) {
   return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds)) == 1;
 }
 
+constexpr std::array kHostFiles{"/etc/hosts", "/etc/resolv.conf"};
+
+std::string versions_of_host_files() {
+  std::string versions;
+  for (const char* path : kHostFiles) {
+    struct stat status {};
+    stat(path, &status);
+    versions += fmt::format("{} {} {}.{};", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                            status.st_ctim.tv_nsec);
+  }
+  return versions;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config, const Keys& keys,
@@ -87,6 +100,7 @@ Result<> GatewayLink::order(gateway::Order::Kind kind, std::span<const int> fds)
 }
 
 Result<> GatewayLink::start() {
+  host_files_ = versions_of_host_files();  // Before the gateway reads them.
   const std::array<std::string, 1> words{"licol-gateway"};
   const std::vector<char*> arguments = c_array(words);
   {
@@ -119,6 +133,22 @@ void GatewayLink::open(const Fd& init, Clerk& clerk) {
     }
     listener_ = quiet_thread([this, &clerk] { take_events(clerk); });
   });
+  if (listener_.joinable()) send_host_files();
+}
+
+// The gateway can read no file, and a change of network or VPN brings other name servers.
+void GatewayLink::send_host_files() {
+  const std::scoped_lock lock(host_files_mutex_);
+  const std::string versions = versions_of_host_files();
+  if (std::exchange(host_files_, versions) == versions) return;
+  const auto copy_of = [](const char* path) {
+    return memory_file(read_file(AT_FDCWD, path, gateway::kLargestHostsFile).value_or(""));
+  };
+  const auto hosts = copy_of(kHostFiles[0]);
+  const auto resolv_conf = copy_of(kHostFiles[1]);
+  if (hosts && resolv_conf)
+    std::ignore = channel_->send(gateway::Order{gateway::Order::Kind::host_files},
+                                 std::array{hosts->get(), resolv_conf->get()});
 }
 
 void GatewayLink::take_events(Clerk& clerk) {

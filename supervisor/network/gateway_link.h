@@ -46,6 +46,7 @@ class GatewayLink {
   [[nodiscard]] Result<> start();
   [[nodiscard]] Result<> order(gateway::Order::Kind kind, std::span<const int> fds) const;
   void take_events(Clerk& clerk);
+  void send_host_files();
   void stop();
 
   gateway::Config config_;
@@ -56,6 +57,8 @@ class GatewayLink {
   std::once_flag opened_;
   std::counting_semaphore<> entered_step_{0};
   std::thread listener_;
+  std::mutex host_files_mutex_;
+  std::string host_files_;  // What tells the versions that the gateway has.
 };
 
 }  // namespace licol::network

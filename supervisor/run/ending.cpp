@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
+
 #include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/run/limits.h"

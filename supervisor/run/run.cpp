@@ -177,13 +177,17 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   std::optional<wrap::Wrapping> wrapping;
   if (!harness.empty()) wrapping = TRY(wrap::Wrapping::prepare(harness, policy, context, session, variables));
   if (commission) TRY(commission->take_keys(policy, session.variables, variables));
+  // Later runs obey what is in the repository's home, such as git's settings.
+  Account owner_of_home = session.account;
+  if (policy.files.workspace.value == policy::Access::read && !policy.ci.runner.value)
+    TRY(fresh_homes.make_for(owner_of_home));
   const view::Plan plan =
-      TRY(view::plan_view(policy, context, session.account, variables,
+      TRY(view::plan_view(policy, context, owner_of_home, variables,
                           keeper.has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks));
   diagnose("{} mounts, {} masks, {} folders searched", plan.view.mounts.size(), plan.view.masked.size(),
            plan.listed.size());
 
-  Terminal terminal;
+  Terminal terminal(!policy.terminal.block_clipboard.value);
   const Furnisher furnisher{policy, plan, session.variables, approvals::can_ask(policy.approvals, terminal)};
   Furniture furniture{plan.layout, variables, tool_network(policy), keys};
   if (cells.checks) TRY(furnish_for_checks(*cells.checks, furnisher, furniture, session.account));
@@ -213,8 +217,10 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
       has_agent ? policy::commands::TypedRuling{} : rules.judge_typed(command);
   // A later call's line may need any rule to hold at depth.
   const bool has_rules = cells.has_steps() && !(policy.commands.ask.empty() && policy.commands.deny.empty());
+  // A harness's shell is looked at before it starts, in case the host has replaced it.
   for (Cell* cell : cells.all())
-    cell->spec.watch = watch_for(plan, has_rules || rules.watches_exec(typed.deepened));
+    cell->spec.watch =
+        watch_for(plan, has_rules || rules.watches_exec(typed.deepened) || (wrapping && cell == &cells.main));
   const Fd signals = TRY(take_signals());
   const std::array<int, 3> streams = TRY(pipes.open(output || escapes_runner_commands()));
   const auto launched = launch(cells, terminal, streams, prepared->fds);
@@ -247,6 +253,9 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   journal::Ending ending = conclude(
       attended, usage, policy, has_agent ? command.front() : options.command.front(), keeper.is_privileged());
   if (const auto full = describe_full_folders(policy.limits, cells)) ending.notes.push_back(*full);
+  if (terminal.has_refused_clipboard())
+    ending.notes.emplace_back(
+        "the jail tried to set your clipboard; `[terminal] block_clipboard = false` allows that");
   if (record) fail_for_refusals(ending, record->count_refusals(), policy.ci.fail_on_refusal);
   // A harness's own screen says nothing that its steps do not.
   if (!commission && (output || !has_agent)) ending.output = pipes.take_tail();

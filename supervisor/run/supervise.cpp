@@ -6,11 +6,13 @@
 #include "sandbox/broker/broker.h"
 #include "sandbox/broker/explain.h"
 #include "sandbox/os/process.h"
+#include "sandbox/os/text.h"
 #include "supervisor/conductor/conductor.h"
 #include "supervisor/guard/post.h"
 #include "supervisor/guard/watcher.h"
 #include "supervisor/host/lineage.h"
 #include "supervisor/run/checks.h"
+#include "supervisor/run/disk_watch.h"
 #include "supervisor/run/ending.h"
 #include "supervisor/run/remedies.h"
 #include "supervisor/run/run.h"
@@ -52,10 +54,23 @@ void hire_roster_and_clerks(Cells& cells, Staff& staff) {
   }
 }
 
+std::vector<std::string> writable_paths_of(Cells& cells) {
+  std::vector<std::string> paths;
+  for (const Cell* cell : cells.all()) {
+    for (const sandbox::Mount& mount : cell->spec.view.mounts) {
+      const bool is_writable =
+          mount.kind == sandbox::MountKind::guarded || mount.kind == sandbox::MountKind::writable;
+      if (is_writable && !contains(paths, mount.source)) paths.push_back(mount.source);
+    }
+  }
+  return paths;
+}
+
 // A jail's command starts, or it takes calls, once its broker answers.
 class Brokers {
  public:
-  Brokers(guard::Warden& warden, Staff& staff) : warden_(warden), staff_(staff) {}
+  Brokers(guard::Warden& warden, guard::Covers& covers, Staff& staff)
+      : warden_(warden), covers_(covers), staff_(staff) {}
 
   Result<> start(Cell& cell, bool is_main) {
     const auto open_network = [&cell] { cell.gateway->open(cell.confinement.init, *cell.clerk); };
@@ -63,11 +78,13 @@ class Brokers {
     std::function<std::uint64_t(pid_t)> step_of;
     if (Roster* roster = staff_.roster.get())
       step_of = [=](pid_t thread) { return is_main ? roster->step_of_edit() : roster->step_of_tool(thread); };
-    guard::Post& post =
-        posts_.emplace_back(warden_, staff_.record, std::move(step_of), [&cell, open_network] {
+    guard::Post& post = posts_.emplace_back(
+        warden_, staff_.record, std::move(step_of),
+        [&cell, open_network] {
           cell.clerk->note_socket(sandbox::thread_being_served(), *cell.root);
           open_network();
-        });
+        },
+        cell.spec.duty == sandbox::Duty::harness ? &covers_ : nullptr);
     auto broker = TRY(sandbox::Broker::start(cell.jail, *cell.root, cell.spec.view, post, staff_.usher,
                                              *cell.aide, commons_));
     brokers_.push_back(std::move(broker));
@@ -76,6 +93,7 @@ class Brokers {
 
  private:
   guard::Warden& warden_;
+  guard::Covers& covers_;
   Staff& staff_;
   sandbox::Commons commons_;
   std::list<guard::Post> posts_;
@@ -142,11 +160,16 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
   const view::Plan& plan = run.plan;
   Fd stop_watching = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "prepare the watch for secrets"));
   Fd stop_judging = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "prepare the open guard"));
+  Fd stop_covering = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "prepare the watch on mounts"));
+  Fd stop_measuring = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "prepare the watch on disks"));
   std::vector<guard::Watcher::Jail> watched;
+  std::vector<guard::Covers::Jail> covered;
   for (Cell* cell : cells.all()) {
     TRY(cell->enter());
-    if (cell->sees_trees)
-      watched.push_back({*cell->root, cell->confinement.backstage, cell->confinement.init, *cell->aide});
+    const guard::Watcher::Jail jail{*cell->root, cell->confinement.backstage, cell->confinement.init,
+                                    *cell->aide};
+    if (cell->sees_trees) watched.push_back(jail);
+    covered.push_back({jail, cell->spec.view});
   }
   const sandbox::JailRoot& root = watched.front().root;
   TRY(seal(cells, run.keeper, plan));
@@ -173,12 +196,14 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
     // First, since the host may make a secret while a question waits.
     const guard::Watcher watcher(trees, {std::move(watched), judge.get(), abort}, staff.record,
                                  std::move(stop_watching));
+    guard::Covers covers(std::move(covered), plan.findings.own_masks, abort, std::move(stop_covering));
+    const DiskWatch disks(writable_paths_of(cells), abort, std::move(stop_measuring));
     const auto denial = staff.usher.clear_typed(
         run.typed, 0, plan.start_folder, Fd(),
         [&](const auto& /*is_answered*/) { await_answers(run.signals, staff.terminal, staff.desk); });
     if (denial) return Attended{.denial = staff.record.describe_refusal(*denial)};
     guard::Warden warden(trees, judge.get(), root, staff.record);
-    Brokers brokers(warden, staff);
+    Brokers brokers(warden, covers, staff);
     attended = serve(cells, staff, run, brokers);
     staff.desk.close();
     gate.abandon();

@@ -25,7 +25,7 @@ int first_terminal(const std::array<bool, 3>& is_terminal, std::initializer_list
 
 }  // namespace
 
-Terminal::Terminal() {
+Terminal::Terminal(bool may_set_clipboard) : filter_(may_set_clipboard) {
   for (std::size_t stream = 0; stream < spec_.streams.size(); ++stream) {
     // A terminal that has hung up answers EIO, and must not reach the jail either.
     spec_.streams.at(stream) = isatty(static_cast<int>(stream)) == 1 || errno == EIO;
@@ -50,6 +50,7 @@ void Terminal::connect(Fd master) {
 
 void Terminal::disconnect() {
   drain();
+  if (const std::string reset = filter_.take_reset(); !reset.empty()) write(reset);
   master_.reset();
   wanted_ = false;
   release();
@@ -112,14 +113,9 @@ void Terminal::show(std::string_view bytes) {
     held_output_->append(bytes);
     return;
   }
-  constexpr std::string_view kSwitch = "\x1b[?1049";
-  last_shown_.append(bytes);
-  const std::size_t last = last_shown_.rfind(kSwitch);
-  if (last != std::string::npos && last + kSwitch.size() < last_shown_.size())
-    is_on_second_screen_ = last_shown_[last + kSwitch.size()] == 'h';
-  last_shown_.erase(0, last_shown_.size() - std::min(last_shown_.size(), kSwitch.size()));
-  if (!is_on_second_screen_) tail_.add(bytes);
-  write(bytes);
+  const std::string passed = filter_.pass(bytes);
+  if (!filter_.is_on_second_screen()) tail_.add(passed);
+  write(passed);
 }
 
 std::string Terminal::take_tail() {
@@ -164,7 +160,7 @@ std::size_t Terminal::columns() const {
 
 bool Terminal::shows_a_full_screen() const {
   termios modes{};
-  return is_on_second_screen_ ||
+  return is_on_second_screen() ||
          (master_ && tcgetattr(master_.get(), &modes) == 0 && (modes.c_lflag & ICANON) == 0);
 }
 

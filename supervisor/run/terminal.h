@@ -11,6 +11,7 @@
 
 #include "sandbox/os/fd.h"
 #include "sandbox/spec.h"
+#include "supervisor/run/terminal_filter.h"
 #include "supervisor/wrap/tail.h"
 
 namespace licol {
@@ -18,7 +19,7 @@ namespace licol {
 class Terminal {
  public:
   // Looks at the standard streams. With no terminal among them, nothing here does anything.
-  Terminal();
+  explicit Terminal(bool may_set_clipboard = false);
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
   ~Terminal() { release(); }
@@ -62,7 +63,8 @@ class Terminal {
   [[nodiscard]] std::string take_keys() { return std::exchange(prompts_keys_, {}); }
   void write(std::string_view bytes) const;
   [[nodiscard]] std::chrono::steady_clock::time_point last_typed() const { return last_typed_; }
-  [[nodiscard]] bool is_on_second_screen() const { return is_on_second_screen_; }
+  [[nodiscard]] bool is_on_second_screen() const { return filter_.is_on_second_screen(); }
+  [[nodiscard]] bool has_refused_clipboard() const { return filter_.has_refused_clipboard(); }
   [[nodiscard]] bool shows_a_full_screen() const;
   void ask_for_repaint() const;
   [[nodiscard]] std::size_t columns() const;
@@ -86,8 +88,7 @@ class Terminal {
   std::string last_keys_;
   std::string unsent_keys_;
   std::chrono::steady_clock::time_point last_typed_;
-  bool is_on_second_screen_ = false;
-  std::string last_shown_;  // Enough for a sequence that comes in two pieces.
+  TerminalFilter filter_;
   wrap::Tail tail_;
   std::optional<std::string> held_output_;
   bool is_prompting_ = false;

@@ -85,13 +85,14 @@ void fix_own_files(const policy::Policy& policy, const policy::Context& context,
   for (const auto& [name, credential] : all_credentials(policy)) {
     if (credential.file.empty()) continue;
     fix(credential.file, findings);
-    if (exists(credential.file)) findings.unsafe.insert(real_or_future(credential.file));
+    if (exists(credential.file)) findings.own_masks.insert(real_or_future(credential.file));
   }
   for (const std::string& path : git_settings.files) fix(path, findings);
   fix_config_folder(context.system_config, findings);
   fix_config_folder(context.user_config, findings);
   fix(account.state_folder, findings);
-  findings.unsafe.insert(real_or_future(account.state_folder));
+  findings.own_masks.insert(real_or_future(account.state_folder));
+  findings.unsafe.insert(findings.own_masks.begin(), findings.own_masks.end());
 }
 
 // A key may lie where no secret is sought otherwise, as in /etc, and the host may replace it during the

@@ -34,6 +34,7 @@ struct Findings {
   std::set<std::string> changed_secrets;  // Masked only because they differ from what git tracks.
   // Sockets that the host listens on, and folders that cannot be listed and so may hold anything.
   std::set<std::string> unsafe;
+  std::set<std::string> own_masks;  // Those of them that hide licol's state folder and the files with keys.
   std::map<std::string, std::string> repository_of;  // The top level above each secret that has one.
 
   std::vector<Tree> aliases;    // What a guarded name leads to, known by that name.

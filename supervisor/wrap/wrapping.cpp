@@ -8,6 +8,7 @@
 #include "policy/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/guard/covers.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/system.h"
@@ -57,6 +58,7 @@ Result<std::string> show_program(const std::string& written, const std::string& 
 Result<> cover_shells(const Shells& shells, view::Layout& layout) {
   const Fd shim = TRY(daemon::open_helper("licol-shim"));
   const std::string path = TRY(read_link(AT_FDCWD, proc_path(shim.get())));
+  layout.put(view::MountKind::read_only, guard::kShimProgram, path);
   for (const std::string& shell : shells.paths) layout.put(view::MountKind::read_only, shell, path);
   return {};
 }

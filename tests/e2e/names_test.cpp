@@ -20,6 +20,16 @@ TEST_P(Names, SecretsAreUnreadableAtAnyDepth) {
               ElementsAre(hidden(), hidden(), hidden(), "ok file", "ok text", "ok text"));
 }
 
+TEST_P(Names, WhatCommonToolsKeepSecretIsHiddenButNotItsExample) {
+  for (const char* name : {"secrets.yaml", "credentials.json", "terraform.tfvars", "prod.env", ".dev.vars",
+                           "my-service-account.json", "AuthKey_1.p8"}) {
+    write_file(in_workspace(name), "x");
+    write_file(in_workspace("example.env"), "x");
+    EXPECT_THAT(probe({{"read", name}, {"read", "example.env"}}), ElementsAre(hidden(), Not(hidden())))
+        << name;
+  }
+}
+
 TEST_P(Names, ASecretCannotBeChangedMovedOrUncovered) {
   write_file(in_workspace("app/.env"), "token");
   write_file(in_workspace("other/note"), "text");

@@ -37,6 +37,15 @@ TEST_P(Output, HasAPatchThatAppliesToAFreshClone) {
             "new\n");
 }
 
+TEST_P(Output, HasNoPasswordAndIsForTheUserAlone) {
+  EXPECT_EQ(shell("true || curl -u me:hunter2 a.test; echo mysql -phunter2", to_folder_).status, 0);
+  for (const std::string name : {"/journal.jsonl", "/summary.json", "/report.html", "/patch.diff"}) {
+    EXPECT_THAT(contents_of(folder_ + name), Not(HasSubstr("hunter2")));
+    EXPECT_EQ(mode_of(folder_ + name) & 0777, 0600);
+  }
+  EXPECT_THAT(contents_of(folder_ + "/report.html"), HasSubstr("curl -u me:[redacted] a.test"));
+}
+
 TEST_P(Output, IsWrittenHoweverTheRunEnds) {
   EXPECT_EQ(shell("echo a >kept; exit 3", to_folder_).status, 3);
   EXPECT_EQ(status_in(folder_), "failed");

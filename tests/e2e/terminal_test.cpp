@@ -52,6 +52,14 @@ TEST_P(Terminal, IsTheJailsOwn) {
               Prints(AllOf(HasSubstr("on "), Not(HasSubstr("on " + std::to_string(outer.st_dev) + ".")))));
 }
 
+TEST_P(Terminal, TheClipboardIsOutOfReachAndNoModeOutlastsTheRun) {
+  const std::string script = R"(printf '\033]52;c;?\a\033]52;c;eA==\a\033[8m')";
+  EXPECT_THAT(shell(script), Prints(AllOf(Not(HasSubstr("]52;")), HasSubstr("\033[8m\033[0m"),
+                                          HasSubstr("tried to set your clipboard"))));
+  write_user_policy("terminal.block_clipboard = false");
+  EXPECT_THAT(shell(script), Prints(AllOf(Not(HasSubstr("]52;c;?")), HasSubstr("]52;c;eA=="))));
+}
+
 TEST_P(Terminal, FollowsAResize) {
   Process jail(jailed({"sh", "-c", "trap 'stty size; exit' WINCH; sleep 100 & stty size; wait"}));
   jail.expect("24 80");

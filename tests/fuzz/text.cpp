@@ -9,6 +9,7 @@
 #include "supervisor/journal/redactor.h"
 #include "supervisor/protocol/json.h"
 #include "supervisor/protocol/printable.h"
+#include "supervisor/run/terminal_filter.h"
 #include "supervisor/wrap/clip.h"
 #include "supervisor/wrap/shim_protocol.h"
 #include "target.h"
@@ -88,6 +89,16 @@ void fuzz_runner_escape(const std::string& input) {
   check(pieces == original);
 }
 
+// No command for the clipboard comes out, and after the reset nothing is left to reset.
+void fuzz_terminal_filter(const std::string& input) {
+  TerminalFilter filter(false);
+  const std::string passed = filter.pass(input);
+  check(passed.find("\x1b]52;") == std::string::npos);
+  TerminalFilter terminal(false);
+  std::ignore = terminal.pass(passed + filter.take_reset());
+  check(!terminal.is_on_second_screen());
+}
+
 void fuzz_json(const std::string& input) {
   if (const auto value = protocol::parse_hostile(input))
     check(protocol::parse_hostile(protocol::to_text(*value)) == value);
@@ -111,6 +122,7 @@ const Target kTextTarget("text", {{'i', fuzz_imports},
                                   {'r', fuzz_redactor},
                                   {'c', fuzz_clipping},
                                   {'e', fuzz_runner_escape},
+                                  {'t', fuzz_terminal_filter},
                                   {'j', fuzz_json}});
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
 #include "supervisor/journal/redactor.h"
 #include "support/scratch.h"
 
@@ -26,6 +27,29 @@ TEST(Redactor, RemovesTokenShapes) {
   for (const auto& [text, kept] : cases) EXPECT_EQ(journal::Redactor().redact(text), kept);
   EXPECT_EQ(journal::Redactor().redact(std::vector<std::string>{"--token", "abc", "file"}),
             (std::vector<std::string>{"--token", "[redacted]", "file"}));
+}
+
+TEST(Redactor, RemovesThePasswordsThatOptionsTake) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"curl -u me:pw x", "curl -u me:[redacted] x"},
+      {"/usr/bin/curl -fsSu me:pw --proxy-user=a:b",
+       "/usr/bin/curl -fsSu me:[redacted] --proxy-user=a:[redacted]"},
+      {"mysql -uroot -ppw db", "mysql -uroot -p[redacted] db"},
+      {"sudo docker login mysql -p pw", "sudo docker login mysql -p [redacted]"},
+      {"docker exec db mysql -ppw", "docker exec db mysql -p[redacted]"},
+      {"sshpass -p pw redis-cli -a pw", "sshpass -p [redacted] redis-cli -a [redacted]"},
+      {"docker run -p 80:80 x ; mkdir -p a", "docker run -p 80:80 x ; mkdir -p a"},
+      {"mysql -p db && sort -u a:b", "mysql -p db && sort -u a:b"}};
+  const auto words_of = [](const std::string& line) {
+    const std::vector<std::string_view> words = split(line, " ");
+    return std::vector<std::string>(words.begin(), words.end());
+  };
+  for (const auto& [line, kept] : cases) {
+    EXPECT_EQ(journal::Redactor().redact(line), kept);
+    EXPECT_EQ(journal::Redactor().redact(words_of(line)), words_of(kept));
+  }
+  EXPECT_EQ(journal::Redactor().redact("sh -c 'mysql \\\n -p\"a b\" db'\nls -pl; sh -c 'curl -u a:b'"),
+            "sh -c 'mysql \\\n -p[redacted] db'\nls -pl; sh -c 'curl -u a:[redacted]'");
 }
 
 TEST(Redactor, LeavesOrdinaryTextAlone) {

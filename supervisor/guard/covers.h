@@ -1,0 +1,47 @@
+// A mount that lies on a name of the host's falls off when the host replaces that name, as a package upgrade
+// or a change of network does. This puts a file's cover back, and ends the run if any other such mount is
+// gone.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "supervisor/guard/watcher.h"
+
+namespace licol::guard {
+
+// Where a harness's jail has the shim that covers its shells.
+constexpr const char* kShimProgram = "/run/licol/shim";
+
+// For many threads. The masks on secrets are the watcher's.
+class Covers {
+ public:
+  struct Jail {
+    Watcher::Jail parts;
+    const sandbox::View& view;
+  };
+
+  // `masked` are the masks that hide licol's own files and keys.
+  Covers(std::vector<Jail> jails, std::set<std::string> masked, std::function<void(const Error&)> abort,
+         Fd stop);
+  ~Covers();
+
+  // Before a harness starts a program, which may be a shell.
+  [[nodiscard]] Result<> restore_shells();
+
+ private:
+  void watch();
+  [[nodiscard]] Result<> restore_all(const Jail& jail);
+  [[nodiscard]] static Result<> restore(const Jail& jail, const std::string& path, const Result<Fd>& cover);
+  [[nodiscard]] static Result<> check_is_mounted(const Jail& jail, const std::string& path);
+
+  std::vector<Jail> jails_;
+  std::set<std::string> masked_;
+  std::function<void(const Error&)> abort_;
+  Fd stop_;           // An eventfd.
+  std::mutex mutex_;  // So that nothing is covered twice.
+  std::thread thread_;
+};
+
+}  // namespace licol::guard
