@@ -109,7 +109,7 @@ void TerminalFilter::take(char byte, std::string& passed) {
   passed += byte;
   // In UTF-8, U+0090, U+009B and U+009D stand for ESC and a letter.
   if (previous == '\xc2' && contains(std::string_view("\x90\x9b\x9d"), byte))
-    return take_escaped(static_cast<char>(byte & 0x1f) | '@');
+    return take_escaped(static_cast<char>((byte & 0x1f) | '@'));
   if (byte == kEscape) {
     state_ = State::escape;
   } else if (byte == '\x18' || byte == '\x1a' ||
