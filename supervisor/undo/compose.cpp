@@ -46,7 +46,8 @@ void Composer::follow_contents(const PathChange& next, bool is_after_gap) {
 bool Composer::removes_own_object(const Change& earlier, const PathChange& next) const {
   if (earlier.before.status.exists() || next.after.status.exists()) return false;
   const std::optional<std::string> git_folder = git_folder_of_object(next.path);
-  return git_folder && !all_.contains(*git_folder);
+  const auto folder = git_folder ? all_.find(*git_folder) : all_.end();
+  return git_folder && (folder == all_.end() || folder->second.before.status.exists());
 }
 
 void Composer::add(PathChange next) {

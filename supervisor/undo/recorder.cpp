@@ -180,7 +180,10 @@ Result<Recorder::Claim> Recorder::claim(const std::string& absolute, const Statu
     const auto git_folder = may_lose_name && entry.file && entry.file->number == 0
                                 ? git_folder_of_object(claim.path)
                                 : std::nullopt;
-    const bool is_own_object = git_folder && !entries_.contains(*git_folder);
+    const auto folder = git_folder ? entries_.find(*git_folder) : entries_.end();
+    const bool is_own_repository = folder != entries_.end() && !folder->second.before.status.exists() &&
+                                   folder->second.after.is_folder();
+    const bool is_own_object = git_folder && !is_own_repository;
     if (!has_other_value && !is_own_object && !is_overtaken(entry, status, may_lose_name)) {
       if (entry.is_logged) TRY(write_log(encode(RecordKind::again, claim.path, {})));
       entry.is_logged = false;

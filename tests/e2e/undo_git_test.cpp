@@ -197,7 +197,8 @@ TEST_P(UndoGit, TheUsersCommitDuringTheRunIsAConflictAndForceKeepsIt) {
 
 TEST_P(UndoGit, TheUsersCommitOnTopOfOneThatTheRunHasPrunedIsWhole) {
   beside("echo new >other; git commit -qam second", "git commit -q --allow-empty -m mine",
-         "git reset -q --hard HEAD~2; git reflog expire --expire=now --all; git gc -q --prune=now");
+         "mkdir -p .git; echo x >>other; git stash -q; git reset -q --hard HEAD~2; "
+         "git reflog expire --expire=now --all; git gc -q --prune=now");
   EXPECT_THAT(undo({"--force"}), Exits(0, "\"mine\" as branch licol-kept-"));
   EXPECT_EQ(log_of("--branches='licol-kept*'"), "mine\nsecond\nfirst\n");
 }
