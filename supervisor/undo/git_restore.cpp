@@ -149,6 +149,9 @@ class RepositoryRestorer {
   Result<> keep_commits_of_others() {
     std::map<GitPath, std::string> afterwards = values_;
     for (const RefEdit& edit : edits_.refs) afterwards[edit.ref] = edit.wanted;
+    for (const ReflogEdit& edit : edits_.reflogs) {
+      if (edit.ref.name == kStash) afterwards.erase(edit.ref);
+    }
     git::Ids reached;
     for (const auto& [ref, value] : afterwards) reached.insert(value);
     for (const RefEdit& edit : edits_.refs) {

@@ -108,7 +108,9 @@ void Recorder::detach(const std::string& path, Entry& entry) {
 bool Recorder::is_overtaken(const Entry& entry, const Status& now, bool may_lose_name) {
   if (!entry.file) return !is_untouched(entry.after.status, now);
   const Status& left = entry.file->left.status;
-  if (!entry.file->is_open) return !is_untouched(left, now);
+  // What others wrote into it while the jail had it open must not vanish with its name.
+  if (!entry.file->is_open)
+    return !is_untouched(left, now) || (may_lose_name && entry.file->left.contents == Contents::unknown);
   return now.type() != S_IFREG || now.inode.number != left.inode.number ||
          (may_lose_name && vault_.watch.has_stranger(left.inode));
 }

@@ -37,6 +37,8 @@ class RefPlanner : GitPlanning {
     const auto stash = all_moves.find({changes.folder, std::string(kStash)});
     first_stash_ = stash != all_moves.end() ? stash->second.front().before
                                             : value_of({changes.folder, std::string(kStash)});
+    is_stash_the_runs_ = stash != all_moves.end() && stash->second.back().after != first_stash_ &&
+                         stash->second.back().after == value_of(stash->first);
     for (const GitChange& log : changes.chosen[GitRole::reflog]) TRY(plan_reflog(log));
     std::erase_if(values_, [](const auto& ref) { return ref.second.empty(); });
     return std::move(values_);
@@ -194,13 +196,17 @@ class RefPlanner : GitPlanning {
       }
     }
     TRY(drop_unfounded(std::move(unchecked), edit));
-    if (!edit.restored.empty() || !edit.dropped.empty()) edits.reflogs.push_back(std::move(edit));
+    // `git reflog expire` empties the stash's list and leaves its ref.
+    const bool is_unlisted = is_stash && is_stash_the_runs_ && now.empty();
+    if (is_unlisted || !edit.restored.empty() || !edit.dropped.empty())
+      edits.reflogs.push_back(std::move(edit));
     return {};
   }
 
   std::map<GitPath, std::string> values_;
   std::set<std::string> rebased_;  // By someone else.
   std::string first_stash_;
+  bool is_stash_the_runs_ = false;
   std::size_t described_ = 0;
 };
 

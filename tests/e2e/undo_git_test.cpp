@@ -201,6 +201,7 @@ TEST_P(UndoGit, TheUsersCommitOnTopOfOneThatTheRunHasPrunedIsWhole) {
          "git reflog expire --expire=now --all; git gc -q --prune=now");
   EXPECT_THAT(undo({"--force"}), Exits(0, "\"mine\" as branch licol-kept-"));
   EXPECT_EQ(log_of("--branches='licol-kept*'"), "mine\nsecond\nfirst\n");
+  EXPECT_EQ(prepare("git for-each-ref refs/stash"), "");
 }
 
 TEST_P(UndoGit, ARefreshedIndexIsNeitherAChangeNorAConflict) {

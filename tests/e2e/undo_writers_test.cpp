@@ -67,6 +67,10 @@ TEST_P(UndoWriters, AFileThatBothHaveOpenIsAConflict) {
   EXPECT_THAT(undo(), IsRefused("text (licol cannot tell who wrote"));
   EXPECT_EQ(words(), "jail mine jail\n");
 
+  // Also if the jail then removes it.
+  beside("exec 5>new; echo jail >&5", "echo mine >>new", "exec 5>&-; sleep 0.2; rm new");
+  EXPECT_THAT(undo(), IsRefused("new (licol cannot tell who wrote"));
+
   // Also if both close it while licol has no time to look.
   Process jail(jailed({"sh", "-c", "exec 5>>other; echo jail >&5; echo ready; read go; exec 5>&-; read go"}));
   jail.expect("ready\n");
