@@ -88,10 +88,10 @@ void Recorder::log_after(const std::string& path, Entry& entry) {
 }
 
 void Recorder::attach(const std::string& path, Entry& entry, std::shared_ptr<File> file) {
+  detach(path, entry);
   file->names.push_back(path);
   files_[file->left.status.inode] = file;
   entry.file = std::move(file);
-  entry.after = {};
 }
 
 void Recorder::detach(const std::string& path, Entry& entry) {
@@ -99,6 +99,7 @@ void Recorder::detach(const std::string& path, Entry& entry) {
   entry.after = {};
   if (!file) return;
   std::erase(file->names, path);
+  ++file->turn;  // Whoever is looking at it under that name must start again.
   const auto known = files_.find(file->left.status.inode);
   // One with older names is kept, since their earlier contents are the same.
   if (!file->names.empty() || known == files_.end() || known->second != file || file->first_links > 1) return;
