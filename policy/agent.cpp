@@ -52,7 +52,7 @@ bool take_key(Policy& policy, const Context& context, const std::string& name,
   }
   const std::string value = host_value(context, name);
   if (value.size() >= kShortestSecretKey) {
-    policy.agent.credentials[name] = {.variable = name, .hosts = {host}, .origin = host.origin};
+    policy.agent.credentials[name] = {.place = name, .hosts = {host}, .origin = host.origin};
   } else if (!value.empty()) {
     policy.agent.plain_keys[name] = value;
   }

@@ -93,6 +93,12 @@ bool may_lift(const Layer& ceiling, const std::string& pattern) {
 }
 
 Result<void> bound_lifts(const Layer& ceiling, const Files& files) {
+  for (const auto& [name, origin] : files.reveal) {
+    // A ceiling that keeps secrets from being lifted is not got round by this key.
+    const std::string bound = ceiling.written.contains("files.reveal") ? "files.reveal" : "files.lift";
+    if (ceiling.written.contains(bound) && !any_covers(ceiling.files.reveal, name))
+      return past_ceiling(name, origin, bound, ceiling.written);
+  }
   const std::string key = "files.lift";
   if (!ceiling.written.contains(key)) return {};
   for (const NameList& list : files.lift) {

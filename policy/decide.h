@@ -41,6 +41,9 @@ struct NameVerdict {
 // `.vscode`. A link there gives the guarded name to whatever it leads to.
 [[nodiscard]] const NameRule* rule_through(const Policy& policy, Guard guard, const Entry& entry);
 
+// Whether a regular file counts as a secret if it holds a key: it is no dependency, and is not lifted.
+[[nodiscard]] bool is_judged_by_contents(const Policy& policy, const Entry& entry);
+
 // False if no rule can match anything below this folder, so that a walk may skip it.
 [[nodiscard]] bool may_guard_below(const Policy& policy, const Entry& folder);
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "policy/import/json.h"
 #include "policy/net_syntax.h"
 #include "policy/text.h"
 #include "policy/value_reader.h"
@@ -12,9 +13,9 @@
 namespace licol::policy {
 namespace {
 
-enum class Form : std::uint8_t { text, words, paths, variables, pairs, hosts };
+enum class Form : std::uint8_t { text, words, paths, variables, pairs, hosts, files };
 
-constexpr std::array<std::pair<std::string_view, Form>, 22> kHarnessKeys{{
+constexpr std::array<std::pair<std::string_view, Form>, 27> kHarnessKeys{{
     {"program", Form::text},
     {"arguments", Form::words},
     {"trusted_arguments", Form::words},
@@ -37,15 +38,24 @@ constexpr std::array<std::pair<std::string_view, Form>, 22> kHarnessKeys{{
     {"url_files", Form::pairs},
     {"url_seed", Form::pairs},
     {"pass", Form::variables},
+    {"conversations", Form::paths},
+    {"rules", Form::paths},
+    {"hooks", Form::paths},
+    {"login_commands", Form::words},
+    {"logins", Form::words},  // A table of tables. Each of their keys is kept as "logins.NAME.KEY".
 }};
 
+constexpr std::string_view kLoginPrefix = "logins.";
+const std::vector<std::string_view> kLoginKeys{"token_urls", "hosts", "claims", "files"};
+
 std::optional<Form> form_of(std::string_view key) {
+  if (key.starts_with(kLoginPrefix)) return key.ends_with(".files") ? Form::files : Form::words;
   const auto* found = std::ranges::find(kHarnessKeys, key, &std::pair<std::string_view, Form>::first);
   return found == kHarnessKeys.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool has_pairs(std::optional<Form> form) {
-  return form == Form::pairs || form == Form::hosts;
+  return form == Form::pairs || form == Form::hosts || form == Form::files;
 }
 
 tl::unexpected<Error> refuse_harness_key(const std::string& key, const Origin& origin) {
@@ -73,6 +83,14 @@ Result<std::string> word_for(Form form, const Node& entry, const Origin& origin)
   if (form == Form::variables && !is_word(entry.text, "_*"))
     return refuse(origin, excerpt(entry.text) + " is not a variable's name", "use letters, digits and _");
   if (!has_pairs(form)) return entry.text;
+  if (form == Form::files) {
+    if (!is_word(entry.key, "_.-/") || !importing::parse_json(entry.text, origin))
+      return refuse(origin, excerpt(entry.key) + " needs a plain path and a text in JSON",
+                    R"(write it like ".tool/auth.json" = '{"token": "{access_token}"}')");
+    return plain_path(entry.key, origin).map([&](const std::string& path) {
+      return path + '=' + entry.text;
+    });
+  }
   if (!is_word(entry.key, "_.-") || entry.key.find_first_not_of('.') == std::string::npos)
     return refuse(origin, excerpt(entry.key) + " is not a plain name", "use letters, digits, _, - and .");
   if (form == Form::hosts) {
@@ -81,11 +99,51 @@ Result<std::string> word_for(Form form, const Node& entry, const Origin& origin)
   return entry.key + '=' + entry.text;
 }
 
+Result<void> check_login_key(const Node& member, const Origin& origin) {
+  if (std::ranges::count(kLoginKeys, member.key) == 0)
+    return refuse(origin, "unknown key " + excerpt(member.key) + " in a log-in",
+                  suggest_key(member.key, kLoginKeys));
+  for (const Node& entry : member.children) {
+    if (member.key != "token_urls" && member.key != "hosts") break;
+    const std::size_t slash = member.key == "hosts" ? std::string::npos : entry.text.find('/');
+    if (member.key == "token_urls" &&
+        (slash == std::string::npos || entry.text.find("://") != std::string::npos))
+      return refuse(origin, excerpt(entry.text) + " is not a host and a path",
+                    R"(write it like "auth.example.com/oauth/token")");
+    if (const auto host = parse_key_host({entry.text.substr(0, slash), origin}); !host)
+      return tl::unexpected(host.error());
+  }
+  return {};
+}
+
 }  // namespace
 
+Result<void> ValueReader::read_logins(const HarnessKey& key, const Node& node, HarnessTable& table) const {
+  if (auto typed = expect({key.table, node.key}, node, {Node::Type::table}, "{ NAME = { hosts = [] } }");
+      !typed)
+    return typed;
+  for (const Node& login : node.children) {
+    if (login.type != Node::Type::table || !is_word(login.key, "_"))
+      return refuse(origin_of(login), "a log-in is a table with a name of letters, digits and _",
+                    "write [harness.logins.NAME]");
+    for (Node member : login.children) {
+      if (auto sound = check_login_key(member, origin_of(member)); !sound) return sound;
+      member.key = fmt::format("{}{}.{}", kLoginPrefix, login.key, member.key);
+      if (auto done = read_harness_value(key, member, table); !done) return done;
+    }
+  }
+  return {};
+}
+
 Result<void> ValueReader::read(const HarnessKey& key, const Node& node, HarnessTable& table) const {
+  if (!form_of(node.key) || node.key.starts_with(kLoginPrefix))
+    return refuse_harness_key(node.key, origin_of(node));
+  return node.key == "logins" ? read_logins(key, node, table) : read_harness_value(key, node, table);
+}
+
+Result<void> ValueReader::read_harness_value(const HarnessKey& key, const Node& node,
+                                             HarnessTable& table) const {
   const std::optional<Form> form = form_of(node.key);
-  if (!form) return refuse_harness_key(node.key, origin_of(node));
   const Key named{key.table, node.key};
   auto typed = form == Form::text ? expect(named, node, {Node::Type::string}, R"("name")")
                : has_pairs(form)  ? expect(named, node, {Node::Type::table}, R"({ NAME = "value" })")
@@ -95,7 +153,7 @@ Result<void> ValueReader::read(const HarnessKey& key, const Node& node, HarnessT
   if (auto sound = check_entries(named, entries, kMaxEntryBytes); !sound) return sound;
   Setting<std::vector<std::string>> words{{}, origin_of(node)};
   for (const Node& entry : entries.children) {
-    auto word = word_for(*form, entry, origin_of(entry));
+    auto word = word_for(form.value_or(Form::words), entry, origin_of(entry));
     if (!word) return tl::unexpected(word.error());
     words.value.push_back(std::move(*word));
   }
@@ -118,6 +176,14 @@ std::map<std::string, std::string> Harness::pairs(const std::string& key) const 
   for (const std::string& word : list(key))
     values[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
   return values;
+}
+
+std::set<std::string> Harness::logins() const {
+  std::set<std::string> names;
+  for (const auto& [key, words] : table_) {
+    if (key.starts_with(kLoginPrefix)) names.insert(key.substr(0, key.rfind('.')));
+  }
+  return names;
 }
 
 Origin Harness::origin(const std::string& key) const {

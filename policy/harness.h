@@ -1,6 +1,8 @@
 // A profile's [harness] table. docs/wrap.md describes the keys.
 #pragma once
 
+#include <set>
+
 #include "policy/policy.h"
 
 namespace licol::policy {
@@ -13,6 +15,8 @@ class Harness {
   [[nodiscard]] std::vector<std::string> list(const std::string& key) const;
   [[nodiscard]] std::string text(const std::string& key) const;
   [[nodiscard]] std::map<std::string, std::string> pairs(const std::string& key) const;
+  // "logins.NAME" for each, to which a dot and one of its keys is added.
+  [[nodiscard]] std::set<std::string> logins() const;
   [[nodiscard]] Origin origin(const std::string& key) const;
 
  private:

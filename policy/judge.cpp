@@ -107,6 +107,10 @@ const NameRule* rule_through(const Policy& policy, Guard guard, const Entry& ent
   return nullptr;
 }
 
+bool is_judged_by_contents(const Policy& policy, const Entry& entry) {
+  return !is_of_git(entry.path) && stock_rule_holds(policy, entry, Guard::secret);
+}
+
 bool may_guard_below(const Policy& policy, const Entry& folder) {
   const bool skips_stock = is_dependency(folder.tree, folder.path) && !is_of_git(folder.path);
   const auto may_match = [&](const NameList& list) {

@@ -78,6 +78,7 @@ void for_each_key(const Visit& visit, Settings&... all) {
   visit(GuardKey{{"files", "protect"}}, all.files.protect...);
   visit(GuardKey{{"files", "secret"}}, all.files.secret...);
   visit(LiftKey{{"files", "lift"}}, all.files.lift...);
+  visit(PassKey{{"files", "reveal"}}, all.files.reveal...);
   visit(SubstituteKey{{"files", "substitute"}}, all.files.substitute...);
   visit(SwitchKey{{"files", "undo"}}, all.files.undo...);
   visit(PassKey{{"environment", "pass"}}, all.environment.pass...);

@@ -112,6 +112,7 @@ class Loader {
   }
 
   Result<void> add_setup() {
+    if (!flags_.harness.empty() && flags_.reads_guards) return add_harness_guards(loaded_, context_, flags_);
     return flags_.reads_setup ? add_setup_files(loaded_, context_, flags_) : Result<void>{};
   }
 

@@ -26,7 +26,8 @@ struct Flags {
   std::vector<std::string> net;
   std::vector<std::string> publish;
   std::vector<std::string> verify;
-  std::string harness;  // The profile that `licol wrap` names.
+  std::string harness;       // The profile that `licol wrap` names.
+  bool reads_guards = true;  // The rules and hooks in that harness's own settings.
   std::optional<std::string> base_url;
   std::optional<std::string> approvals;
   std::optional<std::string> timeout;
@@ -54,6 +55,7 @@ struct Widening {
   // One line for each entry, after expansion, sorted, without line numbers: the text that the user trusts.
   std::vector<std::string> entries;
   bool is_plan = false;
+  std::vector<std::string> shown;  // In place of the entries, if those are only digests.
 };
 
 struct Context {

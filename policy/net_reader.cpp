@@ -85,18 +85,24 @@ Result<void> ValueReader::read(const ProxyKey& key, const Node& node,
 }
 
 Result<void> ValueReader::read_source(const Node& node, Credential& credential) const {
-  const std::string_view text = node.text;
-  if (text.starts_with("env:") && is_word(text.substr(4), "_.-")) {
-    credential.variable = text.substr(4);
+  using Kind = Credential::Kind;
+  const std::size_t colon = node.text.find(':');
+  const std::string prefix = node.text.substr(0, colon);
+  credential.place = colon == std::string::npos ? "" : node.text.substr(colon + 1);
+  if (prefix == "env" && is_word(credential.place, "_.-")) return {};
+  if (prefix == "command" && !is_blank(credential.place) && node.text.find('\0') == std::string::npos) {
+    credential.kind = Kind::command;
     return {};
   }
   // The text is not quoted, as it may be the key itself.
-  if (!text.starts_with("file:"))
-    return refuse(origin_of(node), "from must say where the key is", R"(write "env:NAME" or "file:PATH")");
+  if (colon == std::string::npos || (prefix != "file" && prefix != "dotenv"))
+    return refuse(origin_of(node), "from must say where the key is",
+                  R"(write "env:NAME", "file:PATH", "dotenv:PATH" or "command:LINE")");
+  credential.kind = prefix == "file" ? Kind::file : Kind::dotenv;
   std::vector<PathGrant> paths;
-  const Node list{.type = Node::Type::list, .children = {{.line = node.line, .text = node.text.substr(5)}}};
+  const Node list{.type = Node::Type::list, .children = {{.line = node.line, .text = credential.place}}};
   if (auto listed = read(PathsKey{{"credentials", "from"}}, list, paths); !listed) return listed;
-  if (!paths.empty()) credential.file = paths.front().value;
+  credential.place = paths.empty() ? "" : paths.front().value;
   return {};
 }
 
@@ -106,11 +112,10 @@ Result<void> ValueReader::read(const CredentialKey& key, const Node& node,
     return refuse(origin_of(node), "a credential is a table that has a variable's name",
                   "write [credentials.GITHUB_TOKEN], with from and hosts below it");
   }
-  Credential credential{.variable = node.key, .origin = origin_of(node)};
+  Credential credential{.place = node.key, .origin = origin_of(node)};
   for (const Node& entry : node.children) {
     Result<void> done;
     if (entry.key == "from") {
-      credential.variable.clear();
       done = read_source(entry, credential);
     } else if (entry.key == "hosts") {
       done = read_strings({key.table, "hosts"}, entry, credential.hosts);

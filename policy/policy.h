@@ -1,6 +1,7 @@
 // A policy with all its layers merged: plain data, with the origin of each entry.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -36,6 +37,7 @@ struct Files {
   std::vector<NameList> protect;
   std::vector<NameList> secret;
   std::vector<NameList> lift;
+  std::vector<Setting<std::string>> reveal;                // Names in stand-in files, with `*` as a wildcard.
   std::map<std::string, Setting<std::string>> substitute;  // For a path, the one that is read in its place.
   Setting<Access> workspace{Access::write, {}};
   Setting<bool> undo{true, {}};
@@ -95,12 +97,18 @@ struct Approvals {
 
 // Where a key is, and where it may go. Never the key itself.
 struct Credential {
-  std::string variable;  // Of the host. If empty, the key is in `file`.
-  std::string file;
+  enum class Kind : std::uint8_t { variable, file, dotenv, command };
+
+  Kind kind = Kind::variable;
+  std::string place;  // The host's variable, the file's path, or the command line.
   std::vector<Setting<std::string>> hosts;
   Origin origin;
 
-  [[nodiscard]] std::string source() const { return variable.empty() ? "file:" + file : "env:" + variable; }
+  [[nodiscard]] bool is_in_file() const { return kind == Kind::file || kind == Kind::dotenv; }
+  [[nodiscard]] std::string source() const {
+    constexpr std::array kPrefixes{"env:", "file:", "dotenv:", "command:"};
+    return kPrefixes.at(static_cast<std::size_t>(kind)) + place;
+  }
 };
 
 struct Limits {
@@ -190,6 +198,7 @@ struct Hook {
   std::chrono::milliseconds timeout{std::chrono::minutes(10)};
   bool blocks_on_failure = false;
   bool is_async = false;
+  std::string url;                   // In place of a command, in a hook that a harness runs.
   std::vector<std::string> scripts;  // The files that it seems to run.
   Origin origin;
 };
@@ -216,6 +225,10 @@ struct Agent {
   std::vector<Hook> hooks;
   std::vector<Server> servers;
   std::vector<std::string> shown_of_home;
+  // From setup/harness_guards.cpp, for `licol wrap`.
+  std::vector<Hook> harness_hooks;  // The user's, which the harness runs.
+  // By "deny" and "ask": a project's rules on those of the harness's tools that licol does not see.
+  std::map<std::string, std::vector<std::string>> harness_rules;
   // The rest is worked out for `licol wrap` and `licol agent`, by harness.h.
   std::optional<Setting<std::string>> base_url;
   std::vector<Setting<std::string>> model_hosts;  // No tool reaches these, whether the harness does or not.

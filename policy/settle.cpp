@@ -32,8 +32,8 @@ void lift_stock_rules(const std::vector<Setting<std::string>>& lifts, std::vecto
 
 Result<void> hide_key_files(Policy& policy, const Context& context) {
   for (const auto& [name, credential] : all_credentials(policy)) {
-    if (credential.file.empty()) continue;
-    const std::string real = real_path(credential.file).value_or(credential.file);
+    if (!credential.is_in_file() || credential.place.empty()) continue;
+    const std::string real = real_path(credential.place).value_or(credential.place);
     auto list = NameList::compile({{literal_pattern(real), credential.origin}}, {"/", context.home, "/"});
     if (!list) return tl::unexpected(list.error());
     policy.files.secret.push_back(std::move(*list));

@@ -90,6 +90,8 @@ class ValueReader {
   Result<double> read_dollars(const Key& key, const Node& node) const;
   Result<void> read_step_key(const Node& node, PlanStep& step) const;
   Result<CommandEntry> read_entry(const Key& key, const Node& node) const;
+  Result<void> read_logins(const HarnessKey& key, const Node& node, HarnessTable& table) const;
+  Result<void> read_harness_value(const HarnessKey& key, const Node& node, HarnessTable& table) const;
   Result<void> read_source(const Node& node, Credential& credential) const;
   // The first of `types` is the one that the message asks for.
   Result<void> expect(const Key& key, const Node& node, std::initializer_list<Node::Type> types,

@@ -14,6 +14,8 @@ namespace licol::sandbox {
 
 constexpr std::uint64_t kMountWritable = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 constexpr std::uint64_t kMountReadOnly = kMountWritable | MOUNT_ATTR_RDONLY;
+// The kernel notes a read only on a mount that is not read-only.
+constexpr std::uint64_t kMountSubstitute = kMountWritable | MOUNT_ATTR_NOEXEC;
 // A device can be written on a read-only mount, but its owner and mode cannot be changed.
 constexpr std::uint64_t kMountDevice = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY;
 

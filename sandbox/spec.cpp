@@ -1,5 +1,7 @@
 #include "sandbox/spec.h"
 
+#include <sys/stat.h>
+
 #include <sstream>
 
 #include <cereal/archives/binary.hpp>
@@ -27,6 +29,16 @@ Spec from_bytes(const std::string& bytes) {
 }
 
 }  // namespace
+
+void mark_as_unread(int substitute) {
+  const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};
+  futimens(substitute, times.data());
+}
+
+bool was_read(int backstage, const std::string& substitute) {
+  struct stat status {};
+  return fstatat(backstage, substitute.c_str(), &status, 0) == 0 && status.st_atime != 0;
+}
 
 std::string encode(const JailSpec& spec) {
   return to_bytes(spec);

@@ -46,6 +46,12 @@ constexpr const char* kFolderMask = "folder";
 [[nodiscard]] inline std::string name_of_substitute(std::size_t index) {
   return "substitute-" + std::to_string(index);
 }
+// The supervisor writes it again when the host's file changes. Landlock and the broker keep the jail from
+// that.
+constexpr mode_t kModeOfSubstitute = 0644;
+// By its time of access. inotify would tell the same, but closing that doubles the time of a short run.
+void mark_as_unread(int substitute);
+[[nodiscard]] bool was_read(int backstage, const std::string& substitute);
 // For a mount of the kind `text` that lies on a file of the host's, by its place among the mounts.
 [[nodiscard]] inline std::string name_of_text(std::size_t index) {
   return "text-" + std::to_string(index);

@@ -78,7 +78,9 @@ class ViewBuilder {
     TRY(attach(root_, host_root, "the jail's root"));
     TRY(landlock_.allow(root_.get(), Rights::list));
     TRY(create(root_, "proc", S_IFDIR | 0755));
-    backstage_ = TRY(open_inside("/proc"));
+    const Fd place = TRY(open_inside("/proc"));
+    backstage_ = TRY(new_memory_folder("0755", "the backstage"));
+    TRY(attach(backstage_, place, "the backstage"));
     file_mask_ = TRY(make_backstage(kFileMask, S_IFREG));
     folder_mask_ = TRY(make_backstage(kFolderMask, S_IFDIR));
     return {};
@@ -210,9 +212,9 @@ class ViewBuilder {
     return {};
   }
 
-  // Attaches a read-only copy of `source` at `path`, and checks that the path now leads to it.
-  Result<> cover(const std::string& path, const Fd& target, const Fd& source) {
-    const Fd copy = TRY(copy_mounts(source, kMountReadOnly, path));
+  // Attaches a copy of `source` at `path`, and checks that the path now leads to it.
+  Result<> cover(const std::string& path, const Fd& target, const Fd& source, std::uint64_t attributes) {
+    const Fd copy = TRY(copy_mounts(source, attributes, path));
     TRY(attach(copy, target, path));
     const Fd seen = TRY(open_inside(path));
     struct statx wanted {};
@@ -226,15 +228,16 @@ class ViewBuilder {
   Result<> mask(const std::string& path) {
     const Fd target = TRY(open_inside(path));
     const struct stat status = TRY(status_of(target.get()));
-    return cover(path, target, S_ISDIR(status.st_mode) ? folder_mask_ : file_mask_);
+    return cover(path, target, S_ISDIR(status.st_mode) ? folder_mask_ : file_mask_, kMountReadOnly);
   }
 
   Result<> substitute(std::size_t index) {
     const auto& [path, contents] = view_.substitutes[index];
-    TRY(create_file(backstage_.get(), name_of_substitute(index), contents, 0444));
-    const Fd source = TRY(open_at(backstage_.get(), name_of_substitute(index), kNameItself));
+    TRY(create_file(backstage_.get(), name_of_substitute(index), contents, kModeOfSubstitute));
+    const Fd source = TRY(open_at(backstage_.get(), name_of_substitute(index), O_RDONLY));
+    mark_as_unread(source.get());
     const Fd target = TRY(open_inside(path));
-    return cover(path, target, source);
+    return cover(path, target, source, kMountSubstitute);
   }
 
   Result<> leave_host_root() const {

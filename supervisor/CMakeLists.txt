@@ -7,6 +7,7 @@ target_link_libraries(licold PRIVATE licol_keeper)
 add_subdirectory(eval)
 add_subdirectory(gateway)
 add_subdirectory(protocol)
+add_subdirectory(secrets)
 
 licol_layer(licol_shim_streams supervisor/wrap wrap/shim_streams.cpp)
 target_link_libraries(licol_shim_streams PUBLIC licol_sandbox)
@@ -26,24 +27,25 @@ licol_layer(licol_supervisor supervisor
             conductor/delegation.cpp conductor/hooks.cpp conductor/imports.cpp conductor/library.cpp conductor/recording.cpp
             conductor/servers.cpp conductor/transcript.cpp conductor/workshop.cpp
             daemon/keeper_link.cpp
-            git/config.cpp git/filters.cpp git/harmless.cpp git/index.cpp git/lines.cpp git/logins.cpp git/merge.cpp
+            git/filters.cpp git/harmless.cpp git/index.cpp git/lines.cpp git/logins.cpp git/merge.cpp
             git/objects.cpp git/patch.cpp git/refs.cpp git/repository.cpp git/unfinished.cpp
             git/user_settings.cpp
             guard/covers.cpp guard/git_files.cpp guard/moves.cpp guard/names.cpp guard/supervision.cpp guard/warden.cpp
-            guard/open_judge.cpp guard/post.cpp guard/secret_files.cpp guard/usher.cpp guard/watcher.cpp
+            guard/open_judge.cpp guard/post.cpp guard/secret_files.cpp guard/substitutes.cpp guard/usher.cpp guard/watcher.cpp
             host/account.cpp host/diagnostics.cpp host/digest.cpp host/messages.cpp host/project.cpp
-            host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp host/streams.cpp
+            host/host_program.cpp host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp host/streams.cpp
             journal/copies.cpp journal/decisions.cpp journal/file_list.cpp journal/history.cpp journal/journal.cpp
             journal/log_text.cpp journal/moves.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
             journal/login_options.cpp journal/planted_commands.cpp journal/run_later.cpp journal/summary.cpp
             network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
-            network/stock_hosts.cpp
+            network/key_command.cpp network/stock_hosts.cpp
             patch/conversion.cpp patch/ignoring.cpp patch/patch.cpp patch/sides.cpp patch/submodules.cpp
             report/diffs.cpp report/files.cpp report/page.cpp report/parts.cpp report/story.cpp
             report/traces.cpp
             run/attend.cpp run/calls.cpp run/cells.cpp run/checks.cpp run/ending.cpp run/furnish.cpp run/git_jail.cpp
             run/limits.cpp run/pipes.cpp run/remedies.cpp run/roster.cpp run/run.cpp run/supervise.cpp run/terminal.cpp
             run/disk_watch.cpp run/terminal_filter.cpp
+            secrets/contents.cpp secrets/git_questions.cpp secrets/reader.cpp secrets/stand_ins.cpp
             undo/changes.cpp undo/compose.cpp undo/editor.cpp undo/file_planner.cpp undo/git_changes.cpp
             undo/git_paths.cpp undo/git_planner.cpp undo/git_restore.cpp undo/git_writer.cpp undo/ignored.cpp
             undo/image.cpp undo/index_planner.cpp undo/ledger.cpp undo/parts.cpp undo/plan.cpp undo/recorder.cpp
@@ -52,19 +54,20 @@ licol_layer(licol_supervisor supervisor
             undo/object_planner.cpp undo/worktree_planner.cpp
             view/aliases.cpp view/grants.cpp view/guarded_mounts.cpp view/home.cpp view/layout.cpp
             view/listings.cpp view/plan.cpp view/renew.cpp view/scan.cpp view/system.cpp view/toolchains.cpp
-            view/worktrees.cpp
+            view/known_secrets.cpp view/stand_in_files.cpp view/worktrees.cpp
+            wrap/guard_hooks.cpp wrap/logins.cpp wrap/settings_copy.cpp wrap/settings_text.cpp wrap/shared_home.cpp
             wrap/project_settings.cpp wrap/setup.cpp wrap/shell_door.cpp wrap/shells.cpp wrap/wrapping.cpp)
 target_compile_definitions(licol_supervisor PRIVATE LICOL_VERSION="${PROJECT_VERSION}"
                                                     LICOL_HELPER_FOLDER="${LICOL_HELPER_FOLDER}")
 target_include_directories(licol_supervisor SYSTEM PRIVATE ${DTL_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR}
                                                            ${XXHASH_INCLUDE_DIR})
-target_link_libraries(licol_supervisor PUBLIC licol_gateway_protocol licol_keeper licol_policy licol_protocol
+target_link_libraries(licol_supervisor PUBLIC licol_gateway_protocol licol_keeper licol_policy licol_protocol licol_secrets
                                        PRIVATE cereal::cereal CLI11::CLI11 ${MD_ARCHIVE} ${ZLIB_ARCHIVE})
 
 licol_program(licol bin cli/main.cpp)
 target_link_libraries(licol PRIVATE licol_supervisor)
 if(NOT LICOL_SANITIZE)
-  add_dependencies(licol licold licol-aide licol-eval licol-gateway licol-init licol-shim)
+  add_dependencies(licol licold licol-aide licol-eval licol-gateway licol-init licol-reader licol-shim)
   # The C library stays shared, for the host's user database, and so does OpenSSL, for its updates.
   target_link_options(licol PRIVATE -static-libstdc++ -static-libgcc)
   target_link_options(licol-gateway PRIVATE -static-libstdc++ -static-libgcc)

@@ -21,8 +21,8 @@ add_executable(supervisor_tests unit/supervisor/git_test.cpp unit/supervisor/hos
                unit/supervisor/journal_test.cpp unit/supervisor/patch_test.cpp unit/supervisor/prompt_test.cpp
                unit/supervisor/conductor_test.cpp unit/gateway/wire_test.cpp unit/supervisor/statistics_test.cpp
                unit/supervisor/limits_test.cpp unit/supervisor/undo_test.cpp
-               unit/supervisor/terminal_filter_test.cpp)
-target_link_libraries(supervisor_tests PRIVATE licol_supervisor licol_wire test_support GTest::gmock GTest::gtest_main)
+               unit/supervisor/secret_formats_test.cpp unit/supervisor/terminal_filter_test.cpp)
+target_link_libraries(supervisor_tests PRIVATE licol_secret_formats licol_supervisor licol_wire test_support GTest::gmock GTest::gtest_main)
 target_compile_definitions(supervisor_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 add_executable(agent_tests unit/agent/conversation_test.cpp unit/agent/files_test.cpp unit/agent/markdown_test.cpp unit/agent/stream_test.cpp
                unit/agent/limits_test.cpp)
@@ -37,8 +37,8 @@ set_tests_properties(agent policy sandbox supervisor layers PROPERTIES LABELS un
 
 # scripts/fuzz links these, with clang. They are here for the compiler's warnings and clang-tidy.
 add_library(fuzz_targets OBJECT fuzz/agent.cpp fuzz/host.cpp fuzz/network.cpp fuzz/patterns.cpp fuzz/policy.cpp
-            fuzz/records.cpp fuzz/shell.cpp fuzz/target.cpp fuzz/text.cpp)
-target_link_libraries(fuzz_targets PRIVATE licol_agent licol_supervisor licol_wire)
+            fuzz/records.cpp fuzz/secrets.cpp fuzz/shell.cpp fuzz/target.cpp fuzz/text.cpp)
+target_link_libraries(fuzz_targets PRIVATE licol_agent licol_secret_formats licol_supervisor licol_wire)
 
 add_executable(probe probe/files.cpp probe/hunt.cpp probe/kernel.cpp probe/loads.cpp probe/main.cpp probe/races.cpp
                probe/shuffle.cpp probe/sockets.cpp)
@@ -56,10 +56,13 @@ add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/flood_test.cpp e2e/listings_test.cpp e2e/load_test.cpp
                e2e/output_test.cpp e2e/report_test.cpp e2e/runner_test.cpp
                e2e/host_changes_test.cpp e2e/planted_test.cpp
+               e2e/found_secrets_test.cpp e2e/stand_in_test.cpp e2e/wrap_guards_test.cpp e2e/wrap_logins_test.cpp
+               e2e/harness_homes_test.cpp e2e/harness_logins_test.cpp
                e2e/patch_test.cpp e2e/undo_data_test.cpp e2e/undo_fixture.cpp e2e/undo_git_test.cpp
                e2e/undo_property_test.cpp e2e/undo_release_test.cpp e2e/undo_writers_test.cpp)
 configure_file(e2e/mock_servers.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_servers.py COPYONLY)
 configure_file(harness/model_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/model_server.py COPYONLY)
+configure_file(harness/token_server.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/token_server.py COPYONLY)
 target_link_libraries(e2e_tests PRIVATE licol_keeper test_support GTest::gmock PkgConfig::SECCOMP
                                         nlohmann_json::nlohmann_json)
 target_compile_definitions(e2e_tests PRIVATE LICOL_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
@@ -77,10 +80,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   string(APPEND guest_tests :Open*/sudo:Licold.*/sudo)
   set(slow_and_alike_on_every_kernel GitGuard.Everyday*:Approvals.*:Explanations.GitPush*:Journal.*:Doctor.Names*)
   string(APPEND slow_and_alike_on_every_kernel :OpenRace.NoneOfAHundred*:Wrap*:Steps.*:Verify.*:Recovery.*)
-  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness.*:Agent*:Eval*:Report.*)
+  set(needs_more_programs Exec.ARuleHoldsHowever*:Explanations.GoToThe*:Harness*:Agent*:Eval*:Report.*)
   string(APPEND slow_and_alike_on_every_kernel :Policy.*:Load.*:Flood.*:KeptListings.*:Toolchains.*:CallCgroups.CommandsTogether*/sudo)
   string(APPEND slow_and_alike_on_every_kernel :Runner.*:Output.*:Limits.ARepository*:Limits.Disk*/root:Limits.Disk*/sudo)
-  string(APPEND slow_and_alike_on_every_kernel :UndoGit*:UndoData.*:UndoProperty.*:UndoRelease.*:Planted.*)
+  string(APPEND slow_and_alike_on_every_kernel :UndoGit*:UndoData.*:UndoProperty.*:UndoRelease.*:Planted.*:FoundSecrets.*)
   string(APPEND needs_more_programs :FillingDisk.*:FreshClone.*:UndoWriters.OpeningADatabase*)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:CallCgroups.*:Parity.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)

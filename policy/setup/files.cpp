@@ -1,5 +1,6 @@
 // Finds the user's and the project's settings and MCP servers, and takes of each what it may give.
 #include <algorithm>
+#include <filesystem>
 #include <iterator>
 
 #include "policy/merge.h"
@@ -9,14 +10,12 @@
 #include "policy/widening.h"
 
 namespace licol::policy {
-namespace {
 
-// The user's, and then the project's.
 std::vector<Origin> setup_files(const Context& context, const Flags& flags, const std::string& users,
-                                std::initializer_list<const char*> projects) {
+                                const std::vector<std::string>& projects) {
   std::vector<Origin> files;
   if (!is_within(users, context.workspace)) files.push_back({users, 0, Author::user});
-  for (const char* name : projects) {
+  for (const std::string& name : projects) {
     if (!flags.no_project) files.push_back({absolute_path(context.workspace, name), 0, Author::project});
   }
   std::erase_if(files, [](const Origin& file) { return !may_exist(file.file); });
@@ -27,11 +26,14 @@ Result<std::string> read_setup_file(const Origin& file, const Context& context, 
   const auto real = real_path(file.file);
   if (!real) return tl::unexpected(real.error());
   // It could lead to a secret, and messages quote what they read.
-  if (file.author == Author::project && (!is_within(*real, context.workspace) || !real->ends_with(".json")))
+  const std::string ending = std::filesystem::path(file.file).extension();
+  if (file.author == Author::project && (!is_within(*real, context.workspace) || !real->ends_with(ending)))
     return refuse(file, "is a link to " + *real, "replace it with a plain file, or pass --no-project");
   policy.sources.insert(policy.sources.end(), {file.file, *real});
   return read_policy_file(*real, file);
 }
+
+namespace {
 
 Result<void> add_settings(Loaded& loaded, const Context& context, const Flags& flags) {
   for (const Origin& file : setup_files(context, flags, context.home + "/.claude/settings.json",

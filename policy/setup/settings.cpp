@@ -16,6 +16,8 @@ void forget_lines(Node& node) {
   for (Node& child : node.children) forget_lines(child);
 }
 
+}  // namespace
+
 Result<void> read_permissions(const Node& root, const Origin& file, const Context& context,
                               Settings& settings) {
   const auto imported = import_for_agent(root, file, context);
@@ -33,8 +35,6 @@ Result<void> read_permissions(const Node& root, const Origin& file, const Contex
   }
   return {};
 }
-
-}  // namespace
 
 Result<Settings> read_settings(std::string_view text, const Origin& file, const Context& context) {
   if (text.find('\0') != std::string_view::npos)

@@ -13,6 +13,22 @@ namespace licol::policy {
 // Adds the settings and the MCP servers to `loaded`: the user's, and then the project's.
 [[nodiscard]] Result<void> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags);
 
+// The user's file, and then the project's, of those that exist.
+[[nodiscard]] std::vector<Origin> setup_files(const Context& context, const Flags& flags,
+                                              const std::string& users,
+                                              const std::vector<std::string>& projects);
+[[nodiscard]] Result<std::string> read_setup_file(const Origin& file, const Context& context, Policy& policy);
+
+// harness_guards.cpp
+
+// Adds what a wrapped harness's own settings deny or ask about, trusted or not, and the user's hooks.
+[[nodiscard]] Result<void> add_harness_guards(Loaded& loaded, const Context& context, const Flags& flags);
+
+// prefix_rules.cpp
+
+// The rules in one of Codex's `.rules` files that forbid a command or ask about it.
+[[nodiscard]] Result<Commands> read_prefix_rules(std::string_view text, const Origin& file);
+
 // settings.cpp
 struct Settings {
   Layer layer;
@@ -21,6 +37,10 @@ struct Settings {
 };
 [[nodiscard]] Result<Settings> read_settings(std::string_view text, const Origin& file,
                                              const Context& context);
+
+// Without the hooks.
+[[nodiscard]] Result<void> read_permissions(const Node& root, const Origin& file, const Context& context,
+                                            Settings& settings);
 
 // The user's skills and sub-agents, and the scripts of these hooks, are shown to the jails.
 void grant_users_setup(Policy& policy, const Context& context);

@@ -8,6 +8,10 @@ Result<> Aide::cover(const Fd& cover, const Fd& target) const {
   return run({Job::Kind::cover}, cover, target);
 }
 
+Result<> Aide::substitute(const Fd& copy, const Fd& target) const {
+  return run({Job::Kind::substitute}, copy, target);
+}
+
 Result<> Aide::bind(const Fd& socket, const Fd& folder, const std::string& path, mode_t umask) const {
   Job job{Job::Kind::bind, umask};
   path.copy(job.address.data(), job.address.size());

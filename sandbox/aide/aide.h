@@ -13,8 +13,9 @@ namespace licol::sandbox {
 // The first descriptor of each job is a pidfd of the jail's init.
 struct Job {
   enum class Kind : std::uint8_t {
-    cover,  // Descriptors: the cover, and what it goes over.
-    bind,   // Descriptors: the socket, and the folder that `address` starts from.
+    cover,       // Descriptors: the cover, and what it goes over.
+    substitute,  // The same.
+    bind,        // Descriptors: the socket, and the folder that `address` starts from.
   };
   Kind kind = Kind::cover;
   mode_t umask = 0;
@@ -27,6 +28,7 @@ class Aide {
 
   // Mounts a read-only copy of `cover` on `target`. Both are in the jail's mounts.
   [[nodiscard]] Result<> cover(const Fd& cover, const Fd& target) const;
+  [[nodiscard]] Result<> substitute(const Fd& copy, const Fd& target) const;
   [[nodiscard]] Result<> bind(const Fd& socket, const Fd& folder, const std::string& path,
                               mode_t umask) const;
 

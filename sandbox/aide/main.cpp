@@ -29,7 +29,8 @@ Result<> do_job() {
   // The user owns the jail's user namespace, and so may enter it.
   TRY(sys(setns(fds[0].get(), CLONE_NEWUSER | CLONE_NEWNS), "enter the jail"));
   if (job.kind == Job::Kind::bind) return bind_socket(job, fds[1], fds[2]);
-  const Fd copy = TRY(copy_mounts(fds[1], kMountReadOnly, "the mask"));
+  const Fd copy = TRY(
+      copy_mounts(fds[1], job.kind == Job::Kind::substitute ? kMountSubstitute : kMountReadOnly, "the mask"));
   return attach(copy, fds[2], "the mask");
 }
 

@@ -70,7 +70,19 @@ constexpr std::string_view kGatewayCalls =
     "brk mmap munmap mremap madvise futex exit exit_group rt_sigreturn rt_sigprocmask restart_syscall getpid "
     "gettid getrandom clock_gettime gettimeofday time sysinfo read write close pipe2 splice poll ppoll "
     "epoll_ctl epoll_wait epoll_pwait timerfd_settime accept accept4 connect shutdown getsockname "
-    "getpeername getsockopt setsockopt sendto sendmsg recvfrom recvmsg";
+    "getpeername getsockopt setsockopt sendto sendmsg recvfrom recvmsg pread64 pwrite64 ftruncate fdatasync "
+    "flock";
+
+// All that licol-reader may call while it parses a file.
+constexpr std::string_view kParserCalls = "brk mmap munmap mremap madvise futex exit exit_group write";
+
+// All that it may call as git, but for opening files to read. It starts no process and makes no socket.
+constexpr std::string_view kGitCalls =
+    "execve arch_prctl set_tid_address set_robust_list rseq mprotect read pread64 lseek close dup dup2 dup3 "
+    "fstat stat lstat "
+    "newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64 getcwd chdir getpid gettid "
+    "getuid geteuid "
+    "getrandom clock_gettime gettimeofday time rt_sigaction rt_sigprocmask rt_sigreturn writev";
 
 // All that either process of licold may call once the jail's init runs.
 constexpr std::string_view kDaemonCalls =

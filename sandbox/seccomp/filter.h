@@ -14,6 +14,8 @@ namespace licol::sandbox {
 [[nodiscard]] std::span<const sock_filter> exec_watching_program();
 [[nodiscard]] std::span<const sock_filter> socket_watching_program();
 [[nodiscard]] std::span<const sock_filter> gateway_program();
+[[nodiscard]] std::span<const sock_filter> parser_program();
+[[nodiscard]] std::span<const sock_filter> git_program();
 [[nodiscard]] std::span<const sock_filter> keeper_program();
 [[nodiscard]] std::span<const sock_filter> relay_program();
 
@@ -25,7 +27,7 @@ namespace licol::sandbox {
 // as fast.
 void wake_on_same_processor(const Fd& listener);
 
-// Loads one of the last three for the calling thread, and checks that it answers.
+// Loads one of the last five for the calling thread, and checks that it answers.
 [[nodiscard]] Result<> load_own_filter(std::span<const sock_filter> program);
 
 }  // namespace licol::sandbox

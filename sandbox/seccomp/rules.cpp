@@ -99,6 +99,17 @@ std::vector<Rule> gateway_calls() {
   return rules;
 }
 
+std::vector<Rule> git_calls() {
+  std::vector<Rule> rules = allow_all({kParserCalls, kGitCalls});
+  // Before ABI 3, Landlock lets O_TRUNC pass.
+  rules.push_back({SCMP_ACT_ALLOW, "openat", {{2, SCMP_CMP_MASKED_EQ, O_TRUNC, 0}}});
+  rules.push_back({SCMP_ACT_ALLOW, "open", {{1, SCMP_CMP_MASKED_EQ, O_TRUNC, 0}}});
+  for (const unsigned command : {F_GETFD, F_SETFD, F_GETFL})
+    rules.push_back({SCMP_ACT_ALLOW, "fcntl", {is_int(1, command)}});
+  rules.push_back({SCMP_ACT_ALLOW, "prlimit64", {is_int(0, 0)}});
+  return rules;
+}
+
 void refuse_namespaces(std::vector<Rule>& rules) {
   for (const unsigned flag : {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC,
                               CLONE_NEWUTS, CLONE_NEWCGROUP}) {
@@ -256,9 +267,11 @@ Result<> write_programs(const char* architecture_name, const char* path) {
     const Program calls = TRY(compile(architecture, kUnknown, allowed_calls(watch)));
     source += as_function(name, chain(arguments, calls));
   }
-  for (const auto& [name, rules] : {std::pair("gateway_program", gateway_calls()),
-                                    std::pair("keeper_program", allow_all({kDaemonCalls, kKeeperCalls})),
-                                    std::pair("relay_program", allow_all({kDaemonCalls}))}) {
+  for (const auto& [name, rules] :
+       {std::pair("gateway_program", gateway_calls()), std::pair("parser_program", allow_all({kParserCalls})),
+        std::pair("git_program", git_calls()),
+        std::pair("keeper_program", allow_all({kDaemonCalls, kKeeperCalls})),
+        std::pair("relay_program", allow_all({kDaemonCalls}))}) {
     const Program calls = TRY(compile(architecture, kForbidden, rules));
     source += as_function(name, calls);
   }

@@ -7,6 +7,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
+#include "supervisor/host/host_program.h"
 
 namespace licol::approvals {
 namespace {
@@ -19,20 +20,6 @@ std::string first_line_of(const Fd& file) {
   const ssize_t size = pread(file.get(), block.data(), block.size(), 0);
   const std::string_view text = trim({block.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
   return std::string(trim(text.substr(0, text.find('\n'))));
-}
-
-// A read-only workspace counts too, as the next run may write it.
-bool is_in_a_jails_reach(const std::string& path, const policy::Policy& policy, const view::Layout& layout) {
-  const std::vector<view::Mount> mounts = layout.mounts();
-  const auto is_writable = [&](const std::string& real) {
-    return is_within(real, policy.workspace) || std::ranges::any_of(mounts, [&](const view::Mount& mount) {
-             return (mount.kind == view::MountKind::guarded || mount.kind == view::MountKind::writable) &&
-                    is_within(real, mount.source);
-           });
-  };
-  const Resolved resolved = resolve_as_far_as_possible(path);
-  return is_writable(resolved.path) ||
-         std::ranges::any_of(resolved.links, [&](const Link& link) { return is_writable(link.path); });
 }
 
 // Its words, and a script's interpreter.
@@ -57,11 +44,16 @@ Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy
   const auto& command = policy.approvals.command;
   if (!command || command->value.empty() || policy.approvals.mode.value == policy::Asking::deny)
     return std::nullopt;
-  const auto is_unsafe = [&](std::string_view path) {
-    return !path.starts_with('/') || is_in_a_jails_reach(std::string(path), policy, layout);
+  const std::vector<view::Mount> mounts = layout.mounts();
+  // A read-only workspace counts too, as the next run may write it.
+  const IsWritable is_writable = [&](const std::string& real) {
+    return is_within(real, policy.workspace) || std::ranges::any_of(mounts, [&](const view::Mount& mount) {
+             return (mount.kind == view::MountKind::guarded || mount.kind == view::MountKind::writable) &&
+                    is_within(real, mount.source);
+           });
   };
   for (const std::string& path : paths_named_by(command->value)) {
-    if (!is_unsafe(path)) continue;
+    if (!is_in_a_jails_reach(path, is_writable)) continue;
     return fail(
         "{}: a jail can write {}, and so could approve itself; keep the reviewer outside the workspace "
         "and every writable folder",
@@ -71,19 +63,7 @@ Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy
     return fail("{}: {}", describe(command->origin),
                 fail_with(errno, "run the reviewer {}", command->value.front()).value().message);
   }
-  Variables variables = host;
-  ReviewerProgram program{command->value};
-  // An active virtualenv, or PYTHONPATH=., would bring in the jail's code.
-  for (auto& [name, value] : variables) {
-    if (name.ends_with("PATH")) {
-      std::vector<std::string_view> folders = split(value, ":");
-      std::erase_if(folders, is_unsafe);
-      value = fmt::format("{}", fmt::join(folders, ":"));
-    }
-    const bool leads_in = value.starts_with('/') && !name.ends_with("PATH") && is_unsafe(value);
-    if (!value.empty() && !leads_in) program.environment.push_back(name + '=' + value);
-  }
-  return program;
+  return ReviewerProgram{command->value, environment_out_of_reach(host, is_writable)};
 }
 
 Result<Review> Review::start(const ReviewerProgram& program, const std::string& request) {

@@ -130,10 +130,13 @@ Result<std::vector<std::string>> find_exposures(const Session& session, const Pr
   const policy::Policy policy = TRY(load_policy(context, project.flags));
   const view::Plan plan =
       TRY(view::plan_view(policy, context, session.account, jail_variables(policy, session.variables)));
-  for (const std::string& path : plan.findings.tracked_secrets) {
-    warnings.push_back(fmt::format(
-        "{} has a secret's name, but git tracks it, so a jail can read it from the history", path));
+  for (const std::string& path : plan.known->all_in_git(policy, plan.findings)) {
+    warnings.push_back(
+        fmt::format("git has {} in its index, a stash or its history, where a jail can read it", path));
   }
+  for (const auto& [path, kind] : plan.findings.key_files)
+    warnings.push_back(fmt::format("{} holds {}, so it is hidden; files.lift shows it", path, kind));
+  warnings.insert(warnings.end(), plan.faults.begin(), plan.faults.end());
   for (const std::string& path : plan.findings.secrets) {
     struct stat status {};
     if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink < 2) continue;

@@ -79,7 +79,8 @@ Result<int> trust_project(const Session& session, const Invocation& invocation) 
   for (std::size_t shown = 0; const policy::Widening& widening : loaded.untrusted) {
     say("{} {}:", widening.file,
         shown++ < policies ? "widens the policy by" : "can start programs beside the harness, by");
-    for (const std::string& entry : widening.entries) say("  {}", entry);
+    for (const std::string& entry : widening.shown.empty() ? widening.entries : widening.shown)
+      say("  {}", entry);
   }
   const bool agreed = TRY(invocation.yes ? true : user_agrees());
   if (!agreed) return fail("not trusted");

@@ -156,8 +156,7 @@ class UndoCommand {
     const std::vector<git::Tracking> tracking = git::tracking_of(workspace_.path(), files, budget);
     std::vector<std::string> staged;
     for (std::size_t file = 0; file < files.size(); ++file) {
-      if (tracking[file] == git::Tracking::unchanged)
-        staged.push_back(relative_to(files[file], workspace_.path()));
+      if (tracking[file].is_unchanged) staged.push_back(relative_to(files[file], workspace_.path()));
     }
     return staged;
   }

@@ -40,6 +40,10 @@ class FileJudge {
       return {{Verdict::allow, "files.substitute", source.origin}, path, "the jail reads " + source.value};
     }
     const auto ruling = names_.judge(path, resolved.type == 0 ? S_IFREG : resolved.type);
+    if (!writes && plan_.has_substitute(path))
+      return {{Verdict::allow, "files.reveal"},
+              path,
+              "the jail reads a copy with stand-ins for the secret values"};
     const bool is_masked = plan_.is_masked(path);
     const bool is_secret = ruling && ruling->guard == policy::Guard::secret;
     if (is_secret && (is_masked || writes || resolved.type == 0))

@@ -103,9 +103,9 @@ network::Keys Commission::all_keys() const {
 }
 
 Result<> Commission::take_keys(policy::Policy& policy, const Variables& host, Variables& variables) {
-  keys = TRY(network::load_keys(policy.agent.credentials, host));
+  keys = TRY(network::load_keys(policy.agent.credentials, policy, host));
   for (const policy::Server& server : policy.agent.servers) {
-    network::Keys own = TRY(network::load_keys(server.credentials, host));
+    network::Keys own = TRY(network::load_keys(server.credentials, policy, host));
     server_keys.push_back(std::move(own));
   }
   const network::Keys all = all_keys();

@@ -186,6 +186,9 @@ Result<> Hooks::heed(const policy::Hook& hook, const Outcome& outcome, const std
       add_context(why);
     }
   }
+  for (const char* key : {"updatedMCPToolOutput", "updatedToolOutput"}) {
+    if (!member(specific, key).is_null()) ruling.response = specific.at(key);
+  }
   if (hook.event != "PreToolUse" || hook.is_async) return {};
   if (permission == "ask") ruling.question = decided(reason);
   ruling.allows = ruling.allows || permission == "allow" || text_at(said, "decision") == "approve";
@@ -213,6 +216,8 @@ Result<HookRuling> Hooks::fire(const std::string& event, const std::vector<std::
     const Outcome outcome = run(hook, input);
     if (workshop_.is_interrupted()) return halt(Halt::interrupted, "interrupted");
     TRY(heed(hook, outcome, subjects.empty() ? event : subjects.front(), ruling));
+    // Or the next hook's answer would bring back what this one has taken out.
+    if (ruling.response && input.contains("tool_response")) input["tool_response"] = *ruling.response;
   }
   return ruling;
 }

@@ -13,6 +13,7 @@ struct HookRuling {
   std::optional<journal::Decision> question;
   bool allows = false;
   std::optional<Json> arguments;  // In place of the call's.
+  std::optional<Json> response;   // In place of the call's result.
   std::string context;            // For the model.
 };
 

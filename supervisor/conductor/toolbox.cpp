@@ -38,6 +38,21 @@ Json hook_input_after(const Block& call, const Outcome& outcome, Json input) {
   return input;
 }
 
+// A hook answers in the form of our own `tool_response`, of Claude Code's, or of MCP's.
+std::string text_of_response(const Json& response) {
+  if (response.is_string()) return response.get<std::string>();
+  std::string text;
+  if (response.is_array()) {
+    for (const Json& part : response) text += (text.empty() ? "" : "\n") + text_of_response(part);
+    return text;
+  }
+  if (response.contains("stdout")) return text_at(response, "stdout") + text_at(response, "stderr");
+  for (const char* key : {"content", "file", "text"}) {
+    if (response.contains(key)) return text_of_response(response.at(key));
+  }
+  return protocol::to_text(response);
+}
+
 }  // namespace
 
 Toolbox::Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget, const Kit& kit,
@@ -148,19 +163,29 @@ Result<> Toolbox::run_one(const Block& call) {
         {{"type", "call"}, {"id", call.id}, {"step", step}, {"tool", call.name}, {"arguments", *arguments}});
     return {};
   };
+  // The result must not reach the model, or the conversation on disk, before such a hook has had its say.
+  const bool awaits_hooks = std::ranges::any_of(staff_.policy.agent.hooks, [](const policy::Hook& hook) {
+    return hook.event.starts_with("PostToolUse");
+  });
   job->after = [&](Outcome& outcome) {
     if (call.name == "read" || changes_one_file(call)) explain_mask(*arguments, outcome);
-    conclude(call, *arguments, outcome);
+    if (!awaits_hooks) conclude(call, *arguments, outcome);
   };
   if (may_change_files(call)) has_acted_ = true;
-  const Outcome outcome =
+  Outcome outcome =
       runs_elsewhere(call) ? run_elsewhere(call, *arguments, *job) : workshop_.run(std::move(*job));
-  HookRuling afterwards;
+  Result<HookRuling> heard = HookRuling{};
   if (outcome.ending.status != "refused") {
-    afterwards = TRY(
+    heard =
         kit_.hooks.fire_for_call(outcome.ending.exit_code == 0 ? "PostToolUse" : "PostToolUseFailure", named,
-                                 *arguments, hook_input_after(call, outcome, dialogue_.identity())));
+                                 *arguments, hook_input_after(call, outcome, dialogue_.identity()));
   }
+  const std::optional<Json> response =
+      heard ? heard->response
+            : Json("licol: the output is left out, since the work ended before every hook had seen it");
+  if (response) outcome.output = valid_utf8(text_of_response(*response).substr(0, workshop_.most_bytes()));
+  if (awaits_hooks) conclude(call, *arguments, outcome);
+  const HookRuling afterwards = TRY(std::move(heard));
   for (const std::string& context : {hooked.context, afterwards.context}) {
     if (!context.empty())
       TRY(dialogue_.add_note(fmt::format("A hook says of the call {}:\n{}", call.id, context)));

@@ -1,9 +1,10 @@
 # OpenSSL, Boost and ldns stay in this one program, and off the start path.
-licol_layer(licol_gateway_protocol supervisor/gateway protocol.cpp)
-target_link_libraries(licol_gateway_protocol PUBLIC licol_os licol_policy PRIVATE cereal::cereal)
+licol_layer(licol_gateway_protocol supervisor/gateway login_store.cpp protocol.cpp)
+target_link_libraries(licol_gateway_protocol PUBLIC licol_os licol_policy licol_protocol PRIVATE cereal::cereal licol_secrets)
 
 # All that parses bytes from the jail or the network, with no input or output of its own.
-add_library(licol_wire STATIC wire/dns.cpp wire/host_files.cpp wire/http.cpp wire/keys.cpp wire/opening.cpp wire/request.cpp)
+add_library(licol_wire STATIC wire/dns.cpp wire/host_files.cpp wire/http.cpp wire/keys.cpp wire/opening.cpp
+                              wire/request.cpp wire/tokens.cpp)
 target_link_libraries(licol_wire PUBLIC licol_gateway_protocol OpenSSL::SSL PRIVATE Boost::headers PkgConfig::LDNS)
 
 licol_program(licol-gateway ${LICOL_HELPER_FOLDER}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "supervisor/gateway/dialer.h"
+#include "supervisor/gateway/login_store.h"
 #include "supervisor/gateway/reporter.h"
 
 namespace licol::gateway {
@@ -16,6 +17,7 @@ struct Services {
   Dialer& dialer;
   Reporter& reporter;
   std::optional<Authority>& authority;  // There is one if any host's requests are checked or get a key.
+  std::optional<LoginStore>& logins;
 };
 
 class Connection {

@@ -1,14 +1,17 @@
 #include "supervisor/gateway/http_relay.h"
 
 #include <list>
+#include <mutex>
 
 #include "policy/text.h"
+#include "supervisor/gateway/wire/tokens.h"
 
 namespace licol::gateway {
 namespace {
 
 constexpr std::size_t kMostUnanswered = 32;
 constexpr std::uint64_t kMostDiscarded = 16 << 20;
+constexpr std::chrono::milliseconds kLoginLockPause{20};
 
 std::string describe(const Refusal& refusal) {
   return fmt::format("refused {} ({})", refusal.target, refusal.reason);
@@ -34,6 +37,7 @@ class HttpRelay {
         route_(route),
         is_tls_(is_tls),
         keyring_(std::move(keys)),
+        logins_(connection.services.config.logins.kinds, route.endpoint, !is_tls),
         client_(connection.client),
         server_(connection.server),
         changed_(client_.socket().get_executor()) {}
@@ -112,16 +116,20 @@ class HttpRelay {
     std::optional<Refusal> refusal = co_await judge(read);
     const bool is_reported = refusal.has_value();
     std::string failure;
+    std::string token_request;
     try {
       if (!refusal && !is_connected_) co_await connect();
-      if (!refusal && !keyring_.is_empty() && policy::lower_case((*read)->method) == "trace")
+      if (!refusal && !(keyring_.is_empty() && logins_.is_empty()) &&
+          policy::lower_case((*read)->method) == "trace")
         refuse("TRACE would show a key, or the proxy's password");
+      if (!refusal) token_request = co_await begin_exchange(**read, reader);
     } catch (const Refused& refused) {
       refusal = refused.refusal;
     } catch (const std::exception& error) {
       failure = error.what();
     }
     if (refusal || !failure.empty()) {
+      end_exchange();
       if (refusal && !is_reported) co_await connection_.object(*refusal);
       const int status = !read ? 400 : refusal ? 403 : 502;
       std::string text =
@@ -132,7 +140,10 @@ class HttpRelay {
     }
     Head& head = **read;
     co_await await_replies(kMostUnanswered);
-    const Asked asked{head.method == "HEAD", !head.values("upgrade").empty(), keyring_.insert(head)};
+    const bool is_exchange = exchange_.has_value();
+    const bool holds_token = is_exchange || insert_tokens(head);
+    const Asked asked{head.method == "HEAD", !head.values("upgrade").empty(),
+                      keyring_.insert(head) || holds_token};
     unanswered_.push_back(asked);
     if (proxy_) {
       head.target = "http://" + route_.endpoint.text() + (head.target == "*" ? "" : head.target);
@@ -140,8 +151,8 @@ class HttpRelay {
     }
     bool is_sent = false;
     try {
-      co_await server_.write(head.text());
-      co_await pass_body(client_, server_, head, reader, nullptr);
+      co_await server_.write(head.text() + token_request);
+      if (!is_exchange) co_await pass_body(client_, server_, head, reader, nullptr);
       is_sent = true;
     } catch (const Refused&) {
       throw;
@@ -149,8 +160,84 @@ class HttpRelay {
       shutdown(server_.socket().native_handle(), SHUT_WR);  // A server that stops reading has often said why.
     }
     if (!is_sent) co_await discard_input();
-    if (asked.is_upgrade) co_await await_replies(0);
+    // New tokens must be stored even if the client has gone, since the old ones are spent.
+    if (asked.is_upgrade || is_exchange) co_await await_replies(0);
     co_return is_sent;
+  }
+
+  // There is one whenever there are log-ins.
+  [[nodiscard]] LoginStore& store() const {
+    return connection_.services.logins.value();  // NOLINT(bugprone-unchecked-optional-access)
+  }
+
+  bool insert_tokens(Head& request) {
+    if (logins_.is_empty()) return false;
+    const std::vector<std::string> tokens = logins_.insert(request, store().read());
+    for (const std::string& token : tokens) keyring_.hide(token);
+    if (!tokens.empty()) ask_for_plain_reply(request);
+    return !tokens.empty();
+  }
+
+  // If the request is for tokens, returns the body that the server is to get.
+  Task<std::string> begin_exchange(Head& head, HttpReader& reader) {
+    const Result<const Login*> issuer = logins_.issuer_of(head);
+    if (!issuer) refuse(issuer.error().message);
+    if (*issuer == nullptr) co_return "";
+    const std::string body = co_await read_body(client_, head, reader);
+    co_await await_replies(0);
+    asio::steady_timer pause(client_.socket().get_executor());
+    for (const auto deadline = Clock::now() + kOpeningPatience; !store().try_lock();) {
+      if (Clock::now() > deadline)
+        throw std::runtime_error("another request to renew the log-in has not ended");
+      pause.expires_after(kLoginLockPause);
+      co_await pause.async_wait(asio::use_awaitable);
+    }
+    login_lock_ = std::unique_lock(store(), std::adopt_lock);
+    const bool holds_token = insert_tokens(head);
+    TokenExchange& exchange =
+        exchange_.emplace(**issuer, protocol::member(store().read(), (*issuer)->name.c_str()), holds_token);
+    Result<std::string> sent = exchange.request(head, body);
+    if (!sent) refuse(sent.error().message);
+    co_return std::move(*sent);
+  }
+
+  // Returns the reply's body for the client.
+  Result<std::string> conclude_exchange(TokenExchange& exchange, Head& head, const std::string& body) {
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    std::string shown =
+        TRY(exchange.reply(head, body, std::chrono::duration_cast<std::chrono::milliseconds>(now).count()));
+    if (const std::optional<Json>& renewed = exchange.renewed()) {
+      Json stored = store().read();
+      stored[exchange.login().name] = *renewed;
+      TRY(store().write(stored));
+    }
+    return shown;
+  }
+
+  void end_exchange() {
+    exchange_.reset();
+    login_lock_ = {};
+  }
+
+  Task<std::string> read_body(Stream& from, const Head& head, HttpReader& reader) {
+    std::string body;
+    for (bool has_more = true; head.framing != Framing::none;) {
+      const Result<bool> has_all_chunks =
+          head.framing == Framing::chunks ? reader.take_chunks(from.input, body) : false;
+      if (!has_all_chunks) refuse("a chunk is malformed: " + has_all_chunks.error().message);
+      if (*has_all_chunks) break;
+      if (head.framing == Framing::length ? from.input.size() >= head.length
+                                          : head.framing == Framing::until_close && !has_more) {
+        body = from.input.substr(0, head.framing == Framing::length ? head.length : std::string::npos);
+        from.input.erase(0, body.size());
+        break;
+      }
+      if (body.size() + from.input.size() > kLargestTokenMessage)
+        refuse("a message about tokens is over 256K");
+      if (!has_more) throw std::runtime_error("the body was cut short");
+      has_more = co_await from.read();
+    }
+    co_return body;
   }
 
   Task<> connect() {
@@ -205,8 +292,15 @@ class HttpRelay {
     HttpReader reader(asked.is_head ? HttpReader::Kind::response_without_body : HttpReader::Kind::response);
     Result<std::optional<Head>> read = co_await read_head(server_, reader);
     if (read && !*read) throw std::runtime_error("the reply was cut short");
-    const std::string fault =
-        read ? fault_of(**read, asked) : "the reply is malformed: " + read.error().message;
+    std::string fault = read ? fault_of(**read, asked) : "the reply is malformed: " + read.error().message;
+    std::optional<std::string> token_reply;
+    if (fault.empty() && exchange_ && (*read)->status >= 200) {
+      const std::string body = co_await read_body(server_, **read, reader);
+      const Result<std::string> shown = conclude_exchange(*exchange_, **read, body);
+      end_exchange();
+      token_reply = shown.value_or("");
+      if (!shown) fault = shown.error().message;
+    }
     if (!fault.empty()) {
       const Refusal refusal = refusal_of_form(route_.endpoint.text(), fault);
       connection_.services.reporter.refused(refusal);
@@ -215,7 +309,7 @@ class HttpRelay {
       co_return false;
     }
     Head& head = **read;
-    std::string text = keyring_.scrub(head.text());
+    std::string text = keyring_.scrub(head.text() + token_reply.value_or(""));
     text += keyring_.flush();
     co_await client_.write(std::move(text));
     if (head.status == 101) {
@@ -228,7 +322,8 @@ class HttpRelay {
         co_return false;
       }
     }
-    co_await pass_body(server_, client_, head, reader, keyring_.is_empty() ? nullptr : &keyring_);
+    if (!token_reply)
+      co_await pass_body(server_, client_, head, reader, keyring_.is_empty() ? nullptr : &keyring_);
     if (head.status >= 200) unanswered_.pop_front();
     if (head.framing == Framing::until_close) co_return false;
     changed_.wake();
@@ -295,11 +390,14 @@ class HttpRelay {
   const Route& route_;
   bool is_tls_;
   Keyring keyring_;
+  ServersLogins logins_;
   Stream& client_;
   Stream& server_;
   std::optional<policy::Proxy> proxy_;  // If that takes the requests.
   Signal changed_;                      // For all below.
   std::list<Asked> unanswered_;
+  std::optional<TokenExchange> exchange_;  // If the one unanswered request is for tokens.
+  std::unique_lock<LoginStore> login_lock_;
   bool is_connected_ = false;
   bool is_tunnel_ = false;
   bool is_answered_ = false;  // By the gateway itself.

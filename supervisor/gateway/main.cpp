@@ -41,6 +41,8 @@ Result<Premises> prepare(const Channel& supervisor) {
     Authority authority = TRY(found_authority(premises.config, files[1], files[2]));
     premises.authority.emplace(std::move(authority));
   }
+  if (!premises.config.logins.kinds.empty())
+    premises.logins = TRY(LoginStore::open(premises.config.logins.store));
   premises.published = TRY(open_loopback_doors(premises.config.network.publish, &policy::PortPair::on_host));
   return premises;
 }

@@ -3,6 +3,7 @@
 #include "policy/text.h"
 #include "supervisor/gateway/http_relay.h"
 #include "supervisor/gateway/wire/opening.h"
+#include "supervisor/gateway/wire/tokens.h"
 
 namespace licol::gateway {
 namespace {
@@ -16,7 +17,7 @@ class Outbound {
       : connection_(connection), route_(route), client_(connection.client) {}
 
   Task<> serve() {
-    const bool is_inspected = route_.passage.checks_requests || !keys(false).empty() || !keys(true).empty();
+    const bool is_inspected = route_.passage.checks_requests || has_secrets(false) || has_secrets(true);
     const bool takes_any_protocol = route_.passage.names_port && !is_inspected;
     // Proxies seldom open a tunnel to port 80, so there the client's opening decides.
     if (takes_any_protocol &&
@@ -36,7 +37,7 @@ class Outbound {
     }
     if (protocol == Protocol::tls) co_await check_hello();
     if (protocol != Protocol::http) {
-      if (!route_.passage.checks_requests && keys(false).empty()) {
+      if (!route_.passage.checks_requests && !has_secrets(false)) {
         co_await connection_.dial(route_, false);
         co_await connection_.relay();
         co_return;
@@ -66,6 +67,11 @@ class Outbound {
       if (std::ranges::any_of(key.hosts, is_this_host)) found.push_back({key.real, key.stand_in});
     }
     return found;
+  }
+
+  [[nodiscard]] bool has_secrets(bool is_plain) const {
+    return !keys(is_plain).empty() ||
+           !ServersLogins(connection_.services.config.logins.kinds, route_.endpoint, is_plain).is_empty();
   }
 
   Task<> check_hello() {

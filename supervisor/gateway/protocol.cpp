@@ -32,9 +32,15 @@ void serialize(Archive& archive, Key& key) {
 }
 
 template <typename Archive>
+void serialize(Archive& archive, Login& login) {
+  archive(login.name, login.token_urls, login.hosts, login.claims);
+}
+
+template <typename Archive>
 void serialize(Archive& archive, Config& config) {
-  archive(config.network, config.no_proxy, config.keys, config.system_roots, config.can_ask,
-          config.named_server.host, config.named_server.port, config.hosts_of_steps);
+  archive(config.network, config.no_proxy, config.keys, config.logins.store, config.logins.kinds,
+          config.system_roots, config.can_ask, config.named_server.host, config.named_server.port,
+          config.hosts_of_steps);
 }
 
 policy::Network network_of_step(const Config& config, std::uint64_t step) {

@@ -19,10 +19,24 @@ struct Key {
   std::vector<policy::Setting<std::string>> hosts;
 };
 
+// An account that a harness can log in to, as its profile describes it.
+struct Login {
+  std::string name;
+  std::vector<std::string> token_urls;  // Each is HOST[:PORT]/PATH.
+  std::vector<std::string> hosts;
+  std::vector<std::string> claims;
+};
+
+struct Logins {
+  std::string store;  // Its path.
+  std::vector<Login> kinds;
+};
+
 struct Config {
   policy::Network network;  // With the host's proxy, if it names none.
   std::string no_proxy;
   std::vector<Key> keys;
+  Logins logins;
   std::string system_roots;  // The path of a PEM file. Empty if the jail needs no trust files.
   bool can_ask = false;
   // Of --base-url, or an MCP server's URL. The user named it, so it may have any address, and on the loopback

@@ -41,7 +41,7 @@ class Server {
         reporter_(supervisor),
         dialer_(premises.config, rules_),
         names_(rules_, premises.config.can_ask),
-        services_{premises.config, rules_, dialer_, reporter_, premises.authority} {}
+        services_{premises.config, rules_, dialer_, reporter_, premises.authority, premises.logins} {}
 
   Result<> run(Fd init) {
     // The user owns the jail's user namespace, and so may enter it. That gives no power over the host.

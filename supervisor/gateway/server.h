@@ -3,13 +3,14 @@
 
 #include "supervisor/gateway/authority.h"
 #include "supervisor/gateway/doors.h"
-#include "supervisor/gateway/protocol.h"
+#include "supervisor/gateway/login_store.h"
 
 namespace licol::gateway {
 
 struct Premises {
   Config config;
   std::optional<Authority> authority;
+  std::optional<LoginStore> logins;
   std::vector<Door> published;
 };
 

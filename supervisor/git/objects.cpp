@@ -36,8 +36,8 @@ std::string one_a_line(const Ids& ids, std::string_view prefix = "") {
 
 }  // namespace
 
-std::vector<std::string> Objects::folders() const {
-  std::vector<std::string> all{join(folder_, "objects")};
+std::vector<std::string> object_folders(const std::string& git_folder) {
+  std::vector<std::string> all{join(git_folder, "objects")};
   for (std::size_t next = 0; next < all.size(); ++next) {
     const std::string listed = read_file(AT_FDCWD, join(all[next], "info/alternates")).value_or("");
     for (const std::string_view line : split(listed, "\n")) {
@@ -50,7 +50,7 @@ std::vector<std::string> Objects::folders() const {
     }
   }
   // The run may have removed the first, which an undo is about to restore.
-  all.front() = folder_;
+  all.front() = git_folder;
   return all;
 }
 

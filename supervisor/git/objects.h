@@ -21,14 +21,17 @@ struct TreeEntry {
 // By path.
 using TreeEntries = std::map<std::string, TreeEntry>;
 
+// The git folder, and the folders of the objects that it borrows.
+[[nodiscard]] std::vector<std::string> object_folders(const std::string& git_folder);
+
 class Objects {
  public:
   // `git_folder` is absolute, and holds `objects`.
   Objects(Shell& shell, std::string git_folder, bool sha256)
       : shell_(shell), folder_(std::move(git_folder)), sha256_(sha256) {}
 
-  // The folders that the shell must be able to read: its own, and those of the objects that it borrows.
-  [[nodiscard]] std::vector<std::string> folders() const;
+  // What the shell must be able to read.
+  [[nodiscard]] std::vector<std::string> folders() const { return object_folders(folder_); }
 
   // The commits whose parents a shallow clone lacks.
   [[nodiscard]] Result<> set_shallow(const Ids& commits);

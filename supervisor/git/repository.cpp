@@ -134,11 +134,8 @@ std::vector<Tracking> tracking_of(const std::string& top, const std::vector<std:
   std::vector<Tracking> tracking;
   for (const std::string& file : files) {
     const auto id = ids.find(relative_to(file, top));
-    if (id == ids.end()) {
-      tracking.push_back(Tracking::untracked);
-    } else {
-      tracking.push_back(has_object_id(file, id->second, budget) ? Tracking::unchanged : Tracking::changed);
-    }
+    tracking.push_back(id == ids.end() ? Tracking{}
+                                       : Tracking{id->second, has_object_id(file, id->second, budget)});
   }
   return tracking;
 }

@@ -43,10 +43,13 @@ constexpr std::size_t kReadingBudget = 128 << 20;
                                                               const std::set<std::string>& wanted,
                                                               std::size_t& budget);
 
-enum class Tracking : std::uint8_t { untracked, changed, unchanged };
+struct Tracking {
+  std::string id;  // Empty if the index does not have the file.
+  bool is_unchanged = false;
+};
 
 // How the index of the repository at `top` sees each of these files, given by absolute path. A jail can write
-// any name into the index, but not the hash of contents that it cannot read, so only `unchanged` proves
+// any name into the index, but not the hash of contents that it cannot read, so only `is_unchanged` proves
 // anything.
 [[nodiscard]] std::vector<Tracking> tracking_of(const std::string& top, const std::vector<std::string>& files,
                                                 std::size_t& budget);

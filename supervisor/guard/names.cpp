@@ -75,7 +75,14 @@ std::optional<Ruling> Names::judge_spelled(policy::Entry entry, mode_t type) con
   return is_sample ? std::nullopt : std::optional(std::move(ruling));
 }
 
+std::optional<Ruling> Names::judge_contents(const std::string& path) const {
+  const auto found = findings_.key_files.find(path);
+  if (found == findings_.key_files.end()) return std::nullopt;
+  return Ruling{fmt::format("its contents, {}; files.lift shows it", found->second), {}, Guard::secret};
+}
+
 std::optional<Ruling> Names::judge_by_name(const std::string& path, mode_t type, bool as_spared) const {
+  if (auto ruling = judge_contents(path)) return ruling;
   std::optional<Ruling> strictest;
   for (const view::Tree& tree : trees_) {
     if (!is_within(path, tree.path)) continue;
@@ -103,7 +110,7 @@ std::optional<Ruling> Names::judge_secret(const std::string& path) const {
     if (verdict.guard == Guard::secret)
       return Ruling{verdict.rule->text, verdict.rule->origin, Guard::secret};
   }
-  return std::nullopt;
+  return judge_contents(path);
 }
 
 std::optional<Ruling> Names::judge_as_git(const std::string& relative, mode_t type) const {

@@ -64,6 +64,7 @@ class Names {
   [[nodiscard]] std::unique_lock<std::mutex> hold_spared() { return std::unique_lock(carrying_mutex_); }
 
  private:
+  [[nodiscard]] std::optional<Ruling> judge_contents(const std::string& path) const;
   [[nodiscard]] std::optional<Ruling> judge_spelled(policy::Entry entry, mode_t type) const;
 
   const policy::Policy& policy_;

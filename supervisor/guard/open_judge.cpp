@@ -78,7 +78,10 @@ Result<> OpenJudge::judge(const Fd& file, pid_t process) {
   std::unique_lock lock(mutex_);
   const std::string path = read_link(AT_FDCWD, proc_path(file.get())).value_or("");
   const Status status = examine(file.get()).value_or(Status{});
-  if (const std::optional<Ruling> ruling = ruling_on(path, status)) {
+  std::optional<Ruling> ruling = ruling_on(path, status);
+  if (!ruling && trees_.substitutes.has_login(former_path(path), file))
+    ruling = Ruling{"the host has just put a login into it, so try again", {}, policy::Guard::secret};
+  if (ruling) {
     lock.unlock();
     report(former_path(path), *ruling, process);  // While the process is still there to hear it.
     return keeper_.judge().send(Verdict::deny);
@@ -94,7 +97,8 @@ std::optional<Ruling> OpenJudge::ruling_on(const std::string& spelled, const Sta
   if (!trees_.plan.is_guarded(former) && !trees_.plan.is_guarded(spelled))
     return Ruling{"it has left the granted folders, or its path is too long"};
   // The real file, whose substitute the host has just knocked off.
-  if (trees_.plan.has_substitute(former)) return Ruling{"files.substitute", {}, policy::Guard::secret};
+  if (trees_.substitutes.has(former))
+    return Ruling{"the host has just replaced it, so try again", {}, policy::Guard::secret};
   const SecretFiles& files = trees_.secret_files;
   if (files.is_excused(spelled, status)) return std::nullopt;
   if (auto ruling = trees_.names.judge_secret(spelled)) return ruling;

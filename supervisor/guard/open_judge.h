@@ -9,6 +9,7 @@
 #include "supervisor/daemon/keeper_link.h"
 #include "supervisor/guard/gate.h"
 #include "supervisor/guard/secret_files.h"
+#include "supervisor/guard/substitutes.h"
 #include "supervisor/journal/ration.h"
 #include "supervisor/journal/record.h"
 
@@ -20,6 +21,7 @@ struct Trees {
   const view::Plan& plan;
   Names& names;
   SecretFiles& secret_files;
+  Substitutes& substitutes;
   Gate& gate;
 };
 

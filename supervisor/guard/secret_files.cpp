@@ -15,8 +15,11 @@ constexpr std::size_t kMostFormerPaths = 64;
 void SecretFiles::follow(const view::Findings& findings) {
   for (const std::string& path : findings.secret_files) {
     std::optional<Ruling> ruling = plan_.is_guarded(path) ? names_.judge_secret(path) : std::nullopt;
-    if (!ruling || plan_.has_substitute(path)) continue;
-    const Status status = root_.examine(path).value_or(Status{});
+    if (!ruling) continue;
+    // The host's, as a substitute may lie on the jail's.
+    const Status status = open_without_links(AT_FDCWD, path, O_PATH)
+                              .and_then([](const Fd& file) { return examine(file.get()); })
+                              .value_or(Status{});
     const std::scoped_lock lock(mutex_);
     // Without the time of its birth, it could not be told from the next file to get its number.
     if (status.inode.born != 0 && followed_.size() < kMostFiles)

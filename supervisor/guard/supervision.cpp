@@ -29,6 +29,8 @@ Result<> Warden::put_in_place(const Entry& entry, const Ruling& ruling, const st
   }
   const auto vetted = vet_git_file(names_, root_, ruling.part, entry.path, before, text);
   if (!vetted) return refuse(entry.path, ruling, vetted.error().message);
+  if (substitutes_.has(entry.path)) return write_beneath_stand_in(entry.path, ruling, before, *vetted);
+  substitutes_.note_jails_settings(entry.path, *vetted);
   const Fd folder = TRY(root_.open(parent_of(entry.path), O_PATH | O_DIRECTORY));
   TRY(replace(entry, [&] {
     return replace_file(folder.get(), name_of(entry.path),
@@ -37,6 +39,23 @@ Result<> Warden::put_in_place(const Entry& entry, const Ruling& ruling, const st
   }));
   if (!is_hosts) adopt(entry.path);
   return {};
+}
+
+// In place: a new file would knock the stand-in off, and the jail could then read the logins at will.
+Result<> Warden::write_beneath_stand_in(const std::string& path, const Ruling& ruling,
+                                        const std::string& before, const std::string& text) {
+  const auto real = substitutes_.with_logins_restored(path, before, text);
+  if (!real) return refuse(path, ruling, real.error().message);
+  const Fd place = TRY(open_without_links(AT_FDCWD, path, O_PATH));
+  const Status status = TRY(examine(place.get()));
+  if (status.type() != S_IFREG || status.links > 1)
+    return refuse(path, ruling, "it holds a login, and has another hard link");
+  TRY(undo::Ledger::current()->change(path, status, undo::Touch::contents, [&] {
+    return open_at(AT_FDCWD, proc_path(place.get()), O_WRONLY).and_then([&](const Fd& file) {
+      return overwrite(file, *real);
+    });
+  }));
+  return substitutes_.refresh(path, secrets::Format::git_config);
 }
 
 bool Warden::takes_draft(const Entry& entry) {

@@ -115,6 +115,7 @@ Result<> Warden::change(const Entry& entry, Aspect aspect, mode_t mode, const Ac
     const bool is_allowed =
         aspect == Aspect::attributes && ruling->part != GitPart::none && (is_probe || is_own(status));
     if (!is_allowed) return refuse(entry.path, *ruling);
+    if (substitutes_.has(entry.path)) return act();  // On the copy, so there is nothing to undo.
   }
   constexpr mode_t kToList = S_IRUSR | S_IXUSR;
   if (status.type() == S_IFDIR && (mode & kToList) != kToList && names_.holds_signpost(entry.path)) {

@@ -23,6 +23,7 @@ class Warden final : public sandbox::Warden {
         record_(record),
         names_(trees.names),
         secret_files_(trees.secret_files),
+        substitutes_(trees.substitutes),
         gate_(trees.gate),
         judge_(judge) {}
   ~Warden() override;
@@ -71,6 +72,8 @@ class Warden final : public sandbox::Warden {
   [[nodiscard]] Result<std::string> read_small(const Entry& entry) const;
   [[nodiscard]] Result<> put_in_place(const Entry& entry, const Ruling& ruling, const std::string& before,
                                       const std::string& text, mode_t mode);
+  [[nodiscard]] Result<> write_beneath_stand_in(const std::string& path, const Ruling& ruling,
+                                                const std::string& before, const std::string& text);
   [[nodiscard]] Result<> install_from(const Entry& from, const Entry& to, const Ruling& ruling);
   [[nodiscard]] Result<> vet_completed_git_folder(const std::string& new_path);
   [[nodiscard]] Result<> vet_hooks(const std::string& folder, const std::string& new_path);
@@ -80,6 +83,7 @@ class Warden final : public sandbox::Warden {
   journal::Record& record_;
   Names& names_;
   SecretFiles& secret_files_;
+  Substitutes& substitutes_;
   Gate& gate_;
   const OpenJudge* judge_;
   journal::Ration explanations_;

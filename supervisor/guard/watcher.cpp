@@ -13,6 +13,7 @@
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/view/home.h"
+#include "supervisor/view/stand_in_files.h"
 
 namespace licol::guard {
 namespace {
@@ -26,6 +27,11 @@ Result<Fd> open_folder(const view::Spot& spot) {
   return open_without_links(AT_FDCWD, spot.path, O_RDONLY | O_DIRECTORY);
 }
 
+// Of a repository that is being made.
+bool is_new_git_settings(const std::string& path) {
+  return path.ends_with("/config") && path.find("/.git/") != std::string::npos;
+}
+
 }  // namespace
 
 Watcher::Watcher(Trees trees, Jails jails, journal::Record& record, Fd stop)
@@ -33,6 +39,7 @@ Watcher::Watcher(Trees trees, Jails jails, journal::Record& record, Fd stop)
       plan_(trees.plan),
       names_(trees.names),
       secret_files_(trees.secret_files),
+      substitutes_(trees.substitutes),
       gate_(trees.gate),
       jails_(std::move(jails)),
       record_(record),
@@ -85,6 +92,13 @@ Result<std::vector<view::Listed>> Watcher::finish_scan() {
   names_.learn(findings);
   secret_files_.follow(findings);
   for (const std::string& path : masks_for(plan_, findings)) TRY(cover(path));
+  TRY(follow_stand_ins(findings));
+  const auto has_stand_in = [&](const std::string& path) {
+    return substitutes_.has(path) && !policy_.files.substitute.contains(path);
+  };
+  plan_.known->note_scan(findings, std::ranges::any_of(findings.secret_files, has_stand_in) ||
+                                       std::ranges::any_of(findings.git_settings, has_stand_in));
+  plan_.known->save();
   for (const std::string& path : findings.secrets) ignore_in_git(path, findings);
   diagnose("{} folders searched after the start", listed.size());
   gate_.open();
@@ -93,9 +107,9 @@ Result<std::vector<view::Listed>> Watcher::finish_scan() {
 
 // Returns whether the folder is new to us under this name.
 bool Watcher::add(const view::Spot& spot, const Fd& folder) {
-  const int watch =
-      !folder ? -1
-              : inotify_add_watch(events_.get(), proc_path(folder.get()).c_str(), IN_CREATE | IN_MOVED_TO);
+  const std::uint32_t events =
+      IN_CREATE | IN_MOVED_TO | (substitutes_.follows_any_in(spot.path) ? IN_CLOSE_WRITE : 0U);
+  const int watch = !folder ? -1 : inotify_add_watch(events_.get(), proc_path(folder.get()).c_str(), events);
   if (watch < 0) {
     if (folder && !std::exchange(has_run_out_, true)) {
       const std::string message = fmt::format(
@@ -122,7 +136,8 @@ Result<> Watcher::catch_up(const std::vector<view::Listed>& listed) {
     if (!rest(0, false)) return {};
     const auto folder = open_folder(spot);
     if (failed_with(folder, EACCES)) std::ignore = add(spot, Fd());
-    if (folder && add(spot, *folder) && (then == 0 || view::settled_change_time(*folder) != then))
+    if (folder && add(spot, *folder) &&
+        (then == 0 || view::settled_change_time(*folder) != then || substitutes_.follows_any_in(spot.path)))
       changed.push_back(&spot);
   }
   for (const view::Spot* spot : changed) TRY(look_at(*spot, {}));
@@ -142,8 +157,12 @@ Result<> Watcher::read_events() {
     if ((event.mask & IN_IGNORED) != 0) watched_.erase(event.wd);
     const auto [first, last] = watched_.equal_range(event.wd);
     const auto matters = [&](const auto& known) {
-      return (event.mask & IN_ISDIR) != 0 || may_be_secret(policy_, known.second, event.name) ||
-             names_.findings().fixed.contains(join(known.second.path, event.name));
+      const std::string path = join(known.second.path, event.name);
+      if (substitutes_.follows(path)) return true;
+      return (event.mask & IN_CLOSE_WRITE) == 0 &&
+             ((event.mask & IN_ISDIR) != 0 || may_be_secret(policy_, known.second, event.name) ||
+              names_.findings().fixed.contains(path) || names_.findings().key_files.contains(path) ||
+              is_new_git_settings(path));
     };
     if (event.len > 0 && std::any_of(first, last, matters)) news[event.wd].emplace_back(event.name);
   }
@@ -176,7 +195,16 @@ Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>
       std::ranges::any_of(names, [&](const std::string& name) { return may_be_secret(policy_, spot, name); });
   if (has_secret_name) forget_allowed_files();
   const auto enters = [this](const view::Spot& below, const Fd& folder) { return add(below, folder); };
-  const auto findings = rescan({policy_, plan_.layout, plan_.trees, enters}, spot, names);
+  // At once, since the rest takes a while.
+  for (const std::string& name : names) {
+    if (substitutes_.has(join(spot.path, name))) TRY(cover(join(spot.path, name)));
+  }
+  auto findings = rescan({.policy = policy_,
+                          .layout = plan_.layout,
+                          .trees = plan_.trees,
+                          .enters = enters,
+                          .at_start = &names_.findings()},
+                         spot, names);
   if (failed_with(findings, EACCES)) {
     // The jail has locked the folder, and may still be inside.
     if (has_secret_name && !plan_.is_guarded(spot.path))
@@ -197,11 +225,29 @@ Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>
     if (!is_judged) TRY(cover(path));
     ignore_in_git(path, *findings);
   }
-  // A substitute may stand for a file that no rule names.
-  for (const sandbox::Substitute& substitute : plan_.view.substitutes) {
-    if (parent_of(substitute.path) != spot.path) continue;
+  // A substitute may stand for a file that no rule names, and git's settings are found by their folder.
+  for (const auto& [path, format] : substitutes_.in_folder(spot.path)) {
+    if (!names.empty() && !contains(names, name_of(path))) continue;
+    if (format == secrets::Format::git_config) findings->git_settings.insert(path);
+    if (substitutes_.has(path)) TRY(cover(path));
+  }
+  for (const std::string& name : names) {
+    if (is_new_git_settings(join(spot.path, name))) findings->git_settings.insert(join(spot.path, name));
+  }
+  return follow_stand_ins(*findings);
+}
+
+Result<> Watcher::follow_stand_ins(const view::Findings& findings) {
+  for (const auto& [path, format] : view::StandInFiles(policy_, plan_, findings).candidates()) {
+    if (names_.is_spared(path)) continue;
+    // From here on, the host's writes in place are reported too.
+    if (const auto folder =
+            events_ && !substitutes_.follows(path) ? open_folder({parent_of(path)}) : fail("watched"))
+      inotify_add_watch(events_.get(), proc_path(folder->get()).c_str(), IN_CLOSE_WRITE | IN_MASK_ADD);
+    const bool parses = substitutes_.refresh(path, format).has_value();
+    if (!substitutes_.has(path) && (parses || format != secrets::Format::git_config)) continue;
     forget_allowed_files();
-    TRY(cover(substitute.path));
+    TRY(cover(path));
   }
   return {};
 }
@@ -232,21 +278,17 @@ Result<> Watcher::cover(const std::string& path) {
 }
 
 Result<> Watcher::cover_in(const Jail& jail, const std::string& path) {
-  const auto& substitutes = plan_.view.substitutes;
-  const auto substitute = std::ranges::find(substitutes, path, &sandbox::Substitute::path);
+  const std::optional<std::string> substitute = substitutes_.name_of(path);
   if (!plan_.layout.is_visible(path)) return {};
 
   const auto masked = jail.root.open(path, O_PATH | O_NOFOLLOW).and_then([&](const Fd& target) -> Result<> {
     const Status status = TRY(examine(target.get()));
-    const std::string name =
-        status.type() == S_IFDIR ? sandbox::kFolderMask
-        : substitute == substitutes.end()
-            ? sandbox::kFileMask
-            : sandbox::name_of_substitute(static_cast<std::size_t>(substitute - substitutes.begin()));
+    const bool is_folder = status.type() == S_IFDIR;
+    const std::string name = is_folder ? sandbox::kFolderMask : substitute.value_or(sandbox::kFileMask);
     const Fd mask = TRY(open_at(jail.backstage.get(), name, O_PATH | O_NOFOLLOW));
     const Status of_mask = TRY(examine(mask.get()));
     if (status.inode == of_mask.inode || status.type() == S_IFLNK) return {};
-    TRY(jail.aide.cover(mask, target));
+    TRY(substitute && !is_folder ? jail.aide.substitute(mask, target) : jail.aide.cover(mask, target));
     if (&jail == &jails_.all.front()) record_.masked(path);
     return {};
   });

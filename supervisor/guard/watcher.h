@@ -40,6 +40,7 @@ class Watcher {
   [[nodiscard]] Result<> read_events();
   [[nodiscard]] Result<> poll_unwatched();
   [[nodiscard]] Result<> look_at(const view::Spot& spot, const std::vector<std::string>& names);
+  [[nodiscard]] Result<> follow_stand_ins(const view::Findings& findings);
   [[nodiscard]] Result<> cover(const std::string& path);
   [[nodiscard]] Result<> cover_in(const Jail& jail, const std::string& path);
   void ignore_in_git(const std::string& path, const view::Findings& findings);
@@ -49,6 +50,7 @@ class Watcher {
   const view::Plan& plan_;
   Names& names_;
   SecretFiles& secret_files_;
+  Substitutes& substitutes_;
   Gate& gate_;
   Jails jails_;
   journal::Record& record_;

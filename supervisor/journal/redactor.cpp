@@ -1,45 +1,26 @@
 #include "supervisor/journal/redactor.h"
 
 #include <array>
-#include <cctype>
 
 #include "sandbox/os/text.h"
 #include "supervisor/journal/login_options.h"
+#include "supervisor/secrets/shapes.h"
 
 namespace licol::journal {
 namespace {
 
 constexpr std::string_view kRedacted = "[redacted]";
 constexpr std::size_t kNone = std::string_view::npos;
-constexpr std::size_t kShortestValue = 6;   // Anything shorter turns up in ordinary text.
-constexpr std::size_t kShortestToken = 16;  // After its prefix.
+constexpr std::size_t kShortestValue = 6;  // Anything shorter turns up in ordinary text.
 
-constexpr std::array kSecretWords{"token",      "secret",     "password", "passwd",
-                                  "passphrase", "credential", "apikey"};
-constexpr std::array kSecretEnds{"_key", "-key", "_pass", "_auth", "_pat"};
-constexpr std::array<std::string_view, 26> kTokenPrefixes{
-    "sk-ant-api03-", "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-",  "sk_live_", "sk_test_",
-    "rk_live_",      "ghp_",          "gho_",    "ghu_",     "ghs_", "ghr_",     "github_pat_",
-    "glpat-",        "xoxb-",         "xoxp-",   "xoxa-",    "AKIA", "ASIA",     "AIza",
-    "npm_",          "pypi-",         "hf_",     "ya29.",    "eyJ"};
+using secrets::is_word_character;
+using secrets::mentions_secret;
 
 // Which bytes of a text go.
 using Marks = std::vector<bool>;
 
 void mark(Marks& marks, std::size_t start, std::size_t end) {
   for (std::size_t index = start; index < std::min(end, marks.size()); ++index) marks[index] = true;
-}
-
-bool is_word_character(char character) {
-  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_' || character == '-';
-}
-
-bool is_secrets_name(std::string_view typed) {
-  std::string name(typed);
-  for (char& character : name)
-    character = static_cast<char>(std::tolower(static_cast<unsigned char>(character)));
-  return std::ranges::any_of(kSecretWords, [&](const char* word) { return name.find(word) != kNone; }) ||
-         std::ranges::any_of(kSecretEnds, [&](const char* end) { return name.ends_with(end); });
 }
 
 std::string_view password_in_url(std::string_view text) {
@@ -59,14 +40,14 @@ class WordMarker {
   WordMarker(std::string_view text, Marks& marks) : text_(text), marks_(marks) {}
 
   void mark_word(std::size_t start, std::size_t end) {
-    mark_token(start, end);
+    mark_token(start);
     const std::string_view word = text_.substr(start, end - start);
     const std::string_view rest = text_.substr(end);
     const bool takes_next_word =
-        word == "Bearer" || word == "Basic" || (word.starts_with("--") && is_secrets_name(word));
-    if ((rest.starts_with('=') && is_secrets_name(word)) || (rest.starts_with(' ') && takes_next_word)) {
+        word == "Bearer" || word == "Basic" || (word.starts_with("--") && mentions_secret(word));
+    if ((rest.starts_with('=') && mentions_secret(word)) || (rest.starts_with(' ') && takes_next_word)) {
       mark_value(end + 1);
-    } else if (rest.starts_with(": ") && is_secrets_name(word)) {
+    } else if (rest.starts_with(": ") && mentions_secret(word)) {
       mark_value(end + 2);
     } else if (const std::string_view password = rest.starts_with("://") ? password_in_url(rest) : "";
                !password.empty()) {
@@ -76,17 +57,10 @@ class WordMarker {
   }
 
  private:
-  void mark_token(std::size_t start, std::size_t end) {
-    for (const std::string_view prefix : kTokenPrefixes) {
-      if (start < end_of_token_ || !text_.substr(start).starts_with(prefix)) continue;
-      std::size_t last = end;
-      const bool has_dots = prefix == "eyJ" || prefix.ends_with('.');
-      while (has_dots && last < text_.size() && (is_word_character(text_[last]) || text_[last] == '.'))
-        ++last;
-      if (last - start < prefix.size() + kShortestToken) continue;
-      end_of_token_ = last;
-      mark(marks_, start, last);
-    }
+  void mark_token(std::size_t start) {
+    if (start < end_of_token_) return;
+    end_of_token_ = secrets::end_of_token(text_, start);
+    mark(marks_, start, end_of_token_);
   }
 
   [[nodiscard]] bool is_switch_at(std::size_t start) const {
@@ -129,15 +103,9 @@ void mark_shapes(std::string_view text, Marks& marks) {
 
 }  // namespace
 
-std::string_view token_prefix_of(std::string_view token) {
-  const auto* prefix =
-      std::ranges::find_if(kTokenPrefixes, [&](std::string_view known) { return token.starts_with(known); });
-  return prefix == kTokenPrefixes.end() ? "" : *prefix;
-}
-
 void Redactor::learn(std::string_view name, std::string_view value) {
   // A variable such as TOKEN_FILE holds a path.
-  if (value.size() >= kShortestValue && !value.starts_with('/') && is_secrets_name(name))
+  if (value.size() >= kShortestValue && !value.starts_with('/') && mentions_secret(name))
     values_.emplace(value);
   if (const std::string_view password = password_in_url(value); password.size() >= kShortestValue)
     values_.emplace(password);
@@ -188,7 +156,7 @@ std::vector<std::string> Redactor::redact(const std::vector<std::string>& words)
     } else {
       kept.push_back(is_announced && !word.starts_with('-') ? std::string(kRedacted) : redact(word));
     }
-    is_announced = word.starts_with("--") && word.find('=') == kNone && is_secrets_name(word);
+    is_announced = word.starts_with("--") && word.find('=') == kNone && mentions_secret(word);
   }
   return kept;
 }

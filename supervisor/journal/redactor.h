@@ -8,9 +8,6 @@
 
 namespace licol::journal {
 
-// How a provider starts its tokens, such as "ghp_", if this one starts so.
-[[nodiscard]] std::string_view token_prefix_of(std::string_view token);
-
 class Redactor {
  public:
   // Learns the value if the name is a secret's, and any password in a URL.

@@ -81,8 +81,8 @@ Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config,
   config.no_proxy = first_set(host, {"no_proxy", "NO_PROXY"}).value;
   if (!network.proxy) config.network.proxy = first_set(host, {"https_proxy", "HTTPS_PROXY"});
   for (const auto& [name, key] : keys) config.keys.push_back(key);
-  const bool needs_trust_files =
-      !keys.empty() || !network.ca_files.empty() || policy::NetRules(network).has_request_rules();
+  const bool needs_trust_files = !keys.empty() || !config.logins.kinds.empty() || !network.ca_files.empty() ||
+                                 policy::NetRules(network).has_request_rules();
   if (needs_trust_files) config.system_roots = system_bundle();
   Fd program = TRY(daemon::open_helper("licol-gateway"));
   auto link = std::make_unique<GatewayLink>(std::move(config), std::move(program));

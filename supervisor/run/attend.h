@@ -16,6 +16,7 @@ struct Attended {
   std::string denial;                      // Why the typed command was not started.
   bool was_asked_to_end = false;           // By a signal that was passed on.
   std::optional<journal::Ending> verdict;  // Of the checks.
+  std::vector<std::string> stand_ins_read;
 };
 
 // What `licol stop` sends. SIGTERM is passed on to the command, which may ignore it.

@@ -25,9 +25,11 @@ Variables variables_inside(const policy::Policy& policy, const Session& session,
 }
 
 Result<Variables> Furnisher::furnish(Cell& cell, Furniture furniture, sandbox::Duty duty) const {
-  auto [layout, variables, network, keys, named_server] = std::move(furniture);
-  gateway::Config config{
-      .network = network, .can_ask = can_ask, .named_server = named_server.value_or(model_server_of(policy))};
+  auto [layout, variables, network, keys, named_server, logins] = std::move(furniture);
+  gateway::Config config{.network = network,
+                         .logins = logins,
+                         .can_ask = can_ask,
+                         .named_server = named_server.value_or(model_server_of(policy))};
   if (duty == sandbox::Duty::calls) {
     for (const policy::PlanStep& step : policy.plan) config.hosts_of_steps.push_back(step.net);
   }

@@ -15,6 +15,7 @@ struct Furniture {
   policy::Network network;
   network::Keys keys;
   std::optional<policy::Endpoint> named_server;  // As the gateway's, if it is not the model's.
+  gateway::Logins logins;
 };
 
 // What the policy passes on, with stand-ins for all these keys.

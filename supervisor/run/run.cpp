@@ -1,5 +1,7 @@
 #include "supervisor/run/run.h"
 
+#include <fmt/format.h>
+
 #include "policy/agent.h"
 #include "policy/show.h"
 #include "sandbox/landlock.h"
@@ -124,6 +126,14 @@ Result<> launch(Cells& cells, const Terminal& terminal, std::array<int, 3> strea
   return cells.main.jail.launch(cells.main.spec, terminal.spec(), streams, doors, lent);
 }
 
+std::string describe_stand_ins(std::vector<std::string> paths, const std::string& workspace) {
+  for (std::string& path : paths) path = is_within(path, workspace) ? relative_to(path, workspace) : path;
+  return fmt::format(
+      "the jail read stand-ins for the values in {}, so what it built may hold them; files.reveal names the "
+      "values that it may know",
+      fmt::join(paths, ", "));
+}
+
 int say_ending(const journal::Ending& ending) {
   for (const std::string& note : ending.notes) say("{}", note);
   return ending.exit_code;
@@ -171,29 +181,38 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
       cells, keeper, policy, has_agent,
       commission && conductor::may_have_subagents(policy.workspace, session.account.home)));
 
-  const network::Keys keys = TRY(network::load_keys(policy.credentials, session.variables));
+  const network::Keys keys = TRY(network::load_keys(policy.credentials, policy, session.variables));
   Variables variables = variables_inside(policy, session, keys);
   for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, keys);
   std::optional<wrap::Wrapping> wrapping;
   if (!harness.empty()) wrapping = TRY(wrap::Wrapping::prepare(harness, policy, context, session, variables));
   if (commission) TRY(commission->take_keys(policy, session.variables, variables));
+  network::Keys every_key = commission ? commission->all_keys()
+                            : wrapping ? wrapping->keys()
+                                       : network::Keys{};
+  every_key.insert(keys.begin(), keys.end());
   // Later runs obey what is in the repository's home, such as git's settings.
   Account owner_of_home = session.account;
   if (policy.files.workspace.value == policy::Access::read && !policy.ci.runner.value)
     TRY(fresh_homes.make_for(owner_of_home));
-  const view::Plan plan =
-      TRY(view::plan_view(policy, context, owner_of_home, variables,
-                          keeper.has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks));
+  const view::Plan plan = TRY(view::plan_view(
+      policy, context, owner_of_home, variables,
+      keeper.has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks, every_key));
+  for (const std::string& fault : plan.faults) say("{}", fault);
+  for (const std::string& news : plan.known->take_news(policy, plan.findings)) say("{}", news);
+  plan.known->save();
   diagnose("{} mounts, {} masks, {} folders searched", plan.view.mounts.size(), plan.view.masked.size(),
            plan.listed.size());
 
   Terminal terminal(!policy.terminal.block_clipboard.value);
   const Furnisher furnisher{policy, plan, session.variables, approvals::can_ask(policy.approvals, terminal)};
   Furniture furniture{plan.layout, variables, tool_network(policy), keys};
+  // A stranger's checkout must not get the use of the runner's logins.
+  if (!policy.ci.runner.value) furniture.keys.insert(plan.logins.begin(), plan.logins.end());
   if (cells.checks) TRY(furnish_for_checks(*cells.checks, furnisher, furniture, session.account));
   wrap::Shells shells;
   if (wrapping) {
-    shells = TRY(wrapping->furnish(cells, furnisher, std::move(furniture), options.command));
+    shells = TRY(wrapping->furnish(cells, furnisher, std::move(furniture), options.command, owner_of_home));
   } else if (commission) {
     TRY(commission->furnish(cells, furnisher, std::move(furniture)));
   } else {
@@ -232,11 +251,9 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   const auto attended = launched.and_then([&]() -> Result<Attended> {
     if (wrapping) TRY(wrapping->make_shared_folders(*cells.tools->root));
     journal::Redactor redactor = redactor_for(session.variables, variables, plan.findings);
-    for (const auto& [name, key] : keys) redactor.learn_value(key.real);
-    if (wrapping) wrapping->teach(redactor);
-    if (commission) {
-      for (const auto& [name, key] : commission->all_keys()) redactor.learn_value(key.real);
-    }
+    every_key.insert(plan.logins.begin(), plan.logins.end());
+    if (wrapping) every_key.insert(wrapping->keys().begin(), wrapping->keys().end());
+    for (const auto& [name, key] : every_key) redactor.learn_value(key.real);
     record = TRY(open_record(session, policy, cells, std::move(redactor), harness, options));
     if (commission) TRY(commission->open_transcript(policy.agent.loop, *record, keys));
     staff.emplace(
@@ -256,6 +273,9 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   if (terminal.has_refused_clipboard())
     ending.notes.emplace_back(
         "the jail tried to set your clipboard; `[terminal] block_clipboard = false` allows that");
+  if (attended && !attended->stand_ins_read.empty())
+    ending.notes.push_back(describe_stand_ins(attended->stand_ins_read, policy.workspace));
+  if (wrapping) std::ranges::move(wrapping->finish(), std::back_inserter(ending.notes));
   if (record) fail_for_refusals(ending, record->count_refusals(), policy.ci.fail_on_refusal);
   // A harness's own screen says nothing that its steps do not.
   if (!commission && (output || !has_agent)) ending.output = pipes.take_tail();

@@ -172,6 +172,9 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
     covered.push_back({jail, cell->spec.view});
   }
   const sandbox::JailRoot& root = watched.front().root;
+  std::vector<const Fd*> backstages(watched.size());
+  std::ranges::transform(watched, backstages.begin(), [](const auto& jail) { return &jail.backstage; });
+  guard::Substitutes substitutes(plan, std::move(backstages));
   TRY(seal(cells, run.keeper, plan));
   hire_roster_and_clerks(cells, staff);
   if (cells.tools) raise_descriptor_limit();  // Only now, or the jails would inherit it.
@@ -188,7 +191,7 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
     guard::Gate gate(!plan.findings.is_partial);
     guard::SecretFiles secret_files(plan, names, root);
     if (!plan.findings.is_partial) secret_files.follow(plan.findings);
-    const guard::Trees trees{staff.policy, plan, names, secret_files, gate};
+    const guard::Trees trees{staff.policy, plan, names, secret_files, substitutes, gate};
     const auto judge = run.keeper.has_open_guard()
                            ? std::make_unique<guard::OpenJudge>(trees, run.keeper, staff.record, abort,
                                                                 std::move(stop_judging))
@@ -208,6 +211,7 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
     staff.desk.close();
     gate.abandon();
   }
+  if (attended) attended->stand_ins_read = substitutes.read_so_far();
   // With a last report the jail was gone already, and nothing was left to mask.
   if (attended && (!attended->last_report || cells.has_steps()) && !abort_reason.empty())
     attended->failure = abort_reason + ", so the jail was ended";

@@ -54,6 +54,11 @@ const std::vector<std::size_t>& IgnoreRules::tracked_in(Repository& repository) 
   return tracked;
 }
 
+bool IgnoreRules::names(const std::string& file) {
+  const Folder& folder = folder_at(parent_of(file));
+  return folder.ignored_length > 0 || is_listed(folder, file, false);
+}
+
 std::size_t IgnoreRules::ignored_length(const std::string& path, bool is_folder) {
   const std::shared_ptr<Repository>& own = folder_at(workspace_).repository;
   if (path.ends_with("/index") && path == join(git::own_folder_of(workspace_), "index"))

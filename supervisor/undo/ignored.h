@@ -24,6 +24,8 @@ class IgnoreRules {
 
   // The length of the path's outermost ignored folder, or else its own. 0 if it is not ignored.
   [[nodiscard]] std::size_t ignored_length(const std::string& path, bool is_folder);
+  // Whether the lists name this file or a folder above it, tracked or not.
+  [[nodiscard]] bool names(const std::string& file);
 
  private:
   struct Repository {

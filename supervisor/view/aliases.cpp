@@ -32,6 +32,7 @@ void judge_settings(const Survey& survey, Findings& findings, const std::string&
       add_alias(survey, findings, files.back(), join(known_as, "config"));
     }
   }
+  for (const std::string& file : files) findings.git_settings.insert(resolve_as_far_as_possible(file).path);
   if (findings.aliases.size() > known_aliases) findings.signposts.insert(files.front());
 }
 

@@ -16,6 +16,7 @@ namespace {
 constexpr const char* kGitConfig = "/run/licol/gitconfig";
 constexpr const char* kHomesFolder = "homes";
 constexpr const char* kRepositoryLink = ".repository";  // Beside a home, where no jail can change it.
+constexpr const char* kHarnessHomes = ".harnesses";     // Beside it too.
 
 std::string home_of(const Account& account, const std::string& git_folder) {
   return join(join(account.state_folder, kHomesFolder), key_for(git_folder));
@@ -86,6 +87,16 @@ Result<> force_file(const Fd& home, const std::string& relative, std::string_vie
                       [&](const Fd& copy) { return write_all(copy.get(), contents); });
 }
 
+void add_folder(const Fd& home, const std::string& relative) {
+  std::ignore = make_folders(home, split(relative, "/"));
+}
+
+void remove_from_home(const Fd& home, const std::string& relative) {
+  if (const auto folder =
+          open_without_links(home.get(), '.' + parent_of('/' + relative), O_PATH | O_DIRECTORY))
+    unlinkat(folder->get(), name_of(relative).c_str(), 0);
+}
+
 void add_fresh_home(Layout& layout, const Account& account, const std::vector<std::string>& installations) {
   layout.put(MountKind::scratch, kJailHome);
   layout.put(MountKind::text, join(kJailHome, ".gitconfig"), git_config());
@@ -116,6 +127,13 @@ Result<std::string> prepare_repository_home(const Account& account, const std::s
   return path;
 }
 
+Result<std::string> prepare_harness_home(const Account& account, const std::string& repositorys_home,
+                                         const std::string& harness,
+                                         const std::vector<std::string>& installations) {
+  return prepare_home(account, join(join(kHomesFolder, name_of(repositorys_home) + kHarnessHomes), harness),
+                      installations);
+}
+
 std::set<std::string> repositories_with_homes(const Account& account) {
   std::set<std::string> git_folders;
   std::error_code missing;
@@ -136,6 +154,8 @@ void move_home(const Account& account, const std::string& former, const std::str
   const std::string from = home_of(account, former);
   const std::string to = home_of(account, git_folder);
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) != 0) return;
+  renameat2(AT_FDCWD, (from + kHarnessHomes).c_str(), AT_FDCWD, (to + kHarnessHomes).c_str(),
+            RENAME_NOREPLACE);
   unlink((from + kRepositoryLink).c_str());
   std::ignore = symlink(git_folder.c_str(), (to + kRepositoryLink).c_str());
 }
@@ -144,12 +164,12 @@ void remove_home(const Account& account, const std::string& git_folder) {
   const std::string path = home_of(account, git_folder);
   chmod(path.c_str(), S_IRWXU);
   remove_what_jails_left(path);
+  if (exists(path + kHarnessHomes)) remove_what_jails_left(path + kHarnessHomes);
   unlink((path + kRepositoryLink).c_str());
 }
 
-void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings,
-                      bool has_other_worktrees) {
-  std::string ignored = git::read_ignore_list(settings);
+void add_git_settings(Layout& layout, const git::UserSettings& settings, std::string ignored,
+                      const Findings& findings, bool has_other_worktrees) {
   for (const auto& [path, top] : findings.repository_of) {
     if (findings.secrets.contains(path)) ignored += git::ignore_line(relative_to(path, top));
   }

@@ -19,6 +19,11 @@ constexpr const char* kGitIgnore = "/run/licol/gitignore";
 [[nodiscard]] Result<std::string> prepare_repository_home(const Account& account,
                                                           const std::string& git_folder,
                                                           const std::vector<std::string>& installations);
+// Each harness has one of its own beside that.
+[[nodiscard]] Result<std::string> prepare_harness_home(const Account& account,
+                                                       const std::string& repositorys_home,
+                                                       const std::string& harness,
+                                                       const std::vector<std::string>& installations);
 // Homes from version 1 do not say whose they are.
 [[nodiscard]] std::set<std::string> repositories_with_homes(const Account& account);
 [[nodiscard]] bool has_home(const Account& account, const std::string& git_folder);
@@ -32,9 +37,12 @@ void add_fresh_home(Layout& layout, const Account& account, const std::vector<st
 [[nodiscard]] Result<Fd> force_folder(const Fd& home, const std::string& relative);
 [[nodiscard]] Result<> force_link(const Fd& home, const std::string& relative, const std::string& target);
 [[nodiscard]] Result<> force_file(const Fd& home, const std::string& relative, std::string_view contents);
+// Unless something is in the way.
+void add_folder(const Fd& home, const std::string& relative);
+void remove_from_home(const Fd& home, const std::string& relative);
 
 // Gives git the user's name, email and ignore list, and has it ignore the masks, which it could not read.
-void add_git_settings(Layout& layout, const git::UserSettings& settings, const Findings& findings,
-                      bool has_other_worktrees);
+void add_git_settings(Layout& layout, const git::UserSettings& settings, std::string ignored,
+                      const Findings& findings, bool has_other_worktrees);
 
 }  // namespace licol::view

@@ -26,6 +26,7 @@ namespace view {
 namespace {
 
 constexpr std::size_t kEntriesWorthKeeping = 4000;
+constexpr std::size_t kEntriesForOneRead = 100;
 constexpr std::size_t kLargestListings = 128 << 20;
 
 // Others may take their times from another machine, or show layers that change beneath them.
@@ -53,7 +54,7 @@ Listings::Listings(std::string file, std::string rules) : file_(std::move(file))
 }
 
 std::string Listings::first_line_for(std::string_view body) const {
-  return fmt::format("licol-listings 1 {} {} {:016x}\n", LICOL_VERSION, key_for(rules_),
+  return fmt::format("licol-listings 2 {} {} {:016x}\n", LICOL_VERSION, key_for(rules_),
                      XXH3_64bits(body.data(), body.size()));
 }
 
@@ -76,6 +77,7 @@ Result<std::vector<FolderEntry>> Listings::list(const Fd& folder, const std::str
   Listing& known = known_[place];
   if (known.folder != status.inode || known.changed != changed) {
     std::vector<FolderEntry> entries = TRY(list_folder(folder.get()));
+    has_news_ = true;
     newly_listed_ += entries.size();
     std::erase_if(entries, std::not_fn(matters));
     entries.shrink_to_fit();
@@ -85,8 +87,12 @@ Result<std::vector<FolderEntry>> Listings::list(const Fd& folder, const std::str
   return known.entries;
 }
 
+void Listings::count_read() {
+  newly_listed_ += kEntriesForOneRead;
+}
+
 void Listings::save() {
-  if (newly_listed_ < kEntriesWorthKeeping) return;
+  if (!has_news_ || newly_listed_ < kEntriesWorthKeeping) return;
   std::erase_if(known_, [](const auto& known) { return !known.second.is_met; });
   std::ostringstream stream;
   cereal::BinaryOutputArchive{stream}(known_);

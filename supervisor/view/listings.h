@@ -28,6 +28,8 @@ class Listings {
   // At least the entries that pass `matters`, which may depend on `rules` and `place` alone.
   [[nodiscard]] Result<std::vector<FolderEntry>> list(const Fd& folder, const std::string& place,
                                                       const Filter& matters);
+  // The scan has read a file, which a kept listing would spare the next one.
+  void count_read();
   // After a whole scan. It writes only if that saves the next one much, and a failure costs only time.
   void save();
 
@@ -48,6 +50,7 @@ class Listings {
   std::string rules_;
   std::unordered_map<std::string, Listing> known_;
   std::map<std::uint64_t, bool> exact_devices_;
+  bool has_news_ = false;
   std::size_t newly_listed_ = 0;  // Entries.
 };
 

@@ -2,17 +2,18 @@
 
 #include <unistd.h>
 
-#include <memory>
-
 #include "policy/agent.h"
 #include "policy/decide.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
+#include "supervisor/host/host_program.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
+#include "supervisor/secrets/shapes.h"
 #include "supervisor/view/home.h"
+#include "supervisor/view/stand_in_files.h"
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
 #include "supervisor/view/worktrees.h"
@@ -27,6 +28,11 @@ constexpr std::uint64_t kFolderBlockBytes = 4096;
 // All of the policy that tells whether a name is a secret's.
 std::string rules_for_secrets(const policy::Policy& policy) {
   std::string rules = policy.workspace;
+  // Files are judged by their contents only in what someone has granted.
+  for (const auto* grants : {&policy.files.read, &policy.files.write}) {
+    for (const policy::PathGrant& grant : *grants)
+      rules += grant.origin.author == policy::Author::stock ? "" : '\0' + grant.value;
+  }
   for (const auto* lists : {&policy.files.secret, &policy.files.lift}) {
     rules += '\0';
     for (const policy::NameList& list : *lists) rules += list.fingerprint();
@@ -42,8 +48,8 @@ Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan, Listi
     scanned.listed.push_back({spot, settled_change_time(folder)});
     return true;
   };
-  scanned.findings =
-      TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings}));
+  scanned.findings = TRY(scan(
+      {policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings, plan.known.get()}));
   if (listings != nullptr && !scanned.findings.is_partial) listings->save();
   return scanned;
 }
@@ -83,9 +89,9 @@ void fix_own_files(const policy::Policy& policy, const policy::Context& context,
   for (const std::string& path : policy.sources) fix(path, findings);
   for (const policy::PathGrant& roots : policy.network.ca_files) fix(roots.value, findings);
   for (const auto& [name, credential] : all_credentials(policy)) {
-    if (credential.file.empty()) continue;
-    fix(credential.file, findings);
-    if (exists(credential.file)) findings.own_masks.insert(real_or_future(credential.file));
+    if (!credential.is_in_file() || credential.place.empty()) continue;
+    fix(credential.place, findings);
+    if (exists(credential.place)) findings.own_masks.insert(real_or_future(credential.place));
   }
   for (const std::string& path : git_settings.files) fix(path, findings);
   fix_config_folder(context.system_config, findings);
@@ -97,16 +103,90 @@ void fix_own_files(const policy::Policy& policy, const policy::Context& context,
 
 // A key may lie where no secret is sought otherwise, as in /etc, and the host may replace it during the
 // run.
-void add_key_folders(const policy::Policy& policy, const Layout& layout, std::vector<Tree>& trees) {
+void add_key_folders(const policy::Policy& policy, std::set<std::string> files, const Layout& layout,
+                     std::vector<Tree>& trees) {
   for (const auto& [name, credential] : all_credentials(policy)) {
-    if (credential.file.empty()) continue;
-    const std::string file = real_or_future(credential.file);
+    if (credential.is_in_file() && !credential.place.empty()) files.insert(real_or_future(credential.place));
+  }
+  for (const std::string& file : files) {
     const auto holds_it = [&](const Tree& tree) {
       return tree.shallow ? tree.path == parent_of(file) : is_within(file, tree.path);
     };
     if (layout.is_visible(file) && std::ranges::none_of(trees, holds_it))
       trees.push_back({.path = parent_of(file), .shallow = true});
   }
+}
+
+// Those of the system's and the user's that the jail sees, and that may have a login.
+std::set<std::string> outer_git_settings(const git::UserSettings& settings, const Layout& layout) {
+  std::vector<std::string> files = settings.files;
+  files.emplace_back("/etc/gitconfig");
+  std::set<std::string> found;
+  for (const std::string& file : files) {
+    if (!secrets::may_hold_login(read_file(AT_FDCWD, file).value_or(""))) continue;
+    if (const std::string real = real_or_future(file); layout.is_visible(real)) found.insert(real);
+  }
+  return found;
+}
+
+// The system's first, since a version manager's wrapper would have to start another program.
+std::string find_git(const Variables& variables, const Layout& layout, const std::string& workspace) {
+  const std::string path = "/usr/bin:" + value_of(variables, "PATH");
+  for (const std::string_view folder : split(path, ":")) {
+    const std::string program = join(folder, "git");
+    const auto is_writable = [&](const std::string& real) {
+      return is_within(real, workspace) || layout.is_writable(real);
+    };
+    if (access(program.c_str(), X_OK) == 0 && !is_in_a_jails_reach(program, is_writable))
+      return real_or_future(program);
+  }
+  return "";
+}
+
+// Returns whether there is any.
+bool add_stand_in_files(const policy::Policy& policy, Plan& plan) {
+  plan.stand_in_formats = StandInFiles(policy, plan, plan.findings).candidates();
+  const std::size_t substitutes = plan.view.substitutes.size();
+  for (const auto& [path, format] : plan.stand_in_formats) {
+    const auto copy = stand_in_of(plan, path, format);
+    if (!copy) {
+      plan.faults.push_back(
+          fmt::format("{} gets no stand-in and stays unreadable, since {}", path, copy.error().message));
+      if (format == secrets::Format::git_config) plan.findings.unsafe.insert(path);
+    } else if (const std::optional<secrets::Copy>& made = *copy) {
+      plan.view.substitutes.push_back({path, made->text});
+      made->add_keys_to(plan.logins, path);
+    }
+  }
+  return plan.view.substitutes.size() > substitutes;
+}
+
+// A jail that has opened the real file cannot be handed its stand-in afterwards.
+bool needs_stand_in_at_once(const policy::Policy& policy, const Plan& plan, const std::string& git_folder) {
+  Findings early = plan.findings;
+  early.git_settings.insert(join(git_folder, "config"));
+  return std::ranges::any_of(StandInFiles(policy, plan, early).candidates(), [&](const auto& file) {
+    return file.second != secrets::Format::git_config ||
+           stand_in_of(plan, file.first, file.second).value_or(secrets::Copy{}).has_value();
+  });
+}
+
+Result<> scan_before_start(const policy::Policy& policy, Plan& plan, const std::string& git_folder) {
+  const auto take = [&](Scanned scanned) {
+    plan.findings = std::move(scanned.findings);
+    plan.listed = std::move(scanned.listed);
+  };
+  if (!plan.guarded.empty() && plan.known->allows_late_scan()) {
+    std::uint64_t effort = 0;
+    TRY(scan_where(policy, plan, nullptr, [&](const Spot& spot, const Fd& folder) {
+          if (!plan.is_guarded(spot.path)) return true;
+          effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
+          return effort <= kEffortBeforeStart;
+        }).map(take));
+    if (!plan.findings.is_partial || !needs_stand_in_at_once(policy, plan, git_folder)) return {};
+    take({});
+  }
+  return scan_in_full(policy, plan, [] { return true; }).map(take);
 }
 
 Result<std::vector<sandbox::Substitute>> read_substitutes(const policy::Policy& policy, const Layout& layout,
@@ -168,7 +248,8 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
     say("user {} cannot write to {}; as root, --user names the user to run as", geteuid(), policy.workspace);
   }
   if (!findings.changed_secrets.empty()) {
-    say("{} has a secret's name and differs from what git tracks, so the jail cannot read it; `git add` or "
+    say("{} looks like a secret and differs from what git has committed, so the jail cannot read it; a "
+        "commit or "
         "files.lift shows it",
         *findings.changed_secrets.begin());
   }
@@ -207,7 +288,7 @@ std::vector<std::string> masks_for(const Plan& plan, const Findings& findings) {
 }
 
 Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context, const Account& account,
-                       const Variables& variables, SecretWall wall) {
+                       const Variables& variables, SecretWall wall, const network::Keys& keys) {
   Plan plan;
   Layout& layout = plan.layout;
   add_system(layout, account);
@@ -221,32 +302,31 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   for (const std::string& folder : toolchains.folders) {
     plan.trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
   }
-  add_key_folders(policy, layout, plan.trees);
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
   plan.installations = toolchains.installations;
+  plan.had_home = has_home(account, git_folder);
   plan.home = TRY(prepare_repository_home(account, git_folder, plan.installations));
   layout.put(MountKind::writable, kJailHome, plan.home);
 
   const git::UserSettings git_settings =
       git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
   plan.users_hooks_path = git_settings.hooks_path;
+  plan.users_ignore_list = git::read_ignore_list(git_settings);
+  const std::set<std::string> outer_settings = outer_git_settings(git_settings, layout);
+  add_key_folders(policy, outer_settings, layout, plan.trees);
   plan.listings_file = join(join(account.state_folder, kListingsFolder), key_for(policy.workspace));
-  const auto listings = wall == SecretWall::masks
-                            ? std::make_unique<Listings>(plan.listings_file, rules_for_secrets(policy))
-                            : nullptr;
-  std::uint64_t effort = 0;
-  auto [findings, listed] =
-      TRY(scan_where(policy, plan, listings.get(), [&](const Spot& spot, const Fd& folder) {
-        if (!plan.is_guarded(spot.path)) return true;
-        effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
-        return effort <= kEffortBeforeStart;
-      }));
-  plan.findings = std::move(findings);
-  plan.listed = std::move(listed);
+  secrets::Reader reader = TRY(secrets::Reader::open());
+  plan.replacer = std::make_shared<secrets::Replacer>(std::move(reader), policy.files, keys);
+  plan.known = std::make_shared<KnownSecrets>(plan.listings_file + ".secrets", plan.replacer->reader(),
+                                              find_git(variables, layout, policy.workspace));
+  TRY(scan_before_start(policy, plan, git_folder));
+  plan.findings.git_settings.insert(outer_settings.begin(), outer_settings.end());
   fix_own_files(policy, context, account, git_settings, plan.findings);
   plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings));
+  const bool has_stand_ins = add_stand_in_files(policy, plan);
+  if (!plan.findings.is_partial) plan.known->note_scan(plan.findings, has_stand_ins);
   const bool has_other_worktrees = add_other_worktrees(layout, git_folder);
-  add_git_settings(layout, git_settings, plan.findings, has_other_worktrees);
+  add_git_settings(layout, git_settings, plan.users_ignore_list, plan.findings, has_other_worktrees);
   explain_surprises(policy, plan.trees, plan.findings);
 
   plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;

@@ -3,7 +3,8 @@
 #include "policy/load.h"
 #include "sandbox/spec.h"
 #include "supervisor/host/account.h"
-#include "supervisor/view/scan.h"
+#include "supervisor/secrets/stand_ins.h"
+#include "supervisor/view/known_secrets.h"
 
 namespace licol::view {
 
@@ -27,17 +28,26 @@ struct Plan {
   std::string users_hooks_path;
   std::string listings_file;
   std::string home;  // Where the host keeps the jail's.
+  bool had_home = false;
   std::vector<std::string> installations;
+  std::string users_ignore_list;
+  std::shared_ptr<const secrets::Replacer> replacer;
+  std::shared_ptr<KnownSecrets> known;
+  std::map<std::string, secrets::Format>
+      stand_in_formats;             // Of each file that has a stand-in, or may come to need one.
+  network::Keys logins;             // From those files.
+  std::vector<std::string> faults;  // For the user: why a file has no stand-in.
 
   [[nodiscard]] bool is_guarded(std::string_view path) const;
   [[nodiscard]] bool is_masked(std::string_view path) const;
   [[nodiscard]] bool has_substitute(const std::string& path) const;
 };
 
-// Works out what the jail sees. `variables` are the jail's, whose PATH names the toolchains.
+// Works out what the jail sees. `variables` are the jail's, whose PATH names the toolchains. A file that
+// holds one of `keys` gets that key's stand-in.
 [[nodiscard]] Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context,
                                      const Account& account, const Variables& variables,
-                                     SecretWall wall = SecretWall::masks);
+                                     SecretWall wall = SecretWall::masks, const network::Keys& keys = {});
 
 struct Scanned {
   Findings findings;

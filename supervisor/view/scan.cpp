@@ -8,7 +8,9 @@
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
+#include "supervisor/secrets/contents.h"
 #include "supervisor/view/aliases.h"
+#include "supervisor/view/known_secrets.h"
 
 namespace licol::view {
 namespace {
@@ -64,7 +66,14 @@ class Scanner {
  public:
   enum class Scope : std::uint8_t { whole, news };
 
-  Scanner(const Survey& survey, Scope scope) : survey_(survey), policy_(survey.policy), scope_(scope) {}
+  Scanner(const Survey& survey, Scope scope) : survey_(survey), policy_(survey.policy), scope_(scope) {
+    for (const auto* grants : {&policy_.files.read, &policy_.files.write}) {
+      for (const policy::PathGrant& grant : *grants) {
+        if (scope == Scope::whole)
+          resolved_grants_[grant.value] = resolve_as_far_as_possible(grant.value).path;
+      }
+    }
+  }
 
   Result<> scan_tree(const Tree& tree) {
     has_left_tree_ = false;
@@ -124,6 +133,51 @@ class Scanner {
     return false;
   }
 
+  // In the workspace and in what someone has granted, but not in toolchains and a harness's set-up.
+  [[nodiscard]] bool is_judged_by_contents(const std::string& name, const Spot& spot) const {
+    const auto holds_it = [&](const policy::PathGrant& grant) {
+      return grant.origin.author != policy::Author::stock &&
+             is_within(spot.path, resolved_grants_.at(grant.value));
+    };
+    return secrets::may_be_key_file(name) && !spot.shallow &&
+           (is_within(spot.path, policy_.workspace) || std::ranges::any_of(policy_.files.read, holds_it) ||
+            std::ranges::any_of(policy_.files.write, holds_it)) &&
+           policy::is_judged_by_contents(policy_, entry_at(spot, S_IFREG));
+  }
+
+  [[nodiscard]] std::string_view key_in(int folder, const std::string& name, const Spot& spot) const {
+    if (survey_.listings != nullptr && !is_read_each_time(spot)) survey_.listings->count_read();
+    struct stat status {};
+    if (fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 || status.st_size == 0 ||
+        std::cmp_greater(status.st_size, secrets::kLargestKeyFile))
+      return "";
+    const auto file = open_at(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY);
+    std::string contents(static_cast<std::size_t>(status.st_size), '\0');
+    const ssize_t size = file ? read(file->get(), contents.data(), contents.size()) : -1;
+    return size > 0 ? secrets::key_in(spot.known_path, contents) : "";
+  }
+
+  // A listing does not tell that a file was written in place.
+  [[nodiscard]] static bool is_read_each_time(const Spot& file) {
+    return file.depth <= 1 || secrets::is_likely_key_file(file.known_path);
+  }
+
+  // A later look cannot tell a key that the jail has made for itself, so it keeps to those of the start.
+  void judge_contents(int folder, const std::string& name, const Spot& spot) {
+    std::string_view kind;
+    if (scope_ == Scope::news) {
+      if (survey_.at_start->key_files.contains(spot.path)) kind = survey_.at_start->key_files.at(spot.path);
+    } else if (is_judged_by_contents(name, spot)) {
+      kind = key_in(folder, name, spot);
+    }
+    // One that was committed is the project's own, also while someone is editing it.
+    const bool is_committed = !kind.empty() && scope_ == Scope::whole &&
+                              !survey_.known->committed_id(spot.path).empty() &&
+                              !survey_.known->was_hidden(spot.path);
+    if (!kind.empty() && !is_committed && secret_files_.try_emplace(spot.path, false).second)
+      findings_.key_files[spot.path] = kind;
+  }
+
   // `.env` often points at `.env.local`, `.git/hooks/pre-commit` at a script, and `.claude` at a shared
   // folder.
   void judge_link(const Spot& spot) {
@@ -171,9 +225,12 @@ class Scanner {
   Result<std::vector<FolderEntry>> entries_of(const Fd& folder, const Spot& spot) const {
     if (survey_.listings == nullptr) return list_folder(folder.get());
     const auto matters = [&](const FolderEntry& entry) {
-      return entry.type != S_IFREG || contains(kNamesOfGit, entry.name) ||
-             judge_name(policy_, {join(spot.known_path, entry.name), spot.rules_root, EntryKind::regular})
-                     .guard == Guard::secret;
+      if (entry.type != S_IFREG || contains(kNamesOfGit, entry.name)) return true;
+      Spot file{{}, join(spot.known_path, entry.name), spot.rules_root, spot.depth + 1, false, spot.shallow};
+      if (judge_name(policy_, entry_at(file, S_IFREG)).guard == Guard::secret) return true;
+      file.path = join(spot.path, entry.name);
+      return is_judged_by_contents(entry.name, file) &&
+             (is_read_each_time(file) || !key_in(folder.get(), entry.name, file).empty());
     };
     return survey_.listings->list(folder, spot.known_path + '\0' + spot.rules_root, matters);
   }
@@ -207,6 +264,7 @@ class Scanner {
     }
     if (!apply(spot, entry.type, judge_name(policy_, entry_at(spot, entry.type)).guard)) return {};
     if (entry.type == S_IFREG && entry.name == ".git") judge_git_file(survey_, findings_, spot);
+    if (entry.type == S_IFREG) judge_contents(folder, entry.name, spot);
     if (entry.type == S_IFSOCK) {
       const Mount* mount = survey_.layout.mount_showing(spot.path);
       const bool is_granted = mount != nullptr && mount->kind == MountKind::socket;
@@ -240,22 +298,38 @@ class Scanner {
       std::vector<Status> before;
       for (const std::string& file : files) before.push_back(examine(AT_FDCWD, file).value_or(Status{}));
       const std::vector<git::Tracking> tracking = git::tracking_of(top, files, budget);
+      std::map<std::string, std::string> staged;
+      for (std::size_t index = 0; index < files.size(); ++index) {
+        if (!tracking[index].id.empty()) staged[files[index]] = tracking[index].id;
+      }
+      if (scope_ == Scope::whole) survey_.known->learn_commits(top, staged, findings_);
       for (std::size_t index = 0; index < files.size(); ++index)
         settle(files[index], tracking[index], before[index]);
     }
   }
 
-  void settle(const std::string& path, git::Tracking tracking, const Status& status) {
-    if (tracking == git::Tracking::untracked) return;
-    findings_.tracked_secrets.insert(path);
+  // `git add -A` stages a secret by mistake, so the index alone proves nothing. A checkout on the host moves
+  // HEAD last, so a later look goes by the index, but for what the start has found.
+  [[nodiscard]] bool is_committed(const std::string& path, const git::Tracking& tracking) const {
+    if (scope_ == Scope::news) return tracking.is_unchanged && !survey_.at_start->secrets.contains(path);
+    return tracking.is_unchanged && survey_.known->committed_id(path) == tracking.id;
+  }
+
+  void settle(const std::string& path, const git::Tracking& tracking, const Status& status) {
+    if (tracking.id.empty()) return;
+    const bool is_projects_own = scope_ == Scope::whole && findings_.key_files.contains(path) &&
+                                 !survey_.known->committed_id(path).empty() &&
+                                 !survey_.known->was_hidden(path);
+    if (!is_projects_own) findings_.tracked_secrets.insert(path);
     if (secret_files_.at(path)) return;
-    if (tracking == git::Tracking::changed) {
+    if (!is_projects_own && !is_committed(path, tracking)) {
       findings_.changed_secrets.insert(path);
-    } else {
-      findings_.secrets.erase(path);
-      findings_.secret_files.erase(path);
-      findings_.spared[path] = status;
+      return;
     }
+    findings_.secrets.erase(path);
+    findings_.secret_files.erase(path);
+    findings_.key_files.erase(path);
+    if (!is_projects_own) findings_.spared[path] = status;
   }
 
   const Survey& survey_;
@@ -263,6 +337,7 @@ class Scanner {
   Scope scope_;
   std::map<std::string, bool> secret_files_;    // With whether each stays one if git tracks it.
   std::vector<std::pair<Tree, int>> unwalked_;  // With the number of links that led there.
+  std::map<std::string, std::string> resolved_grants_;
   int hops_ = 0;
   bool has_left_tree_ = false;
   Findings findings_;

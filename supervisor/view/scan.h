@@ -31,7 +31,9 @@ struct Findings {
   std::set<std::string> secret_files;     // Those of them that are regular files.
   std::set<std::string> tracked_secrets;  // Secret names that git tracks, masked or not.
   std::map<std::string, Status> spared;  // Those of them that are no secrets, as they were before being read.
-  std::set<std::string> changed_secrets;  // Masked only because they differ from what git tracks.
+  std::set<std::string> changed_secrets;  // Masked only because they differ from what git has committed.
+  std::map<std::string, std::string_view> key_files;  // Secrets for their contents, with what they hold.
+  std::set<std::string> git_settings;                 // The files that repositories take their settings from.
   // Sockets that the host listens on, and folders that cannot be listed and so may hold anything.
   std::set<std::string> unsafe;
   std::set<std::string> own_masks;  // Those of them that hide licol's state folder and the files with keys.
@@ -44,6 +46,8 @@ struct Findings {
   bool is_partial = false;  // `enters` kept the scan out of a folder, and git was not asked what it tracks.
 };
 
+class KnownSecrets;
+
 struct Survey {
   const policy::Policy& policy;
   const Layout& layout;
@@ -53,6 +57,8 @@ struct Survey {
   std::function<bool(const Spot& spot, const Fd& folder)> enters;
   std::string users_hooks_path;  // core.hooksPath in the user's own settings.
   Listings* listings = nullptr;
+  KnownSecrets* known = nullptr;  // A whole scan needs this, and a later look the whole scan's findings.
+  const Findings* at_start = nullptr;
 };
 
 // Once `enters` says no, no further folder of that tree is entered.

@@ -9,6 +9,7 @@
 #include "supervisor/host/digest.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
+#include "supervisor/wrap/settings_text.h"
 
 namespace licol::wrap {
 namespace {
@@ -20,7 +21,8 @@ constexpr std::size_t kMostSettingsBytes = 64 << 20;
 
 class SettingsLister {
  public:
-  explicit SettingsLister(const std::string& workspace) : workspace_(workspace) {}
+  SettingsLister(const std::string& workspace, bool describes)
+      : workspace_(workspace), describes_(describes) {}
 
   // Links are followed, as the harness follows them.
   void add(const fs::path& path) {
@@ -29,8 +31,11 @@ class SettingsLister {
     if (is_too_much()) return;
     // In a jail, a link may lead to something although it does not here.
     const std::vector<Link> links = resolve_as_far_as_possible(path).links;
-    for (const Link& link : links)
-      entries_.insert(fmt::format("{}, a link to {}", shown(link.path), policy::quote(link.target)));
+    for (const Link& link : links) {
+      const std::string entry = fmt::format("{}, a link to {}", shown(link.path), policy::quote(link.target));
+      entries_.insert(entry);
+      descriptions_[entry];
+    }
     if (!links.empty() || status.type() != fs::file_type::not_found) ++visited_;
     if (status.type() == fs::file_type::not_found) return;
     if (fs::is_directory(status)) {
@@ -42,6 +47,10 @@ class SettingsLister {
     const auto contents = read_file(AT_FDCWD, path, kMostSettingsBytes - bytes_);
     bytes_ = failed_with(contents, EFBIG) ? kMostSettingsBytes : bytes_ + contents.value_or("").size();
     entries_.insert(fmt::format("{}, with SHA-256 {}", shown(path), sha256_of(contents.value_or(""))));
+    if (!describes_) return;
+    // A link may lead to a secret, which a CI log would then show.
+    descriptions_[shown(path)] =
+        links.empty() ? describe_settings(path, contents.value_or("")) : std::vector<std::string>{};
   }
 
   [[nodiscard]] bool is_too_much() const {
@@ -49,13 +58,24 @@ class SettingsLister {
   }
   [[nodiscard]] const std::set<std::string>& entries() const { return entries_; }
 
+  [[nodiscard]] std::vector<std::string> description() const {
+    std::vector<std::string> lines;
+    for (const auto& [file, does] : descriptions_) {
+      lines.push_back(file);
+      for (const std::string& line : does) lines.push_back("  " + line);
+    }
+    return lines;
+  }
+
  private:
   [[nodiscard]] std::string shown(const std::string& path) const {
     return policy::quote(is_within(path, workspace_) ? relative_to(path, workspace_) : path);
   }
 
   const std::string& workspace_;
+  bool describes_;
   std::set<std::string> entries_;
+  std::map<std::string, std::vector<std::string>> descriptions_;
   std::size_t visited_ = 0;
   std::size_t bytes_ = 0;
 };
@@ -73,8 +93,9 @@ std::set<std::string> profile_names(const policy::Context& context) {
 
 }  // namespace
 
-Result<policy::Widening> project_settings(const policy::Harness& harness, const policy::Context& context) {
-  SettingsLister lister(context.workspace);
+Result<policy::Widening> project_settings(const policy::Harness& harness, const policy::Context& context,
+                                          bool describes) {
+  SettingsLister lister(context.workspace, describes);
   std::string folder =
       is_within(context.current_folder, context.workspace) ? context.current_folder : context.workspace;
   for (;; folder = parent_of(folder)) {
@@ -85,15 +106,16 @@ Result<policy::Widening> project_settings(const policy::Harness& harness, const 
   if (lister.is_too_much())
     return fail("{} has over {} files or 64M, and cannot be trusted", settings.file, kMostSettingsFiles);
   settings.entries.assign(lister.entries().begin(), lister.entries().end());
+  if (describes) settings.shown = lister.description();
   return settings;
 }
 
 std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context) {
   std::map<std::string, policy::Widening> found;
   for (const std::string& name : profile_names(context)) {
-    const auto loaded = policy::load(context, {.no_project = true, .harness = name});
+    const auto loaded = policy::load(context, {.no_project = true, .harness = name, .reads_guards = false});
     if (!loaded) continue;
-    const auto settings = project_settings(policy::Harness(loaded->policy.harness), context);
+    const auto settings = project_settings(policy::Harness(loaded->policy.harness), context, true);
     if (!settings) say("{}", settings.error().message);
     if (settings && !settings->entries.empty() && !context.is_trusted(*settings))
       found.emplace(settings->file, *settings);

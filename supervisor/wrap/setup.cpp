@@ -4,7 +4,9 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
+#include "supervisor/host/messages.h"
 #include "supervisor/view/home.h"
+#include "supervisor/wrap/guard_hooks.h"
 
 namespace licol::wrap {
 namespace {
@@ -56,12 +58,6 @@ bool is_skill(const Resolved& target) {
   return target.type == S_IFDIR && exists(join(target.path, "SKILL.md"));
 }
 
-void remove_in(const Fd& home, const std::string& relative) {
-  if (const auto folder =
-          open_without_links(home.get(), '.' + parent_of('/' + relative), O_PATH | O_DIRECTORY))
-    unlinkat(folder->get(), name_of(relative).c_str(), 0);
-}
-
 }  // namespace
 
 Setup::Setup(policy::Policy& policy, const std::string& users_home) {
@@ -88,12 +84,51 @@ Setup::Setup(policy::Policy& policy, const std::string& users_home) {
       }
     }
   }
+  add_hooks(policy, users_home);
+}
+
+// A hook finds its script both by the real path and by `~`.
+void Setup::add_hooks(policy::Policy& policy, const std::string& users_home) {
+  for (const policy::Hook& hook : policy.agent.harness_hooks)
+    policy.sources.insert(policy.sources.end(), hook.scripts.begin(), hook.scripts.end());
+  const policy::Origin origin = policy::Harness(policy.harness).origin("hooks");
+  const HookNeeds needs = needs_of_hooks(policy, users_home);
+  for (const std::string& folder : needs.folders) hooks_folders_.push_back(relative_to(folder, users_home));
+  for (const std::string& path : needs.files) {
+    const std::optional<Resolved> found = find_usable(policy, path, users_home, origin);
+    if (!found || found->type != S_IFREG || is_within(found->path, "/usr") ||
+        judge_path(policy, {found->path, "/"}).guard == policy::Guard::secret)
+      continue;
+    policy.sources.push_back(path);
+    policy.files.read.push_back({path, origin});
+    if (!is_within(path, users_home)) continue;
+    const std::string relative = relative_to(path, users_home);
+    if (std::ranges::none_of(items_, [&](const Item& item) { return is_within(relative, item.relative); }))
+      items_.push_back({relative, found->path, true});
+  }
+}
+
+void Setup::add_seeds_of(const std::string& shared_home, const std::set<std::string>& files) {
+  for (const std::string& relative : files) {
+    const auto file = open_without_links(AT_FDCWD, join(shared_home, relative), O_RDONLY | O_NONBLOCK);
+    if (file && examine(file->get()).value_or(Status{}).type() == S_IFREG)
+      items_.insert(items_.begin(), {relative, join(shared_home, relative), false, true});
+  }
+}
+
+std::set<std::string> Setup::files() const {
+  std::set<std::string> copied;
+  for (const Item& item : items_) {
+    if (!item.is_linked) copied.insert(item.relative);
+  }
+  return copied;
 }
 
 Result<> Setup::link_folders(const policy::Harness& harness, const std::string& harness_home,
                              const std::string& tools_home, view::Layout& tools_layout) const {
   const Fd own = TRY(open_without_links(AT_FDCWD, harness_home, O_PATH | O_DIRECTORY));
   const Fd tools = TRY(open_without_links(AT_FDCWD, tools_home, O_PATH | O_DIRECTORY));
+  for (const std::string& relative : hooks_folders_) view::add_folder(tools, relative);
   const std::vector<std::string> shown = harness.list("shown");
   for (const std::string& relative : shown) {
     const std::string place = join("/run/licol/shown", relative);
@@ -106,7 +141,7 @@ Result<> Setup::link_folders(const policy::Harness& harness, const std::string& 
       TRY(view::force_link(*home, relative, join(kSharedFolder, relative)));
   }
   for (const Item& item : items_) {
-    if (!item.is_folder) continue;
+    if (!item.is_linked) continue;
     TRY(view::force_link(own, item.relative, item.real));
     const auto holds_it = [&](const std::string& folder) { return is_within(item.relative, folder); };
     if (std::ranges::none_of(shown, holds_it)) TRY(view::force_link(tools, item.relative, item.real));
@@ -115,7 +150,7 @@ Result<> Setup::link_folders(const policy::Harness& harness, const std::string& 
 }
 
 Result<> Setup::copy_files(const policy::Harness& harness, const std::string& harness_home,
-                           const std::function<void(std::string&)>& hide_keys) const {
+                           const Rewrite& rewrite) const {
   const Fd own = TRY(open_without_links(AT_FDCWD, harness_home, O_PATH | O_DIRECTORY));
   const auto has = [&](const std::string& relative) {
     return open_without_links(own.get(), relative, O_PATH).has_value();
@@ -123,15 +158,19 @@ Result<> Setup::copy_files(const policy::Harness& harness, const std::string& ha
   for (const std::string& relative : expand(harness.list("setup"), join(harness_home, kCopiedFolder))) {
     const std::string mark = join(kCopiedFolder, relative);
     if (std::ranges::count(items_, relative, &Item::relative) > 0 || !has(mark)) continue;
-    for (const std::string& stale : {relative, mark}) remove_in(own, stale);  // The user has deleted it.
+    for (const std::string& stale : {relative, mark})
+      view::remove_from_home(own, stale);  // The user has deleted it.
   }
   for (const Item& item : items_) {
-    if (item.is_folder || (item.is_seed && has(item.relative))) continue;
+    if (item.is_linked) continue;
     const Fd source = TRY(open_without_links(AT_FDCWD, item.real, O_RDONLY | O_NONBLOCK));
     auto contents = read_all(source.get(), kLargestSetupFile);
     if (!contents) return fail_with(contents.error().code, "copy {}", item.real);
-    hide_keys(*contents);
-    TRY(view::force_file(own, item.relative, *contents));
+    // Also a seed that is there already, since the gateway needs its keys.
+    const Result<std::string> copy = rewrite(item.relative, item.real, std::move(*contents));
+    if (!copy) say("{} is left out, since {}", item.real, copy.error().message);
+    if (!copy || (item.is_seed && has(item.relative))) continue;
+    TRY(view::force_file(own, item.relative, *copy));
     if (!item.is_seed) TRY(view::force_file(own, join(kCopiedFolder, item.relative), ""));
   }
   return {};

@@ -9,6 +9,7 @@
 #include "sandbox/os/thread.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/run/run.h"
+#include "supervisor/wrap/guard_hooks.h"
 #include "supervisor/wrap/shim_protocol.h"
 #include "supervisor/wrap/tail.h"
 
@@ -17,10 +18,11 @@ namespace {
 
 constexpr std::size_t kMostCallsAtOnce = 64;
 constexpr int kSumUpPatienceMs = 1000;
+constexpr int kHookBlocks = 2;  // A harness lets the call pass when a hook ends with any other code.
 
-void refuse(const Channel& shim, const std::string& reason) {
+void refuse(const Channel& shim, const std::string& reason, int exit_code = kExitRefused) {
   std::ignore = shim.send(
-      ShimReply{ShimReply::Kind::ended, kExitRefused, MessageText("licol: " + printable(reason) + '\n')});
+      ShimReply{ShimReply::Kind::ended, exit_code, MessageText("licol: " + printable(reason) + '\n')});
 }
 
 Result<std::string> read_from_memory(const Fd& file, std::size_t most_bytes) {
@@ -31,7 +33,8 @@ Result<std::string> read_from_memory(const Fd& file, std::size_t most_bytes) {
 
 class Shim final : public Patron {
  public:
-  Shim(const Channel& channel, bool keeps_output) : channel_(channel), keeps_output_(keeps_output) {}
+  Shim(const Channel& channel, bool keeps_output, bool is_guard)
+      : channel_(channel), keeps_output_(keeps_output || is_guard), is_guard_(is_guard) {}
 
   [[nodiscard]] int fd() const override { return channel_.fd(); }
 
@@ -62,8 +65,14 @@ class Shim final : public Patron {
   void tell(const journal::Ending& ending) override {
     std::string text;
     for (const std::string& note : ending.notes) text += "licol: " + printable(note) + '\n';
-    std::ignore = channel_.send(ShimReply{
-        ShimReply::Kind::ended, ending.signal != 0 ? -ending.signal : ending.exit_code, MessageText(text)});
+    int code = ending.signal != 0 ? -ending.signal : ending.exit_code;
+    if (is_guard_ && code != kHookBlocks && has_given_no_answer(ending)) {
+      code = kHookBlocks;
+      text +=
+          "licol: this hook could not do its work in the jail, so the call is blocked; --read shows the jail "
+          "what the hook lacks\n";
+    }
+    std::ignore = channel_.send(ShimReply{ShimReply::Kind::ended, code, MessageText(text)});
     // What is left to do would take the processor that the shim needs to exit.
     pollfd gone{fd(), POLLRDHUP, 0};
     poll(&gone, 1, 1);
@@ -72,6 +81,7 @@ class Shim final : public Patron {
  private:
   const Channel& channel_;
   bool keeps_output_;
+  bool is_guard_;
 };
 
 // The shim clips, so that nothing here waits for the harness to read.
@@ -121,14 +131,16 @@ void ShellDoor::admit_visits() {
       return !visit.thread.joinable();
     });
     if (!connection) continue;
-    if (visits_.size() == kMostCallsAtOnce) {
-      refuse(Channel(std::move(connection)),
-             fmt::format("{} commands are running already; end some first", kMostCallsAtOnce));
+    // A guard hook still gets its turn, or enough commands in the background would turn it off.
+    const bool is_crowded = visits_.size() >= kMostCallsAtOnce;
+    if (visits_.size() == 2 * kMostCallsAtOnce) {
+      refuse(Channel(std::move(connection)), "too many commands are running", kHookBlocks);
       continue;
     }
     Visit& visit = visits_.emplace_back(std::move(connection));
-    visit.thread = quiet_thread([this, &visit] {
-      if (const auto served = serve(visit.shim); !served) refuse(visit.shim, served.error().message);
+    visit.thread = quiet_thread([this, &visit, is_crowded] {
+      if (const auto served = serve(visit.shim, is_crowded); !served)
+        refuse(visit.shim, served.error().message);
       if (!is_closing_) calls_.prepare();
       visit.is_over = true;
     });
@@ -184,8 +196,13 @@ bool ShellDoor::starts_the_harness(const Call& call) const {
   return file && fstatvfs(file->get(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
 }
 
-Result<> ShellDoor::serve(const Channel& shim) {
+Result<> ShellDoor::serve(const Channel& shim, bool is_crowded) {
   Call call = TRY(read_call(shim));
+  const bool runs_guard = std::ranges::any_of(
+      staff_.policy.agent.harness_hooks,
+      [&](const policy::Hook& hook) { return is_guard(hook) && hook.command == call.spec.arguments.back(); });
+  if (is_crowded && !runs_guard)
+    return fail("{} commands are running already; end some first", kMostCallsAtOnce);
   if (starts_the_harness(call)) {
     const Fd shell = TRY(tools_.root->open(call.spec.program, O_PATH));
     return shim.send(ShimReply{ShimReply::Kind::run_here}, std::array{shell.get()});
@@ -195,7 +212,7 @@ Result<> ShellDoor::serve(const Channel& shim) {
   const bool is_chore = call.start.kind == "chore";
   if (!is_chore && !contains(call.terminal.streams, true))
     TRY(clip_output(shim, call, lines ? lines->value : 0));
-  Shim patron(shim, !is_chore);
+  Shim patron(shim, !is_chore, runs_guard);
   calls_.run(std::move(call), patron);
   return {};
 }

@@ -28,7 +28,7 @@ class ShellDoor {
   };
 
   void admit_visits();
-  [[nodiscard]] Result<> serve(const Channel& shim);
+  [[nodiscard]] Result<> serve(const Channel& shim, bool is_crowded);
   [[nodiscard]] Result<Call> read_call(const Channel& shim) const;
   [[nodiscard]] bool starts_the_harness(const Call& call) const;
 

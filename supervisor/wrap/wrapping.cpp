@@ -12,7 +12,10 @@
 #include "supervisor/host/messages.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/system.h"
+#include "supervisor/wrap/guard_hooks.h"
 #include "supervisor/wrap/project_settings.h"
+#include "supervisor/wrap/settings_copy.h"
+#include "supervisor/wrap/shared_home.h"
 
 namespace licol::wrap {
 namespace {
@@ -70,7 +73,7 @@ Result<Wrapping> Wrapping::prepare(const std::string& name, policy::Policy& poli
                                    Variables& variables) {
   Wrapping wrapping(name, policy, session);
   // A harness remembers which key the user has agreed to.
-  wrapping.keys_ = TRY(network::load_keys(policy.agent.credentials, session.variables, name));
+  wrapping.keys_ = TRY(network::load_keys(policy.agent.credentials, policy, session.variables, name));
   for (auto& [variable, value] : variables) network::put_stand_ins(value, wrapping.keys_);
   for (const auto& [variable, host] : wrapping.harness().pairs("keys")) {
     if (!policy.credentials.contains(variable)) variables.erase(variable);
@@ -90,9 +93,10 @@ Result<Wrapping> Wrapping::prepare(const std::string& name, policy::Policy& poli
 }
 
 std::string Wrapping::filled_in(std::string text) const {
-  const std::array<std::pair<std::string_view, std::string>, 3> values{
+  const std::array<std::pair<std::string_view, std::string>, 4> values{
       {{"{url}", policy_->agent.base_url ? policy_->agent.base_url->value : ""},
        {"{workspace}", policy_->workspace},
+       {"{permissions}", protocol::to_text(policy_->agent.harness_rules)},
        {"{quoted_workspace}", policy::quote(policy_->workspace)}}};
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto* found = std::ranges::find_if(
@@ -137,39 +141,73 @@ std::vector<std::string> Wrapping::command(const std::string& program,
   return words;
 }
 
+Result<std::string> Wrapping::fill_home(const view::Plan& plan, const Account& owner, Furniture& tools) {
+  const Account& account = session_->account;
+  const std::string home = TRY(view::prepare_harness_home(owner, plan.home, name_, plan.installations));
+  const std::string shared_home =
+      resolve_as_far_as_possible(
+          fmt::format("{}/{}/harnesses/{}", account.state_folder, account.homes_folder, name_))
+          .path;
+  logins_ = TRY(Logins::open(*policy_, account, name_, shared_home));
+  std::set<std::string> seeds = logins_.files();
+  for (const std::string& seed : harness().list("seed")) seeds.insert(seed);
+  setup_.add_seeds_of(shared_home, seeds);
+  if (owner.homes_folder == account.homes_folder) {
+    seeds.merge(setup_.files());
+    TRY(inherit_shared_home(harness(), {shared_home, home, policy_->workspace, plan.had_home, seeds}));
+  }
+  TRY(setup_.link_folders(harness(), home, plan.home, tools.layout));
+
+  network::Keys known = tools.keys;
+  known.insert(keys_.begin(), keys_.end());
+  SettingsCopier copier(*policy_, *plan.replacer, std::move(known), keys_);
+  TRY(setup_.copy_files(
+      harness(), home, [&](const std::string& relative, const std::string& real, std::string text) {
+        std::set<std::string> stand_ins =
+            is_within(real, shared_home) ? logins_.put_stand_ins(relative, text) : std::set<std::string>{};
+        return copier.copy_of(join(is_within(real, shared_home) ? shared_home : account.home, relative),
+                              std::move(text), std::move(stand_ins));
+      }));
+  copier.report();
+  if (policy_->agent.base_url) {
+    // Each is there already, as a rule.
+    for (const auto& [name, text] : harness().pairs("url_seed"))
+      std::ignore = create_file(AT_FDCWD, join(home, name), text, 0600);
+  }
+  TRY(logins_.write_files(home));
+  return home;
+}
+
 Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furniture tools,
-                                 const std::vector<std::string>& arguments) const {
+                                 const std::vector<std::string>& arguments, const Account& owner_of_home) {
+  TRY(check_guard_hooks(*policy_, furnisher.plan));
   const Account& account = session_->account;
   Variables variables = harness_variables(tools);
   // Tools see it too, as harnesses run parts of themselves through the shell.
   const std::string program =
       TRY(show_program(harness().text("program"), variables["PATH"], *policy_, account.home, tools.layout));
-  Furniture agent{tools.layout, std::move(variables), agent_network(*policy_), keys_};
+  Furniture agent{tools.layout, std::move(variables), agent_network(*policy_)};
   Shells shells{find_shells(tools.layout, tools.variables["PATH"]), is_shell_script(program)};
   TRY(cover_shells(shells, agent.layout));
   for (const auto& [name, key] : keys_) shells.stand_ins.push_back(key.stand_in);
 
-  const std::string home =
-      TRY(view::prepare_home(account, join("harnesses", name_), furnisher.plan.installations));
-  agent.layout.put(view::MountKind::writable, view::kJailHome, home);
-  const auto hide_keys = [&](std::string& text) {
-    network::put_stand_ins(text, keys_);
-    network::put_stand_ins(text, tools.keys);
-  };
-  TRY(setup_.link_folders(harness(), home, furnisher.plan.home, tools.layout));
-  TRY(setup_.copy_files(harness(), home, hide_keys));
+  agent.layout.put(view::MountKind::writable, view::kJailHome,
+                   TRY(fill_home(furnisher.plan, owner_of_home, tools)));
+  agent.keys = keys_;
+  agent.logins = logins_.for_gateway();
   if (policy_->agent.base_url) {
-    // Each is there already, as a rule.
-    for (const auto& [name, text] : harness().pairs("url_seed"))
-      std::ignore = create_file(AT_FDCWD, join(home, name), text, 0600);
     for (const auto& [name, text] : harness().pairs("url_files"))
       agent.layout.put(view::MountKind::text, join("/run/licol/harness", name), filled_in(text));
   }
   const bool shares_scratch = !tools.layout.is_visible("/tmp");  // Or both have the host's.
   if (shares_scratch) agent.layout.put(view::MountKind::lent, "/tmp");
 
+  only_logs_in_ = !arguments.empty() && contains(harness().list("login_commands"), arguments.front());
   std::vector<std::string> words = command(program, arguments);
-  std::ranges::for_each(words, hide_keys);
+  for (std::string& word : words) {
+    network::put_stand_ins(word, keys_);
+    network::put_stand_ins(word, tools.keys);
+  }
   shells.of_harness = TRY(furnisher.furnish(cells.main, std::move(agent), sandbox::Duty::harness));
   shells.of_tools = TRY(furnisher.furnish(*cells.tools, std::move(tools), sandbox::Duty::calls));
   cells.main.spec.command.arguments = std::move(words);
@@ -183,10 +221,6 @@ Result<> Wrapping::make_shared_folders(const sandbox::JailRoot& tools) const {
   for (const std::string& relative : harness().list("shared"))
     TRY(view::force_folder(scratch, join(name_of(kSharedFolder), relative)));
   return {};
-}
-
-void Wrapping::teach(journal::Redactor& redactor) const {
-  for (const auto& [name, key] : keys_) redactor.learn_value(key.real);
 }
 
 }  // namespace licol::wrap

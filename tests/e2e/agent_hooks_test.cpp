@@ -52,6 +52,21 @@ TEST_P(AgentHooks, SettingsTightenAtOnceAndWidenOrRunOnlyAfterTrust) {
   EXPECT_THAT(shell("echo fine"), Prints("fine\n"));
 }
 
+TEST_P(AgentHooks, EachHookCanRedactAResultBeforeTheModelOrTheConversationGetsIt) {
+  write_file(in_workspace("list"), "open hunter2 hunter3\n");
+  const auto without = [](const std::string& word) {
+    return hook(
+        "jq -c '{hookSpecificOutput: {updatedToolOutput: (.tool_response | walk(if type == \"string\" then "
+        "sub(\"" +
+        word + "\"; \"gone\") else . end))}}'")[0];
+  };
+  use_hooks({{"PostToolUse", {without("hunter2"), without("hunter3")}}});
+  EXPECT_THAT(work({runs("cat list"), calls("read", {{"path", "list"}}), says("Done.")}), Prints("Done.\n"));
+  EXPECT_THAT(results(), ElementsAre(HasSubstr("open gone gone"), HasSubstr("open gone gone")));
+  EXPECT_THAT(sent(), Not(HasSubstr("hunter")));
+  EXPECT_EQ(prepare("find ~/.local -name 'conversation*' | xargs grep -c 'open hunter' || true"), "0\n");
+}
+
 TEST_P(AgentHooks, EachEventComesWithClaudeCodesInput) {
   json hooks;
   for (const char* event :

@@ -41,7 +41,7 @@ IN_MODES(AgentModel, Mode::rootless);
 TEST_P(AgentModel, ReachesEachMakerOverHttps) {
   for (const char* provider : kProviders) {
     const std::string host = fmt::format("api.{}.com", provider);
-    serve_as(host);
+    serve_as({host});
     script({with(with(runs("true"), "think", "Hm."), "redacted", true), says("Done.")});
     start_model({"443", "--tls", "host.pem", "host.key"});
     EXPECT_THAT(run(licol({"agent", "--provider", provider, "--model", "any", "go"})), Prints("Done.\n"));

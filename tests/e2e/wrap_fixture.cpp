@@ -32,18 +32,23 @@ def await_file(path):
   return licol(Words{"wrap", "mock"} + options + Words{"--", "-Suc", prelude + program});
 }
 
-void WrapTest::serve_as(const std::string& host) const {
+void WrapTest::serve_as(const Words& hosts) const {
+  std::string names;
+  std::string pins;
+  for (const std::string& host : hosts) {
+    names += (names.empty() ? "DNS:" : ",DNS:") + host;
+    pins += fmt::format("{}'{}' = '127.0.0.1'", pins.empty() ? "" : ", ", host);
+  }
   ASSERT_EQ(run({{"sh", "-ec", R"(
 new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "$@"; }
 new -subj /CN=root -keyout root.key -out root.pem
-new -subj /CN=host -keyout host.key -out host.pem -CA root.pem -CAkey root.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:$0)",
-                  host},
+new -subj /CN=host -keyout host.key -out host.pem -CA root.pem -CAkey root.key -addext basicConstraints=CA:FALSE -addext subjectAltName=$0)",
+                  names},
                  {{"PATH", "/usr/bin:/bin"}},
                  outside_})
                 .status,
             0);
-  write_user_policy(
-      fmt::format("[network]\nhosts = {{ '{}' = '127.0.0.1' }}\nca_files = ['{}/root.pem']", host, outside_));
+  write_user_policy(fmt::format("[network]\nhosts = {{ {} }}\nca_files = ['{}/root.pem']", pins, outside_));
 }
 
 Records WrapTest::records(const std::string& type) const {

@@ -18,8 +18,8 @@ class WrapTest : public CgroupTest {
   [[nodiscard]] Outcome wrap(const std::string& program, const Words& options = {}) const {
     return run(wrapped(program, options));
   }
-  // Leads the name to the loopback, and leaves a trusted host.pem and host.key for it in `outside_`.
-  void serve_as(const std::string& host) const;
+  // Leads the names to the loopback, and leaves a trusted host.pem and host.key for them in `outside_`.
+  void serve_as(const Words& hosts) const;
   // Of the latest run.
   [[nodiscard]] Records records(const std::string& type) const;
   // "STEP ACTION TARGET" for each refusal, with the workspace left out.

@@ -266,7 +266,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.answer(200, "".join(stream(reply, head)), turn, seen.result, INSTRUCTIONS.findall(body.decode()))
 
 
-def main() -> None:
+def main(handler: type[Handler] = Handler) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("port", metavar="PORT", type=int, help="0 picks a free one")
     parser.add_argument("script", metavar="SCRIPT", type=Path)
@@ -275,7 +275,7 @@ def main() -> None:
     options = parser.parse_args()
     Handler.script, Handler.log = options.script, options.log
     options.log.touch()
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", options.port), Handler)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", options.port), handler)
     if options.tls:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(*options.tls)

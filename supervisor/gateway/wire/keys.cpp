@@ -57,14 +57,18 @@ bool Keyring::insert(Head& request) {
     holds_key = holds_key || value != field.value;
     field.value = std::move(value);
   }
-  if (!holds_key) return false;
+  if (holds_key) ask_for_plain_reply(request);
+  return holds_key;
+}
+
+void ask_for_plain_reply(Head& request) {
   request.set("Accept-Encoding", "identity");
   request.remove("sec-websocket-extensions");
-  return true;
 }
 
 void Keyring::hide(const std::string& text) {
-  echoes_.push_back({text, std::string(text.size(), 'x')});
+  Swap echo{text, std::string(text.size(), 'x')};
+  if (!contains(echoes_, echo)) echoes_.push_back(std::move(echo));
 }
 
 // The jail can see how much is held back. If that depended on what a key is, the jail could guess one a

@@ -38,6 +38,9 @@ class Keyring {
   std::string held_;
 };
 
+// One that can be searched for a key.
+void ask_for_plain_reply(Head& request);
+
 [[nodiscard]] std::string to_base64(std::string_view bytes);
 
 }  // namespace licol::gateway

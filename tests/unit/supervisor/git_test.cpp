@@ -88,13 +88,14 @@ TEST_F(GitFiles, EveryIndexFormatTellsUnchangedFromChanged) {
       write_file(files[2], "text\r\n");
       write_file(files[3], "other\n");
       files.push_back(write_file(top + "/new", "text\n"));
-      using enum Tracking;
-      std::size_t budget = 0;
-      EXPECT_EQ(tracking_of(top, files, budget), std::vector(5, untracked));
-      budget = kReadingBudget;
-      EXPECT_EQ(tracking_of(top, files, budget),
-                (std::vector{unchanged, unchanged, unchanged, changed, untracked}))
-          << top;
+      const auto states = [&](std::size_t budget) {
+        std::string all;
+        for (const Tracking& file : tracking_of(top, files, budget))
+          all += file.is_unchanged ? '=' : file.id.empty() ? '?' : 'M';
+        return all;
+      };
+      EXPECT_EQ(states(0), "?????");
+      EXPECT_EQ(states(kReadingBudget), "===M?") << top;
     }
   }
 }

@@ -1,0 +1,20 @@
+// Programs that licol runs on the host, where nothing that a jail can write may have a say.
+#pragma once
+
+#include <functional>
+
+#include "supervisor/host/account.h"
+
+namespace licol {
+
+// Whether a jail can write a real path.
+using IsWritable = std::function<bool(const std::string& real_path)>;
+
+// Also by way of a link, and always if the path is relative.
+[[nodiscard]] bool is_in_a_jails_reach(std::string_view path, const IsWritable& is_writable);
+
+// As NAME=VALUE. An active virtualenv, or PYTHONPATH=., would bring in the jail's code.
+[[nodiscard]] std::vector<std::string> environment_out_of_reach(Variables host,
+                                                                const IsWritable& is_writable);
+
+}  // namespace licol

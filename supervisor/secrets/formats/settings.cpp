@@ -1,0 +1,139 @@
+// A harness's settings, in JSON or TOML. Most values there are no secrets, and the harness needs them.
+// toml++ asserts on some malformed input, just before the check that reports it properly.
+#define TOML_ASSERT(condition) static_cast<void>(0)
+#define TOML_HEADER_ONLY 1
+#include <sstream>
+
+#include <nlohmann/json.hpp>
+#include <toml++/toml.h>
+
+#include "policy/text.h"
+#include "sandbox/os/text.h"
+#include "supervisor/secrets/formats/formats.h"
+#include "supervisor/secrets/shapes.h"
+
+namespace licol::secrets {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kDeepestSetting = 64;
+
+// Where a value is.
+struct Place {
+  std::string path;
+  std::string key;
+  std::string host;           // Of the nearest URL beside or above it.
+  bool is_passed_on = false;  // It is among a program's variables, headers or arguments.
+  bool is_about_keys = false;
+
+  [[nodiscard]] Place below(std::string_view name) const {
+    return {(path.empty() ? "" : path + '.').append(name), std::string(name), host,
+            is_passed_on || policy::is_listed("env headers http_headers args set", name),
+            is_about_keys || mentions_secret(key)};
+  }
+
+  // The word after `--token` goes by that name.
+  [[nodiscard]] Place in_list(std::size_t index, std::string_view previous) const {
+    Place entry = below(std::to_string(index));
+    entry.key = previous.starts_with("--") ? previous : "";
+    return entry;
+  }
+
+  void take_host_from(std::string_view name, std::string_view value) {
+    if (policy::lower_case(name).ends_with("url") && !host_of_url(value).empty()) host = host_of_url(value);
+  }
+};
+
+// A variable's name, a command or a path.
+bool tells_where_the_key_is(std::string_view value) {
+  const bool is_name =
+      value.find('_') != std::string_view::npos && !looks_random(value) &&
+      value.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos;
+  return is_name || value.find_first_of("$!{") == 0 || value.starts_with("~/") ||
+         (value.starts_with('/') && !looks_random(value));
+}
+
+std::string rewrite_value(const std::string& value, const Place& place, Extractor& extractor) {
+  if (extractor.is_revealed(place.key)) return value;
+  const Secret secret{.name = place.path, .host = place.host};
+  const bool is_password = policy::lower_case(place.key).find("pass") != std::string::npos;
+  const bool is_named = names_secret(place.key) && (value.size() >= kShortestKey || is_password);
+  const bool is_word = policy::is_word(value, "_-.+=");
+  const bool is_key_like =
+      is_word && (place.is_about_keys ? value.size() >= kShortestToken
+                                      : (place.is_passed_on || place.key == "key") && looks_random(value));
+  if ((is_named || is_key_like) && !tells_where_the_key_is(value))
+    return extractor.hide_header_value(value, secret);
+  return extractor.hide_logins_in(value, secret, Extractor::Values::key_like);
+}
+
+// Settings keep what they know of each project under its path.
+bool is_of_another_folder(std::string_view name, const std::string& workspace) {
+  return !workspace.empty() && name.starts_with('/') && !is_within(name, workspace) &&
+         !is_within(workspace, name);
+}
+
+// Returns false if it is too deep.
+bool rewrite_node(Json& node, Place place, Extractor& extractor, int depth) {
+  if (depth > kDeepestSetting) return false;
+  if (node.is_string()) node = rewrite_value(node.get<std::string>(), place, extractor);
+  std::string previous;
+  for (std::size_t index = 0; node.is_array() && index < node.size(); ++index) {
+    const Place entry = place.in_list(
+        index, std::exchange(previous, node[index].is_string() ? node[index].get<std::string>() : ""));
+    if (!rewrite_node(node[index], entry, extractor, depth + 1)) return false;
+  }
+  if (!node.is_object()) return true;
+  for (auto member = node.begin(); member != node.end();) {
+    if (member->is_string()) place.take_host_from(member.key(), member->get<std::string>());
+    const bool is_dropped =
+        place.key == "projects" && is_of_another_folder(member.key(), extractor.workspace());
+    member = is_dropped ? node.erase(member) : std::next(member);
+  }
+  for (auto member = node.begin(); member != node.end(); ++member) {
+    if (!rewrite_node(*member, place.below(member.key()), extractor, depth + 1)) return false;
+  }
+  return true;
+}
+
+// toml++ bounds the depth itself.
+void rewrite_node(toml::node& node, Place place, Extractor& extractor) {
+  if (auto* string = node.as_string()) *string = rewrite_value(string->get(), place, extractor);
+  if (auto* list = node.as_array()) {
+    std::string previous;
+    for (std::size_t index = 0; toml::node & entry : *list)
+      rewrite_node(entry, place.in_list(index++, std::exchange(previous, entry.value_or(""))), extractor);
+  }
+  auto* table = node.as_table();
+  if (table == nullptr) return;
+  for (auto member = table->begin(); member != table->end();) {
+    place.take_host_from(member->first, member->second.value_or(std::string()));
+    const bool is_dropped =
+        place.key == "projects" && is_of_another_folder(member->first, extractor.workspace());
+    member = is_dropped ? table->erase(member) : std::next(member);
+  }
+  for (auto&& [name, member] : *table) rewrite_node(member, place.below(name), extractor);
+}
+
+}  // namespace
+
+Result<std::string> rewrite_json(std::string_view text, Extractor& extractor) {
+  if (policy::is_blank(text)) return std::string(text);
+  Json root = Json::parse(text, nullptr, false, true);
+  if (root.is_discarded()) return fail("it is not valid JSON");
+  if (!rewrite_node(root, {}, extractor, 0)) return fail("it is nested over {} deep", kDeepestSetting);
+  return root.dump(2) + '\n';
+}
+
+Result<std::string> rewrite_toml(std::string_view text, Extractor& extractor) try {
+  toml::table root = toml::parse(text);
+  rewrite_node(root, {}, extractor);
+  std::ostringstream copy;
+  copy << root << '\n';
+  return std::move(copy).str();
+} catch (const toml::parse_error& error) {
+  return fail("line {} is not valid TOML", error.source().begin.line);
+}
+
+}  // namespace licol::secrets

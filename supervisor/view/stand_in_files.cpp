@@ -1,0 +1,95 @@
+#include "supervisor/view/stand_in_files.h"
+
+#include "policy/agent.h"
+#include "policy/decide.h"
+#include "sandbox/os/text.h"
+#include "supervisor/secrets/shapes.h"
+
+namespace licol::view {
+namespace {
+
+using secrets::Format;
+
+// Each costs the start a process and a mount. The rest stay unreadable.
+constexpr std::size_t kMostStandInFiles = 128;
+
+std::optional<std::string> read_for_ignore_rules(const std::string& path, std::size_t most_bytes) {
+  const Status status = examine(AT_FDCWD, path).value_or(Status{});
+  if (!status.exists()) return std::nullopt;
+  return status.type() == S_IFREG ? read_file(AT_FDCWD, path, most_bytes).value_or("") : "";
+}
+
+}  // namespace
+
+StandInFiles::StandInFiles(const policy::Policy& policy, const Plan& plan, const Findings& findings)
+    : policy_(policy),
+      plan_(plan),
+      findings_(findings),
+      ignore_rules_(policy.workspace, plan.users_ignore_list, read_for_ignore_rules) {}
+
+// Someone's own rule means that the file is not to be read at all.
+std::optional<Format> StandInFiles::format_of_secret(const std::string& path) const {
+  const auto alias = std::ranges::find(findings_.aliases, path, &Tree::path);
+  const std::string& known_as = alias == findings_.aliases.end() ? path : alias->known_as;
+  const std::map<std::string, policy::Credential> credentials = all_credentials(policy_);
+  std::optional<Format> format = secrets::format_of(known_as);
+  for (const std::string& name : {path, known_as}) {
+    const policy::NameVerdict verdict =
+        judge_path(policy_, {name, is_within(name, policy_.workspace) ? policy_.workspace : "/"});
+    if (verdict.guard != policy::Guard::secret || verdict.rule->origin.author == policy::Author::stock)
+      continue;
+    const auto is_its_source = [&](const auto& named) {
+      return named.second.kind == policy::Credential::Kind::dotenv &&
+             named.second.origin == verdict.rule->origin;
+    };
+    if (std::ranges::none_of(credentials, is_its_source)) return std::nullopt;
+    format = Format::dotenv;
+  }
+  return format;
+}
+
+bool StandInFiles::stays_out_of_commits(const std::string& path) {
+  if (findings_.tracked_secrets.contains(path)) return false;
+  const bool is_in_no_work_tree =
+      !is_within(path, policy_.workspace) && !findings_.repository_of.contains(path);
+  return is_in_no_work_tree || ignore_rules_.names(path);
+}
+
+std::map<std::string, Format> StandInFiles::candidates() {
+  std::map<std::string, Format> found;
+  for (const std::string& path : findings_.secret_files) {
+    const std::optional<Format> format = format_of_secret(path);
+    if (format && found.size() < kMostStandInFiles && !policy_.files.substitute.contains(path) &&
+        stays_out_of_commits(path))
+      found.emplace(path, *format);
+  }
+  for (const std::string& path : findings_.git_settings) {
+    if (!findings_.secrets.contains(path) && !policy_.files.substitute.contains(path))
+      found.emplace(path, Format::git_config);
+  }
+  std::erase_if(found, [&](const auto& file) {
+    const auto hides_it = [&](const std::string& folder) {
+      return file.first != folder && is_within(file.first, folder);
+    };
+    return !plan_.layout.is_visible(file.first) || std::ranges::any_of(findings_.unsafe, hides_it) ||
+           std::ranges::any_of(findings_.secrets, hides_it);
+  });
+  return found;
+}
+
+Result<std::string> read_hosts_file(const std::string& path) {
+  const Fd file = TRY(open_without_links(AT_FDCWD, path, O_PATH));
+  return read_file(AT_FDCWD, proc_path(file.get()));
+}
+
+Result<std::optional<secrets::Copy>> stand_in_of(const Plan& plan, const std::string& path, Format format,
+                                                 const std::set<std::string>& kept) {
+  auto text = read_hosts_file(path);
+  if (failed_with(text, EFBIG)) return fail("it is larger than 1 MiB");
+  const bool is_gits = format == Format::git_config;
+  if (!text || (is_gits && !secrets::may_hold_login(*text))) return std::nullopt;
+  secrets::Copy copy = TRY(plan.replacer->copy_of(format, path, std::move(*text), "", kept));
+  return is_gits && copy.secrets.empty() ? std::nullopt : std::optional(std::move(copy));
+}
+
+}  // namespace licol::view

@@ -1,0 +1,54 @@
+#include "supervisor/wrap/settings_copy.h"
+
+#include <fmt/format.h>
+
+#include "policy/agent.h"
+#include "policy/text.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/messages.h"
+
+namespace licol::wrap {
+
+// A key with no URL beside it goes where the profile sends the variable, or the provider, of that name.
+std::string SettingsCopier::host_for(const secrets::Secret& secret) const {
+  const policy::Harness harness(policy_.harness);
+  const std::vector<std::string_view> names = split(secret.name, ".");
+  if (!secret.host.empty() || names.empty()) return secret.host;
+  const auto& url = policy_.agent.base_url;
+  if (url && contains(harness.list("url_keys"), names.back()))
+    return (url->value.starts_with("http://") ? "http://" : "") + model_server_of(policy_).text();
+  std::set<std::string> hosts;
+  for (const auto& [variable, host] : harness.pairs("keys")) {
+    const auto is_provider = [&, lower = policy::lower_case(variable)](std::string_view name) {
+      return lower == std::string(name) + "_api_key";
+    };
+    if (names.back() == variable || std::ranges::any_of(names, is_provider)) return host;
+    hosts.insert(host);
+  }
+  return names.size() == 1 && hosts.size() == 1 && names.back().ends_with("ApiKey") ? *hosts.begin() : "";
+}
+
+Result<std::string> SettingsCopier::copy_of(const std::string& path, std::string text,
+                                            std::set<std::string> kept) {
+  network::put_stand_ins(text, known_);
+  if (!path.ends_with(".json") && !path.ends_with(".toml")) return text;
+  for (const auto& [name, key] : known_) kept.insert(key.stand_in);
+  const auto format = path.ends_with(".json") ? secrets::Format::json : secrets::Format::toml;
+  secrets::Copy copy = TRY(replacer_.copy_of(format, path, std::move(text), policy_.workspace, kept));
+  for (secrets::Replaced& secret : copy.secrets) {
+    secret.host = host_for(secret);
+    const std::vector<std::string_view> names = split(secret.name, ".");
+    if (secret.host.empty() && contains(names, "env")) without_host_.emplace(names.back());
+  }
+  copy.add_keys_to(found_, path);
+  return std::move(copy.text);
+}
+
+void SettingsCopier::report() const {
+  if (without_host_.empty()) return;
+  say("the harness's settings give {} to a program, which gets a stand-in. For it to work, name the key's "
+      "host under [credentials], or the key in files.reveal",
+      fmt::format("{}", fmt::join(without_host_, ", ")));
+}
+
+}  // namespace licol::wrap

@@ -1,0 +1,163 @@
+// Files that a jail reads with stand-ins for their secret values.
+#include <filesystem>
+
+#include "e2e/network_fixture.h"
+
+namespace licol::test {
+namespace {
+
+const std::string kToken = "ghp_Made0Up1For2This3Test4AndNoOther5678";
+
+class StandIns : public JailTest {
+ protected:
+  StandIns() {
+    prepare("git init -q; printf '.env*\\n.npmrc\\n.netrc\\n' >.gitignore; git add -A; git commit -qm first");
+    write_file(in_workspace(".env"),
+               "# was hunter1\nAPI_KEY=" + kToken + "\nPORT=3000\nDEBUG=true\nREGION=hunter2\n");
+  }
+};
+IN_EVERY_MODE(StandIns);
+
+TEST_P(StandIns, AnApplicationStartsWithItsDotenvAndHoldsNoValue) {
+  const Outcome outcome = shell(
+      "set +e; . ./.env; echo $PORT $DEBUG $API_KEY; cat .env; git status -s; (echo A=b >>.env; mv .env x; "
+      "rm .env; "
+      "ln .env y) 2>/dev/null; true");
+  EXPECT_THAT(outcome, Exits(0, "the jail read stand-ins for the values in .env"));
+  EXPECT_THAT(outcome.lines().at(0), testing::MatchesRegex("3000 true ghp_[A-Za-z0-9]{36}"));
+  EXPECT_THAT(outcome.output, AllOf(HasSubstr("# licol"), Not(HasSubstr("hunter")), Not(HasSubstr(kToken))));
+  EXPECT_THAT(prepare("cat .env; ls"), testing::EndsWith("REGION=hunter2\n"));
+  EXPECT_THAT(shell("ls -l .env").errors, Not(HasSubstr("stand-ins")));
+  EXPECT_THAT(run(licol({"why", "read", ".env"})).output, HasSubstr("stand-ins"));
+}
+
+TEST_P(StandIns, RevealKeepsTheValuesThatItNames) {
+  write_user_policy("[files]\nreveal = ['REG*']");
+  EXPECT_THAT(shell("cat .env"), Prints(AllOf(HasSubstr("REGION=hunter2"), Not(HasSubstr(kToken)))));
+}
+
+TEST_P(StandIns, AProjectCannotRevealWithoutTrust) {
+  write_file(in_workspace("licol.toml"), "[files]\nreveal = ['*']");
+  EXPECT_THAT(shell("cat .env"), AllOf(Prints(Not(HasSubstr(kToken))), Exits(0, "licol trust")));
+}
+
+TEST_P(StandIns, OneThatCouldBeCommittedOrDoesNotParseStaysUnreadable) {
+  write_file(in_workspace(".env.local"), "hunter2 and more\n");
+  write_file(in_workspace("app/.gitignore"), "!.env\n");
+  write_file(in_workspace("app/.env"), "A=b\n");
+  EXPECT_THAT(probe({{"read", ".env.local"}, {"read", "app/.env"}}),
+              testing::IsSupersetOf({hidden(), hidden()}));
+  EXPECT_THAT(shell("true"), AllOf(Exits(0, "line 1 is not NAME=VALUE"), Not(Exits(0, "hunter2"))));
+}
+
+TEST_P(StandIns, ARuleOfTheUsersOwnHidesTheWholeFile) {
+  write_user_policy("[files]\nsecret = ['.env']");
+  EXPECT_THAT(probe({{"read", ".env"}}), ElementsAre(hidden()));
+}
+
+TEST_P(StandIns, TheCopyFollowsTheHostsEdits) {
+  Process jail(jailed({"sh", "-c",
+                       "for port in 4000 5000; do echo ready; read x; until grep -qs $port .env; do sleep "
+                       "0.05; done; cat .env; done"}));
+  jail.expect("ready\n");
+  write_file(in_workspace(".env"), "PORT=4000\nA=hunter3\n");
+  jail.type("\n");
+  jail.expect("ready\n");
+  prepare("printf 'PORT=5000\\nB=hunter4\\n' >../next; mv ../next .env");
+  // Rootless, a jail that reads at this very moment can be faster than the new mask.
+  wait_until(
+      [&] {
+        return GetParam() != Mode::rootless || run(licol({"log"})).output.find(".env") != std::string::npos;
+      },
+      "the mask");
+  jail.type("\n");
+  EXPECT_THAT(jail.finish(), Prints(AllOf(HasSubstr("PORT=5000\nB="), Not(HasSubstr("hunter")))));
+}
+
+TEST_P(StandIns, GitRewritesItsSettingsAndTheHostKeepsTheRealLogin) {
+  prepare("git remote add origin https://me:" + kToken +
+          "@web.test/a.git; git config http.extraHeader 'Authorization: Bearer hunter2-hunter2'");
+  const Outcome outcome = shell(
+      "git remote -v; git config user.name Other; git remote rename origin upstream; git config -l; cat "
+      ".git/config");
+  EXPECT_THAT(outcome, Prints(AllOf(HasSubstr("remote.upstream.url=https://me:ghp_"), Not(HasSubstr(kToken)),
+                                    Not(HasSubstr("hunter2")))));
+  EXPECT_EQ(prepare("git remote get-url upstream; git config http.extraHeader; git config user.name"),
+            "https://me:" + kToken + "@web.test/a.git\nAuthorization: Bearer hunter2-hunter2\nOther\n");
+  EXPECT_THAT(run(licol({"diff"})).output + run(licol({"log"})).output + run(licol({"report"})).output,
+              Not(HasSubstr(kToken)));
+  EXPECT_EQ(run(licol({"undo"})).status, 0);
+  EXPECT_EQ(prepare("git remote get-url origin"), "https://me:" + kToken + "@web.test/a.git\n");
+}
+
+TEST_P(StandIns, AJailCannotPointALoginAtAnotherHost) {
+  prepare("git remote add origin https://me:" + kToken + "@web.test/a.git");
+  std::ignore = shell("git remote set-url origin $(git remote get-url origin | sed s/web.test/other.test/)");
+  EXPECT_THAT(prepare("git remote get-url origin"), Not(HasSubstr(kToken + "@other.test")));
+}
+
+class StandInKeys : public NetworkTest {
+ protected:
+  StandInKeys() {
+    prepare("git init -q; printf '.env\\n.npmrc\\n.netrc\\n' >.gitignore; git add -A; git commit -qm first");
+  }
+  void allow_both(const std::string& more = "") const {
+    use_network("allow = ['web.test', 'other.test']\n" + more);
+  }
+};
+IN_MODES(StandInKeys, Mode::sudo, Mode::rootless);
+
+TEST_P(StandInKeys, AnApplicationCallsItsApiWithTheKeyInItsDotenv) {
+  write_file(in_workspace(".env"),
+             "\xEF\xBB\xBFOTHER=hunter2-hunter2\r\nexport API_KEY=\"" + kToken + "\" # live\r\n");
+  allow_both("[credentials.API_KEY]\nfrom = 'dotenv:" + in_workspace(".env") + "'\nhosts = ['web.test']");
+  EXPECT_THAT(shell(R"(old=$API_KEY; . ./.env; test $old = $API_KEY && echo same
+for host in web other; do curl -sH "Authorization: $API_KEY $OTHER" https://$host.test/echo; done)"),
+              Prints(AllOf(HasSubstr("same"), Not(HasSubstr(kToken)))));
+  EXPECT_THAT(seen(), AllOf(HasSubstr("web.test/echo " + kToken), Not(HasSubstr("other.test/echo " + kToken)),
+                            Not(HasSubstr("hunter2"))));
+}
+
+TEST_P(StandInKeys, ACommandOnTheHostGivesAKey) {
+  write_file(outside_ + "/vault", kToken + '\n');
+  const auto from = [&](const std::string& line) {
+    allow_both("[credentials.TOKEN]\nfrom = 'command:" + line + "'\nhosts = ['web.test']");
+  };
+  from("cat " + outside_ + "/vault");
+  EXPECT_THAT(shell(R"(curl -sH "Authorization: $TOKEN" https://web.test/echo)"),
+              Prints(Not(HasSubstr(kToken))));
+  EXPECT_THAT(seen(), HasSubstr("web.test/echo " + kToken));
+  from("false");
+  EXPECT_THAT(shell("true"), IsRefused("cannot get TOKEN from command:false"));
+  // A jail could have written it.
+  write_file(in_workspace("get-key"), "#!/bin/sh\ntouch " + outside_ + "/ran\n", 0755);
+  from(in_workspace("get-key"));
+  EXPECT_EQ(shell("true").status, 125);
+  EXPECT_FALSE(is_there(outside_ + "/ran"));
+}
+
+TEST_P(StandInKeys, AProjectsCommandDoesNotRunWithoutTrust) {
+  write_file(in_workspace("licol.toml"),
+             "[credentials.TOKEN]\nfrom = 'command:touch " + outside_ + "/ran'\nhosts = ['web.test']");
+  EXPECT_THAT(shell("true"), Exits(0, "licol trust"));
+  EXPECT_FALSE(is_there(outside_ + "/ran"));
+}
+
+TEST_P(StandInKeys, NpmCurlAndGitLogInWithStandIns) {
+  allow_both();
+  write_file(in_workspace(".npmrc"),
+             "registry=https://web.test/\n//web.test/:_authToken=npm_hunter2hunter2hunter2\n");
+  write_file(in_workspace(".netrc"), "machine other.test login me password hunter3-hunter3\n");
+  prepare("git clone -q --bare . " + served_ + "/a.git; git remote add origin https://me:" + kToken +
+          "@web.test/git/a.git");
+  const Outcome outcome = shell(R"(npm ping >/dev/null 2>&1; cat .npmrc .netrc
+curl -s --netrc-file .netrc https://other.test/echo; git fetch -q && echo fetched
+curl -s $(git remote get-url origin | sed 's|/git/.*|/remote|'); curl -s $(git remote get-url origin | sed 's|@.*|@other.test/moved|'))");
+  EXPECT_THAT(outcome, Prints(AllOf(HasSubstr("fetched"), Not(HasSubstr("hunter")), Not(HasSubstr(kToken)))));
+  EXPECT_THAT(seen(), AllOf(HasSubstr("Bearer npm_hunter2hunter2hunter2"),
+                            HasSubstr("other.test/echo me:hunter3-hunter3"),
+                            HasSubstr("web.test/remote me:" + kToken), Not(HasSubstr("moved me:" + kToken))));
+}
+
+}  // namespace
+}  // namespace licol::test
