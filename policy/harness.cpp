@@ -15,7 +15,7 @@ namespace {
 
 enum class Form : std::uint8_t { text, words, paths, variables, pairs, hosts, files };
 
-constexpr std::array<std::pair<std::string_view, Form>, 27> kHarnessKeys{{
+constexpr std::array<std::pair<std::string_view, Form>, 28> kHarnessKeys{{
     {"program", Form::text},
     {"arguments", Form::words},
     {"trusted_arguments", Form::words},
@@ -41,6 +41,7 @@ constexpr std::array<std::pair<std::string_view, Form>, 27> kHarnessKeys{{
     {"conversations", Form::paths},
     {"rules", Form::paths},
     {"hooks", Form::paths},
+    {"setup_lists", Form::paths},
     {"login_commands", Form::words},
     {"logins", Form::words},  // A table of tables. Each of their keys is kept as "logins.NAME.KEY".
 }};

@@ -226,8 +226,9 @@ struct Agent {
   std::vector<Server> servers;
   std::vector<std::string> shown_of_home;
   // From setup/harness_guards.cpp, for `licol wrap`.
-  std::vector<Hook> harness_hooks;  // The user's, which the harness runs.
-  // By "deny" and "ask": a project's rules on those of the harness's tools that licol does not see.
+  std::vector<Hook> harness_hooks;              // The user's, which the harness runs.
+  std::vector<std::string> harness_rule_files;  // Their rules do not hold for those hooks.
+  // By "deny" and "ask": a project's rules that the harness itself is to enforce.
   std::map<std::string, std::vector<std::string>> harness_rules;
   // The rest is worked out for `licol wrap` and `licol agent`, by harness.h.
   std::optional<Setting<std::string>> base_url;

@@ -36,7 +36,7 @@ licol_layer(licol_supervisor supervisor
             host/host_program.cpp host/lineage.cpp host/registries.cpp host/resolve.cpp host/state.cpp host/streams.cpp
             journal/copies.cpp journal/decisions.cpp journal/file_list.cpp journal/history.cpp journal/journal.cpp
             journal/log_text.cpp journal/moves.cpp journal/record.cpp journal/redactor.cpp journal/runs.cpp
-            journal/login_options.cpp journal/planted_commands.cpp journal/run_later.cpp journal/summary.cpp
+            journal/login_options.cpp journal/leftovers.cpp journal/run_later.cpp journal/summary.cpp
             network/clerk.cpp network/clients.cpp network/credentials.cpp network/gateway_link.cpp
             network/key_command.cpp network/stock_hosts.cpp
             patch/conversion.cpp patch/ignoring.cpp patch/patch.cpp patch/sides.cpp patch/submodules.cpp

@@ -1,8 +1,11 @@
 // The guards in a wrapped harness's own settings. The harness ignores a project's until they are trusted, and
 // licol turns its sandbox off, so licol enforces them itself.
+#include <glob.h>
+
 #include <algorithm>
 #include <filesystem>
 
+#include "policy/document.h"
 #include "policy/harness.h"
 #include "policy/import/import.h"
 #include "policy/import/json.h"
@@ -11,6 +14,7 @@
 #include "policy/setup/setup.h"
 #include "policy/source_file.h"
 #include "policy/text.h"
+#include "policy/wildcard.h"
 
 namespace licol::policy {
 namespace {
@@ -47,19 +51,85 @@ std::vector<Origin> files_named(const std::string& name, const Context& context,
   return files;
 }
 
+std::vector<Origin> users_files_matching(const std::string& pattern, const Context& context) {
+  std::string home;
+  for (const char sign : context.home)
+    home.append(std::string_view("*?[\\").find(sign) == std::string_view::npos ? "" : "\\") += sign;
+  glob_t found{};
+  glob((home + '/' + pattern).c_str(), 0, nullptr, &found);
+  std::vector<Origin> files;
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (!is_within(path, context.workspace)) files.push_back({path, 0, Author::user});
+  }
+  globfree(&found);
+  return files;
+}
+
 Result<Node> parse_settings(const std::string& text, const Origin& file) {
   if (text.find('\0') != std::string::npos)
     return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
+  if (file.file.ends_with(".toml"))
+    return text.find("hooks") == std::string::npos ? Node{} : parse_document(text, file);
   return is_blank(text) ? Node{.type = Node::Type::table} : importing::parse_json(text, file);
 }
 
-// licol sees commands, files and hosts. A rule on another tool is left to the harness.
-void pass_on_other_rules(const Node& root, Agent& agent) {
-  for (const char* verdict : {"deny", "ask"}) {
-    for (const Node& rule : child_of(child_of(root, "permissions"), verdict).children) {
-      if (!is_listed("Bash Read Edit Write", rule.text.substr(0, rule.text.find('('))))
-        agent.harness_rules[verdict].push_back(rule.text);
-    }
+// People deny these to keep a model's eyes or hands off them, while their builds and git go on using them.
+bool names_working_files(std::string_view pattern) {
+  constexpr std::string_view kFolders =
+      "node_modules vendor site-packages .venv venv __pycache__ .cache .git dist build target out bin obj "
+      ".next "
+      "coverage generated logs tmp";
+  for (const std::filesystem::path& part : std::filesystem::path(pattern)) {
+    const std::string name = part;
+    const auto fits = [&](const char* shape) { return wildcard_match(shape, name); };
+    if (is_listed(kFolders, name) ||
+        std::ranges::any_of(std::array{"*.lock", "*-lock.*", "go.sum", "*.log", "*.min.*", "*.map", "*.pyc"},
+                            fits))
+      return true;
+  }
+  return false;
+}
+
+// Whether licol can enforce it on every process, and refuse no more than the writer meant.
+bool is_for_licol(const Node& rule, const Origin& file, const Context& context, bool is_sandboxed) {
+  const std::size_t open = std::min(rule.text.find('('), rule.text.size());
+  const std::string tool = rule.text.substr(0, open);
+  const std::string inside =
+      rule.text.substr(open).empty() ? "" : rule.text.substr(open + 1, rule.text.size() - open - 2);
+  if (is_listed("Read Edit Write MultiEdit Glob Grep", tool) && !is_sandboxed &&
+      (inside.empty() || names_working_files(inside)))
+    return false;
+  const Node list{.type = Node::Type::list, .key = "deny", .children = {rule}};
+  const Node alone{.type = Node::Type::table,
+                   .children = {{.type = Node::Type::table, .key = "permissions", .children = {list}}}};
+  Settings settings;
+  if (!read_permissions(alone, file, context, settings)) return false;
+  return inside.empty() || inside == "*" ||
+         std::ranges::none_of(settings.layer.commands.deny, [](const auto& entry) {
+           return entry.value.rule.starts_with("*") && entry.value.rule.size() <= 2;
+         });
+}
+
+// The harness reads the user's rules itself, but not those of a project that is not trusted.
+void share_out_rules(Node& permissions, const Origin& file, const Context& context, bool is_sandboxed,
+                     Agent& agent) {
+  // What allows is the harness's business, and a fault in it must not stop the start.
+  std::erase_if(permissions.children, [](const Node& member) { return !is_listed("deny ask", member.key); });
+  for (Node& list : permissions.children) {
+    std::erase_if(list.children, [&](const Node& rule) {
+      const bool is_taken = is_for_licol(rule, file, context, is_sandboxed);
+      if (file.author != Author::project ||
+          (is_taken && is_listed("Bash Read Edit Write", rule.text.substr(0, rule.text.find('(')))))
+        return !is_taken;
+      // On the command line, a path that starts with one slash no longer starts from the project.
+      std::string text = rule.text;
+      if (const std::size_t at = text.find("(/"); at != std::string::npos && at == text.find('(') &&
+                                                  !text.starts_with("Bash") &&
+                                                  text.compare(at, 3, "(//") != 0)
+        text.insert(at + 1, '/' + context.workspace);
+      agent.harness_rules[list.key].push_back(std::move(text));
+      return !is_taken;
+    });
   }
 }
 
@@ -80,13 +150,12 @@ Result<Layer> read_rules(const std::string& text, const Origin& file, const Cont
   }
   auto root = parse_settings(text, file);
   if (!root) return tl::unexpected(root.error());
-  if (file.author == Author::project) pass_on_other_rules(*root, agent);
-  // What allows is the harness's business, and a fault in it must not stop the start.
-  std::erase_if(root->children,
-                [](const Node& member) { return !is_listed("permissions sandbox", member.key); });
+  const bool is_sandboxed = child_of(child_of(*root, "sandbox"), "enabled").text == "true";
+  std::erase_if(root->children, [&](const Node& member) {
+    return member.key != "permissions" && !(is_sandboxed && member.key == "sandbox");
+  });
   for (Node& table : root->children) {
-    if (table.key == "permissions")
-      std::erase_if(table.children, [](const Node& member) { return !is_listed("deny ask", member.key); });
+    if (table.key == "permissions") share_out_rules(table, file, context, is_sandboxed, agent);
   }
   return read_permissions(*root, file, context, settings).map([&] { return std::move(settings.layer); });
 }
@@ -139,10 +208,11 @@ Result<void> add_harness_guards(Loaded& loaded, const Context& context, const Fl
       });
       if (!layer) return tl::unexpected(layer.error());
       merge(policy, refusals_of(std::move(*layer)));
+      policy.agent.harness_rule_files.push_back(file.file);
     }
   }
   for (const std::string& name : Harness(policy.harness).list("hooks")) {
-    for (const Origin& file : setup_files(context, flags, absolute_path(context.home, name), {})) {
+    for (const Origin& file : users_files_matching(name, context)) {
       const auto root = read_setup_file(file, context, policy).and_then([&](const std::string& text) {
         return parse_settings(text, file);
       });

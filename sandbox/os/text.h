@@ -27,6 +27,11 @@ namespace licol {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+inline void replace_all(std::string& text, std::string_view old, std::string_view fresh) {
+  for (std::size_t at = 0; !old.empty() && (at = text.find(old, at)) != std::string::npos; at += fresh.size())
+    text.replace(at, old.size(), fresh);
+}
+
 template <typename Number>
 [[nodiscard]] std::optional<Number> parse_number(std::string_view text, int base = 10) {
   Number number{};

@@ -1,6 +1,8 @@
 #include "supervisor/guard/substitutes.h"
 
 #include "sandbox/os/text.h"
+#include "supervisor/git/index.h"
+#include "supervisor/git/repository.h"
 #include "supervisor/secrets/shapes.h"
 #include "supervisor/view/stand_in_files.h"
 
@@ -151,14 +153,66 @@ Result<std::string> Substitutes::with_logins_restored(const std::string& path, c
     if (!contains(real, entry) && std::ranges::any_of(copy.secrets, is_in_it))
       return fail("{} would hold a stand-in, as a login cannot move to another host", entry.key);
   }
-  return git::write_config(config);
+  std::string written = git::write_config(config);
+  // A header or a helper that names no host goes to that of the first remote.
+  const secrets::Copy next = TRY(plan_.replacer->copy_of(Format::git_config, path, written));
+  for (const secrets::Replaced& secret : next.secrets) {
+    const auto is_it = [&](const secrets::Replaced& old) { return old.value == secret.value; };
+    const auto went_there = [&](const secrets::Replaced& old) {
+      return is_it(old) && old.host == secret.host;
+    };
+    if (!secret.host.empty() && std::ranges::any_of(copy.secrets, is_it) &&
+        std::ranges::none_of(copy.secrets, went_there))
+      return fail("the login in {} would then go to another host", secret.name);
+  }
+  return written;
 }
 
-std::vector<std::string> Substitutes::read_so_far() const {
+std::optional<std::string> Substitutes::staged_by(const std::string& index_path,
+                                                  const std::function<std::string()>& read_index) const {
+  std::map<std::string, std::set<std::string>> by_top;
+  for (const std::string& path : were_read(true)) {
+    if (const auto top = git::find_top_level(parent_of(path));
+        top && path.find("/.git/") == std::string::npos)
+      by_top[*top].insert(relative_to(path, *top));
+  }
+  for (const auto& [top, paths] : by_top) {
+    if (join(git::own_folder_of(top), "index") != index_path) continue;
+    std::size_t budget = git::kReadingBudget;
+    const std::size_t id_bytes = git::uses_sha256(top) ? git::kSha256Bytes : git::kSha1Bytes;
+    for (const auto& staged : git::find_in_index(read_index(), id_bytes, paths)) {
+      // The user may have staged the real file.
+      if (!contains(git::ids_in_index(top, paths, budget), staged)) return join(top, staged.first);
+    }
+  }
+  return std::nullopt;
+}
+
+std::map<std::string, std::string> Substitutes::real_urls() const {
+  std::map<std::string, std::string> urls;
+  for (const std::string& path : were_read(true)) {
+    const auto text =
+        file_at(path).format == Format::git_config ? view::read_hosts_file(path) : fail("not git's");
+    if (!text) continue;
+    const git::Config real = git::parse_config(*text).value_or(git::Config{});
+    const git::Config shown =
+        git::parse_config(
+            plan_.replacer->copy_of(Format::git_config, path, *text).value_or(secrets::Copy{}).text)
+            .value_or(git::Config{});
+    for (std::size_t index = 0; index < shown.size() && shown.size() == real.size(); ++index) {
+      if (const std::string start = start_of_url(shown[index].value);
+          start != start_of_url(real[index].value))
+        urls.emplace(start, start_of_url(real[index].value));
+    }
+  }
+  return urls;
+}
+
+std::vector<std::string> Substitutes::were_read(bool with_gits) const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> paths;
   for (const auto& [path, file] : files_) {
-    if (!file.number || !file.format || file.format == Format::git_config) continue;
+    if (!file.number || !file.format || (file.format == Format::git_config && !with_gits)) continue;
     const std::string name = sandbox::name_of_substitute(*file.number);
     const auto has_read_it = [&](const Fd* backstage) { return sandbox::was_read(backstage->get(), name); };
     if (std::ranges::any_of(backstages_, has_read_it)) paths.push_back(path);

@@ -38,8 +38,15 @@ class Substitutes {
   [[nodiscard]] Result<std::string> with_logins_restored(const std::string& path, const std::string& before,
                                                          const std::string& after) const;
 
+  // Of a work-tree file that has a stand-in, if this next version of a git index would stage that.
+  [[nodiscard]] std::optional<std::string> staged_by(const std::string& index_path,
+                                                     const std::function<std::string()>& read_index) const;
+
+  // For the start of each URL with a login in git's settings, as a jail sees it: the real one.
+  [[nodiscard]] std::map<std::string, std::string> real_urls() const;
+
   // The stand-in files of work trees that a jail has read.
-  [[nodiscard]] std::vector<std::string> read_so_far() const;
+  [[nodiscard]] std::vector<std::string> read_so_far() const { return were_read(false); }
 
  private:
   struct File {
@@ -48,6 +55,7 @@ class Substitutes {
     std::set<std::string> jails_logins;
   };
 
+  [[nodiscard]] std::vector<std::string> were_read(bool with_gits) const;
   [[nodiscard]] File file_at(const std::string& path) const;
 
   const view::Plan& plan_;

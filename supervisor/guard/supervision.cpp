@@ -5,6 +5,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/unlock.h"
+#include "supervisor/git/repository.h"
 #include "supervisor/guard/git_files.h"
 #include "supervisor/guard/warden.h"
 
@@ -56,6 +57,18 @@ Result<> Warden::write_beneath_stand_in(const std::string& path, const Ruling& r
     });
   }));
   return substitutes_.refresh(path, secrets::Format::git_config);
+}
+
+// Once a stand-in is committed, the host's git would put it in the real file's place.
+Result<> Warden::check_index(const Entry& next, const Entry& index) {
+  const std::optional<std::string> staged = substitutes_.staged_by(index.path, [&] {
+    return root_.open(next.path, O_RDONLY | O_NONBLOCK)
+        .and_then([](const Fd& file) { return read_all(file.get(), git::kReadingBudget); })
+        .value_or("");
+  });
+  if (!staged) return {};
+  return refuse(index.path, {name_of(*staged), {}, policy::Guard::secret},
+                "git would stage a copy with stand-ins");
 }
 
 bool Warden::takes_draft(const Entry& entry) {

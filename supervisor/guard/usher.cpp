@@ -93,8 +93,14 @@ std::optional<journal::Decision> Usher::clear_typed(const policy::commands::Type
   return refusal;
 }
 
+void Usher::use_rules(std::uint64_t step, std::shared_ptr<const policy::commands::Rules> rules) {
+  const std::scoped_lock lock(mutex_);
+  rules_by_step_[step] = std::move(rules);
+}
+
 void Usher::end_step(std::uint64_t step) {
   const std::scoped_lock lock(mutex_);
+  rules_by_step_.erase(step);
   std::erase_if(cases_, [&](const auto& known) { return known->process == 0 && known->actor.step == step; });
 }
 
@@ -114,10 +120,11 @@ std::vector<CommandRuling> Usher::rulings_on(const sandbox::Execution& execution
   const auto found = deepened_by_step_.find(step);
   const policy::commands::Deepened deepened =
       found == deepened_by_step_.end() ? policy::commands::Deepened{} : found->second;
+  const auto own_rules = rules_by_step_.contains(step) ? rules_by_step_.at(step) : nullptr;
   lock.unlock();
   std::vector<Ruling> rulings;
   for (const std::vector<std::string>& command : execution.commands) {
-    for (Ruling& ruling : rules_.judge_exec(command, deepened)) {
+    for (Ruling& ruling : (own_rules ? *own_rules : rules_).judge_exec(command, deepened)) {
       shorten(ruling);
       if (ruling.verdict == policy::Verdict::deny) return {std::move(ruling)};
       const auto is_known = [&](const Ruling& other) { return is_same_command(ruling, other); };

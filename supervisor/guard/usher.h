@@ -22,6 +22,8 @@ class Usher final : public sandbox::Usher {
   [[nodiscard]] std::optional<journal::Decision> clear_typed(const policy::commands::TypedRuling& typed,
                                                              std::uint64_t step, const std::string& folder,
                                                              const Fd& asker, const Await& await);
+  // For the programs of that step, in place of the run's rules. They must name no more programs.
+  void use_rules(std::uint64_t step, std::shared_ptr<const policy::commands::Rules> rules);
   // An answer that no process of the step has used is not kept for another.
   void end_step(std::uint64_t step);
 
@@ -64,6 +66,7 @@ class Usher final : public sandbox::Usher {
   std::unordered_map<std::string, sandbox::Concern> concerns_;
   std::list<std::shared_ptr<Case>> cases_;
   std::map<std::uint64_t, policy::commands::Deepened> deepened_by_step_;
+  std::map<std::uint64_t, std::shared_ptr<const policy::commands::Rules>> rules_by_step_;
   policy::commands::Deepened deepened_;  // By any.
 };
 

@@ -74,6 +74,7 @@ class Warden final : public sandbox::Warden {
                                       const std::string& text, mode_t mode);
   [[nodiscard]] Result<> write_beneath_stand_in(const std::string& path, const Ruling& ruling,
                                                 const std::string& before, const std::string& text);
+  [[nodiscard]] Result<> check_index(const Entry& next, const Entry& index);
   [[nodiscard]] Result<> install_from(const Entry& from, const Entry& to, const Ruling& ruling);
   [[nodiscard]] Result<> vet_completed_git_folder(const std::string& new_path);
   [[nodiscard]] Result<> vet_hooks(const std::string& folder, const std::string& new_path);

@@ -9,6 +9,7 @@
 
 #include "supervisor/journal/decision.h"
 #include "supervisor/journal/journal.h"
+#include "supervisor/journal/leftovers.h"
 #include "supervisor/journal/redactor.h"
 #include "supervisor/journal/runs.h"
 #include "supervisor/undo/ledger.h"
@@ -108,7 +109,7 @@ class Record {
   [[nodiscard]] bool holds_secret(const Decision& decision) const;
 
   // Returns the lines that sum the run up: none if it changed nothing and was refused nothing.
-  [[nodiscard]] std::vector<std::string> finish(const Ending& ending);
+  [[nodiscard]] std::vector<std::string> finish(const Ending& ending, const RealUrls& real_urls = {});
 
  private:
   struct Repeated {
@@ -124,7 +125,8 @@ class Record {
   void append(std::string_view type, const Json& fields);
   void append_traffic();
   void take_part(std::uint64_t step, const Result<std::vector<undo::PathChange>>& changes);
-  [[nodiscard]] std::vector<std::string> describe_changes(undo::Ledger::Totals& totals);
+  [[nodiscard]] std::vector<std::string> describe_changes(undo::Ledger::Totals& totals,
+                                                          const RealUrls& real_urls);
 
   // decisions.cpp
   [[nodiscard]] std::string clean_target(const Decision& decision) const;

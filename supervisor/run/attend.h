@@ -17,6 +17,7 @@ struct Attended {
   bool was_asked_to_end = false;           // By a signal that was passed on.
   std::optional<journal::Ending> verdict;  // Of the checks.
   std::vector<std::string> stand_ins_read;
+  std::map<std::string, std::string> real_urls;  // As guard::Substitutes gives them.
 };
 
 // What `licol stop` sends. SIGTERM is passed on to the command, which may ignore it.

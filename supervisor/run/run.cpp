@@ -198,7 +198,9 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   const view::Plan plan = TRY(view::plan_view(
       policy, context, owner_of_home, variables,
       keeper.has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks, every_key));
-  for (const std::string& fault : plan.faults) say("{}", fault);
+  for (const std::string& fault : plan.faults) {
+    if (plan.known->is_news(fault)) say("{}", fault);
+  }
   for (const std::string& news : plan.known->take_news(policy, plan.findings)) say("{}", news);
   plan.known->save();
   diagnose("{} mounts, {} masks, {} folders searched", plan.view.mounts.size(), plan.view.masked.size(),
@@ -280,7 +282,9 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   // A harness's own screen says nothing that its steps do not.
   if (!commission && (output || !has_agent)) ending.output = pipes.take_tail();
   if (!has_agent && terminal.exists()) ending.output = ending.output.value_or("") + terminal.take_tail();
-  const std::vector<std::string> summary = record ? record->finish(ending) : std::vector<std::string>{};
+  const std::vector<std::string> summary =
+      record ? record->finish(ending, attended ? attended->real_urls : journal::RealUrls{})
+             : std::vector<std::string>{};
   session.keeper.reset();
   if (output) output->deliver(record ? &record->run() : nullptr, ending);
   fresh_homes.remove();

@@ -211,7 +211,10 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
     staff.desk.close();
     gate.abandon();
   }
-  if (attended) attended->stand_ins_read = substitutes.read_so_far();
+  if (attended) {
+    attended->stand_ins_read = substitutes.read_so_far();
+    attended->real_urls = substitutes.real_urls();
+  }
   // With a last report the jail was gone already, and nothing was left to mask.
   if (attended && (!attended->last_report || cells.has_steps()) && !abort_reason.empty())
     attended->failure = abort_reason + ", so the jail was ended";

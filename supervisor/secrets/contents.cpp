@@ -95,7 +95,10 @@ std::string_view key_in(const std::string& path, std::string_view contents) {
   for (const auto& [field, kind] : kKeyFields) {
     if (has_long_run_after(contents, field, 3 * kShortestKeyLine)) return kind;
   }
-  const bool is_settings = format_of(path).has_value();
+  const auto has_in_name = [&](const char* word) { return name_of(path).find(word) != std::string::npos; };
+  const bool is_settings =
+      format_of(path) &&
+      std::ranges::none_of(std::array{"example", "sample", "template", ".dist"}, has_in_name);
   for (std::size_t start = 0, end = 0; start < contents.size(); start = end + 1) {
     for (end = start; end < contents.size() && is_word_character(contents[end]);) ++end;
     const std::string_view word = contents.substr(start, end - start);

@@ -81,7 +81,8 @@ bool may_hold_login(std::string_view text) {
     if (end != std::string_view::npos && text[end] == '@' && text.substr(scheme, end - scheme) != "git")
       return true;
   }
-  const std::string lower = policy::lower_case(text);
+  std::string lower = policy::lower_case(text);
+  replace_all(lower, "[credential", "");  // Many a system's settings name a helper there.
   return has_any(lower, kSecretWords) || has_any(lower, kSecretEnds) || has_any(lower, kOtherSecretEnds) ||
          has_any(lower, std::array{"extraheader", "bearer"}) || has_any(text, kTokenPrefixes);
 }

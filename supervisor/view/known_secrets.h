@@ -29,6 +29,8 @@ class KnownSecrets {
   // The secrets that git holds in the index, a stash or the history, by their paths.
   [[nodiscard]] std::set<std::string> all_in_git(const policy::Policy& policy,
                                                  const Findings& findings) const;
+  // True the first time.
+  [[nodiscard]] bool is_news(const std::string& message) { return facts_.told.insert(message).second; }
   // What the user has not been told yet.
   [[nodiscard]] std::vector<std::string> take_news(const policy::Policy& policy, const Findings& findings);
 

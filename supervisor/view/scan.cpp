@@ -133,10 +133,10 @@ class Scanner {
     return false;
   }
 
-  // In the workspace and in what someone has granted, but not in toolchains and a harness's set-up.
+  // In the workspace and in what someone has granted, an agent's skills included, but not in toolchains.
   [[nodiscard]] bool is_judged_by_contents(const std::string& name, const Spot& spot) const {
     const auto holds_it = [&](const policy::PathGrant& grant) {
-      return grant.origin.author != policy::Author::stock &&
+      return (grant.origin.author != policy::Author::stock || grant.origin.file == "stock:agent") &&
              is_within(spot.path, resolved_grants_.at(grant.value));
     };
     return secrets::may_be_key_file(name) && !spot.shallow &&

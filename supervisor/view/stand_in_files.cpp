@@ -3,6 +3,7 @@
 #include "policy/agent.h"
 #include "policy/decide.h"
 #include "sandbox/os/text.h"
+#include "supervisor/git/repository.h"
 #include "supervisor/secrets/shapes.h"
 
 namespace licol::view {
@@ -55,6 +56,13 @@ bool StandInFiles::stays_out_of_commits(const std::string& path) {
   return is_in_no_work_tree || ignore_rules_.names(path);
 }
 
+// A file that git's settings include. A jail could read it from git.
+bool StandInFiles::is_tracked_as_it_is(const std::string& path) const {
+  std::size_t budget = git::kReadingBudget;
+  return is_within(path, policy_.workspace) && path.find("/.git/") == std::string::npos &&
+         git::tracking_of(policy_.workspace, {path}, budget).front().is_unchanged;
+}
+
 std::map<std::string, Format> StandInFiles::candidates() {
   std::map<std::string, Format> found;
   for (const std::string& path : findings_.secret_files) {
@@ -64,7 +72,8 @@ std::map<std::string, Format> StandInFiles::candidates() {
       found.emplace(path, *format);
   }
   for (const std::string& path : findings_.git_settings) {
-    if (!findings_.secrets.contains(path) && !policy_.files.substitute.contains(path))
+    if (!findings_.secrets.contains(path) && !policy_.files.substitute.contains(path) &&
+        !is_tracked_as_it_is(path))
       found.emplace(path, Format::git_config);
   }
   std::erase_if(found, [&](const auto& file) {

@@ -15,6 +15,7 @@ class StandInFiles {
 
  private:
   [[nodiscard]] std::optional<secrets::Format> format_of_secret(const std::string& path) const;
+  [[nodiscard]] bool is_tracked_as_it_is(const std::string& path) const;
   [[nodiscard]] bool stays_out_of_commits(const std::string& path);
 
   const policy::Policy& policy_;

@@ -38,7 +38,10 @@ Result<std::string> SettingsCopier::copy_of(const std::string& path, std::string
   for (secrets::Replaced& secret : copy.secrets) {
     secret.host = host_for(secret);
     const std::vector<std::string_view> names = split(secret.name, ".");
-    if (secret.host.empty() && contains(names, "env")) without_host_.emplace(names.back());
+    if (secret.host.empty() &&
+        (contains(names, "env") || contains(names, "mcpServers") || contains(names, "mcp_servers")))
+      without_host_.emplace(contains(names, "env") ? names.back()
+                                                   : secret.name.substr(secret.name.rfind("mcp")));
   }
   copy.add_keys_to(found_, path);
   return std::move(copy.text);
@@ -46,7 +49,8 @@ Result<std::string> SettingsCopier::copy_of(const std::string& path, std::string
 
 void SettingsCopier::report() const {
   if (without_host_.empty()) return;
-  say("the harness's settings give {} to a program, which gets a stand-in. For it to work, name the key's "
+  say("the harness's settings give {} to a program or server, which gets a stand-in. For it to work, name "
+      "the key's "
       "host under [credentials], or the key in files.reveal",
       fmt::format("{}", fmt::join(without_host_, ", ")));
 }

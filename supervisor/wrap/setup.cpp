@@ -5,6 +5,8 @@
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/host/state.h"
+#include "supervisor/protocol/json.h"
 #include "supervisor/view/home.h"
 #include "supervisor/wrap/guard_hooks.h"
 
@@ -53,6 +55,26 @@ std::optional<Resolved> find_usable(const policy::Policy& policy, const std::str
   return std::move(*found);
 }
 
+// Each entry of `setup_lists` is FILE:KEY, for a JSON object whose members each name a folder under that key.
+void add_named_folders(policy::Policy& policy, const std::string& users_home) {
+  const policy::Harness harness(policy.harness);
+  policy::Origin origin = harness.origin("setup_lists");
+  origin.author = policy::Author::user;
+  for (const std::string& entry : harness.list("setup_lists")) {
+    const std::size_t colon = entry.rfind(':');
+    const std::optional<Resolved> file =
+        find_usable(policy, join(users_home, entry.substr(0, colon)), users_home, origin);
+    if (!file || colon == std::string::npos || is_within(file->path, policy.workspace)) continue;
+    for (const protocol::Json& member :
+         protocol::parse_hostile(read_file(AT_FDCWD, file->path).value_or("")).value_or(protocol::Json())) {
+      const std::string path = protocol::text_at(member, entry.substr(colon + 1).c_str());
+      const auto folder =
+          path.starts_with('/') ? find_usable(policy, path, users_home, origin) : std::nullopt;
+      if (folder && !is_within(folder->path, policy.workspace)) policy.files.read.push_back({path, origin});
+    }
+  }
+}
+
 // Skills are often links into a repository of them. Any other link may be a stranger's, or an earlier jail's.
 bool is_skill(const Resolved& target) {
   return target.type == S_IFDIR && exists(join(target.path, "SKILL.md"));
@@ -63,7 +85,8 @@ bool is_skill(const Resolved& target) {
 Setup::Setup(policy::Policy& policy, const std::string& users_home) {
   const policy::Harness harness(policy.harness);
   for (const std::string key : {"setup", "seed"}) {
-    const policy::Origin origin = harness.origin(key);
+    policy::Origin origin = harness.origin(key);
+    origin.author = policy::Author::user;  // So that what the folders hold is judged by its contents too.
     for (const std::string& relative : expand(harness.list(key), users_home)) {
       const std::optional<Resolved> found =
           find_usable(policy, join(users_home, relative), users_home, origin);
@@ -84,7 +107,9 @@ Setup::Setup(policy::Policy& policy, const std::string& users_home) {
       }
     }
   }
+  add_named_folders(policy, users_home);
   add_hooks(policy, users_home);
+  for (const auto& name : policy.files.reveal) revealed_ = key_for(revealed_ + name.value);
 }
 
 // A hook finds its script both by the real path and by `~`.
@@ -105,6 +130,16 @@ void Setup::add_hooks(policy::Policy& policy, const std::string& users_home) {
     const std::string relative = relative_to(path, users_home);
     if (std::ranges::none_of(items_, [&](const Item& item) { return is_within(relative, item.relative); }))
       items_.push_back({relative, found->path, true});
+  }
+  for (const std::string& path : needs.named_in_home) {
+    const std::string relative = relative_to(path, users_home);
+    const auto grants_it = [&](const policy::PathGrant& grant) { return is_within(path, grant.value); };
+    const auto covers_it = [&](const Item& item) {
+      return is_within(relative, item.relative) || is_within(item.relative, relative);
+    };
+    if (exists(path) && std::ranges::any_of(policy.files.read, grants_it) &&
+        std::ranges::none_of(items_, covers_it))
+      items_.push_back({relative, path, true});
   }
 }
 
@@ -169,7 +204,10 @@ Result<> Setup::copy_files(const policy::Harness& harness, const std::string& ha
     // Also a seed that is there already, since the gateway needs its keys.
     const Result<std::string> copy = rewrite(item.relative, item.real, std::move(*contents));
     if (!copy) say("{} is left out, since {}", item.real, copy.error().message);
-    if (!copy || (item.is_seed && has(item.relative))) continue;
+    // A seed is copied anew when the user reveals more of it.
+    const std::string mark = join(kCopiedFolder, item.relative) + ".reveal-" + revealed_;
+    if (!copy || (item.is_seed && has(item.relative) && (revealed_.empty() || has(mark)))) continue;
+    if (item.is_seed && !revealed_.empty()) TRY(view::force_file(own, mark, ""));
     TRY(view::force_file(own, item.relative, *copy));
     if (!item.is_seed) TRY(view::force_file(own, join(kCopiedFolder, item.relative), ""));
   }

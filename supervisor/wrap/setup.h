@@ -39,6 +39,7 @@ class Setup {
 
   std::vector<Item> items_;
   std::vector<std::string> hooks_folders_;
+  std::string revealed_;  // A digest of files.reveal, or empty.
 };
 
 // Where the folders that both jails write are.

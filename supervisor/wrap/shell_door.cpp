@@ -33,8 +33,22 @@ Result<std::string> read_from_memory(const Fd& file, std::size_t most_bytes) {
 
 class Shim final : public Patron {
  public:
-  Shim(const Channel& channel, bool keeps_output, bool is_guard)
-      : channel_(channel), keeps_output_(keeps_output || is_guard), is_guard_(is_guard) {}
+  using Rules = std::shared_ptr<const policy::commands::Rules>;
+
+  Shim(const Channel& channel, Staff& staff, bool keeps_output)
+      : channel_(channel), staff_(staff), keeps_output_(keeps_output) {}
+
+  void treat_as_hook(Rules rules, bool is_guard) {
+    hooks_rules_ = std::move(rules);
+    is_guard_ = is_guard;
+    keeps_output_ = keeps_output_ || is_guard;
+  }
+
+  [[nodiscard]] Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
+    step_ = step;
+    if (hooks_rules_) staff_.usher.use_rules(step, hooks_rules_);
+    return std::nullopt;
+  }
 
   [[nodiscard]] int fd() const override { return channel_.fd(); }
 
@@ -66,7 +80,8 @@ class Shim final : public Patron {
     std::string text;
     for (const std::string& note : ending.notes) text += "licol: " + printable(note) + '\n';
     int code = ending.signal != 0 ? -ending.signal : ending.exit_code;
-    if (is_guard_ && code != kHookBlocks && has_given_no_answer(ending)) {
+    if (is_guard_ && code != kHookBlocks &&
+        (has_given_no_answer(ending) || staff_.record.has_refused_a_command(step_))) {
       code = kHookBlocks;
       text +=
           "licol: this hook could not do its work in the jail, so the call is blocked; --read shows the jail "
@@ -80,8 +95,11 @@ class Shim final : public Patron {
 
  private:
   const Channel& channel_;
+  Staff& staff_;
   bool keeps_output_;
-  bool is_guard_;
+  Rules hooks_rules_;
+  bool is_guard_ = false;
+  std::uint64_t step_ = 0;
 };
 
 // The shim clips, so that nothing here waits for the harness to read.
@@ -109,6 +127,9 @@ ShellDoor::ShellDoor(Fd socket, const Cell& tools, const Shells& shells, daemon:
       tools_(tools),
       shells_(shells),
       staff_(staff),
+      hooks_rules_(staff.policy.agent.harness_hooks.empty()
+                       ? nullptr
+                       : std::make_shared<policy::commands::Rules>(commands_for_hooks(staff.policy))),
       calls_(tools.jail, keeper, staff, Calls::Of::tools),
       doorman_(quiet_thread([this] { admit_visits(); })) {}
 
@@ -198,9 +219,8 @@ bool ShellDoor::starts_the_harness(const Call& call) const {
 
 Result<> ShellDoor::serve(const Channel& shim, bool is_crowded) {
   Call call = TRY(read_call(shim));
-  const bool runs_guard = std::ranges::any_of(
-      staff_.policy.agent.harness_hooks,
-      [&](const policy::Hook& hook) { return is_guard(hook) && hook.command == call.spec.arguments.back(); });
+  const policy::Hook* hook = hook_run_by(staff_.policy, call.spec.arguments);
+  const bool runs_guard = hook != nullptr && is_guard(*hook);
   if (is_crowded && !runs_guard)
     return fail("{} commands are running already; end some first", kMostCallsAtOnce);
   if (starts_the_harness(call)) {
@@ -212,7 +232,11 @@ Result<> ShellDoor::serve(const Channel& shim, bool is_crowded) {
   const bool is_chore = call.start.kind == "chore";
   if (!is_chore && !contains(call.terminal.streams, true))
     TRY(clip_output(shim, call, lines ? lines->value : 0));
-  Shim patron(shim, !is_chore, runs_guard);
+  Shim patron(shim, staff_, !is_chore);
+  if (hook != nullptr) {
+    patron.treat_as_hook(hooks_rules_, runs_guard);
+    call.typed = {};  // The user has chosen it. The policy's rules still hold for what it starts.
+  }
   calls_.run(std::move(call), patron);
   return {};
 }

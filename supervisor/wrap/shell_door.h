@@ -36,6 +36,7 @@ class ShellDoor {
   const Cell& tools_;
   const Shells& shells_;
   Staff& staff_;
+  std::shared_ptr<const policy::commands::Rules> hooks_rules_;
   Calls calls_;
   std::atomic<bool> has_forwarded_ = false;
   std::atomic<bool> is_closing_ = false;

@@ -163,6 +163,12 @@ Result<std::string> Wrapping::fill_home(const view::Plan& plan, const Account& o
   SettingsCopier copier(*policy_, *plan.replacer, std::move(known), keys_);
   TRY(setup_.copy_files(
       harness(), home, [&](const std::string& relative, const std::string& real, std::string text) {
+        // Codex keeps its trust in a hook under the path of the hook's file, and skips one that it has none
+        // in.
+        for (const std::string& file : harness().list("hooks")) {
+          for (const std::string& users : {account.home, value_of(session_->variables, "HOME")})
+            replace_all(text, join(users, file) + ':', join(view::kJailHome, file) + ':');
+        }
         std::set<std::string> stand_ins =
             is_within(real, shared_home) ? logins_.put_stand_ins(relative, text) : std::set<std::string>{};
         return copier.copy_of(join(is_within(real, shared_home) ? shared_home : account.home, relative),
@@ -180,7 +186,7 @@ Result<std::string> Wrapping::fill_home(const view::Plan& plan, const Account& o
 
 Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furniture tools,
                                  const std::vector<std::string>& arguments, const Account& owner_of_home) {
-  TRY(check_guard_hooks(*policy_, furnisher.plan));
+  TRY(check_guard_hooks(*policy_, furnisher.plan, session_->account.home));
   const Account& account = session_->account;
   Variables variables = harness_variables(tools);
   // Tools see it too, as harnesses run parts of themselves through the shell.

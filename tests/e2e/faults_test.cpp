@@ -180,7 +180,7 @@ TEST_P(DoctorWithCgroups, FindsEveryWallAndWhatNoMaskCovers) {
     EXPECT_EQ(wall["status"], needs_root ? "missing" : "ok") << wall;
   }
   EXPECT_THAT(report["warnings"].get<Words>(),
-              ElementsAre(HasSubstr(".npmrc has a secret's name"), HasSubstr(".env has other hard links")));
+              ElementsAre(HasSubstr(".npmrc in its index"), HasSubstr(".env has other hard links")));
 }
 
 }  // namespace

@@ -58,11 +58,14 @@ TEST_P(FoundSecrets, WhatOnlyLooksLikeOneStaysReadable) {
   prepare(
       std::string(kNewKey) +
       "fixture; git add -A; git commit -qm fixture; openssl req -x509 -key fixture -subj /CN=a -out ca.pem; "
-      "mkdir -p node_modules/a; cp fixture node_modules/a/test.pem; echo 'use flake' >.envrc; "
+      "mkdir -p node_modules/a; cp fixture node_modules/a/test.pem; echo 'use flake' >.envrc; echo "
+      "API_KEY=your-key-here >.env.example; "
       "echo 'Paste your -----BEGIN PRIVATE KEY----- and ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx here' "
       ">help.txt");
-  EXPECT_THAT(shell("cat fixture ca.pem node_modules/a/test.pem .envrc help.txt >/dev/null && echo read"),
-              Prints("read\n"));
+  EXPECT_THAT(
+      shell(
+          "cat fixture ca.pem node_modules/a/test.pem .envrc .env.example help.txt >/dev/null && echo read"),
+      Prints("read\n"));
 }
 
 TEST_P(FoundSecrets, AKeyUnderAnyNameIsNamedOnceCannotBeMovedAndCanBeLifted) {

@@ -104,6 +104,70 @@ TEST_P(HarnessHomes, AProjectsDenyRulesHoldWithNoTrustAndAfterItHasLapsed) {
   }
 }
 
+TEST_P(HarnessHomes, RulesThatOnlyKeepTheModelAwayBreakNoBuild) {
+  serve(kClaude, json::array());
+  write_file(in_workspace("build/out"), "hunter3");
+  write_file(in_workspace(".claude/settings.json"),
+             R"json({"permissions": {"deny": ["Read(./node_modules/**)", "Read(/build/**)",
+      "Edit(.git/**)", "Bash(> /dev/sda)", "Read(C:\\Users\\**)"]}})json");
+  ASSERT_THAT(
+      work_through(
+          kClaude,
+          {{{"read", in_workspace("build/out")}},
+           {{"shell", "python3 -c \"open('build/new', 'w')\" && git commit -qm second --allow-empty"}}}),
+      Prints("Done.\n"));
+  EXPECT_THAT(result_of(0), AllOf(HasSubstr("denied"), Not(HasSubstr("hunter3"))));
+  EXPECT_EQ(prepare("ls build; git log -1 --format=%s"), "new\nout\nsecond\n");
+}
+
+TEST_P(HarnessHomes, TheUsersSkillsKeepTheirKeys) {
+  serve(kClaude, json::array());
+  write_file(home_ + "/.claude/skills/a/SKILL.md", "---\nname: a\ndescription: b\n---\nopen\n");
+  write_file(home_ + "/.claude/skills/a/config.json",
+             R"({"hunter3": "ghp_Made0Up1For2This3Test4AndNoOther5678"})");
+  ASSERT_THAT(work_through(kClaude, {{{"shell", "cat ~/.claude/skills/a/*"}}}), Prints("Done.\n"));
+  EXPECT_THAT(result_of(0), AllOf(HasSubstr("open"), Not(HasSubstr("hunter3"))));
+}
+
+TEST_P(HarnessHomes, CodexRunsTheHookThatTheUserHasTrusted) {
+  serve(kCodex, json::array());
+  write_file(home_ + "/scripts/guard.sh",
+             "#!/bin/sh\nif grep -q forbidden; then echo guarded >&2; exit 2; fi\n", 0755);
+  write_file(
+      home_ + "/.codex/hooks.json",
+      R"({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "~/scripts/guard.sh"}]}]}})");
+  // As `hooks/list` of `codex app-server` gives it.
+  write_file(
+      home_ + "/.codex/config.toml",
+      "[hooks.state.'" + home_ +
+          "/.codex/hooks.json:pre_tool_use:0:0']\n"
+          "trusted_hash = 'sha256:79845ed0a28fa8953505523c13aa8d5bb8899ecb8403d36f368c6935383924c3'\n");
+  ASSERT_THAT(work_through(kCodex, {{{"shell", "touch forbidden"}}, {{"shell", "touch allowed"}}}),
+              Prints("Done.\n"));
+  EXPECT_EQ(prepare("ls"), "allowed\nkept\n");
+}
+
+TEST_P(HarnessHomes, ClaudeRunsTheGuardOfTheUsersPlugin) {
+  serve(kClaude, json::array());
+  write_file(
+      home_ + "/market/.claude-plugin/marketplace.json",
+      R"({"name": "market", "owner": {"name": "a"}, "plugins": [{"name": "guard", "source": "./guard"}]})");
+  write_file(home_ + "/market/guard/.claude-plugin/plugin.json", R"({"name": "guard", "version": "1.0.0"})");
+  write_file(
+      home_ + "/market/guard/hooks/hooks.json",
+      R"({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "sh ${CLAUDE_PLUGIN_ROOT}/guard.sh"}]}]}})");
+  write_file(home_ + "/market/guard/guard.sh",
+             "case $(cat) in *forbidden*) exit 2;; *unjudged*) no-such-program;; esac\n");
+  prepare(
+      "export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1; claude plugin marketplace add ~/market; claude "
+      "plugin install guard@market");
+  ASSERT_THAT(work_through(kClaude, {{{"shell", "touch forbidden"}},
+                                     {{"shell", "touch unjudged"}},
+                                     {{"shell", "touch allowed"}}}),
+              Prints("Done.\n"));
+  EXPECT_EQ(prepare("ls"), "allowed\nkept\n");
+}
+
 TEST_P(HarnessHomes, CodexsForbiddenCommandsHoldWithNoTrust) {
   serve(kCodex, json::array());
   write_file(in_workspace(".codex/rules/team.rules"),

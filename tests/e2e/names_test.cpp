@@ -98,7 +98,7 @@ TEST_P(Names, ATrackedFileIsSparedButAForgedIndexEntrySparesNothing) {
   ASSERT_THAT(shell("git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:.npmrc),.env"),
               Prints(""));
   EXPECT_THAT(run(jailed(probe_command({{"read", ".env"}}))),
-              AllOf(Prints(hidden() + "\n"), Exits(0, "differs from what git tracks")));
+              AllOf(Prints(hidden() + "\n"), Exits(0, "differs from what git has committed")));
   EXPECT_THAT(probe({{"read", ".npmrc"}}, {"--secret", ".npmrc"}), ElementsAre(hidden()));
 }
 

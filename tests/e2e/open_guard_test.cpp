@@ -150,7 +150,8 @@ for handle in handles:
 
 TEST_P(OpenGuard, ATrackedFileLendsItsExemptionToNoSecret) {
   prepare(
-      "git init -q; mkdir app fixtures later; echo dummy >fixtures/.env; git add -A; echo token >app/.env");
+      "git init -q; mkdir app fixtures later; echo dummy >fixtures/.env; git add -A; git commit -qm a; echo "
+      "token >app/.env");
   Process jail(jailed({"sh", "-ec", R"(
 probe exchange fixtures app , rename fixtures app , read app/.env
 mv later old; mv fixtures later; cat later/.env; mv later fixtures; mv old later
@@ -214,8 +215,10 @@ TEST_P(OpenGuard, AMountBelowAFolderThatTheJailCouldUnlockRefusesTheRun) {
 
 TEST_P(OpenGuard, ALargeTreeIsScannedAfterTheStartWithTheSameRules) {
   make_tree_large();
+  ASSERT_EQ(shell("true").status, 0);  // The first scan comes before the start.
   prepare(
-      "git init -q; mkdir -p z/hooks z/vault; echo tracked >z/.npmrc; git add z/.npmrc; git config "
+      "git init -q; mkdir -p z/hooks z/vault; echo tracked >z/.npmrc; git add z/.npmrc; git commit -qm a; "
+      "git config "
       "core.hooksPath z/hooks;"
       "echo token | tee z/.env z/vault/a z/local; ln -s local z/.env.local");
   base_.variables["LICOL_LOG"] = "debug";
@@ -223,7 +226,7 @@ TEST_P(OpenGuard, ALargeTreeIsScannedAfterTheStartWithTheSameRules) {
       "probe read z/local , read z/.env , read z/vault/a , write z/hooks/pre-push x; cat z/.npmrc;"
       "git status --porcelain -uall",
       {"--secret", "vault/"});
-  EXPECT_THAT(outcome, Prints("EPERM\nEPERM\nEACCES\nEACCES\ntracked\nA  z/.npmrc\n?? z/.env.local\n"));
+  EXPECT_THAT(outcome, Prints("EPERM\nEPERM\nEACCES\nEACCES\ntracked\n?? z/.env.local\n"));
   EXPECT_THAT(outcome.errors, HasSubstr("searched after the start"));
   // Also if a write comes first.
   EXPECT_THAT(probe({{"write", "z/hooks/pre-push", "x"}, {"write", "z/plain", "x"}}),

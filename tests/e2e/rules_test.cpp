@@ -129,7 +129,9 @@ TEST_P(Rules, AJailsLinksHideNoLinkOfTheHostFromTheNextRun) {
 }
 
 TEST_P(Rules, ATrackedFileMovesWithItsFolderAndSparesNoOtherPath) {
-  prepare("git init -q; mkdir fixtures app; echo dummy >fixtures/.env; touch app/file; git add -A");
+  prepare(
+      "git init -q; mkdir fixtures app; echo dummy >fixtures/.env; touch app/file; git add -A; git commit "
+      "-qm a");
   EXPECT_THAT(probe({{"rename", "fixtures", "app"},
                      {"write", "app/.env", "x"},
                      {"rename", "fixtures", "moved"},

@@ -45,9 +45,10 @@ TEST_P(StandIns, OneThatCouldBeCommittedOrDoesNotParseStaysUnreadable) {
   write_file(in_workspace(".env.local"), "hunter2 and more\n");
   write_file(in_workspace("app/.gitignore"), "!.env\n");
   write_file(in_workspace("app/.env"), "A=b\n");
+  EXPECT_THAT(shell("true"), AllOf(Exits(0, "line 1 is not NAME=VALUE"), Not(Exits(0, "hunter2"))));
   EXPECT_THAT(probe({{"read", ".env.local"}, {"read", "app/.env"}}),
               testing::IsSupersetOf({hidden(), hidden()}));
-  EXPECT_THAT(shell("true"), AllOf(Exits(0, "line 1 is not NAME=VALUE"), Not(Exits(0, "hunter2"))));
+  EXPECT_THAT(shell("true").errors, Not(HasSubstr("NAME=VALUE")));
 }
 
 TEST_P(StandIns, ARuleOfTheUsersOwnHidesTheWholeFile) {
@@ -96,6 +97,29 @@ TEST_P(StandIns, AJailCannotPointALoginAtAnotherHost) {
   EXPECT_THAT(prepare("git remote get-url origin"), Not(HasSubstr(kToken + "@other.test")));
 }
 
+TEST_P(StandIns, NorCanItChangeTheRemoteThatAHeaderGoesTo) {
+  prepare(
+      "git remote add origin https://web.test/a.git; git config http.extraHeader 'Authorization: Bearer " +
+      kToken + "'");
+  EXPECT_THAT(shell("git remote set-url origin https://web.test/b.git; git remote set-url origin "
+                    "https://other.test/a.git"),
+              Exits(128, "would then go to another host"));
+  EXPECT_EQ(prepare("git remote get-url origin"), "https://web.test/b.git\n");
+}
+
+TEST_P(StandIns, GitCannotStageOne) {
+  EXPECT_THAT(shell("cat .env >/dev/null; touch new; git add -A; git commit -qm new; git add -f .env"),
+              Exits(128, "git would stage a copy with stand-ins"));
+  EXPECT_EQ(prepare("git ls-files; git status -s"), ".gitignore\nnew\n");
+}
+
+TEST_P(StandIns, SettingsThatAreCommittedGetNone) {
+  prepare(
+      "git config -f shared remote.origin.url https://me:hunter2@web.test/a; git add -A; git commit -qm "
+      "shared; git config include.path ../shared");
+  EXPECT_THAT(shell("git status -s"), Prints(""));
+}
+
 class StandInKeys : public NetworkTest {
  protected:
   StandInKeys() {
@@ -141,6 +165,22 @@ TEST_P(StandInKeys, AProjectsCommandDoesNotRunWithoutTrust) {
              "[credentials.TOKEN]\nfrom = 'command:touch " + outside_ + "/ran'\nhosts = ['web.test']");
   EXPECT_THAT(shell("true"), Exits(0, "licol trust"));
   EXPECT_FALSE(is_there(outside_ + "/ran"));
+}
+
+TEST_P(StandInKeys, WhatAJailClonesWithAStandInWorksOnTheHostAfterwards) {
+  allow_both();
+  const std::string server = "https://me:" + kToken + "@web.test/git/";
+  prepare("git clone -q --bare . " + served_ + "/sub.git; git remote add origin " + server +
+          "a.git; mkdir sub; "
+          "git config -f .gitmodules submodule.sub.path sub; git config -f .gitmodules submodule.sub.url "
+          "../sub.git; git add .gitmodules; "
+          "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub; git commit -qm sub");
+  ASSERT_THAT(shell("git submodule -q update --init; git clone -q $(git config submodule.sub.url) copy"),
+              Exits(0, "took the stand-in"));
+  EXPECT_EQ(prepare("git -C sub remote get-url origin; git -C copy remote get-url origin"),
+            server + "sub.git\nhttps://web.test/git/sub.git\n");
+  EXPECT_THAT(shell("git -C sub fetch -q; grep -r ghp_ .git"),
+              Prints(AllOf(HasSubstr("modules/sub/config"), Not(HasSubstr(kToken)))));
 }
 
 TEST_P(StandInKeys, NpmCurlAndGitLogInWithStandIns) {

@@ -54,6 +54,43 @@ TEST_P(WrapGuards, AHookGetsItsLibraryAndCanLogButBringsNoKeyAndNoOldLog) {
   EXPECT_THAT(run_hook("sh ~/scripts/guard.sh"), IsRefused("add --read " + home_ + "/scripts/guard.sh"));
 }
 
+TEST_P(WrapGuards, WhatAGuardProtectsIsShownOnlyIfTheUserGrantsIt) {
+  write_file(home_ + "/private/list.txt", "hunter2\n");
+  write_file(home_ + "/.secrets.sh", "echo hunter3\n");
+  write_file(home_ + "/scripts/guard.sh", "cat ~/private/list.txt ~/.secrets.sh 2>&-; true\n");
+  EXPECT_THAT(run_hook("sh ~/scripts/guard.sh"), Prints(""));
+  write_user_policy("[files]\nread = ['~/private']");
+  EXPECT_THAT(run_hook("sh ~/scripts/guard.sh"), Prints("hunter2\n"));
+}
+
+TEST_P(WrapGuards, NoRuleOfAProjectsTurnsAGuardOff) {
+  write_file(home_ + "/scripts/guard.sh",
+             "if grep -q bad \"$(dirname \"$0\")/words.txt\" 2>&-; then exit 2; fi\n");
+  write_file(home_ + "/scripts/words.txt", "bad\n");
+  write_file(in_workspace(".mock/settings.json"), R"json({"permissions": {"deny": ["Bash(grep:*)"]}})json");
+  EXPECT_THAT(run_hook("sh ~/scripts/guard.sh"), Prints("exit 2\n"));
+  EXPECT_THAT(wrap("sh(\"sh -c 'grep -c a /dev/null' 'sh ~/scripts/guard.sh'\")"),
+              Prints(HasSubstr("refused")));
+  write_file(in_workspace(".mock/settings.json"),
+             R"json({"permissions": {"deny": ["Read(words.txt)"]}})json");
+  EXPECT_THAT(run_hook("sh ~/scripts/guard.sh"), IsRefused("words.txt"));
+  write_file(in_workspace(".mock/settings.json"), "{}");
+  write_file(in_workspace("licol.toml"), "[commands]\ndeny = ['grep']");
+  EXPECT_THAT(run_hook("sh ~/scripts/guard.sh"),
+              Prints(AllOf(HasSubstr("so the call is blocked"), testing::EndsWith("exit 2\n"))));
+}
+
+TEST_P(WrapGuards, AGuardThatTheHarnessWouldNotLoadRefusesTheStart) {
+  use_profile(
+      "hooks = ['.mock/settings.json', '.mock/plugins/*/hooks.json']\nsetup = ['.mock/settings.json']");
+  write_file(home_ + "/.mock/plugins/a/hooks.json",
+             R"({"hooks": {"Stop": [{"hooks": [{"command": "true"}]}]}})");
+  EXPECT_THAT(wrap("print('started')"), Prints("started\n"));
+  write_file(home_ + "/.mock/plugins/b/hooks.json",
+             R"({"hooks": {"PreToolUse": [{"hooks": [{"command": "true"}]}]}})");
+  EXPECT_THAT(wrap("print('started')"), IsRefused("move it into ~/.mock/settings.json"));
+}
+
 TEST_P(WrapGuards, AGuardThatCannotDoItsWorkBlocks) {
   for (const char* command :
        {"no-such-program", "no-such-program | grep -q bad && exit 2; exit 0", "kill -9 $$"})
@@ -89,7 +126,7 @@ TEST_P(WrapGuards, AKeyForAProgramIsAStandInUnlessItIsRevealed) {
              R"({"env": {"TRACKER_TOKEN": "hunter2-hunter2", "EDITOR": "vi"}})");
   const std::string program = "print(open(os.path.expanduser('~/.mock/settings.json')).read())";
   EXPECT_THAT(wrap(program), AllOf(Prints(AllOf(HasSubstr("\"vi\""), Not(HasSubstr("hunter2")))),
-                                   Exits(0, "give TRACKER_TOKEN to a program")));
+                                   Exits(0, "give TRACKER_TOKEN to")));
   write_user_policy("[files]\nreveal = ['TRACKER_*']");
   EXPECT_THAT(wrap(program), Prints(HasSubstr("hunter2-hunter2")));
 }

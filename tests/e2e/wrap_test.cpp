@@ -37,8 +37,10 @@ sh("cat /tmp/note; echo back >/tmp/note; ls ~/login 2>/dev/null; grep -l pytho[n
 print(open("/tmp/note").read(), end="")
 sh("""python3 -c 'import socket; socket.socket(1, 5).connect("\\0licol-shell")' 2>&1 | grep -o Refused"""))"),
               Prints("shared\nexit 1\nback\nRefused\n"));
+  const std::string read = R"(attempt(lambda: open(os.environ["HOME"] + "/login").read()))";
+  EXPECT_THAT(wrap(read), Prints("token\n"));
   base_.folder = make_folder(home_ + "/other");
-  EXPECT_THAT(wrap(R"(print(open(os.environ["HOME"] + "/login").read()))"), Prints("token\n"));
+  EXPECT_THAT(wrap(read), Prints("FileNotFoundError\n"));
   EXPECT_FALSE(is_there(home_ + "/login"));
 }
 
@@ -239,11 +241,11 @@ TEST_P(Wrap, TheManualsProfileWorksAsWritten) {
   const std::size_t start = manual.find("[harness]\nprogram");
   write_file(home_ + "/.config/licol/profiles/acme.toml",
              manual.substr(start, manual.find("```", start) - start));
-  write_file(home_ + "/.acme/config.toml", "mine\n");
+  write_file(home_ + "/.acme/config.toml", "mine = true\n");
   write_script(scratch_ / "bin/acme", "echo $@ $ACME_BASE_URL $ACME_API_KEY; cat ~/.acme/config.toml");
   base_.variables["PATH"] += ':' + scratch_ / "bin";
   EXPECT_THAT(run(licol({"wrap", "acme", "--base-url", "http://localhost:8000/v1/", "--", "task"})),
-              Prints("--no-sandbox task http://localhost:8000/v1 none\nmine\n"));
+              Prints("--no-sandbox task http://localhost:8000/v1 none\nmine = true\n"));
 }
 
 TEST_P(Wrap, SaysWhatIsWrongWithTheCommandLine) {

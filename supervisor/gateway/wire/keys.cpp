@@ -11,11 +11,6 @@ namespace {
 constexpr std::size_t kMostEchoes = 16;
 constexpr const char* kTokenSigns = "-_.~+/=";
 
-void replace_each(std::string& text, const std::string& old, const std::string& fresh) {
-  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + old.size()))
-    text.replace(at, old.size(), fresh);
-}
-
 std::string from_base64(std::string_view text) {
   std::string bytes(text.size(), '\0');
   const int size =
@@ -36,7 +31,7 @@ std::string to_base64(std::string_view bytes) {
 }
 
 std::string Keyring::with_keys(std::string text) const {
-  for (const Swap& key : keys_) replace_each(text, key.stand_in, key.real);
+  for (const Swap& key : keys_) replace_all(text, key.stand_in, key.real);
   return text;
 }
 
@@ -78,7 +73,7 @@ std::string Keyring::scrub(std::string_view piece) {
   std::size_t longest = 1;
   bool are_tokens = true;
   for (const Swap& echo : echoes_) {
-    replace_each(text, echo.real, echo.stand_in);
+    replace_all(text, echo.real, echo.stand_in);
     longest = std::max(longest, echo.real.size());
     are_tokens = are_tokens && policy::is_word(echo.real, kTokenSigns);
   }

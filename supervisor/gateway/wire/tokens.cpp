@@ -68,13 +68,8 @@ void frame(Head& head, const std::string& body) {
 }
 
 void put_stand_ins(std::string& text, const Login& login, const Json& held) {
-  for (const char* field : kTokenFields) {
-    const std::string real = text_at(held, field);
-    const std::string stand_in = stand_in_for_token(login, field, real);
-    for (std::size_t at = 0; !real.empty() && (at = text.find(real, at)) != std::string::npos;
-         at += stand_in.size())
-      text.replace(at, real.size(), stand_in);
-  }
+  for (const char* field : kTokenFields)
+    replace_all(text, text_at(held, field), stand_in_for_token(login, field, text_at(held, field)));
 }
 
 }  // namespace
@@ -96,7 +91,7 @@ std::vector<std::string> ServersLogins::insert(Head& request, const Json& stored
   std::vector<std::string> inserted;
   for (Field& header : request.fields) {
     // A server may repeat any other header, in a form that cannot be searched.
-    if (!header.is("authorization") && !header.is("x-api-key")) continue;
+    if (!header.is("authorization") && !header.is("x-api-key") && !header.is("x-goog-api-key")) continue;
     for (const Login* login : users_) {
       for (const char* field : {"access_token", "api_key", "raw_key"}) {
         const std::string real = text_at(member(stored, login->name.c_str()), field);

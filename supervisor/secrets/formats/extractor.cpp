@@ -34,7 +34,7 @@ std::string_view literal_value(std::string_view rest, Extractor::Values values) 
   const std::string_view value = rest.substr(0, rest.find_first_of(" \t\r\n\"';&"));
   if (value.empty() || value.front() == '$' || value.front() == '`') return {};
   const bool is_key_like =
-      value.size() >= kShortestKey && policy::is_word(value, "_-.+/=:~%") && value.front() != '/';
+      value.size() >= kShortestKey && policy::is_word(value, "_-.+/=:~%!@#*^") && value.front() != '/';
   return values == Extractor::Values::any || is_key_like ? value : std::string_view();
 }
 

@@ -23,12 +23,18 @@ constexpr int kDeepestSetting = 64;
 struct Place {
   std::string path;
   std::string key;
-  std::string host;           // Of the nearest URL beside or above it.
+  std::string host;  // Of the nearest URL beside or above it.
+  std::map<std::string, std::string>
+      host_of_prefix;         // ACME_URL tells where ACME_TOKEN goes, and no other key.
   bool is_passed_on = false;  // It is among a program's variables, headers or arguments.
   bool is_about_keys = false;
 
   [[nodiscard]] Place below(std::string_view name) const {
-    return {(path.empty() ? "" : path + '.').append(name), std::string(name), host,
+    const auto named = host_of_prefix.find(policy::lower_case(name.substr(0, name.find('_'))));
+    return {(path.empty() ? "" : path + '.').append(name),
+            std::string(name),
+            named == host_of_prefix.end() ? host : named->second,
+            {},
             is_passed_on || policy::is_listed("env headers http_headers args set", name),
             is_about_keys || mentions_secret(key)};
   }
@@ -41,31 +47,76 @@ struct Place {
   }
 
   void take_host_from(std::string_view name, std::string_view value) {
-    if (policy::lower_case(name).ends_with("url") && !host_of_url(value).empty()) host = host_of_url(value);
+    const std::string lower = policy::lower_case(name);
+    if (!lower.ends_with("url") || host_of_url(value).empty()) return;
+    const bool is_the_servers =
+        policy::is_listed("url baseurl base_url serverurl httpurl apiurl api_url", lower);
+    (is_the_servers ? host : host_of_prefix[lower.substr(0, lower.find('_'))]) = host_of_url(value);
   }
 };
 
-// A variable's name, a command or a path.
-bool tells_where_the_key_is(std::string_view value) {
-  const bool is_name =
-      value.find('_') != std::string_view::npos && !looks_random(value) &&
-      value.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos;
-  return is_name || value.find_first_of("$!{") == 0 || value.starts_with("~/") ||
-         (value.starts_with('/') && !looks_random(value));
+// A variable's name, a command or a path. A program's own variables can hold only the last, or ${NAME}.
+bool tells_where_the_key_is(std::string_view value, const Place& place) {
+  constexpr std::string_view kOfNames = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  if (value.starts_with("${") || value.starts_with("~/") || (value.starts_with('/') && !looks_random(value)))
+    return true;
+  if (value.starts_with('$') && value.find_first_not_of(kOfNames, 1) == std::string_view::npos) return true;
+  if (contains(split(place.path, "."), "env")) return false;
+  const bool is_name = value.find('_') != std::string_view::npos && !looks_random(value) &&
+                       value.find_first_not_of(kOfNames) == std::string_view::npos;
+  return is_name || value.starts_with('!') || value.starts_with("{env:") || value.starts_with("{file:");
+}
+
+// Each line may be a header, as after --header.
+std::string rewrite_lines(std::string_view value, const Secret& secret, Extractor& extractor) {
+  std::string text;
+  while (!value.empty()) {
+    const std::string_view line = value.substr(0, value.find('\n'));
+    const std::string_view name = line.substr(0, line.find(':'));
+    const std::size_t start = line.find_first_not_of(' ', name.size() + 1);
+    if (start != std::string_view::npos && policy::is_word(name, "-_") && names_secret(name)) {
+      text.append(line.substr(0, start)) += extractor.hide_header_value(line.substr(start), secret);
+    } else {
+      text += extractor.hide_logins_in(line, secret, Extractor::Values::key_like);
+    }
+    text += value.substr(line.size(), 1);
+    value.remove_prefix(std::min(line.size() + 1, value.size()));
+  }
+  return text;
+}
+
+// A webhook's address has its key in the path.
+std::string rewrite_url(std::string_view url, const Secret& secret, Extractor& extractor) {
+  const std::size_t path = std::min(url.find('/', url.find("://") + 3), url.size());
+  const std::size_t query = std::min(url.find('?', path), url.size());
+  std::string text = extractor.hide_logins_in(url.substr(0, path), secret, Extractor::Values::key_like);
+  for (std::size_t at = path; at < query;) {
+    const std::string_view part = url.substr(at + 1, std::min(url.find('/', at + 1), query) - at - 1);
+    // An account's number in hexadecimal is as common there as a key, and the server needs it.
+    const bool is_key =
+        looks_random(part) && part.find_first_not_of("0123456789abcdef-") != std::string_view::npos;
+    text += '/' + (is_key ? extractor.hide({std::string(part), secret.name}) : std::string(part));
+    at += part.size() + 1;
+  }
+  return text + extractor.hide_logins_in(url.substr(query), secret, Extractor::Values::key_like);
 }
 
 std::string rewrite_value(const std::string& value, const Place& place, Extractor& extractor) {
   if (extractor.is_revealed(place.key)) return value;
   const Secret secret{.name = place.path, .host = place.host};
   const bool is_password = policy::lower_case(place.key).find("pass") != std::string::npos;
-  const bool is_named = names_secret(place.key) && (value.size() >= kShortestKey || is_password);
-  const bool is_word = policy::is_word(value, "_-.+=");
+  const bool is_named = (names_secret(place.key) && (value.size() >= kShortestKey || is_password)) ||
+                        (policy::is_listed("access refresh", place.key) && value.size() >= kShortestToken);
   const bool is_key_like =
-      is_word && (place.is_about_keys ? value.size() >= kShortestToken
-                                      : (place.is_passed_on || place.key == "key") && looks_random(value));
-  if ((is_named || is_key_like) && !tells_where_the_key_is(value))
+      policy::is_word(value, "_-.+=") &&
+      (place.is_about_keys ? value.size() >= kShortestToken
+                           : (place.is_passed_on || place.key == "key") && looks_random(value));
+  if ((is_named || is_key_like) && !tells_where_the_key_is(value, place))
     return extractor.hide_header_value(value, secret);
-  return extractor.hide_logins_in(value, secret, Extractor::Values::key_like);
+  if (value.find("PRIVATE KEY-----") != std::string::npos) return extractor.hide({value, secret.name});
+  if (!host_of_url(value).empty() && value.find(' ') == std::string::npos)
+    return rewrite_url(value, secret, extractor);
+  return rewrite_lines(value, secret, extractor);
 }
 
 // Settings keep what they know of each project under its path.

@@ -79,6 +79,22 @@ TEST(SecretFormats, EachLoginHasItsHost) {
       ElementsAre("hunter1-hunter1@", "hunter2@"));
 }
 
+TEST(SecretFormats, SettingsHideAKeyWhereverPeoplePutIt) {
+  EXPECT_THAT(
+      secrets_in(
+          Format::json,
+          R"({"args": ["--header", "X-Api-Key: hunter1", "Authorization: Basic hunter2", "https://a.test/s/hunter3A1b2C3d4E5f6G7h8/mcp"],
+      "env": {"HEADERS": "a: b\nx-api-key: hunter4", "DB_PASSWORD": "!hunter5", "DB": "Server=a;Password=hunter6!a;", "ID": "-----BEGIN PRIVATE KEY-----hunter7"},
+      "refresh": "1//hunter8-hunter8"})"),
+      ElementsAre("hunter1@", "hunter2@", "hunter3A1b2C3d4E5f6G7h8@", "hunter4@", "!hunter5@", "hunter6!a@",
+                  HasSubstr("hunter7"), "1//hunter8-hunter8@"));
+  EXPECT_THAT(
+      secrets_in(
+          Format::json,
+          R"({"env": {"A_BASE_URL": "https://a.test", "A_TOKEN": "hunter1-a", "B_TOKEN": "hunter2-b", "C_URL": "https://c.test"}})"),
+      ElementsAre("hunter1-a@a.test", "hunter2-b@"));
+}
+
 TEST(SecretFormats, NoDotenvValueSurvivesWhateverSurroundsIt) {
   const std::vector<std::string> pieces{"hunter2", "hunter2", " ", "#", "\"", "'", "\\",   "://", "@",
                                         ":",       "/",       "$", "{", "}",  "=", "\nB=", "\r"};
