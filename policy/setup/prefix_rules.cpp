@@ -43,7 +43,7 @@ class CallReader {
   void skip_space() {
     while (!rest_.empty() && std::string_view(" \t\r\n#").find(rest_.front()) != std::string_view::npos) {
       line_ += rest_.front() == '\n' ? 1 : 0;
-      rest_.remove_prefix(rest_.front() == '#' ? std::min(rest_.find('\n'), rest_.size()) : 1);
+      rest_.remove_prefix(rest_.front() == '#' ? std::min(rest_.find_first_of("\r\n"), rest_.size()) : 1);
     }
   }
 

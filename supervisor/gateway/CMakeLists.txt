@@ -5,7 +5,7 @@ target_link_libraries(licol_gateway_protocol PUBLIC licol_os licol_policy licol_
 # All that parses bytes from the jail or the network, with no input or output of its own.
 add_library(licol_wire STATIC wire/dns.cpp wire/host_files.cpp wire/http.cpp wire/keys.cpp wire/opening.cpp
                               wire/request.cpp wire/tokens.cpp)
-target_link_libraries(licol_wire PUBLIC licol_gateway_protocol OpenSSL::SSL PRIVATE Boost::headers PkgConfig::LDNS)
+target_link_libraries(licol_wire PUBLIC licol_gateway_protocol OpenSSL::SSL PRIVATE Boost::headers licol_secrets PkgConfig::LDNS)
 
 licol_program(licol-gateway ${LICOL_HELPER_FOLDER}
               authority.cpp connection.cpp dialer.cpp doors.cpp http_relay.cpp main.cpp names.cpp outbound.cpp

@@ -87,6 +87,7 @@ Result<> Watcher::watch() {
 // The jail has changed nothing in the trees yet, since that waits at the gate too.
 Result<std::vector<view::Listed>> Watcher::finish_scan() {
   gate_.rest_until_awaited(std::chrono::milliseconds(kHeadStartMs));
+  if (gate_.is_abandoned()) return {};  // Loading the listings would hold up the run's end.
   auto [findings, listed] = TRY(scan_in_full(policy_, plan_, [&] { return !gate_.is_abandoned(); }));
   if (findings.is_partial) return {};
   names_.learn(findings);

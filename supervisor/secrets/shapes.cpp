@@ -75,6 +75,18 @@ bool looks_random(std::string_view text) {
   return false;
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string bytes;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = text[at] == '%' && at + 2 < text.size()
+                          ? parse_number<unsigned char>(text.substr(at + 1, 2), 16)
+                          : std::nullopt;
+    bytes += byte ? static_cast<char>(*byte) : text[at];
+    at += byte ? 2U : 0U;
+  }
+  return bytes;
+}
+
 bool may_hold_login(std::string_view text) {
   for (std::size_t scheme = 0; (scheme = text.find("://", scheme)) != std::string_view::npos;) {
     const std::size_t end = text.find_first_of("@/\n", scheme += 3);

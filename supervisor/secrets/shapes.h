@@ -1,6 +1,7 @@
 // What keys look like, and what they are called.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace licol::secrets {
@@ -22,6 +23,9 @@ constexpr std::size_t kShortestToken = 16;  // After its prefix.
 [[nodiscard]] bool names_secret(std::string_view name);
 // It has a long run of letters mixed with digits.
 [[nodiscard]] bool looks_random(std::string_view text);
+
+// As a URL or a form spells a key.
+[[nodiscard]] std::string percent_decoded(std::string_view text);
 
 // A quick look that errs on the side of yes.
 [[nodiscard]] bool may_hold_login(std::string_view text);

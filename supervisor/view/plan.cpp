@@ -23,6 +23,7 @@ namespace {
 
 // Folders, and blocks of their entries. A tree this small is scanned sooner than a jail is built.
 constexpr std::uint64_t kEffortBeforeStart = 48;
+constexpr std::size_t kMostReadsBeforeStart = 48;
 constexpr std::uint64_t kFolderBlockBytes = 4096;
 
 // All of the policy that tells whether a name is a secret's.
@@ -41,15 +42,16 @@ std::string rules_for_secrets(const policy::Policy& policy) {
 }
 
 Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan, Listings* listings,
-                           const std::function<bool(const Spot&, const Fd&)>& enters) {
+                           const std::function<bool(const Spot&, const Fd&)>& enters,
+                           const std::function<bool(const Spot&)>& reads = {}) {
   Scanned scanned;
   const auto note_folder = [&](const Spot& spot, const Fd& folder) {
     if (!folder || !enters(spot, folder)) return false;
     scanned.listed.push_back({spot, settled_change_time(folder)});
     return true;
   };
-  scanned.findings = TRY(scan(
-      {policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings, plan.known.get()}));
+  scanned.findings = TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings,
+                               plan.known.get(), nullptr, reads}));
   if (listings != nullptr && !scanned.findings.is_partial) listings->save();
   return scanned;
 }
@@ -178,11 +180,16 @@ Result<> scan_before_start(const policy::Policy& policy, Plan& plan, const std::
   };
   if (!plan.guarded.empty() && plan.known->allows_late_scan()) {
     std::uint64_t effort = 0;
-    TRY(scan_where(policy, plan, nullptr, [&](const Spot& spot, const Fd& folder) {
-          if (!plan.is_guarded(spot.path)) return true;
-          effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
-          return effort <= kEffortBeforeStart;
-        }).map(take));
+    const auto enters = [&](const Spot& spot, const Fd& folder) {
+      if (!plan.is_guarded(spot.path)) return true;
+      effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
+      return effort <= kEffortBeforeStart;
+    };
+    std::size_t files = 0;
+    const auto reads = [&](const Spot& file) {
+      return !plan.is_guarded(file.path) || ++files <= kMostReadsBeforeStart;
+    };
+    TRY(scan_where(policy, plan, nullptr, enters, reads).map(take));
     if (!plan.findings.is_partial || !needs_stand_in_at_once(policy, plan, git_folder)) return {};
     take({});
   }

@@ -168,7 +168,9 @@ class Scanner {
     if (scope_ == Scope::news) {
       if (survey_.at_start->key_files.contains(spot.path)) kind = survey_.at_start->key_files.at(spot.path);
     } else if (is_judged_by_contents(name, spot)) {
-      kind = key_in(folder, name, spot);
+      const bool is_read = !survey_.reads || survey_.reads(spot);
+      findings_.is_partial = findings_.is_partial || !is_read;
+      if (is_read) kind = key_in(folder, name, spot);
     }
     // One that was committed is the project's own, also while someone is editing it.
     const bool is_committed = !kind.empty() && scope_ == Scope::whole &&

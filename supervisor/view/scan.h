@@ -59,6 +59,8 @@ struct Survey {
   Listings* listings = nullptr;
   KnownSecrets* known = nullptr;  // A whole scan needs this, and a later look the whole scan's findings.
   const Findings* at_start = nullptr;
+  // If there is one, it says whether to judge this file by its contents. A no makes the scan partial.
+  std::function<bool(const Spot& file)> reads;
 };
 
 // Once `enters` says no, no further folder of that tree is entered.

@@ -213,6 +213,16 @@ TEST_P(OpenGuard, AMountBelowAFolderThatTheJailCouldUnlockRefusesTheRun) {
               ElementsAre(testing::AnyOf(HasSubstr("chmod u+x"), "EROFS")));
 }
 
+TEST_P(OpenGuard, AKeyThatOnlyTheLateScanFindsIsHidden) {
+  for (int index = 0; index < 200; ++index) write_file(in_workspace(fmt::format("{}.txt", index)), "plain");
+  ASSERT_EQ(shell("true").status, 0);
+  for (const char* name : {"a", "b", "c", "d", "e", "f"})
+    write_file(in_workspace(name), "ghp_Made0Up1For2This3Test4AndNoOther5678");
+  base_.variables["LICOL_LOG"] = "debug";
+  EXPECT_THAT(shell("cat a b c d e f 0.txt || true"),
+              AllOf(Prints("plain"), Exits(0, "searched after the start")));
+}
+
 TEST_P(OpenGuard, ALargeTreeIsScannedAfterTheStartWithTheSameRules) {
   make_tree_large();
   ASSERT_EQ(shell("true").status, 0);  // The first scan comes before the start.

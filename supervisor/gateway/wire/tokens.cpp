@@ -3,6 +3,7 @@
 #include "policy/net_syntax.h"
 #include "policy/text.h"
 #include "sandbox/os/text.h"
+#include "supervisor/secrets/shapes.h"
 
 namespace licol::gateway {
 namespace {
@@ -19,15 +20,9 @@ bool names_server(const std::string& written, const policy::Endpoint& server, bo
 }
 
 std::string form_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto byte = text[at] == '%' && at + 2 < text.size()
-                          ? parse_number<unsigned char>(text.substr(at + 1, 2), 16)
-                          : std::nullopt;
-    plain += byte ? static_cast<char>(*byte) : text[at] == '+' ? ' ' : text[at];
-    if (byte) at += 2;
-  }
-  return plain;
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  return secrets::percent_decoded(spaced);
 }
 
 std::string form_encoded(std::string_view text) {

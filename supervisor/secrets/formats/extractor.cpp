@@ -13,18 +13,6 @@ constexpr std::size_t kMostSecrets = 20'000;
 constexpr std::size_t kLongestUserName = 19;  // A token in the user's place is longer.
 constexpr std::string_view kEndsOfAuthority = "/ \t\r\n\"'";
 
-std::string percent_decoded(std::string_view text) {
-  std::string bytes;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto byte = text[at] == '%' && at + 2 < text.size()
-                          ? parse_number<unsigned char>(text.substr(at + 1, 2), 16)
-                          : std::nullopt;
-    bytes += byte ? static_cast<char>(*byte) : text[at];
-    at += byte ? 2U : 0U;
-  }
-  return bytes;
-}
-
 std::string_view authority_of(std::string_view rest) {
   return rest.substr(0, rest.find_first_of(kEndsOfAuthority));
 }
