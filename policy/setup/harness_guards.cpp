@@ -69,7 +69,9 @@ Result<Node> parse_settings(const std::string& text, const Origin& file) {
   if (text.find('\0') != std::string::npos)
     return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
   if (file.file.ends_with(".toml"))
-    return text.find("hooks") == std::string::npos ? Node{} : parse_document(text, file);
+    return text.find("hooks") == std::string::npos && text.find("plugins") == std::string::npos
+               ? Node{}
+               : parse_document(text, file);
   return is_blank(text) ? Node{.type = Node::Type::table} : importing::parse_json(text, file);
 }
 
@@ -118,22 +120,24 @@ void share_out_rules(Node& permissions, const Origin& file, const Context& conte
   for (Node& list : permissions.children) {
     std::erase_if(list.children, [&](const Node& rule) {
       const bool is_taken = is_for_licol(rule, file, context, is_sandboxed);
-      if (file.author != Author::project ||
-          (is_taken && is_listed("Bash Read Edit Write", rule.text.substr(0, rule.text.find('(')))))
-        return !is_taken;
-      // On the command line, a path that starts with one slash no longer starts from the project.
+      const std::size_t open = std::min(rule.text.find('('), rule.text.size());
+      const std::string tool = rule.text.substr(0, open);
+      const std::string path = tool == "Bash" ? "" : rule.text.substr(open);
+      if (is_taken && is_listed("Bash Read Edit Write", tool)) return false;
+      if (file.author != Author::project && !path.starts_with("(~/")) return !is_taken;
+      // The harness's `~` is another folder, and on its command line a slash no longer starts from the
+      // project.
       std::string text = rule.text;
-      if (const std::size_t at = text.find("(/"); at != std::string::npos && at == text.find('(') &&
-                                                  !text.starts_with("Bash") &&
-                                                  text.compare(at, 3, "(//") != 0)
-        text.insert(at + 1, '/' + context.workspace);
+      if (path.starts_with("(~/")) text.replace(open + 1, 1, '/' + context.home);
+      if (path.starts_with("(/") && !path.starts_with("(//")) text.insert(open + 1, '/' + context.workspace);
       agent.harness_rules[list.key].push_back(std::move(text));
       return !is_taken;
     });
   }
 }
 
-Result<Layer> read_rules(const std::string& text, const Origin& file, const Context& context, Agent& agent) {
+Result<Layer> read_rules(const std::string& text, const Origin& file, const Context& context,
+                         bool is_sandboxed, Agent& agent) {
   Settings settings;
   if (file.file.ends_with(".rules")) {
     return read_prefix_rules(text, file).map([&](Commands commands) {
@@ -150,7 +154,6 @@ Result<Layer> read_rules(const std::string& text, const Origin& file, const Cont
   }
   auto root = parse_settings(text, file);
   if (!root) return tl::unexpected(root.error());
-  const bool is_sandboxed = child_of(child_of(*root, "sandbox"), "enabled").text == "true";
   std::erase_if(root->children, [&](const Node& member) {
     return member.key != "permissions" && !(is_sandboxed && member.key == "sandbox");
   });
@@ -197,27 +200,57 @@ void add_hooks(const Node& root, const Origin& file, const Context& context, Age
   }
 }
 
+Result<void> add_rules(Policy& policy, const Context& context, const Flags& flags) {
+  std::vector<std::pair<Origin, std::string>> files;
+  bool is_sandboxed = false;
+  for (const std::string& name : Harness(policy.harness).list("rules")) {
+    for (const Origin& file : files_named(name, context, flags)) {
+      auto text = read_setup_file(file, context, policy);
+      if (!text) return tl::unexpected(text.error());
+      const Node root = name.ends_with(".json") ? parse_settings(*text, file).value_or(Node{}) : Node{};
+      is_sandboxed = is_sandboxed || child_of(child_of(root, "sandbox"), "enabled").text == "true";
+      files.emplace_back(file, std::move(*text));
+    }
+  }
+  for (const auto& [file, text] : files) {
+    auto layer = read_rules(text, file, context, is_sandboxed, policy.agent);
+    if (!layer) return tl::unexpected(layer.error());
+    merge(policy, refusals_of(std::move(*layer)));
+    policy.agent.harness_rule_files.push_back(file.file);
+  }
+  return {};
+}
+
+// Claude Code and Codex both keep a plugin in plugins/cache/MARKETPLACE/NAME, and call it NAME@MARKETPLACE.
+std::string plugin_of(std::string_view path) {
+  constexpr std::string_view kCache = "/plugins/cache/";
+  const std::size_t at = path.rfind(kCache);
+  if (at == std::string_view::npos) return "";
+  const std::filesystem::path below(path.substr(at + kCache.size()));
+  if (!below.has_parent_path()) return "";
+  return std::next(below.begin())->string() + '@' + below.begin()->string();
+}
+
 }  // namespace
 
 Result<void> add_harness_guards(Loaded& loaded, const Context& context, const Flags& flags) {
   Policy& policy = loaded.policy;
-  for (const std::string& name : Harness(policy.harness).list("rules")) {
-    for (const Origin& file : files_named(name, context, flags)) {
-      auto layer = read_setup_file(file, context, policy).and_then([&](const std::string& text) {
-        return read_rules(text, file, context, policy.agent);
-      });
-      if (!layer) return tl::unexpected(layer.error());
-      merge(policy, refusals_of(std::move(*layer)));
-      policy.agent.harness_rule_files.push_back(file.file);
-    }
-  }
+  if (auto added = add_rules(policy, context, flags); !added) return added;
+  std::set<std::string> enabled{""};
   for (const std::string& name : Harness(policy.harness).list("hooks")) {
     for (const Origin& file : users_files_matching(name, context)) {
+      if (!enabled.contains(plugin_of(file.file))) continue;
       const auto root = read_setup_file(file, context, policy).and_then([&](const std::string& text) {
         return parse_settings(text, file);
       });
       if (!root) return tl::unexpected(root.error());
       add_hooks(*root, file, context, policy.agent);
+      for (const char* table : {"enabledPlugins", "plugins"}) {
+        for (const Node& plugin : child_of(*root, table).children) {
+          if (plugin.text != "false" && child_of(plugin, "enabled").text != "false")
+            enabled.insert(plugin.key);
+        }
+      }
     }
   }
   return {};

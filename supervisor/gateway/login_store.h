@@ -38,6 +38,7 @@ class LoginStore {
   // A refresh token is good for one use, so only one holder at a time may send it.
   [[nodiscard]] bool try_lock();
   void unlock();
+  [[nodiscard]] bool is_locked() const { return is_locked_; }
 
  private:
   explicit LoginStore(Fd file) : file_(std::move(file)) {}

@@ -12,6 +12,8 @@
 namespace licol::gateway {
 
 constexpr std::size_t kLargestHostsFile = 32 << 20;
+// Once the jail is gone. The server has spent the old token by then, so the new one must be stored.
+constexpr std::chrono::seconds kRenewalPatience{30};
 
 struct Key {
   std::string real;

@@ -283,12 +283,14 @@ class Server {
       goes_on = take_orders();
     }
     watched.native_non_blocking(false);  // The wait has changed that, and no report may be lost.
-    const auto limit = Clock::now() + kLastBytesPatience;
+    const auto ended = Clock::now();
+    const auto is_renewing = [&] { return premises_.logins && premises_.logins->is_locked(); };
     asio::steady_timer moment(context_);
     do {
       moment.expires_after(std::chrono::milliseconds(1));
       co_await moment.async_wait(asio::use_awaitable);
-    } while (!connections_.empty() && Clock::now() < limit);
+    } while (!connections_.empty() &&
+             Clock::now() - ended < (is_renewing() ? gateway::kRenewalPatience : kLastBytesPatience));
     for (Connection& connection : connections_) connection.report_traffic();
     reporter_.flush();
     _exit(supervisor_.send(Event{Event::Kind::done}) ? 0 : 1);

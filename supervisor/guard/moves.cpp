@@ -44,7 +44,9 @@ Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const
   if (!exchange && from.status.type() == S_IFREG) {
     const std::optional<Ruling> ruling = names_.judge(to.path, S_IFREG);
     if (ruling && ruling->part != GitPart::none) return install_from(from, to, *ruling);
-    if (name_of(to.path) == "index") TRY(check_index(from, to));
+    // `git stash` stages in one of its own, such as index.stash.1.
+    if (name_of(to.path).starts_with("index") && to.path.find("/.git/") != std::string::npos)
+      TRY(check_index(from, to));
   }
   if (!exchange && to.status.exists()) TRY(check_may_go(to));
   std::vector<Move> moves;

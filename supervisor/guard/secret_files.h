@@ -12,8 +12,7 @@ namespace licol::guard {
 // For many threads.
 class SecretFiles {
  public:
-  SecretFiles(const view::Plan& plan, const Names& names, const sandbox::JailRoot& root)
-      : plan_(plan), names_(names), root_(root) {}
+  SecretFiles(const view::Plan& plan, const Names& names) : plan_(plan), names_(names) {}
 
   // Each secret file stays one under whatever name the host gives it, as an editor does for its backup.
   void follow(const view::Findings& findings);
@@ -32,7 +31,6 @@ class SecretFiles {
  private:
   const view::Plan& plan_;
   const Names& names_;
-  const sandbox::JailRoot& root_;
 
   mutable std::mutex mutex_;
   std::map<Inode, Ruling> followed_;

@@ -171,13 +171,19 @@ Result<std::string> Substitutes::with_logins_restored(const std::string& path, c
 std::optional<std::string> Substitutes::staged_by(const std::string& index_path,
                                                   const std::function<std::string()>& read_index) const {
   std::map<std::string, std::set<std::string>> by_top;
-  for (const std::string& path : were_read(true)) {
+  std::unique_lock lock(mutex_);
+  std::vector<std::string> copied;
+  for (const auto& [path, file] : files_) {
+    if (file.number && file.format) copied.push_back(path);
+  }
+  lock.unlock();
+  for (const std::string& path : copied) {
     if (const auto top = git::find_top_level(parent_of(path));
         top && path.find("/.git/") == std::string::npos)
       by_top[*top].insert(relative_to(path, *top));
   }
   for (const auto& [top, paths] : by_top) {
-    if (join(git::own_folder_of(top), "index") != index_path) continue;
+    if (git::own_folder_of(top) != parent_of(index_path)) continue;
     std::size_t budget = git::kReadingBudget;
     const std::size_t id_bytes = git::uses_sha256(top) ? git::kSha256Bytes : git::kSha1Bytes;
     for (const auto& staged : git::find_in_index(read_index(), id_bytes, paths)) {
@@ -188,31 +194,24 @@ std::optional<std::string> Substitutes::staged_by(const std::string& index_path,
   return std::nullopt;
 }
 
-std::map<std::string, std::string> Substitutes::real_urls() const {
-  std::map<std::string, std::string> urls;
-  for (const std::string& path : were_read(true)) {
-    const auto text =
-        file_at(path).format == Format::git_config ? view::read_hosts_file(path) : fail("not git's");
-    if (!text) continue;
-    const git::Config real = git::parse_config(*text).value_or(git::Config{});
-    const git::Config shown =
-        git::parse_config(
-            plan_.replacer->copy_of(Format::git_config, path, *text).value_or(secrets::Copy{}).text)
-            .value_or(git::Config{});
-    for (std::size_t index = 0; index < shown.size() && shown.size() == real.size(); ++index) {
-      if (const std::string start = start_of_url(shown[index].value);
-          start != start_of_url(real[index].value))
-        urls.emplace(start, start_of_url(real[index].value));
+std::set<std::string> Substitutes::stand_in_urls() const {
+  std::set<std::string> urls;
+  for (const sandbox::Substitute& copy : plan_.view.substitutes) {
+    if (file_at(copy.path).format != Format::git_config) continue;
+    const std::string real = view::read_hosts_file(copy.path).value_or("");
+    for (const git::ConfigEntry& entry : git::parse_config(copy.contents).value_or(git::Config{})) {
+      const std::string start = start_of_url(entry.value);
+      if (start.find('@') != std::string::npos && real.find(start) == std::string::npos) urls.insert(start);
     }
   }
   return urls;
 }
 
-std::vector<std::string> Substitutes::were_read(bool with_gits) const {
+std::vector<std::string> Substitutes::read_so_far() const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> paths;
   for (const auto& [path, file] : files_) {
-    if (!file.number || !file.format || (file.format == Format::git_config && !with_gits)) continue;
+    if (!file.number || !file.format || file.format == Format::git_config) continue;
     const std::string name = sandbox::name_of_substitute(*file.number);
     const auto has_read_it = [&](const Fd* backstage) { return sandbox::was_read(backstage->get(), name); };
     if (std::ranges::any_of(backstages_, has_read_it)) paths.push_back(path);

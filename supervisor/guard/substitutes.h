@@ -42,11 +42,11 @@ class Substitutes {
   [[nodiscard]] std::optional<std::string> staged_by(const std::string& index_path,
                                                      const std::function<std::string()>& read_index) const;
 
-  // For the start of each URL with a login in git's settings, as a jail sees it: the real one.
-  [[nodiscard]] std::map<std::string, std::string> real_urls() const;
+  // The start of each URL in git's settings that has a stand-in for its login.
+  [[nodiscard]] std::set<std::string> stand_in_urls() const;
 
   // The stand-in files of work trees that a jail has read.
-  [[nodiscard]] std::vector<std::string> read_so_far() const { return were_read(false); }
+  [[nodiscard]] std::vector<std::string> read_so_far() const;
 
  private:
   struct File {
@@ -55,7 +55,6 @@ class Substitutes {
     std::set<std::string> jails_logins;
   };
 
-  [[nodiscard]] std::vector<std::string> were_read(bool with_gits) const;
   [[nodiscard]] File file_at(const std::string& path) const;
 
   const view::Plan& plan_;

@@ -14,10 +14,10 @@ bool is_in_a_jails_reach(std::string_view path, const IsWritable& is_writable) {
          std::ranges::any_of(resolved.links, [&](const Link& link) { return is_writable(link.path); });
 }
 
-std::vector<std::string> environment_out_of_reach(Variables host, const IsWritable& is_writable) {
+std::vector<std::string> environment_out_of_reach(const Variables& host, const IsWritable& is_writable) {
   const auto is_unsafe = [&](std::string_view path) { return is_in_a_jails_reach(path, is_writable); };
   std::vector<std::string> environment;
-  for (auto& [name, value] : host) {
+  for (auto [name, value] : host) {
     if (name.ends_with("PATH")) {
       std::vector<std::string_view> folders = split(value, ":");
       std::erase_if(folders, is_unsafe);

@@ -14,7 +14,7 @@ using IsWritable = std::function<bool(const std::string& real_path)>;
 [[nodiscard]] bool is_in_a_jails_reach(std::string_view path, const IsWritable& is_writable);
 
 // As NAME=VALUE. An active virtualenv, or PYTHONPATH=., would bring in the jail's code.
-[[nodiscard]] std::vector<std::string> environment_out_of_reach(Variables host,
+[[nodiscard]] std::vector<std::string> environment_out_of_reach(const Variables& host,
                                                                 const IsWritable& is_writable);
 
 }  // namespace licol

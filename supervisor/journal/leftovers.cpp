@@ -35,24 +35,24 @@ Result<bool> remove_from(const undo::Source& source, const std::string& path, co
   return true;
 }
 
-// Only a submodule gets the real login, since a later run is sure to find its settings and hide that again.
-Result<bool> mend_logins_in(const undo::Source& source, const std::string& path, const RealUrls& real_urls,
-                            undo::Ledger& ledger) {
+// Never the real login: a jail chooses this file, and another run may be able to read it.
+Result<bool> mend_logins_in(const undo::Source& source, const std::string& path,
+                            const StandInUrls& stand_in_urls, undo::Ledger& ledger) {
   const undo::Workspace workspace = TRY(undo::Workspace::open(source.workspace));
   undo::Editor editor(workspace, &ledger, 0);
   const git::Config before =
       git::parse_config(editor.tree().read(path, kSmallFileBytes).value_or("")).value_or(git::Config{});
   git::Config config = before;
   for (auto& [key, value] : config) {
-    for (const auto& [shown, real] : real_urls) {
+    for (const std::string& shown : stand_in_urls) {
       if (!key.ends_with("url") || !value || !value->starts_with(shown + '/')) continue;
       const std::string bare = shown.substr(0, shown.find("://") + 3) + shown.substr(shown.rfind('@') + 1);
-      value->replace(0, shown.size(), path.starts_with(".git/modules/") ? real : bare);
+      value->replace(0, shown.size(), bare);
     }
   }
   if (config == before) return false;
   const undo::Editor::Edit rewrite = [&](const undo::Name& name) {
-    return replace_file(name.folder, name.name, 0600,
+    return replace_file(name.folder, name.name, 0644,
                         [&](const Fd& file) { return write_all(file.get(), git::write_config(config)); });
   };
   TRY(editor.put(path, rewrite));
@@ -62,14 +62,18 @@ Result<bool> mend_logins_in(const undo::Source& source, const std::string& path,
 }  // namespace
 
 std::vector<std::string> mend_leftovers(const undo::Source& source, const undo::Changes& changes,
-                                        const RealUrls& real_urls, undo::Ledger& ledger) {
+                                        const StandInUrls& stand_in_urls, undo::Ledger& ledger) {
   std::vector<std::string> lines;
   for (const auto& [path, change] : changes) {
-    if (!real_urls.empty() && name_of(path) == "config" && ('/' + path).find("/.git/") != std::string::npos) {
-      const Result<bool> mended = mend_logins_in(source, path, real_urls, ledger);
+    if (!stand_in_urls.empty() && name_of(path) == "config" &&
+        ('/' + path).find("/.git/") != std::string::npos) {
+      const Result<bool> mended = mend_logins_in(source, path, stand_in_urls, ledger);
       if (!mended)
         lines.push_back(fmt::format("{} has a stand-in for a login: {}", path, mended.error().message));
-      if (mended && *mended) lines.push_back(fmt::format("took the stand-in for a login out of {}", path));
+      if (mended && *mended)
+        lines.push_back(fmt::format(
+            "took the stand-in for a login out of {}; in a submodule, `git submodule sync` puts yours in",
+            path));
     }
     if (!git::may_name_commands(path)) continue;
     const Result<bool> removed = remove_from(source, path, change, ledger);

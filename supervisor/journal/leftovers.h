@@ -1,19 +1,21 @@
 // What a run has left in git's folder that the host's git must not meet.
 #pragma once
 
+#include <set>
+
 #include "supervisor/undo/changes.h"
 #include "supervisor/undo/ledger.h"
 
 namespace licol::journal {
 
-// For the start of a URL with a stand-in, up to its path: the same with the real login.
-using RealUrls = std::map<std::string, std::string>;
+// The start of each URL that has a stand-in for its login, up to the path.
+using StandInUrls = std::set<std::string>;
 
 // Once no jail is left: takes the commands that the run added out of an unfinished rebase or cherry-pick, and
 // stand-ins out of the settings of the repositories that it cloned. That is on record as the run's last
 // change. Returns a line for the user on each file.
 [[nodiscard]] std::vector<std::string> mend_leftovers(const undo::Source& source,
-                                                      const undo::Changes& changes, const RealUrls& real_urls,
-                                                      undo::Ledger& ledger);
+                                                      const undo::Changes& changes,
+                                                      const StandInUrls& stand_in_urls, undo::Ledger& ledger);
 
 }  // namespace licol::journal

@@ -183,7 +183,8 @@ Json Record::fields_of(const Ending& ending) const {
 }
 
 // An undo says itself what it has changed.
-std::vector<std::string> Record::describe_changes(undo::Ledger::Totals& totals, const RealUrls& real_urls) {
+std::vector<std::string> Record::describe_changes(undo::Ledger::Totals& totals,
+                                                  const StandInUrls& stand_in_urls) {
   if (!totals.has_changes || is_undo_) return {};
   const undo::Source source{workspace_, run_.folder, undo::Expected{}, true};
   const auto changes = undo::load_changes(source);
@@ -214,7 +215,7 @@ std::vector<std::string> Record::describe_changes(undo::Ledger::Totals& totals, 
   if (!run_later.empty())
     lines.push_back(fmt::format("read before you build, install or push, as that runs {}: {}",
                                 run_later.size() == 1 ? "it" : "them", name_some(run_later)));
-  for (std::string& line : mend_leftovers(source, *changes, real_urls, ledger_)) {
+  for (std::string& line : mend_leftovers(source, *changes, stand_in_urls, ledger_)) {
     warn(line);
     lines.push_back(std::move(line));
     totals = ledger_.finish();
@@ -285,11 +286,11 @@ void Record::warn(const std::string& message) {
   append("warning", {{"message", clean(message)}});
 }
 
-std::vector<std::string> Record::finish(const Ending& ending, const RealUrls& real_urls) {
+std::vector<std::string> Record::finish(const Ending& ending, const StandInUrls& stand_in_urls) {
   const auto duration =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - began_);
   undo::Ledger::Totals totals = ledger_.finish();
-  std::vector<std::string> lines = describe_changes(totals, real_urls);
+  std::vector<std::string> lines = describe_changes(totals, stand_in_urls);
   std::unique_lock lock(mutex_);
   if (unsaved_changes_ > 0) {
     lines.push_back(

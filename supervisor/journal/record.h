@@ -109,7 +109,7 @@ class Record {
   [[nodiscard]] bool holds_secret(const Decision& decision) const;
 
   // Returns the lines that sum the run up: none if it changed nothing and was refused nothing.
-  [[nodiscard]] std::vector<std::string> finish(const Ending& ending, const RealUrls& real_urls = {});
+  [[nodiscard]] std::vector<std::string> finish(const Ending& ending, const StandInUrls& stand_in_urls = {});
 
  private:
   struct Repeated {
@@ -126,7 +126,7 @@ class Record {
   void append_traffic();
   void take_part(std::uint64_t step, const Result<std::vector<undo::PathChange>>& changes);
   [[nodiscard]] std::vector<std::string> describe_changes(undo::Ledger::Totals& totals,
-                                                          const RealUrls& real_urls);
+                                                          const StandInUrls& stand_in_urls);
 
   // decisions.cpp
   [[nodiscard]] std::string clean_target(const Decision& decision) const;

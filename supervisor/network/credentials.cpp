@@ -28,8 +28,8 @@ Result<std::string> read_key(const std::string& name, const policy::Credential& 
   using Kind = policy::Credential::Kind;
   if (credential.kind == Kind::variable) return value_of(host, credential.place);
   if (credential.kind == Kind::command) return run_key_command(credential.place, policy, host);
-  const auto text = read_file(AT_FDCWD, credential.place,
-                              credential.kind == Kind::file ? 2 * kLongestKey : kSmallFileBytes);
+  auto text = read_file(AT_FDCWD, credential.place,
+                        credential.kind == Kind::file ? 2 * kLongestKey : kSmallFileBytes);
   if (failed_with(text, ENOENT)) return "";
   if (!text) return text;
   if (credential.kind == Kind::dotenv) return read_from_dotenv(name, *text);

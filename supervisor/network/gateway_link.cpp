@@ -171,8 +171,11 @@ Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, Clerk& cler
 }
 
 void GatewayLink::finish() {
+  const std::chrono::milliseconds renewal =
+      config_.logins.kinds.empty() ? std::chrono::seconds(0) : gateway::kRenewalPatience;
   if (listener_.joinable() && channel_->send(gateway::Order{gateway::Order::Kind::finish}))
-    std::ignore = becomes_readable(process_->handle.get(), kLastEventsPatienceMs);
+    std::ignore =
+        becomes_readable(process_->handle.get(), kLastEventsPatienceMs + static_cast<int>(renewal.count()));
   stop();
 }
 

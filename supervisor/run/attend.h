@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <optional>
+#include <set>
 
 #include "sandbox/jail.h"
 #include "supervisor/approvals/desk.h"
@@ -17,7 +18,7 @@ struct Attended {
   bool was_asked_to_end = false;           // By a signal that was passed on.
   std::optional<journal::Ending> verdict;  // Of the checks.
   std::vector<std::string> stand_ins_read;
-  std::map<std::string, std::string> real_urls;  // As guard::Substitutes gives them.
+  std::set<std::string> stand_in_urls;  // As guard::Substitutes gives them.
 };
 
 // What `licol stop` sends. SIGTERM is passed on to the command, which may ignore it.

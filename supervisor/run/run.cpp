@@ -283,7 +283,7 @@ Result<int> run_in_jails(Session& session, const ProjectOptions& project, const 
   if (!commission && (output || !has_agent)) ending.output = pipes.take_tail();
   if (!has_agent && terminal.exists()) ending.output = ending.output.value_or("") + terminal.take_tail();
   const std::vector<std::string> summary =
-      record ? record->finish(ending, attended ? attended->real_urls : journal::RealUrls{})
+      record ? record->finish(ending, attended ? attended->stand_in_urls : journal::StandInUrls{})
              : std::vector<std::string>{};
   session.keeper.reset();
   if (output) output->deliver(record ? &record->run() : nullptr, ending);

@@ -189,7 +189,7 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
   {
     guard::Names names(staff.policy, plan, root);
     guard::Gate gate(!plan.findings.is_partial);
-    guard::SecretFiles secret_files(plan, names, root);
+    guard::SecretFiles secret_files(plan, names);
     if (!plan.findings.is_partial) secret_files.follow(plan.findings);
     const guard::Trees trees{staff.policy, plan, names, secret_files, substitutes, gate};
     const auto judge = run.keeper.has_open_guard()
@@ -213,7 +213,7 @@ Result<Attended> supervise(Cells& cells, Staff& staff, const Supervision& run) {
   }
   if (attended) {
     attended->stand_ins_read = substitutes.read_so_far();
-    attended->real_urls = substitutes.real_urls();
+    attended->stand_in_urls = substitutes.stand_in_urls();
   }
   // With a last report the jail was gone already, and nothing was left to mask.
   if (attended && (!attended->last_report || cells.has_steps()) && !abort_reason.empty())

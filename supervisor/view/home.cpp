@@ -87,6 +87,12 @@ Result<> force_file(const Fd& home, const std::string& relative, std::string_vie
                       [&](const Fd& copy) { return write_all(copy.get(), contents); });
 }
 
+Result<std::string> read_in_home(const Fd& home, const std::string& relative) {
+  constexpr std::size_t kLargestSettings = 256 << 20;
+  const Fd file = TRY(open_without_links(home.get(), relative, O_PATH));
+  return read_file(AT_FDCWD, proc_path(file.get()), kLargestSettings);
+}
+
 void add_folder(const Fd& home, const std::string& relative) {
   std::ignore = make_folders(home, split(relative, "/"));
 }

@@ -37,6 +37,7 @@ void add_fresh_home(Layout& layout, const Account& account, const std::vector<st
 [[nodiscard]] Result<Fd> force_folder(const Fd& home, const std::string& relative);
 [[nodiscard]] Result<> force_link(const Fd& home, const std::string& relative, const std::string& target);
 [[nodiscard]] Result<> force_file(const Fd& home, const std::string& relative, std::string_view contents);
+[[nodiscard]] Result<std::string> read_in_home(const Fd& home, const std::string& relative);
 // Unless something is in the way.
 void add_folder(const Fd& home, const std::string& relative);
 void remove_from_home(const Fd& home, const std::string& relative);

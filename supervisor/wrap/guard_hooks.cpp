@@ -93,13 +93,17 @@ bool is_guard(const policy::Hook& hook) {
 
 const policy::Hook* hook_run_by(const policy::Policy& policy, const std::vector<std::string>& words) {
   const auto is_option = [](const std::string& word) { return policy::is_listed("-c -l -lc", word); };
-  if (words.size() < 3 || !std::all_of(words.begin() + 1, words.end() - 1, is_option)) return nullptr;
+  const bool is_line = words.size() >= 3 && std::all_of(words.begin() + 1, words.end() - 1, is_option);
   const policy::Hook* found = nullptr;
   for (const policy::Hook& hook : policy.agent.harness_hooks) {
     std::string in_plugin = hook.command;
     replace_all(in_plugin, "${CLAUDE_PLUGIN_ROOT}", parent_of(parent_of(hook.origin.file)));
-    if ((words.back() == hook.command || words.back() == in_plugin) && (found == nullptr || is_guard(hook)))
-      found = &hook;
+    const bool is_it =
+        hook.arguments
+            ? name_of(hook.command) == name_of(words.front()) &&
+                  std::ranges::equal(std::span(*hook.arguments).subspan(1), std::span(words).subspan(1))
+            : is_line && (words.back() == hook.command || words.back() == in_plugin);
+    if (is_it && (found == nullptr || is_guard(hook))) found = &hook;
   }
   return found;
 }
@@ -131,12 +135,13 @@ bool has_given_no_answer(const journal::Ending& ending) {
 HookNeeds needs_of_hooks(const policy::Policy& policy, const std::string& home) {
   HookNeeds needs;
   std::vector<policy::Hook> hooks = policy.agent.harness_hooks;
-  std::ranges::stable_partition(hooks, is_guard);
+  std::stable_partition(hooks.begin(), hooks.end(), is_guard);
   for (const policy::Hook& hook : hooks) {
     std::vector<std::string> due = hook.scripts;
     const auto follow_home_paths = [&](std::string_view text) {
       for (const auto& [path, is_run] : named_in_home(text, home)) {
-        if (is_run && may_be_part_of_hook(path, false)) due.push_back(path);
+        if ((is_run || access(path.c_str(), X_OK) == 0) && may_be_part_of_hook(path, false))
+          due.push_back(path);
         needs.named_in_home.insert(path);
         if (exists(parent_of(path))) needs.folders.insert(parent_of(path));
       }

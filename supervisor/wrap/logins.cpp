@@ -17,16 +17,11 @@ namespace {
 using protocol::Json;
 using protocol::member;
 using protocol::text_at;
+using view::read_in_home;
 
-constexpr std::size_t kLargestLoginFile = 256 << 20;
 constexpr int kLockAttempts = 100;
 constexpr std::chrono::milliseconds kLockPause{50};
 constexpr std::string_view kClaimPrefix = "claim:";
-
-Result<std::string> read_in_home(const Fd& home, const std::string& relative) {
-  const Fd file = TRY(open_without_links(home.get(), relative, O_PATH));
-  return read_file(AT_FDCWD, proc_path(file.get()), kLargestLoginFile);
-}
 
 Json object_in(const std::string& text) {
   Json parsed = protocol::parse_hostile(text).value_or(Json());
@@ -237,7 +232,9 @@ Result<> Logins::tell_files(const Json& stored, bool is_whole) const {
 bool Logins::is_dropped(const Kind& kind) const {
   return std::ranges::all_of(kind.templates, [&](const auto& file) {
     const auto text = read_in_home(home_, file.first);
-    return text ? text->find(gateway::stand_in_mark(kind.login)) == std::string::npos
+    // One that does not parse was cut short by a crash.
+    return text ? text->find(gateway::stand_in_mark(kind.login)) == std::string::npos &&
+                      protocol::parse_hostile(*text)
                 : failed_with(text, ENOENT);
   });
 }

@@ -10,7 +10,7 @@
 
 namespace licol::wrap {
 
-class Logins {
+class Logins {  // NOLINT(bugprone-exception-escape): an empty Json allocates nothing.
  public:
   // `shared_home` is the one that all repositories had in version 1. Its tokens fill a store that is new.
   [[nodiscard]] static Result<Logins> open(const policy::Policy& policy, const Account& account,

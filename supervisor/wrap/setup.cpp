@@ -5,7 +5,6 @@
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/messages.h"
-#include "supervisor/host/state.h"
 #include "supervisor/protocol/json.h"
 #include "supervisor/view/home.h"
 #include "supervisor/wrap/guard_hooks.h"
@@ -109,7 +108,7 @@ Setup::Setup(policy::Policy& policy, const std::string& users_home) {
   }
   add_named_folders(policy, users_home);
   add_hooks(policy, users_home);
-  for (const auto& name : policy.files.reveal) revealed_ = key_for(revealed_ + name.value);
+  for (const auto& name : policy.files.reveal) revealed_.insert(name.value);
 }
 
 // A hook finds its script both by the real path and by `~`.
@@ -196,6 +195,7 @@ Result<> Setup::copy_files(const policy::Harness& harness, const std::string& ha
     for (const std::string& stale : {relative, mark})
       view::remove_from_home(own, stale);  // The user has deleted it.
   }
+  std::set<std::string> seeded;
   for (const Item& item : items_) {
     if (item.is_linked) continue;
     const Fd source = TRY(open_without_links(AT_FDCWD, item.real, O_RDONLY | O_NONBLOCK));
@@ -204,10 +204,20 @@ Result<> Setup::copy_files(const policy::Harness& harness, const std::string& ha
     // Also a seed that is there already, since the gateway needs its keys.
     const Result<std::string> copy = rewrite(item.relative, item.real, std::move(*contents));
     if (!copy) say("{} is left out, since {}", item.real, copy.error().message);
-    // A seed is copied anew when the user reveals more of it.
-    const std::string mark = join(kCopiedFolder, item.relative) + ".reveal-" + revealed_;
-    if (!copy || (item.is_seed && has(item.relative) && (revealed_.empty() || has(mark)))) continue;
-    if (item.is_seed && !revealed_.empty()) TRY(view::force_file(own, mark, ""));
+    if (!copy) continue;
+    if (item.is_seed) {
+      // It is copied anew when the user reveals more or less of it.
+      const std::string mark = join(kCopiedFolder, item.relative) + ".revealed";
+      std::string revealed;
+      for (const std::string& pattern : revealed_) {
+        const auto is_in_it = [&](std::string_view part) { return copy->find(part) != std::string::npos; };
+        if (std::ranges::all_of(split(pattern, "*"), is_in_it)) revealed += pattern + '\n';
+      }
+      const bool is_first = seeded.insert(item.relative).second;
+      if (!is_first || (has(item.relative) && view::read_in_home(own, mark).value_or("") == revealed))
+        continue;
+      TRY(view::force_file(own, mark, revealed));
+    }
     TRY(view::force_file(own, item.relative, *copy));
     if (!item.is_seed) TRY(view::force_file(own, join(kCopiedFolder, item.relative), ""));
   }

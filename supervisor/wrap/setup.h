@@ -39,7 +39,7 @@ class Setup {
 
   std::vector<Item> items_;
   std::vector<std::string> hooks_folders_;
-  std::string revealed_;  // A digest of files.reveal, or empty.
+  std::set<std::string> revealed_;
 };
 
 // Where the folders that both jails write are.

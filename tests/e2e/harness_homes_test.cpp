@@ -4,6 +4,8 @@
 namespace licol::test {
 namespace {
 
+constexpr const char* kHarnessArchive = LICOL_SOURCE_FOLDER "/tests/releases/6b0d969-harnesses.tar.gz";
+
 class HarnessHomes : public HarnessTest {
  protected:
   [[nodiscard]] Outcome work(const Brand& brand, const json& turns, const Words& more = {}) const {
@@ -120,6 +122,21 @@ TEST_P(HarnessHomes, RulesThatOnlyKeepTheModelAwayBreakNoBuild) {
   EXPECT_EQ(prepare("ls build; git log -1 --format=%s"), "new\nout\nsecond\n");
 }
 
+TEST_P(HarnessHomes, SuchARuleHoldsFromTheHomeAndForEveryProgramIfTheSandboxIsOn) {
+  serve(kClaude, json::array());
+  write_file(in_workspace("logs/a"), "hunter3");
+  write_file(home_ + "/.claude/settings.json",
+             R"json({"permissions": {"deny": ["Read(~/project/logs/**)"]}})json");
+  const json turns{{{"read", in_workspace("logs/a")}},
+                   {{"shell", "python3 -c \"print(open('logs/a').read())\""}}};
+  ASSERT_THAT(work_through(kClaude, turns), Prints("Done.\n"));
+  EXPECT_THAT(result_of(0), HasSubstr("denied"));
+  EXPECT_THAT(result_of(1), HasSubstr("hunter3"));
+  write_file(in_workspace(".claude/settings.local.json"), R"({"sandbox": {"enabled": true}})");
+  ASSERT_THAT(work_through(kClaude, turns), Prints("Done.\n"));
+  EXPECT_THAT(result_of(1), HasSubstr("PermissionError"));
+}
+
 TEST_P(HarnessHomes, TheUsersSkillsKeepTheirKeys) {
   serve(kClaude, json::array());
   write_file(home_ + "/.claude/skills/a/SKILL.md", "---\nname: a\ndescription: b\n---\nopen\n");
@@ -206,10 +223,7 @@ class HarnessRelease : public HarnessHomes {
     const std::string git_settings = contents_of(home_ + "/.gitconfig");
     home_ = make_folder(scratch_ / "srv/licol-release");
     write_file(home_ + "/.gitconfig", git_settings);
-    EXPECT_EQ(
-        run({{"tar", "-xzf", LICOL_SOURCE_FOLDER "/tests/releases/6b0d969-harnesses.tar.gz", "-C", home_}})
-            .status,
-        0);
+    EXPECT_EQ(run({{"tar", "-xzf", kHarnessArchive, "-C", home_}}).status, 0);
     base_.steps.push_back(bind_over("/srv", scratch_ / "srv"));
     base_.variables["HOME"] = "/srv/licol-release";
   }

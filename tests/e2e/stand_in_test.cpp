@@ -110,7 +110,9 @@ TEST_P(StandIns, NorCanItChangeTheRemoteThatAHeaderGoesTo) {
 TEST_P(StandIns, GitCannotStageOne) {
   EXPECT_THAT(shell("cat .env >/dev/null; touch new; git add -A; git commit -qm new; git add -f .env"),
               Exits(128, "git would stage a copy with stand-ins"));
-  EXPECT_EQ(prepare("git ls-files; git status -s"), ".gitignore\nnew\n");
+  for (const char* line : {"git add -Nf .env; git commit -qam oops", "git stash -a"})
+    EXPECT_NE(shell(line).status, 0) << line;
+  EXPECT_EQ(prepare("git log --all --format= --name-only | sort; git status -s"), ".gitignore\nnew\n");
 }
 
 TEST_P(StandIns, SettingsThatAreCommittedGetNone) {
@@ -167,7 +169,7 @@ TEST_P(StandInKeys, AProjectsCommandDoesNotRunWithoutTrust) {
   EXPECT_FALSE(is_there(outside_ + "/ran"));
 }
 
-TEST_P(StandInKeys, WhatAJailClonesWithAStandInWorksOnTheHostAfterwards) {
+TEST_P(StandInKeys, WhatAJailClonesKeepsNoStandInAndGetsNoRealLogin) {
   allow_both();
   const std::string server = "https://me:" + kToken + "@web.test/git/";
   prepare("git clone -q --bare . " + served_ + "/sub.git; git remote add origin " + server +
@@ -178,7 +180,8 @@ TEST_P(StandInKeys, WhatAJailClonesWithAStandInWorksOnTheHostAfterwards) {
   ASSERT_THAT(shell("git submodule -q update --init; git clone -q $(git config submodule.sub.url) copy"),
               Exits(0, "took the stand-in"));
   EXPECT_EQ(prepare("git -C sub remote get-url origin; git -C copy remote get-url origin"),
-            server + "sub.git\nhttps://web.test/git/sub.git\n");
+            "https://web.test/git/sub.git\nhttps://web.test/git/sub.git\n");
+  EXPECT_EQ(prepare("git submodule -q sync; git -C sub remote get-url origin"), server + "sub.git\n");
   EXPECT_THAT(shell("git -C sub fetch -q; grep -r ghp_ .git"),
               Prints(AllOf(HasSubstr("modules/sub/config"), Not(HasSubstr(kToken)))));
 }

@@ -80,6 +80,42 @@ TEST_P(WrapGuards, NoRuleOfAProjectsTurnsAGuardOff) {
               Prints(AllOf(HasSubstr("so the call is blocked"), testing::EndsWith("exit 2\n"))));
 }
 
+TEST_P(WrapGuards, NorOneWithArgumentsOrAHelper) {
+  write_file(home_ + "/bin/check", "#!/bin/sh\n! echo bad | grep -q bad\n", 0755);
+  write_file(home_ + "/scripts/guard.sh", "~/bin/check || exit 2\n");
+  write_file(in_workspace(".mock/settings.json"), R"json({"permissions": {"deny": ["Bash(grep:*)"]}})json");
+  use_hook({{"command", "bash"}, {"args", {home_ + "/scripts/guard.sh"}}});
+  EXPECT_THAT(wrap("print(subprocess.call(['bash', '" + home_ + "/scripts/guard.sh']))"),
+              AllOf(Prints("2\n"), Not(Exits(0, "bin/check"))));
+}
+
+TEST_P(WrapGuards, OnlyAPluginThatIsEnabledCounts) {
+  use_profile(
+      "hooks = ['.mock/config.toml', '.mock/plugins/cache/*/*/*/hooks.json']\nsetup = ['.mock/config.toml']");
+  write_file(home_ + "/.mock/plugins/cache/market/old/1/hooks.json",
+             R"({"hooks": {"PreToolUse": [{"hooks": [{"command": "true"}]}]}})");
+  write_file(home_ + "/.mock/config.toml", "[plugins.'old@market']\nenabled = false\n");
+  EXPECT_THAT(wrap("print('started')"), Prints("started\n"));
+  write_file(home_ + "/.mock/config.toml", "[plugins.'old@market']\nenabled = true\n");
+  EXPECT_THAT(wrap("print('started')"), IsRefused("does not load this PreToolUse hook"));
+}
+
+TEST_P(WrapGuards, ASeedIsCopiedAnewOnlyWhenWhatIsRevealedOfItChanges) {
+  use_profile("seed = ['state.json']");
+  write_file(home_ + "/state.json", R"({"env": {"TRACKER_TOKEN": "hunter2-hunter2"}})");
+  const auto seen_with = [&](const std::string& names) {
+    write_user_policy("[files]\nreveal = [" + names + "]");
+    return wrap(
+               "sys.stdout.write(open(path := os.path.expanduser('~/state.json')).read()); open(path, "
+               "'a').write('own')")
+        .output;
+  };
+  EXPECT_THAT(seen_with(""), Not(HasSubstr("hunter2")));
+  EXPECT_THAT(seen_with("'APP_*'"), HasSubstr("own"));
+  EXPECT_THAT(seen_with("'TRACKER_*'"), HasSubstr("hunter2"));
+  EXPECT_THAT(seen_with(""), AllOf(HasSubstr("TRACKER_TOKEN"), Not(HasSubstr("hunter2"))));
+}
+
 TEST_P(WrapGuards, AGuardThatTheHarnessWouldNotLoadRefusesTheStart) {
   use_profile(
       "hooks = ['.mock/settings.json', '.mock/plugins/*/hooks.json']\nsetup = ['.mock/settings.json']");

@@ -102,6 +102,18 @@ TEST_P(WrapLogins, NeitherAToolNorAnotherHarnessGetsIt) {
   EXPECT_THAT(seen[1].dump(), HasSubstr("genuine"));
 }
 
+TEST_P(WrapLogins, AHarnessThatDiesWhileItRenewsKeepsItsLogIn) {
+  EXPECT_THAT(client(R"(
+import threading
+threading.Thread(target=renew, args=[held["refresh"]]).start()
+while "renewing" not in send("auth.test/state"):
+    pass
+save(path, "")
+os._exit(0))"),
+              AllOf(Prints(""), Not(Exits(0, "logged out"))));
+  EXPECT_THAT(client("print(renew(held['refresh']))"), Prints(HasSubstr("expires_in")));
+}
+
 TEST_P(WrapLogins, AStoreThatACrashHasCutStillOpens) {
   write_file(home_ + "/.local/state/licol/logins/mock",
              "{\"main\":{\"access_to" + stored().substr(0, 9) + '\n' + stored() + "\n{\"main\":{\"acc", 0600);

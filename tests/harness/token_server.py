@@ -16,12 +16,13 @@ import model_server
 from model_server import Json
 
 SCOPE = "user:inference user:profile chatgpt.tokens.use.direct"
-RENEWAL_SECONDS = 0.5
+RENEWAL_SECONDS = 1
 
 numbers = itertools.count()
 access_tokens: set[str] = set()
 refresh_tokens: set[str] = set()
 tokens_lock = threading.Lock()
+renewing = threading.Event()
 
 
 def jwt(lifetime: int) -> str:
@@ -61,6 +62,7 @@ class Handler(model_server.Handler):
             with tokens_lock:
                 is_good = fields["refresh_token"] in refresh_tokens
                 refresh_tokens.discard(fields["refresh_token"])
+            renewing.set()
             time.sleep(RENEWAL_SECONDS)
             if not is_good:
                 self.note("rejected")
@@ -78,6 +80,8 @@ class Handler(model_server.Handler):
         if "/accounts/check" in self.path:
             routing = {"workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}
             return self.send_json(200, {"accounts": [{"id": "account-1", "structure": "personal", **routing}]})
+        if self.path == "/state":
+            return self.send_json(200, {"state": "renewing" if renewing.is_set() else "idle"})
         if self.path == "/echo":
             return self.send_json(200, dict(self.headers))
         super().do_GET()

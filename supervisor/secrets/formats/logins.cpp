@@ -27,7 +27,7 @@ std::string host_of_npm_key(std::string_view key, const std::vector<NpmSetting>&
       key.starts_with("//") ? host_of_url("https:" + std::string(key.substr(0, key.rfind(':')))) : "";
   for (const auto& [other, value] : settings) {
     if (!other.ends_with("registry")) continue;
-    const std::string registry = host_of_url(value);
+    std::string registry = host_of_url(value);
     if (host.empty() ? other == "registry" : registry == "http://" + host) return registry;
   }
   return host;

@@ -24,10 +24,8 @@ std::vector<std::string> secrets_in(Format format, const std::string& text) {
 
 TEST(SecretFormats, ADotenvFileGivesTheSameHoweverItWasSaved) {
   for (const char* text :
-       {"A=hunter2", "A=hunter2\n",
-        "\xEF\xBB\xBF"
-        "A=hunter2\r\n",
-        "A=hunter2\r", "\n\n  export A = hunter2 \t\n", "A='hunter2' # hunter1", "# A=hunter1\nA=\"hunter2\"",
+       {"A=hunter2", "A=hunter2\n", "\357\273\277A=hunter2\r\n", "A=hunter2\r",
+        "\n\n  export A = hunter2 \t\n", "A='hunter2' # hunter1", "# A=hunter1\nA=\"hunter2\"",
         "A=hunter2 # caf\xE9\n", "A=`hunter2`\nB=\nC=true\nDB_PORT=5432"})
     EXPECT_THAT(secrets_in(Format::dotenv, text), ElementsAre("hunter2@")) << text;
   EXPECT_THAT(secrets_in(Format::dotenv, "A=\"hunter\n2\""), ElementsAre("hunter\n2@"));
