@@ -100,8 +100,12 @@ bool Tree::is_empty_folder(std::string_view path) {
 
 Result<Fd> Tree::open_to_read(std::string_view path) {
   const Name found = TRY(find(path));
-  if (rights_ != 0) return licol::open_to_read(found.folder, found.name);
-  return open_at(found.folder, found.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+  Fd file =
+      TRY(rights_ != 0 ? licol::open_to_read(found.folder, found.name)
+                       : open_at(found.folder, found.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY));
+  // A program may just have set the time of access. Only the file's owner can ask for this.
+  fcntl(file.get(), F_SETFL, O_NONBLOCK | O_NOATIME);
+  return file;
 }
 
 Result<std::string> Tree::read(std::string_view path, std::size_t most_bytes) {

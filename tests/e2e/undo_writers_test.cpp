@@ -49,6 +49,11 @@ TEST_P(UndoWriters, LaterEditsAreMergedAndThoseOfTheSameLinesConflict) {
   EXPECT_EQ(words(), "second mine edited\n");
 }
 
+TEST_P(UndoWriters, LookingAtWhatAJailWroteKeepsItsTimeOfAccess) {
+  in_jail("echo new >made; touch -d @1000 made");
+  EXPECT_EQ(prepare("stat -c %X made"), "1000\n");
+}
+
 TEST_P(UndoWriters, WhatTheUserPutIntoTheRunsFolderStays) {
   in_jail(
       "mkdir -p docs/deep docs/other; touch docs/run docs/deep/run docs/other/run; echo new | tee other "
