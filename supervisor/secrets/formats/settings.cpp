@@ -2,6 +2,8 @@
 // toml++ asserts on some malformed input, just before the check that reports it properly.
 #define TOML_ASSERT(condition) static_cast<void>(0)
 #define TOML_HEADER_ONLY 1
+// As in policy/document.cpp, since its types change with this, and one program can link both.
+#define TOML_EXCEPTIONS 0
 #include <sstream>
 
 #include <nlohmann/json.hpp>
@@ -177,14 +179,13 @@ Result<std::string> rewrite_json(std::string_view text, Extractor& extractor) {
   return root.dump(2) + '\n';
 }
 
-Result<std::string> rewrite_toml(std::string_view text, Extractor& extractor) try {
-  toml::table root = toml::parse(text);
-  rewrite_node(root, {}, extractor);
+Result<std::string> rewrite_toml(std::string_view text, Extractor& extractor) {
+  toml::parse_result parsed = toml::parse(text);
+  if (!parsed) return fail("line {} is not valid TOML", parsed.error().source().begin.line);
+  rewrite_node(parsed.table(), {}, extractor);
   std::ostringstream copy;
-  copy << root << '\n';
+  copy << parsed.table() << '\n';
   return std::move(copy).str();
-} catch (const toml::parse_error& error) {
-  return fail("line {} is not valid TOML", error.source().begin.line);
 }
 
 }  // namespace licol::secrets
