@@ -41,6 +41,8 @@ TEST(SecretFormats, WhatIsAmbiguousNamesItsLineAndQuotesNothing) {
                                                      6)),
               ElementsAre("it is not UTF-8 text"));
   EXPECT_THAT(secrets_in(Format::json, "{\"apiKey\": hunter2}"), ElementsAre("it is not valid JSON"));
+  EXPECT_THAT(secrets_in(Format::toml, "[a]\n\u018E = hunter2"),
+              ElementsAre(HasSubstr("line 2 is not valid TOML")));
   EXPECT_THAT(secrets_in(Format::netrc, "macdef a\nhunter2\n"), ElementsAre(HasSubstr("macro")));
 }
 
