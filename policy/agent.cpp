@@ -65,7 +65,7 @@ void take_keys_for_base_url(Policy& policy, const Context& context, const Settin
   std::erase_if(agent.allow, [](const auto& rule) { return rule.origin.author == Author::stock; });
   agent.allow.push_back({server, url.origin});
   agent.model_hosts.push_back(agent.allow.back());
-  const Setting<std::string> host{(url.value.starts_with("http://") ? "http://" : "") + server, url.origin};
+  const Setting<std::string> host{model_key_host_of(policy), url.origin};
   const std::vector<std::string> names = Harness(policy.harness).list("url_keys");
   bool has_key = false;
   for (const std::string& name : names) has_key = take_key(policy, context, name, host) || has_key;
@@ -180,6 +180,11 @@ std::map<std::string, Credential> all_credentials(const Policy& policy) {
 Endpoint model_server_of(const Policy& policy) {
   return policy.agent.base_url ? server_of_url(policy.agent.base_url->value).value_or(Endpoint{})
                                : Endpoint{};
+}
+
+std::string model_key_host_of(const Policy& policy) {
+  const bool is_plain = policy.agent.base_url && policy.agent.base_url->value.starts_with("http://");
+  return (is_plain ? "http://" : "") + model_server_of(policy).text();
 }
 
 void use_local_server(const Endpoint& server, const Origin& origin, Network& network) {

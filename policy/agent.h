@@ -17,6 +17,8 @@ namespace licol::policy {
 
 // The server of the base URL. Its port is 0 if there is none.
 [[nodiscard]] Endpoint model_server_of(const Policy& policy);
+// The same, as a credential names a host.
+[[nodiscard]] std::string model_key_host_of(const Policy& policy);
 // Leads the jail to the server, if that is on the host's loopback.
 void use_local_server(const Endpoint& server, const Origin& origin, Network& network);
 // These hosts alone, under the policy's denials, pins and proxy.

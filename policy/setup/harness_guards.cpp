@@ -52,11 +52,8 @@ std::vector<Origin> files_named(const std::string& name, const Context& context,
 }
 
 std::vector<Origin> users_files_matching(const std::string& pattern, const Context& context) {
-  std::string home;
-  for (const char sign : context.home)
-    home.append(std::string_view("*?[\\").find(sign) == std::string_view::npos ? "" : "\\") += sign;
   glob_t found{};
-  glob((home + '/' + pattern).c_str(), 0, nullptr, &found);
+  glob((literal_pattern(context.home) + '/' + pattern).c_str(), 0, nullptr, &found);
   std::vector<Origin> files;
   for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
     if (!is_within(path, context.workspace)) files.push_back({path, 0, Author::user});
@@ -79,8 +76,7 @@ Result<Node> parse_settings(const std::string& text, const Origin& file) {
 bool names_working_files(std::string_view pattern) {
   constexpr std::string_view kFolders =
       "node_modules vendor site-packages .venv venv __pycache__ .cache .git dist build target out bin obj "
-      ".next "
-      "coverage generated logs tmp";
+      ".next coverage generated logs tmp";
   for (const std::filesystem::path& part : std::filesystem::path(pattern)) {
     const std::string name = part;
     const auto fits = [&](const char* shape) { return wildcard_match(shape, name); };

@@ -61,8 +61,7 @@ class Outbound {
     std::vector<Swap> found;
     for (const Key& key : connection_.services.config.keys) {
       const auto is_this_host = [&](const auto& written) {
-        const policy::KeyHost host = policy::parse_key_host(written).value();
-        return host.is_plain == is_plain && host.rule.names(route_.endpoint);
+        return is_key_host(written.value, route_.endpoint, is_plain);
       };
       if (std::ranges::any_of(key.hosts, is_this_host)) found.push_back({key.real, key.stand_in});
     }

@@ -106,11 +106,7 @@ Result<Keys> load_keys(const std::map<std::string, policy::Credential>& credenti
 }
 
 void put_stand_ins(std::string& text, const Keys& keys) {
-  for (const auto& [name, key] : keys) {
-    for (std::size_t at = text.find(key.real); at != std::string::npos;
-         at = text.find(key.real, at + key.stand_in.size()))
-      text.replace(at, key.real.size(), key.stand_in);
-  }
+  for (const auto& [name, key] : keys) replace_all(text, key.real, key.stand_in);
 }
 
 }  // namespace licol::network

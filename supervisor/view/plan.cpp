@@ -256,8 +256,7 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
   }
   if (!findings.changed_secrets.empty()) {
     say("{} looks like a secret and differs from what git has committed, so the jail cannot read it; a "
-        "commit or "
-        "files.lift shows it",
+        "commit or files.lift shows it",
         *findings.changed_secrets.begin());
   }
   for (const Tree& tree : trees) {

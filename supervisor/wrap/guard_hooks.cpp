@@ -163,9 +163,9 @@ HookNeeds needs_of_hooks(const policy::Policy& policy, const std::string& home) 
   return needs;
 }
 
-Result<> check_guard_hooks(const policy::Policy& policy, const view::Plan& plan, const std::string& home) {
+Result<> check_guard_hooks(const policy::Policy& policy, const view::Plan& plan, const std::string& home,
+                           std::set<std::string> files) {
   const policy::Harness harness(policy.harness);
-  std::set<std::string> files = needs_of_hooks(policy, home).of_guards;
   for (const policy::Hook& hook : policy.agent.harness_hooks) {
     if (!is_guard(hook)) continue;
     const auto brings_it = [&](const std::string& entry) {

@@ -30,8 +30,9 @@ struct HookNeeds {
 
 [[nodiscard]] HookNeeds needs_of_hooks(const policy::Policy& policy, const std::string& home);
 
-// Fails with the remedy if a guard's script or server is out of the jails' reach.
+// Fails with the remedy if a guard's script or server is out of the jails' reach. `files` are those that
+// guards need.
 [[nodiscard]] Result<> check_guard_hooks(const policy::Policy& policy, const view::Plan& plan,
-                                         const std::string& home);
+                                         const std::string& home, std::set<std::string> files);
 
 }  // namespace licol::wrap

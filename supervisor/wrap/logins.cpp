@@ -102,8 +102,7 @@ Result<Logins> Logins::open(const policy::Policy& policy, const Account& account
     for (const auto& [file, text] : table.pairs(key + ".files")) kind.templates[file] = object_in(text);
     // The user's own variable sends the log-in there outside too.
     if (const auto& url = policy.agent.base_url; url && url->origin.file != "--base-url")
-      kind.login.hosts.push_back((url->value.starts_with("http://") ? "http://" : "") +
-                                 model_server_of(policy).text());
+      kind.login.hosts.push_back(model_key_host_of(policy));
   }
   if (logins.kinds_.empty()) return logins;
   const std::string folder = TRY(state_subfolder(account, join(account.homes_folder, "logins")));

@@ -14,9 +14,8 @@ std::string SettingsCopier::host_for(const secrets::Secret& secret) const {
   const policy::Harness harness(policy_.harness);
   const std::vector<std::string_view> names = split(secret.name, ".");
   if (!secret.host.empty() || names.empty()) return secret.host;
-  const auto& url = policy_.agent.base_url;
-  if (url && contains(harness.list("url_keys"), names.back()))
-    return (url->value.starts_with("http://") ? "http://" : "") + model_server_of(policy_).text();
+  if (policy_.agent.base_url && contains(harness.list("url_keys"), names.back()))
+    return model_key_host_of(policy_);
   std::set<std::string> hosts;
   for (const auto& [variable, host] : harness.pairs("keys")) {
     const auto is_provider = [&, lower = policy::lower_case(variable)](std::string_view name) {
@@ -50,8 +49,7 @@ Result<std::string> SettingsCopier::copy_of(const std::string& path, std::string
 void SettingsCopier::report() const {
   if (without_host_.empty()) return;
   say("the harness's settings give {} to a program or server, which gets a stand-in. For it to work, name "
-      "the key's "
-      "host under [credentials], or the key in files.reveal",
+      "the key's host under [credentials], or the key in files.reveal",
       fmt::format("{}", fmt::join(without_host_, ", ")));
 }
 

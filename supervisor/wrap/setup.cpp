@@ -117,6 +117,7 @@ void Setup::add_hooks(policy::Policy& policy, const std::string& users_home) {
     policy.sources.insert(policy.sources.end(), hook.scripts.begin(), hook.scripts.end());
   const policy::Origin origin = policy::Harness(policy.harness).origin("hooks");
   const HookNeeds needs = needs_of_hooks(policy, users_home);
+  guards_files_ = needs.of_guards;
   for (const std::string& folder : needs.folders) hooks_folders_.push_back(relative_to(folder, users_home));
   for (const std::string& path : needs.files) {
     const std::optional<Resolved> found = find_usable(policy, path, users_home, origin);

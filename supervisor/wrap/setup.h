@@ -18,6 +18,7 @@ class Setup {
                                       const std::string& tools_home, view::Layout& tools_layout) const;
   // The seeds and log-in files of version 1's shared home come before the user's own.
   void add_seeds_of(const std::string& shared_home, const std::set<std::string>& files);
+  [[nodiscard]] const std::set<std::string>& guards_files() const { return guards_files_; }
   // All that `copy_files` brings in.
   [[nodiscard]] std::set<std::string> files() const;
 
@@ -39,6 +40,7 @@ class Setup {
 
   std::vector<Item> items_;
   std::vector<std::string> hooks_folders_;
+  std::set<std::string> guards_files_;
   std::set<std::string> revealed_;
 };
 

@@ -186,7 +186,7 @@ Result<std::string> Wrapping::fill_home(const view::Plan& plan, const Account& o
 
 Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furniture tools,
                                  const std::vector<std::string>& arguments, const Account& owner_of_home) {
-  TRY(check_guard_hooks(*policy_, furnisher.plan, session_->account.home));
+  TRY(check_guard_hooks(*policy_, furnisher.plan, session_->account.home, setup_.guards_files()));
   const Account& account = session_->account;
   Variables variables = harness_variables(tools);
   // Tools see it too, as harnesses run parts of themselves through the shell.

@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 
+#include "policy/net_syntax.h"
 #include "policy/text.h"
 #include "sandbox/os/text.h"
 
@@ -54,6 +55,11 @@ bool Keyring::insert(Head& request) {
   }
   if (holds_key) ask_for_plain_reply(request);
   return holds_key;
+}
+
+bool is_key_host(const std::string& written, const policy::Endpoint& server, bool is_plain) {
+  const auto host = policy::parse_key_host({written});
+  return host && host->is_plain == is_plain && host->rule.names(server);
 }
 
 void ask_for_plain_reply(Head& request) {

@@ -1,6 +1,7 @@
 // Puts real keys into requests, and takes them out of replies.
 #pragma once
 
+#include "policy/host_name.h"
 #include "supervisor/gateway/wire/http.h"
 
 namespace licol::gateway {
@@ -37,6 +38,9 @@ class Keyring {
   std::vector<Swap> echoes_;  // Also as Basic authentication spelled them.
   std::string held_;
 };
+
+// Whether a host, as a credential or a log-in writes it, is this server, with or without TLS.
+[[nodiscard]] bool is_key_host(const std::string& written, const policy::Endpoint& server, bool is_plain);
 
 // One that can be searched for a key.
 void ask_for_plain_reply(Head& request);

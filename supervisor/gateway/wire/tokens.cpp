@@ -1,8 +1,8 @@
 #include "supervisor/gateway/wire/tokens.h"
 
-#include "policy/net_syntax.h"
 #include "policy/text.h"
 #include "sandbox/os/text.h"
+#include "supervisor/gateway/wire/keys.h"
 #include "supervisor/secrets/shapes.h"
 
 namespace licol::gateway {
@@ -13,11 +13,6 @@ using protocol::text_at;
 
 constexpr std::string_view kTokenGrant = "urn:ietf:params:oauth:grant-type:token-exchange";
 constexpr std::string_view kFirstGrants = "authorization_code urn:ietf:params:oauth:grant-type:device_code";
-
-bool names_server(const std::string& written, const policy::Endpoint& server, bool is_plain) {
-  const auto host = policy::parse_key_host({written});
-  return host && host->is_plain == is_plain && host->rule.names(server);
-}
 
 std::string form_decoded(std::string_view text) {
   std::string spaced(text);
@@ -73,11 +68,11 @@ ServersLogins::ServersLogins(const std::vector<Login>& logins, const policy::End
                              bool is_plain) {
   for (const Login& login : logins) {
     if (std::ranges::any_of(login.hosts,
-                            [&](const std::string& host) { return names_server(host, server, is_plain); }))
+                            [&](const std::string& host) { return is_key_host(host, server, is_plain); }))
       users_.push_back(&login);
     for (const std::string& url : login.token_urls) {
       const std::size_t slash = url.find('/');
-      if (names_server(url.substr(0, slash), server, is_plain)) issuers_.emplace(url.substr(slash), &login);
+      if (is_key_host(url.substr(0, slash), server, is_plain)) issuers_.emplace(url.substr(slash), &login);
     }
   }
 }
