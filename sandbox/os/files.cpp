@@ -119,6 +119,8 @@ Result<Fd> memory_file(std::string_view contents) {
 Result<std::vector<FolderEntry>> list_folder(int folder) {
   std::vector<FolderEntry> entries;
   alignas(dirent64) std::array<char, 16384> block;
+  // A jailed program may just have set the time of access. Only the folder's owner can ask to keep it.
+  fcntl(folder, F_SETFL, O_NOATIME);
   while (true) {
     const ssize_t size = TRY(sys(getdents64(folder, block.data(), block.size()), "list a folder"));
     if (size == 0) return entries;

@@ -50,8 +50,8 @@ TEST_P(UndoWriters, LaterEditsAreMergedAndThoseOfTheSameLinesConflict) {
 }
 
 TEST_P(UndoWriters, LookingAtWhatAJailWroteKeepsItsTimeOfAccess) {
-  in_jail("echo new >made; touch -d @1000 made");
-  EXPECT_EQ(prepare("stat -c %X made"), "1000\n");
+  in_jail("echo new >made; mkdir folder; touch -d @1000 made folder");
+  EXPECT_EQ(prepare("stat -c %X made folder"), "1000\n1000\n");
 }
 
 TEST_P(UndoWriters, WhatTheUserPutIntoTheRunsFolderStays) {
