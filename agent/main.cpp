@@ -1,11 +1,11 @@
 // licol-agent: the one process of the agent jail. It reads what the model sends, and can only ask.
 #include <clocale>
-#include <thread>
 
 #include "agent/interrupt.h"
 #include "agent/loop.h"
 #include "agent/screen/editor.h"
 #include "sandbox/os/shim_address.h"
+#include "sandbox/os/thread.h"
 
 namespace licol::agent {
 namespace {
@@ -25,7 +25,10 @@ Result<> obey_orders() {
   if (first.kind != Order::Kind::brief) return {};
   const Briefing& briefing = first.briefing;
   Screen screen(briefing);
-  Supervisor supervisor(link, screen, [] { std::thread(obey_orders).detach(); });
+  Supervisor supervisor(link, screen, [] {
+    // If it cannot start, the supervisor tells the model that the sub-agent did not.
+    if (auto loop = Thread::start(obey_orders, [](const Error& /*error*/) {})) loop->detach();
+  });
   Loop loop(briefing, supervisor, screen);
   std::optional<Editor> editor;
   if (briefing.is_interactive) catch_interrupts();

@@ -2,7 +2,7 @@ include(GNUInstallDirs)
 
 # The manual, the completions and the container's filter come from the same tables as the programs.
 licol_layer(licol_generators packaging/generate
-            generate/commands.cpp generate/completions.cpp generate/container_filter.cpp generate/manual.cpp)
+            generate/commands.cpp generate/completions.cpp generate/container_filter.cpp generate/manual.cpp generate/schema.cpp)
 target_link_libraries(licol_generators PUBLIC licol_eval_options)
 target_compile_definitions(licol_generators PRIVATE LICOL_VERSION="${PROJECT_VERSION}")
 target_compile_options(licol_generators PRIVATE -O0 -U_FORTIFY_SOURCE)
@@ -14,16 +14,20 @@ add_custom_command(OUTPUT ${generated}/licol/seccomp.json
                    COMMAND ${CMAKE_COMMAND} -E rm -rf ${generated}
                    COMMAND licol-generate ${CMAKE_CURRENT_SOURCE_DIR} ${generated}
                    COMMAND gzip --best --no-name --recursive ${generated}/man
-                   DEPENDS licol-generate policy.schema.json completion.bash
+                   DEPENDS licol-generate completion.bash
                    COMMENT "Generating the manual and the completions")
 if(NOT LICOL_SANITIZE)
   add_custom_target(generated_files ALL DEPENDS ${generated}/licol/seccomp.json)
 endif()
 
+add_custom_target(update-docs
+                  COMMAND ${CMAKE_COMMAND} -E copy ${generated}/doc/licol/docs/options.md ${PROJECT_SOURCE_DIR}/docs
+                  DEPENDS ${generated}/licol/seccomp.json)
+
 set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(DIRECTORY ${generated}/ DESTINATION ${CMAKE_INSTALL_DATADIR})
-install(FILES policy.schema.json licol.apparmor DESTINATION ${CMAKE_INSTALL_DATADIR}/licol)
+install(FILES licol.apparmor DESTINATION ${CMAKE_INSTALL_DATADIR}/licol)
 install(DIRECTORY container gitlab kubernetes ${PROJECT_SOURCE_DIR}/examples
         DESTINATION ${CMAKE_INSTALL_DATADIR}/licol USE_SOURCE_PERMISSIONS)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

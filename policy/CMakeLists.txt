@@ -41,6 +41,7 @@ licol_layer(licol_policy policy
   net_reader.cpp
   net_rules.cpp
   net_syntax.cpp
+    path_ceiling.cpp
   paths.cpp
   plan.cpp
   screen.cpp
@@ -66,7 +67,8 @@ licol_layer(licol_policy policy
   wildcard.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/stock.cpp)
 target_include_directories(licol_policy SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
-target_link_libraries(licol_policy PUBLIC tl::expected licol_fmt)
+target_link_libraries(licol_policy PUBLIC licol_os PRIVATE ${PCRE2_ARCHIVE})
+target_compile_definitions(licol_policy PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
 
 # For people to read: licol uses the copies that are compiled in.
 install(FILES ${profiles} DESTINATION ${CMAKE_INSTALL_DATADIR}/licol/profiles)

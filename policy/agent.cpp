@@ -19,13 +19,14 @@ std::string host_value(const Context& context, const std::string& name) {
 }
 
 // Profiles put the URL into JSON, TOML and JavaScript, so it has no character that could end a string.
-Result<void> settle_base_url(Policy& policy, const Context& context, const Flags& flags) {
+Result<> settle_base_url(Policy& policy, const Context& context, const Flags& flags) {
   const Harness harness(policy.harness);
   const std::string variable = harness.text("url_variable");
-  Setting<std::string> url{flags.base_url.value_or(host_value(context, variable)),
-                           {flags.base_url ? "--base-url" : '$' + variable, 0, Author::user}};
-  if (flags.is_own_agent && !flags.base_url && policy.agent.loop.base_url) url = *policy.agent.loop.base_url;
-  if (!flags.base_url && url.value.empty()) return {};
+  Setting<std::string> url{flags.last(kBaseUrlFlag).value_or(host_value(context, variable)),
+                           {flags.has(kBaseUrlFlag) ? "--base-url" : '$' + variable, 0, Author::user}};
+  if (flags.is_own_agent && !flags.has(kBaseUrlFlag) && policy.agent.loop.base_url)
+    url = *policy.agent.loop.base_url;
+  if (!flags.has(kBaseUrlFlag) && url.value.empty()) return {};
   if (!server_of_url(url.value) || !is_word(url.value, ":/._~%-")) {
     // Not quoted, as it may hold a login.
     return refuse(
@@ -86,7 +87,8 @@ std::string likely_provider(const Policy& policy, const Context& context, const 
   const Loop& loop = policy.agent.loop;
   if (loop.model->value.starts_with("claude")) return "anthropic";
   // Most servers of one's own speak OpenAI's protocol.
-  if (flags.base_url || loop.base_url || is_key_given(policy, context, "OPENAI_API_KEY")) return "openai";
+  if (flags.has(kBaseUrlFlag) || loop.base_url || is_key_given(policy, context, "OPENAI_API_KEY"))
+    return "openai";
   return host_value(context, "OPENAI_BASE_URL").empty() && !host_value(context, "ANTHROPIC_BASE_URL").empty()
              ? "anthropic"
              : "openai";
@@ -94,7 +96,7 @@ std::string likely_provider(const Policy& policy, const Context& context, const 
 
 }  // namespace
 
-Result<void> settle_own_agent(Policy& policy, const Context& context, const Flags& flags) {
+Result<> settle_own_agent(Policy& policy, const Context& context, const Flags& flags) {
   Loop& loop = policy.agent.loop;
   const Origin stock{"stock:agent"};
   if (!policy.limits.tool_time) policy.limits.tool_time = {std::chrono::minutes(5), stock};
@@ -121,7 +123,7 @@ Result<void> settle_own_agent(Policy& policy, const Context& context, const Flag
                     {"url_variable", {{prefix + "_BASE_URL"}, stock}},
                     {"url_keys", {{key}, stock}}};
   const bool is_keyless = !is_key_given(policy, context, key);
-  if (auto settled = settle_agent(policy, context, flags); !settled) return settled;
+  TRY(settle_agent(policy, context, flags));
   if (flags.replays) policy.agent.allow.clear();
   if (is_keyless && !policy.agent.base_url && !flags.replays) {
     return refuse({"agent"},
@@ -131,7 +133,7 @@ Result<void> settle_own_agent(Policy& policy, const Context& context, const Flag
   return {};
 }
 
-Result<void> apply_loop(Policy& policy) {
+Result<> apply_loop(Policy& policy) {
   const Loop& loop = policy.agent.loop;
   if (loop.max_cost && !loop.prices.contains(loop.model->value)) {
     return refuse(loop.max_cost->origin, "a limit on cost needs the model's price",
@@ -147,13 +149,13 @@ Result<void> apply_loop(Policy& policy) {
   return {};
 }
 
-Result<void> settle_agent(Policy& policy, const Context& context, const Flags& flags) {
+Result<> settle_agent(Policy& policy, const Context& context, const Flags& flags) {
   const Harness harness(policy.harness);
   if (harness.text("program").empty()) {
     return refuse({"wrap"}, "the profile " + quote(flags.harness) + " describes no harness",
                   "name pi, claude or codex, or give it a [harness] table with a program");
   }
-  if (auto settled = settle_base_url(policy, context, flags); !settled) return settled;
+  TRY(settle_base_url(policy, context, flags));
   Agent& agent = policy.agent;
   agent.model_hosts = agent.allow;
   for (const auto& [name, text] : harness.pairs("keys")) {

@@ -31,9 +31,8 @@ bool holds(const Node* list, const std::string& entry) {
 Result<std::string> amend(const std::string& text, const Origin& file, const Remedy& remedy) {
   const std::string table_name = remedy.key.substr(0, remedy.key.find('.'));
   const std::string key = remedy.key.substr(table_name.size() + 1);
-  const auto root = parse_document(text, file);
-  if (!root) return tl::unexpected(root.error());
-  const Node* table = child_of(&*root, table_name);
+  const auto root = TRY(parse_document(text, file));
+  const Node* table = child_of(&root, table_name);
   const Node* list = child_of(table, key);
   if (holds(list, remedy.entry)) return text;
 
@@ -51,7 +50,7 @@ Result<std::string> amend(const std::string& text, const Origin& file, const Rem
       amended.size() > kMaxFileBytes)
     return refuse(file, "cannot be added to",
                   "give [" + table_name + "] a line of its own, and keep the file short");
-  if (const auto layer = read_layer(amended, file, {}); !layer) return tl::unexpected(layer.error());
+  TRY(read_layer(amended, file, {}));
   return amended;
 }
 

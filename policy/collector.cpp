@@ -43,13 +43,11 @@ tl::unexpected<Error> unknown_profile(const Setting<std::string>& name, const Co
 
 Result<Layer> Collector::read_file(const std::string& path, Author author) {
   const Origin file{path, 0, author};
-  const auto real = real_path(path);
-  if (!real) return tl::unexpected(real.error());
-  const auto text = read_policy_file(*real, file);
-  if (!text) return tl::unexpected(text.error());
+  const auto real = TRY(real_path(path));
+  const auto text = TRY(read_policy_file(real, file));
   add_once(loaded_.policy.sources, path);
-  add_once(loaded_.policy.sources, *real);
-  return parse(*text, file, context_, loaded_);
+  add_once(loaded_.policy.sources, real);
+  return parse(text, file, context_, loaded_);
 }
 
 Result<Layer> Collector::collect_file(const std::string& path, Author author) {

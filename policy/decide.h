@@ -47,11 +47,6 @@ struct NameVerdict {
 // False if no rule can match anything below this folder, so that a walk may skip it.
 [[nodiscard]] bool may_guard_below(const Policy& policy, const Entry& folder);
 
-struct Action {
-  Access access = Access::read;
-  Entry entry;
-};
-
 struct Decision {
   Verdict verdict = Verdict::deny;
   std::string rule;  // As written, or "workspace", or empty when nothing grants the path.
@@ -66,13 +61,13 @@ struct Remedy {
   auto operator<=>(const Remedy&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-// Judges the grants, then the name rules on the entry and on each folder between it and its tree.
-[[nodiscard]] Decision decide(const Policy& policy, const Action& action);
+// The entry that grants this access to an absolute path, or "workspace". The name rules may still refuse it.
+[[nodiscard]] std::optional<PathGrant> grant_for(const Policy& policy, Access access, std::string_view path);
 
 enum class GrantKind : std::uint8_t { read, write, socket, device };
 
 // Holds a grant against the ceiling. A caller that resolves links asks again with the real path.
-[[nodiscard]] Result<void> check_ceiling(const Policy& policy, GrantKind kind, const PathGrant& grant);
+[[nodiscard]] Result<> check_ceiling(const Policy& policy, GrantKind kind, const PathGrant& grant);
 
 using Variables = std::map<std::string, std::string>;
 

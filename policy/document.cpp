@@ -81,7 +81,7 @@ tl::unexpected<Error> refuse_long_key(const Origin& origin) {
 }
 
 Result<Node> parse_document(std::string_view text, const Origin& file) {
-  if (auto screened = screen(text, file); !screened) return tl::unexpected(screened.error());
+  TRY(screen(text, file));
   const toml::parse_result parsed = toml::parse(text);
   if (parsed) {
     Node root = convert(parsed.table());

@@ -5,19 +5,21 @@
 namespace licol::policy {
 
 std::string describe(const Origin& origin) {
-  return origin.line > 0 ? origin.file + ":" + std::to_string(origin.line) : origin.file;
+  return origin.line > 0 && !origin.file.empty() ? origin.file + ":" + std::to_string(origin.line)
+                                                 : origin.file;
 }
 
-std::string describe(const Error& error) {
-  std::string text = describe(error.origin);
+Error error_at(const Origin& origin, const std::string& problem, const std::string& suggestion) {
+  std::string text = describe(origin);
   if (!text.empty()) text += ": ";
-  text += error.problem;
-  if (!error.suggestion.empty()) text += "; " + error.suggestion;
-  return text;
+  text += problem;
+  if (!suggestion.empty()) text += "; " + suggestion;
+  return {.message = std::move(text), .line = origin.line};
 }
 
-tl::unexpected<Error> refuse(Origin origin, std::string problem, std::string suggestion) {
-  return tl::unexpected(Error{std::move(origin), std::move(problem), std::move(suggestion)});
+tl::unexpected<Error> refuse(const Origin& origin, const std::string& problem,
+                             const std::string& suggestion) {
+  return tl::unexpected(error_at(origin, problem, suggestion));
 }
 
 }  // namespace licol::policy

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include <tl/expected.hpp>
+#include "sandbox/os/result.h"
 
 namespace licol::policy {
 
@@ -27,19 +27,10 @@ struct Origin {
 // "FILE:LINE", or the flag.
 [[nodiscard]] std::string describe(const Origin& origin);
 
-struct Error {
-  Origin origin;
-  std::string problem;
-  std::string suggestion;
-};
-
 // One line: the origin, the problem, then the suggestion. It may quote a hostile file, so escape it to print
 // it.
-[[nodiscard]] std::string describe(const Error& error);
-
-template <typename T>
-using Result = tl::expected<T, Error>;
-
-[[nodiscard]] tl::unexpected<Error> refuse(Origin origin, std::string problem, std::string suggestion);
+[[nodiscard]] Error error_at(const Origin& origin, const std::string& problem, const std::string& suggestion);
+[[nodiscard]] tl::unexpected<Error> refuse(const Origin& origin, const std::string& problem,
+                                           const std::string& suggestion);
 
 }  // namespace licol::policy

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "policy/harness_keys.h"
 #include "policy/import/json.h"
 #include "policy/net_syntax.h"
 #include "policy/text.h"
@@ -13,57 +14,25 @@
 namespace licol::policy {
 namespace {
 
-enum class Form : std::uint8_t { text, words, paths, variables, pairs, hosts, files };
-
-constexpr std::array<std::pair<std::string_view, Form>, 28> kHarnessKeys{{
-    {"program", Form::text},
-    {"arguments", Form::words},
-    {"trusted_arguments", Form::words},
-    {"untrusted_arguments", Form::words},
-    {"plain_commands", Form::words},
-    {"project_settings", Form::paths},
-    {"set", Form::pairs},
-    {"hide", Form::variables},
-    {"keys", Form::hosts},
-    {"setup", Form::paths},
-    {"seed", Form::paths},
-    {"shared", Form::paths},
-    {"shown", Form::paths},
-    {"typed_variable", Form::text},
-    {"typed_word", Form::text},
-    {"chores", Form::words},
-    {"url_variable", Form::text},
-    {"url_keys", Form::variables},
-    {"url_arguments", Form::words},
-    {"url_files", Form::pairs},
-    {"url_seed", Form::pairs},
-    {"pass", Form::variables},
-    {"conversations", Form::paths},
-    {"rules", Form::paths},
-    {"hooks", Form::paths},
-    {"setup_lists", Form::paths},
-    {"login_commands", Form::words},
-    {"logins", Form::words},  // A table of tables. Each of their keys is kept as "logins.NAME.KEY".
-}};
+using Form = HarnessOption::Form;
 
 constexpr std::string_view kLoginPrefix = "logins.";
-const std::vector<std::string_view> kLoginKeys{"token_urls", "hosts", "claims", "files"};
 
 std::optional<Form> form_of(std::string_view key) {
   if (key.starts_with(kLoginPrefix)) return key.ends_with(".files") ? Form::files : Form::words;
-  const auto* found = std::ranges::find(kHarnessKeys, key, &std::pair<std::string_view, Form>::first);
-  return found == kHarnessKeys.end() ? std::nullopt : std::optional(found->second);
+  const auto* found = std::ranges::find(kHarnessKeys, key, &HarnessOption::name);
+  return found == kHarnessKeys.end() ? std::nullopt : std::optional(found->form);
 }
 
 bool has_pairs(std::optional<Form> form) {
   return form == Form::pairs || form == Form::hosts || form == Form::files;
 }
 
-tl::unexpected<Error> refuse_harness_key(const std::string& key, const Origin& origin) {
-  std::vector<std::string_view> keys;
-  keys.reserve(kHarnessKeys.size());
-  for (const auto& [name, form] : kHarnessKeys) keys.push_back(name);
-  return refuse(origin, "unknown key " + excerpt(key) + " in [harness]", suggest_key(key, keys));
+tl::unexpected<Error> refuse_unknown(const std::string& key, std::span<const HarnessOption> known,
+                                     const char* place, const Origin& origin) {
+  std::vector<std::string_view> names;
+  for (const HarnessOption& option : known) names.push_back(option.name);
+  return refuse(origin, "unknown key " + excerpt(key) + " in " + place, suggest_key(key, names));
 }
 
 // People write "~/.pi/skills/" for ".pi/skills".
@@ -95,15 +64,14 @@ Result<std::string> word_for(Form form, const Node& entry, const Origin& origin)
   if (!is_word(entry.key, "_.-") || entry.key.find_first_not_of('.') == std::string::npos)
     return refuse(origin, excerpt(entry.key) + " is not a plain name", "use letters, digits, _, - and .");
   if (form == Form::hosts) {
-    if (const auto host = parse_key_host({entry.text, origin}); !host) return tl::unexpected(host.error());
+    TRY(parse_key_host({entry.text, origin}));
   }
   return entry.key + '=' + entry.text;
 }
 
-Result<void> check_login_key(const Node& member, const Origin& origin) {
-  if (std::ranges::count(kLoginKeys, member.key) == 0)
-    return refuse(origin, "unknown key " + excerpt(member.key) + " in a log-in",
-                  suggest_key(member.key, kLoginKeys));
+Result<> check_login_key(const Node& member, const Origin& origin) {
+  if (std::ranges::count(kLoginKeys, member.key, &HarnessOption::name) == 0)
+    return refuse_unknown(member.key, kLoginKeys, "a log-in", origin);
   for (const Node& entry : member.children) {
     if (member.key != "token_urls" && member.key != "hosts") break;
     const std::size_t slash = member.key == "hosts" ? std::string::npos : entry.text.find('/');
@@ -111,39 +79,35 @@ Result<void> check_login_key(const Node& member, const Origin& origin) {
         (slash == std::string::npos || entry.text.find("://") != std::string::npos))
       return refuse(origin, excerpt(entry.text) + " is not a host and a path",
                     R"(write it like "auth.example.com/oauth/token")");
-    if (const auto host = parse_key_host({entry.text.substr(0, slash), origin}); !host)
-      return tl::unexpected(host.error());
+    TRY(parse_key_host({entry.text.substr(0, slash), origin}));
   }
   return {};
 }
 
 }  // namespace
 
-Result<void> ValueReader::read_logins(const HarnessKey& key, const Node& node, HarnessTable& table) const {
-  if (auto typed = expect({key.table, node.key}, node, {Node::Type::table}, "{ NAME = { hosts = [] } }");
-      !typed)
-    return typed;
+Result<> ValueReader::read_logins(const HarnessKey& key, const Node& node, HarnessTable& table) const {
+  TRY(expect({key.table, node.key}, node, {Node::Type::table}, "{ NAME = { hosts = [] } }"));
   for (const Node& login : node.children) {
     if (login.type != Node::Type::table || !is_word(login.key, "_"))
       return refuse(origin_of(login), "a log-in is a table with a name of letters, digits and _",
                     "write [harness.logins.NAME]");
     for (Node member : login.children) {
-      if (auto sound = check_login_key(member, origin_of(member)); !sound) return sound;
+      TRY(check_login_key(member, origin_of(member)));
       member.key = fmt::format("{}{}.{}", kLoginPrefix, login.key, member.key);
-      if (auto done = read_harness_value(key, member, table); !done) return done;
+      TRY(read_harness_value(key, member, table));
     }
   }
   return {};
 }
 
-Result<void> ValueReader::read(const HarnessKey& key, const Node& node, HarnessTable& table) const {
+Result<> ValueReader::read(const HarnessKey& key, const Node& node, HarnessTable& table) const {
   if (!form_of(node.key) || node.key.starts_with(kLoginPrefix))
-    return refuse_harness_key(node.key, origin_of(node));
+    return refuse_unknown(node.key, kHarnessKeys, "[harness]", origin_of(node));
   return node.key == "logins" ? read_logins(key, node, table) : read_harness_value(key, node, table);
 }
 
-Result<void> ValueReader::read_harness_value(const HarnessKey& key, const Node& node,
-                                             HarnessTable& table) const {
+Result<> ValueReader::read_harness_value(const HarnessKey& key, const Node& node, HarnessTable& table) const {
   const std::optional<Form> form = form_of(node.key);
   const Key named{key.table, node.key};
   auto typed = form == Form::text ? expect(named, node, {Node::Type::string}, R"("name")")
@@ -151,12 +115,11 @@ Result<void> ValueReader::read_harness_value(const HarnessKey& key, const Node& 
                                   : expect(named, node, {Node::Type::list}, R"(["a", "b"])");
   if (!typed) return typed;
   const Node entries = form == Form::text ? Node{.children = {node}} : node;
-  if (auto sound = check_entries(named, entries, kMaxEntryBytes); !sound) return sound;
+  TRY(check_entries(named, entries, kMaxEntryBytes));
   Setting<std::vector<std::string>> words{{}, origin_of(node)};
   for (const Node& entry : entries.children) {
-    auto word = word_for(form.value_or(Form::words), entry, origin_of(entry));
-    if (!word) return tl::unexpected(word.error());
-    words.value.push_back(std::move(*word));
+    auto word = TRY(word_for(form.value_or(Form::words), entry, origin_of(entry)));
+    words.value.push_back(std::move(word));
   }
   table[node.key] = std::move(words);
   return {};

@@ -24,7 +24,7 @@ Candidate candidate_for(const Policy& policy, const Entry& entry) {
 }
 
 Entry folder_above(const Entry& entry) {
-  return {parent_of(entry.path), entry.tree, EntryKind::folder};
+  return {parent_view_of(entry.path), entry.tree, EntryKind::folder};
 }
 
 // No package ships a .git, and the host's git looks into a submodule wherever it lies.
@@ -57,7 +57,7 @@ bool is_lifted(const Policy& policy, Entry entry) {
 
 bool stock_rule_holds(const Policy& policy, const Entry& entry, Guard guard) {
   if (guard == Guard::secret && (entry.kind != EntryKind::regular || entry.tracked)) return false;
-  if (is_dependency(entry.tree, parent_of(entry.path)) && !is_of_git(entry.path)) return false;
+  if (is_dependency(entry.tree, parent_view_of(entry.path)) && !is_of_git(entry.path)) return false;
   // A jail that could write the project's policy could drop what it tightens.
   if (guard == Guard::protect && entry.path.ends_with("/licol.toml")) return true;
   return !is_lifted(policy, entry);

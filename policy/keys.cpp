@@ -15,14 +15,17 @@ namespace {
 // Every key and table, each with the table that holds it.
 std::vector<Key> known_keys() {
   std::vector<Key> keys{{"", "version"}, {"", "extends"}};
-  const Policy none;
-  for_each_key(
-      [&keys](const Key& key, const auto& /*member*/) {
-        if (keys.back().table != key.table) keys.push_back({"", key.table});
-        keys.push_back(key);
-      },
-      none);
+  for_each_key([&keys](const Key& key, auto /*trust*/, auto /*ceiling*/) {
+    if (keys.back().table != key.table) keys.push_back({"", key.table});
+    keys.push_back(key);
+  });
   return keys;
+}
+
+void add_flag_row(const Key& key, bool is_list, std::vector<FlagRow>& rows) {
+  if (key.flag.name.empty()) return;
+  if (key.flag.name != rows.back().name) return rows.push_back({key.flag, std::string(key.help), is_list});
+  rows.back().help += ", or " + lower_case(key.help);  // Two keys in a row can share a flag.
 }
 
 std::string place_of(const Key& key) {
@@ -73,6 +76,10 @@ std::string spell(const ReviewerKey& /*key*/, const std::vector<std::string>& va
   return '[' + list + ']';
 }
 
+std::string spell(const ProxyKey& /*key*/, const std::string& value) {
+  return quote(value);
+}
+
 std::string spell(const SwitchKey& /*key*/, bool value) {
   return value ? "true" : "false";
 }
@@ -89,10 +96,25 @@ std::string spell(const CpusKey& /*key*/, double value) {
   return fmt::to_string(value);
 }
 
+const std::vector<FlagRow>& all_flags() {
+  static const std::vector<FlagRow> flags = [] {
+    std::vector<FlagRow> rows{
+        {{kProfileFlag, "NAME", FlagScope::layers}, "Add a profile", true},
+        {{kPolicyFlag, "FILE", FlagScope::layers}, "Add a policy file", true},
+        {{kNoProjectFlag, "", FlagScope::layers, InEval::refused}, "Leave out the project's licol.toml"},
+        {{kPlanFlag, "FILE", FlagScope::agent, InEval::refused},
+         "Take these steps in order, each with its check"}};
+    for_each_key([&rows]<typename Kind>(const Kind& key, auto /*trust*/, auto /*ceiling*/) {
+      add_flag_row(key, Kind::kFlagForm == FlagForm::list || Kind::kFlagForm == FlagForm::pairs, rows);
+    });
+    return rows;
+  }();
+  return flags;
+}
+
 bool is_table_name(std::string_view name) {
   bool found = false;
-  const Policy none;
-  for_each_key([&](const Key& key, const auto& /*member*/) { found = found || key.table == name; }, none);
+  for_each_key([&](const Key& key, auto /*trust*/, auto /*ceiling*/) { found = found || key.table == name; });
   return found;
 }
 

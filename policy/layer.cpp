@@ -9,16 +9,17 @@
 #include "policy/document.h"
 #include "policy/keys.h"
 #include "policy/value_reader.h"
+#include "sandbox/os/text.h"
 
 namespace licol::policy {
 namespace {
 
 using Type = Node::Type;
 
-Result<void> read_key(const Key& wanted, const Node& node, const ValueReader& reader, Layer& layer) {
-  std::optional<Result<void>> result;
+Result<> read_key(const Key& wanted, const Node& node, const ValueReader& reader, Layer& layer) {
+  std::optional<Result<>> result;
   for_each_key(
-      [&]<typename Kind>(const Kind& key, auto& member) {
+      [&]<typename Kind>(const Kind& key, auto /*trust*/, auto /*ceiling*/, auto& member) {
         const bool has_name = key.name == wanted.name || std::is_same_v<Kind, CredentialKey> ||
                               std::is_same_v<Kind, HarnessKey>;
         if (key.table == wanted.table && has_name) result = reader.read(key, node, member);
@@ -29,7 +30,7 @@ Result<void> read_key(const Key& wanted, const Node& node, const ValueReader& re
   return *result;
 }
 
-Result<void> read_table(const std::string& name, const Node& node, const ValueReader& reader, Layer& layer) {
+Result<> read_table(const std::string& name, const Node& node, const ValueReader& reader, Layer& layer) {
   if (node.type != Type::table) {
     return refuse(reader.origin_of(node),
                   fmt::format("{} must be a table, not {}", name, describe(node.type)),
@@ -44,84 +45,43 @@ Result<void> read_table(const std::string& name, const Node& node, const ValueRe
   return {};
 }
 
-Result<void> read_top_level(const Node& node, const ValueReader& reader, Layer& layer) {
+Result<> read_top_level(const Node& node, const ValueReader& reader, Layer& layer) {
   if (node.key == "version") return {};
   if (node.key == "extends") return reader.read_strings({"", "extends"}, node, layer.extends);
   if (!is_table_name(node.key)) return refuse_key({"", node.key}, reader.origin_of(node));
   return read_table(node.key, node, reader, layer);
 }
 
-// A flag, in the shape that its key has in a file.
-struct FlagValue {
-  const char* flag;
-  Key key;
-  Node node;
-};
-
-Node list_of(const std::vector<std::string>& texts) {
-  Node list{.type = Type::list};
-  for (const std::string& text : texts) list.children.push_back({.text = text});
-  return list;
-}
-
-std::vector<std::string> words_between_commas(std::string text) {
-  std::ranges::replace(text, ',', ' ');
-  std::vector<std::string> words;
-  for (std::size_t start = 0, end = 0; (start = text.find_first_not_of(' ', end)) != std::string::npos;) {
-    end = text.find(' ', start);
-    words.push_back(text.substr(start, end - start));
+// A flag's words, in the shape that its key has in a file.
+Node node_of(const Key& key, FlagForm form, const std::vector<std::string>& words) {
+  using enum FlagForm;
+  if (form == string || form == integer || form == decimal || form == boolean) {
+    const Type type = form == string    ? Type::string
+                      : form == integer ? Type::integer
+                      : form == decimal ? Type::decimal
+                                        : Type::boolean;
+    return {.type = type, .text = form == boolean ? "true" : words.back()};
   }
-  return words;
-}
-
-std::vector<FlagValue> values_of(const Flags& flags) {
-  Node pass{.type = Type::list};
-  Node set{.type = Type::table};
-  for (const std::string& text : flags.env) {
-    if (const std::size_t equals = text.find('='); equals == std::string::npos) {
-      pass.children.push_back({.text = text});
-    } else {
-      set.children.push_back({.key = text.substr(0, equals), .text = text.substr(equals + 1)});
-    }
+  Node node{.type = form == pairs ? Type::table : Type::list};
+  if (form == commas) {
+    for (const std::string_view word : split(words.back(), ", "))
+      node.children.push_back({.text = std::string(word)});
+    return node;
   }
-  std::vector<FlagValue> values{
-      {"--read", {"files", "read"}, list_of(flags.read)},
-      {"--write", {"files", "write"}, list_of(flags.write)},
-      {"--protect", {"files", "protect"}, list_of(flags.protect)},
-      {"--secret", {"files", "secret"}, list_of(flags.secret)},
-      {"--net", {"network", "allow"}, list_of(flags.net)},
-      {"--publish", {"network", "publish"}, list_of(flags.publish)},
-      {"--verify", {"verify", "commands"}, list_of(flags.verify)},
-      {"--env", {"environment", "pass"}, std::move(pass)},
-      {"--env", {"environment", "set"}, std::move(set)},
-  };
-  const auto add_scalar = [&values](const char* flag, const Key& key, Type type, const auto& text) {
-    if (text) values.push_back({flag, key, {.type = type, .text = *text}});
-  };
-  add_scalar("--approvals", {"approvals", "mode"}, Type::string, flags.approvals);
-  add_scalar("--timeout", {"limits", "time"}, Type::string, flags.timeout);
-  add_scalar("--tool-timeout", {"limits.tool", "time"}, Type::string, flags.tool_timeout);
-  add_scalar("--memory", {"limits", "memory"}, Type::string, flags.memory);
-  add_scalar("--processes", {"limits", "processes"}, Type::integer, flags.processes);
-  add_scalar("--cpus", {"limits", "cpus"}, Type::decimal, flags.cpus);
-  add_scalar("--disk", {"limits", "disk"}, Type::string, flags.disk);
-  add_scalar("--provider", {"agent", "provider"}, Type::string, flags.provider);
-  add_scalar("--model", {"agent", "model"}, Type::string, flags.model);
-  add_scalar("--mode", {"agent", "mode"}, Type::string, flags.mode);
-  add_scalar("--max-steps", {"agent", "max_steps"}, Type::integer, flags.max_steps);
-  add_scalar("--max-tokens", {"agent", "max_tokens"}, Type::integer, flags.max_tokens);
-  add_scalar("--max-cost", {"agent", "max_cost"}, Type::decimal, flags.max_cost);
-  if (flags.fail_on_refusal)
-    values.push_back(
-        {"--fail-on-refusal", {"ci", "fail_on_refusal"}, {.type = Type::boolean, .text = "true"}});
-  if (flags.tools)
-    values.push_back({"--tools", {"agent", "tools"}, list_of(words_between_commas(*flags.tools))});
-  return values;
+  // A flag such as --env gives NAME=VALUE to one key, and a bare NAME to another.
+  const bool takes_pairs = key.flag.word.find('=') != std::string_view::npos;
+  for (const std::string& word : words) {
+    const std::size_t equals = takes_pairs ? word.find('=') : std::string::npos;
+    if (form == list && equals == std::string::npos) node.children.push_back({.text = word});
+    if (form == pairs && equals != std::string::npos)
+      node.children.push_back({.key = word.substr(0, equals), .text = word.substr(equals + 1)});
+  }
+  return node;
 }
 
 }  // namespace
 
-Result<void> check_version(const Node& node, const Origin& origin) {
+Result<> check_version(const Node& node, const Origin& origin) {
   if (node.type != Type::integer || node.text == "0" || node.text.starts_with('-')) {
     return refuse(origin, "version must be a whole number from 1 up", "write version = 1");
   }
@@ -131,9 +91,8 @@ Result<void> check_version(const Node& node, const Origin& origin) {
 }
 
 Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context) {
-  const auto root = parse_document(text, file);
-  if (!root) return tl::unexpected(root.error());
-  return read_layer(*root, file, context);
+  const auto root = TRY(parse_document(text, file));
+  return read_layer(root, file, context);
 }
 
 Result<Layer> read_layer(const Node& root, const Origin& file, const Context& context) {
@@ -142,20 +101,25 @@ Result<Layer> read_layer(const Node& root, const Origin& file, const Context& co
   // The version comes first, since it explains any key that is unknown here.
   for (const Node& node : root.children) {
     if (node.key != "version") continue;
-    if (auto known = check_version(node, reader.origin_of(node)); !known)
-      return tl::unexpected(known.error());
+    TRY(check_version(node, reader.origin_of(node)));
   }
   for (const Node& node : root.children) {
-    if (auto read = read_top_level(node, reader, layer); !read) return tl::unexpected(read.error());
+    TRY(read_top_level(node, reader, layer));
   }
   return layer;
 }
 
 Result<Layer> read_flags(const Flags& flags, const Context& context) {
+  std::vector<std::pair<Key, FlagForm>> keys;
+  for_each_key([&]<typename Kind>(const Kind& key, auto /*trust*/, auto /*ceiling*/) {
+    if (!key.flag.name.empty()) keys.emplace_back(key, Kind::kFlagForm);
+  });
   Layer layer;
-  for (const auto& [flag, key, node] : values_of(flags)) {
+  for (const auto& [key, form] : keys) {
+    const std::string flag(key.flag.name);
+    if (!flags.has(flag)) continue;
     const ValueReader reader(context, {flag, 0, Author::user}, ValueReader::Source::flag, layer.notices);
-    if (auto read = read_key(key, node, reader, layer); !read) return tl::unexpected(read.error());
+    TRY(read_key(key, node_of(key, form, flags.all(flag)), reader, layer));
   }
   return layer;
 }

@@ -12,26 +12,13 @@
 
 namespace licol::policy {
 
-struct Layer {
+struct Layer : OptionValues {
   std::vector<Setting<std::string>> extends;
-  Files files;  // `workspace` counts only if it has an origin.
-  Environment environment;
-  Network network;
-  std::map<std::string, Credential> credentials;
-  Commands commands;
-  CallRules calls;
-  Approvals approvals;
-  Limits limits;
-  Verify verify;
-  TerminalRules terminal;
-  Ci ci;
-  Agent agent;
-  HarnessTable harness;
   std::map<std::string, Origin> written;  // Each key that is there, even if empty, such as "files.read".
   std::vector<std::string> notices;
 };
 
-[[nodiscard]] Result<void> check_version(const Node& node, const Origin& origin);
+[[nodiscard]] Result<> check_version(const Node& node, const Origin& origin);
 
 [[nodiscard]] Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context);
 

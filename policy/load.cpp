@@ -41,15 +41,15 @@ class Loader {
           &Loader::add_harness, &Loader::add_outer_projects, &Loader::add_project, &Loader::add_setup,
           &Loader::add_profiles, &Loader::add_policy_files, &Loader::add_flags, &Loader::add_plan,
           &Loader::settle_layers, &Loader::add_ceiling, &Loader::settle_rest}) {
-      if (auto done = (this->*step)(); !done) return tl::unexpected(done.error());
+      TRY((this->*step)());
     }
     return std::move(loaded_);
   }
 
  private:
   // A file that is named twice counts at its last place, so that it is one thing to trust.
-  Result<void> locate_policy_files() {
-    for (const std::string& typed : flags_.policy_files) {
+  Result<> locate_policy_files() {
+    for (const std::string& typed : flags_.all(kPolicyFlag)) {
       auto file = locate_file(context_, typed);
       if (!file) return tl::unexpected(file.error());
       std::erase_if(policy_files_, [&file](const NamedFile& other) { return other.is_same(*file); });
@@ -58,52 +58,51 @@ class Loader {
     return {};
   }
 
-  Result<void> add_stock() { return add(collector_.collect_profile({"default", {}})); }
+  Result<> add_stock() { return add(collector_.collect_profile({"default", {}})); }
 
-  Result<void> add_system() {
+  Result<> add_system() {
     if (context_.system_config.empty()) return {};
-    const auto paths = list_policy_files(context_.system_config + "/policy.d");
-    if (!paths) return tl::unexpected(paths.error());
-    for (const std::string& path : *paths) {
-      if (auto added = add(collector_.collect_file(path, Author::administrator)); !added) return added;
+    const auto paths = TRY(list_policy_files(context_.system_config + "/policy.d"));
+    for (const std::string& path : paths) {
+      TRY(add(collector_.collect_file(path, Author::administrator)));
     }
     return {};
   }
 
-  Result<void> add_user() {
+  Result<> add_user() {
     if (context_.user_config.empty()) return {};
     for (const std::string& path : {context_.user_config + "/policy.toml", context_.repository_policy}) {
       if (path.empty() || !may_exist(path)) continue;
-      if (auto added = add(collector_.collect_file(path, Author::user)); !added) return added;
+      TRY(add(collector_.collect_file(path, Author::user)));
     }
     return {};
   }
 
-  Result<void> add_harness() {
+  Result<> add_harness() {
     if (flags_.harness.empty()) return {};
     return add(collector_.collect_profile({flags_.harness, {"wrap", 0, Author::user}}));
   }
 
   // A jail can make a repository in a subfolder, which is then the workspace of a run that starts there. The
   // project round it must go on tightening.
-  Result<void> add_outer_projects() {
-    if (flags_.no_project) return {};
+  Result<> add_outer_projects() {
+    if (flags_.has(kNoProjectFlag)) return {};
     for (std::string folder = context_.workspace; folder != "/";) {
-      folder = std::string(parent_of(folder));
+      folder = parent_of(folder);
       const std::string path = absolute_path(folder, "licol.toml");
       if (!is_plain_file_of_owner(path, context_.workspace)) continue;
       Context outer = context_;
       outer.workspace = folder;
       auto layer = Collector(outer, loaded_).collect_file(path, Author::project);
       if (layer) std::ignore = remove_widening(*layer, loaded_.policy);
-      if (auto added = add(std::move(layer)); !added) return added;
+      TRY(add(std::move(layer)));
     }
     return {};
   }
 
-  Result<void> add_project() {
+  Result<> add_project() {
     const std::string path = absolute_path(context_.workspace, "licol.toml");
-    if (flags_.no_project || !may_exist(path)) return {};
+    if (flags_.has(kNoProjectFlag) || !may_exist(path)) return {};
     const auto file = locate_file(context_, path);
     if (!file) return tl::unexpected(file.error());
     const auto is_it = [&file](const NamedFile& other) { return other.is_same(*file); };
@@ -111,55 +110,54 @@ class Loader {
     return add_named(*file);
   }
 
-  Result<void> add_setup() {
+  Result<> add_setup() {
     if (!flags_.harness.empty() && flags_.reads_guards) return add_harness_guards(loaded_, context_, flags_);
-    return flags_.reads_setup ? add_setup_files(loaded_, context_, flags_) : Result<void>{};
+    return flags_.reads_setup ? add_setup_files(loaded_, context_, flags_) : Result<>{};
   }
 
-  Result<void> add_profiles() {
-    for (const std::string& name : flags_.profiles) {
-      if (auto added = add(collector_.collect_profile({name, {"--profile", 0, Author::user}})); !added)
-        return added;
+  Result<> add_profiles() {
+    for (const std::string& name : flags_.all(kProfileFlag)) {
+      TRY(add(collector_.collect_profile({name, {"--profile", 0, Author::user}})));
     }
     return {};
   }
 
-  Result<void> add_policy_files() {
+  Result<> add_policy_files() {
     for (const NamedFile& file : policy_files_) {
-      if (auto added = add_named(file); !added) return added;
+      TRY(add_named(file));
     }
     return {};
   }
 
-  Result<void> add_flags() {
+  Result<> add_flags() {
     auto layer = read_flags(flags_, context_);
     if (layer) loaded_.notices.insert(loaded_.notices.end(), layer->notices.begin(), layer->notices.end());
     return add(std::move(layer));
   }
 
   // A plan's commands run in the jails, so only its hosts widen.
-  Result<void> add_plan() {
-    if (!flags_.plan) return {};
-    const auto file = locate_file(context_, *flags_.plan, "--plan");
-    if (!file) return tl::unexpected(file.error());
-    const Origin origin{file->path, 0, file->author};
-    auto steps = read_policy_file(file->real, origin).and_then([&](const std::string& text) {
+  Result<> add_plan() {
+    const std::optional<std::string> typed = flags_.last(kPlanFlag);
+    if (!typed) return {};
+    const auto file = TRY(locate_file(context_, *typed, kPlanFlag));
+    const Origin origin{file.path, 0, file.author};
+    auto steps = read_policy_file(file.real, origin).and_then([&](const std::string& text) {
       return read_plan(text, origin, context_);
     });
-    if (!steps && may_quote_a_secret(context_, *file, steps.error()))
-      return refuse(origin, "leads by a link to " + file->real + ", which is not a valid plan",
+    if (!steps && may_quote_a_secret(context_, file, steps.error()))
+      return refuse(origin, "leads by a link to " + file.real + ", which is not a valid plan",
                     "name that file itself to see why");
     if (!steps) return tl::unexpected(steps.error());
     Policy& policy = loaded_.policy;
-    policy.sources.insert(policy.sources.end(), {file->path, file->real});
+    policy.sources.insert(policy.sources.end(), {file.path, file.real});
     policy.plan = std::move(*steps);
-    Widening widening{file->real, {}};
+    Widening widening{file.real, {}};
     for (const PlanStep& step : policy.plan) {
       for (const auto& host : step.net)
         widening.entries.push_back(fmt::format("step {}: net = {}", quote(step.name), quote(host.value)));
     }
     std::ranges::sort(widening.entries);
-    if (file->author != Author::project || widening.entries.empty()) return {};
+    if (file.author != Author::project || widening.entries.empty()) return {};
     widening.is_plan = true;
     if (!sort_by_trust(std::move(widening), context_, loaded_)) {
       for (PlanStep& step : policy.plan) step.net.clear();
@@ -167,22 +165,21 @@ class Loader {
     return {};
   }
 
-  Result<void> settle_layers() { return settle_before_ceiling(loaded_, context_, flags_); }
+  Result<> settle_layers() { return settle_before_ceiling(loaded_, context_, flags_); }
 
-  Result<void> add_ceiling() {
+  Result<> add_ceiling() {
     const std::string path = context_.system_config + "/ceiling.toml";
     if (context_.system_config.empty() || !may_exist(path)) return {};
-    const auto ceiling = collector_.read_file(path, Author::ceiling);
-    if (!ceiling) return tl::unexpected(ceiling.error());
-    return apply_ceiling(*ceiling, loaded_);
+    const auto ceiling = TRY(collector_.read_file(path, Author::ceiling));
+    return apply_ceiling(ceiling, loaded_);
   }
 
-  Result<void> settle_rest() {
+  Result<> settle_rest() {
     let_questions_open_own_defaults(loaded_.policy);
     return settle_after_ceiling(loaded_.policy, context_, flags_);
   }
 
-  Result<void> add_named(const NamedFile& file) {
+  Result<> add_named(const NamedFile& file) {
     auto layer = collect_named(context_, file, collector_);
     if (!layer || file.author != Author::project) return add(std::move(layer));
     Layer tightening = *layer;
@@ -192,7 +189,7 @@ class Loader {
     return add(is_trusted ? as_trusted(std::move(*layer), loaded_.policy) : std::move(tightening));
   }
 
-  Result<void> add(Result<Layer> layer) {
+  Result<> add(Result<Layer> layer) {
     if (!layer) return tl::unexpected(layer.error());
     merge(loaded_.policy, std::move(*layer));
     return {};
@@ -212,31 +209,29 @@ Result<Loaded> load(const Context& context, const Flags& flags) {
     Context trusting_nothing = context;
     trusting_nothing.is_trusted = nullptr;
     Flags without_project = flags;
-    without_project.no_project = true;
+    without_project.given[kNoProjectFlag] = {"true"};
     return Loader(trusting_nothing, without_project).run();
   };
-  if (std::ranges::count(flags.profiles, "ci") > 0) {
+  if (std::ranges::count(flags.all(kProfileFlag), "ci") > 0) {
     auto likely = as_on_runner();
     if (!likely || likely->policy.ci.runner.value) return likely;
   }
   auto loaded = Loader(context, flags).run();
-  if (loaded ? !loaded->policy.ci.runner.value : flags.no_project) return loaded;
+  if (loaded ? !loaded->policy.ci.runner.value : flags.has(kNoProjectFlag)) return loaded;
   if (loaded && loaded->policy.ci.runner.origin.author != Author::project) return as_on_runner();
   // The layer that says so may come after the project's, which on a runner must not even be able to fail.
   auto without_project = as_on_runner();
   return without_project && without_project->policy.ci.runner.value ? without_project : loaded;
 }
 
-Result<void> check_file(const Context& context, const std::string& path) {
-  const auto file = locate_file(context, path);
-  if (!file) return tl::unexpected(file.error());
+Result<> check_file(const Context& context, const std::string& path) {
+  const auto file = TRY(locate_file(context, path));
   Loaded unused;
   Collector collector(context, unused);
-  if (file->path == absolute_path(context.system_config, "ceiling.toml")) {
-    return collector.read_file(file->path, Author::ceiling).and_then(check_ceiling_keys);
+  if (file.path == absolute_path(context.system_config, "ceiling.toml")) {
+    return collector.read_file(file.path, Author::ceiling).and_then(check_ceiling_keys);
   }
-  const auto layer = collect_named(context, *file, collector);
-  if (!layer) return tl::unexpected(layer.error());
+  TRY(collect_named(context, file, collector));
   return {};
 }
 

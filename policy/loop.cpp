@@ -32,7 +32,7 @@ tl::unexpected<Error> refuse_choice(const Key& key, const std::string& typed, st
 
 }  // namespace
 
-Result<void> ValueReader::read(const NumberKey& key, const Node& node, Limit<std::uint64_t>& number) const {
+Result<> ValueReader::read(const NumberKey& key, const Node& node, Limit<std::uint64_t>& number) const {
   if (auto typed =
           expect(key, node, {Node::Type::integer}, std::to_string(std::max<std::uint64_t>(key.least, 3)));
       !typed)
@@ -47,20 +47,19 @@ Result<void> ValueReader::read(const NumberKey& key, const Node& node, Limit<std
 }
 
 Result<double> ValueReader::read_dollars(const Key& key, const Node& node) const {
-  if (auto typed = expect(key, node, {Node::Type::decimal, Node::Type::integer}, "2.50"); !typed)
-    return tl::unexpected(typed.error());
+  TRY(expect(key, node, {Node::Type::decimal, Node::Type::integer}, "2.50"));
   const auto value =
       whole_text_as<double>(std::string_view(node.text).substr(node.text.starts_with('$') ? 1 : 0));
   if (value && *value >= 0 && *value <= kMostDollars) return *value;
   return refuse_value(key, node, "write US dollars like 2.50");
 }
 
-Result<void> ValueReader::read(const CostKey& key, const Node& node, Limit<double>& dollars) const {
+Result<> ValueReader::read(const CostKey& key, const Node& node, Limit<double>& dollars) const {
   return read_dollars(key, node).map([&](double value) { dollars = {value, origin_of(node)}; });
 }
 
-Result<void> ValueReader::read(const WordKey& key, const Node& node, Limit<std::string>& word) const {
-  if (auto typed = expect(key, node, {Node::Type::string}, R"("name")"); !typed) return typed;
+Result<> ValueReader::read(const WordKey& key, const Node& node, Limit<std::string>& word) const {
+  TRY(expect(key, node, {Node::Type::string}, R"("name")"));
   if (!key.choices.empty() && !(is_word(node.text, "-") && is_listed(key.choices, node.text)))
     return refuse_choice(key, node.text, key.choices, origin_of(node));
   // Not quoted, as a URL may hold a login.
@@ -71,8 +70,8 @@ Result<void> ValueReader::read(const WordKey& key, const Node& node, Limit<std::
   return {};
 }
 
-Result<void> ValueReader::read(const ModeKey& key, const Node& node, Setting<Mode>& mode) const {
-  if (auto typed = expect(key, node, {Node::Type::string}, R"("edit")"); !typed) return typed;
+Result<> ValueReader::read(const ModeKey& key, const Node& node, Setting<Mode>& mode) const {
+  TRY(expect(key, node, {Node::Type::string}, R"("edit")"));
   const auto* found = std::ranges::find(kModeNames, node.text);
   if (found == kModeNames.end())
     return refuse_choice(key, node.text, fmt::to_string(fmt::join(kModeNames, " ")), origin_of(node));
@@ -80,10 +79,10 @@ Result<void> ValueReader::read(const ModeKey& key, const Node& node, Setting<Mod
   return {};
 }
 
-Result<void> ValueReader::read(const ToolsKey& key, const Node& node,
-                               Limit<std::vector<std::string>>& tools) const {
+Result<> ValueReader::read(const ToolsKey& key, const Node& node,
+                           Limit<std::vector<std::string>>& tools) const {
   Strings names;
-  if (auto listed = read_strings(key, node, names); !listed) return listed;
+  TRY(read_strings(key, node, names));
   tools = {{}, origin_of(node)};
   for (const auto& [name, origin] : names) {
     if (!is_word(name, "") || !is_listed(kToolNames, name))
@@ -93,11 +92,11 @@ Result<void> ValueReader::read(const ToolsKey& key, const Node& node,
   return {};
 }
 
-Result<void> ValueReader::read(const PricesKey& key, const Node& node,
-                               std::map<std::string, Setting<Price>>& prices) const {
-  if (auto typed = expect(key, node, {Node::Type::table}, kPricesExample); !typed) return typed;
+Result<> ValueReader::read(const PricesKey& key, const Node& node,
+                           std::map<std::string, Setting<Price>>& prices) const {
+  TRY(expect(key, node, {Node::Type::table}, kPricesExample));
   for (const Node& model : node.children) {
-    if (auto typed = expect(key, model, {Node::Type::table}, kPricesExample); !typed) return typed;
+    TRY(expect(key, model, {Node::Type::table}, kPricesExample));
     std::map<std::string, double> given;
     for (const Node& part : model.children) {
       if (!is_word(part.key, "_") || !is_listed("input output cache_read cache_write", part.key)) {
@@ -106,9 +105,8 @@ Result<void> ValueReader::read(const PricesKey& key, const Node& node,
                       "the keys here are input, output, cache_read and cache_write; put a model's name in "
                       "quotes if it has a dot");
       }
-      const auto dollars = read_dollars({"agent.prices", part.key}, part);
-      if (!dollars) return tl::unexpected(dollars.error());
-      given[part.key] = *dollars;
+      const auto dollars = TRY(read_dollars({"agent.prices", part.key}, part));
+      given[part.key] = dollars;
     }
     if (!given.contains("input") || !given.contains("output"))
       return refuse(origin_of(model), "the price of " + excerpt(model.key) + " needs input and output",

@@ -71,10 +71,10 @@ void merge_member(Setting<T>& earlier, Setting<T>& later) {
   if (!later.origin.file.empty()) earlier = std::move(later);
 }
 
-// `earlier` is a policy or a layer.
-template <typename Settings>
-void merge(Settings& earlier, Layer later) {
-  for_each_key([](const Key& /*key*/, auto& into, auto& from) { merge_member(into, from); }, earlier, later);
+inline void merge(OptionValues& earlier, Layer later) {
+  for_each_key([](const Key& /*key*/, auto /*trust*/, auto /*ceiling*/, auto& into,
+                  auto& from) { merge_member(into, from); },
+               earlier, later);
 }
 
 }  // namespace licol::policy

@@ -30,9 +30,8 @@ Result<NameList> NameList::compile(std::vector<NameRule> rules, const Anchors& a
   NameList list;
   list.patterns_.reserve(rules.size());
   for (std::size_t i = 0; i < rules.size(); ++i) {
-    auto patterns = compile_pattern(rules[i].text, anchors, rules[i].origin);
-    if (!patterns) return tl::unexpected(patterns.error());
-    for (NamePattern& pattern : *patterns) list.add(std::move(pattern), i);
+    auto patterns = TRY(compile_pattern(rules[i].text, anchors, rules[i].origin));
+    for (NamePattern& pattern : patterns) list.add(std::move(pattern), i);
   }
   list.rules_ = std::move(rules);
   return list;

@@ -78,7 +78,7 @@ Readings readings_of(std::string_view glob, const Anchors& anchors) {
   if (remove_start(glob, "~/")) return {glob, {{Scope::rooted, anchors.home}}};
   if (glob.starts_with("../")) {
     std::string_view root = anchors.current_folder;
-    while (remove_start(glob, "../")) root = parent_of(root);
+    while (remove_start(glob, "../")) root = parent_view_of(root);
     return {glob, {{Scope::rooted, root}}};
   }
   Readings readings{glob, {{Scope::rooted, anchors.workspace}}};

@@ -10,8 +10,8 @@ namespace {
 using Written = Setting<std::string>;
 
 template <typename Covers>
-Result<void> bound_list(const Layer& ceiling, const Network& network, const std::string& key,
-                        std::vector<Written> Network::*list, const Covers& covers) {
+Result<> bound_list(const Layer& ceiling, const Network& network, const std::string& key,
+                    std::vector<Written> Network::*list, const Covers& covers) {
   if (!ceiling.written.contains(key)) return {};
   const std::vector<Written>& bound = ceiling.network.*list;
   for (const Written& entry : network.*list) {
@@ -21,30 +21,16 @@ Result<void> bound_list(const Layer& ceiling, const Network& network, const std:
   return {};
 }
 
-Result<void> bound_lists(const Layer& ceiling, const Network& network) {
-  const auto rule_covers = [](const Written& outer, const Written& inner) {
-    return parse_net_rule(outer)->covers(*parse_net_rule(inner));
-  };
-  const auto is_same_port = [](const Written& outer, const Written& inner) {
-    return parse_port_pair(outer)->on_host == parse_port_pair(inner)->on_host;
-  };
-  const auto is_same_file = [](const Written& outer, const Written& inner) {
-    return outer.value == inner.value;
-  };
-  for (const Result<void>& within :
-       {bound_list(ceiling, network, "network.allow", &Network::allow, rule_covers),
-        bound_list(ceiling, network, "network.host_ports", &Network::host_ports, is_same_port),
-        bound_list(ceiling, network, "network.publish", &Network::publish, is_same_port),
-        bound_list(ceiling, network, "network.ca_files", &Network::ca_files, is_same_file)}) {
-    if (!within) return within;
-  }
-  return {};
+bool rule_covers(const Written& outer, const Written& inner) {
+  return parse_net_rule(outer)->covers(*parse_net_rule(inner));
 }
 
-}  // namespace
+bool is_same_port(const Written& outer, const Written& inner) {
+  return parse_port_pair(outer)->on_host == parse_port_pair(inner)->on_host;
+}
 
-Result<void> bound_own_hosts(const Layer& ceiling, const std::string& key,
-                             const std::vector<Written>& hosts) {
+// For a jail with a list of its own, which may name the host's loopback. `key` bounds the other hosts.
+Result<> bound_own_hosts(const Layer& ceiling, const std::string& key, const std::vector<Written>& hosts) {
   for (const Written& entry : hosts) {
     const NetRule rule = parse_net_rule(entry).value();
     const auto is_its_port = [&](const Written& port) { return parse_port_pair(port)->on_host == rule.port; };
@@ -61,8 +47,32 @@ Result<void> bound_own_hosts(const Layer& ceiling, const std::string& key,
   return {};
 }
 
+}  // namespace
+
+namespace ceiling {
+
+Result<> bound_hosts(const Layer& ceiling, Loaded& loaded) {
+  Policy& policy = loaded.policy;
+  const std::string key = "network.allow";
+  TRY(bound_list(ceiling, policy.network, key, &Network::allow, rule_covers));
+  for (const PlanStep& step : policy.plan)
+    TRY(bound_list(ceiling, {.allow = step.net}, key, &Network::allow, rule_covers));
+  for (const Server& server : policy.agent.servers) TRY(bound_own_hosts(ceiling, key, server.hosts));
+  if (ceiling.written.contains(key)) policy.network.bound = {ceiling.network.allow, ceiling.written.at(key)};
+  return {};
+}
+
+Result<> bound_host_ports(const Layer& ceiling, Loaded& loaded) {
+  return bound_list(ceiling, loaded.policy.network, "network.host_ports", &Network::host_ports, is_same_port);
+}
+
+Result<> bound_published_ports(const Layer& ceiling, Loaded& loaded) {
+  return bound_list(ceiling, loaded.policy.network, "network.publish", &Network::publish, is_same_port);
+}
+
 // Without a bound of its own, the agent jail is no way round the one on the network.
-Result<void> bound_agent(const Layer& ceiling, Agent& agent) {
+Result<> bound_agent_hosts(const Layer& ceiling, Loaded& loaded) {
+  Agent& agent = loaded.policy.agent;
   const std::string key = ceiling.written.contains("agent.allow") ? "agent.allow" : "network.allow";
   std::erase_if(agent.allow, [&](const Written& entry) {
     return entry.origin.author == Author::stock && !bound_own_hosts(ceiling, key, {entry});
@@ -70,18 +80,9 @@ Result<void> bound_agent(const Layer& ceiling, Agent& agent) {
   return bound_own_hosts(ceiling, key, agent.allow);
 }
 
-Result<void> bound_network(const Layer& ceiling, Network& network) {
+Result<> bound_network_default(const Layer& ceiling, Loaded& loaded) {
+  Network& network = loaded.policy.network;
   const Network& bound = ceiling.network;
-  if (auto within = bound_lists(ceiling, network); !within) return within;
-  for (const auto& [name, address] : network.hosts) {
-    const auto pin = bound.hosts.find(name);
-    const bool is_listed = pin != bound.hosts.end() && pin->second.value == address.value;
-    if (!is_listed && ceiling.written.contains("network.hosts"))
-      return past_ceiling(name, address.origin, "network.hosts", ceiling.written);
-  }
-  if (bound.proxy && network.proxy && network.proxy->value != bound.proxy->value)
-    return past_ceiling("proxy", network.proxy->origin, "network.proxy", ceiling.written);
-  if (bound.proxy) network.proxy = bound.proxy;
   // A bound on the hosts would be none if the default let the others through.
   const char* key = ceiling.written.contains("network.default") ? "network.default" : "network.allow";
   if (ceiling.written.contains(key) && network.otherwise.value > bound.otherwise.value) {
@@ -93,11 +94,8 @@ Result<void> bound_network(const Layer& ceiling, Network& network) {
   if (ceiling.written.contains(key) && bound.otherwise.value == Verdict::deny &&
       network.otherwise.origin.author == Author::project)
     network.otherwise.origin = ceiling.written.at(key);
-  if (ceiling.written.contains("network.allow"))
-    network.bound = {bound.allow, ceiling.written.at("network.allow")};
-  network.deny.insert(network.deny.end(), bound.deny.begin(), bound.deny.end());
-  network.ask.insert(network.ask.end(), bound.ask.begin(), bound.ask.end());
   return {};
 }
 
+}  // namespace ceiling
 }  // namespace licol::policy

@@ -9,17 +9,17 @@ namespace {
 constexpr std::size_t kLongestAddress = 64;
 
 template <typename Parse>
-Result<void> check_each(const ValueReader::Strings& entries, const Parse& parse) {
+Result<> check_each(const ValueReader::Strings& entries, const Parse& parse) {
   for (const auto& entry : entries) {
-    if (const auto parsed = parse(entry); !parsed) return tl::unexpected(parsed.error());
+    TRY(parse(entry));
   }
   return {};
 }
 
 }  // namespace
 
-Result<void> ValueReader::read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const {
-  if (auto typed = expect(key, node, {Node::Type::string}, R"("deny")"); !typed) return typed;
+Result<> ValueReader::read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const {
+  TRY(expect(key, node, {Node::Type::string}, R"("deny")"));
   for (const Verdict candidate : {Verdict::deny, Verdict::ask, Verdict::allow}) {
     if (spell(key, candidate) != quote(node.text)) continue;
     verdict = {candidate, origin_of(node)};
@@ -28,14 +28,14 @@ Result<void> ValueReader::read(const DefaultKey& key, const Node& node, Setting<
   return refuse_value(key, node, R"(write "deny", "ask" or "allow")");
 }
 
-Result<void> ValueReader::read(const RefuseKey& key, const Node& node, Strings& rules) const {
-  if (auto listed = read_strings(key, node, rules); !listed) return listed;
+Result<> ValueReader::read(const RefuseKey& key, const Node& node, Strings& rules) const {
+  TRY(read_strings(key, node, rules));
   return check_each(rules, parse_net_rule);
 }
 
-Result<void> ValueReader::read(const AllowKey& key, const Node& node, Strings& rules) const {
-  if (auto listed = read(RefuseKey{{key.table, key.name}}, node, rules); !listed) return listed;
-  return check_each(rules, [](const Setting<std::string>& entry) -> Result<void> {
+Result<> ValueReader::read(const AllowKey& key, const Node& node, Strings& rules) const {
+  TRY(read(RefuseKey{{key.table, key.name}}, node, rules));
+  return check_each(rules, [](const Setting<std::string>& entry) -> Result<> {
     const std::string host = parse_net_rule(entry)->host;
     if (host.ends_with(".*"))
       return refuse(entry.origin, excerpt(entry.value) + " would allow a host in anyone's domain",
@@ -46,25 +46,24 @@ Result<void> ValueReader::read(const AllowKey& key, const Node& node, Strings& r
   });
 }
 
-Result<void> ValueReader::read(const PortsKey& key, const Node& node, Strings& ports) const {
+Result<> ValueReader::read(const PortsKey& key, const Node& node, Strings& ports) const {
   Node as_strings = node;
   for (Node& entry : as_strings.children) {
     if (entry.type == Node::Type::integer) entry.type = Node::Type::string;
   }
-  if (auto typed = expect(key, node, {Node::Type::list}, "[3000]"); !typed) return typed;
-  if (auto listed = read_strings(key, as_strings, ports); !listed) return listed;
+  TRY(expect(key, node, {Node::Type::list}, "[3000]"));
+  TRY(read_strings(key, as_strings, ports));
   return check_each(ports, parse_port_pair);
 }
 
-Result<void> ValueReader::read(const PinsKey& key, const Node& node,
-                               std::map<std::string, Setting<std::string>>& pins) const {
-  if (auto typed = expect(key, node, {Node::Type::table}, R"({ "db.test" = "127.0.0.1" })"); !typed)
-    return typed;
+Result<> ValueReader::read(const PinsKey& key, const Node& node,
+                           std::map<std::string, Setting<std::string>>& pins) const {
+  TRY(expect(key, node, {Node::Type::table}, R"({ "db.test" = "127.0.0.1" })"));
   for (const Node& entry : node.children) {
     if (entry.type == Node::Type::table)
       return refuse(origin_of(entry), "a name with dots needs quotes", R"(write "db.test" = "127.0.0.1")");
   }
-  if (auto sound = check_entries(key, node, kLongestAddress); !sound) return sound;
+  TRY(check_entries(key, node, kLongestAddress));
   for (const Node& entry : node.children) {
     const std::optional<std::string> name = normal_host(entry.key);
     if (!name || class_of_address(*name) || !class_of_address(entry.text)) {
@@ -76,15 +75,14 @@ Result<void> ValueReader::read(const PinsKey& key, const Node& node,
   return {};
 }
 
-Result<void> ValueReader::read(const ProxyKey& key, const Node& node,
-                               std::optional<Setting<std::string>>& proxy) const {
-  if (auto typed = expect(key, node, {Node::Type::string}, R"("http://proxy.example:3128")"); !typed)
-    return typed;
+Result<> ValueReader::read(const ProxyKey& key, const Node& node,
+                           std::optional<Setting<std::string>>& proxy) const {
+  TRY(expect(key, node, {Node::Type::string}, R"("http://proxy.example:3128")"));
   proxy = {node.text, origin_of(node)};
-  return node.text.empty() ? Result<void>{} : check_each({*proxy}, parse_proxy);
+  return node.text.empty() ? Result<>{} : check_each({*proxy}, parse_proxy);
 }
 
-Result<void> ValueReader::read_source(const Node& node, Credential& credential) const {
+Result<> ValueReader::read_source(const Node& node, Credential& credential) const {
   using Kind = Credential::Kind;
   const std::size_t colon = node.text.find(':');
   const std::string prefix = node.text.substr(0, colon);
@@ -101,20 +99,20 @@ Result<void> ValueReader::read_source(const Node& node, Credential& credential) 
   credential.kind = prefix == "file" ? Kind::file : Kind::dotenv;
   std::vector<PathGrant> paths;
   const Node list{.type = Node::Type::list, .children = {{.line = node.line, .text = credential.place}}};
-  if (auto listed = read(PathsKey{{"credentials", "from"}}, list, paths); !listed) return listed;
+  TRY(read(PathsKey{{"credentials", "from"}}, list, paths));
   credential.place = paths.empty() ? "" : paths.front().value;
   return {};
 }
 
-Result<void> ValueReader::read(const CredentialKey& key, const Node& node,
-                               std::map<std::string, Credential>& credentials) const {
+Result<> ValueReader::read(const CredentialKey& key, const Node& node,
+                           std::map<std::string, Credential>& credentials) const {
   if (node.type != Node::Type::table || !is_word(node.key, "_")) {
     return refuse(origin_of(node), "a credential is a table that has a variable's name",
                   "write [credentials.GITHUB_TOKEN], with from and hosts below it");
   }
   Credential credential{.place = node.key, .origin = origin_of(node)};
   for (const Node& entry : node.children) {
-    Result<void> done;
+    Result<> done;
     if (entry.key == "from") {
       done = read_source(entry, credential);
     } else if (entry.key == "hosts") {

@@ -42,7 +42,7 @@ std::string absolute_path(std::string_view folder, std::string_view path) {
   return normal.empty() ? "/" : normal;
 }
 
-std::string_view parent_of(std::string_view path) {
+std::string_view parent_view_of(std::string_view path) {
   return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "policy/error.h"
+#include "sandbox/os/text.h"
 
 namespace licol::policy {
 
@@ -20,12 +21,8 @@ namespace licol::policy {
   return path.substr(folder.size() + 1);
 }
 
-[[nodiscard]] inline bool is_within(std::string_view path, std::string_view folder) {
-  return path == folder || !path_below(folder, path).empty();
-}
-
-// The folder that holds `path`. The root is its own.
-[[nodiscard]] std::string_view parent_of(std::string_view path);
+// As `parent_of`, for a walk that must not allocate.
+[[nodiscard]] std::string_view parent_view_of(std::string_view path);
 
 struct Expansion {
   std::string text;

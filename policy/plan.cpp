@@ -25,7 +25,7 @@ tl::unexpected<Error> refuse_step_key(const std::string& key, const Origin& orig
 
 }  // namespace
 
-Result<void> ValueReader::read_step_key(const Node& node, PlanStep& step) const {
+Result<> ValueReader::read_step_key(const Node& node, PlanStep& step) const {
   const Key key{"step", node.key};
   if (node.key == "net") return read(AllowKey{{key.table, key.name}}, node, step.net);
   if (node.key == "retries") {
@@ -42,7 +42,7 @@ Result<void> ValueReader::read_step_key(const Node& node, PlanStep& step) const 
   const std::map<std::string_view, std::string*> texts{
       {"name", &step.name}, {"task", &step.task}, {"run", &step.run}, {"verify", &step.verify}};
   if (!texts.contains(node.key)) return refuse_step_key(node.key, origin_of(node));
-  if (auto typed = expect(key, node, {Node::Type::string}, R"("text")"); !typed) return typed;
+  TRY(expect(key, node, {Node::Type::string}, R"("text")"));
   if (auto sound =
           check_entries(key, {.children = {node}}, node.key == "name" ? kLongestStepName : kLongestStepText);
       !sound)
@@ -60,7 +60,7 @@ Result<PlanStep> ValueReader::read_step(const Node& table) const {
   // A command that has failed may have done part of its work, so it runs again only if the plan says so.
   if (std::ranges::count(table.children, "run", &Node::key) == 0) step.retries = kUsualRetries;
   for (const Node& node : table.children) {
-    if (auto sound = read_step_key(node, step); !sound) return tl::unexpected(sound.error());
+    TRY(read_step_key(node, step));
   }
   if (step.task.empty() == step.run.empty())
     return refuse(step.origin, "a step needs either task or run, and not both",
@@ -69,15 +69,14 @@ Result<PlanStep> ValueReader::read_step(const Node& table) const {
 }
 
 Result<std::vector<PlanStep>> read_plan(std::string_view text, const Origin& file, const Context& context) {
-  const auto root = parse_document(text, file);
-  if (!root) return tl::unexpected(root.error());
+  const auto root = TRY(parse_document(text, file));
   std::vector<std::string> notices;
   const ValueReader reader(context, file, ValueReader::Source::file, notices);
   std::vector<PlanStep> steps;
-  for (const Node& node : root->children) {
+  for (const Node& node : root.children) {
     const Origin origin = reader.origin_of(node);
     if (node.key == "version") {
-      if (auto known = check_version(node, origin); !known) return tl::unexpected(known.error());
+      TRY(check_version(node, origin));
       continue;
     }
     if (node.key != "step")
@@ -86,13 +85,12 @@ Result<std::vector<PlanStep>> read_plan(std::string_view text, const Origin& fil
     if (node.children.size() > kMostSteps)
       return refuse(origin, fmt::format("the plan has more than {} steps", kMostSteps), "split it");
     for (const Node& table : node.children) {
-      auto step = reader.read_step(table);
-      if (!step) return tl::unexpected(step.error());
-      if (step->name.empty()) step->name = std::to_string(steps.size() + 1);
-      if (std::ranges::count(steps, step->name, &PlanStep::name) > 0)
-        return refuse(step->origin, "two steps are named " + excerpt(step->name),
+      auto step = TRY(reader.read_step(table));
+      if (step.name.empty()) step.name = std::to_string(steps.size() + 1);
+      if (std::ranges::count(steps, step.name, &PlanStep::name) > 0)
+        return refuse(step.origin, "two steps are named " + excerpt(step.name),
                       "give each a name of its own");
-      steps.push_back(std::move(*step));
+      steps.push_back(std::move(step));
     }
   }
   if (steps.empty()) return refuse(file, "the plan has no steps", kStepRemedy);

@@ -251,8 +251,8 @@ struct PathBounds {
   std::map<std::string, Origin> origins;  // Where the ceiling has each key, such as "files.read".
 };
 
-struct Policy {
-  std::string workspace;  // Absolute and free of links. Relative paths and anchored names start here.
+// A member for each row of the option table. In a layer, a plain `Setting` counts only if it has an origin.
+struct OptionValues {
   Files files;
   Environment environment;
   Network network;
@@ -266,6 +266,10 @@ struct Policy {
   Ci ci;
   Agent agent;
   HarnessTable harness;
+};
+
+struct Policy : OptionValues {
+  std::string workspace;  // Absolute and free of links. Relative paths and anchored names start here.
   std::vector<PlanStep> plan;
   PathBounds bounds;
   // The ceiling caps memory, processes or CPU, so cgroups cannot be waived.

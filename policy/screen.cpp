@@ -118,7 +118,7 @@ class Scanner {
 
 }  // namespace
 
-Result<void> screen(std::string_view text, const Origin& file) {
+Result<> screen(std::string_view text, const Origin& file) {
   auto fault = encoding_fault(text);
   if (!fault) fault = Scanner(text).run();
   if (!fault) return {};

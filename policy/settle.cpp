@@ -30,20 +30,20 @@ void lift_stock_rules(const std::vector<Setting<std::string>>& lifts, std::vecto
     std::erase_if(rules, [&](const auto& rule) { return names(lifted, rule); });
 }
 
-Result<void> hide_key_files(Policy& policy, const Context& context) {
+Result<> hide_key_files(Policy& policy, const Context& context) {
   for (const auto& [name, credential] : all_credentials(policy)) {
     if (!credential.is_in_file() || credential.place.empty()) continue;
     const std::string real = real_path(credential.place).value_or(credential.place);
-    auto list = NameList::compile({{literal_pattern(real), credential.origin}}, {"/", context.home, "/"});
-    if (!list) return tl::unexpected(list.error());
-    policy.files.secret.push_back(std::move(*list));
+    auto list =
+        TRY(NameList::compile({{literal_pattern(real), credential.origin}}, {"/", context.home, "/"}));
+    policy.files.secret.push_back(std::move(list));
   }
   return {};
 }
 
 }  // namespace
 
-Result<void> settle_before_ceiling(Loaded& loaded, const Context& context, const Flags& flags) {
+Result<> settle_before_ceiling(Loaded& loaded, const Context& context, const Flags& flags) {
   Policy& policy = loaded.policy;
   lift_stock_rules(policy.network.lift, policy.network.ask, loaded.notices);
   lift_stock_rules(policy.commands.lift, policy.commands.ask, loaded.notices);
@@ -51,14 +51,14 @@ Result<void> settle_before_ceiling(Loaded& loaded, const Context& context, const
     grant_users_setup(policy, context);
     return settle_own_agent(policy, context, flags).map([&] { settle_servers(loaded, context); });
   }
-  return flags.harness.empty() ? Result<void>{} : settle_agent(policy, context, flags);
+  return flags.harness.empty() ? Result<>{} : settle_agent(policy, context, flags);
 }
 
-Result<void> settle_after_ceiling(Policy& policy, const Context& context, const Flags& flags) {
+Result<> settle_after_ceiling(Policy& policy, const Context& context, const Flags& flags) {
   if (flags.is_own_agent) {
-    if (auto applied = apply_loop(policy); !applied) return applied;
+    TRY(apply_loop(policy));
   }
-  if (auto hidden = hide_key_files(policy, context); !hidden) return hidden;
+  TRY(hide_key_files(policy, context));
   policy.files.protect.insert(policy.files.protect.end(), policy.verify.pinned.begin(),
                               policy.verify.pinned.end());
   return {};

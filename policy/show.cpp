@@ -103,7 +103,8 @@ std::string print(const Kind& key, const Setting<T>& setting) {
 template <typename Kind, typename T>
 std::string print(const Kind& key, const std::optional<Setting<T>>& limit) {
   return limit ? print(key, *limit)
-               : fmt::format("# {}: {}\n", key.name, std::is_base_of_v<LimitKey, Kind> ? "no limit" : "none");
+               : fmt::format("# {}: {}\n", key.name,
+                             std::is_arithmetic_v<T> || std::is_same_v<Kind, TimeKey> ? "no limit" : "none");
 }
 
 }  // namespace
@@ -112,7 +113,7 @@ std::string show(const Policy& policy) {
   std::string text = "version = 1\n";
   std::string_view table;
   for_each_key(
-      [&](const auto& key, const auto& member) {
+      [&](const auto& key, auto /*trust*/, auto /*ceiling*/, const auto& member) {
         if (key.table != table) text += fmt::format("\n[{}]\n", key.table);
         table = key.table;
         text += print(key, member);

@@ -46,7 +46,7 @@ bool may_exist(const std::string& path) {
   if (lstat(path.c_str(), &status) == 0) return true;
   if (errno != ENOENT) return errno != ENOTDIR;
   // The folder may be a link into a checkout of dotfiles that has moved.
-  const std::string folder(parent_of(path));
+  const std::string folder(parent_view_of(path));
   return is_link(folder) && stat(folder.c_str(), &status) != 0;
 }
 

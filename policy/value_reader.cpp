@@ -21,7 +21,7 @@ std::string name_of(const Key& key) {
   return key.table.empty() ? std::string(key.name) : key.dotted();
 }
 
-Result<void> check_variable_name(std::string_view name, std::string_view others, const Origin& origin) {
+Result<> check_variable_name(std::string_view name, std::string_view others, const Origin& origin) {
   if (name.size() <= kMaxNameBytes && is_word(name, others)) return {};
   // What follows an equals sign may be a secret.
   const std::size_t equals = name.find('=');
@@ -33,7 +33,7 @@ Result<void> check_variable_name(std::string_view name, std::string_view others,
 }
 
 template <typename T>
-Result<void> store(const Result<T>& parsed, const Origin& origin, std::optional<Setting<T>>& limit) {
+Result<> store(const Result<T>& parsed, const Origin& origin, std::optional<Setting<T>>& limit) {
   if (!parsed) return tl::unexpected(parsed.error());
   limit = Setting<T>{*parsed, origin};
   return {};
@@ -46,8 +46,8 @@ const std::string& ValueReader::start_folder() const {
                                                                      : context_.workspace;
 }
 
-Result<void> ValueReader::expect(const Key& key, const Node& node, std::initializer_list<Type> types,
-                                 std::string_view example) const {
+Result<> ValueReader::expect(const Key& key, const Node& node, std::initializer_list<Type> types,
+                             std::string_view example) const {
   if (std::find(types.begin(), types.end(), node.type) != types.end()) return {};
   return refuse(
       origin_of(node),
@@ -60,7 +60,7 @@ tl::unexpected<Error> ValueReader::refuse_value(const Key& key, const Node& node
   return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text), std::move(suggestion));
 }
 
-Result<void> ValueReader::check_entries(const Key& key, const Node& node, std::size_t max_bytes) const {
+Result<> ValueReader::check_entries(const Key& key, const Node& node, std::size_t max_bytes) const {
   if (node.children.size() > kMaxEntries) {
     return refuse(origin_of(node), fmt::format("{} has more than {} entries", name_of(key), kMaxEntries),
                   "name whole folders, or use wildcards");
@@ -79,18 +79,18 @@ Result<void> ValueReader::check_entries(const Key& key, const Node& node, std::s
   return {};
 }
 
-Result<void> ValueReader::read_strings(const Key& key, const Node& node, Strings& strings) const {
+Result<> ValueReader::read_strings(const Key& key, const Node& node, Strings& strings) const {
   const std::string example = node.type == Type::string ? "[" + excerpt(node.text) + "]" : R"(["a", "b"])";
-  if (auto typed = expect(key, node, {Type::list}, example); !typed) return typed;
-  if (auto sound = check_entries(key, node, kMaxEntryBytes); !sound) return sound;
+  TRY(expect(key, node, {Type::list}, example));
+  TRY(check_entries(key, node, kMaxEntryBytes));
   strings.reserve(node.children.size());
   for (const Node& entry : node.children) strings.push_back({entry.text, origin_of(entry)});
   return {};
 }
 
-Result<void> ValueReader::read(const PathsKey& key, const Node& node, std::vector<PathGrant>& grants) const {
+Result<> ValueReader::read(const PathsKey& key, const Node& node, std::vector<PathGrant>& grants) const {
   Strings paths;
-  if (auto listed = read_strings(key, node, paths); !listed) return listed;
+  TRY(read_strings(key, node, paths));
   for (const auto& [text, origin] : paths) {
     if (text.empty())
       return refuse(origin, "a path is empty", R"(remove it, or write "." for the folder itself)");
@@ -99,37 +99,35 @@ Result<void> ValueReader::read(const PathsKey& key, const Node& node, std::vecto
                     "list the name under protect or secret");
     }
     const auto path =
-        expand(text, context_.home, source_ == Source::file ? &context_.variables : nullptr, origin);
-    if (!path) return tl::unexpected(path.error());
-    if (path->missing.empty()) {
-      grants.push_back({absolute_path(start_folder(), path->text), origin});
+        TRY(expand(text, context_.home, source_ == Source::file ? &context_.variables : nullptr, origin));
+    if (path.missing.empty()) {
+      grants.push_back({absolute_path(start_folder(), path.text), origin});
     } else {
       notices_.push_back(fmt::format("{}: {} is left out of {}, as ${} is unset or empty", describe(origin),
-                                     excerpt(text), key.dotted(), path->missing));
+                                     excerpt(text), key.dotted(), path.missing));
     }
   }
   return {};
 }
 
-Result<void> ValueReader::read(const GuardKey& key, const Node& node, std::vector<NameList>& lists) const {
+Result<> ValueReader::read(const PatternsKey& key, const Node& node, std::vector<NameList>& lists) const {
   Strings patterns;
-  if (auto listed = read_strings(key, node, patterns); !listed) return listed;
+  TRY(read_strings(key, node, patterns));
   if (patterns.empty()) return {};
   std::vector<NameRule> rules;
   rules.reserve(patterns.size());
   for (auto& [text, origin] : patterns) rules.push_back({std::move(text), std::move(origin)});
-  auto list = NameList::compile(std::move(rules), {context_.workspace, context_.home, start_folder()});
-  if (!list) return tl::unexpected(list.error());
-  lists.push_back(std::move(*list));
+  auto list = TRY(NameList::compile(std::move(rules), {context_.workspace, context_.home, start_folder()}));
+  lists.push_back(std::move(list));
   return {};
 }
 
-Result<void> ValueReader::read(const LiftKey& key, const Node& node, std::vector<NameList>& lists) const {
-  return read(GuardKey{{key.table, key.name}}, node, lists);
+Result<> ValueReader::read(const LiftKey& key, const Node& node, std::vector<NameList>& lists) const {
+  return read(PatternsKey{{key.table, key.name}}, node, lists);
 }
 
-Result<void> ValueReader::read(const AccessKey& key, const Node& node, Setting<Access>& access) const {
-  if (auto typed = expect(key, node, {Type::string}, R"("read")"); !typed) return typed;
+Result<> ValueReader::read(const AccessKey& key, const Node& node, Setting<Access>& access) const {
+  TRY(expect(key, node, {Type::string}, R"("read")"));
   if (node.text != "read" && node.text != "write") {
     return refuse_value(key, node, R"(write "read" or "write")");
   }
@@ -137,66 +135,64 @@ Result<void> ValueReader::read(const AccessKey& key, const Node& node, Setting<A
   return {};
 }
 
-Result<void> ValueReader::read(const SubstituteKey& key, const Node& node,
-                               std::map<std::string, Setting<std::string>>& sources) const {
-  if (auto typed = expect(key, node, {Type::table}, R"({ ".env" = ".env.test" })"); !typed) return typed;
+Result<> ValueReader::read(const SubstituteKey& key, const Node& node,
+                           std::map<std::string, Setting<std::string>>& sources) const {
+  TRY(expect(key, node, {Type::table}, R"({ ".env" = ".env.test" })"));
   for (const Node& entry : node.children) {
     const Node both{
         .type = Type::list, .line = entry.line, .children = {{.line = entry.line, .text = entry.key}, entry}};
     std::vector<PathGrant> paths;
-    if (auto listed = read(PathsKey{{key.table, key.name}}, both, paths); !listed) return listed;
+    TRY(read(PathsKey{{key.table, key.name}}, both, paths));
     if (paths.size() == 2) sources[paths[0].value] = paths[1];
   }
   return {};
 }
 
-Result<void> ValueReader::read(const SwitchKey& key, const Node& node, Setting<bool>& is_on) const {
-  if (auto typed = expect(key, node, {Type::boolean}, "true"); !typed) return typed;
+Result<> ValueReader::read(const SwitchKey& key, const Node& node, Setting<bool>& is_on) const {
+  TRY(expect(key, node, {Type::boolean}, "true"));
   is_on = {node.text == "true", origin_of(node)};
   return {};
 }
 
-Result<void> ValueReader::read(const PassKey& key, const Node& node, Strings& names) const {
-  if (auto listed = read_strings(key, node, names); !listed) return listed;
+Result<> ValueReader::read(const NamesKey& key, const Node& node, Strings& names) const {
+  TRY(read_strings(key, node, names));
   for (const auto& [name, origin] : names) {
-    if (auto valid = check_variable_name(name, "_.-*", origin); !valid) return valid;
+    TRY(check_variable_name(name, "_.-*", origin));
   }
   return {};
 }
 
-Result<void> ValueReader::read(const SetKey& key, const Node& node,
-                               std::map<std::string, Setting<std::string>>& values) const {
-  if (auto typed = expect(key, node, {Type::table}, R"({ TZ = "UTC" })"); !typed) return typed;
-  if (auto sound = check_entries(key, node, kMaxValueBytes); !sound) return sound;
+Result<> ValueReader::read(const SetKey& key, const Node& node,
+                           std::map<std::string, Setting<std::string>>& values) const {
+  TRY(expect(key, node, {Type::table}, R"({ TZ = "UTC" })"));
+  TRY(check_entries(key, node, kMaxValueBytes));
   for (const Node& entry : node.children) {
-    if (auto valid = check_variable_name(entry.key, "_.-", origin_of(entry)); !valid) return valid;
+    TRY(check_variable_name(entry.key, "_.-", origin_of(entry)));
     values[entry.key] = {entry.text, origin_of(entry)};
   }
   return {};
 }
 
-Result<void> ValueReader::read(const TimeKey& key, const Node& node,
-                               Limit<std::chrono::milliseconds>& limit) const {
-  if (auto typed = expect(key, node, {Type::string, Type::integer, Type::decimal}, R"("2h")"); !typed)
-    return typed;
+Result<> ValueReader::read(const TimeKey& key, const Node& node,
+                           Limit<std::chrono::milliseconds>& limit) const {
+  TRY(expect(key, node, {Type::string, Type::integer, Type::decimal}, R"("2h")"));
   return store(parse_duration(node.text, origin_of(node)), origin_of(node), limit);
 }
 
-Result<void> ValueReader::read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
-  if (auto typed = expect(key, node, {Type::string, Type::integer, Type::decimal}, R"("2G")"); !typed)
-    return typed;
+Result<> ValueReader::read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
+  TRY(expect(key, node, {Type::string, Type::integer, Type::decimal}, R"("2G")"));
   if (key.dotted() == "limits.disk" && node.text.find('%') != std::string::npos)
     return refuse(origin_of(node), "limits.disk cannot be a share of memory", R"(write it like "2G")");
   return store(parse_size(node.text, context_.physical_memory, origin_of(node)), origin_of(node), limit);
 }
 
-Result<void> ValueReader::read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
-  if (auto typed = expect(key, node, {Type::integer}, "512"); !typed) return typed;
+Result<> ValueReader::read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
+  TRY(expect(key, node, {Type::integer}, "512"));
   return store(parse_processes(node.text, origin_of(node)), origin_of(node), limit);
 }
 
-Result<void> ValueReader::read(const LinesKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
-  if (auto typed = expect(key, node, {Type::integer}, "200"); !typed) return typed;
+Result<> ValueReader::read(const LinesKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
+  TRY(expect(key, node, {Type::integer}, "200"));
   if (node.text.starts_with('-') || node.text.size() > 6 || std::stoul(node.text) < 2)
     return refuse(origin_of(node), key.dotted() + " must be from 2 to 999999",
                   "write it like output_lines = 200");
@@ -204,8 +200,8 @@ Result<void> ValueReader::read(const LinesKey& key, const Node& node, Limit<std:
   return {};
 }
 
-Result<void> ValueReader::read(const ChecksKey& key, const Node& node, Strings& commands) const {
-  if (auto listed = read_strings(key, node, commands); !listed) return listed;
+Result<> ValueReader::read(const ChecksKey& key, const Node& node, Strings& commands) const {
+  TRY(read_strings(key, node, commands));
   for (const auto& [command, origin] : commands) {
     // As from an unset variable. The shell would exit 0.
     if (is_blank(command))
@@ -215,8 +211,8 @@ Result<void> ValueReader::read(const ChecksKey& key, const Node& node, Strings& 
   return {};
 }
 
-Result<void> ValueReader::read(const CpusKey& key, const Node& node, Limit<double>& limit) const {
-  if (auto typed = expect(key, node, {Type::decimal, Type::integer}, "1.5"); !typed) return typed;
+Result<> ValueReader::read(const CpusKey& key, const Node& node, Limit<double>& limit) const {
+  TRY(expect(key, node, {Type::decimal, Type::integer}, "1.5"));
   return store(parse_cpus(node.text, origin_of(node)), origin_of(node), limit);
 }
 

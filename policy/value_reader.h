@@ -32,73 +32,72 @@ class ValueReader {
 
   [[nodiscard]] Origin origin_of(const Node& node) const { return {file_.file, node.line, file_.author}; }
 
-  Result<void> read_strings(const Key& key, const Node& node, Strings& strings) const;
+  Result<> read_strings(const Key& key, const Node& node, Strings& strings) const;
 
-  Result<void> read(const PathsKey& key, const Node& node, std::vector<PathGrant>& grants) const;
-  Result<void> read(const GuardKey& key, const Node& node, std::vector<NameList>& lists) const;
-  Result<void> read(const LiftKey& key, const Node& node, std::vector<NameList>& lists) const;
-  Result<void> read(const AccessKey& key, const Node& node, Setting<Access>& access) const;
-  Result<void> read(const SubstituteKey& key, const Node& node,
-                    std::map<std::string, Setting<std::string>>& sources) const;
-  Result<void> read(const SwitchKey& key, const Node& node, Setting<bool>& is_on) const;
-  Result<void> read(const PassKey& key, const Node& node, Strings& names) const;
-  Result<void> read(const SetKey& key, const Node& node,
-                    std::map<std::string, Setting<std::string>>& values) const;
-  Result<void> read(const TimeKey& key, const Node& node, Limit<std::chrono::milliseconds>& limit) const;
-  Result<void> read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
-  Result<void> read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
-  Result<void> read(const CpusKey& key, const Node& node, Limit<double>& limit) const;
-  Result<void> read(const LinesKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
-  Result<void> read(const ChecksKey& key, const Node& node, Strings& commands) const;
+  Result<> read(const PathsKey& key, const Node& node, std::vector<PathGrant>& grants) const;
+  Result<> read(const PatternsKey& key, const Node& node, std::vector<NameList>& lists) const;
+  Result<> read(const LiftKey& key, const Node& node, std::vector<NameList>& lists) const;
+  Result<> read(const AccessKey& key, const Node& node, Setting<Access>& access) const;
+  Result<> read(const SubstituteKey& key, const Node& node,
+                std::map<std::string, Setting<std::string>>& sources) const;
+  Result<> read(const SwitchKey& key, const Node& node, Setting<bool>& is_on) const;
+  Result<> read(const NamesKey& key, const Node& node, Strings& names) const;
+  Result<> read(const SetKey& key, const Node& node,
+                std::map<std::string, Setting<std::string>>& values) const;
+  Result<> read(const TimeKey& key, const Node& node, Limit<std::chrono::milliseconds>& limit) const;
+  Result<> read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
+  Result<> read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
+  Result<> read(const CpusKey& key, const Node& node, Limit<double>& limit) const;
+  Result<> read(const LinesKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
+  Result<> read(const ChecksKey& key, const Node& node, Strings& commands) const;
   // harness.cpp
-  Result<void> read(const HarnessKey& key, const Node& node, HarnessTable& table) const;
+  Result<> read(const HarnessKey& key, const Node& node, HarnessTable& table) const;
   // net_reader.cpp
-  Result<void> read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const;
-  Result<void> read(const AllowKey& key, const Node& node, Strings& rules) const;
-  Result<void> read(const RefuseKey& key, const Node& node, Strings& rules) const;
-  Result<void> read(const PortsKey& key, const Node& node, Strings& ports) const;
-  Result<void> read(const PinsKey& key, const Node& node,
-                    std::map<std::string, Setting<std::string>>& pins) const;
-  Result<void> read(const ProxyKey& key, const Node& node, std::optional<Setting<std::string>>& proxy) const;
-  Result<void> read(const CredentialKey& key, const Node& node,
-                    std::map<std::string, Credential>& credentials) const;
+  Result<> read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const;
+  Result<> read(const AllowKey& key, const Node& node, Strings& rules) const;
+  Result<> read(const RefuseKey& key, const Node& node, Strings& rules) const;
+  Result<> read(const PortsKey& key, const Node& node, Strings& ports) const;
+  Result<> read(const PinsKey& key, const Node& node,
+                std::map<std::string, Setting<std::string>>& pins) const;
+  Result<> read(const ProxyKey& key, const Node& node, std::optional<Setting<std::string>>& proxy) const;
+  Result<> read(const CredentialKey& key, const Node& node,
+                std::map<std::string, Credential>& credentials) const;
 
   // commands/reader.cpp
-  Result<void> read(const CommandsKey& key, const Node& node, CommandEntries& entries) const;
-  Result<void> read(const LiftRulesKey& key, const Node& node, Strings& rules) const;
-  Result<void> read(const AskingKey& key, const Node& node, Setting<Asking>& asking) const;
-  Result<void> read(const ReviewerKey& key, const Node& node,
-                    std::optional<Setting<std::vector<std::string>>>& command) const;
+  Result<> read(const CommandsKey& key, const Node& node, CommandEntries& entries) const;
+  Result<> read(const LiftRulesKey& key, const Node& node, Strings& rules) const;
+  Result<> read(const AskingKey& key, const Node& node, Setting<Asking>& asking) const;
+  Result<> read(const ReviewerKey& key, const Node& node,
+                std::optional<Setting<std::vector<std::string>>>& command) const;
 
   // loop.cpp
-  Result<void> read(const NumberKey& key, const Node& node, Limit<std::uint64_t>& number) const;
-  Result<void> read(const CostKey& key, const Node& node, Limit<double>& dollars) const;
-  Result<void> read(const WordKey& key, const Node& node, Limit<std::string>& word) const;
-  Result<void> read(const ModeKey& key, const Node& node, Setting<Mode>& mode) const;
-  Result<void> read(const ToolsKey& key, const Node& node, Limit<std::vector<std::string>>& tools) const;
-  Result<void> read(const PricesKey& key, const Node& node,
-                    std::map<std::string, Setting<Price>>& prices) const;
+  Result<> read(const NumberKey& key, const Node& node, Limit<std::uint64_t>& number) const;
+  Result<> read(const CostKey& key, const Node& node, Limit<double>& dollars) const;
+  Result<> read(const WordKey& key, const Node& node, Limit<std::string>& word) const;
+  Result<> read(const ModeKey& key, const Node& node, Setting<Mode>& mode) const;
+  Result<> read(const ToolsKey& key, const Node& node, Limit<std::vector<std::string>>& tools) const;
+  Result<> read(const PricesKey& key, const Node& node, std::map<std::string, Setting<Price>>& prices) const;
   // setup/calls.cpp
-  Result<void> read(const CallsKey& key, const Node& node, Strings& rules) const;
-  Result<void> read(const ServerHostsKey& key, const Node& node, std::map<std::string, Strings>& hosts) const;
-  Result<void> read(const ModelsKey& key, const Node& node,
-                    std::map<std::string, Setting<std::string>>& models) const;
+  Result<> read(const CallsKey& key, const Node& node, Strings& rules) const;
+  Result<> read(const ServerHostsKey& key, const Node& node, std::map<std::string, Strings>& hosts) const;
+  Result<> read(const ModelsKey& key, const Node& node,
+                std::map<std::string, Setting<std::string>>& models) const;
   // plan.cpp
   Result<PlanStep> read_step(const Node& table) const;
 
  private:
   Result<double> read_dollars(const Key& key, const Node& node) const;
-  Result<void> read_step_key(const Node& node, PlanStep& step) const;
+  Result<> read_step_key(const Node& node, PlanStep& step) const;
   Result<CommandEntry> read_entry(const Key& key, const Node& node) const;
-  Result<void> read_logins(const HarnessKey& key, const Node& node, HarnessTable& table) const;
-  Result<void> read_harness_value(const HarnessKey& key, const Node& node, HarnessTable& table) const;
-  Result<void> read_source(const Node& node, Credential& credential) const;
+  Result<> read_logins(const HarnessKey& key, const Node& node, HarnessTable& table) const;
+  Result<> read_harness_value(const HarnessKey& key, const Node& node, HarnessTable& table) const;
+  Result<> read_source(const Node& node, Credential& credential) const;
   // The first of `types` is the one that the message asks for.
-  Result<void> expect(const Key& key, const Node& node, std::initializer_list<Node::Type> types,
-                      std::string_view example) const;
+  Result<> expect(const Key& key, const Node& node, std::initializer_list<Node::Type> types,
+                  std::string_view example) const;
   [[nodiscard]] tl::unexpected<Error> refuse_value(const Key& key, const Node& node,
                                                    std::string suggestion) const;
-  Result<void> check_entries(const Key& key, const Node& node, std::size_t max_bytes) const;
+  Result<> check_entries(const Key& key, const Node& node, std::size_t max_bytes) const;
   [[nodiscard]] const std::string& start_folder() const;
 
   const Context& context_;

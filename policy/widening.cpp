@@ -9,6 +9,7 @@
 #include "policy/keys.h"
 #include "policy/net_syntax.h"
 #include "policy/text.h"
+#include "sandbox/os/text.h"
 
 namespace licol::policy {
 namespace {
@@ -18,48 +19,21 @@ using Strings = std::vector<Setting<std::string>>;
 using Lists = std::vector<NameList>;
 using Values = std::map<std::string, Setting<std::string>>;
 
-// Paths, variables, hosts and ports. Also checks, which run unasked and can turn a failure into a pass.
-void take(const Key& key, Strings& strings, const Strings& /*in_force*/, Entries& entries) {
-  for (const auto& string : strings)
-    entries.insert(fmt::format("{} = {}", key.dotted(), quote(string.value)));
-  strings.clear();
+std::string entry_of(const Key& key, const std::string& value) {
+  return fmt::format("{} = {}", key.dotted(), value);
 }
 
-void take(const RefuseKey& /*key*/, Strings& /*rules*/, const Strings& /*in_force*/, Entries& /*entries*/) {}
+// Each of these describes all that a member holds. The user's trust is stored by these very words.
 
-void take(const CallsKey& key, Strings& rules, const Strings& in_force, Entries& entries) {
-  if (key.verdict == Verdict::allow) take(Key{key.table, key.name}, rules, in_force, entries);
+void describe_all(const Key& key, const Strings& strings, Entries& entries) {
+  for (const auto& string : strings) entries.insert(entry_of(key, quote(string.value)));
 }
 
-void take(const ServerHostsKey& key, std::map<std::string, Strings>& hosts,
-          const std::map<std::string, Strings>& /*in_force*/, Entries& entries) {
-  for (auto& [server, rules] : std::exchange(hosts, {}))
-    take(Key{key.dotted(), quote(server)}, rules, {}, entries);
+void describe_all(const Key& key, const CommandEntries& rules, Entries& entries) {
+  for (const auto& rule : rules) entries.insert(entry_of(key, quote(rule.value.rule)));
 }
 
-void take(const HarnessKey& /*key*/, HarnessTable& table, const HarnessTable& /*in_force*/,
-          Entries& entries) {
-  for (const auto& [name, words] : table)
-    entries.insert(fmt::format("harness.{} = {}", name, spell_harness(name, words.value)));
-  table.clear();
-}
-
-void take(const CommandsKey& key, CommandEntries& rules, const CommandEntries& /*in_force*/,
-          Entries& entries) {
-  if (key.verdict != Verdict::allow) return;
-  for (const auto& rule : rules) entries.insert(fmt::format("{} = {}", key.dotted(), quote(rule.value.rule)));
-  rules.clear();
-}
-
-void take(const ReviewerKey& key, std::optional<Setting<std::vector<std::string>>>& command,
-          const std::optional<Setting<std::vector<std::string>>>& /*in_force*/, Entries& entries) {
-  if (command) entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, command->value)));
-  command.reset();
-}
-
-void take(const GuardKey& /*key*/, Lists& /*lists*/, const Lists& /*in_force*/, Entries& /*entries*/) {}
-
-void take(const LiftKey& key, Lists& lists, const Lists& /*in_force*/, Entries& entries) {
+void describe_all(const Key& key, const Lists& lists, Entries& entries) {
   for (const NameList& list : lists) {
     std::vector<std::string> patterns;
     bool has_exception = false;
@@ -67,89 +41,92 @@ void take(const LiftKey& key, Lists& lists, const Lists& /*in_force*/, Entries& 
       patterns.push_back(quote(rule.text));
       has_exception = has_exception || rule.text.starts_with('!');
     }
-    if (has_exception) {  // Then the order is part of the meaning.
-      entries.insert(fmt::format("{} = [{}]", key.dotted(), fmt::join(patterns, ", ")));
-      continue;
-    }
-    for (const std::string& pattern : patterns) entries.insert(fmt::format("{} = {}", key.dotted(), pattern));
+    // Then the order is part of the meaning.
+    if (has_exception) patterns = {fmt::format("[{}]", fmt::join(patterns, ", "))};
+    for (const std::string& pattern : patterns) entries.insert(entry_of(key, pattern));
   }
-  lists.clear();
 }
 
-// The workspace's access, the defaults and who is asked, whose greater values are the wider.
-template <typename Kind, typename Level>
-void take(const Kind& key, Setting<Level>& level, const Setting<Level>& in_force, Entries& entries) {
-  if (level.origin.file.empty() || level.value <= in_force.value) return;
-  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, level.value)));
-  level = {};
+void describe_all(const Key& key, const Values& values, Entries& entries) {
+  for (const auto& [name, value] : values)
+    entries.insert(fmt::format("{}.{} = {}", key.dotted(), quote(name), quote(value.value)));
 }
 
-void take(const ProxyKey& key, std::optional<Setting<std::string>>& proxy,
-          const std::optional<Setting<std::string>>& /*in_force*/, Entries& entries) {
-  if (proxy) entries.insert(fmt::format("{} = {}", key.dotted(), quote(proxy->value)));
-  proxy.reset();
+void describe_all(const SetKey& key, const Values& values, Entries& entries) {
+  for (const auto& [name, value] : values)
+    entries.insert(fmt::format("{}.{} = {}", key.dotted(), name, quote(value.value)));
 }
 
-// Each chooses where the conversation goes, or what it costs.
-void take(const WordKey& key, std::optional<Setting<std::string>>& word,
-          const std::optional<Setting<std::string>>& /*in_force*/, Entries& entries) {
-  if (word) entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, word->value)));
-  word.reset();
+void describe_all(const Key& key, const std::map<std::string, Strings>& lists, Entries& entries) {
+  for (const auto& [name, strings] : lists) describe_all(Key{key.dotted(), quote(name)}, strings, entries);
 }
 
-void take(const PricesKey& key, std::map<std::string, Setting<Price>>& prices,
-          const std::map<std::string, Setting<Price>>& /*in_force*/, Entries& entries) {
+void describe_all(const PricesKey& key, const std::map<std::string, Setting<Price>>& prices,
+                  Entries& entries) {
   for (const auto& [model, price] : prices)
     entries.insert(fmt::format("{}.{} = {}", key.dotted(), quote(model), spell(key, price.value)));
-  prices.clear();
 }
 
-void take(const ToolsKey& key, std::optional<Setting<std::vector<std::string>>>& tools,
-          const std::optional<Setting<std::vector<std::string>>>& in_force, Entries& entries) {
-  if (!tools || !in_force) return;
-  const std::string whole = spell(key, tools->value);
-  const auto is_new = [&](const std::string& name) { return std::ranges::count(in_force->value, name) == 0; };
-  if (std::erase_if(tools->value, is_new) > 0) entries.insert(fmt::format("{} = {}", key.dotted(), whole));
+void describe_all(const Key& /*key*/, const HarnessTable& table, Entries& entries) {
+  for (const auto& [name, words] : table)
+    entries.insert(fmt::format("harness.{} = {}", name, spell_harness(name, words.value)));
 }
 
-void take(const CredentialKey& key, std::map<std::string, Credential>& credentials,
-          const std::map<std::string, Credential>& /*in_force*/, Entries& entries) {
+void describe_all(const Key& key, const std::map<std::string, Credential>& credentials, Entries& entries) {
   for (const auto& [name, credential] : credentials) {
-    for (const auto& host : credential.hosts) {
+    for (const auto& host : credential.hosts)
       entries.insert(fmt::format("{}.{}: {} goes to {}", key.table, name, quote(credential.source()),
                                  quote(host.value)));
-    }
   }
-  credentials.clear();
-}
-
-// Pins, and substitutes, whose source may itself have a secret's name or lie outside the workspace.
-void take(const Key& key, Values& sources, const Values& /*in_force*/, Entries& entries) {
-  for (const auto& [path, source] : sources) {
-    entries.insert(fmt::format("{}.{} = {}", key.dotted(), quote(path), quote(source.value)));
-  }
-  sources.clear();
-}
-
-void take(const SwitchKey& key, Setting<bool>& is_on, const Setting<bool>& in_force, Entries& entries) {
-  if (is_on.origin.file.empty() || is_on.value || !in_force.value) return;
-  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, is_on.value)));
-  is_on.origin = {};
-}
-
-void take(const SetKey& key, Values& values, const Values& /*in_force*/, Entries& entries) {
-  for (const auto& [name, setting] : values) {
-    entries.insert(fmt::format("{}.{} = {}", key.dotted(), name, quote(setting.value)));
-  }
-  values.clear();
 }
 
 template <typename Kind, typename T>
-void take(const Kind& key, std::optional<Setting<T>>& limit, const std::optional<Setting<T>>& in_force,
-          Entries& entries) {
-  if (!limit || !in_force || limit->value <= in_force->value) return;
-  entries.insert(fmt::format("{} = {}", key.dotted(), spell(key, limit->value)));
-  limit.reset();
+void describe_all(const Kind& key, const Setting<T>& setting, Entries& entries) {
+  if (!setting.origin.file.empty()) entries.insert(entry_of(key, spell(key, setting.value)));
+}
+
+template <typename Kind, typename T>
+void describe_all(const Kind& key, const std::optional<Setting<T>>& setting, Entries& entries) {
+  if (setting) entries.insert(entry_of(key, spell(key, setting->value)));
+}
+
+// Each of these takes out of a project's member what its trust rule says would widen `in_force`.
+
+void take(const Key& /*key*/, trust::Tightens /*rule*/, auto& /*member*/, const auto& /*in_force*/,
+          Entries& /*entries*/) {}
+
+// `for_each_question` deals with these.
+void take(const Key& /*key*/, trust::Asks /*rule*/, auto& /*member*/, const auto& /*in_force*/,
+          Entries& /*entries*/) {}
+
+void take(const auto& key, trust::Widens /*rule*/, auto& member, const auto& /*in_force*/, Entries& entries) {
+  describe_all(key, member, entries);
+  member = {};
+}
+
+void take(const SwitchKey& key, trust::WidensIfOff /*rule*/, Setting<bool>& is_on,
+          const Setting<bool>& in_force, Entries& entries) {
+  if (!is_on.value && in_force.value) take(key, trust::Widens{}, is_on, in_force, entries);
+}
+
+template <typename Level>
+void take(const auto& key, trust::WidensIfRaised /*rule*/, Setting<Level>& level,
+          const Setting<Level>& in_force, Entries& entries) {
+  if (level.value > in_force.value) take(key, trust::Widens{}, level, in_force, entries);
+}
+
+template <typename T>
+void take(const auto& key, trust::WidensIfRaised /*rule*/, std::optional<Setting<T>>& limit,
+          const std::optional<Setting<T>>& in_force, Entries& entries) {
+  if (!limit || !in_force) return;
+  if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    const std::string whole = spell(key, limit->value);
+    if (std::erase_if(limit->value,
+                      [&](const std::string& name) { return !contains(in_force->value, name); }) > 0)
+      entries.insert(entry_of(key, whole));
+  } else if (limit->value > in_force->value) {
+    take(key, trust::Widens{}, limit, in_force, entries);
+  }
 }
 
 // It opens more than any default does.
@@ -183,9 +160,9 @@ void keep_earlier_denials(Layer& layer, const Policy& in_force) {
 
 std::vector<std::string> remove_widening(Layer& layer, const Policy& in_force) {
   Entries entries;
-  for_each_key(
-      [&entries](const auto& key, auto& member, const auto& current) { take(key, member, current, entries); },
-      layer, in_force);
+  for_each_key([&entries](const auto& key, auto trust, auto /*ceiling*/, auto& member,
+                          const auto& current) { take(key, trust, member, current, entries); },
+               layer, in_force);
   keep_earlier_denials(layer, in_force);
   // A question opens what the default denies, so until it is trusted it holds only where a rule allows.
   for_each_question(layer, in_force, [&](Origin& origin, const std::string& entry) {

@@ -1,5 +1,5 @@
 licol_layer(licol_os sandbox/os os/channel.cpp os/copy.cpp os/files.cpp os/mount_table.cpp
-            os/process.cpp os/status.cpp os/unlock.cpp)
+            os/process.cpp os/status.cpp os/thread.cpp os/unlock.cpp)
 target_link_libraries(licol_os PUBLIC tl::expected licol_fmt)
 
 # Compiling the filter takes libseccomp longer than a whole start should, so it is done here.

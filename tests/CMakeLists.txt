@@ -44,7 +44,7 @@ add_executable(probe probe/files.cpp probe/hunt.cpp probe/kernel.cpp probe/loads
                probe/shuffle.cpp probe/sockets.cpp)
 add_executable(e2e_tests e2e/fixture.cpp e2e/main.cpp e2e/sabotage.cpp
                e2e/git_guard_test.cpp e2e/journal_test.cpp e2e/parity_test.cpp e2e/recovery_test.cpp e2e/rules_test.cpp
-               e2e/command_test.cpp e2e/faults_test.cpp e2e/isolation_test.cpp e2e/lifetime_test.cpp
+               e2e/command_test.cpp e2e/exhaustion_test.cpp e2e/faults_test.cpp e2e/isolation_test.cpp e2e/lifetime_test.cpp
                e2e/limits_test.cpp e2e/names_test.cpp e2e/policy_test.cpp e2e/terminal_test.cpp e2e/view_test.cpp
                e2e/work_test.cpp e2e/advice_test.cpp e2e/approvals_test.cpp e2e/exec_test.cpp
                e2e/harness_test.cpp e2e/steps_test.cpp e2e/wrap_fixture.cpp e2e/wrap_network_test.cpp e2e/wrap_test.cpp

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "packaging/generate/generators.h"
+#include "packaging/generate/schema.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 
@@ -13,7 +14,9 @@ Result<> write_generated(std::span<char*> arguments) {
   if (arguments.size() != 3) return fail("usage: licol-generate PACKAGING_FOLDER SHARE_FOLDER");
   const Commands commands = all_commands();
   Files files = container_filter();
-  files.merge(manual_pages(commands, TRY(read_file(AT_FDCWD, join(arguments[1], "policy.schema.json")))));
+  files["licol/policy.schema.json"] = policy_schema();
+  files["doc/licol/docs/options.md"] = options_reference();
+  files.merge(manual_pages(commands, policy_schema()));
   files.merge(completions(commands, TRY(read_file(AT_FDCWD, join(arguments[1], "completion.bash")))));
   for (const auto& [name, text] : files) {
     const std::string path = join(arguments[2], name);

@@ -8,7 +8,7 @@ namespace licol::policy {
 
 Result<CommandEntry> ValueReader::read_entry(const Key& key, const Node& node) const {
   if (node.type != Node::Type::table) return CommandEntry{node.text};
-  if (auto sound = check_entries(key, node, kMaxEntryBytes); !sound) return tl::unexpected(sound.error());
+  TRY(check_entries(key, node, kMaxEntryBytes));
   CommandEntry entry;
   for (const Node& field : node.children) {
     if (field.key == "rule") {
@@ -27,34 +27,32 @@ Result<CommandEntry> ValueReader::read_entry(const Key& key, const Node& node) c
   return entry;
 }
 
-Result<void> ValueReader::read(const CommandsKey& key, const Node& node, CommandEntries& entries) const {
+Result<> ValueReader::read(const CommandsKey& key, const Node& node, CommandEntries& entries) const {
   Node as_strings = node;
   for (Node& entry : as_strings.children) {
     if (entry.type == Node::Type::table) entry.type = Node::Type::string;
   }
   Strings checked;
-  if (auto listed = read_strings(key, as_strings, checked); !listed) return listed;
+  TRY(read_strings(key, as_strings, checked));
   for (const Node& child : node.children) {
     const Origin origin = origin_of(child);
-    auto entry = read_entry(key, child);
-    if (!entry) return tl::unexpected(entry.error());
-    const auto stages = commands::parse_rule(entry->rule, origin);
-    if (!stages) return tl::unexpected(stages.error());
-    if (stages->size() > 1 && key.verdict == Verdict::allow) {
-      return refuse(origin, key.dotted() + " takes no pipe such as " + excerpt(entry->rule),
+    auto entry = TRY(read_entry(key, child));
+    const auto stages = TRY(commands::parse_rule(entry.rule, origin));
+    if (stages.size() > 1 && key.verdict == Verdict::allow) {
+      return refuse(origin, key.dotted() + " takes no pipe such as " + excerpt(entry.rule),
                     "list each of its commands");
     }
-    entries.push_back({std::move(*entry), origin});
+    entries.push_back({std::move(entry), origin});
   }
   return {};
 }
 
-Result<void> ValueReader::read(const LiftRulesKey& key, const Node& node, Strings& rules) const {
+Result<> ValueReader::read(const LiftRulesKey& key, const Node& node, Strings& rules) const {
   return read_strings(key, node, rules);
 }
 
-Result<void> ValueReader::read(const AskingKey& key, const Node& node, Setting<Asking>& asking) const {
-  if (auto typed = expect(key, node, {Node::Type::string}, R"("wait")"); !typed) return typed;
+Result<> ValueReader::read(const AskingKey& key, const Node& node, Setting<Asking>& asking) const {
+  TRY(expect(key, node, {Node::Type::string}, R"("wait")"));
   for (const Asking candidate : {Asking::deny, Asking::wait, Asking::terminal}) {
     if (spell(key, candidate) != quote(node.text)) continue;
     asking = {candidate, origin_of(node)};
@@ -63,10 +61,10 @@ Result<void> ValueReader::read(const AskingKey& key, const Node& node, Setting<A
   return refuse_value(key, node, R"(write "terminal", "wait" or "deny")");
 }
 
-Result<void> ValueReader::read(const ReviewerKey& key, const Node& node,
-                               std::optional<Setting<std::vector<std::string>>>& command) const {
+Result<> ValueReader::read(const ReviewerKey& key, const Node& node,
+                           std::optional<Setting<std::vector<std::string>>>& command) const {
   Strings words;
-  if (auto listed = read_strings(key, node, words); !listed) return listed;
+  TRY(read_strings(key, node, words));
   command = {{}, origin_of(node)};
   for (const auto& word : words) command->value.push_back(word.value);
   if (words.empty()) return {};

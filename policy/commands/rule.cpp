@@ -16,7 +16,7 @@ class RuleReader {
 
   Result<std::vector<Stage>> read() {
     for (; at_ < text_.size(); ++at_) {
-      if (auto taken = take(text_[at_]); !taken) return tl::unexpected(taken.error());
+      TRY(take(text_[at_]));
     }
     end_word();
     if (stages_.size() > kMostRuleStages) return bad("has more than 8 stages", "name only those that matter");
@@ -32,7 +32,7 @@ class RuleReader {
     return refuse(origin_, "the rule " + excerpt(text_) + " " + std::string(fault), remedy);
   }
 
-  Result<void> take(char next) {
+  Result<> take(char next) {
     const std::string_view rest = text_.substr(at_);
     if (kBlanks.find(next) != std::string_view::npos) {
       end_word();
@@ -62,7 +62,7 @@ class RuleReader {
     return {};
   }
 
-  Result<void> take_quoted(char mark) {
+  Result<> take_quoted(char mark) {
     std::string& piece = word().pieces.back();
     for (++at_; at_ < text_.size() && text_[at_] != mark; ++at_) {
       const std::string_view rest = text_.substr(at_);

@@ -13,9 +13,9 @@ namespace {
 
 // A project's settings start from the project, and all others from their own folder.
 std::string folder_of_settings(const std::string& path, const Context& context) {
-  const std::string_view folder = parent_of(path);
-  const bool is_of_project = folder.ends_with("/.claude") && parent_of(folder) != context.home;
-  return std::string(is_of_project ? parent_of(folder) : folder);
+  const std::string_view folder = parent_view_of(path);
+  const bool is_of_project = folder.ends_with("/.claude") && parent_view_of(folder) != context.home;
+  return std::string(is_of_project ? parent_view_of(folder) : folder);
 }
 
 std::string read_permission_mode(Draft& draft, Section& permissions) {

@@ -143,7 +143,7 @@ void read_codex(Draft& draft, Section& root, const std::string& path) {
   root.leave_out("projects", "licol has its own trust; see `licol trust`");
   read_approval_policy(draft, owner_of("approval_policy", root, profile));
   const CodexSandbox sandbox = select_sandbox(draft, root, profile);
-  read_codex_files(draft, sandbox, std::string(parent_of(path)));
+  read_codex_files(draft, sandbox, std::string(parent_view_of(path)));
   read_codex_network(draft, sandbox, root);
   read_codex_environment(draft, root.table("shell_environment_policy"));
 }

@@ -73,7 +73,7 @@ class PathEntries {
         note_hidden_surroundings(draft_, item);
       } else if (reach == Reach::none) {
         guard(draft_, Guard::secret, place, item);
-      } else if (reach == Reach::read && path != "/" && reach_at(parent_of(path)) == Reach::write) {
+      } else if (reach == Reach::read && path != "/" && reach_at(parent_view_of(path)) == Reach::write) {
         guard(draft_, Guard::protect, place, item);
       } else if (reach == Reach::write || !place.has_wildcards()) {
         grant(draft_, reach == Reach::write ? Access::write : Access::read, place, item);
@@ -137,7 +137,7 @@ class PathEntries {
   }
 
   [[nodiscard]] Reach reach_at(std::string_view path) const {
-    for (;; path = parent_of(path)) {
+    for (;; path = parent_view_of(path)) {
       if (const auto found = entries_.find(path); found != entries_.end()) return found->second.reach;
       if (path.size() <= 1) return Reach::none;
     }

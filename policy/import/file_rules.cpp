@@ -73,7 +73,7 @@ void add_pattern(Draft& draft, Guard kind, const std::string& written, const Ite
     if (!wildcard_fault(pattern).empty()) pattern = with_mark_before(pattern, "[", '\\');
     if (pattern.find_first_of("#$!") == 0) pattern.insert(0, "\\");
     const auto compiled = compile_pattern(pattern, {context.workspace, context.home, context.workspace}, {});
-    if (!compiled) return report.fail(item, "can match nothing", compiled.error().suggestion);
+    if (!compiled) return report.fail(item, "can match nothing", compiled.error().message);
     draft.add(kind == Guard::secret ? draft.secret : draft.protect, quote(pattern), item);
   }
 }
@@ -110,7 +110,7 @@ Place locate(std::string_view text, std::string_view folder, const Context& cont
   if (is_from_home) folder = context.home;
   if (is_absolute) folder = "/";
   place.path = absolute_path(folder, is_from_home ? "." + std::string(text.substr(1)) : std::string(text));
-  while (folder.size() > 1 && !is_within(place.path, folder)) folder = parent_of(folder);
+  while (folder.size() > 1 && !is_within(place.path, folder)) folder = parent_view_of(folder);
   place.fixed = folder.size();
   if (!is_absolute && !is_from_home && is_within(place.path, context.workspace)) {
     place.spelled = spell_from(".", context.workspace, place.path);

@@ -99,8 +99,8 @@ class TreeBuilder {
     return line_;
   }
 
-  bool fail(std::string problem, std::string suggestion) {
-    error_ = Error{{file_.file, line(), file_.author}, std::move(problem), std::move(suggestion)};
+  bool fail(const std::string& problem, const std::string& suggestion) {
+    error_ = error_at({file_.file, line(), file_.author}, problem, suggestion);
     return false;
   }
 

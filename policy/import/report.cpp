@@ -37,12 +37,12 @@ void Report::left_out(const Item& item, std::string_view reason) {
   changed(item, fmt::format("is left out: {}", reason));
 }
 
-void Report::fail(int line, std::string problem, std::string suggestion) {
-  if (!error_) error_ = Error{{file_.file, line, file_.author}, std::move(problem), std::move(suggestion)};
+void Report::fail(int line, const std::string& problem, const std::string& suggestion) {
+  if (!error_) error_ = error_at({file_.file, line, file_.author}, problem, suggestion);
 }
 
-void Report::fail(const Item& item, std::string_view fault, std::string suggestion) {
-  fail(item.line, fmt::format("{} {}", item.shown(), fault), std::move(suggestion));
+void Report::fail(const Item& item, std::string_view fault, const std::string& suggestion) {
+  fail(item.line, fmt::format("{} {}", item.shown(), fault), suggestion);
 }
 
 void Report::check_restriction(const Item& item) {

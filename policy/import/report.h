@@ -32,8 +32,8 @@ class Report {
   void note(int line, std::string text);
   void changed(const Item& item, std::string_view how);
   void left_out(const Item& item, std::string_view reason);
-  void fail(int line, std::string problem, std::string suggestion);
-  void fail(const Item& item, std::string_view fault, std::string suggestion);
+  void fail(int line, const std::string& problem, const std::string& suggestion);
+  void fail(const Item& item, std::string_view fault, const std::string& suggestion);
 
   // For a rule that restricts, which a slip could turn into one that matches nothing.
   void check_restriction(const Item& item);

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sandbox/os/text.h"
+
 namespace licol::policy::importing {
 
 constexpr std::size_t kAbsent = std::string_view::npos;
@@ -43,17 +45,6 @@ inline bool take_end(std::string_view& text, std::string_view end) {
     }
   }
   return text;
-}
-
-// Leaves out empty parts.
-[[nodiscard]] inline std::vector<std::string_view> split(std::string_view text, std::string_view marks) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    const std::string_view part = text.substr(0, text.find_first_of(marks));
-    if (!part.empty()) parts.push_back(part);
-    text.remove_prefix(std::min(part.size() + 1, text.size()));
-  }
-  return parts;
 }
 
 template <typename Parts>

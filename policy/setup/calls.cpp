@@ -42,8 +42,8 @@ std::optional<CallRuling> judge_call(const CallRules& rules, const std::string& 
   return std::nullopt;
 }
 
-Result<void> ValueReader::read(const CallsKey& key, const Node& node, Strings& rules) const {
-  if (auto listed = read_strings(key, node, rules); !listed) return listed;
+Result<> ValueReader::read(const CallsKey& key, const Node& node, Strings& rules) const {
+  TRY(read_strings(key, node, rules));
   for (const auto& [rule, origin] : rules) {
     if (!is_call_rule(rule))
       return refuse(origin, excerpt(rule) + " names no call",
@@ -52,13 +52,12 @@ Result<void> ValueReader::read(const CallsKey& key, const Node& node, Strings& r
   return {};
 }
 
-Result<void> ValueReader::read(const ServerHostsKey& key, const Node& node,
-                               std::map<std::string, Strings>& hosts) const {
-  if (auto typed = expect(key, node, {Node::Type::table}, R"({ SERVER = ["example.org"] })"); !typed)
-    return typed;
+Result<> ValueReader::read(const ServerHostsKey& key, const Node& node,
+                           std::map<std::string, Strings>& hosts) const {
+  TRY(expect(key, node, {Node::Type::table}, R"({ SERVER = ["example.org"] })"));
   for (const Node& server : node.children) {
     const Key named{"agent.server_hosts", server.key};
-    if (auto sound = read(RefuseKey{named}, server, hosts[server.key]); !sound) return sound;
+    TRY(read(RefuseKey{named}, server, hosts[server.key]));
     // A port of the loopback is the host's here. All else is as in any allow list.
     Node others = server;
     std::erase_if(others.children, [](const Node& entry) {
@@ -66,17 +65,17 @@ Result<void> ValueReader::read(const ServerHostsKey& key, const Node& node,
       return is_loopback(rule.host) && rule.spells_port;
     });
     Strings unused;
-    if (auto sound = read(AllowKey{named}, others, unused); !sound) return sound;
+    TRY(read(AllowKey{named}, others, unused));
   }
   return {};
 }
 
-Result<void> ValueReader::read(const ModelsKey& key, const Node& node,
-                               std::map<std::string, Setting<std::string>>& models) const {
-  if (auto typed = expect(key, node, {Node::Type::table}, R"({ haiku = "MODEL" })"); !typed) return typed;
+Result<> ValueReader::read(const ModelsKey& key, const Node& node,
+                           std::map<std::string, Setting<std::string>>& models) const {
+  TRY(expect(key, node, {Node::Type::table}, R"({ haiku = "MODEL" })"));
   for (const Node& alias : node.children) {
     Limit<std::string> model;
-    if (auto sound = read(WordKey{{"agent", "model"}, ""}, alias, model); !sound) return sound;
+    TRY(read(WordKey{{"agent", "model"}, ""}, alias, model));
     models[alias.key] = model.value();
   }
   return {};

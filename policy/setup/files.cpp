@@ -16,26 +16,26 @@ std::vector<Origin> setup_files(const Context& context, const Flags& flags, cons
   std::vector<Origin> files;
   if (!is_within(users, context.workspace)) files.push_back({users, 0, Author::user});
   for (const std::string& name : projects) {
-    if (!flags.no_project) files.push_back({absolute_path(context.workspace, name), 0, Author::project});
+    if (!flags.has(kNoProjectFlag))
+      files.push_back({absolute_path(context.workspace, name), 0, Author::project});
   }
   std::erase_if(files, [](const Origin& file) { return !may_exist(file.file); });
   return files;
 }
 
 Result<std::string> read_setup_file(const Origin& file, const Context& context, Policy& policy) {
-  const auto real = real_path(file.file);
-  if (!real) return tl::unexpected(real.error());
+  const auto real = TRY(real_path(file.file));
   // It could lead to a secret, and messages quote what they read.
   const std::string ending = std::filesystem::path(file.file).extension();
-  if (file.author == Author::project && (!is_within(*real, context.workspace) || !real->ends_with(ending)))
-    return refuse(file, "is a link to " + *real, "replace it with a plain file, or pass --no-project");
-  policy.sources.insert(policy.sources.end(), {file.file, *real});
-  return read_policy_file(*real, file);
+  if (file.author == Author::project && (!is_within(real, context.workspace) || !real.ends_with(ending)))
+    return refuse(file, "is a link to " + real, "replace it with a plain file, or pass --no-project");
+  policy.sources.insert(policy.sources.end(), {file.file, real});
+  return read_policy_file(real, file);
 }
 
 namespace {
 
-Result<void> add_settings(Loaded& loaded, const Context& context, const Flags& flags) {
+Result<> add_settings(Loaded& loaded, const Context& context, const Flags& flags) {
   for (const Origin& file : setup_files(context, flags, context.home + "/.claude/settings.json",
                                         {".claude/settings.json", ".claude/settings.local.json"})) {
     auto settings = read_setup_file(file, context, loaded.policy).and_then([&](const std::string& text) {
@@ -63,7 +63,7 @@ void add_servers(Loaded& loaded, const Context& context, const Flags& flags) {
   std::vector<Server>& taken = loaded.policy.agent.servers;
   for (const Origin& file : setup_files(context, flags, context.user_config + "/mcp.json", {".mcp.json"})) {
     const auto text = read_setup_file(file, context, loaded.policy);
-    if (!text) loaded.notices.push_back("no MCP server is taken from " + describe(text.error()));
+    if (!text) loaded.notices.push_back("no MCP server is taken from " + text.error().message);
     std::vector<Server> servers = text ? read_servers(*text, file, loaded.notices) : std::vector<Server>{};
     Widening widening{file.file};
     for (const Server& server : servers) widening.entries.push_back(describe(server, loaded.policy));
@@ -80,7 +80,7 @@ void add_servers(Loaded& loaded, const Context& context, const Flags& flags) {
 
 }  // namespace
 
-Result<void> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags) {
+Result<> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags) {
   return add_settings(loaded, context, flags).map([&] { add_servers(loaded, context, flags); });
 }
 

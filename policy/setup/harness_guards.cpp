@@ -43,7 +43,7 @@ std::vector<Origin> files_at(const Origin& place) {
 std::vector<Origin> files_named(const std::string& name, const Context& context, const Flags& flags) {
   std::vector<std::string> projects{name};
   for (std::string_view folder = context.current_folder; !path_below(context.workspace, folder).empty();
-       folder = parent_of(folder))
+       folder = parent_view_of(folder))
     projects.push_back(absolute_path(folder, name));
   std::vector<Origin> files;
   for (const Origin& place : setup_files(context, flags, absolute_path(context.home, name), projects))
@@ -148,15 +148,14 @@ Result<Layer> read_rules(const std::string& text, const Origin& file, const Cont
       return read_layer(imported.policy, file, context);
     });
   }
-  auto root = parse_settings(text, file);
-  if (!root) return tl::unexpected(root.error());
-  std::erase_if(root->children, [&](const Node& member) {
+  auto root = TRY(parse_settings(text, file));
+  std::erase_if(root.children, [&](const Node& member) {
     return member.key != "permissions" && !(is_sandboxed && member.key == "sandbox");
   });
-  for (Node& table : root->children) {
+  for (Node& table : root.children) {
     if (table.key == "permissions") share_out_rules(table, file, context, is_sandboxed, agent);
   }
-  return read_permissions(*root, file, context, settings).map([&] { return std::move(settings.layer); });
+  return read_permissions(root, file, context, settings).map([&] { return std::move(settings.layer); });
 }
 
 // Not modes and defaults, which the user changes in the harness as the work goes on.
@@ -196,22 +195,20 @@ void add_hooks(const Node& root, const Origin& file, const Context& context, Age
   }
 }
 
-Result<void> add_rules(Policy& policy, const Context& context, const Flags& flags) {
+Result<> add_rules(Policy& policy, const Context& context, const Flags& flags) {
   std::vector<std::pair<Origin, std::string>> files;
   bool is_sandboxed = false;
   for (const std::string& name : Harness(policy.harness).list("rules")) {
     for (const Origin& file : files_named(name, context, flags)) {
-      auto text = read_setup_file(file, context, policy);
-      if (!text) return tl::unexpected(text.error());
-      const Node root = name.ends_with(".json") ? parse_settings(*text, file).value_or(Node{}) : Node{};
+      auto text = TRY(read_setup_file(file, context, policy));
+      const Node root = name.ends_with(".json") ? parse_settings(text, file).value_or(Node{}) : Node{};
       is_sandboxed = is_sandboxed || child_of(child_of(root, "sandbox"), "enabled").text == "true";
-      files.emplace_back(file, std::move(*text));
+      files.emplace_back(file, std::move(text));
     }
   }
   for (const auto& [file, text] : files) {
-    auto layer = read_rules(text, file, context, is_sandboxed, policy.agent);
-    if (!layer) return tl::unexpected(layer.error());
-    merge(policy, refusals_of(std::move(*layer)));
+    auto layer = TRY(read_rules(text, file, context, is_sandboxed, policy.agent));
+    merge(policy, refusals_of(std::move(layer)));
     policy.agent.harness_rule_files.push_back(file.file);
   }
   return {};
@@ -229,9 +226,9 @@ std::string plugin_of(std::string_view path) {
 
 }  // namespace
 
-Result<void> add_harness_guards(Loaded& loaded, const Context& context, const Flags& flags) {
+Result<> add_harness_guards(Loaded& loaded, const Context& context, const Flags& flags) {
   Policy& policy = loaded.policy;
-  if (auto added = add_rules(policy, context, flags); !added) return added;
+  TRY(add_rules(policy, context, flags));
   std::set<std::string> enabled{""};
   for (const std::string& name : Harness(policy.harness).list("hooks")) {
     for (const Origin& file : users_files_matching(name, context)) {

@@ -1,6 +1,7 @@
-// A count such as {9000} repeats part of an expression, and the library's own bound lets that fill the stack.
-#define _GLIBCXX_REGEX_STATE_LIMIT 5000  // NOLINT(bugprone-reserved-identifier)
-#include <regex>
+
+#include <pcre2.h>
+
+#include <memory>
 
 #include "policy/setup/members.h"
 #include "policy/setup/setup.h"
@@ -10,7 +11,8 @@ namespace {
 
 constexpr std::size_t kMostHooks = 200;
 constexpr std::size_t kLongestMatcher = 1000;
-constexpr std::size_t kMostLookaheads = 8;  // Each one inside another multiplies the time.
+constexpr std::uint32_t kMostMatchSteps = 100'000;
+constexpr std::uint32_t kMostMatchKibibytes = 4096;
 constexpr std::size_t kLongestHookCommand = 64 << 10;
 constexpr double kMostHookSeconds = 86'400;
 
@@ -27,21 +29,36 @@ bool is_list_of_names(const std::string& matcher) {
   return is_word(matcher, "_-|, ");
 }
 
-// Without backtracking, which takes hours on an expression such as ((((.*)*)*)*)*x.
-std::regex expression_of(const std::string& matcher) {
-  return std::regex(matcher,
-                    std::regex::ECMAScript | std::regex::nosubs | std::regex_constants::__polynomial);
+using Expression = std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)>;
+
+// Null if it is malformed or too large. The options make it read as JavaScript's, which Claude Code takes.
+Expression expression_of(const std::string& matcher) {
+  int error = 0;
+  PCRE2_SIZE place = 0;
+  return {pcre2_compile(reinterpret_cast<PCRE2_SPTR>(matcher.data()), matcher.size(),
+                        PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF |
+                            PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_UTF,
+                        &error, &place, nullptr),
+          pcre2_code_free};
 }
 
-bool is_sound(const std::string& matcher) try {
-  std::size_t lookaheads = 0;
-  for (std::size_t at = 0; (at = matcher.find("(?", at)) != std::string::npos; at += 2)
-    lookaheads += matcher[at + 2] == ':' ? 0U : 1U;
-  if (matcher.size() > kLongestMatcher || lookaheads > kMostLookaheads) return false;
-  if (matcher != "*") std::ignore = expression_of(matcher);
-  return true;
-} catch (const std::regex_error&) {
-  return false;
+// An expression such as ((((.*)*)*)*)*x would take hours. Past the limits it counts as a match, so the hook
+// runs.
+bool may_match(const std::string& matcher, const std::string& subject) {
+  const Expression expression = expression_of(matcher);
+  const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> found(
+      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  const std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> limits(
+      pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  if (!expression || !found || !limits) return true;
+  pcre2_set_match_limit(limits.get(), kMostMatchSteps);
+  pcre2_set_heap_limit(limits.get(), kMostMatchKibibytes);
+  return pcre2_match(expression.get(), reinterpret_cast<PCRE2_SPTR>(subject.data()), subject.size(), 0, 0,
+                     found.get(), limits.get()) != PCRE2_ERROR_NOMATCH;
+}
+
+bool is_sound(const std::string& matcher) {
+  return matcher.size() <= kLongestMatcher && (matcher == "*" || expression_of(matcher));
 }
 
 bool may_name_a_tool(const Hook& hook) {
@@ -90,7 +107,7 @@ void read_hook(Members members, Hook hook, const Context& context, Settings& set
 
 }  // namespace
 
-Result<void> read_hooks(const Node& table, const Origin& file, const Context& context, Settings& settings) {
+Result<> read_hooks(const Node& table, const Origin& file, const Context& context, Settings& settings) {
   std::optional<Error> fault;
   Members events(table, file, fault);
   for (const Node& event : table.children) {
@@ -113,8 +130,7 @@ Result<void> read_hooks(const Node& table, const Origin& file, const Context& co
       if (!is_sound(shared.matcher))
         members.fail(
             "the matcher " + excerpt(shared.matcher) + " is no regular expression of up to 1,000 bytes",
-            "write it like Edit|Write, with no back-reference, no count in the thousands and at most 8 "
-            "lookaheads");
+            "write it like Edit|Write");
       if (!fault && event.key.find("ToolUse") != std::string::npos && !may_name_a_tool(shared))
         settings.notices.push_back(fmt::format("{}: the matcher {} names no tool that licol has",
                                                describe(members.origin()), excerpt(shared.matcher)));
@@ -133,7 +149,7 @@ Result<void> read_hooks(const Node& table, const Origin& file, const Context& co
 
 bool matches(const Hook& hook, const std::string& subject) {
   if (hook.matcher.empty() || hook.matcher == "*") return true;
-  if (!is_list_of_names(hook.matcher)) return std::regex_search(subject, expression_of(hook.matcher));
+  if (!is_list_of_names(hook.matcher)) return may_match(hook.matcher, subject);
   std::string names = lower_case(hook.matcher);
   std::ranges::replace_if(
       names, [](char character) { return character == '|' || character == ','; }, ' ');

@@ -19,8 +19,8 @@ class Members {
     if (table.type != Node::Type::table) fail("an object is needed here", "write it in braces");
   }
 
-  void fail(std::string problem, std::string suggestion) {
-    if (!fault_) fault_ = Error{origin_, std::move(problem), std::move(suggestion)};
+  void fail(const std::string& problem, const std::string& suggestion) {
+    if (!fault_) fault_ = error_at(origin_, problem, suggestion);
   }
 
   // Null if it is absent or has another type.

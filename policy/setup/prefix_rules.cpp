@@ -139,8 +139,7 @@ Result<Commands> read_prefix_rules(std::string_view text, const Origin& file) {
       std::string rule = commands::exact_rule(words);
       rule.pop_back();  // Its `$`, since more words may follow.
       while (rule.ends_with(' ')) rule.pop_back();
-      if (const auto parsed = commands::parse_rule(rule, origin); !parsed)
-        return tl::unexpected(parsed.error());
+      TRY(commands::parse_rule(rule, origin));
       (decision == "prompt" ? rules.ask : rules.deny)
           .push_back({{.rule = std::move(rule), .reason = argument_of(*call, "justification").text}, origin});
     }

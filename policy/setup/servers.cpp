@@ -40,7 +40,7 @@ Server read_server(const std::string& name, Members members) {
 }
 
 // A credential stays as ${NAME}, for the supervisor to put its stand-in there.
-Result<void> fill_in(std::string& text, Server& server, const Policy& policy, const Context& context) {
+Result<> fill_in(std::string& text, Server& server, const Policy& policy, const Context& context) {
   for (std::size_t at = 0, end = 0;
        (at = text.find("${", at)) != std::string::npos && (end = text.find('}', at)) != std::string::npos;) {
     const std::string inner = text.substr(at + 2, end - at - 2);
@@ -63,14 +63,14 @@ Result<void> fill_in(std::string& text, Server& server, const Policy& policy, co
   return {};
 }
 
-Result<void> settle_server(Server& server, const Policy& policy, const Context& context) {
+Result<> settle_server(Server& server, const Policy& policy, const Context& context) {
   std::vector texts{&server.url};
   for (std::string& word : server.command) texts.push_back(&word);
   for (auto* table : {&server.environment, &server.headers}) {
     for (auto& [name, value] : *table) texts.push_back(&value);
   }
   for (std::string* text : texts) {
-    if (auto filled = fill_in(*text, server, policy, context); !filled) return filled;
+    TRY(fill_in(*text, server, policy, context));
   }
   for (const auto& [name, value] : server.headers) {
     if (value.find_first_of("\r\n") != std::string::npos)
@@ -89,7 +89,7 @@ Result<void> settle_server(Server& server, const Policy& policy, const Context& 
 }
 
 std::string left_out(const std::string& name, const Error& error) {
-  return fmt::format("the MCP server {} is left out: {}", excerpt(name), describe(error));
+  return fmt::format("the MCP server {} is left out: {}", excerpt(name), error.message);
 }
 
 }  // namespace
@@ -103,7 +103,7 @@ std::vector<Server> read_servers(std::string_view text, const Origin& file,
   const Node* table = root ? Members(*root, file, fault).find("mcpServers", Node::Type::table) : nullptr;
   if (table == nullptr) {
     notices.push_back("no MCP server is taken from " +
-                      describe(fault.value_or(Error{file, "it has no mcpServers", "add that object"})));
+                      fault.value_or(error_at(file, "it has no mcpServers", "add that object")).message);
     return {};
   }
   std::vector<Server> servers;

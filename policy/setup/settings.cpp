@@ -18,17 +18,13 @@ void forget_lines(Node& node) {
 
 }  // namespace
 
-Result<void> read_permissions(const Node& root, const Origin& file, const Context& context,
-                              Settings& settings) {
-  const auto imported = import_for_agent(root, file, context);
-  if (!imported) return tl::unexpected(imported.error());
-  auto document = parse_document(imported->policy, file);
-  if (!document) return tl::unexpected(document.error());
-  forget_lines(*document);
-  auto layer = read_layer(*document, file, context);
-  if (!layer) return tl::unexpected(layer.error());
-  settings.layer = std::move(*layer);
-  for (const std::string& loss : imported->losses) {
+Result<> read_permissions(const Node& root, const Origin& file, const Context& context, Settings& settings) {
+  const auto imported = TRY(import_for_agent(root, file, context));
+  auto document = TRY(parse_document(imported.policy, file));
+  forget_lines(document);
+  auto layer = TRY(read_layer(document, file, context));
+  settings.layer = std::move(layer);
+  for (const std::string& loss : imported.losses) {
     const auto has = [&](const char* words) { return loss.find(words) != std::string::npos; };
     if (has(" is left out") && (has("permissions.deny") || has("permissions.ask")))
       settings.notices.push_back(loss);
@@ -40,15 +36,14 @@ Result<Settings> read_settings(std::string_view text, const Origin& file, const 
   if (text.find('\0') != std::string_view::npos)
     return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
   if (is_blank(text)) return Settings{};
-  const auto root = importing::parse_json(text, file);
-  if (!root) return tl::unexpected(root.error());
+  const auto root = TRY(importing::parse_json(text, file));
   std::optional<Error> fault;
-  Members members(*root, file, fault);
+  Members members(root, file, fault);
   members.refuse_slips({"hooks", "permissions"});
   const Node* hooks = members.find("hooks", Node::Type::table);
   if (fault) return tl::unexpected(*fault);
   Settings settings;
-  auto read = read_permissions(*root, file, context, settings);
+  auto read = read_permissions(root, file, context, settings);
   if (read && hooks != nullptr) read = read_hooks(*hooks, file, context, settings);
   if (!read) return tl::unexpected(read.error());
   return settings;

@@ -11,7 +11,7 @@ namespace licol::policy {
 // files.cpp
 
 // Adds the settings and the MCP servers to `loaded`: the user's, and then the project's.
-[[nodiscard]] Result<void> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags);
+[[nodiscard]] Result<> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags);
 
 // The user's file, and then the project's, of those that exist.
 [[nodiscard]] std::vector<Origin> setup_files(const Context& context, const Flags& flags,
@@ -22,7 +22,7 @@ namespace licol::policy {
 // harness_guards.cpp
 
 // Adds what a wrapped harness's own settings deny or ask about, trusted or not, and the user's hooks.
-[[nodiscard]] Result<void> add_harness_guards(Loaded& loaded, const Context& context, const Flags& flags);
+[[nodiscard]] Result<> add_harness_guards(Loaded& loaded, const Context& context, const Flags& flags);
 
 // prefix_rules.cpp
 
@@ -39,15 +39,15 @@ struct Settings {
                                              const Context& context);
 
 // Without the hooks.
-[[nodiscard]] Result<void> read_permissions(const Node& root, const Origin& file, const Context& context,
-                                            Settings& settings);
+[[nodiscard]] Result<> read_permissions(const Node& root, const Origin& file, const Context& context,
+                                        Settings& settings);
 
 // The user's skills and sub-agents, and the scripts of these hooks, are shown to the jails.
 void grant_users_setup(Policy& policy, const Context& context);
 
 // hooks.cpp
-[[nodiscard]] Result<void> read_hooks(const Node& table, const Origin& file, const Context& context,
-                                      Settings& settings);
+[[nodiscard]] Result<> read_hooks(const Node& table, const Origin& file, const Context& context,
+                                  Settings& settings);
 [[nodiscard]] bool matches(const Hook& hook, const std::string& subject);
 // The text that the user trusts.
 [[nodiscard]] std::string describe(const Hook& hook);

@@ -105,7 +105,8 @@ Result<Reply> Turn::change_attributes() {
   const bool is_nameless = object.entry.path.empty() &&
                            (status.type() == S_IFSOCK || (status.type() == S_IFREG && status.links == 0));
   if (object.zone == Zone::closed && !is_nameless) {
-    if (!object.entry.path.empty() && status.type() != S_IFCHR) ground_.warden.missed(object.entry.path);
+    if (!object.entry.path.empty() && status.type() != S_IFCHR)
+      ground_.warden.missed(caller_, object.entry.path);
     return answer(errno_where_closed(object.file));
   }
   const Aspect aspect = call_.operation == Operation::truncate ? Aspect::contents : Aspect::attributes;
@@ -138,20 +139,20 @@ Result<Reply> Turn::change(Object& object, Aspect aspect, const Act& act) {
   Warden& warden = warden_of(object.zone);
   Entry& entry = object.entry;
   if (object.zone == Zone::guarded && (ground_.commons.hard_links.has_foreign_names(entry.status) ||
-                                       ground_.warden.has_older_names(entry.status))) {
+                                       ground_.warden.has_older_names(caller_, entry.status))) {
     if (!alone_) return Reply{Reply::Kind::alone};
     // The copy will be ours, so the rights to the file itself are checked now.
     if (aspect == Aspect::contents || entry.status.user != geteuid()) {
       TRY(outcome_of(access(proc_path(object.file.get()).c_str(), W_OK)));
     }
-    entry.status = TRY(separate(ground_.root, warden, entry));
+    entry.status = TRY(separate(ground_.root, warden, caller_, entry));
     object.file = TRY(ground_.root.open(entry.path, O_PATH | O_NOFOLLOW));
   }
   // An access list sets the mode too, to one that is not known here.
   const mode_t mode = call_.operation == Operation::chmod       ? call_.mode & ALLPERMS
                       : call_.operation == Operation::set_xattr ? 0
                                                                 : entry.status.permissions();
-  TRY(warden.change(entry, aspect, mode, act));
+  TRY(warden.change(caller_, entry, aspect, mode, act));
   return Reply{};
 }
 

@@ -25,7 +25,7 @@ class SameProcessor {
   explicit SameProcessor(pid_t caller) : caller_(caller) {
     const int processor = sched_getcpu();
     if (processor < 0 || sched_getaffinity(caller, sizeof callers_, &callers_) != 0) return;
-    static thread_local const bool knows_own = sched_getaffinity(0, sizeof own_, &own_) == 0;
+    const bool knows_own = sched_getaffinity(0, sizeof own_, &own_) == 0;
     cpu_set_t here{};
     CPU_SET(static_cast<std::size_t>(processor), &here);
     is_held_ = knows_own && sched_setaffinity(caller, sizeof here, &here) == 0;
@@ -40,7 +40,7 @@ class SameProcessor {
   }
 
  private:
-  static inline thread_local cpu_set_t own_{};
+  cpu_set_t own_{};
   pid_t caller_;
   cpu_set_t callers_{};
   bool is_held_ = false;
@@ -50,14 +50,15 @@ class SameProcessor {
 
 Result<std::unique_ptr<Broker>> Broker::start(Jail& jail, const JailRoot& root, const View& view,
                                               Warden& warden, Usher& usher, const Aide& aide,
-                                              Commons& commons) {
+                                              Commons& commons, OnFailure on_failure) {
   struct sigaction interrupt {};
   interrupt.sa_handler = [](int) {};
   TRY(sys(sigaction(kWakeSignal, &interrupt, nullptr), "prepare the broker"));
   Zones zones = TRY(Zones::survey(root, view));
-  auto broker = std::make_unique<Broker>(root, std::move(zones), warden, usher, aide, commons);
+  auto broker =
+      std::make_unique<Broker>(root, std::move(zones), warden, usher, aide, commons, std::move(on_failure));
   ++broker->receivers_;
-  broker->add_worker(&Broker::receive_calls);
+  TRY(broker->add_worker(&Broker::receive_calls));
   broker->listener_ = TRY(jail.await_listener());
   wake_on_same_processor(broker->listener_);
   {
@@ -78,22 +79,31 @@ Broker::~Broker() {
   for (Worker& worker : workers_) {
     // Older kernels leave a receiver waiting after the last caller has gone.
     for (; !worker.ended; std::this_thread::sleep_for(20us))
-      pthread_kill(worker.thread.native_handle(), kWakeSignal);
+      pthread_kill(worker.thread.handle(), kWakeSignal);
     worker.thread.join();
   }
 }
 
-void Broker::add_worker(void (Broker::*work)()) {
-  if (stopping_) return;
-  Worker& worker = workers_.emplace_back();
-  worker.thread = quiet_thread([this, work, &worker] {
+Result<> Broker::add_worker(void (Broker::*work)()) {
+  if (stopping_) return {};
+  std::list<Worker> added(1);  // It is listed only once its thread exists.
+  Worker& worker = added.front();
+  const auto fail_worker = [this, &worker](const Error& error) {
+    on_failure_(error);
+    worker.ended = true;
+  };
+  const auto run_worker = [this, work, &worker, fail_worker] {
     const sigset_t wake = signal_set({kWakeSignal});
     pthread_sigmask(SIG_UNBLOCK, &wake, nullptr);
-    // With a shared umask, files would get one another's modes. Ending the process ends the jail.
-    if (unshare(CLONE_FS) != 0) std::abort();
+    // With a shared umask, files would get one another's modes.
+    if (const auto own = sys(unshare(CLONE_FS), "give the broker its own umask"); !own)
+      return fail_worker(own.error());
     (this->*work)();
     worker.ended = true;
-  });
+  };
+  worker.thread = TRY(Thread::start(run_worker, fail_worker));
+  workers_.splice(workers_.end(), added);
+  return {};
 }
 
 // The kernel wakes every thread that receives, so only one does. A lone caller is then served by one thread,
@@ -127,13 +137,14 @@ void Broker::pass_turn_on(std::uint32_t caller) {
   if (waiting_ > 0) {
     wake_worker_.notify_one();
   } else if (receivers_ < most) {
-    ++receivers_;
-    add_worker(&Broker::receive_calls);
+    // If no further thread can start, those that there are go on.
+    receivers_ = add_worker(&Broker::receive_calls) ? receivers_ + 1 : most;
   }
 }
 
 void Broker::receive_calls() {
   Caller caller(listener_);
+  KnownPrograms programs;
   while (wait_for_turn_to_receive()) {
     seccomp_notif notification{};
     if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification) != 0) {
@@ -144,16 +155,17 @@ void Broker::receive_calls() {
       continue;
     }
     pass_turn_on(notification.pid);
-    if (serve(caller, notification)) continue;
+    if (serve(caller, programs, notification)) continue;
     const std::scoped_lock lock(mutex_);
     parked_.push_back(notification);
-    if (!std::exchange(has_retrier_, true)) add_worker(&Broker::retry_parked_calls);
+    if (!std::exchange(has_retrier_, true)) add_worker(&Broker::retry_parked_calls).map_error(on_failure_);
     wake_retrier_.notify_one();
   }
 }
 
 void Broker::retry_parked_calls() {
   Caller caller(listener_);
+  KnownPrograms programs;
   std::unique_lock lock(mutex_);
   while (true) {
     wake_retrier_.wait(lock, [&] { return stopping_ || !parked_.empty(); });
@@ -161,7 +173,7 @@ void Broker::retry_parked_calls() {
     std::vector<seccomp_notif> calls = std::exchange(parked_, {});
     lock.unlock();
     std::erase_if(calls, [&](const seccomp_notif& call) {
-      if (serve(caller, call)) return true;
+      if (serve(caller, programs, call)) return true;
       // A caller that waits for us takes only fatal signals.
       const int code = caller.interruption(decode(call.data).operation == Operation::execute);
       if (code != 0) send(call, answer(code));
@@ -173,11 +185,11 @@ void Broker::retry_parked_calls() {
   }
 }
 
-bool Broker::serve(Caller& caller, const seccomp_notif& notification) {
+bool Broker::serve(Caller& caller, KnownPrograms& programs, const seccomp_notif& notification) {
   caller.begin(notification);
   const Call call = decode(notification.data);
-  Result<Reply> reply = Turn(ground_, caller, call, false).take();
-  if (reply && reply->kind == Reply::Kind::alone) reply = Turn(ground_, caller, call, true).take();
+  Result<Reply> reply = Turn(ground_, caller, programs, call, false).take();
+  if (reply && reply->kind == Reply::Kind::alone) reply = Turn(ground_, caller, programs, call, true).take();
   if (reply && reply->kind == Reply::Kind::later) return false;
   send(notification, std::move(reply));
   return true;

@@ -6,41 +6,46 @@
 #include <condition_variable>
 #include <list>
 #include <memory>
-#include <thread>
 #include <vector>
 
 #include "sandbox/broker/turn.h"
 #include "sandbox/jail.h"
+#include "sandbox/os/thread.h"
 
 namespace licol::sandbox {
 
 class Broker {
  public:
+  // `on_failure` must end the jail.
   [[nodiscard]] static Result<std::unique_ptr<Broker>> start(Jail& jail, const JailRoot& root,
                                                              const View& view, Warden& warden, Usher& usher,
-                                                             const Aide& aide, Commons& commons);
-  Broker(const JailRoot& root, Zones zones, Warden& warden, Usher& usher, const Aide& aide, Commons& commons)
-      : ground_{root, std::move(zones), warden, usher, aide, commons} {}
+                                                             const Aide& aide, Commons& commons,
+                                                             OnFailure on_failure);
+
+  Broker(const JailRoot& root, Zones zones, Warden& warden, Usher& usher, const Aide& aide, Commons& commons,
+         OnFailure on_failure)
+      : ground_{root, std::move(zones), warden, usher, aide, commons}, on_failure_(std::move(on_failure)) {}
   // Waits for the calls that are under way.
   ~Broker();
 
  private:
   struct Worker {
-    std::thread thread;
     std::atomic<bool> ended = false;
+    Thread thread;
   };
 
-  void add_worker(void (Broker::*work)());
+  [[nodiscard]] Result<> add_worker(void (Broker::*work)());
   void receive_calls();
   void retry_parked_calls();
   [[nodiscard]] bool wait_for_turn_to_receive();
   void pass_turn_on(std::uint32_t caller);
   // Returns false if the call has to be tried again later.
-  [[nodiscard]] bool serve(Caller& caller, const seccomp_notif& notification);
+  [[nodiscard]] bool serve(Caller& caller, KnownPrograms& programs, const seccomp_notif& notification);
   void send(const seccomp_notif& notification, Result<Reply> reply) const;
 
   Fd listener_;
   Ground ground_;
+  OnFailure on_failure_;
   std::uint32_t last_caller_ = 0;  // For whoever has the turn to receive.
 
   std::mutex mutex_;  // For all below.

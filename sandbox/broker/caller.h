@@ -18,11 +18,8 @@ namespace licol::sandbox {
 // process.
 class Caller {
  public:
-  explicit Caller(const Fd& listener) : listener_(listener) { current_ = this; }
-  ~Caller() { current_ = nullptr; }
+  explicit Caller(const Fd& listener) : listener_(listener) {}
 
-  // This thread's, or null.
-  [[nodiscard]] static Caller* current() { return current_; }
   [[nodiscard]] pid_t thread() const { return thread_; }
   void begin(const seccomp_notif& notification);
 
@@ -50,8 +47,6 @@ class Caller {
  private:
   [[nodiscard]] Result<Fd> open_own(const char* name, int flags);
   [[nodiscard]] Result<Fd> open_process();
-
-  static inline thread_local Caller* current_ = nullptr;
 
   const Fd& listener_;
   std::uint64_t id_ = 0;

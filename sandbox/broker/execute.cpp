@@ -86,16 +86,8 @@ std::vector<std::string> interpreter_of(const Fd& readable) {
   return words;
 }
 
-struct Program {
-  Inode inode;
-  std::int64_t changed = 0;
-  std::string own_name;  // Past any links.
-  std::vector<std::string> interpreter;
-};
-
-// A build starts the same few programs again and again.
-const Program& program_at(const std::string& path, const Fd& file, const Status& status, Ground& ground) {
-  static thread_local std::map<std::string, Program> known;
+const Program& program_at(const std::string& path, const Fd& file, const Status& status, Ground& ground,
+                          KnownPrograms& known) {
   if (known.size() > kMostKnownPrograms) known.clear();
   Program& program = known[path];
   if (program.inode == status.inode && program.changed == status.changed) return program;
@@ -140,7 +132,7 @@ Result<Reply> Turn::execute() {
     const Status status = TRY(examine(file->get()));
     if (status.type() != S_IFREG || (status.mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0)
       return Reply{Reply::Kind::proceed};
-    const Program& program = program_at(path, *file, status, ground_);
+    const Program& program = program_at(path, *file, status, ground_, programs_);
     names.push_back(program.own_name);
     interpreter = program.interpreter;
   }
@@ -167,7 +159,7 @@ Result<Reply> Turn::execute() {
     for (std::vector<std::string>& command : execution.commands) command.push_back(*word);
   }
   TRY(caller_.confirm_waiting());
-  const Admission admission = usher.admit(execution);
+  const Admission admission = usher.admit(caller_, execution);
   // After EACCES, execvp would try the same program under the rest of PATH.
   if (admission == Admission::refused) return answer(EPERM);
   return Reply{admission == Admission::granted ? Reply::Kind::proceed : Reply::Kind::later};

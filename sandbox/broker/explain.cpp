@@ -49,13 +49,8 @@ void explain_to(const Fd& process, std::string_view text) {
     write_to_stream(stream, text);
 }
 
-pid_t thread_being_served() {
-  return Caller::current() == nullptr ? 0 : Caller::current()->thread();
-}
-
-void explain_to_caller(std::string_view text) {
-  if (Caller::current() == nullptr) return;
-  if (const auto stream = Caller::current()->descriptor(STDERR_FILENO)) write_to_stream(*stream, text);
+void explain_to(Caller& caller, std::string_view text) {
+  if (const auto stream = caller.descriptor(STDERR_FILENO)) write_to_stream(*stream, text);
 }
 
 }  // namespace licol::sandbox

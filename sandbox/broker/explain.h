@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "sandbox/broker/caller.h"
 #include "sandbox/os/fd.h"
 
 namespace licol::sandbox {
@@ -14,10 +15,7 @@ namespace licol::sandbox {
 // does not take is dropped.
 void explain_to(const Fd& process, std::string_view text);
 
-// The thread whose call this one of the broker's threads is serving, or 0 on any other.
-[[nodiscard]] pid_t thread_being_served();
-
-// As `explain_to`, for that thread.
-void explain_to_caller(std::string_view text);
+// The same for the thread whose call the broker is serving.
+void explain_to(Caller& caller, std::string_view text);
 
 }  // namespace licol::sandbox

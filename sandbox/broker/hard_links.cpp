@@ -33,7 +33,7 @@ std::string HardLinks::latest_name(const Status& file) const {
   return names == known_.end() ? "" : names->second.latest;
 }
 
-Result<Status> separate(const JailRoot& root, Warden& warden, const Entry& entry) {
+Result<Status> separate(const JailRoot& root, Warden& warden, Caller& caller, const Entry& entry) {
   const Fd folder = TRY(root.open(parent_of(entry.path), O_PATH | O_DIRECTORY));
   const std::string name = name_of(entry.path);
   const auto fill = [&](const Fd& copy) -> Result<> {
@@ -44,7 +44,7 @@ Result<Status> separate(const JailRoot& root, Warden& warden, const Entry& entry
     return set_modified(copy.get(), "", entry.status.modified);
   };
   const mode_t mode = entry.status.mode & ACCESSPERMS;
-  TRY(warden.change(entry, Aspect::inode, mode,
+  TRY(warden.change(caller, entry, Aspect::inode, mode,
                     [&] { return replace_file(folder.get(), name, mode, fill); }));
   return examine(folder.get(), name);
 }

@@ -33,6 +33,7 @@ class HardLinks {
 };
 
 // Gives this one name a copy of its own, and returns the copy's status.
-[[nodiscard]] Result<Status> separate(const JailRoot& root, Warden& warden, const Entry& entry);
+[[nodiscard]] Result<Status> separate(const JailRoot& root, Warden& warden, Caller& caller,
+                                      const Entry& entry);
 
 }  // namespace licol::sandbox

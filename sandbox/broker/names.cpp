@@ -33,7 +33,7 @@ Result<Reply> Turn::make() {
   if (type != S_IFLNK) TRY(borrow_umask());
   const int folder = slot.found.folder.get();
   const std::string name = slot.found.as_typed();
-  TRY(warden_of(slot.zone).create(slot.entry, type, [&] {
+  TRY(warden_of(slot.zone).create(caller_, slot.entry, type, [&] {
     if (type == S_IFDIR) return outcome_of(mkdirat(folder, name.c_str(), call_.mode));
     if (type == S_IFLNK) return outcome_of(symlinkat(target.c_str(), folder, name.c_str()));
     return outcome_of(mknodat(folder, name.c_str(), call_.mode, 0));
@@ -50,7 +50,7 @@ Result<Reply> Turn::remove() {
   if (slot.found.is_dots())
     return answer(!wants_folder ? EISDIR : slot.found.name == "." ? EINVAL : ENOTEMPTY);
   if (!status.exists()) return answer(ENOENT);
-  TRY(warden_of(slot.zone).remove(slot.entry, [&]() -> Result<> {
+  TRY(warden_of(slot.zone).remove(caller_, slot.entry, [&]() -> Result<> {
     // From outside its namespace, the kernel would let us remove a mount point, and the mount with it.
     if (slot.is_mount_point()) return answer(EBUSY);
     return outcome_of(unlinkat(slot.found.folder.get(), slot.found.as_typed().c_str(), call_.flags));
@@ -73,7 +73,7 @@ Result<Reply> Turn::link() {
   const bool is_elsewhere = from.entry.status.mount != to.mount;
   if (from.zone == Zone::closed || (is_elsewhere && from.zone != to.zone))
     return answer(is_elsewhere ? EXDEV : ENOENT);
-  TRY(warden_of(to.zone).link(from.entry, to.entry, [&] {
+  TRY(warden_of(to.zone).link(caller_, from.entry, to.entry, [&] {
     return outcome_of(linkat(AT_FDCWD, proc_path(from.file.get()).c_str(), to.found.folder.get(),
                              to.found.name.c_str(), AT_SYMLINK_FOLLOW));
   }));
@@ -111,7 +111,7 @@ Result<Reply> Turn::rename() {
     TRY(act());
     return Reply{};
   }
-  TRY(warden_of(to.zone).rename(from.entry, to.entry, exchange, act));
+  TRY(warden_of(to.zone).rename(caller_, from.entry, to.entry, exchange, act));
   if (!exchange && replaced.exists()) ground_.commons.hard_links.unlinked(replaced);
   return Reply{};
 }
@@ -140,7 +140,7 @@ Result<Reply> Turn::bind() {
   }
   const Fd socket = TRY(caller_.descriptor(call_.path.folder));
   const mode_t mask = TRY(caller_.umask());
-  TRY(warden_of(slot.zone).create(slot.entry, S_IFSOCK,
+  TRY(warden_of(slot.zone).create(caller_, slot.entry, S_IFSOCK,
                                   [&] { return ground_.aide.bind(socket, start, path, mask); }));
   return Reply{};
 }

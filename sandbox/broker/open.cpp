@@ -101,7 +101,7 @@ Result<Reply> Turn::open_slot(Slot slot) {
   TRY(borrow_umask());
   Fd file;
   if (writes(flags)) slot.entry.opened = &file;
-  const auto created = warden_of(slot.zone).create(slot.entry, S_IFREG, [&]() -> Result<> {
+  const auto created = warden_of(slot.zone).create(caller_, slot.entry, S_IFREG, [&]() -> Result<> {
     file = TRY(opened(openat(folder, name.c_str(), flags | O_EXCL | O_CLOEXEC, call_.mode)));
     return {};
   });
@@ -182,7 +182,7 @@ Result<Reply> Turn::write_draft() {
   std::string text = draft->text + std::string(size, '\0');
   TRY(caller_.copy(address, std::as_writable_bytes(std::span(text).last(size))));
   const Status present = TRY(ground_.root.examine(draft->path));
-  TRY(ground_.warden.install({draft->path, present}, text, draft->mode));
+  TRY(ground_.warden.install(caller_, {draft->path, present}, text, draft->mode));
   draft->text = std::move(text);
   return Reply{Reply::Kind::done, static_cast<std::int64_t>(size)};
 }

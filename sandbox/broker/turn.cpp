@@ -22,7 +22,7 @@ Result<Reply> Turn::take() {
     case Operation::link: return link();
     case Operation::rename: return rename();
     case Operation::execute: return execute();
-    case Operation::socket: ground_.warden.before_network(); return Reply{Reply::Kind::proceed};
+    case Operation::socket: ground_.warden.before_network(caller_); return Reply{Reply::Kind::proceed};
     case Operation::local_socket: TRY(ground_.warden.await_rules()); return Reply{Reply::Kind::proceed};
     case Operation::bind: return bind();
     default: return change_attributes();
@@ -45,7 +45,7 @@ Result<Found> Turn::find(const PathArgument& argument, Last last) {
   // The folder may well exist on the host, and then the user wants to know.
   if (failed_with(found, ENOENT) && path.starts_with('/') && path.find("/../") == std::string::npos &&
       ground_.zones.zone_at(path) == Zone::closed) {
-    ground_.warden.missed(path);
+    ground_.warden.missed(caller_, path);
   }
   return found;
 }
@@ -113,7 +113,7 @@ Result<Reply> Turn::leave_to_kernel(const Slot& slot) const {
   const bool fails_anyway = is_creation ? type != 0 : type == 0 && call_.operation == Operation::remove;
   if (slot.zone == Zone::closed && !slot.entry.path.empty() && !fails_anyway && type != S_IFCHR &&
       type != S_IFBLK) {
-    ground_.warden.missed(slot.entry.path);
+    ground_.warden.missed(caller_, slot.entry.path);
   }
   return Reply{Reply::Kind::proceed};
 }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
@@ -35,6 +36,16 @@ struct Commons {
   std::array<std::mutex, kLocks> inodes;
 };
 
+struct Program {
+  Inode inode;
+  std::int64_t changed = 0;
+  std::string own_name;  // Past any links.
+  std::vector<std::string> interpreter;
+};
+
+// A build starts the same few programs again and again. Each of the broker's threads keeps its own, by path.
+using KnownPrograms = std::map<std::string, Program>;
+
 // What all turns of one broker share.
 struct Ground {
   const JailRoot& root;
@@ -50,8 +61,8 @@ struct Ground {
 
 class Turn {
  public:
-  Turn(Ground& ground, Caller& caller, const Call& call, bool alone)
-      : ground_(ground), caller_(caller), call_(call), alone_(alone) {}
+  Turn(Ground& ground, Caller& caller, KnownPrograms& programs, const Call& call, bool alone)
+      : ground_(ground), caller_(caller), programs_(programs), call_(call), alone_(alone) {}
 
   [[nodiscard]] Result<Reply> take();
 
@@ -113,6 +124,7 @@ class Turn {
 
   Ground& ground_;
   Caller& caller_;
+  KnownPrograms& programs_;
   const Call& call_;
   bool alone_;
   std::unique_lock<std::shared_mutex> all_trees_;

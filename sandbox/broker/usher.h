@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sandbox/broker/caller.h"
+
 namespace licol::sandbox {
 
 struct Execution {
@@ -29,7 +31,9 @@ class Usher {
   // Asked first, to spare reading a waiting call again.
   [[nodiscard]] virtual bool keeps_waiting(pid_t /*thread*/) { return false; }
   // While it is undecided, the caller waits and this is asked again.
-  [[nodiscard]] virtual Admission admit(const Execution& /*execution*/) { return Admission::granted; }
+  [[nodiscard]] virtual Admission admit(Caller& /*caller*/, const Execution& /*execution*/) {
+    return Admission::granted;
+  }
 };
 
 }  // namespace licol::sandbox

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "sandbox/broker/caller.h"
 #include "sandbox/os/fd.h"
 #include "sandbox/os/status.h"
 
@@ -36,15 +37,21 @@ class Warden {
  public:
   virtual ~Warden() = default;
 
-  virtual Result<> create(const Entry& /*entry*/, mode_t /*type*/, const Act& act) { return act(); }
-  // `mode` is what the file will have afterwards.
-  virtual Result<> change(const Entry& /*entry*/, Aspect /*aspect*/, mode_t /*mode*/, const Act& act) {
+  virtual Result<> create(Caller& /*caller*/, const Entry& /*entry*/, mode_t /*type*/, const Act& act) {
     return act();
   }
-  virtual Result<> remove(const Entry& /*entry*/, const Act& act) { return act(); }
+  // `mode` is what the file will have afterwards.
+  virtual Result<> change(Caller& /*caller*/, const Entry& /*entry*/, Aspect /*aspect*/, mode_t /*mode*/,
+                          const Act& act) {
+    return act();
+  }
+  virtual Result<> remove(Caller& /*caller*/, const Entry& /*entry*/, const Act& act) { return act(); }
   // `from.path` is empty for a file that has no name yet.
-  virtual Result<> link(const Entry& /*from*/, const Entry& /*to*/, const Act& act) { return act(); }
-  virtual Result<> rename(const Entry& /*from*/, const Entry& /*to*/, bool /*exchange*/, const Act& act) {
+  virtual Result<> link(Caller& /*caller*/, const Entry& /*from*/, const Entry& /*to*/, const Act& act) {
+    return act();
+  }
+  virtual Result<> rename(Caller& /*caller*/, const Entry& /*from*/, const Entry& /*to*/, bool /*exchange*/,
+                          const Act& act) {
     return act();
   }
 
@@ -54,12 +61,13 @@ class Warden {
   // A file whose contents must be judged is written as a draft: after each write the warden gets the whole
   // text so far, and may put that in place.
   virtual bool takes_draft(const Entry& /*entry*/) { return false; }
-  virtual Result<> install(const Entry& /*entry*/, const std::string& /*text*/, mode_t /*mode*/) {
+  virtual Result<> install(Caller& /*caller*/, const Entry& /*entry*/, const std::string& /*text*/,
+                           mode_t /*mode*/) {
     return {};
   }
 
   // Whether a file must be copied before it changes, although a jail of this run made all its names.
-  virtual bool has_older_names(const Status& /*file*/) { return false; }
+  virtual bool has_older_names(Caller& /*caller*/, const Status& /*file*/) { return false; }
 
   // Returns once the warden knows the guarded trees, and what it would hide there is hidden.
   virtual Result<> await_rules() { return {}; }
@@ -71,10 +79,10 @@ class Warden {
   virtual Result<> before_execute() { return {}; }
 
   // The jail makes an internet socket, and waits until this returns.
-  virtual void before_network() {}
+  virtual void before_network(Caller& /*caller*/) {}
 
   // For the record: the jail tried to change this path, where nothing is writable.
-  virtual void missed(const std::string& /*path*/) {}
+  virtual void missed(Caller& /*caller*/, const std::string& /*path*/) {}
 };
 
 }  // namespace licol::sandbox

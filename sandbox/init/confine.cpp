@@ -126,11 +126,13 @@ Result<Confined> confine(const Channel& supervisor) {
   const Fd borrowed = borrows ? std::move(fds.back()) : Fd();
   Result<Streams> admitted;
   Result<EnteredView> entered;
-  std::thread builder = quiet_thread([&, terminal = launch.terminal] {
+  const auto build_view = [&, terminal = launch.terminal] {
     admitted = Streams::admit(fds.subspan(kFirstStream), terminal, landlock);
     if (admitted) entered = enter_view(spec.view, landlock, borrowed);
-  });
-  move_away(builder.native_handle());
+  };
+  Thread builder =
+      TRY(Thread::start(build_view, [&](const Error& error) { entered = tl::unexpected(error); }));
+  move_away(builder.handle());
   auto built = build_beside_view(spec, fds.first(fds.size() - (borrows ? 1 : 0)).subspan(kFirstCgroupDoor));
   builder.join();  // It has capabilities and no filter, and ends before anything runs.
   Fd listener = TRY(std::move(built));

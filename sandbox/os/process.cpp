@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -49,21 +50,36 @@ void leave_this_processor(const std::function<void(const cpu_set_t&)>& allow) {
 
 }  // namespace
 
+tl::unexpected<Error> fail_for_resources(int code, std::string_view action) {
+  tl::unexpected<Error> failure = fail_with(code, "{}", action);
+  if (code != EAGAIN && code != ENOMEM) return failure;
+  const auto limit_on = [](auto resource, rlim_t unit) {
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    return limit.rlim_cur == RLIM_INFINITY ? "unlimited" : std::to_string(limit.rlim_cur / unit);
+  };
+  failure.value().message += fmt::format(
+      "; raise the limit on processes (`ulimit -u` is {}) or on memory (`ulimit -v` is {}), or that of "
+      "licol's cgroup",
+      limit_on(RLIMIT_NPROC, 1), limit_on(RLIMIT_AS, 1024));
+  return failure;
+}
+
 Result<Child> spawn(int clone_flags, const std::string& name, const std::function<void()>& become) {
   void* stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (stack == MAP_FAILED) return fail_with(errno, "make a stack for {}", name);
+  if (stack == MAP_FAILED) return fail_for_resources(errno, "make a stack for " + name);
   Attempt attempt{&become};
   int handle = -1;
-  const auto pid = sys(clone(attempt_exec, static_cast<char*>(stack) + kStackBytes,
-                             clone_flags | CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, &attempt, &handle),
-                       "make a process for {}", name);
+  const pid_t pid = clone(attempt_exec, static_cast<char*>(stack) + kStackBytes,
+                          clone_flags | CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, &attempt, &handle);
+  const int failure = errno;
   munmap(stack, kStackBytes);
-  if (!pid) return tl::unexpected(pid.error());
-  Child child{*pid, Fd(handle)};
+  if (pid < 0) return fail_for_resources(failure, "make a process for " + name);
+  Child child{pid, Fd(handle)};
   if (attempt.failure == 0) return child;
   TRY(wait_for(child));
-  return fail_with(attempt.failure, "run {}", name);
+  return fail_for_resources(attempt.failure, "run " + name);
 }
 
 void become_helper(int program, int channel, char* const* arguments) {

@@ -35,6 +35,9 @@ void become_helper(int program, int channel, char* const* arguments);
 void move_away(pid_t process);
 void move_away(pthread_t thread);
 
+// As `fail_with`. For EAGAIN and ENOMEM it also names the limits on tasks and memory that this process has.
+[[nodiscard]] tl::unexpected<Error> fail_for_resources(int code, std::string_view action);
+
 // As far as this process may. Returns the limit. Its later children inherit that.
 rlim_t raise_descriptor_limit();
 

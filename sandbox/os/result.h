@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <string>
 #include <system_error>
 #include <type_traits>
@@ -12,9 +13,23 @@
 
 namespace licol {
 
+// Failures that have no errno, and that a caller acts on. Each stops an agent's work before it is done.
+enum class ErrorKind : std::uint8_t {
+  other,
+  budget,  // The only one that also ends a conversation.
+  stuck,   // The same failure came too often, or a sub-agent is out of turns.
+  checks_failed,
+  not_approved,
+  model_failed,
+  interrupted,
+  out_of_retries,
+};
+
 struct Error {
   std::string message;
   int code = 0;  // The errno behind it, if any.
+  ErrorKind kind = ErrorKind::other;
+  int line = 0;  // If the message blames a line of a file.
 };
 
 template <typename T = void>

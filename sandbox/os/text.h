@@ -32,6 +32,11 @@ inline void replace_all(std::string& text, std::string_view old, std::string_vie
     text.replace(at, old.size(), fresh);
 }
 
+// "1 file", "2 files".
+[[nodiscard]] inline std::string count_of(std::size_t count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
 template <typename Number>
 [[nodiscard]] std::optional<Number> parse_number(std::string_view text, int base = 10) {
   Number number{};

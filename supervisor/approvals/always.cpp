@@ -7,7 +7,6 @@
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/project.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/host/state.h"
 
@@ -23,7 +22,7 @@ Result<> save_always(const std::string& path, const std::string& workspace, cons
     before = fmt::format("# Your own policy for {}. An answer of \"always\" adds to it.\nversion = 1\n",
                          policy::quote(workspace));
   const std::string text = TRY(std::move(before));
-  const std::string after = TRY(from_policy(policy::amend(text, {path, 0, policy::Author::user}, remedy)));
+  const std::string after = TRY(policy::amend(text, {path, 0, policy::Author::user}, remedy));
   return replace_file(folder.get(), licol::name_of(real), 0600,
                       [&](const Fd& file) { return write_all(file.get(), after); });
 }

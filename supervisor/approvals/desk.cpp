@@ -7,7 +7,7 @@
 #include "policy/units.h"
 #include "sandbox/os/process.h"
 #include "supervisor/approvals/always.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/protocol/printable.h"
 
 namespace licol::approvals {
 namespace {
@@ -16,37 +16,44 @@ constexpr std::size_t kMostOpen = 32;
 constexpr int kTickMs = 50;  // A shell sends no signal when it brings a running job to the foreground.
 
 std::string key_of(const Question& question) {
-  return question.about.action + '\0' + question.about.rule + '\0' + question.about.target;
+  return std::string(name_of(question.about.action)) + '\0' + question.about.rule + '\0' +
+         question.about.target;
 }
 
-bool has_people(const policy::Approvals& approvals, const Terminal& terminal) {
+bool has_people(const policy::Approvals& approvals, bool has_prompt) {
   return approvals.mode.value == policy::Asking::wait ||
-         (approvals.mode.value == policy::Asking::terminal && terminal.exists());
+         (approvals.mode.value == policy::Asking::terminal && has_prompt);
 }
 
 }  // namespace
 
-bool can_ask(const policy::Approvals& approvals, const Terminal& terminal) {
+bool can_ask(const policy::Approvals& approvals, bool has_prompt) {
   const bool has_reviewer = approvals.command && !approvals.command->value.empty();
-  return has_people(approvals, terminal) || (has_reviewer && approvals.mode.value != policy::Asking::deny);
+  return has_people(approvals, has_prompt) || (has_reviewer && approvals.mode.value != policy::Asking::deny);
 }
 
-Desk::Desk(Office office)
-    : office_(std::move(office)),
-      bell_(can_ask(office_.policy.approvals, office_.terminal) ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)
-                                                                : -1),
-      prompt_(office_.terminal) {}
+Desk::Desk(const policy::Policy& policy, std::string repository_policy,
+           std::optional<ReviewerProgram> reviewer, Prompt* prompt, const journal::Run& run,
+           journal::DecisionLog& decisions, Notify notify)
+    : policy_(policy),
+      repository_policy_(std::move(repository_policy)),
+      reviewer_(std::move(reviewer)),
+      run_(run),
+      decisions_(decisions),
+      notify_(std::move(notify)),
+      bell_(can_ask(policy.approvals, prompt != nullptr) ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1),
+      prompt_(prompt) {}
 
 journal::Decision Desk::refuse(const Question& question, const std::string& why) const {
   journal::Decision refusal = question.about;
   refusal.reason = "it needs approval, and " + why + (refusal.reason.empty() ? "" : "; " + refusal.reason);
-  office_.record.refused(refusal);
+  decisions_.refused(refusal);
   return refusal;
 }
 
 void Desk::ask(Question question, Fd asker, Outcome outcome) {
   // A secret is not to be copied into a policy.
-  if (office_.record.holds_secret(question.about)) question.about.remedy = {};
+  if (decisions_.holds_secret(question.about)) question.about.remedy = {};
   std::unique_lock lock(mutex_);
   const bool is_agreed = agreed_for_run_.contains(key_of(question));
   const char* obstacle = !bell_                  ? "there is nobody to ask"
@@ -108,15 +115,15 @@ void Desk::take_arrivals() {
       --waiting_;
       continue;
     }
-    open.id = question_id(office_.record.run(), ++questions_);
-    open.deadline = Clock::now() + office_.policy.approvals.timeout.value().value;
-    open.is_for_people = !office_.reviewer;
-    office_.record.asked(open.id, open.question.about);
+    open.id = question_id(run_, ++questions_);
+    open.deadline = Clock::now() + policy_.approvals.timeout.value().value;
+    open.is_for_people = !reviewer_;
+    decisions_.asked(open.id, open.question.about);
     open_.push_back(std::move(open));
   }
   if (mailbox_ || open_.empty()) return;
-  auto mailbox = Mailbox::open(office_.record.run());
-  if (!mailbox) say("{}, so `licol approve` will not work", mailbox.error().message);
+  auto mailbox = Mailbox::open(run_);
+  if (!mailbox) notify_(fmt::format("{}, so `licol approve` will not work", mailbox.error().message));
   mailbox_ = std::move(mailbox).value_or(Mailbox());
 }
 
@@ -127,13 +134,13 @@ void Desk::drop_stale() {
     const bool is_agreed = agreed_for_run_.contains(key_of(place->question));
     lock.unlock();
     if (is_agreed) {
-      office_.record.answered(place->id, place->question.about, name_of(Answer::run), "an earlier answer");
+      decisions_.answered(place->id, place->question.about, name_of(Answer::run), "an earlier answer");
       conclude(place, true, "");
     } else if (place->asker && has_ended(place->asker)) {
       settle(place, Answer::no, "nobody", "the command ended before an answer came");
     } else if (Clock::now() >= place->deadline) {
       settle(place, Answer::no, "nobody",
-             "nobody answered within " + policy::format_duration(office_.policy.approvals.timeout->value));
+             "nobody answered within " + policy::format_duration(policy_.approvals.timeout->value));
     }
   }
 }
@@ -143,7 +150,7 @@ void Desk::consult_reviewer() {
     const auto place = std::ranges::find(open_, false, &Open::is_for_people);
     if (place == open_.end()) return;
     if (!review_) {
-      auto review = Review::start(*office_.reviewer, journal::to_line(describe(*place)));
+      auto review = Review::start(*reviewer_, journal::to_line(describe(*place)));
       if (!review) {
         settle(place, Answer::no, "nobody", "the reviewer failed: " + review.error().message);
         continue;
@@ -157,7 +164,7 @@ void Desk::consult_reviewer() {
     if (verdict->answer) {
       settle(place, *verdict->answer, "reviewer",
              "the reviewer said no" + (verdict->reason.empty() ? "" : ": " + verdict->reason));
-    } else if (has_people(office_.policy.approvals, office_.terminal)) {
+    } else if (has_people(policy_.approvals, prompt_ != nullptr)) {
       place->is_for_people = true;
     } else {
       settle(place, Answer::no, "nobody", "the reviewer left it to a person, but there is nobody to ask");
@@ -166,22 +173,22 @@ void Desk::consult_reviewer() {
 }
 
 void Desk::consult_people() {
-  const bool can_prompt =
-      office_.policy.approvals.mode.value == policy::Asking::terminal && prompt_.is_possible();
-  if (!can_prompt) prompt_.withdraw("");
+  const bool can_prompt = policy_.approvals.mode.value == policy::Asking::terminal && prompt_ != nullptr &&
+                          prompt_->is_possible();
+  if (!can_prompt && prompt_ != nullptr) prompt_->withdraw("");
   for (auto next = open_.begin(); next != open_.end();) {
     const auto place = next++;
     if (!place->is_for_people) continue;
     if (can_prompt) {
       prompted_ = place->id;
-      const std::optional<Answer> answer = prompt_.advance(place->question, place->id);
+      const std::optional<Answer> answer = prompt_->advance(place->question, place->id);
       if (!answer) return;
       return settle(place, *answer, "terminal", "the user said no");
     }
     if (std::exchange(place->is_announced, true)) continue;
-    say("waiting for approval to {0} {1}: `licol approve {2}` or `licol deny {2}`",
-        journal::verb_of(place->question.about.action), office_.record.shown(place->question.about),
-        place->id);
+    notify_(fmt::format("waiting for approval to {0} {1}: `licol approve {2}` or `licol deny {2}`",
+                        journal::verb_of(name_of(place->question.about.action)),
+                        decisions_.shown(place->question.about), place->id));
   }
 }
 
@@ -210,9 +217,9 @@ journal::Json Desk::describe(const Open& open) const {
   return {
       {"version", 1},
       {"id", open.id},
-      {"run", office_.record.run().id},
-      {"workspace", valid_utf8(office_.policy.workspace)},
-      {"action", about.action},
+      {"run", run_.id},
+      {"workspace", valid_utf8(policy_.workspace)},
+      {"action", name_of(about.action)},
       {"target", valid_utf8(about.target)},
       {"command", command},
       {"folder", valid_utf8(open.question.folder)},
@@ -226,26 +233,26 @@ void Desk::settle(Place place, Answer answer, std::string_view by, const std::st
   const Question& question = place->question;
   std::string note = answer == Answer::no ? "refused: " + why : fmt::format("allowed ({})", name_of(answer));
   if (answer == Answer::always) {
-    const auto saved = question.can_be_saved() ? save_always(office_.repository_policy,
-                                                             office_.policy.workspace, question.about.remedy)
-                                               : fail("no rule can name it");
-    note = saved ? "allowed, and saved in " + office_.repository_policy
+    const auto saved = question.can_be_saved()
+                           ? save_always(repository_policy_, policy_.workspace, question.about.remedy)
+                           : fail("no rule can name it");
+    note = saved ? "allowed, and saved in " + repository_policy_
                  : "allowed for this run only: " + saved.error().message;
     if (!saved) answer = Answer::run;
-    if (!saved && by != "terminal") say("{}", note);
+    if (!saved && by != "terminal") notify_(note);
   }
   if (answer >= Answer::run) {
     const std::scoped_lock lock(mutex_);
     agreed_for_run_.insert(key_of(question));
   }
-  if (place->id == prompted_) prompt_.withdraw(note);
-  office_.record.answered(place->id, question.about, name_of(answer), by);
+  if (place->id == prompted_) prompt_->withdraw(note);
+  decisions_.answered(place->id, question.about, name_of(answer), by);
   if (by != "nobody") place->question.about.remedy = {};  // What someone has refused is not suggested.
   conclude(place, answer != Answer::no, why);
 }
 
 void Desk::conclude(Place place, bool is_agreed, const std::string& why) {
-  if (place->id == prompted_) prompt_.withdraw("");
+  if (place->id == prompted_) prompt_->withdraw("");
   if (place->id == reviewed_) review_.reset();
   const auto refusal = is_agreed ? std::nullopt : std::optional(refuse(place->question, why));
   for (const Outcome& outcome : place->outcomes) outcome(refusal);

@@ -12,26 +12,21 @@
 #include "supervisor/approvals/mailbox.h"
 #include "supervisor/approvals/prompt.h"
 #include "supervisor/approvals/reviewer.h"
-#include "supervisor/journal/record.h"
+#include "supervisor/host/notify.h"
+#include "supervisor/journal/decision_log.h"
 
 namespace licol::approvals {
 
 // Gets the refusal, which is journaled by then, or nothing if someone has agreed. It must not block.
 using Outcome = std::function<void(const std::optional<journal::Decision>& refusal)>;
 
-[[nodiscard]] bool can_ask(const policy::Approvals& approvals, const Terminal& terminal);
+[[nodiscard]] bool can_ask(const policy::Approvals& approvals, bool has_prompt);
 
 class Desk {
  public:
-  struct Office {
-    const policy::Policy& policy;
-    std::string repository_policy;  // Where "always" goes.
-    std::optional<ReviewerProgram> reviewer;
-    journal::Record& record;
-    Terminal& terminal;
-  };
-
-  explicit Desk(Office office);
+  // `prompt` may be null. An answer of "always" is saved in `repository_policy`.
+  Desk(const policy::Policy& policy, std::string repository_policy, std::optional<ReviewerProgram> reviewer,
+       Prompt* prompt, const journal::Run& run, journal::DecisionLog& decisions, Notify notify);
   ~Desk() { close(); }  // NOLINT(bugprone-exception-escape): only if memory has run out.
 
   // For any thread. The question is withdrawn if `asker`, a pidfd, ends first.
@@ -44,8 +39,6 @@ class Desk {
   void serve();
   [[nodiscard]] bool is_waiting();
 
-  // While the job is suspended or moved. The next `serve` shows it again.
-  void put_prompt_aside() { prompt_.withdraw(""); }
   // Refuses what is open. `why` completes "it needs approval, and ...".
   void dismiss(const std::string& why = "the run ended before an answer came");
   // And whatever comes later.
@@ -75,9 +68,14 @@ class Desk {
   void conclude(Place place, bool is_agreed, const std::string& why);
   [[nodiscard]] journal::Decision refuse(const Question& question, const std::string& why) const;
 
-  Office office_;
+  const policy::Policy& policy_;
+  std::string repository_policy_;
+  std::optional<ReviewerProgram> reviewer_;
+  const journal::Run& run_;
+  journal::DecisionLog& decisions_;
+  Notify notify_;
   Fd bell_;  // An eventfd. Empty if there is nobody to ask.
-  Prompt prompt_;
+  Prompt* prompt_;
   std::optional<Mailbox> mailbox_;
   std::optional<Review> review_;
   std::string reviewed_;  // The ids of the questions that the review and the prompt are about.

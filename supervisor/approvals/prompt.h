@@ -1,55 +1,22 @@
-// One question at a time on the user's terminal, which the jail neither writes to nor reads meanwhile.
+// Puts one question at a time to a person who is at hand.
 #pragma once
 
-#include <chrono>
-
 #include "supervisor/approvals/question.h"
-#include "supervisor/run/terminal.h"
 
 namespace licol::approvals {
 
-// A line as the user types it. A terminal also "types" when a program asks it something, so a sequence that
-// starts with Escape counts for nothing, and an answer needs Enter.
-class AnswerLine {
- public:
-  // Returns the line once it is entered. Ctrl-C and Ctrl-D enter "no".
-  [[nodiscard]] std::optional<std::string> take(char key);
-  [[nodiscard]] const std::string& text() const { return text_; }
-  // A lone Escape, after which nothing came.
-  void pause() { state_ = state_ == State::escape ? State::plain : state_; }
-
- private:
-  enum class State : std::uint8_t { plain, escape, parameters, string };
-
-  State state_ = State::plain;
-  std::string text_;
-};
-
 class Prompt {
  public:
-  explicit Prompt(Terminal& terminal) : terminal_(terminal) {}
+  virtual ~Prompt() = default;
 
-  [[nodiscard]] bool is_possible() const { return terminal_.can_be_borrowed(); }
+  // Whether it can be shown now. A job in the background cannot.
+  [[nodiscard]] virtual bool is_possible() const = 0;
 
-  // Called again and again for one question, until it returns the answer or is withdrawn.
-  [[nodiscard]] std::optional<Answer> advance(const Question& question, const std::string& id);
-  // Gives the terminal back, with a last line unless that is empty.
-  void withdraw(const std::string& note);
+  // Called again and again for one question, until it returns the answer or is withdrawn. It never waits.
+  [[nodiscard]] virtual std::optional<Answer> advance(const Question& question, const std::string& id) = 0;
 
- private:
-  using Clock = std::chrono::steady_clock;
-
-  void show(const Question& question, const std::string& id);
-  void offer_answers(const Question& question);
-
-  Terminal& terminal_;
-  std::string id_;
-  Clock::time_point shown_at_;
-  bool takes_keys_ = false;
-  std::optional<Clock::time_point> began_;
-  bool is_shown_ = false;
-  bool covers_screen_ = false;
-  AnswerLine line_;
+  // Takes the question away, and shows `note` unless that is empty.
+  virtual void withdraw(const std::string& note) = 0;
 };
 
 }  // namespace licol::approvals

@@ -11,6 +11,8 @@
 
 namespace licol::approvals {
 
+using licol::name_of;  // NOLINT(misc-unused-using-decls): the overload below would hide it.
+
 enum class Answer : std::uint8_t { no, once, run, always };
 
 constexpr std::array<std::string_view, 4> kAnswerNames{"no", "once", "run", "always"};

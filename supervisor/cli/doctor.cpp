@@ -10,7 +10,6 @@
 #include "sandbox/os/files.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/network/gateway_link.h"
-#include "supervisor/run/attend.h"
 #include "supervisor/run/remedies.h"
 #include "supervisor/view/plan.h"
 #include "supervisor/view/system.h"
@@ -62,7 +61,9 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
   sandbox::Warden no_warden;
   sandbox::Usher no_usher;
   sandbox::Commons commons;
-  const auto broker = TRY(sandbox::Broker::start(jail, root, spec.view, no_warden, no_usher, aide, commons));
+  const auto broker =
+      TRY(sandbox::Broker::start(jail, root, spec.view, no_warden, no_usher, aide, commons,
+                                 [&](const Error& /*error*/) { send_signal(confinement.init, SIGKILL); }));
   Received<sandbox::Report> terminal = TRY(jail.next_report());
   sandbox::Report report = terminal.message;
   if (report.kind == sandbox::Report::Kind::terminal) report = TRY(jail.next_report()).message;
@@ -128,8 +129,8 @@ Result<std::vector<std::string>> find_exposures(const Session& session, const Pr
   std::vector<std::string> warnings;
   if (!check_workspace_is_narrow(project, context)) return warnings;
   const policy::Policy policy = TRY(load_policy(context, project.flags));
-  const view::Plan plan =
-      TRY(view::plan_view(policy, context, session.account, jail_variables(policy, session.variables)));
+  const view::Plan plan = TRY(
+      view::plan_view(policy, context, session.account, jail_variables(policy, session.variables), say_line));
   for (const std::string& path : plan.known->all_in_git(policy, plan.findings)) {
     warnings.push_back(
         fmt::format("git has {} in its index, a stash or its history, where a jail can read it", path));

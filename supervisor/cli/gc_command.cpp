@@ -3,11 +3,11 @@
 #include "policy/units.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/ci/fresh_homes.h"
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/journal/moves.h"
+#include "supervisor/view/fresh_homes.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/listings.h"
 
@@ -42,7 +42,7 @@ std::size_t remove_unused_homes(const Account& account,
     journal::follow_renames_beside(account, place_of(git_folder));
     if (!view::has_home(account, git_folder)) continue;
     ++removed;
-    if (!is_dry_run) view::remove_home(account, git_folder);
+    if (!is_dry_run) say_failure(view::remove_home(account, git_folder));
   }
   return removed;
 }
@@ -52,7 +52,7 @@ std::size_t remove_unused_homes(const Account& account,
 Result<int> collect_garbage(const Session& session, const Invocation& invocation) {
   const HistoryOptions& options = invocation.history;
   const std::chrono::milliseconds age =
-      TRY(from_policy(policy::parse_duration(options.older_than.value_or("30d"), {"--older-than"})));
+      TRY(policy::parse_duration(options.older_than.value_or("30d"), {"--older-than"}));
   const std::int64_t limit = wall_clock_now() - std::chrono::nanoseconds(age).count();
   const auto is_old = [&](const journal::Run& run) {
     const Status journal = examine(AT_FDCWD, run.journal_path()).value_or(Status{});
@@ -81,7 +81,7 @@ Result<int> collect_garbage(const Session& session, const Invocation& invocation
     const Status status = TRY(examine(AT_FDCWD, file.path()));
     if (!options.dry_run && (options.all || status.modified <= limit)) unlink(file.path().c_str());
   }
-  if (!options.dry_run) ci::remove_abandoned_homes(session.account);
+  if (!options.dry_run) view::remove_abandoned_homes(session.account, say_line);
   if (!options.dry_run) journal::forget_unused_identities(session.account);
   say("{} {}{}", options.dry_run ? "would remove" : "removed", count_of(removed, "run"),
       homes == 0 ? ""

@@ -1,28 +1,9 @@
 #include "supervisor/cli/grammar.h"
 
-#include <CLI/CLI.hpp>
+#include "supervisor/cli/cli11.h"
 
 namespace licol {
 namespace {
-
-// Each occurrence takes one word, as it stands: CLI11 would read "[a,b]" for a vector as two.
-void add_list(CLI::App& app, const std::string& flag, std::vector<std::string>& list, const std::string& word,
-              const std::string& help) {
-  const auto collect = [&list](const CLI::results_t& words) {
-    list = words;
-    return true;
-  };
-  app.add_option(flag, collect, help)->type_name(word)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-}
-
-void add_value(CLI::App& app, const std::string& flag, std::optional<std::string>& value,
-               const std::string& word, const std::string& help) {
-  const auto keep = [&value](const CLI::results_t& words) {
-    value = words.back();
-    return true;
-  };
-  app.add_option(flag, keep, help)->type_name(word)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-}
 
 void add_place_options(CLI::App& app, Invocation& invocation) {
   add_value(app, "-C", invocation.project.folder, "DIR", "Start in this folder");
@@ -32,45 +13,19 @@ void add_place_options(CLI::App& app, Invocation& invocation) {
             "As root: the user to work as; by default the one who ran sudo");
 }
 
-void add_layer_options(CLI::App& app, Invocation& invocation) {
+void add_policy_options(CLI::App& app, Invocation& invocation, policy::FlagScope scope) {
   add_place_options(app, invocation);
-  policy::Flags& flags = invocation.project.flags;
-  add_list(app, "--profile", flags.profiles, "NAME", "Add a profile");
-  add_list(app, "--policy", flags.policy_files, "FILE", "Add a policy file");
-  app.add_flag("--no-project", flags.no_project, "Leave out the project's licol.toml");
+  for (const policy::FlagRow& flag : policy::all_flags()) {
+    if (flag.scope <= scope) add_policy_flag(app, flag, invocation.project.flags);
+  }
 }
 
-void add_policy_options(CLI::App& app, Invocation& invocation) {
-  add_layer_options(app, invocation);
-  policy::Flags& flags = invocation.project.flags;
-  add_list(app, "--read", flags.read, "PATH", "Let the jail read this");
-  add_list(app, "--write", flags.write, "PATH", "Let the jail write this");
-  add_list(app, "--protect", flags.protect, "GLOB", "Keep these names from being changed");
-  add_list(app, "--secret", flags.secret, "GLOB", "Keep these names from being read or changed");
-  add_list(app, "--env", flags.env, "NAME[=VALUE]", "Pass a variable on, or set it");
-  add_list(app, "--net", flags.net, "HOST[:PORT]", "Let the jail reach this host, by default on 80 and 443");
-  add_list(app, "--publish", flags.publish, "[HOST_PORT:]PORT",
-           "Show the jail's port on the host's loopback");
-  add_list(app, "--verify", flags.verify, "COMMAND",
-           "Run this check afterwards, and let it set the exit status");
-  add_value(app, "--approvals", flags.approvals, "terminal|wait|deny",
-            "Ask here, wait for `licol approve`, or refuse what needs approval");
-  add_value(app, "--tool-timeout", flags.tool_timeout, "TIME",
-            "End the command after this long, not counting waits for approval");
-  add_value(app, "--timeout", flags.timeout, "TIME", "End the run after this long, such as 90s or 2h");
-  add_value(app, "--memory", flags.memory, "SIZE", "Limit memory, such as 512M or 2G");
-  add_value(app, "--processes", flags.processes, "N", "Limit processes and threads");
-  add_value(app, "--cpus", flags.cpus, "N", "Limit CPU time to this many cores");
-  add_value(app, "--disk", flags.disk, "SIZE", "Limit /tmp, and the copies that undo keeps");
-}
-
-void add_run_options(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
-  add_policy_options(app, invocation);
+void add_run_options(CLI::App& app, Invocation& invocation, policy::FlagScope scope,
+                     std::vector<std::string>& waived) {
+  add_policy_options(app, invocation, scope);
   add_list(app, "--without", waived, "cgroups|open-guard", "Waive this wall");
   add_value(app, "--output", invocation.run.output, "DIR",
             "Leave the patch, summary, journal and report here");
-  app.add_flag("--fail-on-refusal", invocation.project.flags.fail_on_refusal,
-               "Exit 126 if the run would pass but anything was refused");
 }
 
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
@@ -140,32 +95,16 @@ void add_wrap_command(CLI::App& app, Invocation& invocation, std::vector<std::st
       app, "wrap",
       "Run a harness in one jail and its commands in another: licol wrap PROFILE [OPTIONS] [-- ARG...]",
       invocation, Command::run);
-  policy::Flags& flags = invocation.project.flags;
-  wrap.add_option("PROFILE", flags.harness, "pi, claude, codex, or a profile of your own");
-  add_value(wrap, "--base-url", flags.base_url, "URL",
-            "The model's server, which the harness alone then reaches");
-  add_run_options(wrap, invocation, waived);
+  wrap.add_option("PROFILE", invocation.project.flags.harness, "pi, claude, codex, or a profile of your own");
+  add_run_options(wrap, invocation, policy::FlagScope::harness, waived);
 }
 
 void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
   CLI::App& agent = add_command(app, "agent", "Run licol's own agent: licol agent [OPTIONS] [TASK]",
                                 invocation, Command::run);
-  policy::Flags& flags = invocation.project.flags;
   AgentOptions& options = invocation.run.agent;
   add_value(agent, "TASK", options.task, "", "What to do, or - to read that; without it, a conversation");
   agent.get_option("TASK")->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  add_value(agent, "--provider", flags.provider, "openai|anthropic",
-            "The API that the model's server speaks");
-  add_value(agent, "--model", flags.model, "NAME", "The model");
-  add_value(agent, "--base-url", flags.base_url, "URL", "The model's server, if not the provider's own");
-  add_value(agent, "--mode", flags.mode, "read-only|ask|edit|auto",
-            "What the model may do unasked; by default auto");
-  add_value(agent, "--tools", flags.tools, "NAME,...",
-            "Offer only these of read, write, edit, search, bash, skill, agent and mcp");
-  add_value(agent, "--plan", flags.plan, "FILE", "Take these steps in order, each with its check");
-  add_value(agent, "--max-steps", flags.max_steps, "N", "End the run after this many calls and answers");
-  add_value(agent, "--max-tokens", flags.max_tokens, "N", "End it after this many tokens, in and out");
-  add_value(agent, "--max-cost", flags.max_cost, "USD", "End it at this cost, by the policy's prices");
   CLI::Option* latest = agent.add_flag_callback(
       "-c,--continue", [&options] { options.resume = ""; },
       "Go on from this workspace's latest conversation");
@@ -182,14 +121,14 @@ void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::s
             "Play a recorded run's calls again, with no model");
   agent.get_option("--replay")->excludes("--resume", "--continue", "TASK");
   agent.add_flag("--json", options.prints_json, "Print events as JSON Lines");
-  add_run_options(agent, invocation, waived);
+  add_run_options(agent, invocation, policy::FlagScope::agent, waived);
 }
 
 void add_project_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& why =
       add_command(app, "why", "Say what the policy decides: licol why read|write|net|exec -- TARGET...",
                   invocation, Command::why);
-  add_policy_options(why, invocation);
+  add_policy_options(why, invocation, policy::FlagScope::policy);
   why.add_flag("--json", invocation.json, "Print each decision as a line of JSON");
   why.add_option("ACTION", invocation.action, "What the jail would do")
       ->required()
@@ -200,8 +139,8 @@ void add_project_commands(CLI::App& app, Invocation& invocation) {
       invocation);
   CLI::App& trust =
       add_command(app, "trust", "Let this project's policy widen yours", invocation, Command::trust);
-  add_layer_options(trust, invocation);
-  add_value(trust, "--plan", invocation.project.flags.plan, "FILE", "Also this plan's hosts");
+  add_policy_options(trust, invocation, policy::FlagScope::layers);
+  add_policy_flag(trust, {{policy::kPlanFlag, "FILE"}, "Also this plan's hosts"}, invocation.project.flags);
   trust.add_flag("--yes", invocation.yes, "Do not ask");
 
   CLI::App& doctor =
@@ -214,7 +153,7 @@ void add_policy_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& policy =
       *app.add_subcommand("policy", "Show, check, import or suggest a policy")->require_subcommand(1);
   add_policy_options(add_command(policy, "show", "Print the merged policy", invocation, Command::policy_show),
-                     invocation);
+                     invocation, policy::FlagScope::policy);
   CLI::App& check = add_command(policy, "check", "Check one policy file", invocation, Command::policy_check);
   add_place_options(check, invocation);
   check.add_option("FILE", invocation.file, "The file")->required();
@@ -239,7 +178,7 @@ CLI::App& add_commands(CLI::App& app, Invocation& invocation, std::vector<std::s
   CLI::App& run =
       add_command(app, "run", "Run one command in a jail: licol run [OPTIONS] -- COMMAND [ARG...]",
                   invocation, Command::run);
-  add_run_options(run, invocation, waived);
+  add_run_options(run, invocation, policy::FlagScope::run, waived);
   run.prefix_command();
   if (!wants_all) return run;
   add_wrap_command(app, invocation, waived);
@@ -250,20 +189,6 @@ CLI::App& add_commands(CLI::App& app, Invocation& invocation, std::vector<std::s
   add_project_commands(app, invocation);
   add_policy_commands(app, invocation);
   return run;
-}
-
-Outline outline_of(const CLI::App& app) {
-  Outline outline{app.get_name(), app.get_description()};
-  for (const CLI::Option* option : app.get_options()) {
-    Outline::Option& added = outline.options.emplace_back();
-    for (const std::string& letter : option->get_snames()) added.flags.push_back('-' + letter);
-    for (const std::string& name : option->get_lnames()) added.flags.push_back("--" + name);
-    added.word = option->get_positional() ? option->get_name() : option->get_type_name();
-    added.help = option->get_description();
-    added.is_required = option->get_required();
-  }
-  for (const CLI::App* command : app.get_subcommands({})) outline.commands.push_back(outline_of(*command));
-  return outline;
 }
 
 }  // namespace

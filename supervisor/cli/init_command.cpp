@@ -151,7 +151,7 @@ Result<int> init_project(const Session& session, const Invocation& invocation) {
   const std::string text = text_of(draft);
   TRY(create_file(AT_FDCWD, path, text, 0644));
   // Nothing in it comes from the repository, so there is nothing for the user to vet.
-  const policy::Loaded loaded = TRY(from_policy(policy::load(context, {})));
+  const policy::Loaded loaded = TRY(policy::load(context, {}));
   if (read_file(AT_FDCWD, path).value_or("") != text)
     return fail("{} was changed at once, so it is not trusted", path);
   for (const policy::Widening& widening : loaded.untrusted)

@@ -8,11 +8,11 @@
 #include "sandbox/os/process.h"
 #include "sandbox/os/status.h"
 #include "supervisor/cli/chosen_run.h"
+#include "supervisor/console/console.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/runner_escape.h"
 #include "supervisor/journal/log_text.h"
 #include "supervisor/journal/summary.h"
-#include "supervisor/run/attend.h"
 #include "supervisor/undo/changes.h"
 
 namespace licol {
@@ -44,7 +44,7 @@ Result<int> show_log(const Session& session, const Invocation& invocation) {
     say("the journal of {} is not sound: {}", history.run.id, contents.fault);
     return 1;
   }
-  if (history.status() == "crashed" && history.field("end", "status").is_null()) {
+  if (history.status() == name_of(RunStatus::crashed) && history.field("end", "status").is_null()) {
     say("the journal of {} has no end{}: licol was killed, or the rest was removed", history.run.id,
         contents.is_torn ? ", and its last record is torn" : "");
   }

@@ -5,11 +5,13 @@
 #include <exception>
 
 #include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/cli/agent_request.h"
 #include "supervisor/cli/approval_commands.h"
 #include "supervisor/cli/doctor.h"
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/cli/policy_commands.h"
-#include "supervisor/conductor/brief.h"
+#include "supervisor/cli/run_command.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
 #include "supervisor/run/git_jail.h"
@@ -47,6 +49,8 @@ Result<Session> start_session(const Invocation& invocation) {
   }
   session.git = prepare_git_jails(session, invocation);
   TRY(become(session.account));
+  // Walking a deep tree takes many. A run raises it later, or its jails would inherit that.
+  if (!session.keeper) raise_descriptor_limit();
   const bool has_state = !contains(
       std::array{Command::policy_show, Command::policy_check, Command::policy_import}, invocation.command);
   if (has_state) TRY(settle_state_folder(session.account));
@@ -59,6 +63,15 @@ Result<int> become_evaluator(std::span<char*> arguments) {
   return sys(execveat(program.get(), "", arguments.data(), environ, AT_EMPTY_PATH), "run licol-eval");
 }
 
+// For when even the handling of a failure fails. The jails die with this process, and `licol undo` still
+// works. An abort would write the keys into a core file.
+[[noreturn]] void exit_at_once() {
+  constexpr std::string_view kMessage =
+      "licol: cannot go on, most likely for lack of memory; see `ulimit -v`\n";
+  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(kExitRefused);
+}
+
 Result<int> dispatch(std::span<char*> arguments) {
   TRY(fill_closed_streams());
   std::signal(SIGCHLD, SIG_DFL);  // If it is inherited as ignored, no child can be waited for.
@@ -68,11 +81,11 @@ Result<int> dispatch(std::span<char*> arguments) {
   if (invocation.command == Command::none) return 0;
   Session session = TRY(start_session(invocation));
   if (AgentOptions& agent = invocation.run.agent; agent.lists_runs) {
-    agent.resume = TRY(conductor::choose_run(session, invocation.project));
+    agent.resume = TRY(choose_run(session, invocation.project));
     if (agent.resume->empty()) return 0;
   }
   switch (invocation.command) {
-    case Command::run: return run(std::move(session), invocation.project, invocation.run);
+    case Command::run: return run_in_jails(session, invocation);
     case Command::trust: return trust_project(session, invocation);
     case Command::doctor: return doctor(session, invocation);
     case Command::policy_show: return show_policy(session, invocation);
@@ -100,12 +113,13 @@ Result<int> dispatch(std::span<char*> arguments) {
 }  // namespace licol
 
 int main(int argc, char** argv) {
+  std::set_terminate(licol::exit_at_once);
   try {
     const auto status = licol::dispatch({argv, static_cast<std::size_t>(argc)});
     if (status) return *status;
     licol::say_line(status.error().message);
   } catch (const std::exception& error) {
-    licol::say_line(error.what());
+    licol::say_line(licol::error_of(error).message);
   }
   return licol::kExitRefused;
 }

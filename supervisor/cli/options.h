@@ -6,7 +6,10 @@
 #include <string>
 
 #include "supervisor/cli/outline.h"
-#include "supervisor/run/run.h"
+#include "supervisor/daemon/keeper_link.h"
+#include "supervisor/git/shell.h"
+#include "supervisor/host/exit_codes.h"
+#include "supervisor/host/project.h"
 
 namespace licol {
 
@@ -31,6 +34,21 @@ enum class Command : std::uint8_t {
   diff,
   report,
   undo
+};
+
+struct AgentOptions {
+  std::optional<std::string> task;
+  std::optional<std::string> resume;  // A run, or empty for this workspace's latest.
+  std::optional<std::string> replay;  // A run, or the path of a conversation.
+  bool lists_runs = false;
+  bool prints_json = false;
+};
+
+struct RunOptions {
+  daemon::Waived waived;
+  std::vector<std::string> command;  // For `wrap`, the harness's arguments.
+  std::optional<std::string> output;
+  AgentOptions agent;
 };
 
 struct HistoryOptions {
@@ -61,6 +79,14 @@ struct Invocation {
   std::optional<std::string> lasting;
   bool yes = false;
   bool json = false;
+};
+
+// What a command of licol has to work with. By then the process has no privilege.
+struct Session {
+  Variables variables;
+  Account account;
+  std::unique_ptr<daemon::KeeperLink> keeper;  // For a command that makes a jail.
+  git::Shells git;
 };
 
 // For the manual and the shells' completions.

@@ -38,7 +38,7 @@ Result<int> show_policy(const Session& session, const Invocation& invocation) {
 
 Result<int> check_policy(const Session& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
-  TRY(from_policy(policy::check_file(context, invocation.file)));
+  TRY(policy::check_file(context, invocation.file));
   say("{} is valid", invocation.file);
   return 0;
 }
@@ -50,9 +50,9 @@ Result<int> import_policy(const Session& session, const Invocation& invocation) 
   const auto text = read_all(file.get(), kSmallFileBytes);
   if (failed_with(text, EFBIG)) return fail("{} is larger than 1 MiB; check that it holds settings", path);
   if (!text) return fail_with(text.error().code, "read {}", path);
-  const policy::Imported imported = TRY(from_policy(policy::import_policy(*text, path, context)));
+  const policy::Imported imported = TRY(policy::import_policy(*text, path, context));
   // What is printed must load, or the user would learn only later that its rules are missing.
-  TRY(from_policy(policy::read_layer(imported.policy, {"the imported policy"}, context)));
+  TRY(policy::read_layer(imported.policy, {"the imported policy"}, context));
   TRY(write_all(STDOUT_FILENO, imported.policy));
   for (const std::string& loss : imported.losses) say("{}", loss);
   return 0;
@@ -61,16 +61,17 @@ Result<int> import_policy(const Session& session, const Invocation& invocation) 
 Result<int> trust_project(const Session& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   policy::Flags flags = invocation.project.flags;
-  policy::Loaded loaded = TRY(from_policy(policy::load(context, flags)));
+  policy::Loaded loaded = TRY(policy::load(context, flags));
   flags.reads_setup = true;
   // A fault in there stops only `licol agent`.
-  if (auto with_setup = from_policy(policy::load(context, flags))) {
+  if (auto with_setup = policy::load(context, flags)) {
     loaded = std::move(*with_setup);
   } else {
     say("{}", with_setup.error().message);
   }
   const std::size_t policies = loaded.untrusted.size();
-  std::ranges::move(wrap::untrusted_project_settings(context), std::back_inserter(loaded.untrusted));
+  std::ranges::move(wrap::untrusted_project_settings(context, say_line),
+                    std::back_inserter(loaded.untrusted));
   if (loaded.untrusted.empty()) {
     say("{}", loaded.trusted.empty() ? "this project widens nothing, so it needs no trust"
                                      : "this project is trusted already");

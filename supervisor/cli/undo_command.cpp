@@ -201,10 +201,10 @@ class UndoCommand {
   Result<undo::Restored> restore_on_record(const undo::Plan& plan) {
     auto record = TRY(journal::Record::open(
         session_.account, {.workspace = workspace_.path(), .undoes = run_.id, .undone_steps = chosen_.steps},
-        {}));
-    const std::string folder = record->run().folder;
-    if (killed_undo_) TRY(record->ledger().take_over(killed_undo_->folder));
-    auto restored = restore_with(plan, &record->ledger());
+        {}, [](const Error& error) { say_line(error.message); }));
+    const std::string folder = record->journal.run().folder;
+    if (killed_undo_) TRY(record->undo.ledger().take_over(killed_undo_->folder));
+    auto restored = restore_with(plan, &record->undo.ledger());
     if (may_go_on_without_record(restored, plan)) {
       record.reset();
       std::error_code ignored;
@@ -213,8 +213,8 @@ class UndoCommand {
     // Left without an end, it is taken up again by the next undo.
     if (!restored) return restored;
     const bool is_whole = plan.lost.empty() && restored->pruned.empty();
-    for (std::string& line :
-         record->finish({.status = is_whole ? "passed" : "failed", .exit_code = is_whole ? 0 : 1}))
+    for (std::string& line : record->finish(
+             {.status = is_whole ? RunStatus::passed : RunStatus::failed, .exit_code = is_whole ? 0 : 1}))
       restored->notes.push_back(std::move(line));
     return restored;
   }

@@ -9,7 +9,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/policy_commands.h"
-#include "supervisor/guard/names.h"
+#include "supervisor/guard/file_rules.h"
 #include "supervisor/host/messages.h"
 #include "supervisor/journal/journal.h"
 
@@ -23,86 +23,78 @@ struct Finding : policy::Decision {
   std::string reason;
 };
 
-class FileJudge {
- public:
-  FileJudge(const policy::Policy& policy, const view::Plan& plan, const sandbox::JailRoot& host)
-      : policy_(policy), plan_(plan), names_(policy, plan, host) {}
-
-  [[nodiscard]] Finding judge(const std::string& typed, policy::Access access) const {
-    const Resolved resolved = resolve_as_far_as_possible(typed);
-    const std::string& path = resolved.path;
-    const bool writes = access == policy::Access::write;
-    const sandbox::Mount* mount = plan_.layout.mount_showing(path);
-    if (mount == nullptr) return judge_absent(typed, writes);
-    const policy::Decision grant = decide(policy_, {policy::Access::read, {path}});
-    if (!writes && policy_.files.substitute.contains(path)) {
-      const auto& source = policy_.files.substitute.at(path);
-      return {{Verdict::allow, "files.substitute", source.origin}, path, "the jail reads " + source.value};
-    }
-    const auto ruling = names_.judge(path, resolved.type == 0 ? S_IFREG : resolved.type);
-    if (!writes && plan_.has_substitute(path))
-      return {{Verdict::allow, "files.reveal"},
-              path,
-              "the jail reads a copy with stand-ins for the secret values"};
-    const bool is_masked = plan_.is_masked(path);
-    const bool is_secret = ruling && ruling->guard == policy::Guard::secret;
-    if (is_secret && (is_masked || writes || resolved.type == 0))
-      return {{Verdict::deny, ruling->rule, ruling->origin}, path, "secret"};
-    if (is_masked)
-      return {{Verdict::deny}, path, "licol's own state, a socket, or what a secret's name leads to"};
-    if (writes && ruling) {
-      const bool is_supervised = ruling->part == guard::GitPart::config;
-      return {{Verdict::deny, ruling->rule, ruling->origin},
-              path,
-              is_supervised ? "protected; git may change harmless keys" : "protected"};
-    }
-    if (writes && mount->kind == sandbox::MountKind::read_only) {
-      if (is_within(path, policy_.workspace))
-        return {{Verdict::deny, "files.workspace", policy_.files.workspace.origin},
-                path,
-                "the workspace is read-only"};
-      return {{Verdict::deny, "files.write"}, path, "not granted; --write PATH grants a folder"};
-    }
-    const policy::Decision decision = writes ? decide(policy_, {access, {path}}) : grant;
-    if (decision.verdict == Verdict::allow) return {decision, path};
-    return {{Verdict::allow, mount->path}, path, "every jail in this workspace has that"};
+// What the jail has in a place where it does not see the host's files.
+std::optional<Finding> find_private_place(const view::Plan& plan, const std::string& path, bool writes) {
+  for (const sandbox::Mount& mount : plan.view.mounts) {
+    const bool is_private =
+        mount.kind == sandbox::MountKind::scratch || mount.kind == sandbox::MountKind::writable;
+    // What the host has there is not what the jail would get.
+    if (is_within(path, mount.path) && !exists(path) && is_private && (writes || path == mount.path))
+      return Finding{{Verdict::allow, mount.path}, path, "in the jail's private folder, not the host's"};
+    if (path == mount.path && !writes)
+      return Finding{{Verdict::allow, mount.path}, path, "the jail has its own"};
   }
+  if (!writes && is_within(path, "/proc"))
+    return Finding{{Verdict::allow, "/proc"}, path, "the jail has its own"};
+  return std::nullopt;
+}
 
- private:
-  [[nodiscard]] Finding judge_absent(const std::string& path, bool writes) const {
-    for (const sandbox::Mount& mount : plan_.view.mounts) {
-      const bool is_private =
-          mount.kind == sandbox::MountKind::scratch || mount.kind == sandbox::MountKind::writable;
-      // What the host has there is not what the jail would get.
-      if (is_within(path, mount.path) && !exists(path) && is_private && (writes || path == mount.path))
-        return {{Verdict::allow, mount.path}, path, "in the jail's private folder, not the host's"};
-      if (path == mount.path && !writes) return {{Verdict::allow, mount.path}, path, "the jail has its own"};
-    }
-    if (!writes && is_within(path, "/proc")) return {{Verdict::allow, "/proc"}, path, "the jail has its own"};
+// The verdict is that of `FileRules::decide`, as in a run. The plan stands in for the jail's mounts.
+Finding judge_file(const guard::FileRules& rules, const std::string& typed, policy::Access access) {
+  const view::Plan& plan = rules.plan;
+  const Resolved resolved = resolve_as_far_as_possible(typed);
+  const bool writes = access == policy::Access::write;
+  const sandbox::Mount* mount = plan.layout.mount_showing(resolved.path);
+  const std::string& path = mount == nullptr ? typed : resolved.path;
+  if (mount == nullptr) {
+    if (auto found = find_private_place(plan, path, writes)) return *found;
+  } else if (!writes && rules.policy.files.substitute.contains(path)) {
+    const auto& source = rules.policy.files.substitute.at(path);
+    return {{Verdict::allow, "files.substitute", source.origin}, path, "the jail reads " + source.value};
+  } else if (!writes && plan.has_substitute(path)) {
     return {
-        {Verdict::deny, writes ? "files.write" : "files.read"},
-        path,
-        writes ? "not granted; --write PATH grants a folder" : "not in the jail; --read PATH adds a folder"};
+        {Verdict::allow, "files.reveal"}, path, "the jail reads a copy with stand-ins for the secret values"};
   }
 
-  const policy::Policy& policy_;
-  const view::Plan& plan_;
-  guard::Names names_;
-};
+  guard::FileRequest request{writes ? guard::FileOperation::change : guard::FileOperation::read,
+                             path,
+                             {resolved.type == 0 ? S_IFREG : resolved.type},
+                             mount != nullptr};
+  std::optional<guard::Ruling> ruling = rules.decide(request);
+  const bool is_masked = mount != nullptr && plan.is_masked(path);
+  if (is_masked && (!ruling || ruling->guard != policy::Guard::secret))
+    return {{Verdict::deny}, path, "licol's own state, a socket, or what a secret's name leads to"};
+  // Deep inside a toolchain, no scan looks for secrets.
+  if (!writes && mount != nullptr && !is_masked && resolved.type != 0) ruling.reset();
+  if (!ruling && writes && mount->kind == sandbox::MountKind::read_only) {
+    request.is_granted = false;
+    ruling = rules.decide(request);
+  }
+  if (ruling) {
+    const journal::Decision refusal = rules.describe(writes ? Action::write : Action::read, path, *ruling);
+    return {
+        {Verdict::deny, refusal.rule, refusal.origin},
+        path,
+        refusal.reason + (ruling->part == guard::GitPart::config ? "; git may change harmless keys" : "")};
+  }
+  if (const auto grant = grant_for(rules.policy, access, path))
+    return {{Verdict::allow, grant->value, grant->origin}, path};
+  return {{Verdict::allow, mount->path}, path, "every jail in this workspace has that"};
+}
 
 Result<std::vector<Finding>> judge_files(const Session& session, const Invocation& invocation,
                                          const policy::Policy& policy, const policy::Context& context) {
-  const view::Plan plan =
-      TRY(view::plan_view(policy, context, session.account, jail_variables(policy, session.variables)));
+  const view::Plan plan = TRY(
+      view::plan_view(policy, context, session.account, jail_variables(policy, session.variables), say_line));
   const sandbox::JailRoot host(TRY(open_at(AT_FDCWD, "/", O_PATH | O_DIRECTORY)));
-  const FileJudge judge(policy, plan, host);
+  const guard::FileRules rules(policy, plan, host, {});
   std::vector<Finding> findings;
   for (const std::string& typed : invocation.targets) {
     if (typed.empty()) return fail("the path is empty");
     const std::string path = typed.starts_with("~/") ? context.home + typed.substr(1) : typed;
     findings.push_back(
-        judge.judge(policy::absolute_path(context.current_folder, path),
-                    invocation.action == "write" ? policy::Access::write : policy::Access::read));
+        judge_file(rules, policy::absolute_path(context.current_folder, path),
+                   invocation.action == "write" ? policy::Access::write : policy::Access::read));
   }
   return findings;
 }

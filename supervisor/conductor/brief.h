@@ -2,7 +2,6 @@
 #pragma once
 
 #include "supervisor/conductor/recording.h"
-#include "supervisor/run/run.h"
 
 namespace licol::conductor {
 
@@ -15,12 +14,5 @@ struct Brief {
   bool prints_json = false;
   std::vector<std::string> history;
 };
-
-// For -r without a run: lists them, and on a terminal asks which. Empty if none is chosen.
-[[nodiscard]] Result<std::string> choose_run(const Session& session, const ProjectOptions& project);
-
-// To resume, it changes to the earlier run's folder and puts that run's options before those in `flags`.
-[[nodiscard]] Result<Brief> take_brief(const Account& account, const AgentOptions& options,
-                                       policy::Context& context, policy::Flags& flags);
 
 }  // namespace licol::conductor

@@ -61,7 +61,7 @@ void Budget::count_step() {
 
 Result<> Budget::take_turn() {
   if (most_turns_ != 0 && ++turns_ > most_turns_)
-    return halt(Halt::stuck, "its limit of {} turns was hit", most_turns_);
+    return halt(ErrorKind::stuck, "its limit of {} turns was hit", most_turns_);
   return check();
 }
 
@@ -74,13 +74,13 @@ Result<> Budget::check() const {
   const std::scoped_lock lock(purse_->mutex);
   if (!purse_->is_open) return purse_->is_open;
   if (const auto& most = loop_.max_steps; most && purse_->steps >= most->value)
-    return halt(Halt::budget, "the limit of {} steps ({}) was hit", most->value, describe(most->origin));
+    return halt(ErrorKind::budget, "the limit of {} steps ({}) was hit", most->value, describe(most->origin));
   if (const auto& most = loop_.max_tokens; most && purse_->spent.total() >= most->value)
-    return halt(Halt::budget, "the limit of {} tokens ({}) was hit, at {}", most->value,
+    return halt(ErrorKind::budget, "the limit of {} tokens ({}) was hit, at {}", most->value,
                 describe(most->origin), purse_->spent.total());
   const double cost = purse_->cost.value_or(0);
   if (const auto& most = loop_.max_cost; most && cost >= most->value)
-    return halt(Halt::budget, "the limit of ${} ({}) was hit, at ${:.4f}", most->value,
+    return halt(ErrorKind::budget, "the limit of ${} ({}) was hit, at ${:.4f}", most->value,
                 describe(most->origin), cost);
   return {};
 }
@@ -88,7 +88,7 @@ Result<> Budget::check() const {
 Result<> Budget::take_retry(const std::string& reason) {
   const policy::Setting<std::uint64_t>& most = loop_.retries.value();
   if (retries_++ < most.value) return {};
-  return halt(Halt::out_of_retries, "{}; the limit of {} retries ({}) was hit", reason, most.value,
+  return halt(ErrorKind::out_of_retries, "{}; the limit of {} retries ({}) was hit", reason, most.value,
               describe(most.origin));
 }
 
@@ -96,7 +96,7 @@ Result<std::uint64_t> Budget::note_failure(const std::string& key, const std::st
   const policy::Setting<std::uint64_t>& most = loop_.repeats.value();
   const std::uint64_t count = ++failures_[sha256_of(key)];
   if (count < most.value) return count;
-  return halt(Halt::stuck, "{} has failed {} times with no change in between (agent.repeats, {})", what,
+  return halt(ErrorKind::stuck, "{} has failed {} times with no change in between (agent.repeats, {})", what,
               count, describe(most.origin));
 }
 

@@ -4,8 +4,9 @@
 #include <sys/ioctl.h>
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/protocol/printable.h"
 
 namespace licol::conductor {
 namespace {
@@ -59,11 +60,10 @@ std::string Excerpt::finish() {
   return size_.kept == End::last ? note + text : text + note;
 }
 
-Capture::Capture(Fd pipe, Excerpt::Size size, std::atomic<std::int64_t>& room, int stop)
-    : room_(room),
-      pipe_(std::move(pipe)),
-      excerpt_(size),
-      reader_(quiet_thread([this, stop] { read_until(stop); })) {}
+Result<> Capture::start(int stop, const OnFailure& on_failure) {
+  reader_ = TRY(Thread::start([this, stop] { read_until(stop); }, on_failure));
+  return {};
+}
 
 void Capture::keep_in(std::string path) {
   const std::scoped_lock lock(mutex_);

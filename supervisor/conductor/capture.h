@@ -5,9 +5,9 @@
 #include <deque>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include "sandbox/os/fd.h"
+#include "sandbox/os/thread.h"
 
 namespace licol::conductor {
 
@@ -42,10 +42,12 @@ class Excerpt {
 // on printing.
 class Capture {
  public:
-  // `room` is what all files of the run may still take. `stop` ends the reading once it is readable.
-  Capture(Fd pipe, Excerpt::Size size, std::atomic<std::int64_t>& room, int stop);
-  Capture(const Capture&) = delete;
-  ~Capture() { reader_.join(); }
+  // `room` is what all files of the run may still take.
+  Capture(Fd pipe, Excerpt::Size size, std::atomic<std::int64_t>& room)
+      : room_(room), pipe_(std::move(pipe)), excerpt_(size) {}
+
+  // `stop` ends the reading once it is readable.
+  [[nodiscard]] Result<> start(int stop, const OnFailure& on_failure);
 
   // Before the call starts. The file is made with the first byte.
   void keep_in(std::string path);
@@ -73,7 +75,7 @@ class Capture {
   Fd file_;
   std::int64_t kept_bytes_ = 0;
   bool is_file_whole_ = true;
-  std::thread reader_;
+  Thread reader_;
 };
 
 }  // namespace licol::conductor

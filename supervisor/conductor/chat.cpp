@@ -3,9 +3,9 @@
 #include "policy/text.h"
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/examiner.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/journal/copies.h"
 #include "supervisor/patch/patch.h"
+#include "supervisor/protocol/printable.h"
 #include "supervisor/undo/changes.h"
 #include "supervisor/undo/git_changes.h"
 #include "supervisor/undo/restore.h"
@@ -20,12 +20,13 @@ constexpr const char* kChatHelp =
 
 class Chat {
  public:
-  Chat(const Crew& crew, const Account& account, git::Shell& git)
+  Chat(Crew& crew, const Account& account, git::Shell& git)
       : crew_(crew),
         account_(account),
         git_(git),
-        record_(crew.staff.record),
-        workspace_(crew.staff.policy.workspace) {}
+        journal_(crew.run.journal()),
+        ledger_(crew.run.ledger()),
+        workspace_(crew.run.policy().workspace) {}
 
   Result<> hold() {
     crew_.dialogue.notify("type a task, or /help");
@@ -36,12 +37,12 @@ class Chat {
       if (request.kind != Request::Kind::typed || typed == "/quit" || typed == "/exit") break;
       auto answered = answer(typed);
       if (answered) continue;
-      if (!has_halted(answered) || halted_by(answered, Halt::budget)) return answered;
+      if (!has_halted(answered) || halted_by(answered, ErrorKind::budget)) return answered;
       crew_.dialogue.notify(answered.error().message);
     }
     // Even if they have passed, since the user may have changed files meanwhile.
-    const std::optional<Shortfall> shortfall = TRY(examine_work(crew_, crew_.staff.policy.verify.commands));
-    if (shortfall) return halt(Halt::checks_failed, "{}", shortfall->summary);
+    const std::optional<Shortfall> shortfall = TRY(examine_work(crew_, crew_.run.policy().verify.commands));
+    if (shortfall) return halt(ErrorKind::checks_failed, "{}", shortfall->summary);
     return {};
   }
 
@@ -50,9 +51,9 @@ class Chat {
     // A prompt may start with a path.
     const bool is_command =
         typed.starts_with('/') && policy::is_word(typed.substr(1), "-?") &&
-        (skill_named_by(crew_, typed) == nullptr || policy::is_listed("/diff /undo /compact /help", typed));
+        (crew_.skill_named_by(typed) == nullptr || policy::is_listed("/diff /undo /compact /help", typed));
     if (!is_command) return typed.empty() ? Result<>{} : take_turn(typed);
-    if (typed == "/compact" && crew_.dialogue.messages().size() > 1) return have_compacted(crew_);
+    if (typed == "/compact" && crew_.dialogue.messages().size() > 1) return crew_.compact();
     const Result<std::string> said = typed == "/diff"      ? show_diff()
                                      : typed == "/undo"    ? undo_turn()
                                      : typed == "/compact" ? "there is nothing to sum up yet"
@@ -63,28 +64,28 @@ class Chat {
 
   Result<> take_turn(const std::string& prompt) {
     crew_.budget.note_prompt();
-    const undo::StepNumber first = record_.steps() + 1;
-    TRY(submit_prompt(crew_, prompt));
-    auto worked = have_model_work(crew_);
+    const undo::StepNumber first = journal_.steps() + 1;
+    TRY(crew_.submit_prompt(prompt));
+    auto worked = crew_.work();
     // An answer to a question needs no check.
     if (crew_.toolbox.take_has_acted()) {
       if (worked) worked = work_until_verified(crew_);
       std::ignore = crew_.toolbox.take_has_acted();
     }
-    turns_.push_back({first, record_.steps()});
+    turns_.push_back({first, journal_.steps()});
     return worked;
   }
 
   Result<undo::Changes> changes_in(undo::StepRange steps) const {
-    record_.ledger().seal_ended();
-    return undo::load_changes({workspace_, record_.run().folder}, steps);
+    ledger_.seal_ended();
+    return undo::load_changes({workspace_, journal_.run().folder}, steps);
   }
 
   Result<std::string> show_diff() const {
     const undo::Changes changes = TRY(changes_in({}));
     std::string text;
     const undo::Workspace workspace = TRY(undo::Workspace::open(workspace_));
-    patch::PatchMaker maker(account_, record_.run(), workspace, nullptr);
+    patch::PatchMaker maker(account_, journal_.run(), workspace, nullptr);
     const patch::Omissions omissions =
         TRY(maker.write(changes, [&](const std::string& /*path*/, const std::string& patch) -> Result<> {
           if (text.size() <= kLongestDiffShown) text += patch;
@@ -100,9 +101,9 @@ class Chat {
 
   Result<std::string> undo_turn() {
     const undo::Workspace workspace = TRY(undo::Workspace::open(workspace_));
-    const undo::Store store(record_.run().folder);
+    const undo::Store store(journal_.run().folder);
     undo::Tree tree(workspace);
-    undo::Versions versions(tree, store, journal::later_copies(account_, record_.run(), workspace_));
+    undo::Versions versions(tree, store, journal::later_copies(account_, journal_.run(), workspace_));
     for (; !turns_.empty(); turns_.pop_back()) {
       const undo::Changes changes = TRY(changes_in(turns_.back()));
       if (has_effect(changes, versions)) break;
@@ -137,24 +138,27 @@ class Chat {
   Result<undo::Restored> restore_as_step(const undo::Workspace& workspace, const undo::Store& store,
                                          const undo::Plan& plan) {
     const undo::StepNumber step =
-        record_.begin_step({.kind = "undo", .command = {"/undo"}, .folder = workspace_});
-    undo::Editor editor(workspace, &record_.ledger(), step);
+        journal_.begin_step({.kind = StepKind::undo, .command = {"/undo"}, .folder = workspace_});
+    undo::Editor editor(workspace, &ledger_, step);
     auto restored = restore(plan, store, editor, git_);
-    record_.end_step(step, journal::Ending{restored ? "passed" : "failed", restored ? 0 : 1});
+    ledger_.seal_step(step);
+    journal_.end_step(step,
+                      journal::Ending{restored ? RunStatus::passed : RunStatus::failed, restored ? 0 : 1});
     return restored;
   }
 
-  const Crew& crew_;
+  Crew& crew_;
   const Account& account_;
   git::Shell& git_;
-  journal::Record& record_;
+  journal::Journal& journal_;
+  undo::Ledger& ledger_;
   const std::string& workspace_;
   std::vector<undo::StepRange> turns_;  // That are not undone.
 };
 
 }  // namespace
 
-Result<> hold_chat(const Crew& crew, const Account& account, git::Shell& git) {
+Result<> hold_chat(Crew& crew, const Account& account, git::Shell& git) {
   return Chat(crew, account, git).hold();
 }
 

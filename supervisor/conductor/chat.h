@@ -7,6 +7,6 @@
 namespace licol::conductor {
 
 // Until the user leaves. The checks then run once more.
-[[nodiscard]] Result<> hold_chat(const Crew& crew, const Account& account, git::Shell& git);
+[[nodiscard]] Result<> hold_chat(Crew& crew, const Account& account, git::Shell& git);
 
 }  // namespace licol::conductor

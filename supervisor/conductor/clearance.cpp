@@ -37,16 +37,17 @@ std::string rule_of(const policy::Setting<policy::Mode>& mode) {
 
 }  // namespace
 
-Clearance::Clearance(Staff& staff, const Workshop& workshop, const Servers& servers, const Library& library,
-                     Bench bench)
-    : staff_(staff),
-      loop_(staff.policy.agent.loop),
+Clearance::Clearance(const policy::Policy& policy, journal::DecisionLog& decisions, const Workshop& workshop,
+                     const Servers& servers, const Library& library, Bench bench)
+    : policy_(policy),
+      decisions_(decisions),
+      loop_(policy.agent.loop),
       workshop_(workshop),
       servers_(servers),
       library_(library),
       bench_(bench) {
   if (loop_.mode.value != policy::Mode::ask && loop_.mode.value != policy::Mode::edit) return;
-  policy::Commands commands = staff.policy.commands;
+  policy::Commands commands = policy.commands;
   commands.otherwise.value = policy::Verdict::ask;
   asking_rules_.emplace(commands);
 }
@@ -58,12 +59,12 @@ std::optional<journal::Decision> Clearance::question_about_command(
   // The shell itself can write a file, with no command for a rule to name.
   const bool needs_question =
       loop_.mode.value == policy::Mode::ask && (unnamed.empty() || line.find('>') != std::string::npos);
-  const bool rules_ask_anyway = staff_.policy.commands.otherwise.value == policy::Verdict::ask;
+  const bool rules_ask_anyway = policy_.commands.otherwise.value == policy::Verdict::ask;
   std::erase_if(unnamed,
                 [&](const auto& part) { return part.rule != "commands.default" || rules_ask_anyway; });
   if (unnamed.empty() && !needs_question) return std::nullopt;
   return journal::Decision{
-      "exec",
+      Action::exec,
       line,
       rule_of(loop_.mode),
       loop_.mode.origin,
@@ -74,7 +75,7 @@ std::optional<journal::Decision> Clearance::question_about_command(
 Job Clearance::job_for(const std::string& tool, const Json& arguments) const {
   const std::string& folder = workshop_.start_folder();
   if (tool == "bash") {
-    Job job = workshop_.shell_job("command", arguments.at("command"), folder);
+    Job job = workshop_.shell_job(StepKind::command, arguments.at("command"), folder);
     job.question = question_about_command(job.start.line, job.typed);
     if (arguments.contains("timeout"))
       job.time_limit = {std::chrono::seconds(arguments.at("timeout")), {"the call's own timeout"}};
@@ -82,16 +83,17 @@ Job Clearance::job_for(const std::string& tool, const Json& arguments) const {
   }
   if (tool == "skill") {
     Job job = skill_job(workshop_, library_.skills.at(arguments.at("name")), text_at(arguments, "arguments"));
-    job.start = {.kind = "tool", .command = {tool, arguments.at("name")}, .folder = folder};
+    job.start = {.kind = StepKind::tool, .command = {tool, arguments.at("name")}, .folder = folder};
     return job;
   }
   if (tool == "agent")
-    return {.start = {.kind = "agent", .command = {tool, arguments.at("name")}, .folder = folder}};
+    return {.start = {.kind = StepKind::agent, .command = {tool, arguments.at("name")}, .folder = folder}};
   if (protocol::is_mcp_tool(tool))
-    return {.start = {.kind = "mcp", .command = {tool, protocol::to_text(arguments)}, .folder = folder}};
+    return {
+        .start = {.kind = StepKind::mcp, .command = {tool, protocol::to_text(arguments)}, .folder = folder}};
   const std::string path = arguments.value("path", ".");
   Job job = workshop_.tool_job(tool, arguments);
-  job.start = {.kind = "tool", .command = {tool, path}, .folder = folder};
+  job.start = {.kind = StepKind::tool, .command = {tool, path}, .folder = folder};
   if (tool == "search") {
     job.start.command = {tool, arguments.at("pattern"), path};
     job.words = {"/bin/sh",
@@ -106,7 +108,7 @@ Job Clearance::job_for(const std::string& tool, const Json& arguments) const {
     // Where a link leads, for the user to see. The broker still decides.
     const std::string target =
         resolve_as_far_as_possible(path.starts_with('/') ? path : join(folder, path)).path;
-    job.question = {"write", target, rule_of(loop_.mode), loop_.mode.origin,
+    job.question = {Action::write, target, rule_of(loop_.mode), loop_.mode.origin,
                     "this mode asks before a change"};
   }
   return job;
@@ -123,19 +125,19 @@ Result<Job> Clearance::cleared_job(const Block& call, const Json& arguments, con
                                                   : "";
   const std::string target = (name.empty() ? call.name : name) + ' ' + protocol::to_text(arguments);
   // What a rule denies is not offered.
-  const auto ruling = name.empty() ? std::nullopt : judge_call(staff_.policy.calls, name);
+  const auto ruling = name.empty() ? std::nullopt : judge_call(policy_.calls, name);
   if (is_of_server && !ruling)
-    job.question = {"call", target, "calls.allow", {}, "no rule allows it", {"calls.allow", name}};
+    job.question = {Action::call, target, "calls.allow", {}, "no rule allows it", {"calls.allow", name}};
   // A hook's allow answers no question of a rule's or the ceiling's.
   if (hooked.allows && job.question && job.question->origin.author != policy::Author::ceiling)
     job.question.reset();
   if (ruling && ruling->verdict != policy::Verdict::allow)
-    job.question = {"call", target, ruling->rule.value, ruling->rule.origin, "a rule asks first"};
+    job.question = {Action::call, target, ruling->rule.value, ruling->rule.origin, "a rule asks first"};
   if (std::optional<journal::Decision> decision = hooked.block ? hooked.block : hooked.question) {
     decision->target = target;
     job.question = decision;
     if (!hooked.block) return job;
-    staff_.record.refused(*decision);
+    decisions_.refused(*decision);
     return fail("a hook has refused this call ({}): {}", describe(decision->origin), decision->reason);
   }
   return job;

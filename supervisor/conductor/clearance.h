@@ -9,8 +9,8 @@ namespace licol::conductor {
 
 class Clearance {
  public:
-  Clearance(Staff& staff, const Workshop& workshop, const Servers& servers, const Library& library,
-            Bench bench);
+  Clearance(const policy::Policy& policy, journal::DecisionLog& decisions, const Workshop& workshop,
+            const Servers& servers, const Library& library, Bench bench);
 
   // With the question that the rules, the mode and the hooks leave. Fails with the refusal, for the model.
   [[nodiscard]] Result<Job> cleared_job(const Block& call, const Json& arguments,
@@ -23,7 +23,8 @@ class Clearance {
   [[nodiscard]] std::optional<journal::Decision> question_about_command(
       const std::string& line, const policy::commands::TypedRuling& typed) const;
 
-  Staff& staff_;
+  const policy::Policy& policy_;
+  journal::DecisionLog& decisions_;
   const policy::Loop& loop_;
   const Workshop& workshop_;
   const Servers& servers_;

@@ -5,6 +5,7 @@
 #include "policy/setup/setup.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/conductor/library.h"
 #include "supervisor/conductor/servers.h"
 #include "supervisor/host/state.h"
 #include "supervisor/view/home.h"
@@ -54,18 +55,6 @@ view::Layout without_sockets(const view::Layout& layout, view::MountKind kind_of
   return kept;
 }
 
-// A fresh home, so that no tool can have left anything there that it runs.
-Result<> furnish_beside_tools(Cell& cell, const Furnisher& furnisher, Furniture furniture,
-                              const Account& account) {
-  std::vector<std::string> linked = furnisher.plan.installations;
-  std::ranges::copy(furnisher.policy.agent.shown_of_home, std::back_inserter(linked));
-  view::add_fresh_home(furniture.layout, account, linked);
-  furniture.network.publish.clear();
-  furniture.variables["CLAUDE_PROJECT_DIR"] = furnisher.policy.workspace;
-  TRY(furnisher.furnish(cell, std::move(furniture), sandbox::Duty::calls));
-  return {};
-}
-
 Json settings_of(const policy::Server& server, const network::Keys& keys) {
   network::Keys named = keys;
   for (auto& [name, key] : named) key.real = "${" + name + '}';
@@ -78,37 +67,32 @@ Json settings_of(const policy::Server& server, const network::Keys& keys) {
   return settings;
 }
 
-Result<> furnish_server(Cell& cell, const policy::Server& server, const Furnisher& furnisher,
-                        Furniture furniture, const Account& account) {
-  furniture.layout = without_sockets(furniture.layout, view::MountKind::guarded);
-  TRY(show_helper("licol-mcp", kBridgeProgram, furniture.layout));
-  const std::string home = TRY(
-      view::prepare_home(account, join("servers", key_for(furnisher.policy.workspace + '\0' + server.name)),
-                         furnisher.plan.installations));
-  furniture.layout.put(view::MountKind::writable, view::kJailHome, home);
-  furniture.network = server_network(furnisher.policy, server);
-  furniture.named_server = named_server_of(server);
-  furniture.variables["CLAUDE_PROJECT_DIR"] = furnisher.policy.workspace;
-  for (const auto& [name, key] : furniture.keys) furniture.variables[name] = key.stand_in;
-  TRY(furnisher.furnish(cell, std::move(furniture), sandbox::Duty::calls));
+}  // namespace
+
+Result<> Commission::add_jails(Cells& cells, RunSpec& spec) {
+  spec_ = &spec;
+  jails_.tools = TRY(cells.add());
+  if (!spec.policy.agent.hooks.empty()) jails_.hooks = TRY(cells.add());
+  if (may_have_subagents(spec.policy.workspace, spec.account.home)) jails_.readers = TRY(cells.add());
+  jails_.servers.resize(spec.policy.agent.servers.size());
+  for (AgentJails::Server& server : jails_.servers) server.jail = TRY(cells.add());
   return {};
 }
 
-}  // namespace
-
-network::Keys Commission::all_keys() const {
-  network::Keys all = keys;
-  for (const network::Keys& own : server_keys) all.insert(own.begin(), own.end());
+network::Keys Commission::keys() const {
+  network::Keys all = keys_;
+  for (const network::Keys& own : server_keys_) all.insert(own.begin(), own.end());
   return all;
 }
 
-Result<> Commission::take_keys(policy::Policy& policy, const Variables& host, Variables& variables) {
-  keys = TRY(network::load_keys(policy.agent.credentials, policy, host));
+Result<> Commission::prepare(RunSpec& spec, Variables& variables, const Notify& notify) {
+  policy::Policy& policy = spec.policy;
+  keys_ = TRY(network::load_keys(policy.agent.credentials, policy, spec.host_variables, notify));
   for (const policy::Server& server : policy.agent.servers) {
-    network::Keys own = TRY(network::load_keys(server.credentials, policy, host));
-    server_keys.push_back(std::move(own));
+    network::Keys own = TRY(network::load_keys(server.credentials, policy, spec.host_variables, notify));
+    server_keys_.push_back(std::move(own));
   }
-  const network::Keys all = all_keys();
+  const network::Keys all = keys();
   for (auto& [name, value] : variables) network::put_stand_ins(value, all);
   for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, all);
   for (const auto& [name, key] : all) {
@@ -117,69 +101,96 @@ Result<> Commission::take_keys(policy::Policy& policy, const Variables& host, Va
   return {};
 }
 
-std::string Commission::stand_in(const policy::Policy& policy) const {
-  const std::string name = policy::Harness(policy.harness).list("url_keys").at(0);
-  return keys.contains(name) ? keys.at(name).stand_in : value_of(policy.agent.plain_keys, name);
+Result<> Commission::furnish_beside_tools(Cell& cell, const Furnisher& furnisher, Furniture furniture) const {
+  furniture.variables["CLAUDE_PROJECT_DIR"] = spec_->policy.workspace;
+  return furnisher.furnish_with_fresh_home(cell, std::move(furniture), spec_->policy.agent.shown_of_home);
 }
 
-Json Commission::describe(const policy::Loop& loop) const {
-  Json fields{{"provider", loop.provider.value().value},
-              {"model", loop.model.value().value},
-              {"mode", name_of(loop.mode.value)}};
-  if (!brief.resumes.empty()) fields["resumes"] = brief.resumes;
-  return fields;
-}
-
-Result<> Commission::open_transcript(const policy::Loop& loop, journal::Record& record,
-                                     network::Keys other_keys) {
-  Json fields = describe(loop);
-  const Progress& progress = brief.state.progress;
-  fields["task"] = progress.task.empty() ? progress.pending_prompt : progress.task;
-  record.note("agent", fields);
-  // Or a later run's model could choose another provider, and send its key to this server.
-  if (brief.occasion.flags.base_url) brief.occasion.flags.provider = loop.provider.value().value;
-  other_keys.merge(all_keys());
-  Transcript created =
-      TRY(Transcript::create(record.run(), brief.occasion, std::exchange(brief.state, {}), other_keys));
-  transcript.emplace(std::move(created));
-  brief.earlier_lock.reset();
+Result<> Commission::furnish_server(Cell& cell, const policy::Server& server, const Furnisher& furnisher,
+                                    Furniture furniture) const {
+  furniture.layout = without_sockets(furniture.layout, view::MountKind::guarded);
+  TRY(show_helper("licol-mcp", kBridgeProgram, furniture.layout));
+  const std::string home = TRY(view::prepare_home(
+      spec_->account, join("servers", key_for(spec_->policy.workspace + '\0' + server.name)),
+      furnisher.plan().installations));
+  furniture.layout.put(view::MountKind::writable, view::kJailHome, home);
+  furniture.network = server_network(spec_->policy, server);
+  furniture.named_server = named_server_of(server);
+  furniture.variables["CLAUDE_PROJECT_DIR"] = spec_->policy.workspace;
+  for (const auto& [name, key] : furniture.keys) furniture.variables[name] = key.stand_in;
+  TRY(furnisher.furnish(cell, std::move(furniture), sandbox::Duty::calls));
   return {};
 }
 
-Result<> Commission::furnish(Cells& cells, const Furnisher& furnisher, Furniture tools) {
-  for (std::size_t index = 0; const policy::Server& server : furnisher.policy.agent.servers) {
+Result<> Commission::furnish(Cell& main, const Furnisher& furnisher, Furniture tools) {
+  for (std::size_t index = 0; const policy::Server& server : spec_->policy.agent.servers) {
     Furniture own = tools;
     for (const auto& [name, key] : tools.keys) own.variables.erase(name);
-    own.keys = server_keys.at(index);
+    own.keys = server_keys_.at(index);
     network::Keys known = own.keys;
-    known.merge(all_keys());
+    known.merge(keys());
     known.insert(tools.keys.begin(), tools.keys.end());
-    server_settings.push_back(settings_of(server, known));
-    TRY(furnish_server(*cells.servers.at(index++), server, furnisher, std::move(own), account));
+    jails_.servers.at(index).settings = settings_of(server, known);
+    TRY(furnish_server(*jails_.servers.at(index++).jail, server, furnisher, std::move(own)));
   }
-  if (cells.hooks) TRY(furnish_beside_tools(*cells.hooks, furnisher, tools, account));
+  if (jails_.hooks != nullptr) TRY(furnish_beside_tools(*jails_.hooks, furnisher, tools));
   TRY(show_helper("licol-tool", kToolProgram, tools.layout));
-  if (cells.readers) {
+  if (jails_.readers != nullptr) {
     Furniture reading = tools;
     reading.layout = without_sockets(tools.layout, view::MountKind::read_only);
-    TRY(furnish_beside_tools(*cells.readers, furnisher, std::move(reading), account));
+    TRY(furnish_beside_tools(*jails_.readers, furnisher, std::move(reading)));
   }
-  TRY(furnisher.furnish(*cells.tools, std::move(tools), sandbox::Duty::calls));
+  TRY(furnisher.furnish(*jails_.tools, std::move(tools), sandbox::Duty::calls));
 
   view::Layout layout;
-  view::add_bare_system(layout, account);
+  view::add_bare_system(layout, spec_->account);
   TRY(show_helper("licol-agent", kLoopProgram, layout));
-  TRY(furnisher.furnish(cells.main,
-                        {layout, variables_for_loop(furnisher.host), agent_network(furnisher.policy), keys},
-                        sandbox::Duty::harness));
-  sandbox::JailSpec& spec = cells.main.spec;
-  spec.view.masked = masks_for_loop(furnisher.plan, furnisher.policy.workspace, layout);
+  TRY(furnisher.furnish(
+      main, {layout, variables_for_loop(spec_->host_variables), agent_network(spec_->policy), keys_},
+      sandbox::Duty::harness));
+  sandbox::JailSpec& spec = main.spec;
+  spec.view.masked = masks_for_loop(furnisher.plan(), spec_->policy.workspace, layout);
   spec.view.substitutes.clear();
   spec.view.runs_what_it_writes = false;
   spec.command.arguments = {kLoopProgram};
   spec.command.folder = "/";
-  cells.main.sees_trees = false;
+  main.sees_trees = false;
   return {};
+}
+
+Result<> Commission::before_start(Run& run) {
+  const policy::Loop& loop = spec_->policy.agent.loop;
+  Json fields = describe_agent(loop, brief_);
+  const Progress& progress = brief_.state.progress;
+  fields["task"] = progress.task.empty() ? progress.pending_prompt : progress.task;
+  run.journal().note("agent", fields);
+
+  // Or a later run's model could choose another provider, and send its key to this server.
+  policy::Flags& flags = brief_.occasion.flags;
+  if (flags.has(policy::kBaseUrlFlag)) flags.given[policy::kProviderFlag] = {loop.provider.value().value};
+  network::Keys hidden = run.keys_of_commands();
+  hidden.merge(keys());
+  Transcript created =
+      TRY(Transcript::create(run.journal().run(), brief_.occasion, std::exchange(brief_.state, {}), hidden));
+  transcript_ = std::make_unique<Transcript>(std::move(created));
+  brief_.earlier_lock.reset();
+  return {};
+}
+
+Result<> Commission::start(Run& run) {
+  const policy::Policy& policy = spec_->policy;
+  const std::string name = policy::Harness(policy.harness).list("url_keys").at(0);
+  const std::string stand_in =
+      keys_.contains(name) ? keys_.at(name).stand_in : value_of(policy.agent.plain_keys, name);
+  conductor_ = std::make_unique<Conductor>(run, jails_, brief_, *transcript_, spec_->account, git_, stand_in);
+  return conductor_->start();
+}
+
+void Commission::finish(Run& /*run*/, Attended& outcome) {
+  if (!conductor_) return;
+  conductor_->close();
+  outcome.add_usage(jails_.tools->jail.kill_all());
+  if (outcome.last_report) outcome.verdict = conductor_->verdict(outcome.wait_status());
 }
 
 }  // namespace licol::conductor

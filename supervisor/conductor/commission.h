@@ -1,34 +1,39 @@
-// What `licol agent` adds to a run: its brief, and the furnishing of its jails.
+// `licol agent`: its loop in the main jail, and further jails for tools, hooks, sub-agents and MCP servers.
 #pragma once
 
-#include "supervisor/conductor/brief.h"
-#include "supervisor/git/shell.h"
-#include "supervisor/run/furnish.h"
+#include "supervisor/conductor/conductor.h"
+#include "supervisor/run/mode.h"
 
 namespace licol::conductor {
 
-constexpr const char* kToolProgram = "/run/licol/tool";
+class Commission final : public RunMode {
+ public:
+  Commission(Brief brief, git::Shell& git) : brief_(std::move(brief)), git_(git) {}
 
-struct Commission {
-  Brief brief;
-  const Account& account;
-  git::Shell& git;
-  network::Keys keys;                      // The model's.
-  std::vector<network::Keys> server_keys;  // In the order of the policy's servers, as is the next.
-  std::vector<Json> server_settings;
-  std::optional<Transcript> transcript;
+  [[nodiscard]] Result<> add_jails(Cells& cells, RunSpec& spec) override;
+  [[nodiscard]] Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
+  [[nodiscard]] network::Keys keys() const override;
+  [[nodiscard]] Result<> furnish(Cell& main, const Furnisher& furnisher, Furniture tools) override;
+  // Stores the conversation, so that a run that is killed can be resumed from its first moment.
+  [[nodiscard]] Result<> before_start(Run& run) override;
+  [[nodiscard]] Result<> start(Run& run) override;
+  // The checks have been part of its work, so it gives the verdict itself.
+  void finish(Run& run, Attended& outcome) override;
 
-  // Before the view is planned. Takes those keys out of all that the tools get.
-  [[nodiscard]] Result<> take_keys(policy::Policy& policy, const Variables& host, Variables& variables);
-  // `tools` is what the one jail of `licol run` would get.
-  [[nodiscard]] Result<> furnish(Cells& cells, const Furnisher& furnisher, Furniture tools);
-  // Before any jail runs, so that a run that is killed can be resumed from its first moment.
-  [[nodiscard]] Result<> open_transcript(const policy::Loop& loop, journal::Record& record,
-                                         network::Keys other_keys);
-  [[nodiscard]] network::Keys all_keys() const;
-  [[nodiscard]] Json describe(const policy::Loop& loop) const;
-  // What the loop sends for the key.
-  [[nodiscard]] std::string stand_in(const policy::Policy& policy) const;
+ private:
+  [[nodiscard]] Result<> furnish_beside_tools(Cell& cell, const Furnisher& furnisher,
+                                              Furniture furniture) const;
+  [[nodiscard]] Result<> furnish_server(Cell& cell, const policy::Server& server, const Furnisher& furnisher,
+                                        Furniture furniture) const;
+
+  Brief brief_;
+  git::Shell& git_;
+  const RunSpec* spec_ = nullptr;
+  AgentJails jails_;
+  network::Keys keys_;                      // The model's.
+  std::vector<network::Keys> server_keys_;  // In the order of the policy's servers.
+  std::unique_ptr<Transcript> transcript_;
+  std::unique_ptr<Conductor> conductor_;
 };
 
 }  // namespace licol::conductor

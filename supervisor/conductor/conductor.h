@@ -1,18 +1,25 @@
 // The supervisor's side of `licol agent`, on a thread of its own. All that comes from the loop is hostile.
 #pragma once
 
-#include <thread>
-
-#include "supervisor/conductor/commission.h"
+#include "supervisor/conductor/agent_jails.h"
+#include "supervisor/conductor/brief.h"
+#include "supervisor/git/shell.h"
 #include "supervisor/protocol/link.h"
-#include "supervisor/run/staff.h"
+#include "supervisor/run/run.h"
 
 namespace licol::conductor {
 
+// As the journal and `--json` tell of it.
+[[nodiscard]] Json describe_agent(const policy::Loop& loop, const Brief& brief);
+
 class Conductor {
  public:
-  Conductor(Commission& commission, Cells& cells, daemon::KeeperLink& keeper, Staff& staff);
+  // `stand_in` is what the loop sends for the model's key.
+  Conductor(Run& run, const AgentJails& jails, Brief& brief, Transcript& transcript, const Account& account,
+            git::Shell& git, std::string stand_in);
   ~Conductor() { close(); }
+
+  [[nodiscard]] Result<> start();
 
   // Ends the loop and the calls that still run. The desk must be served meanwhile.
   void close();
@@ -24,13 +31,16 @@ class Conductor {
   [[nodiscard]] Result<> conduct(protocol::Link& link);
   [[nodiscard]] journal::Ending ending_of_work() const;
 
-  Commission& commission_;
-  Cells& cells_;
-  daemon::KeeperLink& keeper_;
-  Staff& staff_;
+  Run& run_;
+  const AgentJails& jails_;
+  Brief& brief_;
+  Transcript& transcript_;
+  const Account& account_;
+  git::Shell& git_;
+  std::string stand_in_;
   Fd door_;
   std::optional<journal::Ending> verdict_;
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace licol::conductor

@@ -9,7 +9,7 @@ namespace licol::conductor {
 class Delegation {
  public:
   // `door` is where loops connect, and `briefing` what the lead's was told.
-  Delegation(const Crew& lead, int door, protocol::Briefing briefing, std::string system)
+  Delegation(Crew& lead, int door, protocol::Briefing briefing, std::string system)
       : lead_(lead), door_(door), briefing_(std::move(briefing)), system_(std::move(system)) {}
 
   // Returns its conclusion.
@@ -19,7 +19,7 @@ class Delegation {
  private:
   [[nodiscard]] Result<Fd> hire();
 
-  const Crew& lead_;
+  Crew& lead_;
   int door_;
   protocol::Briefing briefing_;
   std::string system_;  // What follows a sub-agent's own instructions.

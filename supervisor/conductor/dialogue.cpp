@@ -154,7 +154,7 @@ Json Dialogue::identity() const {
 
 void Dialogue::note(std::string_view type, Json fields) {
   if (!is_lead()) fields["agent"] = post_.name;
-  record_.note(type, fields);
+  journal_.note(type, fields);
 }
 
 void Dialogue::show(Json event) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "supervisor/conductor/transcript.h"
-#include "supervisor/journal/record.h"
+#include "supervisor/journal/run_journal.h"
 #include "supervisor/protocol/link.h"
 
 namespace licol::conductor {
@@ -19,8 +19,8 @@ class Dialogue {
     std::string call;
   };
 
-  Dialogue(protocol::Link& link, Transcript& transcript, journal::Record& record, Post post = {})
-      : link_(link), transcript_(transcript), record_(record), post_(std::move(post)) {}
+  Dialogue(protocol::Link& link, Transcript& transcript, journal::Journal& journal, Post post = {})
+      : link_(link), transcript_(transcript), journal_(journal), post_(std::move(post)) {}
 
   [[nodiscard]] const Post& post() const { return post_; }
   [[nodiscard]] bool is_lead() const { return post_.lead == nullptr; }
@@ -65,7 +65,7 @@ class Dialogue {
 
   protocol::Link& link_;
   Transcript& transcript_;
-  journal::Record& record_;
+  journal::Journal& journal_;
   Post post_;
   bool is_stop_vetted_ = false;
   std::vector<std::string> notes_;

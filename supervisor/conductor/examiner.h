@@ -13,13 +13,13 @@ struct Shortfall {
 using Checks = std::vector<policy::Setting<std::string>>;
 
 // Runs a check, or a plan's command, and shows that it does.
-[[nodiscard]] Result<std::optional<Shortfall>> run_and_judge(const Crew& crew, const std::string& kind,
+[[nodiscard]] Result<std::optional<Shortfall>> run_and_judge(Crew& crew, StepKind kind,
                                                              const policy::Setting<std::string>& line);
 
 // Stops at the first that fails. The tools are ended first, so that nothing changes what is being judged.
-[[nodiscard]] Result<std::optional<Shortfall>> examine_work(const Crew& crew, const Checks& checks);
+[[nodiscard]] Result<std::optional<Shortfall>> examine_work(Crew& crew, const Checks& checks);
 
 // Sends each failure of `[verify]` back to the model, until they pass or a bound is hit.
-[[nodiscard]] Result<> work_until_verified(const Crew& crew);
+[[nodiscard]] Result<> work_until_verified(Crew& crew);
 
 }  // namespace licol::conductor

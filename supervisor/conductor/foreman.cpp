@@ -8,14 +8,14 @@ namespace {
 
 class Foreman {
  public:
-  explicit Foreman(const Crew& crew) : crew_(crew) {}
+  explicit Foreman(Crew& crew) : crew_(crew) {}
 
   // In the loop's place.
   Result<> play(Recording& recording) {
     const auto replies = recording.replies.find(crew_.dialogue.post().call);
     while (crew_.dialogue.awaits_model()) {
       if (replies == recording.replies.end() || replies->second.empty())
-        return halt(Halt::checks_failed, "the recording has ended, and the model would be asked again");
+        return halt(ErrorKind::checks_failed, "the recording has ended, and the model would be asked again");
       TRY(crew_.budget.take_turn());
       const Message reply = std::move(replies->second.front());
       replies->second.pop_front();
@@ -50,7 +50,7 @@ class Foreman {
         continue;
       const std::string text = fmt::format("the call {} has {}, unlike in the recording", result.id,
                                            result.is_error ? "failed" : "passed");
-      crew_.staff.record.warn(text);
+      crew_.run.journal().warn(text);
       crew_.dialogue.notify(text);
     }
   }
@@ -58,7 +58,7 @@ class Foreman {
   Result<> answer(const Request& request) {
     switch (request.kind) {
       case Request::Kind::retry:
-        crew_.staff.record.warn(request.text);
+        crew_.run.journal().warn(request.text);
         TRY(crew_.budget.take_retry(request.text));
         return crew_.budget.check();
       case Request::Kind::ask_model: TRY(crew_.workshop.check_is_standing()); return crew_.budget.take_turn();
@@ -66,8 +66,8 @@ class Foreman {
       case Request::Kind::record: return take_reply(request.reply);
       case Request::Kind::run_calls: return crew_.toolbox.run_open_calls();
       case Request::Kind::compact: return take_summary(request);
-      case Request::Kind::gave_up: return halt(Halt::model_failed, "{}", request.text);
-      case Request::Kind::interrupted: return halt(Halt::interrupted, "interrupted");
+      case Request::Kind::gave_up: return halt(ErrorKind::model_failed, "{}", request.text);
+      case Request::Kind::interrupted: return halt(ErrorKind::interrupted, "interrupted");
       default: return fail("the loop has spoken out of turn");
     }
   }
@@ -82,7 +82,7 @@ class Foreman {
     account_for(reply);
     crew_.budget.forget_retries();
     if (reply.stop == protocol::Stop::declined)
-      return halt(Halt::model_failed, "the model has declined to go on");
+      return halt(ErrorKind::model_failed, "the model has declined to go on");
     TRY(crew_.dialogue.add_reply(reply.message));
     if (reply.message.has(Block::Kind::call)) return {};
     crew_.budget.count_step();
@@ -98,27 +98,28 @@ class Foreman {
     crew_.budget.forget_retries();
     const std::string summary = text_of(request.reply.message);
     if (trim(summary).empty() || request.reply.stop == protocol::Stop::declined)
-      return halt(Halt::model_failed, "the model has given no summary, so the conversation stays as it is");
+      return halt(ErrorKind::model_failed,
+                  "the model has given no summary, so the conversation stays as it is");
     const std::string trigger = is_by_hand_ ? "manual" : "auto";
     Json input = crew_.dialogue.identity();
     input.update({{"trigger", trigger}, {"custom_instructions", ""}});
     const HookRuling ruling = TRY(crew_.toolbox.kit().hooks.fire("PreCompact", {trigger}, input));
     if (ruling.block)
-      return halt(Halt::not_approved, "the hook at {} has refused a summary: {}",
+      return halt(ErrorKind::not_approved, "the hook at {} has refused a summary: {}",
                   describe(ruling.block->origin), ruling.block->reason);
     const bool is_lead = crew_.dialogue.is_lead();
     TRY(crew_.dialogue.compact(
         summary, request.first_kept,
-        is_lead ? describe_plan(crew_.staff.policy.plan, crew_.dialogue.progress()) : ""));
-    if (is_lead) TRY(start_session(crew_, "compact"));
+        is_lead ? describe_plan(crew_.run.policy().plan, crew_.dialogue.progress()) : ""));
+    if (is_lead) TRY(crew_.start_session("compact"));
     return is_by_hand_ ? Result<>{} : crew_.dialogue.deliver_notes();
   }
 
-  const Crew& crew_;
+  Crew& crew_;
   bool is_by_hand_ = false;
 };
 
-Result<> work_until_stop(const Crew& crew) {
+Result<> work_until_stop(Crew& crew) {
   if (!crew.dialogue.awaits_model()) return {};
   TRY(crew.dialogue.deliver_notes());
   auto worked = crew.recording != nullptr ? Foreman(crew).play(*crew.recording)
@@ -128,7 +129,7 @@ Result<> work_until_stop(const Crew& crew) {
   return worked;
 }
 
-Result<HookRuling> fire_stop(const Crew& crew, bool was_blocked) {
+Result<HookRuling> fire_stop(Crew& crew, bool was_blocked) {
   const std::string& name = crew.dialogue.post().name;
   Json input = crew.dialogue.identity();
   input.update({{"stop_hook_active", was_blocked},
@@ -139,60 +140,59 @@ Result<HookRuling> fire_stop(const Crew& crew, bool was_blocked) {
 
 }  // namespace
 
-Result<> start_session(const Crew& crew, const std::string& source) {
-  const HookRuling ruling =
-      TRY(crew.toolbox.kit().hooks.fire("SessionStart", {source}, {{"source", source}}));
-  if (!ruling.context.empty()) crew.dialogue.leave_note("A hook says:\n" + ruling.context);
+Result<> Crew::start_session(const std::string& source) {
+  const HookRuling ruling = TRY(toolbox.kit().hooks.fire("SessionStart", {source}, {{"source", source}}));
+  if (!ruling.context.empty()) dialogue.leave_note("A hook says:\n" + ruling.context);
   return {};
 }
 
-const Skill* skill_named_by(const Crew& crew, const std::string& prompt) {
-  const auto& skills = crew.toolbox.kit().library.skills;
+const Skill* Crew::skill_named_by(const std::string& prompt) const {
+  const auto& skills = toolbox.kit().library.skills;
   const auto found = prompt.starts_with('/')
                          ? skills.find(prompt.substr(1, prompt.find_first_of(" \t\n") - 1))
                          : skills.end();
   return found != skills.end() && found->second.is_for_user ? &found->second : nullptr;
 }
 
-Result<> submit_prompt(const Crew& crew, const std::string& prompt) {
-  const HookRuling ruling = TRY(crew.toolbox.kit().hooks.fire("UserPromptSubmit", {}, {{"prompt", prompt}}));
+Result<> Crew::submit_prompt(const std::string& prompt) {
+  const HookRuling ruling = TRY(toolbox.kit().hooks.fire("UserPromptSubmit", {}, {{"prompt", prompt}}));
   if (ruling.block) {
-    Progress progress = crew.dialogue.progress();
+    Progress progress = dialogue.progress();
     progress.pending_prompt.clear();
-    TRY(crew.dialogue.advance(progress));
-    crew.staff.record.refused(*ruling.block);
-    return halt(Halt::not_approved, "the hook at {} has refused the prompt: {}",
+    TRY(dialogue.advance(progress));
+    run.decisions().refused(*ruling.block);
+    return halt(ErrorKind::not_approved, "the hook at {} has refused the prompt: {}",
                 describe(ruling.block->origin), ruling.block->reason);
   }
-  if (!ruling.context.empty()) crew.dialogue.leave_note("A hook says:\n" + ruling.context);
-  if (const Skill* skill = skill_named_by(crew, prompt)) {
+  if (!ruling.context.empty()) dialogue.leave_note("A hook says:\n" + ruling.context);
+  if (const Skill* skill = skill_named_by(prompt)) {
     const std::string arguments(trim(prompt.substr(std::min(prompt.find_first_of(" \t\n"), prompt.size()))));
-    crew.dialogue.leave_note("The user calls a skill. " +
-                             crew.workshop.run(skill_job(crew.workshop, *skill, arguments)).report(false));
+    dialogue.leave_note("The user calls a skill. " +
+                        workshop.run(skill_job(workshop, *skill, arguments)).report(false));
   }
-  return crew.dialogue.add_prompt(prompt);
+  return dialogue.add_prompt(prompt);
 }
 
-Result<> have_model_work(const Crew& crew) {
+Result<> Crew::work() {
   for (bool was_blocked = false;; was_blocked = true) {
-    TRY(work_until_stop(crew));
-    if (!crew.dialogue.has_unvetted_stop()) return {};
-    const HookRuling ruling = TRY(fire_stop(crew, was_blocked));
+    TRY(work_until_stop(*this));
+    if (!dialogue.has_unvetted_stop()) return {};
+    const HookRuling ruling = TRY(fire_stop(*this, was_blocked));
     if (!ruling.block) break;
     const std::string complaint = fmt::format("the hook at {} does not let the work end: {}",
                                               describe(ruling.block->origin), ruling.block->reason);
     // The model cannot mend a hook.
     if (ruling.is_broken)
-      return halt(Halt::checks_failed, R"({}. If it only notifies, give it "async": true)", complaint);
-    TRY(crew.dialogue.instruct("Go on, as " + complaint, crew.dialogue.progress()));
-    if (!crew.budget.note_failure("stop", "")) return halt(Halt::checks_failed, "{}", complaint);
+      return halt(ErrorKind::checks_failed, R"({}. If it only notifies, give it "async": true)", complaint);
+    TRY(dialogue.instruct("Go on, as " + complaint, dialogue.progress()));
+    if (!budget.note_failure("stop", "")) return halt(ErrorKind::checks_failed, "{}", complaint);
   }
-  crew.dialogue.vet_stop();
+  dialogue.vet_stop();
   return {};
 }
 
-Result<> have_compacted(const Crew& crew) {
-  return Foreman(crew).oversee(Order::Kind::compact);
+Result<> Crew::compact() {
+  return Foreman(*this).oversee(Order::Kind::compact);
 }
 
 }  // namespace licol::conductor

@@ -6,24 +6,35 @@
 
 namespace licol::conductor {
 
-// All that the parts of a conducted run share.
-struct Crew {
-  Staff& staff;
+// The lead agent or a sub-agent: one conversation, with the tools and the budget that it has.
+class Crew {
+ public:
+  Crew(Run& its_run, Dialogue& its_dialogue, Workshop& runner, Kit& kit, Budget its_budget, Json tools,
+       Bench bench, Recording* replayed)
+      : run(its_run),
+        dialogue(its_dialogue),
+        workshop(runner),
+        budget(std::move(its_budget)),
+        toolbox(run, workshop, dialogue, budget, kit, std::move(tools), bench),
+        recording(replayed) {}
+
+  // `source` is startup, resume or compact.
+  [[nodiscard]] Result<> start_session(const std::string& source);
+
+  // Through the hooks. One that starts with a skill's name after a slash brings that skill in.
+  [[nodiscard]] Result<> submit_prompt(const std::string& prompt);
+  [[nodiscard]] const Skill* skill_named_by(const std::string& prompt) const;
+
+  // Until the model stops and the hooks agree. It is not asked unless the conversation awaits it.
+  [[nodiscard]] Result<> work();
+  [[nodiscard]] Result<> compact();
+
+  Run& run;
   Dialogue& dialogue;
   Workshop& workshop;
-  Budget& budget;
-  Toolbox& toolbox;
+  Budget budget;
+  Toolbox toolbox;
   Recording* recording;  // If one takes the model's place.
 };
-
-// `source` is startup, resume or compact.
-[[nodiscard]] Result<> start_session(const Crew& crew, const std::string& source);
-// Through the hooks. One that starts with a skill's name after a slash brings that skill in.
-[[nodiscard]] Result<> submit_prompt(const Crew& crew, const std::string& prompt);
-[[nodiscard]] const Skill* skill_named_by(const Crew& crew, const std::string& prompt);
-
-// Until the model stops and the hooks agree. It is not asked unless the conversation awaits it.
-[[nodiscard]] Result<> have_model_work(const Crew& crew);
-[[nodiscard]] Result<> have_compacted(const Crew& crew);
 
 }  // namespace licol::conductor

@@ -1,33 +1,23 @@
-// Why the work stops before it is done. It travels as an error's code, below every errno.
+// Errors that stop an agent's work before it is done, though nothing in licol has failed.
 #pragma once
 
 #include "sandbox/os/result.h"
 
 namespace licol::conductor {
 
-enum class Halt : std::int8_t {
-  budget = -1,  // The only one that also ends a conversation.
-  stuck = -2,   // The breaker, or a sub-agent's turns.
-  checks_failed = -3,
-  not_approved = -4,
-  model_failed = -5,
-  interrupted = -6,
-  out_of_retries = -7,
-};
-
 template <typename... Args>
-[[nodiscard]] tl::unexpected<Error> halt(Halt why, fmt::format_string<Args...> message, Args&&... args) {
-  return tl::unexpected(Error{fmt::format(message, std::forward<Args>(args)...), static_cast<int>(why)});
+[[nodiscard]] tl::unexpected<Error> halt(ErrorKind why, fmt::format_string<Args...> message, Args&&... args) {
+  return tl::unexpected(Error{.message = fmt::format(message, std::forward<Args>(args)...), .kind = why});
 }
 
 template <typename T>
 [[nodiscard]] bool has_halted(const Result<T>& result) {
-  return !result && result.error().code < 0;
+  return !result && result.error().kind != ErrorKind::other;
 }
 
 template <typename T>
-[[nodiscard]] bool halted_by(const Result<T>& result, Halt why) {
-  return failed_with(result, static_cast<int>(why));
+[[nodiscard]] bool halted_by(const Result<T>& result, ErrorKind why) {
+  return !result && result.error().kind == why;
 }
 
 }  // namespace licol::conductor

@@ -8,10 +8,10 @@
 #include "policy/wildcard.h"
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/halt.h"
+#include "supervisor/host/exit_codes.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/protocol/printable.h"
 #include "supervisor/protocol/tool_names.h"
-#include "supervisor/run/run.h"
 
 namespace licol::conductor {
 namespace {
@@ -101,7 +101,7 @@ std::string silence_of(const policy::Hook& hook, const Outcome& outcome, bool ha
     if (code != 0 && !exists(script) && outcome.errors.find(name_of(script)) != std::string::npos)
       return script + " is missing";
   }
-  if (outcome.ending.status == "timeout") return "it has timed out";
+  if (outcome.ending.status == RunStatus::timeout) return "it has timed out";
   if (code > kExitForSignal) return "it was killed";
   if (code >= kExitRefused) return "it could not run";
   if (code != kBlockingExit && has_bad_json) return "its output is not valid JSON";
@@ -116,7 +116,7 @@ std::string capped(std::string_view text) {
 }  // namespace
 
 Outcome Hooks::run(const policy::Hook& hook, const Json& input) const {
-  Job job = workshop_.shell_job("hook", hook.command, workshop_.workspace());
+  Job job = workshop_.shell_job(StepKind::hook, hook.command, workshop_.workspace());
   if (hook.arguments) {
     job.words = {"/bin/sh", "-c", "exec \"$@\"", "hook"};
     job.words.insert(job.words.end(), hook.arguments->begin(), hook.arguments->end());
@@ -142,7 +142,7 @@ Result<> Hooks::heed(const policy::Hook& hook, const Outcome& outcome, const std
   const Json said = parsed.value_or(Json());
   const Json& specific = member(said, "hookSpecificOutput");
   const auto decided = [&](const std::string& reason) {
-    return journal::Decision{"call", target, "a hook on " + hook.event, hook.origin,
+    return journal::Decision{Action::call, target, "a hook on " + hook.event, hook.origin,
                              trim(reason).empty() ? "no reason is given" : capped(reason)};
   };
   const auto add_context = [&](const std::string& text) {
@@ -150,7 +150,7 @@ Result<> Hooks::heed(const policy::Hook& hook, const Outcome& outcome, const std
   };
   std::string silence = silence_of(hook, outcome, is_json && !parsed);
   // A script goes on without the command that was to find the fault, and exits 0.
-  const bool lacks_command = staff_.record.has_refused_a_command(outcome.step) ||
+  const bool lacks_command = decisions_.has_refused_a_command(outcome.step) ||
                              outcome.errors.find(": command not found") != std::string::npos;
   if (silence.empty() && lacks_command && policy::is_listed("PreToolUse UserPromptSubmit", hook.event))
     silence = "a command in it is missing or was refused";
@@ -168,7 +168,7 @@ Result<> Hooks::heed(const policy::Hook& hook, const Outcome& outcome, const std
 
   if (!text_at(said, "systemMessage").empty()) lead_.notify(capped(text_at(said, "systemMessage")));
   if (member(said, "continue") == false && !hook.is_async)
-    return halt(Halt::not_approved, "the hook at {} has ended the work: {}", describe(hook.origin),
+    return halt(ErrorKind::not_approved, "the hook at {} has ended the work: {}", describe(hook.origin),
                 decided(text_at(said, "stopReason")).reason);
   add_context(text_at(specific, "additionalContext"));
   if (code == 0 && !is_json && policy::is_listed("SessionStart UserPromptSubmit", hook.event))
@@ -198,15 +198,14 @@ Result<> Hooks::heed(const policy::Hook& hook, const Outcome& outcome, const std
 
 Result<HookRuling> Hooks::fire(const std::string& event, const std::vector<std::string>& subjects,
                                Json input) const {
-  const policy::Agent& agent = staff_.policy.agent;
   HookRuling ruling;
-  input.update({{"session_id", staff_.record.run().id},
+  input.update({{"session_id", run_id_},
                 {"transcript_path", "/dev/null"},
                 {"cwd", workshop_.start_folder()},
-                {"permission_mode", kPermissionModes.at(static_cast<std::size_t>(agent.loop.mode.value))},
+                {"permission_mode", kPermissionModes.at(static_cast<std::size_t>(settings_.loop.mode.value))},
                 {"hook_event_name", event}});
   std::set<std::string> done;
-  for (const policy::Hook& hook : agent.hooks) {
+  for (const policy::Hook& hook : settings_.hooks) {
     const bool is_named = subjects.empty() || std::ranges::any_of(subjects, [&](const std::string& subject) {
                             return matches(hook, subject);
                           });
@@ -214,7 +213,7 @@ Result<HookRuling> Hooks::fire(const std::string& event, const std::vector<std::
         !done.insert(describe(hook)).second)
       continue;
     const Outcome outcome = run(hook, input);
-    if (workshop_.is_interrupted()) return halt(Halt::interrupted, "interrupted");
+    if (workshop_.is_interrupted()) return halt(ErrorKind::interrupted, "interrupted");
     TRY(heed(hook, outcome, subjects.empty() ? event : subjects.front(), ruling));
     // Or the next hook's answer would bring back what this one has taken out.
     if (ruling.response && input.contains("tool_response")) input["tool_response"] = *ruling.response;
@@ -224,7 +223,7 @@ Result<HookRuling> Hooks::fire(const std::string& event, const std::vector<std::
 
 Result<HookRuling> Hooks::fire_for_call(const std::string& event, const Block& call, const Json& arguments,
                                         Json input) const {
-  if (staff_.policy.agent.hooks.empty()) return HookRuling{};
+  if (settings_.hooks.empty()) return HookRuling{};
   const std::vector<std::string> names = claude_tool(call.name).names;
   input.update({{"tool_name", names.front()},
                 {"tool_input", as_claude_input(call.name, arguments, workshop_.start_folder())},

@@ -20,7 +20,13 @@ struct HookRuling {
 // For many threads. Each fails if a hook has said that the work must end.
 class Hooks {
  public:
-  Hooks(Staff& staff, Workshop& workshop, Dialogue& lead) : staff_(staff), workshop_(workshop), lead_(lead) {}
+  Hooks(const policy::Agent& settings, std::string run_id, journal::DecisionLog& decisions,
+        Workshop& workshop, Dialogue& lead)
+      : settings_(settings),
+        run_id_(std::move(run_id)),
+        decisions_(decisions),
+        workshop_(workshop),
+        lead_(lead) {}
 
   // A matcher may name any of `subjects`.
   [[nodiscard]] Result<HookRuling> fire(const std::string& event, const std::vector<std::string>& subjects,
@@ -35,7 +41,9 @@ class Hooks {
   [[nodiscard]] Result<> heed(const policy::Hook& hook, const Outcome& outcome, const std::string& target,
                               HookRuling& ruling) const;
 
-  Staff& staff_;
+  const policy::Agent& settings_;
+  std::string run_id_;
+  journal::DecisionLog& decisions_;
   Workshop& workshop_;
   Dialogue& lead_;
 };

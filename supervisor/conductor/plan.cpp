@@ -24,11 +24,11 @@ std::string hash_with_check(const Plan& plan, const policy::PlanStep& step) {
 
 class StepTaker {
  public:
-  StepTaker(const Crew& crew, std::size_t number)
+  StepTaker(Crew& crew, std::size_t number)
       : crew_(crew),
         number_(number),
-        step_(crew.staff.policy.plan.at(number - 1)),
-        hash_(hash_of(crew.staff.policy.plan, step_)) {}
+        step_(crew.run.policy().plan.at(number - 1)),
+        hash_(hash_of(crew.run.policy().plan, step_)) {}
 
   Result<> take() {
     announce("begun");
@@ -48,12 +48,12 @@ class StepTaker {
   }
 
   void announce(const char* state) const {
-    crew_.staff.record.note("plan", {{"name", step_.name}, {"state", state}});
+    crew_.run.journal().note("plan", {{"name", step_.name}, {"state", state}});
     crew_.dialogue.show({{"type", "plan"},
                          {"name", step_.name},
                          {"state", state},
                          {"text", fmt::format("step {} of {}, {}: {}", number_,
-                                              crew_.staff.policy.plan.size(), step_.name, state)}});
+                                              crew_.run.policy().plan.size(), step_.name, state)}});
   }
 
   // A task goes on where it was, which repeats nothing.
@@ -61,11 +61,11 @@ class StepTaker {
     const bool would_repeat = was_begun_before && !step_.idempotent;
     if (has_done_its_work() || (!step_.approve && !would_repeat)) return {};
     const std::optional<journal::Decision> refusal =
-        crew_.workshop.ask({"exec", step_.run + step_.task, "step " + step_.name, step_.origin,
+        crew_.workshop.ask({Action::exec, step_.run + step_.task, "step " + step_.name, step_.origin,
                             would_repeat ? "an earlier run began this step, and it is not marked idempotent"
                                          : "the plan asks before this step"},
-                           crew_.staff.policy.workspace);
-    if (refusal) return halt(Halt::not_approved, "{}", crew_.staff.record.describe_refusal(*refusal));
+                           crew_.run.policy().workspace);
+    if (refusal) return halt(ErrorKind::not_approved, "{}", crew_.run.decisions().describe_refusal(*refusal));
     return {};
   }
 
@@ -75,13 +75,14 @@ class StepTaker {
     const bool is_new = std::exchange(begun.begun_step, hash_) != hash_;
     if (step_.run.empty()) {
       if (is_new) TRY(crew_.dialogue.instruct(instruction(begun), begun));
-      TRY(have_model_work(crew_));
+      TRY(crew_.work());
       return std::nullopt;
     }
     if (begun.is_unchecked) TRY(crew_.workshop.end_tools());  // Nothing of the model's runs beside it.
     begun.begun_commands.push_back(hash_);
     TRY(crew_.dialogue.advance(begun));
-    std::optional<Shortfall> shortfall = TRY(run_and_judge(crew_, "command", {step_.run, step_.origin}));
+    std::optional<Shortfall> shortfall =
+        TRY(run_and_judge(crew_, StepKind::command, {step_.run, step_.origin}));
     begun.ended_commands.push_back(hash_);
     if (!shortfall) TRY(crew_.dialogue.advance(begun));
     return shortfall;
@@ -89,7 +90,7 @@ class StepTaker {
 
   [[nodiscard]] std::string instruction(const Progress& begun) const {
     return fmt::format("The work follows this plan:\n{}\nDo only the step \"{}\" now, and then stop:\n{}{}",
-                       describe_plan(crew_.staff.policy.plan, begun), step_.name, step_.task,
+                       describe_plan(crew_.run.policy().plan, begun), step_.name, step_.task,
                        step_.verify.empty() ? "" : "\nlicol then checks it with: " + step_.verify);
   }
 
@@ -103,12 +104,12 @@ class StepTaker {
         shortfall = TRY(examine_work(crew_, {{step_.verify, step_.origin}}));
       if (!shortfall) break;
       if (retries == step_.retries)
-        return halt(Halt::checks_failed, "the step {} did not pass, after {} retries: {}", step_.name,
+        return halt(ErrorKind::checks_failed, "the step {} did not pass, after {} retries: {}", step_.name,
                     retries, shortfall->summary);
       Progress failed = progress();
       if (step_.idempotent) std::erase(failed.ended_commands, hash_);  // What it starts from may change now.
       TRY(crew_.dialogue.instruct(shortfall->report, failed));
-      TRY(have_model_work(crew_));
+      TRY(crew_.work());
       shortfall.reset();
       if (step_.run.empty()) continue;
       TRY(approve(false));
@@ -117,7 +118,7 @@ class StepTaker {
     if (!step_.net.empty())
       TRY(crew_.workshop.end_tools().and_then([&] { return crew_.workshop.open_hosts_of_step(0); }));
     Progress passed = progress();
-    passed.passed_steps.push_back(hash_with_check(crew_.staff.policy.plan, step_));
+    passed.passed_steps.push_back(hash_with_check(crew_.run.policy().plan, step_));
     passed.begun_step = passed.instruction = "";
     std::erase(passed.begun_commands, hash_);
     std::erase(passed.ended_commands, hash_);
@@ -125,7 +126,7 @@ class StepTaker {
     return crew_.dialogue.advance(passed);
   }
 
-  const Crew& crew_;
+  Crew& crew_;
   std::size_t number_;
   const policy::PlanStep& step_;
   std::string hash_;
@@ -133,10 +134,10 @@ class StepTaker {
 
 }  // namespace
 
-Result<> follow_plan(const Crew& crew) {
-  for (std::size_t number = 0; const policy::PlanStep& step : crew.staff.policy.plan) {
+Result<> follow_plan(Crew& crew) {
+  for (std::size_t number = 0; const policy::PlanStep& step : crew.run.policy().plan) {
     ++number;
-    if (!contains(crew.dialogue.progress().passed_steps, hash_with_check(crew.staff.policy.plan, step)))
+    if (!contains(crew.dialogue.progress().passed_steps, hash_with_check(crew.run.policy().plan, step)))
       TRY(StepTaker(crew, number).take());
   }
   return {};

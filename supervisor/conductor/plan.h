@@ -6,7 +6,7 @@
 namespace licol::conductor {
 
 // Leaves out those that an earlier run has passed.
-[[nodiscard]] Result<> follow_plan(const Crew& crew);
+[[nodiscard]] Result<> follow_plan(Crew& crew);
 
 // Each step and where it stands, for the model.
 [[nodiscard]] std::string describe_plan(const std::vector<policy::PlanStep>& plan, const Progress& progress);

@@ -75,13 +75,13 @@ void ServerTools::note_surplus() {
 
 class Servers::Line final : public Patron {
  public:
-  Line(const policy::Server& which, Json settings, Cell& cell, daemon::KeeperLink& keeper, Staff& staff,
-       Workshop& workshop)
+  Line(const policy::Server& which, Json settings, Cell& cell, Run& run, Workshop& workshop)
       : server(which),
         settings_(std::move(settings)),
         cell_(cell),
         workshop_(workshop),
-        calls_(cell.jail, keeper, staff, Calls::Of::checks) {}
+        calls_(run.calls_in(cell, Calls::Of::checks)),
+        abort_(run.aborter()) {}
   Line(const Line&) = delete;
   ~Line() override { hang_up(); }
 
@@ -119,14 +119,14 @@ class Servers::Line final : public Patron {
     for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
       setsockopt(ours.get(), SOL_SOCKET, option, &patience, sizeof patience);
     stop_ = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "reach the server's jail"));
+    runner_ = TRY(Thread::start(
+        [this, held = std::move(call)]() mutable { calls_->run(std::move(held), *this); }, abort_));
     link_.emplace(std::move(ours));
-    runner_ = quiet_thread(
-        [this, held = std::make_shared<Call>(std::move(call))] { calls_.run(std::move(*held), *this); });
     return {};
   }
 
   void hang_up() {
-    if (!runner_.joinable()) return;
+    if (!runner_) return;
     eventfd_write(stop_.get(), 1);
     runner_.join();
     link_.reset();
@@ -142,7 +142,8 @@ class Servers::Line final : public Patron {
       Json answer = TRY(link_->receive_json());
       if (!answer.contains("question")) return answer;
       const auto refusal = workshop_.ask(
-          {"call", fmt::format("{} of {}, which asks: {}", tool, server.name, text_at(answer, "question")),
+          {Action::call,
+           fmt::format("{} of {}, which asks: {}", tool, server.name, text_at(answer, "question")),
            "the server's own question", server.origin, "a yes sends these values"},
           workshop_.workspace());
       TRY(link_->send_json({{"agreed", !refusal}}));
@@ -153,29 +154,34 @@ class Servers::Line final : public Patron {
   Json settings_;
   Cell& cell_;
   Workshop& workshop_;
-  Calls calls_;
+  std::unique_ptr<Calls> calls_;
+  OnFailure abort_;
   std::mutex mutex_;  // For all below.
   Fd stop_;
   std::optional<protocol::Link> link_;
-  std::thread runner_;
+  Thread runner_;
 };
 
-Servers::Servers(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, Workshop& workshop,
-                 const std::vector<Json>& settings)
-    : staff_(staff), workshop_(workshop) {
-  const policy::Agent& agent = staff.policy.agent;
-  std::vector<Result<Json>> listings(settings.size());
-  std::vector<std::thread> starters;
-  for (std::size_t index = 0; index < settings.size(); ++index) {
-    Line* line = lines_
-                     .emplace_back(std::make_unique<Line>(agent.servers.at(index), settings[index],
-                                                          *cells.servers.at(index), keeper, staff, workshop))
-                     .get();
-    starters.push_back(quiet_thread([&, line, index] {
+Servers::Servers(Run& run, const AgentJails& jails, Workshop& workshop)
+    : policy_(run.policy()), workshop_(workshop) {
+  const policy::Agent& agent = policy_.agent;
+  std::vector<Result<Json>> listings(jails.servers.size(), fail("it has not answered"));
+  std::vector<Thread> starters;
+  for (std::size_t index = 0; index < listings.size(); ++index) {
+    const auto& [jail, settings] = jails.servers[index];
+    Line* line =
+        lines_.emplace_back(std::make_unique<Line>(agent.servers.at(index), settings, *jail, run, workshop))
+            .get();
+    const auto list_tools = [&, line, index] {
       listings[index] = line->order(Json::object(), agent.loop.server_time.value().value);
-    }));
+    };
+    if (auto starter = Thread::start(list_tools, run.aborter())) {
+      starters.push_back(std::move(*starter));
+    } else {
+      list_tools();
+    }
   }
-  for (std::thread& starter : starters) starter.join();
+  starters.clear();
   for (std::size_t index = 0; index < listings.size(); ++index) {
     const Result<Json>& listing = listings[index];
     const Line& line = *lines_[index];
@@ -187,7 +193,7 @@ Servers::Servers(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, Worksho
     for (const Json& notice : member(*listing, "notices"))
       tools_.notices.push_back(fmt::format("the MCP server {}: {}", line.server.name,
                                            notice.is_string() ? notice.get<std::string>() : ""));
-    for (const Json& tool : member(*listing, "tools")) tools_.take(staff.policy, index, tool);
+    for (const Json& tool : member(*listing, "tools")) tools_.take(policy_, index, tool);
   }
   tools_.note_surplus();
 }
@@ -198,9 +204,9 @@ Outcome Servers::call(const std::string& tool, const Json& arguments) {
   const ServerTools::Route& route = tools_.routes.at(tool);
   const auto answer =
       lines_[route.server]->order({{"tool", route.own_name}, {"arguments", protocol::to_text(arguments)}},
-                                  staff_.policy.limits.tool_time.value().value);
+                                  policy_.limits.tool_time.value().value);
   if (!answer)
-    return {.ending = {"failed",
+    return {.ending = {RunStatus::failed,
                        1,
                        {answer.error().message.substr(0, kLongestToolDescription),
                         "the call was not sent again; it may have done none, part or all of its work"}}};
@@ -208,7 +214,8 @@ Outcome Servers::call(const std::string& tool, const Json& arguments) {
       {Excerpt::End::first, workshop_.most_bytes(), workshop_.most_bytes(), workshop_.most_bytes()});
   excerpt.add(text_at(*answer, "text"));
   const bool has_failed = member(*answer, "is_error") == true;
-  return {.ending = {has_failed ? "failed" : "passed", has_failed ? 1 : 0}, .output = excerpt.finish()};
+  return {.ending = {has_failed ? RunStatus::failed : RunStatus::passed, has_failed ? 1 : 0},
+          .output = excerpt.finish()};
 }
 
 }  // namespace licol::conductor

@@ -28,9 +28,8 @@ struct ServerTools {
 
 class Servers {
  public:
-  // Starts them side by side. `settings` has what licol-mcp is told of each of the policy's.
-  Servers(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, Workshop& workshop,
-          const std::vector<protocol::Json>& settings);
+  // Starts them side by side.
+  Servers(Run& run, const AgentJails& jails, Workshop& workshop);
   ~Servers();
 
   // As the model knows them, without those that a rule denies.
@@ -47,7 +46,7 @@ class Servers {
  private:
   class Line;
 
-  Staff& staff_;
+  const policy::Policy& policy_;
   Workshop& workshop_;
   std::vector<std::unique_ptr<Line>> lines_;
   ServerTools tools_;

@@ -5,9 +5,9 @@
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/conductor/catalogue.h"
+#include "supervisor/host/exit_codes.h"
 #include "supervisor/protocol/printable.h"
 #include "supervisor/protocol/tool_names.h"
-#include "supervisor/run/run.h"
 
 namespace licol::conductor {
 namespace {
@@ -55,15 +55,15 @@ std::string text_of_response(const Json& response) {
 
 }  // namespace
 
-Toolbox::Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget, const Kit& kit,
-                 Json tools, Bench bench)
-    : staff_(staff),
-      loop_(staff.policy.agent.loop),
+Toolbox::Toolbox(Run& run, Workshop& workshop, Dialogue& dialogue, Budget& budget, Kit& kit, Json tools,
+                 Bench bench)
+    : run_(run),
+      loop_(run.policy().agent.loop),
       workshop_(workshop),
       dialogue_(dialogue),
       kit_(kit),
       tools_(std::move(tools)),
-      clearance_(staff, workshop, kit.servers, kit.library, bench),
+      clearance_(run.policy(), run.decisions(), workshop, kit.servers, kit.library, bench),
       budget_(budget) {}
 
 // Nothing in the jail can tell a mask from any other unreadable file.
@@ -73,17 +73,17 @@ void Toolbox::explain_mask(const Json& arguments, Outcome& outcome) const {
     return;
   const std::string path = policy::absolute_path(workshop_.start_folder(), text_at(arguments, "path"));
   const policy::NameVerdict verdict = judge_path(
-      staff_.policy,
-      {path, is_within(path, staff_.policy.workspace) ? std::string_view(staff_.policy.workspace) : "/"});
+      run_.policy(),
+      {path, is_within(path, run_.policy().workspace) ? std::string_view(run_.policy().workspace) : "/"});
   if (verdict.guard != policy::Guard::secret) return;
-  const journal::Decision refusal{.action = "read",
+  const journal::Decision refusal{.action = Action::read,
                                   .target = path,
                                   .rule = verdict.rule->text,
                                   .origin = verdict.rule->origin,
                                   .reason = "secret",
                                   .actor = {outcome.step}};
-  staff_.record.refused(refusal);
-  outcome.output.insert(0, staff_.record.explanation_of(refusal));
+  run_.decisions().refused(refusal);
+  outcome.output.insert(0, run_.decisions().explanation_of(refusal));
 }
 
 void Toolbox::conclude(const Block& call, const Json& arguments, const Outcome& outcome) {
@@ -118,18 +118,18 @@ void Toolbox::conclude(const Block& call, const Json& arguments, const Outcome& 
 
 Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const Job& job) {
   const auto began = std::chrono::steady_clock::now();
-  const std::uint64_t step = staff_.roster->begin_call(job.start, 0);
+  const std::uint64_t step = run_.roster().begin_call(job.start, 0);
   const auto admitted = workshop_.admit(job, step);
   Outcome outcome;
   if (!admitted || *admitted) {
-    outcome.ending = ending_of_refusal(staff_.record, admitted);
+    outcome.ending = ending_of_refusal(run_.decisions(), admitted);
   } else if (call.name != "agent") {
     outcome = kit_.servers.call(call.name, arguments);
   } else if (const auto said = kit_.delegate(call.id, arguments.at("name"), arguments.at("prompt"))) {
-    outcome = {.ending = {"passed"}, .output = valid_utf8(said->substr(0, workshop_.most_bytes()))};
+    outcome = {.ending = {RunStatus::passed}, .output = valid_utf8(said->substr(0, workshop_.most_bytes()))};
   } else {
-    outcome.ending = {"failed", 1, {"the sub-agent has not finished: " + said.error().message}};
-    if (halted_by(said, Halt::not_approved)) budget_.end_all(said.error());
+    outcome.ending = {RunStatus::failed, 1, {"the sub-agent has not finished: " + said.error().message}};
+    if (halted_by(said, ErrorKind::not_approved)) budget_.end_all(said.error());
   }
   outcome.step = step;
   job.after(outcome);
@@ -137,7 +137,7 @@ Outcome Toolbox::run_elsewhere(const Block& call, const Json& arguments, const J
   ending.output = outcome.output;
   ending.duration_ms =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - began).count();
-  staff_.roster->end_call(step, ending, [] {});
+  run_.roster().end_call(step, ending, [] {});
   return outcome;
 }
 
@@ -150,11 +150,11 @@ Result<> Toolbox::run_one(const Block& call) {
     hooked = TRY(kit_.hooks.fire_for_call("PreToolUse", named, *arguments, dialogue_.identity()));
   if (hooked.arguments)
     arguments = checked_arguments(tools_, {.text = protocol::to_text(*hooked.arguments), .name = call.name});
-  if (!arguments) staff_.record.warn("a call was not run: " + arguments.error().message);
+  if (!arguments) run_.journal().warn("a call was not run: " + arguments.error().message);
   auto job =
       arguments.and_then([&](const Json& checked) { return clearance_.cleared_job(call, checked, hooked); });
   if (!job) {
-    conclude(call, call.text, {.ending = {"refused", kExitRefused, {job.error().message}}});
+    conclude(call, call.text, {.ending = {RunStatus::refused, kExitRefused, {job.error().message}}});
     return {};
   }
   job->before = [&](std::uint64_t step) -> Result<> {
@@ -164,7 +164,7 @@ Result<> Toolbox::run_one(const Block& call) {
     return {};
   };
   // The result must not reach the model, or the conversation on disk, before such a hook has had its say.
-  const bool awaits_hooks = std::ranges::any_of(staff_.policy.agent.hooks, [](const policy::Hook& hook) {
+  const bool awaits_hooks = std::ranges::any_of(run_.policy().agent.hooks, [](const policy::Hook& hook) {
     return hook.event.starts_with("PostToolUse");
   });
   job->after = [&](Outcome& outcome) {
@@ -175,7 +175,7 @@ Result<> Toolbox::run_one(const Block& call) {
   Outcome outcome =
       runs_elsewhere(call) ? run_elsewhere(call, *arguments, *job) : workshop_.run(std::move(*job));
   Result<HookRuling> heard = HookRuling{};
-  if (outcome.ending.status != "refused") {
+  if (outcome.ending.status != RunStatus::refused) {
     heard =
         kit_.hooks.fire_for_call(outcome.ending.exit_code == 0 ? "PostToolUse" : "PostToolUseFailure", named,
                                  *arguments, hook_input_after(call, outcome, dialogue_.identity()));
@@ -194,7 +194,7 @@ Result<> Toolbox::run_one(const Block& call) {
 }
 
 void Toolbox::note_halt(const Result<>& outcome) {
-  if (halted_by(outcome, Halt::not_approved)) budget_.end_all(outcome.error());
+  if (halted_by(outcome, ErrorKind::not_approved)) budget_.end_all(outcome.error());
   const std::scoped_lock lock(mutex_);
   if (state_) state_ = outcome;
 }
@@ -218,10 +218,13 @@ void Toolbox::run_side_by_side(std::span<const Block> calls) {
   const std::size_t workers = clearance_.asks() || !dialogue_.is_lead()
                                   ? 1
                                   : std::min<std::size_t>(calls.size(), loop_.concurrency.value().value);
-  std::vector<std::thread> others;
-  while (others.size() + 1 < workers) others.push_back(quiet_thread(work));
+  std::vector<Thread> others;
+  while (others.size() + 1 < workers) {
+    auto other = Thread::start(work, run_.aborter());
+    if (!other) break;  // Fewer threads do the same work.
+    others.push_back(std::move(*other));
+  }
   work();
-  for (std::thread& other : others) other.join();
 }
 
 Result<> Toolbox::run_open_calls() {

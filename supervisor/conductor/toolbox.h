@@ -7,11 +7,17 @@
 
 namespace licol::conductor {
 
-// What the lead and its sub-agents have beside the plain tools.
+// What the lead and its sub-agents have beside the plain tools. Making it starts the MCP servers.
 struct Kit {
-  const Hooks& hooks;
-  Servers& servers;
-  const Library& library;
+  Kit(Run& run, const AgentJails& jails, const std::string& home, Workshop& workshop, Dialogue& lead)
+      : library(gather_library(run.policy(), home, workshop)),
+        hooks(run.policy().agent, run.journal().run().id, run.decisions(), workshop, lead),
+        servers(run, jails, workshop) {}
+
+  const Library library;
+  const Hooks hooks;
+  Servers servers;
+  // Runs a sub-agent, and returns its conclusion.
   std::function<Result<std::string>(const std::string& call, const std::string& name,
                                     const std::string& prompt)>
       delegate;
@@ -19,10 +25,10 @@ struct Kit {
 
 class Toolbox {
  public:
-  Toolbox(Staff& staff, Workshop& workshop, Dialogue& dialogue, Budget& budget, const Kit& kit, Json tools,
+  Toolbox(Run& run, Workshop& workshop, Dialogue& dialogue, Budget& budget, Kit& kit, Json tools,
           Bench bench = Bench::tools);
 
-  [[nodiscard]] const Kit& kit() const { return kit_; }
+  [[nodiscard]] Kit& kit() const { return kit_; }
   [[nodiscard]] const Json& tools() const { return tools_; }
   // After a halt, some may still be open.
   [[nodiscard]] Result<> run_open_calls();
@@ -39,11 +45,11 @@ class Toolbox {
   void conclude(const Block& call, const Json& arguments, const Outcome& outcome);
   [[nodiscard]] bool may_take_step();
 
-  Staff& staff_;
+  Run& run_;
   const policy::Loop& loop_;
   Workshop& workshop_;
   Dialogue& dialogue_;
-  const Kit& kit_;
+  Kit& kit_;
   Json tools_;
   Clearance clearance_;
   std::atomic<bool> has_acted_ = false;

@@ -1,5 +1,6 @@
 #include "supervisor/conductor/transcript.h"
 
+#include "policy/keys.h"
 #include "sandbox/os/text.h"
 
 namespace licol::conductor {
@@ -7,31 +8,36 @@ namespace {
 
 using policy::Flags;
 
+// As version 1 has it: --tool-timeout is "tool_timeout".
+std::string stored_name_of(std::string_view flag) {
+  if (flag == policy::kProfileFlag) return "profiles";
+  if (flag == policy::kPolicyFlag) return "policy_files";
+  std::string name(flag.substr(2));
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
 Json fields_of(const Flags& flags) {
   Json fields = Json::object();
-  for_each_flag(
-      [&]<typename Flag>(const char* name, const Flag& flag) {
-        if (flag == Flag{}) return;
-        if constexpr (std::is_same_v<Flag, std::optional<std::string>>) {
-          fields[name] = flag.value_or("");
-        } else {
-          fields[name] = flag;
-        }
-      },
-      flags);
+  for (const policy::FlagRow& flag : policy::all_flags()) {
+    const std::vector<std::string> words = flags.all(std::string(flag.name));
+    if (!words.empty())
+      fields[stored_name_of(flag.name)] = flag.word.empty() ? Json(true)
+                                          : flag.is_list    ? Json(words)
+                                                            : Json(words.back());
+  }
   return fields;
 }
 
 Flags flags_in(const Json& fields) {
   Flags flags;
-  for_each_flag(
-      [&]<typename Flag>(const char* name, Flag& flag) {
-        if (fields.contains(name))
-          flag = fields.at(name)
-                     .get<std::conditional_t<std::is_same_v<Flag, std::optional<std::string>>, std::string,
-                                             Flag>>();
-      },
-      flags);
+  for (const policy::FlagRow& flag : policy::all_flags()) {
+    const Json& value = protocol::member(fields, stored_name_of(flag.name).c_str());
+    if (value.is_null() || value == false) continue;
+    flags.given[std::string(flag.name)] = flag.word.empty() ? std::vector<std::string>{"true"}
+                                          : flag.is_list    ? value.get<std::vector<std::string>>()
+                                                            : std::vector{value.get<std::string>()};
+  }
   return flags;
 }
 

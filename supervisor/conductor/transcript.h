@@ -57,36 +57,6 @@ struct Occasion {
   bool is_interactive = false;
 };
 
-// Those that a later run takes over.
-void for_each_flag(const auto& visit, auto&... flags) {
-  visit("no_project", flags.no_project...);
-  visit("profiles", flags.profiles...);
-  visit("policy_files", flags.policy_files...);
-  visit("read", flags.read...);
-  visit("write", flags.write...);
-  visit("protect", flags.protect...);
-  visit("secret", flags.secret...);
-  visit("env", flags.env...);
-  visit("net", flags.net...);
-  visit("publish", flags.publish...);
-  visit("verify", flags.verify...);
-  visit("base_url", flags.base_url...);
-  visit("approvals", flags.approvals...);
-  visit("timeout", flags.timeout...);
-  visit("tool_timeout", flags.tool_timeout...);
-  visit("memory", flags.memory...);
-  visit("processes", flags.processes...);
-  visit("cpus", flags.cpus...);
-  visit("provider", flags.provider...);
-  visit("model", flags.model...);
-  visit("mode", flags.mode...);
-  visit("tools", flags.tools...);
-  visit("plan", flags.plan...);
-  visit("max_steps", flags.max_steps...);
-  visit("max_tokens", flags.max_tokens...);
-  visit("max_cost", flags.max_cost...);
-}
-
 struct State {
   protocol::Conversation messages;
   Progress progress;

@@ -8,7 +8,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
-#include "supervisor/conductor/commission.h"
 #include "supervisor/protocol/printable.h"
 
 namespace licol::conductor {
@@ -52,7 +51,7 @@ class Workshop::Errand final : public Patron {
 
   [[nodiscard]] Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
     outcome.step = step;
-    if (is_command()) capture_.keep_in(join(workshop_.staff_.record.run().folder, artifact()));
+    if (is_command()) capture_.keep_in(join(workshop_.run_.journal().run().folder, artifact()));
     return workshop_.admit(job_, step);
   }
 
@@ -81,43 +80,41 @@ class Workshop::Errand final : public Patron {
   Capture& capture_;
 };
 
-Workshop::Workshop(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, int interrupt,
-                   std::uint64_t context_tokens)
-    : cells_(cells),
-      staff_(staff),
+Workshop::Workshop(Run& run, const AgentJails& jails, int interrupt, std::uint64_t context_tokens)
+    : run_(run),
       interrupt_(interrupt),
       // About an eighth of the context.
       most_bytes_(std::min<std::size_t>(kLargestResult, context_tokens / 2)),
-      benches_{{Bench::tools, cells.tools.get()},
-               {Bench::checks, cells.checks.get()},
-               {Bench::hooks, cells.hooks.get()},
-               {Bench::readers, cells.readers.get()}},
+      benches_{{Bench::tools, jails.tools},
+               {Bench::checks, run.cells().checks()},
+               {Bench::hooks, jails.hooks},
+               {Bench::readers, jails.readers}},
       room_for_output_(kRoomForOutput),
       closing_(eventfd(0, EFD_CLOEXEC)) {
   std::erase_if(benches_, [](const auto& bench) { return bench.second == nullptr; });
   for (const auto& [bench, cell] : benches_)
     calls_.try_emplace(
-        bench, cell->jail, keeper, staff,
-        bench == Bench::tools || bench == Bench::readers ? Calls::Of::tools : Calls::Of::checks);
-  if (cells.checks)
-    checks_scratch_ = view::Scratch::hold(*cells.checks->root, cells.checks->spec.view.mounts);
-  mkdir(join(staff.record.run().folder, kOutputFolder).c_str(), 0700);
+        bench, run.calls_in(*cell, bench == Bench::tools || bench == Bench::readers ? Calls::Of::tools
+                                                                                    : Calls::Of::checks));
+  if (const Cell* checks = run.cells().checks())
+    checks_scratch_ = view::Scratch::hold(*checks->root, checks->spec.view.mounts);
+  mkdir(join(run.journal().run().folder, kOutputFolder).c_str(), 0700);
 }
 
 Workshop::~Workshop() {
   eventfd_write(closing_.get(), 1);
 }
 
-Job Workshop::shell_job(const std::string& kind, const std::string& line, const std::string& folder) const {
+Job Workshop::shell_job(StepKind kind, const std::string& line, const std::string& folder) const {
   // A check runs as it does under `licol run`.
-  const std::vector<std::string> words{kind == "check" || !exists("/bin/bash") ? "/bin/sh" : "/bin/bash",
-                                       "-c", line};
-  const std::size_t lines = staff_.policy.limits.tool_output_lines.value().value;
+  const std::vector<std::string> words{
+      kind == StepKind::check || !exists("/bin/bash") ? "/bin/sh" : "/bin/bash", "-c", line};
+  const std::size_t lines = run_.policy().limits.tool_output_lines.value().value;
   return {.start = {kind, words, line, folder},
           .words = words,
-          .bench = kind == "check" ? Bench::checks : Bench::tools,
+          .bench = kind == StepKind::check ? Bench::checks : Bench::tools,
           .excerpt = {Excerpt::End::last, lines, most_bytes_, most_bytes_ / 2},
-          .typed = staff_.rules.judge_line(line)};
+          .typed = run_.command_rules().judge_line(line)};
 }
 
 Job Workshop::tool_job(const std::string& tool, journal::Json arguments) const {
@@ -128,12 +125,13 @@ Job Workshop::tool_job(const std::string& tool, journal::Json arguments) const {
           .excerpt = {Excerpt::End::first, kLargestToolReply, kLargestToolReply, kLargestToolReply}};
 }
 
-std::shared_ptr<Capture> Workshop::capture(Fd pipe, Excerpt::Size size) {
+Result<std::shared_ptr<Capture>> Workshop::capture(Fd pipe, Excerpt::Size size) {
   fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
   const std::scoped_lock lock(mutex_);
   captures_.remove_if([](const std::shared_ptr<Capture>& earlier) { return earlier->is_over(); });
-  return captures_.emplace_back(
-      std::make_shared<Capture>(std::move(pipe), size, room_for_output_, closing_.get()));
+  auto capture = std::make_shared<Capture>(std::move(pipe), size, room_for_output_);
+  TRY(capture->start(closing_.get(), run_.aborter()));
+  return captures_.emplace_back(std::move(capture));
 }
 
 Outcome Workshop::run(Job job) {
@@ -147,17 +145,20 @@ Outcome Workshop::run(Job job) {
   call.streams.push_back(memory_file(job.input).value_or(Fd()));
   call.streams.push_back(std::move(output.writer));
   // What is no step is read by licol itself, and an explanation must not get into it.
-  const bool has_own_errors = job.start.kind.empty() || job.keeps_errors_apart;
+  const bool has_own_errors = job.start.kind == StepKind::none || job.keeps_errors_apart;
   const Fd errors = has_own_errors ? memory_file("").value_or(Fd()) : Fd();
   call.streams.push_back(copy_of(has_own_errors ? errors.get() : writer));
-  if (std::ranges::count(call.streams, -1, &Fd::get) > 0) {
-    Outcome failed{.ending = {"crashed", kExitRefused, {"it did not run, as licol has too many files open"}}};
+  const auto captured = std::ranges::count(call.streams, -1, &Fd::get) > 0
+                            ? fail("licol has too many files open")
+                            : capture(std::move(output.reader), job.excerpt);
+  if (!captured) {
+    Outcome failed{
+        .ending = {RunStatus::crashed, kExitRefused, {"it did not run: " + captured.error().message}}};
     if (job.after) job.after(failed);
     return failed;
   }
-  const std::shared_ptr<Capture> captured = capture(std::move(output.reader), job.excerpt);
-  Errand errand(*this, job, *captured);
-  calls_.at(job.bench).run(std::move(call), errand);
+  Errand errand(*this, job, **captured);
+  calls_.at(job.bench)->run(std::move(call), errand);
   if (job.keeps_errors_apart) {
     std::string& text = errand.outcome.errors;
     text.resize(most_bytes_);
@@ -179,20 +180,20 @@ std::optional<journal::Decision> Workshop::ask(const journal::Decision& about,
                                                const std::string& folder) const {
   const auto answer = std::make_shared<std::promise<std::optional<journal::Decision>>>();
   auto answered = answer->get_future();
-  staff_.desk.ask({about, folder}, copy_of(interrupt_),
+  run_.desk().ask({about, folder}, copy_of(interrupt_),
                   [answer](const auto& refusal) { answer->set_value(refusal); });
   return answered.get();
 }
 
 Result<> Workshop::end_tools() const {
-  for (const Cell* cell : cells_.all()) {
-    if (cell != &cells_.main && cell != cells_.checks.get()) TRY(end_all_in(*cell));
+  for (const Cell* cell : run_.cells().all()) {
+    if (cell != &run_.cells().main() && cell != run_.cells().checks()) TRY(end_all_in(*cell));
   }
   return {};
 }
 
 Result<> Workshop::end_checks() const {
-  TRY(end_all_in(*cells_.checks));
+  TRY(end_all_in(*benches_.at(Bench::checks)));
   return checks_scratch_.and_then([](const view::Scratch& scratch) { return scratch.renew(); });
 }
 
@@ -204,7 +205,7 @@ Result<> Workshop::open_hosts_of_step(std::size_t number) const {
 }
 
 Result<> Workshop::check_is_standing() const {
-  if (has_ended(cells_.tools->confinement.init)) return fail("the tool jail has ended");
+  if (has_ended(benches_.at(Bench::tools)->confinement.init)) return fail("the tool jail has ended");
   return {};
 }
 

@@ -3,9 +3,9 @@
 
 #include <list>
 
+#include "supervisor/conductor/agent_jails.h"
 #include "supervisor/conductor/capture.h"
-#include "supervisor/run/calls.h"
-#include "supervisor/run/cells.h"
+#include "supervisor/run/run.h"
 #include "supervisor/view/renew.h"
 
 namespace licol::conductor {
@@ -46,12 +46,10 @@ struct Job {
 // For many threads. All that runs or waits is ended as soon as `interrupt` is readable.
 class Workshop {
  public:
-  Workshop(Cells& cells, daemon::KeeperLink& keeper, Staff& staff, int interrupt,
-           std::uint64_t context_tokens);
+  Workshop(Run& run, const AgentJails& jails, int interrupt, std::uint64_t context_tokens);
   ~Workshop();
 
-  [[nodiscard]] Job shell_job(const std::string& kind, const std::string& line,
-                              const std::string& folder) const;
+  [[nodiscard]] Job shell_job(StepKind kind, const std::string& line, const std::string& folder) const;
   // For one of licol-tool's own.
   [[nodiscard]] Job tool_job(const std::string& tool, journal::Json arguments) const;
   Outcome run(Job job);
@@ -61,7 +59,7 @@ class Workshop {
                                                      const std::string& folder) const;
 
   // The rest is for when no job runs.
-  void prepare() { calls_.at(Bench::tools).prepare(); }
+  void prepare() { calls_.at(Bench::tools)->prepare(); }
   // With all that calls and hooks have left in the background, and the servers.
   [[nodiscard]] Result<> end_tools() const;
   // Also leaves the checks' home and /tmp as they were at the start.
@@ -72,21 +70,22 @@ class Workshop {
 
   [[nodiscard]] bool is_interrupted() const;
   [[nodiscard]] int interrupt() const { return interrupt_; }
-  [[nodiscard]] const std::string& workspace() const { return staff_.policy.workspace; }
+  [[nodiscard]] const std::string& workspace() const { return run_.policy().workspace; }
   [[nodiscard]] std::size_t most_bytes() const { return most_bytes_; }
-  [[nodiscard]] const std::string& start_folder() const { return cells_.tools->spec.command.folder; }
+  [[nodiscard]] const std::string& start_folder() const {
+    return benches_.at(Bench::tools)->spec.command.folder;
+  }
 
  private:
   class Errand;
 
-  [[nodiscard]] std::shared_ptr<Capture> capture(Fd pipe, Excerpt::Size size);
+  [[nodiscard]] Result<std::shared_ptr<Capture>> capture(Fd pipe, Excerpt::Size size);
 
-  Cells& cells_;
-  Staff& staff_;
+  Run& run_;
   int interrupt_;
   std::size_t most_bytes_;  // Of one result.
   std::map<Bench, Cell*> benches_;
-  std::map<Bench, Calls> calls_;
+  std::map<Bench, std::unique_ptr<Calls>> calls_;
   Result<view::Scratch> checks_scratch_;
   std::atomic<std::int64_t> room_for_output_;
   Fd closing_;

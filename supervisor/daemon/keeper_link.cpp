@@ -21,17 +21,15 @@ Result<Child> start_licold(const Channel& channel, uid_t user, Waived waived) {
   return spawn(0, "licold", [&] { become_helper(program.get(), channel.fd(), arguments.data()); });
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param)
-void keep_rootless(Channel supervisor, Fd init_program, Waived waived) {
-  std::optional<sandbox::CgroupHome> cgroups;
-  if (!waived.cgroups) cgroups.emplace(std::vector{getpid()});
-  // It fails only if nobody is listening.
-  std::ignore = keep_jail(supervisor, init_program, cgroups, Role::thread);
-}
-
-Result<std::thread> start_thread(Channel channel, Waived waived) {
-  Fd init_program = TRY(open_helper("licol-init"));
-  return quiet_thread(keep_rootless, std::move(channel), std::move(init_program), waived);
+Result<Thread> start_thread(Channel channel, Waived waived) {
+  Fd program = TRY(open_helper("licol-init"));
+  auto keep_rootless = [given = std::move(channel), init = std::move(program), waived]() mutable {
+    const Channel supervisor = std::move(given);  // The supervisor learns of any failure when this closes.
+    std::optional<sandbox::CgroupHome> cgroups;
+    if (!waived.cgroups) cgroups.emplace(std::vector{getpid()});
+    std::ignore = keep_jail(supervisor, init, cgroups, Role::thread);
+  };
+  return Thread::start(std::move(keep_rootless), [](const Error& /*error*/) {});
 }
 
 }  // namespace
@@ -51,7 +49,7 @@ Result<std::unique_ptr<KeeperLink>> KeeperLink::start(uid_t user, Waived waived)
     move_away(link->licold_->pid);
   } else {
     link->thread_ = TRY(start_thread(std::move(keepers_end), waived));
-    move_away(link->thread_.native_handle());
+    move_away(link->thread_.handle());
   }
   return link;
 }
@@ -59,7 +57,7 @@ Result<std::unique_ptr<KeeperLink>> KeeperLink::start(uid_t user, Waived waived)
 KeeperLink::~KeeperLink() {
   shutdown(channel_.fd(), SHUT_RDWR);
   if (licold_) std::ignore = wait_for(*licold_);
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
 }
 
 // After a failure the next answer says why, if the keeper left one, and does not wait for a request that
@@ -68,7 +66,12 @@ void KeeperLink::ask(const Request& request, std::span<const int> fds) const {
   if (!channel_.send(request, fds)) shutdown(channel_.fd(), SHUT_WR);
 }
 
-Result<sandbox::Jail> KeeperLink::start_jail() const {
+void KeeperLink::start_first_jail() {
+  if (auto jail = start_jail()) first_jail_.emplace(std::move(*jail));
+}
+
+Result<sandbox::Jail> KeeperLink::start_jail() {
+  if (auto started = std::exchange(first_jail_, std::nullopt)) return std::move(*started);
   auto [ours, inits] = TRY(Channel::make_pair());
   ask(Request{Request::Kind::start_jail}, std::array{inits.fd()});
   return sandbox::Jail(std::move(ours));

@@ -4,10 +4,10 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include "sandbox/jail.h"
 #include "sandbox/os/process.h"
+#include "sandbox/os/thread.h"
 #include "supervisor/daemon/protocol.h"
 
 namespace licol::daemon {
@@ -29,8 +29,11 @@ class KeeperLink {
   // Ends the jail, and waits until the keeper has cleaned up.
   ~KeeperLink();
 
+  // For the next `start_jail` to return. Its namespaces are then made while the caller reads the policy.
+  void start_first_jail();
+
   // Neither of these two waits. `prepared` gives their outcome.
-  [[nodiscard]] Result<sandbox::Jail> start_jail() const;
+  [[nodiscard]] Result<sandbox::Jail> start_jail();
   void limit_jail(const sandbox::Limits& limits);
   [[nodiscard]] Result<Received<Prepared>> prepared() const;
 
@@ -63,7 +66,8 @@ class KeeperLink {
   Channel channel_;
   std::mutex calls_mutex_;
   std::optional<Child> licold_;
-  std::thread thread_;
+  Thread thread_;
+  std::optional<sandbox::Jail> first_jail_;
   std::optional<Channel> judge_;
   Fd relays_end_;  // Of that channel, until licold gets it.
   Fd relay_;       // A pidfd.

@@ -7,10 +7,11 @@
 #include "supervisor/eval/report.h"
 #include "supervisor/eval/runner.h"
 #include "supervisor/host/digest.h"
+#include "supervisor/host/exit_codes.h"
 #include "supervisor/host/messages.h"
+#include "supervisor/host/project.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/host/state.h"
-#include "supervisor/run/run.h"
 
 namespace licol::eval {
 namespace {
@@ -118,7 +119,7 @@ Result<int> present(const Results& results, const std::optional<Results>& baseli
 
 Result<int> evaluate(std::span<char*> arguments) {
   const Options options = TRY(parse_options(arguments));
-  if (options.wants_help) return write_all(STDOUT_FILENO, help_text()).map([] { return 0; });
+  if (options.is_answered) return 0;
   Account account = TRY(give_up_root(options));
   // Whatever can be wrong with these should show before anything is spent.
   std::optional<Results> baseline;

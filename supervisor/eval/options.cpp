@@ -1,45 +1,63 @@
 #include "supervisor/eval/options.h"
 
-#include <getopt.h>
-
 #include <filesystem>
-#include <variant>
 
 #include "sandbox/os/text.h"
+#include "supervisor/cli/cli11.h"
 #include "supervisor/eval/suite.h"
 
 namespace licol::eval {
 namespace {
 
 constexpr std::size_t kMostJobs = 256;
-constexpr int kFirstOptionCode = 256;  // Past those of getopt's own.
 
-struct Option {
-  using Switch = bool Options::*;
-  using Value = std::optional<std::string> Options::*;
-  using List = Words Options::*;
-  using Reader = Result<> (*)(const std::string& text, Options& options);
-
-  const char* name;
-  std::string_view word;
-  std::variant<Switch, Value, List, Reader> target;
-  std::string_view help;  // Empty for one that is handed on.
+// The options that are read further, once they are parsed.
+struct Typed {
+  std::optional<std::string> trials;
+  std::optional<std::string> jobs;
+  std::optional<std::string> shard;
+  Words waived;
+  policy::Flags flags;
 };
+
+void add_options(CLI::App& app, Options& options, Typed& typed) {
+  app.name("licol eval")
+      ->description("Score reference tasks by their checks: licol eval SUITE.toml [OPTIONS]");
+  app.allow_extras();
+  app.add_option("FILE", options.files, "The suite, or with --merge the saved results");
+  add_list(app, "--task", options.tasks, "NAME", "Only this task");
+  add_list(app, "--configuration", options.configurations, "NAME", "Only this configuration");
+  add_value(app, "--trials", typed.trials, "N", "Run each task this often; by default as the suite says");
+  add_value(app, "--jobs", typed.jobs, "N", "Run this many trials at once; by default 4");
+  add_value(app, "--shard", typed.shard, "I/N", "Run only this share of the trials");
+  app.add_flag("--list", options.lists, "Only list the trials");
+  app.add_flag("--merge", options.merges, "Run nothing, and join the shards' saved results");
+  app.add_flag("--json", options.prints_json, "Print the results as JSON, and no table");
+  add_value(app, "--save", options.save, "FILE", "Write that JSON to a file");
+  add_value(app, "--baseline", options.baseline, "FILE",
+            "Exit 123 if the results are worse than these, beyond chance");
+  app.add_flag("--strict", options.is_strict, "Also if any task's pass rate is lower at all");
+  add_value(app, "--record", options.record, "DIR", "Save each trial's conversation");
+  add_value(app, "--replay", options.replay, "DIR", "Take the model's replies from those");
+  app.add_flag("--keep", options.keeps, "Keep each trial's workspace, journal and output");
+  app.add_flag("--trust-suite", options.trusts_suite,
+               "Let the suite choose models, harnesses and your profiles");
+  app.add_flag("--trust-fixtures", options.trusts_fixtures,
+               "Run `licol trust --yes` in each trial's workspace");
+  add_value(app, "--user", options.user, "USER",
+            "As root: the user to work as; by default the one who ran sudo");
+
+  app.option_defaults()->group("For each trial");
+  for (const policy::FlagRow& flag : policy::all_flags()) {
+    if (flag.in_eval == policy::InEval::handed_on) add_policy_flag(app, flag, typed.flags);
+  }
+  add_list(app, "--without", typed.waived, "cgroups|open-guard", "Waive this wall");
+}
 
 Result<std::size_t> count_from(const char* option, const std::string& text, std::size_t most) {
   const std::size_t count = parse_number<std::size_t>(text).value_or(0);
   if (count < 1 || count > most) return fail("--{} {}: give a whole number from 1 to {}", option, text, most);
   return count;
-}
-
-Result<> read_trials(const std::string& text, Options& options) {
-  options.repeats = TRY(count_from("trials", text, kMostRepeats));
-  return {};
-}
-
-Result<> read_jobs(const std::string& text, Options& options) {
-  options.jobs = TRY(count_from("jobs", text, kMostJobs));
-  return {};
 }
 
 // Kubernetes counts from 0 and GitLab from 1. With N taken for 0, either way covers every trial once.
@@ -54,92 +72,69 @@ Result<> read_shard(const std::string& text, Options& options) {
   return {};
 }
 
-constexpr std::array<Option, 36> kOptions{{
-    {"task", "NAME", &Options::tasks, "Only this task"},
-    {"configuration", "NAME", &Options::configurations, "Only this configuration"},
-    {"trials", "N", read_trials, "Run each task this often; by default as the suite says"},
-    {"jobs", "N", read_jobs, "Run this many trials at once; by default 4"},
-    {"shard", "I/N", read_shard, "Run only this share of the trials"},
-    {"list", "", &Options::lists, "Only list the trials"},
-    {"merge", "", &Options::merges, "Run nothing, and join the shards' saved results"},
-    {"json", "", &Options::prints_json, "Print the results as JSON, and no table"},
-    {"save", "FILE", &Options::save, "Write that JSON to a file"},
-    {"baseline", "FILE", &Options::baseline, "Exit 123 if the results are worse than these, beyond chance"},
-    {"strict", "", &Options::is_strict, "Also if any task's pass rate is lower at all"},
-    {"record", "DIR", &Options::record, "Save each trial's conversation"},
-    {"replay", "DIR", &Options::replay, "Take the model's replies from those"},
-    {"keep", "", &Options::keeps, "Keep each trial's workspace, journal and output"},
-    {"trust-suite", "", &Options::trusts_suite, "Let the suite choose models, harnesses and your profiles"},
-    {"trust-fixtures", "", &Options::trusts_fixtures, "Run `licol trust --yes` in each trial's workspace"},
-    {"user", "USER", &Options::user, "As root: the user to work as; by default the one who ran sudo"},
-    {"help", "", &Options::wants_help, "Print this help"},
-    {"model", "NAME", &Options::for_model},
-    {"provider", "NAME", &Options::for_model},
-    {"base-url", "URL", &Options::for_server},
-    {"max-steps", "N", &Options::for_own_agent},
-    {"max-tokens", "N", &Options::for_own_agent},
-    {"max-cost", "USD", &Options::for_own_agent},
-    {"profile", "NAME", &Options::for_every_run},
-    {"policy", "FILE", &Options::for_every_run},
-    {"read", "PATH", &Options::for_every_run},
-    {"secret", "GLOB", &Options::for_every_run},
-    {"net", "HOST[:PORT]", &Options::for_every_run},
-    {"env", "NAME[=VALUE]", &Options::for_every_run},
-    {"timeout", "TIME", &Options::for_every_run},
-    {"tool-timeout", "TIME", &Options::for_every_run},
-    {"memory", "SIZE", &Options::for_every_run},
-    {"processes", "N", &Options::for_every_run},
-    {"cpus", "N", &Options::for_every_run},
-    {"without", "WALL", &Options::for_every_run},
-}};
+// A trial starts in another folder.
+std::string anchored(const std::string& path) {
+  return path.starts_with('~') ? path : std::filesystem::absolute(path).string();
+}
 
-Result<> take_option(const Option& option, std::string text, Options& options) {
-  if (const auto* flag = std::get_if<Option::Switch>(&option.target)) {
-    options.*(*flag) = true;
-    return {};
+void hand_on(const Typed& typed, Options& options) {
+  for (const policy::FlagRow& flag : policy::all_flags()) {
+    Words& words = flag.name == policy::kBaseUrlFlag ? options.for_server
+                   : flag.name == policy::kModelFlag || flag.name == policy::kProviderFlag ? options.for_model
+                   : flag.scope == policy::FlagScope::agent ? options.for_own_agent
+                                                            : options.for_every_run;
+    for (const std::string& given : typed.flags.all(std::string(flag.name))) {
+      const std::string word = flag.takes_path() ? anchored(given) : given;
+      words.push_back(flag.word.empty() ? std::string(flag.name) : fmt::format("{}={}", flag.name, word));
+      if (flag.name == policy::kPolicyFlag) options.policy_files.push_back(word);
+    }
   }
-  // As from an unset variable.
-  if (text.empty()) return fail("--{} is empty; give its {}", option.name, option.word);
-  // A trial starts in another folder.
-  if (contains(std::array{"FILE", "DIR", "PATH"}, option.word) && !text.starts_with('~'))
-    text = std::filesystem::absolute(text);
-  if (option.name == std::string_view("policy")) options.policy_files.push_back(text);
-  if (const auto* value = std::get_if<Option::Value>(&option.target)) options.*(*value) = text;
-  if (const auto* list = std::get_if<Option::List>(&option.target))
-    (options.*(*list)).push_back(option.help.empty() ? fmt::format("--{}={}", option.name, text) : text);
-  if (const auto* reader = std::get_if<Option::Reader>(&option.target)) return (*reader)(text, options);
+  for (const std::string& wall : typed.waived) options.for_every_run.push_back("--without=" + wall);
+}
+
+// As from an unset variable. After `--NAME=`, CLI11 would take the next word for the value.
+Result<> check_none_is_empty(const Words& words) {
+  for (std::size_t index = 0; index < words.size() && words[index] != "--"; ++index) {
+    const std::string& word = words[index];
+    const std::size_t equals = word.find('=');
+    const bool is_next_empty =
+        equals == std::string::npos && index + 1 < words.size() && words[index + 1].empty();
+    if (word.starts_with("--") && (equals == word.size() - 1 || is_next_empty))
+      return fail("{} is empty; give its value", word.substr(0, equals));
+  }
   return {};
 }
 
 }  // namespace
 
 Result<Options> parse_options(std::span<char*> arguments) {
-  std::vector<option> known;
-  known.reserve(kOptions.size() + 1);
-  for (int code = kFirstOptionCode; const Option& entry : kOptions)
-    known.push_back({entry.name, entry.word.empty() ? no_argument : required_argument, nullptr, code++});
-  known.emplace_back();
-
+  Words words(arguments.begin() + 1, arguments.end());
+  TRY(check_none_is_empty(words));
   Options options;
-  const int count = static_cast<int>(arguments.size());
-  for (int at = optind, code = 0;
-       (code = getopt_long(count, arguments.data(), "-:h", known.data(), nullptr)) >= 0; at = optind) {
-    const std::string_view typed = arguments[static_cast<std::size_t>(at)];
-    if (code == ':') return fail("{} needs a value; see `licol eval --help`", typed);
-    if (code == 'h') return Options{.wants_help = true};
-    if (code == 1) {
-      options.files.emplace_back(optarg);
-      continue;
-    }
-    const Option* found =
-        code == '?' ? nullptr : &kOptions.at(static_cast<std::size_t>(code - kFirstOptionCode));
-    // getopt takes abbreviations, which the next new option would break.
-    if (found == nullptr || typed.substr(2, typed.find('=') - 2) != found->name)
-      return fail("eval has no option {}; `licol eval --help` lists them", typed);
-    TRY(take_option(*found, optarg != nullptr ? optarg : "", options));
+  Typed typed;
+  CLI::App app;
+  add_options(app, options, typed);
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Options{.is_answered = true};
+  } catch (const CLI::ParseError& error) {
+    return fail("{}; see `licol eval --help`", error.what());
   }
-  options.files.insert(options.files.end(), arguments.begin() + optind, arguments.end());
-  if (options.wants_help) return options;
+  for (const std::string& word : app.remaining()) {
+    if (word != "--") return fail("eval has no option {}; `licol eval --help` lists them", word);
+  }
+
+  if (typed.trials) options.repeats = TRY(count_from("trials", *typed.trials, kMostRepeats));
+  if (typed.jobs) options.jobs = TRY(count_from("jobs", *typed.jobs, kMostJobs));
+  if (typed.shard) TRY(read_shard(*typed.shard, options));
+  for (auto* path : {&options.save, &options.baseline, &options.record, &options.replay}) {
+    if (*path) *path = anchored(**path);
+  }
+  hand_on(typed, options);
+
   if (options.files.empty() || (options.files.size() > 1 && !options.merges))
     return fail("name one suite, as in `licol eval SUITE.toml`, or results to --merge");
   if (options.is_strict && !options.baseline) return fail("--strict needs a --baseline");
@@ -148,32 +143,11 @@ Result<Options> parse_options(std::span<char*> arguments) {
 }
 
 Outline outline_options() {
-  Outline outline{"eval", "Score reference tasks by their checks: licol eval SUITE.toml [OPTIONS]"};
-  outline.options.push_back({{}, "FILE", "The suite, or with --merge the saved results"});
-  for (const Option& option : kOptions) {
-    outline.options.push_back(
-        {{fmt::format("--{}", option.name)},
-         std::string(option.word),
-         std::string(option.help.empty() ? "For each trial, as for licol agent" : option.help)});
-  }
-  return outline;
-}
-
-std::string help_text() {
-  std::string text =
-      "Runs reference tasks in jails, and scores them by their checks.\n"
-      "Usage: licol eval SUITE.toml [OPTIONS]\n"
-      "       licol eval --merge RESULTS.json... [OPTIONS]\n\nOptions:\n";
-  std::string handed_on = "\nFor each trial, as `licol agent --help` describes them:\n";
-  for (const Option& option : kOptions) {
-    const std::string usage = fmt::format("  --{} {}", option.name, option.word);
-    if (option.help.empty()) {
-      handed_on += usage + '\n';
-    } else {
-      text += fmt::format("{:<26}{}\n", usage, option.help);
-    }
-  }
-  return text + handed_on;
+  Options unused;
+  Typed typed;
+  CLI::App app;
+  add_options(app, unused, typed);
+  return outline_of(*app.name("eval"));
 }
 
 }  // namespace licol::eval

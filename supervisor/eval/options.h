@@ -39,11 +39,10 @@ struct Options {
   bool prints_json = false;
   bool trusts_suite = false;
   bool trusts_fixtures = false;
-  bool wants_help = false;
+  bool is_answered = false;  // The help has been printed.
 };
 
 [[nodiscard]] Result<Options> parse_options(std::span<char*> arguments);
 [[nodiscard]] Outline outline_options();
-[[nodiscard]] std::string help_text();
 
 }  // namespace licol::eval

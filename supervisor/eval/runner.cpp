@@ -45,7 +45,7 @@ class Runner {
     if (bench_.options.keeps) {
       say("the trials are kept in {}", folder_);
     } else {
-      remove_what_jails_left(folder_);
+      say_failure(remove_what_jails_left(folder_));
     }
   }
 
@@ -104,7 +104,7 @@ class Runner {
     result.reason = valid_utf8(result.reason.substr(0, kLongestReason));
     say("[{}/{}] {}: {}{}{}", ++finished_, total_, result.name(), result.outcome,
         result.reason.empty() ? "" : ": ", result.reason);
-    if (!bench_.options.keeps) remove_what_jails_left(trial.folder);
+    if (!bench_.options.keeps) say_failure(remove_what_jails_left(trial.folder));
   }
 
   const Bench& bench_;

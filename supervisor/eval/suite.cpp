@@ -65,9 +65,9 @@ class SuiteReader {
  private:
   [[nodiscard]] policy::Origin origin_of(const Node& node) const { return {file_, node.line}; }
 
-  [[nodiscard]] tl::unexpected<Error> refuse(const Node& node, std::string problem,
-                                             std::string remedy) const {
-    return fail("{}", describe(policy::Error{origin_of(node), std::move(problem), std::move(remedy)}));
+  [[nodiscard]] tl::unexpected<Error> refuse(const Node& node, const std::string& problem,
+                                             const std::string& remedy) const {
+    return policy::refuse(origin_of(node), problem, remedy);
   }
 
   [[nodiscard]] Result<> check_keys(const Node& table, std::string_view known) const {
@@ -148,8 +148,7 @@ class SuiteReader {
       if (node.key == "fixture") task.fixture = TRY(folder(node));
       if (node.key == "checks") task.checks = TRY(texts(node));
       if (node.key == "pinned") task.pinned = TRY(texts(node));
-      if (node.key == "time")
-        task.time = TRY(from_policy(policy::parse_duration(node.text, origin_of(node))));
+      if (node.key == "time") task.time = TRY(policy::parse_duration(node.text, origin_of(node)));
       if (node.key == "max_steps") task.max_steps = TRY(number(node, kMostSteps));
     }
     if (task.prompt.empty()) return refuse(table, "the task has no prompt", R"(add prompt = "TEXT")");
@@ -211,9 +210,9 @@ class SuiteReader {
 }  // namespace
 
 Result<Suite> load_suite(const std::string& path, const std::string& home) {
-  const std::string real = TRY(from_policy(policy::real_path(path)));
-  const std::string text = TRY(from_policy(policy::read_policy_file(real, {path})));
-  const Node root = TRY(from_policy(policy::parse_document(text, {path})));
+  const std::string real = TRY(policy::real_path(path));
+  const std::string text = TRY(policy::read_policy_file(real, {path}));
+  const Node root = TRY(policy::parse_document(text, {path}));
   const std::string folder = parent_of(real);
   Suite suite{.digest = sha256_of(canonical_form(root))};
   suite.folder = TRY(open_at(AT_FDCWD, folder, O_PATH | O_DIRECTORY));

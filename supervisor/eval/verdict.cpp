@@ -3,8 +3,8 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/conductor/transcript.h"
+#include "supervisor/host/exit_codes.h"
 #include "supervisor/journal/history.h"
-#include "supervisor/run/run.h"
 
 namespace licol::eval {
 namespace {
@@ -41,7 +41,8 @@ void measure(const journal::History& history, TrialResult& result) {
   result.steps = 0;
   for (const Json& record : history.contents.records) {
     const std::string type = text_at(record, "type");
-    if (type == "step" && !contains(std::array{"check", "chore"}, text_at(record, "kind")))
+    if (type == "step" &&
+        !contains(std::array{name_of(StepKind::check), name_of(StepKind::chore)}, text_at(record, "kind")))
       add(result.steps, 1);
     if (type == "end") result.seconds = static_cast<double>(count_at(record, "duration_ms")) / 1000;
     if (type != "reply") continue;
@@ -61,7 +62,7 @@ std::string why_not_tried(const Trial& trial, const journal::History& history) {
     return history.field("halt", "cause") == "retries" ? "the model's server failed" : "";
   }
   if (result.steps > 0) return "";
-  if (result.status == "timeout") return "the harness took no step";
+  if (result.status == name_of(RunStatus::timeout)) return "the harness took no step";
   const Json code = history.field("exit", "exit_code");
   return code.is_null() ? "" : fmt::format("the harness exited {} before any step", protocol::to_text(code));
 }
@@ -91,9 +92,10 @@ Aftermath judge_trial(Trial& trial, int exit_status) {
   result.status = history->status();
   measure(*history, result);
 
-  const bool has_passed = exit_status == 0 && result.status == "passed";
-  const bool has_failed = (exit_status == kExitUnverified && result.status != "unverified") ||
-                          (exit_status == kExitTimedOut && result.status == "timeout");
+  const bool has_passed = exit_status == 0 && result.status == name_of(RunStatus::passed);
+  const bool has_failed =
+      (exit_status == kExitUnverified && result.status != name_of(RunStatus::unverified)) ||
+      (exit_status == kExitTimedOut && result.status == name_of(RunStatus::timeout));
   if (has_passed || has_failed) {
     const std::string obstacle = why_not_tried(trial, *history);
     if (obstacle.empty()) result.outcome = has_passed ? kPassed : kFailed;

@@ -46,7 +46,7 @@ std::optional<policy::Proxy> Dialer::proxy_for(const policy::Endpoint& endpoint)
     return std::nullopt;
   }
   const auto proxy = policy::parse_proxy(*network.proxy);
-  if (!proxy) throw std::runtime_error(describe(proxy.error()));
+  if (!proxy) throw std::runtime_error(proxy.error().message);
   return *proxy;
 }
 

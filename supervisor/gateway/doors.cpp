@@ -4,12 +4,12 @@
 #include <netinet/tcp.h>
 #include <sched.h>
 
-#include <thread>
 #include <tuple>
 
 #include "sandbox/landlock.h"
 #include "sandbox/links.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/thread.h"
 #include "sandbox/privileges.h"
 #include "sandbox/seccomp/filter.h"
 
@@ -105,10 +105,13 @@ Result<std::pair<Insider, JailDoors>> Insider::start(const Fd& init, const std::
   auto ends = TRY(Channel::make_pair());
   std::promise<Result<JailDoors>> promise;
   auto built = promise.get_future();
-  std::thread([&, promise = std::move(promise), channel = std::move(ends.second)]() mutable {
+  auto build_and_serve = [&, promise = std::move(promise), channel = std::move(ends.second)]() mutable {
     promise.set_value(build_network(init, ports, network));
     make_sockets(channel);
-  }).detach();
+  };
+  // If it fails, the promise breaks or the channel closes.
+  Thread thread = TRY(Thread::start(std::move(build_and_serve), [](const Error& /*error*/) {}));
+  thread.detach();
   JailDoors doors = TRY(built.get());
   return std::pair(Insider(std::move(ends.first)), std::move(doors));
 }

@@ -1,7 +1,6 @@
 #include "supervisor/guard/covers.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
@@ -35,17 +34,6 @@ std::string source_of_shim(const sandbox::View& view) {
 }
 
 }  // namespace
-
-Covers::Covers(std::vector<Jail> jails, std::set<std::string> masked, std::function<void(const Error&)> abort,
-               Fd stop)
-    : jails_(std::move(jails)), masked_(std::move(masked)), abort_(std::move(abort)), stop_(std::move(stop)) {
-  thread_ = quiet_thread([this] { watch(); });
-}
-
-Covers::~Covers() {
-  eventfd_write(stop_.get(), 1);
-  thread_.join();
-}
 
 Result<> Covers::restore(const Jail& jail, const std::string& path, const Result<Fd>& cover) {
   const auto target = jail.parts.root.open(path, O_PATH | O_NOFOLLOW);
@@ -113,9 +101,9 @@ Result<> Covers::restore_all(const Jail& jail) {
   return {};
 }
 
-void Covers::watch() {
-  std::vector<pollfd> sources{{stop_.get(), POLLIN, 0}};
-  if (poll(sources.data(), 1, kFirstLookMs) == 1) return;
+Result<> Covers::watch() {
+  std::vector<pollfd> sources{{thread_.stop_fd(), POLLIN, 0}};
+  if (poll(sources.data(), 1, kFirstLookMs) == 1) return {};
   std::vector<Fd> tables;
   for (const Jail& jail : jails_) {
     tables.emplace_back(
@@ -125,12 +113,13 @@ void Covers::watch() {
   do {
     for (const Jail& jail : jails_) {
       if (has_ended(jail.parts.init)) continue;
-      const auto restored = restore_all(jail);
+      auto restored = restore_all(jail);
       pollfd ended{jail.parts.init.get(), POLLIN, 0};  // Its mounts go a moment before it does.
-      if (!restored && poll(&ended, 1, kEndingJailMs) != 1) return abort_(restored.error());
+      if (!restored && poll(&ended, 1, kEndingJailMs) != 1) return restored;
     }
     poll(sources.data(), sources.size(), kNextLookMs);
   } while (sources.front().revents == 0);
+  return {};
 }
 
 }  // namespace licol::guard

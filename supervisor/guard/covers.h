@@ -5,7 +5,6 @@
 
 #include <functional>
 #include <mutex>
-#include <thread>
 
 #include "supervisor/guard/watcher.h"
 
@@ -23,25 +22,27 @@ class Covers {
   };
 
   // `masked` are the masks that hide licol's own files and keys.
-  Covers(std::vector<Jail> jails, std::set<std::string> masked, std::function<void(const Error&)> abort,
-         Fd stop);
-  ~Covers();
+  Covers(std::vector<Jail> jails, std::set<std::string> masked, OnFailure abort)
+      : jails_(std::move(jails)), masked_(std::move(masked)), abort_(std::move(abort)) {}
+
+  [[nodiscard]] Result<> start() {
+    return thread_.start([this] { return watch(); }, abort_);
+  }
 
   // Before a harness starts a program, which may be a shell.
   [[nodiscard]] Result<> restore_shells();
 
  private:
-  void watch();
+  [[nodiscard]] Result<> watch();
   [[nodiscard]] Result<> restore_all(const Jail& jail);
   [[nodiscard]] static Result<> restore(const Jail& jail, const std::string& path, const Result<Fd>& cover);
   [[nodiscard]] static Result<> check_is_mounted(const Jail& jail, const std::string& path);
 
   std::vector<Jail> jails_;
   std::set<std::string> masked_;
-  std::function<void(const Error&)> abort_;
-  Fd stop_;           // An eventfd.
+  OnFailure abort_;
   std::mutex mutex_;  // So that nothing is covered twice.
-  std::thread thread_;
+  PollingThread thread_;
 };
 
 }  // namespace licol::guard

@@ -10,7 +10,7 @@
 
 namespace licol::guard {
 
-Result<> Warden::add_moves(const Entry& from, const std::string& to, std::vector<Move>& moves) const {
+Result<> WriteCheck::add_moves(const Entry& from, const std::string& to, std::vector<Move>& moves) const {
   moves.push_back({from, to});
   if (from.status.type() != S_IFDIR) return {};
   const Fd above = TRY(root_.open(parent_of(from.path), O_PATH | O_DIRECTORY));
@@ -21,28 +21,28 @@ Result<> Warden::add_moves(const Entry& from, const std::string& to, std::vector
                     });
 }
 
-Result<> Warden::check_move(const Move& move, bool is_top) {
+Result<> WriteCheck::check_move(const Move& move, bool is_top) {
   const mode_t type = move.from.status.type();
   TRY(check_may_go(move.from));
-  if (std::ranges::count(move.to, '/') > view::kMaxFolderDepth || move.to.size() >= PATH_MAX)
-    return sandbox::answer(ENAMETOOLONG);
-  const std::optional<Ruling> before = names_.judge(move.from.path, type);
-  const std::optional<Ruling> after = names_.judge_new(move.to, type, move.is_spared);
+  if (move.to.size() >= PATH_MAX) return sandbox::answer(ENAMETOOLONG);
+  const std::optional<Ruling> before = decide_change(move.from.path, {type});
+  const std::optional<Ruling> after =
+      rules_.decide({FileOperation::create, move.to, {type}, true, move.is_spared});
   if (after && after->part == GitPart::hooks && type == S_IFDIR) return {};
   if (after && (!before || before->part != after->part)) return refuse(move.to, *after);
   if (!before || type != S_IFREG) return {};
   // A repository of this run's making moves along. A relative path in it leads elsewhere afterwards.
   const std::string text = TRY(read_small(move.from));
-  const auto vetted = vet_git_file(names_, root_, before->part, move.to, "", text);
+  const auto vetted = vet_git_file(rules_.names, root_, before->part, move.to, "", text);
   if (!vetted && (after || !is_top)) return refuse(move.to, *before, vetted.error().message);
   return {};
 }
 
-Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const Act& act) {
+Result<> WriteCheck::rename(const Entry& from, const Entry& to, bool exchange, const Act& act) {
   if (is_within(to.path, from.path)) return sandbox::answer(EINVAL);
   if (is_within(from.path, to.path)) return sandbox::answer(exchange ? EINVAL : ENOTEMPTY);
   if (!exchange && from.status.type() == S_IFREG) {
-    const std::optional<Ruling> ruling = names_.judge(to.path, S_IFREG);
+    const std::optional<Ruling> ruling = decide_change(to.path, {S_IFREG});
     if (ruling && ruling->part != GitPart::none) return install_from(from, to, *ruling);
     // `git stash` stages in one of its own, such as index.stash.1.
     if (name_of(to.path).starts_with("index") && to.path.find("/.git/") != std::string::npos)
@@ -55,22 +55,22 @@ Result<> Warden::rename(const Entry& from, const Entry& to, bool exchange, const
   std::vector<std::pair<std::string, std::string>> carried;
   for (Move& move : moves) {
     move.is_spared =
-        move.from.path != from.path && move.from.path != to.path && names_.is_spared(move.from.path);
+        move.from.path != from.path && move.from.path != to.path && rules_.names.is_spared(move.from.path);
     if (move.is_spared) carried.emplace_back(move.from.path, move.to);
   }
-  const auto carrying = carried.empty() ? std::unique_lock<std::mutex>() : names_.hold_spared();
+  const auto carrying = carried.empty() ? std::unique_lock<std::mutex>() : rules_.names.hold_spared();
   TRY(move_all(std::move(moves), from, to, exchange, [&] {
-    if (from.status.type() == S_IFDIR) secret_files_.note_move(from.path, to.path);
-    if (exchange && to.status.type() == S_IFDIR) secret_files_.note_move(to.path, from.path);
+    if (from.status.type() == S_IFDIR) rules_.secret_files.note_move(from.path, to.path);
+    if (exchange && to.status.type() == S_IFDIR) rules_.secret_files.note_move(to.path, from.path);
     return act();
   }));
   // Not sooner: a secret may have had one of these paths, and the open guard does not wait for the trees.
-  names_.carry_spared(carried);
+  rules_.names.carry_spared(carried);
   return {};
 }
 
-Result<> Warden::move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange,
-                          const Act& act) {
+Result<> WriteCheck::move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange,
+                              const Act& act) {
   // Links last, since the files may anchor paths.
   std::stable_partition(moves.begin(), moves.end(),
                         [](const Move& move) { return move.from.status.type() != S_IFLNK; });
@@ -87,8 +87,8 @@ Result<> Warden::move_all(std::vector<Move> moves, const Entry& from, const Entr
     recorded.push_back({std::move(move.from.path), std::move(move.to), move.from.status});
     if (recorded.back().from == from.path) std::swap(recorded.back(), recorded.front());
   }
-  TRY(undo::Ledger::current()->rename(recorded, to.status, exchange, act));
-  if (!exchange) disown(to.status);
+  TRY(recorder_.rename(recorded, to.status, exchange, act));
+  if (!exchange) history_.disown(to.status);
   return {};
 }
 

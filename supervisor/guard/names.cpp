@@ -100,13 +100,12 @@ std::optional<Ruling> Names::judge_by_name(const std::string& path, mode_t type,
   return strictest;
 }
 
-std::optional<Ruling> Names::judge_secret(const std::string& path) const {
+std::optional<Ruling> Names::judge_secret(const std::string& path, EntryKind kind) const {
   for (const view::Tree& tree : trees_) {
     if (!is_within(path, tree.path)) continue;
     const std::string spelled = known_path_of(tree, path);
     const std::string root = rules_root_of(tree, policy_.workspace);
-    const policy::NameVerdict verdict =
-        judge_path(policy_, {spelled, root, EntryKind::regular, is_spared(path)});
+    const policy::NameVerdict verdict = judge_path(policy_, {spelled, root, kind, is_spared(path)});
     if (verdict.guard == Guard::secret)
       return Ruling{verdict.rule->text, verdict.rule->origin, Guard::secret};
   }

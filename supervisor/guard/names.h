@@ -19,7 +19,8 @@ enum class GitPart : std::uint8_t { none, config, link_file, common_file, back_f
 struct Ruling {
   std::string rule;  // As written.
   policy::Origin origin;
-  policy::Guard guard = policy::Guard::protect;
+  policy::Guard guard = policy::Guard::protect;  // `none` if the path is not granted.
+
   GitPart part = GitPart::none;  // Set only if nothing but the stock rules on git applies.
 };
 
@@ -32,8 +33,9 @@ class Names {
   void learn(view::Findings findings);
   [[nodiscard]] const view::Findings& findings() const { return findings_; }
 
-  // The rule that makes this regular file a secret. It needs no hold on the trees.
-  [[nodiscard]] std::optional<Ruling> judge_secret(const std::string& path) const;
+  // The rule that makes this a secret. It needs no hold on the trees.
+  [[nodiscard]] std::optional<Ruling> judge_secret(const std::string& path,
+                                                   policy::EntryKind kind = policy::EntryKind::regular) const;
 
   // `as_spared` takes it for a file that git tracks.
   [[nodiscard]] std::optional<Ruling> judge(const std::string& path, mode_t type,

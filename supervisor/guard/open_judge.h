@@ -4,33 +4,24 @@
 #include <functional>
 #include <mutex>
 #include <set>
-#include <thread>
 
+#include "sandbox/os/thread.h"
 #include "supervisor/daemon/keeper_link.h"
-#include "supervisor/guard/gate.h"
-#include "supervisor/guard/secret_files.h"
-#include "supervisor/guard/substitutes.h"
+#include "supervisor/guard/file_rules.h"
+#include "supervisor/journal/decision_log.h"
 #include "supervisor/journal/ration.h"
-#include "supervisor/journal/record.h"
+#include "supervisor/journal/roster.h"
 
 namespace licol::guard {
 
-// What is known of the trees. `names` is of use once `gate` has been passed.
-struct Trees {
-  const policy::Policy& policy;
-  const view::Plan& plan;
-  Names& names;
-  SecretFiles& secret_files;
-  Substitutes& substitutes;
-  Gate& gate;
-};
-
 class OpenJudge {
  public:
+  OpenJudge(FileRules& rules, const daemon::KeeperLink& keeper, journal::DecisionLog& decisions,
+            journal::Roster& roster)
+      : rules_(rules), keeper_(keeper), decisions_(decisions), roster_(roster) {}
+
   // `abort` is called if the guard dies or stalls.
-  OpenJudge(Trees trees, const daemon::KeeperLink& keeper, journal::Record& record,
-            std::function<void(const Error&)> abort, Fd stop);
-  ~OpenJudge();
+  [[nodiscard]] Result<> start(const OnFailure& abort);
 
   // Whether the jail may not read what goes or went by this path, as the kernel spells it.
   [[nodiscard]] bool hides(const std::string& path, const Status& status) const;
@@ -46,10 +37,10 @@ class OpenJudge {
   [[nodiscard]] std::optional<Ruling> ruling_on(const std::string& spelled, const Status& status) const;
   void report(const std::string& path, const Ruling& ruling, pid_t process);
 
-  Trees trees_;
+  FileRules& rules_;
   const daemon::KeeperLink& keeper_;
-  journal::Record& record_;
-  Fd stop_;  // An eventfd.
+  journal::DecisionLog& decisions_;
+  journal::Roster& roster_;
   journal::Ration explanations_;
   std::set<std::string> reported_;
 
@@ -58,7 +49,7 @@ class OpenJudge {
   bool is_watched_ = false;
   bool has_remembered_ = false;
 
-  std::thread thread_;
+  PollingThread thread_;
 };
 
 }  // namespace licol::guard

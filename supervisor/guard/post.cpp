@@ -1,47 +1,98 @@
 #include "supervisor/guard/post.h"
 
+#include "sandbox/broker/call.h"
 #include "sandbox/broker/explain.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/resolve.h"
 
 namespace licol::guard {
 
+std::uint64_t WritePolicy::step_of(const Caller& caller) {
+  return jail_.is_main ? roster_.step_of_edit() : roster_.step_of_tool(caller.thread());
+}
+
+void WritePolicy::report(Caller& caller, journal::Decision refusal) {
+  refusal.actor = roster_.actor_of(caller.thread());
+  decisions_.refused(refusal);
+  if (refusal.actor.owns_screen) return;
+  // Python tries this at each import, and does well without.
+  if (refusal.target.find("/__pycache__") != std::string::npos) return;
+  if (explanations_.allows(caller.thread(), refusal.target))
+    sandbox::explain_to(caller, decisions_.explanation_of(refusal));
+}
+
 template <typename Change>
-Result<> Post::within_step(std::initializer_list<std::string_view> paths, const Change& change) {
-  auto done = record_.ledger().change(step_of_ ? step_of_(sandbox::thread_being_served()) : 0, paths, change);
+Result<> WritePolicy::within_step(Caller& caller, std::initializer_list<std::string_view> paths,
+                                  const Change& change) {
+  auto done = undo_.ledger().change(step_of(caller), paths, [&](undo::Recorder& recorder) {
+    WriteCheck check(rules_, history_, root_, recorder,
+                     [&](journal::Decision refusal) { report(caller, std::move(refusal)); });
+    return change(check);
+  });
   // The jail's own call fails without words.
   if ((undo::lacks_room(done) || failed_with(done, EACCES)) && !done.error().message.empty())
-    record_.could_not_save(done.error());
+    undo_.could_not_save(done.error());
   return done;
 }
 
-Result<> Post::create(const Entry& entry, mode_t type, const Act& act) {
-  return within_step({entry.path}, [&] { return warden_.create(entry, type, act); });
+Result<> WritePolicy::create(Caller& caller, const Entry& entry, mode_t type, const Act& act) {
+  return within_step(caller, {entry.path}, [&](WriteCheck& check) { return check.create(entry, type, act); });
 }
 
-Result<> Post::change(const Entry& entry, sandbox::Aspect aspect, mode_t mode, const Act& act) {
-  return within_step({entry.path}, [&] { return warden_.change(entry, aspect, mode, act); });
+Result<> WritePolicy::change(Caller& caller, const Entry& entry, sandbox::Aspect aspect, mode_t mode,
+                             const Act& act) {
+  return within_step(caller, {entry.path},
+                     [&](WriteCheck& check) { return check.change(entry, aspect, mode, act); });
 }
 
-Result<> Post::remove(const Entry& entry, const Act& act) {
-  return within_step({entry.path}, [&] { return warden_.remove(entry, act); });
+Result<> WritePolicy::remove(Caller& caller, const Entry& entry, const Act& act) {
+  return within_step(caller, {entry.path}, [&](WriteCheck& check) { return check.remove(entry, act); });
 }
 
-Result<> Post::link(const Entry& from, const Entry& to, const Act& act) {
-  TRY(within_step({from.path, to.path}, [&] { return warden_.link(from, to, act); }));
-  if (step_of_) record_.ledger().note_link(step_of_(sandbox::thread_being_served()), from.status);
+Result<> WritePolicy::link(Caller& caller, const Entry& from, const Entry& to, const Act& act) {
+  TRY(within_step(caller, {from.path, to.path},
+                  [&](WriteCheck& check) { return check.link(from, to, act); }));
+  if (roster_.is_tracking()) undo_.ledger().note_link(step_of(caller), from.status);
   return {};
 }
 
-Result<> Post::rename(const Entry& from, const Entry& to, bool exchange, const Act& act) {
-  return within_step({from.path, to.path}, [&] { return warden_.rename(from, to, exchange, act); });
+Result<> WritePolicy::rename(Caller& caller, const Entry& from, const Entry& to, bool exchange,
+                             const Act& act) {
+  return within_step(caller, {from.path, to.path},
+                     [&](WriteCheck& check) { return check.rename(from, to, exchange, act); });
 }
 
-Result<> Post::install(const Entry& entry, const std::string& text, mode_t mode) {
-  return within_step({entry.path}, [&] { return warden_.install(entry, text, mode); });
+Result<> WritePolicy::install(Caller& caller, const Entry& entry, const std::string& text, mode_t mode) {
+  return within_step(caller, {entry.path},
+                     [&](WriteCheck& check) { return check.install(entry, text, mode); });
 }
 
-bool Post::has_older_names(const Status& file) {
-  return step_of_ && file.links > 1 &&
-         record_.ledger().has_older_names(step_of_(sandbox::thread_being_served()), file);
+void WritePolicy::missed(Caller& caller, const std::string& path) {
+  // Only what the user could have done outside is the jail's doing.
+  const bool is_possible = access((exists(path) ? path : parent_of(path)).c_str(), W_OK) == 0;
+  if (!is_possible || is_within(path, "/proc") || is_within(path, "/dev")) return;
+  if (const auto ruling =
+          rules_.decide({.operation = FileOperation::change, .path = path, .is_granted = false}))
+    report(caller, rules_.describe(Action::write, path, *ruling));
+}
+
+bool WritePolicy::takes_draft(const Entry& entry) {
+  const std::optional<Ruling> ruling = rules_.decide({FileOperation::change, entry.path, {S_IFREG}});
+  if (!ruling || ruling->part == GitPart::none || ruling->part == GitPart::hooks) return false;
+  const bool may_be_rewritten = entry.status.type() == S_IFREG && history_.is_own(entry.status);
+  if (entry.status.exists() && !may_be_rewritten) return false;
+  // A shell moves the descriptor before it writes, so that its write fails unseen.
+  history_.note_draft(entry.path, *ruling);
+  return true;
+}
+
+bool WritePolicy::has_older_names(Caller& caller, const Status& file) {
+  return roster_.is_tracking() && file.links > 1 && undo_.ledger().has_older_names(step_of(caller), file);
+}
+
+Result<> WritePolicy::await_rules() {
+  if (!rules_.gate.pass()) return sandbox::answer(EACCES);
+  return {};
 }
 
 }  // namespace licol::guard

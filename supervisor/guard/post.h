@@ -1,52 +1,77 @@
-// One jail's way to the warden that all jails of a run share. It also files each change under its step.
+// Answers the broker of one jail: files each write under its step, has it checked, and reports refusals.
 #pragma once
 
-#include "supervisor/guard/covers.h"
+#include "supervisor/guard/open_judge.h"
 #include "supervisor/guard/warden.h"
+#include "supervisor/journal/record.h"
 
 namespace licol::guard {
 
-class Post final : public sandbox::Warden {
+// For many threads.
+class WritePolicy final : public sandbox::Warden {
  public:
   using Act = sandbox::Act;
+  using Caller = sandbox::Caller;
   using Entry = sandbox::Entry;
 
-  // `step_of` gets the thread that makes a change. It is empty in a run without steps.
-  Post(guard::Warden& warden, journal::Record& record, std::function<std::uint64_t(pid_t)> step_of,
-       std::function<void()> open_network, Covers* covers_of_shells)
-      : warden_(warden),
-        record_(record),
-        step_of_(std::move(step_of)),
-        open_network_(std::move(open_network)),
-        covers_of_shells_(covers_of_shells) {}
+  // What differs from jail to jail.
+  struct Jail {
+    bool is_main = false;
+    std::function<void(pid_t thread)> before_network;
+    std::function<Result<>()> before_execute;  // May be empty.
+  };
 
-  Result<> create(const Entry& entry, mode_t type, const Act& act) override;
-  Result<> change(const Entry& entry, sandbox::Aspect aspect, mode_t mode, const Act& act) override;
-  Result<> remove(const Entry& entry, const Act& act) override;
-  Result<> link(const Entry& from, const Entry& to, const Act& act) override;
-  Result<> rename(const Entry& from, const Entry& to, bool exchange, const Act& act) override;
-  Result<> install(const Entry& entry, const std::string& text, mode_t mode) override;
-  bool has_older_names(const Status& file) override;
+  // `judge` is null without the open guard. `root` is that of the jail that lasts longest.
+  WritePolicy(FileRules& rules, WriteHistory& history, const OpenJudge* judge, const sandbox::JailRoot& root,
+              journal::DecisionLog& decisions, journal::UndoSession& undo, journal::Roster& roster, Jail jail)
+      : rules_(rules),
+        history_(history),
+        judge_(judge),
+        root_(root),
+        decisions_(decisions),
+        undo_(undo),
+        roster_(roster),
+        jail_(std::move(jail)) {}
 
-  [[nodiscard]] bool is_delicate(std::string_view name) const override { return warden_.is_delicate(name); }
-  bool takes_draft(const Entry& entry) override { return warden_.takes_draft(entry); }
-  Result<> await_rules() override { return warden_.await_rules(); }
-  bool hides(const Entry& entry) override { return warden_.hides(entry); }
-  Result<> before_execute() override {
-    return covers_of_shells_ != nullptr ? covers_of_shells_->restore_shells() : Result<>{};
+  Result<> create(Caller& caller, const Entry& entry, mode_t type, const Act& act) override;
+  Result<> change(Caller& caller, const Entry& entry, sandbox::Aspect aspect, mode_t mode,
+                  const Act& act) override;
+  Result<> remove(Caller& caller, const Entry& entry, const Act& act) override;
+  Result<> link(Caller& caller, const Entry& from, const Entry& to, const Act& act) override;
+  Result<> rename(Caller& caller, const Entry& from, const Entry& to, bool exchange, const Act& act) override;
+  Result<> install(Caller& caller, const Entry& entry, const std::string& text, mode_t mode) override;
+  void missed(Caller& caller, const std::string& path) override;
+
+  bool takes_draft(const Entry& entry) override;
+  bool has_older_names(Caller& caller, const Status& file) override;
+  Result<> await_rules() override;
+  [[nodiscard]] bool is_delicate(std::string_view name) const override {
+    return Names::may_complete_git_folder(name);
   }
-  void before_network() override { open_network_(); }
-  void missed(const std::string& path) override { warden_.missed(path); }
+  bool hides(const Entry& entry) override {
+    return judge_ != nullptr && judge_->hides(entry.path, entry.status);
+  }
+  Result<> before_execute() override { return jail_.before_execute ? jail_.before_execute() : Result<>{}; }
+  void before_network(Caller& caller) override { jail_.before_network(caller.thread()); }
 
  private:
-  template <typename Change>
-  [[nodiscard]] Result<> within_step(std::initializer_list<std::string_view> paths, const Change& change);
+  [[nodiscard]] std::uint64_t step_of(const Caller& caller);
+  void report(Caller& caller, journal::Decision refusal);
 
-  guard::Warden& warden_;
-  journal::Record& record_;
-  std::function<std::uint64_t(pid_t)> step_of_;
-  std::function<void()> open_network_;
-  Covers* covers_of_shells_;  // For a harness's jail.
+  // `change` gets a WriteCheck, with the recorder of the caller's step.
+  template <typename Change>
+  [[nodiscard]] Result<> within_step(Caller& caller, std::initializer_list<std::string_view> paths,
+                                     const Change& change);
+
+  FileRules& rules_;
+  WriteHistory& history_;
+  const OpenJudge* judge_;
+  const sandbox::JailRoot& root_;
+  journal::DecisionLog& decisions_;
+  journal::UndoSession& undo_;
+  journal::Roster& roster_;
+  Jail jail_;
+  journal::Ration explanations_;
 };
 
 }  // namespace licol::guard

@@ -11,27 +11,24 @@
 
 namespace licol::guard {
 
-Result<std::string> Warden::read_small(const Entry& entry) const {
+Result<std::string> WriteCheck::read_small(const Entry& entry) const {
   if (!entry.status.exists()) return "";
   if (entry.status.type() != S_IFREG) return sandbox::answer(EACCES);
   const Fd file = TRY(root_.open(entry.path, O_RDONLY | O_NONBLOCK));
   return read_all(file.get(), kSmallFileBytes);
 }
 
-Result<> Warden::put_in_place(const Entry& entry, const Ruling& ruling, const std::string& before,
-                              const std::string& text, mode_t mode) {
-  {
-    const std::scoped_lock lock(mutex_);
-    unwritten_drafts_.erase(entry.path);
-  }
-  const bool is_hosts = entry.status.exists() && !is_own(entry.status);
+Result<> WriteCheck::put_in_place(const Entry& entry, const Ruling& ruling, const std::string& before,
+                                  const std::string& text, mode_t mode) {
+  history_.forget_draft(entry.path);
+  const bool is_hosts = entry.status.exists() && !history_.is_own(entry.status);
   if (is_hosts && !before.empty() && ruling.part != GitPart::config) {
     return text == before ? Result<>{} : refuse(entry.path, ruling);
   }
-  const auto vetted = vet_git_file(names_, root_, ruling.part, entry.path, before, text);
+  const auto vetted = vet_git_file(rules_.names, root_, ruling.part, entry.path, before, text);
   if (!vetted) return refuse(entry.path, ruling, vetted.error().message);
-  if (substitutes_.has(entry.path)) return write_beneath_stand_in(entry.path, ruling, before, *vetted);
-  substitutes_.note_jails_settings(entry.path, *vetted);
+  if (rules_.substitutes.has(entry.path)) return write_beneath_stand_in(entry.path, ruling, before, *vetted);
+  rules_.substitutes.note_jails_settings(entry.path, *vetted);
   const Fd folder = TRY(root_.open(parent_of(entry.path), O_PATH | O_DIRECTORY));
   TRY(replace(entry, [&] {
     return replace_file(folder.get(), name_of(entry.path),
@@ -43,25 +40,25 @@ Result<> Warden::put_in_place(const Entry& entry, const Ruling& ruling, const st
 }
 
 // In place: a new file would knock the stand-in off, and the jail could then read the logins at will.
-Result<> Warden::write_beneath_stand_in(const std::string& path, const Ruling& ruling,
-                                        const std::string& before, const std::string& text) {
-  const auto real = substitutes_.with_logins_restored(path, before, text);
+Result<> WriteCheck::write_beneath_stand_in(const std::string& path, const Ruling& ruling,
+                                            const std::string& before, const std::string& text) {
+  const auto real = rules_.substitutes.with_logins_restored(path, before, text);
   if (!real) return refuse(path, ruling, real.error().message);
   const Fd place = TRY(open_without_links(AT_FDCWD, path, O_PATH));
   const Status status = TRY(examine(place.get()));
   if (status.type() != S_IFREG || status.links > 1)
     return refuse(path, ruling, "it holds a login, and has another hard link");
-  TRY(undo::Ledger::current()->change(path, status, undo::Touch::contents, [&] {
+  TRY(recorder_.change(path, status, undo::Touch::contents, [&] {
     return open_at(AT_FDCWD, proc_path(place.get()), O_WRONLY).and_then([&](const Fd& file) {
       return overwrite(file, *real);
     });
   }));
-  return substitutes_.refresh(path, secrets::Format::git_config);
+  return rules_.substitutes.refresh(path, secrets::Format::git_config);
 }
 
 // Once a stand-in is committed, the host's git would put it in the real file's place.
-Result<> Warden::check_index(const Entry& next, const Entry& index) {
-  const std::optional<std::string> staged = substitutes_.staged_by(index.path, [&] {
+Result<> WriteCheck::check_index(const Entry& next, const Entry& index) {
+  const std::optional<std::string> staged = rules_.substitutes.staged_by(index.path, [&] {
     return root_.open(next.path, O_RDONLY | O_NONBLOCK)
         .and_then([](const Fd& file) { return read_all(file.get(), git::kReadingBudget); })
         .value_or("");
@@ -71,28 +68,18 @@ Result<> Warden::check_index(const Entry& next, const Entry& index) {
                 "git would stage a copy with stand-ins");
 }
 
-bool Warden::takes_draft(const Entry& entry) {
-  const std::optional<Ruling> ruling = names_.judge(entry.path, S_IFREG);
-  if (!ruling || ruling->part == GitPart::none || ruling->part == GitPart::hooks) return false;
-  const bool may_be_rewritten = entry.status.type() == S_IFREG && is_own(entry.status);
-  if (entry.status.exists() && !may_be_rewritten) return false;
-  // A shell moves the descriptor before it writes, so that its write fails unseen.
-  refuse_unless_installed(entry.path, *ruling);
-  return true;
-}
-
-Result<> Warden::install(const Entry& entry, const std::string& text, mode_t mode) {
+Result<> WriteCheck::install(const Entry& entry, const std::string& text, mode_t mode) {
   // Its folder may have become something else since the draft was opened.
-  const std::optional<Ruling> ruling = names_.judge(entry.path, S_IFREG);
+  const std::optional<Ruling> ruling = decide_change(entry.path, {S_IFREG});
   if (!ruling) return sandbox::answer(ESTALE);
-  if (ruling->part == GitPart::none || (entry.status.exists() && !is_own(entry.status)))
+  if (ruling->part == GitPart::none || (entry.status.exists() && !history_.is_own(entry.status)))
     return refuse(entry.path, *ruling);
   if (!entry.status.exists()) TRY(vet_completed_git_folder(entry.path));
   return put_in_place(entry, *ruling, "", text, mode);
 }
 
 // How git saves its configuration: it writes config.lock, and renames that.
-Result<> Warden::install_from(const Entry& from, const Entry& to, const Ruling& ruling) {
+Result<> WriteCheck::install_from(const Entry& from, const Entry& to, const Ruling& ruling) {
   TRY(check_may_go(from));
   if (to.status.exists() && to.status.type() != S_IFREG) return refuse(to.path, ruling);
   const std::string before = TRY(read_small(to));
@@ -106,39 +93,39 @@ Result<> Warden::install_from(const Entry& from, const Entry& to, const Ruling& 
 
 // git takes any folder with the right names in it for a repository, whatever the folder is called. Until the
 // last of those names is there, its files were anyone's.
-Result<> Warden::vet_completed_git_folder(const std::string& new_path) {
+Result<> WriteCheck::vet_completed_git_folder(const std::string& new_path) {
   const std::string added = name_of(new_path);
   if (!Names::may_complete_git_folder(added)) return {};
   const std::string folder = parent_of(new_path);
   const auto is_guarded = [&](const char* name) {
-    return names_.judge_by_name(join(folder, name), S_IFREG).has_value();
+    return rules_.names.judge_by_name(join(folder, name), S_IFREG).has_value();
   };
   if (std::ranges::all_of(std::array{"config", "config.worktree", "commondir", "hooks"}, is_guarded) ||
-      !names_.is_git_folder(folder, added) || names_.is_git_folder(folder)) {
+      !rules_.names.is_git_folder(folder, added) || rules_.names.is_git_folder(folder)) {
     return {};
   }
   TRY(vet_hooks(join(folder, "hooks"), new_path));
   for (const char* name : {"config", "config.worktree", "commondir"}) {
-    const std::optional<Ruling> ruling = names_.judge_as_git(name, S_IFREG);
+    const std::optional<Ruling> ruling = rules_.names.judge_as_git(name, S_IFREG);
     const std::string path = join(folder, name);
     const Status status = TRY(root_.examine(path));
     if (!ruling || !status.exists()) continue;
     const auto text = read_small({path, status});
     if (!text) return refuse(new_path, *ruling, fmt::format("it would make {} a repository's", path));
     // Never in the place of a file that a rule guards under its own name.
-    if (const auto other = names_.judge_by_name(path, S_IFREG)) return refuse(new_path, *other);
+    if (const auto other = rules_.names.judge_by_name(path, S_IFREG)) return refuse(new_path, *other);
     TRY(put_in_place({path, status}, *ruling, "", *text, 0));
     adopt(path);
   }
   return {};
 }
 
-Result<> Warden::vet_hooks(const std::string& folder, const std::string& new_path) {
+Result<> WriteCheck::vet_hooks(const std::string& folder, const std::string& new_path) {
   const Status status = TRY(root_.examine(folder));
-  const std::optional<Ruling> ruling = names_.judge_as_git("hooks", S_IFDIR);
+  const std::optional<Ruling> ruling = rules_.names.judge_as_git("hooks", S_IFDIR);
   if (!ruling || !status.exists()) return {};
   const auto check = [&](const std::string& path, const Status& found) -> Result<> {
-    if (!names_.judge_as_git(relative_to(path, parent_of(folder)), found.type())) return {};
+    if (!rules_.names.judge_as_git(relative_to(path, parent_of(folder)), found.type())) return {};
     return refuse(new_path, *ruling, fmt::format("it would make {} a repository's hook", path));
   };
   if (status.type() != S_IFDIR) return check(folder, status);

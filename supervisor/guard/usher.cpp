@@ -21,7 +21,7 @@ constexpr std::size_t kMostRemembered = 4096;
 
 journal::Decision decision_of(const CommandRuling& ruling, const journal::Actor& actor) {
   const bool needs_reason = ruling.reason.empty() && ruling.verdict == policy::Verdict::deny;
-  return {"exec",
+  return {Action::exec,
           policy::as_typed(ruling.words),
           ruling.rule,
           ruling.origin,
@@ -74,7 +74,7 @@ std::optional<journal::Decision> Usher::clear_typed(const policy::commands::Type
   for (const Ruling& part : typed.parts) {
     const journal::Decision decision = decision_of(part, {step});
     if (part.verdict == policy::Verdict::deny) {
-      record_.refused(decision);
+      decisions_.refused(decision);
       if (!refusal) refusal = decision;
     } else if (part.verdict == policy::Verdict::ask && !part.waits_for_exec && !refusal) {
       const auto is_answered = std::make_shared<std::atomic<bool>>();
@@ -134,8 +134,8 @@ std::vector<CommandRuling> Usher::rulings_on(const sandbox::Execution& execution
   return rulings;
 }
 
-Admission Usher::admit(const sandbox::Execution& execution) {
-  const journal::Actor actor = record_.actor_of(execution.thread);
+Admission Usher::admit(sandbox::Caller& caller, const sandbox::Execution& execution) {
+  const journal::Actor actor = roster_.actor_of(execution.thread);
   const std::vector<Ruling> rulings = rulings_on(execution, actor.step);
   if (rulings.empty()) return Admission::granted;
   const std::vector<pid_t> lineage = lineage_of(process_of(execution.thread));
@@ -148,7 +148,7 @@ Admission Usher::admit(const sandbox::Execution& execution) {
     if (admission == Admission::undecided) waiting_[execution.thread] = found;
     const std::string unsaid = std::exchange(found->unsaid, {});
     lock.unlock();
-    if (!unsaid.empty() && !actor.owns_screen) sandbox::explain_to_caller(unsaid);
+    if (!unsaid.empty() && !actor.owns_screen) sandbox::explain_to(caller, unsaid);
     if (admission != Admission::granted) return admission;
   }
   return Admission::granted;
@@ -204,10 +204,10 @@ std::shared_ptr<Usher::Case> Usher::open_case(const Ruling& ruling, pid_t proces
     desk_.ask({decision, folder}, hold_process(process),
               [this, opened](const auto& refusal) { close_case(*opened, refusal); });
   } else if (ruling.verdict == policy::Verdict::deny) {
-    record_.refused(decision);
+    decisions_.refused(decision);
     close_case(*opened, decision);
   } else {
-    record_.allowed(decision);
+    decisions_.allowed(decision);
     close_case(*opened, std::nullopt);
   }
   return opened;
@@ -216,7 +216,7 @@ std::shared_ptr<Usher::Case> Usher::open_case(const Ruling& ruling, pid_t proces
 void Usher::close_case(Case& open, const std::optional<journal::Decision>& refusal) {
   const std::scoped_lock lock(mutex_);
   open.admission = refusal ? Admission::refused : Admission::granted;
-  if (refusal) open.unsaid = record_.explanation_of(*refusal);
+  if (refusal) open.unsaid = decisions_.explanation_of(*refusal);
 }
 
 bool Usher::is_within_stock_approval(pid_t process) {

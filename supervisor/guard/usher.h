@@ -9,13 +9,15 @@
 #include "policy/commands/rules.h"
 #include "sandbox/broker/usher.h"
 #include "supervisor/approvals/desk.h"
+#include "supervisor/journal/roster.h"
 
 namespace licol::guard {
 
 class Usher final : public sandbox::Usher {
  public:
-  Usher(const policy::commands::Rules& rules, approvals::Desk& desk, journal::Record& record)
-      : rules_(rules), desk_(desk), record_(record) {}
+  Usher(const policy::commands::Rules& rules, approvals::Desk& desk, journal::DecisionLog& decisions,
+        journal::Roster& roster)
+      : rules_(rules), desk_(desk), decisions_(decisions), roster_(roster) {}
 
   // Before the line runs. Returns the refusal, if there is one. `await` returns once its flag is set.
   using Await = std::function<void(const std::atomic<bool>& is_answered)>;
@@ -28,7 +30,8 @@ class Usher final : public sandbox::Usher {
   void end_step(std::uint64_t step);
 
   [[nodiscard]] sandbox::Concern concern_with(const std::string& program) override;
-  [[nodiscard]] sandbox::Admission admit(const sandbox::Execution& execution) override;
+  [[nodiscard]] sandbox::Admission admit(sandbox::Caller& caller,
+                                         const sandbox::Execution& execution) override;
 
   [[nodiscard]] bool keeps_waiting(pid_t thread) override;
 
@@ -59,7 +62,8 @@ class Usher final : public sandbox::Usher {
 
   const policy::commands::Rules& rules_;
   approvals::Desk& desk_;
-  journal::Record& record_;
+  journal::DecisionLog& decisions_;
+  journal::Roster& roster_;
 
   std::mutex mutex_;                                // For all below, and what they hold.
   std::map<pid_t, std::shared_ptr<Case>> waiting_;  // By thread.

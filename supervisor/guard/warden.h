@@ -1,46 +1,52 @@
-// The broker's warden: holds each change against the name rules, and has what undo needs saved first.
+// One write of a jail: holds it against the file rules, and has undo save what it needs first.
 #pragma once
 
 #include <mutex>
 #include <set>
 
 #include "sandbox/broker/warden.h"
-#include "supervisor/guard/open_judge.h"
-#include "supervisor/journal/ration.h"
-#include "supervisor/journal/record.h"
+#include "supervisor/guard/file_rules.h"
+#include "supervisor/journal/run_journal.h"
+#include "supervisor/undo/recorder.h"
 
 namespace licol::guard {
 
-class Warden final : public sandbox::Warden {
+// What the writes of one run have left for later ones. For many threads.
+class WriteHistory {
+ public:
+  // What this run has made under a guarded name, and so may change again.
+  [[nodiscard]] bool is_own(const Status& status);
+  void adopt(const Status& status);
+  void disown(const Status& status);
+
+  // Each is journaled as a refusal at the end of the run, unless the file is handed in properly by then.
+  void note_draft(const std::string& path, const Ruling& ruling);
+  void forget_draft(const std::string& path);
+  [[nodiscard]] std::map<std::string, Ruling> take_unwritten_drafts();
+
+ private:
+  std::mutex mutex_;  // For all below.
+  std::set<Inode> own_;
+  std::map<std::string, Ruling> unwritten_drafts_;
+};
+
+// Made for each call. Each method refuses with an errno, or calls `act` and returns its result.
+class WriteCheck {
  public:
   using Act = sandbox::Act;
   using Entry = sandbox::Entry;
+  using Report = std::function<void(journal::Decision refusal)>;
 
-  // `judge` is null without the open guard.
-  Warden(Trees trees, const OpenJudge* judge, const sandbox::JailRoot& root, journal::Record& record)
-      : policy_(trees.policy),
-        root_(root),
-        record_(record),
-        names_(trees.names),
-        secret_files_(trees.secret_files),
-        substitutes_(trees.substitutes),
-        gate_(trees.gate),
-        judge_(judge) {}
-  ~Warden() override;
+  WriteCheck(FileRules& rules, WriteHistory& history, const sandbox::JailRoot& root, undo::Recorder& recorder,
+             Report report)
+      : rules_(rules), history_(history), root_(root), recorder_(recorder), report_(std::move(report)) {}
 
-  Result<> create(const Entry& entry, mode_t type, const Act& act) override;
-  Result<> change(const Entry& entry, sandbox::Aspect aspect, mode_t mode, const Act& act) override;
-  Result<> remove(const Entry& entry, const Act& act) override;
-  Result<> link(const Entry& from, const Entry& to, const Act& act) override;
-  Result<> rename(const Entry& from, const Entry& to, bool exchange, const Act& act) override;
-  [[nodiscard]] bool is_delicate(std::string_view name) const override;
-  bool takes_draft(const Entry& entry) override;
-  Result<> install(const Entry& entry, const std::string& text, mode_t mode) override;
-  Result<> await_rules() override;
-  bool hides(const Entry& entry) override {
-    return judge_ != nullptr && judge_->hides(entry.path, entry.status);
-  }
-  void missed(const std::string& path) override;
+  [[nodiscard]] Result<> create(const Entry& entry, mode_t type, const Act& act);
+  [[nodiscard]] Result<> change(const Entry& entry, sandbox::Aspect aspect, mode_t mode, const Act& act);
+  [[nodiscard]] Result<> remove(const Entry& entry, const Act& act);
+  [[nodiscard]] Result<> link(const Entry& from, const Entry& to, const Act& act);
+  [[nodiscard]] Result<> rename(const Entry& from, const Entry& to, bool exchange, const Act& act);
+  [[nodiscard]] Result<> install(const Entry& entry, const std::string& text, mode_t mode);
 
  private:
   // One name that a rename changes.
@@ -53,13 +59,11 @@ class Warden final : public sandbox::Warden {
   // warden.cpp
   [[nodiscard]] tl::unexpected<Error> refuse(const std::string& path, const Ruling& ruling,
                                              const std::string& why = {});
-  void report(journal::Decision refusal);
-  // Journals a refusal at the end of the run, unless the file was handed in properly by then.
-  void refuse_unless_installed(const std::string& path, const Ruling& ruling);
+  [[nodiscard]] std::optional<Ruling> decide_change(const std::string& path, const Status& status) const {
+    return rules_.decide({FileOperation::change, path, status});
+  }
   [[nodiscard]] Result<> check_may_go(const Entry& entry);
-  [[nodiscard]] bool is_own(const Status& status);
-  void adopt(const std::string& path);
-  void disown(const Status& status);
+  void adopt(const std::string& path) { history_.adopt(root_.examine(path).value_or(Status{})); }
   [[nodiscard]] Result<> replace(const Entry& entry, const Act& act);
 
   // moves.cpp
@@ -79,19 +83,11 @@ class Warden final : public sandbox::Warden {
   [[nodiscard]] Result<> vet_completed_git_folder(const std::string& new_path);
   [[nodiscard]] Result<> vet_hooks(const std::string& folder, const std::string& new_path);
 
-  const policy::Policy& policy_;
+  FileRules& rules_;
+  WriteHistory& history_;
   const sandbox::JailRoot& root_;
-  journal::Record& record_;
-  Names& names_;
-  SecretFiles& secret_files_;
-  Substitutes& substitutes_;
-  Gate& gate_;
-  const OpenJudge* judge_;
-  journal::Ration explanations_;
-
-  std::mutex mutex_;     // For the two below.
-  std::set<Inode> own_;  // What this run made under a guarded name.
-  std::map<std::string, Ruling> unwritten_drafts_;
+  undo::Recorder& recorder_;
+  Report report_;
 };
 
 }  // namespace licol::guard

@@ -1,7 +1,6 @@
 #include "supervisor/guard/watcher.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/inotify.h>
 
 #include <tuple>
@@ -11,7 +10,6 @@
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/host/diagnostics.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/stand_in_files.h"
 
@@ -34,32 +32,18 @@ bool is_new_git_settings(const std::string& path) {
 
 }  // namespace
 
-Watcher::Watcher(Trees trees, Jails jails, journal::Record& record, Fd stop)
-    : policy_(trees.policy),
-      plan_(trees.plan),
-      names_(trees.names),
-      secret_files_(trees.secret_files),
-      substitutes_(trees.substitutes),
-      gate_(trees.gate),
-      jails_(std::move(jails)),
-      record_(record),
-      stop_(std::move(stop)),
-      ignored_(plan_.findings.secrets) {
-  thread_ = quiet_thread([this] {
-    if (const auto watched = watch(); !watched) jails_.abort(watched.error());
-    gate_.abandon();
-  });
-}
-
-Watcher::~Watcher() {
-  gate_.abandon();
-  eventfd_write(stop_.get(), 1);
-  thread_.join();
+Result<> Watcher::start(const OnFailure& abort) {
+  const auto abort_and_release = [this, abort](const Error& error) {
+    abort(error);
+    rules_.gate.abandon();
+  };
+  return thread_.start([this] { return watch().map([this] { rules_.gate.abandon(); }); }, abort_and_release);
 }
 
 // Returns false when it is time to stop.
 bool Watcher::rest(int milliseconds, bool unless_events) const {
-  std::array<pollfd, 2> sources{{{stop_.get(), POLLIN, 0}, {unless_events ? events_.get() : -1, POLLIN, 0}}};
+  std::array<pollfd, 2> sources{
+      {{thread_.stop_fd(), POLLIN, 0}, {unless_events ? events_.get() : -1, POLLIN, 0}}};
   poll(sources.data(), sources.size(), milliseconds);
   return sources[0].revents == 0;
 }
@@ -67,12 +51,12 @@ bool Watcher::rest(int milliseconds, bool unless_events) const {
 Result<> Watcher::watch() {
   std::vector<view::Listed> listed_late;
   if (plan_.findings.is_partial) listed_late = TRY(finish_scan());
-  if (gate_.is_abandoned() || !rest(kHeadStartMs, false)) return {};
+  if (rules_.gate.is_abandoned() || !rest(kHeadStartMs, false)) return {};
   events_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
   TRY(catch_up(plan_.findings.is_partial ? listed_late : plan_.listed));
   auto next_poll = std::chrono::steady_clock::now();
   while (true) {
-    if (jails_.judge != nullptr) jails_.judge->set_watched(unwatched_.empty());
+    if (judge_ != nullptr) judge_->set_watched(unwatched_.empty());
     if (!rest(unwatched_.empty() ? -1 : kPollingMs, true)) break;
     TRY(read_events());
     if (std::chrono::steady_clock::now() >= next_poll) {
@@ -86,30 +70,30 @@ Result<> Watcher::watch() {
 
 // The jail has changed nothing in the trees yet, since that waits at the gate too.
 Result<std::vector<view::Listed>> Watcher::finish_scan() {
-  gate_.rest_until_awaited(std::chrono::milliseconds(kHeadStartMs));
-  if (gate_.is_abandoned()) return {};  // Loading the listings would hold up the run's end.
-  auto [findings, listed] = TRY(scan_in_full(policy_, plan_, [&] { return !gate_.is_abandoned(); }));
+  rules_.gate.rest_until_awaited(std::chrono::milliseconds(kHeadStartMs));
+  if (rules_.gate.is_abandoned()) return {};  // Loading the listings would hold up the run's end.
+  auto [findings, listed] = TRY(scan_in_full(policy_, plan_, [&] { return !rules_.gate.is_abandoned(); }));
   if (findings.is_partial) return {};
-  names_.learn(findings);
-  secret_files_.follow(findings);
+  rules_.names.learn(findings);
+  rules_.secret_files.follow(findings);
   for (const std::string& path : masks_for(plan_, findings)) TRY(cover(path));
   TRY(follow_stand_ins(findings));
   const auto has_stand_in = [&](const std::string& path) {
-    return substitutes_.has(path) && !policy_.files.substitute.contains(path);
+    return rules_.substitutes.has(path) && !policy_.files.substitute.contains(path);
   };
   plan_.known->note_scan(findings, std::ranges::any_of(findings.secret_files, has_stand_in) ||
                                        std::ranges::any_of(findings.git_settings, has_stand_in));
   plan_.known->save();
   for (const std::string& path : findings.secrets) ignore_in_git(path, findings);
   diagnose("{} folders searched after the start", listed.size());
-  gate_.open();
+  rules_.gate.open();
   return std::move(listed);
 }
 
 // Returns whether the folder is new to us under this name.
 bool Watcher::add(const view::Spot& spot, const Fd& folder) {
   const std::uint32_t events =
-      IN_CREATE | IN_MOVED_TO | (substitutes_.follows_any_in(spot.path) ? IN_CLOSE_WRITE : 0U);
+      IN_CREATE | IN_MOVED_TO | (rules_.substitutes.follows_any_in(spot.path) ? IN_CLOSE_WRITE : 0U);
   const int watch = !folder ? -1 : inotify_add_watch(events_.get(), proc_path(folder.get()).c_str(), events);
   if (watch < 0) {
     if (folder && !std::exchange(has_run_out_, true)) {
@@ -117,8 +101,8 @@ bool Watcher::add(const view::Spot& spot, const Fd& folder) {
           "inotify has run out, so a new secret may stay readable for {} ms or more; raise "
           "fs.inotify.max_user_watches and max_user_instances",
           kPollingMs);
-      say("{}", message);
-      record_.warn(message);
+      notify_(message);
+      journal_.warn(message);
     }
     return unwatched_.try_emplace({spot.path, spot.known_path}, view::Listed{spot}).second;
   }
@@ -138,7 +122,8 @@ Result<> Watcher::catch_up(const std::vector<view::Listed>& listed) {
     const auto folder = open_folder(spot);
     if (failed_with(folder, EACCES)) std::ignore = add(spot, Fd());
     if (folder && add(spot, *folder) &&
-        (then == 0 || view::settled_change_time(*folder) != then || substitutes_.follows_any_in(spot.path)))
+        (then == 0 || view::settled_change_time(*folder) != then ||
+         rules_.substitutes.follows_any_in(spot.path)))
       changed.push_back(&spot);
   }
   for (const view::Spot* spot : changed) TRY(look_at(*spot, {}));
@@ -159,11 +144,11 @@ Result<> Watcher::read_events() {
     const auto [first, last] = watched_.equal_range(event.wd);
     const auto matters = [&](const auto& known) {
       const std::string path = join(known.second.path, event.name);
-      if (substitutes_.follows(path)) return true;
+      if (rules_.substitutes.follows(path)) return true;
       return (event.mask & IN_CLOSE_WRITE) == 0 &&
              ((event.mask & IN_ISDIR) != 0 || may_be_secret(policy_, known.second, event.name) ||
-              names_.findings().fixed.contains(path) || names_.findings().key_files.contains(path) ||
-              is_new_git_settings(path));
+              rules_.names.findings().fixed.contains(path) ||
+              rules_.names.findings().key_files.contains(path) || is_new_git_settings(path));
     };
     if (event.len > 0 && std::any_of(first, last, matters)) news[event.wd].emplace_back(event.name);
   }
@@ -198,13 +183,13 @@ Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>
   const auto enters = [this](const view::Spot& below, const Fd& folder) { return add(below, folder); };
   // At once, since the rest takes a while.
   for (const std::string& name : names) {
-    if (substitutes_.has(join(spot.path, name))) TRY(cover(join(spot.path, name)));
+    if (rules_.substitutes.has(join(spot.path, name))) TRY(cover(join(spot.path, name)));
   }
   auto findings = rescan({.policy = policy_,
                           .layout = plan_.layout,
                           .trees = plan_.trees,
                           .enters = enters,
-                          .at_start = &names_.findings()},
+                          .at_start = &rules_.names.findings()},
                          spot, names);
   if (failed_with(findings, EACCES)) {
     // The jail has locked the folder, and may still be inside.
@@ -214,23 +199,23 @@ Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>
     return {};
   }
   if (!findings) return tl::unexpected(findings.error());
-  const auto no_moves = names_.hold_spared();
-  secret_files_.follow(*findings);
-  secret_files_.excuse_tracked(*findings);
+  const auto no_moves = rules_.names.hold_spared();
+  rules_.secret_files.follow(*findings);
+  rules_.secret_files.excuse_tracked(*findings);
   if (!findings->secrets.empty() || !findings->tracked_secrets.empty()) forget_allowed_files();
   for (const std::string& path : findings->secrets) {
     // git tracks it, so the jail may well have written it.
-    if (names_.is_spared(path)) continue;
+    if (rules_.names.is_spared(path)) continue;
     const bool is_judged =
-        findings->secret_files.contains(path) && plan_.is_guarded(path) && names_.judge_secret(path);
+        findings->secret_files.contains(path) && plan_.is_guarded(path) && rules_.names.judge_secret(path);
     if (!is_judged) TRY(cover(path));
     ignore_in_git(path, *findings);
   }
   // A substitute may stand for a file that no rule names, and git's settings are found by their folder.
-  for (const auto& [path, format] : substitutes_.in_folder(spot.path)) {
+  for (const auto& [path, format] : rules_.substitutes.in_folder(spot.path)) {
     if (!names.empty() && !contains(names, name_of(path))) continue;
     if (format == secrets::Format::git_config) findings->git_settings.insert(path);
-    if (substitutes_.has(path)) TRY(cover(path));
+    if (rules_.substitutes.has(path)) TRY(cover(path));
   }
   for (const std::string& name : names) {
     if (is_new_git_settings(join(spot.path, name))) findings->git_settings.insert(join(spot.path, name));
@@ -240,13 +225,13 @@ Result<> Watcher::look_at(const view::Spot& spot, const std::vector<std::string>
 
 Result<> Watcher::follow_stand_ins(const view::Findings& findings) {
   for (const auto& [path, format] : view::StandInFiles(policy_, plan_, findings).candidates()) {
-    if (names_.is_spared(path)) continue;
+    if (rules_.names.is_spared(path)) continue;
     // From here on, the host's writes in place are reported too.
     if (const auto folder =
-            events_ && !substitutes_.follows(path) ? open_folder({parent_of(path)}) : fail("watched"))
+            events_ && !rules_.substitutes.follows(path) ? open_folder({parent_of(path)}) : fail("watched"))
       inotify_add_watch(events_.get(), proc_path(folder->get()).c_str(), IN_CLOSE_WRITE | IN_MASK_ADD);
-    const bool parses = substitutes_.refresh(path, format).has_value();
-    if (!substitutes_.has(path) && (parses || format != secrets::Format::git_config)) continue;
+    const bool parses = rules_.substitutes.refresh(path, format).has_value();
+    if (!rules_.substitutes.has(path) && (parses || format != secrets::Format::git_config)) continue;
     forget_allowed_files();
     TRY(cover(path));
   }
@@ -254,22 +239,22 @@ Result<> Watcher::follow_stand_ins(const view::Findings& findings) {
 }
 
 void Watcher::forget_allowed_files() const {
-  if (jails_.judge != nullptr) jails_.judge->forget();
+  if (judge_ != nullptr) judge_->forget();
 }
 
 // Or `git add -A` would fail on it.
 void Watcher::ignore_in_git(const std::string& path, const view::Findings& findings) {
   const auto top = findings.repository_of.find(path);
   if (top == findings.repository_of.end() || !ignored_.insert(path).second) return;
-  for (const Jail& jail : jails_.all) {
+  for (const Jail& jail : jails_) {
     if (const auto list = jail.root.open(view::kGitIgnore, O_WRONLY | O_APPEND | O_NONBLOCK))
       std::ignore = write_all(list->get(), git::ignore_line(relative_to(path, top->second)));
   }
 }
 
 Result<> Watcher::cover(const std::string& path) {
-  for (const Jail& jail : jails_.all) {
-    const bool may_have_ended = &jail != &jails_.all.front();
+  for (const Jail& jail : jails_) {
+    const bool may_have_ended = &jail != &jails_.front();
     if (may_have_ended && has_ended(jail.init)) continue;
     auto covered = cover_in(jail, path);
     pollfd ended{jail.init.get(), POLLIN, 0};  // Its mounts go a moment before it does.
@@ -279,7 +264,7 @@ Result<> Watcher::cover(const std::string& path) {
 }
 
 Result<> Watcher::cover_in(const Jail& jail, const std::string& path) {
-  const std::optional<std::string> substitute = substitutes_.name_of(path);
+  const std::optional<std::string> substitute = rules_.substitutes.name_of(path);
   if (!plan_.layout.is_visible(path)) return {};
 
   const auto masked = jail.root.open(path, O_PATH | O_NOFOLLOW).and_then([&](const Fd& target) -> Result<> {
@@ -290,7 +275,7 @@ Result<> Watcher::cover_in(const Jail& jail, const std::string& path) {
     const Status of_mask = TRY(examine(mask.get()));
     if (status.inode == of_mask.inode || status.type() == S_IFLNK) return {};
     TRY(substitute && !is_folder ? jail.aide.substitute(mask, target) : jail.aide.cover(mask, target));
-    if (&jail == &jails_.all.front()) record_.masked(path);
+    if (&jail == &jails_.front()) journal_.masked(path);
     return {};
   });
   // It has been replaced again, which is another event.

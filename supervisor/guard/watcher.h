@@ -4,12 +4,10 @@
 
 #include <functional>
 #include <map>
-#include <thread>
 
 #include "sandbox/aide/aide.h"
 #include "sandbox/broker/zones.h"
 #include "supervisor/guard/open_judge.h"
-#include "supervisor/journal/record.h"
 #include "supervisor/view/plan.h"
 
 namespace licol::guard {
@@ -22,14 +20,21 @@ class Watcher {
     const Fd& init;
     const sandbox::Aide& aide;
   };
-  struct Jails {
-    std::vector<Jail> all;                    // The first lasts as long as the run.
-    OpenJudge* judge;                         // Null without the open guard.
-    std::function<void(const Error&)> abort;  // A secret could not be masked.
-  };
+  // The first of `jails` lasts as long as the run. `judge` is null without the open guard.
+  Watcher(FileRules& rules, std::vector<Jail> jails, OpenJudge* judge, journal::Journal& journal,
+          Notify notify)
+      : policy_(rules.policy),
+        plan_(rules.plan),
+        rules_(rules),
+        jails_(std::move(jails)),
+        judge_(judge),
+        journal_(journal),
+        notify_(std::move(notify)),
+        ignored_(plan_.findings.secrets) {}
+  ~Watcher() { rules_.gate.abandon(); }
 
-  Watcher(Trees trees, Jails jails, journal::Record& record, Fd stop);
-  ~Watcher();
+  // `abort` is called if a secret cannot be masked.
+  [[nodiscard]] Result<> start(const OnFailure& abort);
 
  private:
   [[nodiscard]] Result<> watch();
@@ -48,19 +53,18 @@ class Watcher {
 
   const policy::Policy& policy_;
   const view::Plan& plan_;
-  Names& names_;
-  SecretFiles& secret_files_;
-  Substitutes& substitutes_;
-  Gate& gate_;
-  Jails jails_;
-  journal::Record& record_;
-  Fd stop_;  // An eventfd.
+  FileRules& rules_;
+  std::vector<Jail> jails_;
+  OpenJudge* judge_;
+  journal::Journal& journal_;
+  Notify notify_;
   Fd events_;
   std::multimap<int, view::Spot> watched_;  // A folder may go by several names.
   std::map<std::pair<std::string, std::string>, view::Listed> unwatched_;
   std::set<std::string> ignored_;
   bool has_run_out_ = false;
-  std::thread thread_;
+
+  PollingThread thread_;
 };
 
 }  // namespace licol::guard

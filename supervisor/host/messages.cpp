@@ -7,10 +7,6 @@
 
 namespace licol {
 
-std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void say_line(std::string_view line) {
   write_out(STDERR_FILENO, RunnerEscape().pass("licol: " + printable(line) + "\n"));
 }

@@ -7,14 +7,18 @@
 
 #include <fmt/core.h>
 
+#include "sandbox/os/result.h"
+#include "sandbox/os/text.h"
 #include "supervisor/protocol/printable.h"
 
 namespace licol {
 
-// "1 file", "2 files".
-[[nodiscard]] std::string count_of(std::size_t count, std::string_view noun);
-
 void say_line(std::string_view line);
+
+// For a failure after which licol goes on.
+inline void say_failure(const Result<>& outcome) {
+  if (!outcome) say_line(outcome.error().message);
+}
 
 template <typename... Args>
 void say(fmt::format_string<Args...> message, Args&&... args) {

@@ -68,7 +68,7 @@ Result<> check_workspace_is_narrow(const ProjectOptions& options, const policy::
 }
 
 Result<policy::Policy> load_policy(const policy::Context& context, const policy::Flags& flags) {
-  policy::Loaded loaded = TRY(from_policy(policy::load(context, flags)));
+  policy::Loaded loaded = TRY(policy::load(context, flags));
   for (const std::string& notice : loaded.notices) say("{}", notice);
   for (const policy::Widening& widening : loaded.untrusted) {
     say("{} widens the policy and is not trusted, so that part is left out; `licol trust{}` shows it",

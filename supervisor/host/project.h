@@ -26,9 +26,4 @@ struct ProjectOptions {
 // Also tells the user what was lowered, dropped or left out for lack of trust.
 [[nodiscard]] Result<policy::Policy> load_policy(const policy::Context& context, const policy::Flags& flags);
 
-template <typename T>
-[[nodiscard]] Result<T> from_policy(policy::Result<T> result) {
-  return std::move(result).map_error([](const policy::Error& error) { return Error{describe(error)}; });
-}
-
 }  // namespace licol

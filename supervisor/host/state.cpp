@@ -7,7 +7,6 @@
 #include "sandbox/os/text.h"
 #include "sandbox/os/unlock.h"
 #include "supervisor/host/digest.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 
 namespace licol {
@@ -68,7 +67,7 @@ Result<std::string> state_subfolder(const Account& account, const std::string& r
   return resolved.path;
 }
 
-void remove_what_jails_left(const std::string& folder) {
+Result<> remove_what_jails_left(const std::string& folder) {
   // They are gone, so nothing swaps a folder for a link meanwhile.
   std::ignore = walk_below(AT_FDCWD, folder, folder, [](const std::string& path, const Status& status) {
     if (S_ISDIR(status.mode)) chmod(path.c_str(), S_IRWXU);
@@ -76,7 +75,8 @@ void remove_what_jails_left(const std::string& folder) {
   });
   std::error_code error;
   std::filesystem::remove_all(folder, error);
-  if (error) say("cannot remove {}: {}", folder, error.message());
+  if (error) return fail_with(error.value(), "remove {}", folder);
+  return {};
 }
 
 std::string key_for(const std::string& path) {

@@ -17,8 +17,8 @@ namespace licol {
 // Makes a folder beneath the state folder, and returns its real path.
 [[nodiscard]] Result<std::string> state_subfolder(const Account& account, const std::string& relative);
 
-// Whatever modes they have left in it. Tells the user if it cannot.
-void remove_what_jails_left(const std::string& folder);
+// Whatever modes they have left in it.
+[[nodiscard]] Result<> remove_what_jails_left(const std::string& folder);
 
 // A file name that stands for a path.
 [[nodiscard]] std::string key_for(const std::string& path);

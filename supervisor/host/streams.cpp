@@ -53,8 +53,4 @@ void escape_runner_commands() {
       &runners_logs.front();  // A terminal is written through it, if it is the only one.
 }
 
-bool escapes_runner_commands() {
-  return log_of_stream[STDIN_FILENO] != nullptr;
-}
-
 }  // namespace licol

@@ -11,6 +11,5 @@ bool write_out(int stream, std::string_view bytes);
 // From now on, what is written gives a CI runner no order. A file gets it unchanged. Before any thread
 // starts.
 void escape_runner_commands();
-[[nodiscard]] bool escapes_runner_commands();
 
 }  // namespace licol

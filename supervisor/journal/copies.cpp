@@ -1,5 +1,7 @@
 #include "supervisor/journal/copies.h"
 
+#include <algorithm>
+
 #include "supervisor/undo/changes.h"
 
 namespace licol::journal {

@@ -1,11 +1,24 @@
 // What the policy, or a person, said to one thing that a jail tried.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
 #include "policy/decide.h"
 #include "supervisor/host/lineage.h"
+
+namespace licol {
+
+// `call` is the model's call of an MCP tool, a sub-agent or a skill.
+enum class Action : std::uint8_t { read, write, net, exec, call };
+
+// As the journal spells it.
+[[nodiscard]] constexpr const char* name_of(Action action) {
+  return std::array{"read", "write", "net", "exec", "call"}.at(static_cast<std::size_t>(action));
+}
+
+}  // namespace licol
 
 namespace licol::journal {
 
@@ -17,7 +30,7 @@ struct Actor {
 };
 
 struct Decision {
-  std::string action;
+  Action action = Action::read;
   std::string target;
   std::string rule;
   policy::Origin origin;
@@ -28,7 +41,7 @@ struct Decision {
   Actor actor;
 };
 
-// "read", "write", "reach" or "run".
+// For a message, from the name of an action.
 [[nodiscard]] inline std::string verb_of(const std::string& action) {
   return action == "net" ? "reach" : action == "exec" ? "run" : action;
 }

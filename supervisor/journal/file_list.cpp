@@ -2,7 +2,6 @@
 
 #include "policy/decide.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/messages.h"
 
 namespace licol::journal {
 

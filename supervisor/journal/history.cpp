@@ -25,7 +25,7 @@ std::string describe_step(const Json& record) {
   if (!record.contains("command")) return "by the harness itself";
   const std::string typed =
       record.contains("line") ? text_of(record.at("line")) : as_typed(record.at("command"));
-  return record.value("kind", "") == "chore" && typed.size() > kLongestChore
+  return record.value("kind", "") == name_of(StepKind::chore) && typed.size() > kLongestChore
              ? typed.substr(0, kLongestChore) + "..."
              : typed;
 }
@@ -39,7 +39,7 @@ Json History::field(std::string_view type, const std::string& name) const {
 
 std::string History::status() const {
   const Json ended = field("end", "status");
-  return ended.is_string() ? text_of(ended) : is_running ? "running" : "crashed";
+  return ended.is_string() ? text_of(ended) : name_of(is_running ? RunStatus::running : RunStatus::crashed);
 }
 
 std::string History::undoes() const {
@@ -69,7 +69,7 @@ std::string History::title() const {
 }
 
 bool History::is_killed_undo() const {
-  return !undoes().empty() && status() == "crashed";
+  return !undoes().empty() && status() == name_of(RunStatus::crashed);
 }
 
 undo::Source History::source() const {

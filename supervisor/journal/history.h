@@ -5,8 +5,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "supervisor/journal/ending.h"
 #include "supervisor/journal/journal.h"
 #include "supervisor/journal/runs.h"
+#include "supervisor/journal/step.h"
 #include "supervisor/undo/changes.h"
 
 namespace licol::journal {

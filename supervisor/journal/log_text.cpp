@@ -2,8 +2,9 @@
 
 #include "policy/decide.h"
 #include "policy/units.h"
-#include "supervisor/host/messages.h"
+#include "sandbox/os/text.h"
 #include "supervisor/journal/file_list.h"
+#include "supervisor/protocol/printable.h"
 
 namespace licol::journal {
 namespace {

@@ -1,8 +1,8 @@
 #include "supervisor/journal/summary.h"
 
-#include "supervisor/host/messages.h"
 #include "supervisor/journal/file_list.h"
 #include "supervisor/journal/redactor.h"
+#include "supervisor/protocol/printable.h"
 
 namespace licol::journal {
 namespace {

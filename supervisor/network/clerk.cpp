@@ -7,7 +7,6 @@
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/lineage.h"
-#include "supervisor/host/messages.h"
 
 namespace licol::network {
 namespace {
@@ -71,14 +70,14 @@ void Clerk::explain(const gateway::Client& client, const journal::Decision& refu
   if (refusal.actor.owns_screen || !searches_.allows(client.port, refusal.target)) return;
   const pid_t holder = holder_of(client);
   if (holder == 0 || !explanations_.allows(holder, refusal.target)) return;
-  sandbox::explain_to(hold_process(holder), record_.explanation_of(refusal));
+  sandbox::explain_to(hold_process(holder), decisions_.explanation_of(refusal));
 }
 
 void Clerk::take_question(const Event& event, const journal::Decision& about, const Reply& reply) {
   const bool is_request = about.target.find(' ') != std::string::npos;
   if (is_request && event.author == policy::Author::stock && about.rule != "network.default" &&
       usher_.is_within_stock_approval(holder_of(event.client))) {
-    record_.allowed({about.action, about.target, about.rule, about.origin, "its command was approved"});
+    decisions_.allowed({about.action, about.target, about.rule, about.origin, "its command was approved"});
     return reply({Order::Kind::reply, event.ticket, true});
   }
   const approvals::Question question{.about = about, .is_shared = !is_request};
@@ -90,31 +89,28 @@ void Clerk::take_question(const Event& event, const journal::Decision& about, co
 }
 
 void Clerk::take(const Event& event, const Reply& reply) {
-  journal::Decision decision{"net",
-                             event.target.str(),
-                             event.rule.str(),
-                             {event.file.str(), event.line},
-                             event.reason.str(),
-                             {event.remedy_key.str(), event.remedy.str()}};
+  journal::Decision decision{Action::net,        event.target.str(),
+                             event.rule.str(),   {event.file.str(), event.line},
+                             event.reason.str(), {event.remedy_key.str(), event.remedy.str()}};
   // The gateway reads hostile bytes, and "always" writes this into a policy.
   if (!decision.remedy.key.starts_with("network.")) decision.remedy = {};
-  decision.actor = usual_actor_();
+  decision.actor = is_main_jail_ ? roster_.main_actor() : journal::Actor{roster_.step_of_tool(0)};
   if (decision.actor.is_harness && decision.remedy.key == "network.allow") {
     decision.remedy.key = "agent.allow";
     decision.reason = "it is none of the harness's hosts; allow under [agent] adds one";
   }
   // Another call may be the one. Its socket is still open only if the gateway waits for us.
   if (decision.actor.step != 0 && event.ticket != 0 && lookups_.allows(event.client.port, decision.target)) {
-    if (const pid_t holder = holder_of(event.client); holder != 0) decision.actor = record_.actor_of(holder);
+    if (const pid_t holder = holder_of(event.client); holder != 0) decision.actor = roster_.actor_of(holder);
   }
   switch (event.kind) {
-    case Event::Kind::allowed: return record_.allowed(decision);
+    case Event::Kind::allowed: return decisions_.allowed(decision);
     case Event::Kind::question: return take_question(event, decision, reply);
-    case Event::Kind::unreachable: return record_.unreachable(decision.target, decision.reason);
+    case Event::Kind::unreachable: return traffic_.unreachable(decision.target, decision.reason);
     case Event::Kind::traffic:
-      return record_.count_traffic(decision.target, {event.connections, event.sent, event.received});
+      return traffic_.count(decision.target, {event.connections, event.sent, event.received});
     case Event::Kind::refused:
-      record_.refused(decision);
+      decisions_.refused(decision);
       if (event.ticket == 0) return;
       explain(event.client, decision);
       return reply({Order::Kind::reply, event.ticket});
@@ -126,8 +122,8 @@ void Clerk::take(const Event& event, const Reply& reply) {
 
 void Clerk::report_loss(const std::string& reason) {
   const std::string message = "the jail has no network: " + reason;
-  say("{}", message);
-  record_.warn(message);
+  notify_(message);
+  journal_.warn(message);
 }
 
 }  // namespace licol::network

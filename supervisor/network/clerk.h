@@ -8,6 +8,7 @@
 #include "supervisor/gateway/protocol.h"
 #include "supervisor/guard/usher.h"
 #include "supervisor/journal/ration.h"
+#include "supervisor/journal/record.h"
 
 namespace licol::network {
 
@@ -15,10 +16,16 @@ class Clerk {
  public:
   using Reply = std::function<void(const gateway::Order&)>;
 
-  // `usual_actor` is taken for the actor if the socket's holder is not known.
-  Clerk(journal::Record& record, approvals::Desk& desk, guard::Usher& usher,
-        std::function<journal::Actor()> usual_actor)
-      : record_(record), desk_(desk), usher_(usher), usual_actor_(std::move(usual_actor)) {}
+  Clerk(journal::Record& record, journal::Roster& roster, approvals::Desk& desk, guard::Usher& usher,
+        bool is_main_jail, Notify notify)
+      : journal_(record.journal),
+        decisions_(record.decisions),
+        traffic_(record.traffic),
+        roster_(roster),
+        desk_(desk),
+        usher_(usher),
+        is_main_jail_(is_main_jail),
+        notify_(std::move(notify)) {}
 
   // For the broker's threads: this one of the jail's makes an internet socket.
   void note_socket(pid_t thread, const sandbox::JailRoot& root);
@@ -34,10 +41,14 @@ class Clerk {
   void take_question(const gateway::Event& event, const journal::Decision& about, const Reply& reply);
   void explain(const gateway::Client& client, const journal::Decision& refusal);
 
-  journal::Record& record_;
+  journal::Journal& journal_;
+  journal::DecisionLog& decisions_;
+  journal::TrafficLog& traffic_;
+  journal::Roster& roster_;
   approvals::Desk& desk_;
   guard::Usher& usher_;
-  std::function<journal::Actor()> usual_actor_;
+  bool is_main_jail_;
+  Notify notify_;
   journal::Ration lookups_;
   journal::Ration searches_;
   journal::Ration explanations_;

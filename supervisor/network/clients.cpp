@@ -2,7 +2,6 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/messages.h"
 
 namespace licol::network {
 namespace {
@@ -40,11 +39,13 @@ std::vector<std::string> java_stores(const Variables& variables) {
 
 }  // namespace
 
-void add_trust_files(const TrustFiles& files, view::Layout& layout, Variables& variables) {
+void add_trust_files(const TrustFiles& files, view::Layout& layout, Variables& variables,
+                     const Notify& notify) {
   layout.put(view::MountKind::text, kJailBundle, files.bundle);
   for (const char* name : kBundleVariables) {
     if (!value_of(variables, name).empty())
-      say("{} is replaced by the run's own bundle; network.ca_files adds roots to that", name);
+      notify(
+          fmt::format("{} is replaced by the run's own bundle; network.ca_files adds roots to that", name));
     variables[name] = kJailBundle;
   }
   cover_if_seen(layout, files.system_path, files.bundle);

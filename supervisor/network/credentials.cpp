@@ -5,7 +5,6 @@
 #include "policy/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/network/key_command.h"
 #include "supervisor/secrets/reader.h"
 #include "supervisor/secrets/shapes.h"
@@ -79,7 +78,8 @@ bool is_sendable(std::string_view key) {
 }
 
 Result<Keys> load_keys(const std::map<std::string, policy::Credential>& credentials,
-                       const policy::Policy& policy, const Variables& host, const std::string& seed) {
+                       const policy::Policy& policy, const Variables& host, const Notify& notify,
+                       const std::string& seed) {
   Keys keys;
   for (const auto& [name, credential] : credentials) {
     const Result<std::string> read = read_key(name, credential, policy, host);
@@ -88,8 +88,8 @@ Result<Keys> load_keys(const std::map<std::string, policy::Credential>& credenti
                   read.error().message);
     const std::string real(trim(*read));
     if (real.empty()) {
-      say("{}: there is no key in {}, so the jail gets no {}", describe(credential.origin),
-          credential.source(), name);
+      notify(fmt::format("{}: there is no key in {}, so the jail gets no {}", describe(credential.origin),
+                         credential.source(), name));
       continue;
     }
     if (!is_sendable(real) || real.size() < kShortestKey) {

@@ -5,6 +5,7 @@
 
 #include "supervisor/gateway/protocol.h"
 #include "supervisor/host/account.h"
+#include "supervisor/host/notify.h"
 
 namespace licol::network {
 
@@ -15,7 +16,7 @@ using Keys =
 // With a `seed`, a key of the same shape gets the same stand-in in each run.
 [[nodiscard]] Result<Keys> load_keys(const std::map<std::string, policy::Credential>& credentials,
                                      const policy::Policy& policy, const Variables& host,
-                                     const std::string& seed = {});
+                                     const Notify& notify, const std::string& seed = {});
 
 // Whether it fits into a header.
 [[nodiscard]] bool is_sendable(std::string_view key);

@@ -127,13 +127,20 @@ Result<> GatewayLink::try_to_open(const Fd& init) {
 
 void GatewayLink::open(const Fd& init, Clerk& clerk) {
   std::call_once(opened_, [&] {
-    if (const auto opened = try_to_open(init); !opened) {
+    // A gateway whose events nobody takes would let connections pass that are not journaled.
+    const auto on_failure = [this, &clerk](const Error& error) {
+      send_signal(process_->handle, SIGKILL);
+      clerk.report_loss(error.message);
+    };
+    auto listener = try_to_open(init).and_then(
+        [&] { return Thread::start([this, &clerk] { take_events(clerk); }, on_failure); });
+    if (!listener) {
       stop();
-      return clerk.report_loss(opened.error().message);
+      return clerk.report_loss(listener.error().message);
     }
-    listener_ = quiet_thread([this, &clerk] { take_events(clerk); });
+    listener_ = std::move(*listener);
   });
-  if (listener_.joinable()) send_host_files();
+  if (listener_) send_host_files();
 }
 
 // The gateway can read no file, and a change of network or VPN brings other name servers.
@@ -164,7 +171,7 @@ void GatewayLink::take_events(Clerk& clerk) {
 
 Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, Clerk& clerk) {
   open(init, clerk);
-  if (!listener_.joinable() || !channel_->send(gateway::Order{gateway::Order::Kind::enter_step, step}) ||
+  if (!listener_ || !channel_->send(gateway::Order{gateway::Order::Kind::enter_step, step}) ||
       !entered_step_.try_acquire_for(std::chrono::milliseconds(kGatewayPatienceMs)))
     return fail("the gateway does not answer, so the hosts of a step cannot be changed");
   return {};
@@ -173,7 +180,7 @@ Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, Clerk& cler
 void GatewayLink::finish() {
   const std::chrono::milliseconds renewal =
       config_.logins.kinds.empty() ? std::chrono::seconds(0) : gateway::kRenewalPatience;
-  if (listener_.joinable() && channel_->send(gateway::Order{gateway::Order::Kind::finish}))
+  if (listener_ && channel_->send(gateway::Order{gateway::Order::Kind::finish}))
     std::ignore =
         becomes_readable(process_->handle.get(), kLastEventsPatienceMs + static_cast<int>(renewal.count()));
   stop();
@@ -182,7 +189,7 @@ void GatewayLink::finish() {
 void GatewayLink::stop() {
   if (!process_) return;
   send_signal(process_->handle, SIGKILL);
-  if (listener_.joinable()) listener_.join();
+  listener_.join();
   std::ignore = wait_for(*process_);
   process_.reset();
 }

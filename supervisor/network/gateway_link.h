@@ -5,7 +5,6 @@
 #include <mutex>
 #include <optional>
 #include <semaphore>
-#include <thread>
 
 #include "sandbox/os/process.h"
 #include "supervisor/network/clerk.h"
@@ -56,7 +55,7 @@ class GatewayLink {
   std::optional<TrustFiles> trust_files_;
   std::once_flag opened_;
   std::counting_semaphore<> entered_step_{0};
-  std::thread listener_;
+  Thread listener_;
   std::mutex host_files_mutex_;
   std::string host_files_;  // What tells the versions that the gateway has.
 };

@@ -3,7 +3,6 @@
 #include "sandbox/os/text.h"
 #include "supervisor/git/merge.h"
 #include "supervisor/git/repository.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/journal/copies.h"
 #include "supervisor/journal/file_list.h"
 #include "supervisor/patch/conversion.h"

@@ -1,7 +1,7 @@
 #include "supervisor/report/page.h"
 
 #include "policy/units.h"
-#include "supervisor/host/messages.h"
+#include "sandbox/os/text.h"
 #include "supervisor/journal/summary.h"
 #include "supervisor/report/parts.h"
 #include "supervisor/report/style.h"
@@ -76,17 +76,19 @@ Html show_prompt(const History& history) {
 Html show_checks(const std::vector<Chapter>& chapters) {
   std::vector<const Chapter*> checks;
   for (const Chapter& chapter : chapters) {
-    if (chapter.kind() != "check") continue;
+    if (chapter.kind() != name_of(StepKind::check)) continue;
     std::erase_if(checks, [&](const Chapter* earlier) { return earlier->title() == chapter.title(); });
     checks.push_back(&chapter);
   }
   Html items;
   for (const Chapter* check : checks) {
-    const std::string status = check->ending != nullptr ? check->ending->at("status") : "unverified";
-    items +=
-        Html::of(R"(<li><span class="{}">{}</span> <code>{}</code> <span class="dim">(step {})</span>{})",
-                 tone_of(status), status, check->title(), check->step,
-                 status == "passed" || check->ending == nullptr ? Html() : show_output(*check->ending));
+    const std::string status =
+        check->ending != nullptr ? check->ending->at("status") : name_of(RunStatus::unverified);
+    items += Html::of(
+        R"(<li><span class="{}">{}</span> <code>{}</code> <span class="dim">(step {})</span>{})",
+        tone_of(status), status, check->title(), check->step,
+        status == name_of(RunStatus::passed) || check->ending == nullptr ? Html()
+                                                                         : show_output(*check->ending));
   }
   return as_list(items);
 }

@@ -1,8 +1,9 @@
 #include "supervisor/report/parts.h"
 
 #include "policy/units.h"
-#include "supervisor/host/messages.h"
+#include "sandbox/os/text.h"
 #include "supervisor/journal/redactor.h"
+#include "supervisor/protocol/printable.h"
 
 namespace licol::report {
 namespace {
@@ -83,7 +84,7 @@ Html show_badges(const Chapter& chapter) {
     badges += Html::of(R"(<span class="dim">{}</span>)", count_of(count_tokens(*chapter.usage), "token"));
   if (chapter.ending != nullptr) {
     const std::string status = chapter.ending->at("status");
-    const bool has_code = status == "passed" || status == "failed";
+    const bool has_code = status == name_of(RunStatus::passed) || status == name_of(RunStatus::failed);
     badges += Html::of(R"(<span class="{}">{}</span>)", tone_of(status),
                        has_code ? "exit " + text_of(chapter.ending->at("exit_code")) : status);
   }
@@ -93,7 +94,9 @@ Html show_badges(const Chapter& chapter) {
 }  // namespace
 
 const char* tone_of(const std::string& status) {
-  return status == "passed" ? "good" : status == "unverified" || status == "running" ? "warn" : "bad";
+  return status == name_of(RunStatus::passed)                                                ? "good"
+         : status == name_of(RunStatus::unverified) || status == name_of(RunStatus::running) ? "warn"
+                                                                                             : "bad";
 }
 
 std::string format_milliseconds(const Json& milliseconds) {
@@ -160,7 +163,7 @@ Html show_chapter(const Chapter& chapter, const Diffs& diffs, Span run) {
   const std::string title = chapter.title();
   const Json* ending = chapter.ending;
   Html body = show_text(title);
-  if (ending != nullptr && (ending->contains("output") || chapter.kind() != "tool"))
+  if (ending != nullptr && (ending->contains("output") || chapter.kind() != name_of(StepKind::tool)))
     body += show_output(*ending);
   if (ending != nullptr) body += show_ending(*ending);
   if (chapter.usage != nullptr) body += Html::of(R"(<p class="dim">{}</p>)", describe_tokens(*chapter.usage));

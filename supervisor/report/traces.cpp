@@ -89,7 +89,7 @@ std::string traces_of(const journal::History& history) {
     }
     const bool ends = type == "end" || type == "step_end";
     if (ends)
-      span["status"] = record.at("status") == "passed"
+      span["status"] = record.at("status") == name_of(RunStatus::passed)
                            ? Json{{"code", kStatusOk}}
                            : Json{{"code", kStatusError}, {"message", record.at("status")}};
     if (ends || contains(std::array{"start", "command", "agent", "step"}, type)) {
@@ -100,7 +100,8 @@ std::string traces_of(const journal::History& history) {
     add_attributes(record, "licol.", event["attributes"]);
     span["events"].push_back(std::move(event));
   }
-  if (history.status() == "crashed") spans.at(0)["status"] = {{"code", kStatusError}, {"message", "crashed"}};
+  if (history.status() == name_of(RunStatus::crashed))
+    spans.at(0)["status"] = {{"code", kStatusError}, {"message", "crashed"}};
 
   Json scope{{"scope", {{"name", "licol"}}}, {"spans", Json::array()}};
   for (auto& [step, span] : spans) scope["spans"].push_back(std::move(span));

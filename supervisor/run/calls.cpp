@@ -6,10 +6,10 @@
 #include "sandbox/cgroup/cgroup.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
+#include "supervisor/host/exit_codes.h"
 #include "supervisor/host/lineage.h"
 #include "supervisor/run/ending.h"
 #include "supervisor/run/limits.h"
-#include "supervisor/run/run.h"
 
 namespace licol {
 namespace {
@@ -31,9 +31,10 @@ bool has_news(const Channel& channel, int patience_ms = 0) {
 journal::Ending ending_of_call(const sandbox::Report& report) {
   using enum sandbox::Report::Kind;
   if (report.kind == not_started)
-    return {"failed", report.value == ENOENT ? kExitNotFound : kExitNotExecutable, {report.text.str()}};
-  journal::Ending ending =
-      report.kind == timed_out ? journal::Ending{"timeout", kExitTimedOut} : ending_by_status(report.value);
+    return {
+        RunStatus::failed, report.value == ENOENT ? kExitNotFound : kExitNotExecutable, {report.text.str()}};
+  journal::Ending ending = report.kind == timed_out ? journal::Ending{RunStatus::timeout, kExitTimedOut}
+                                                    : ending_by_status(report.value);
   ending.processor_ms = report.processor_ms;
   ending.peak_memory = static_cast<std::uint64_t>(report.largest_process);
   return ending;
@@ -41,23 +42,23 @@ journal::Ending ending_of_call(const sandbox::Report& report) {
 
 }  // namespace
 
-journal::Ending ending_of_refusal(const journal::Record& record,
+journal::Ending ending_of_refusal(const journal::DecisionLog& decisions,
                                   const Result<std::optional<journal::Decision>>& refusal) {
-  return {"refused",
+  return {RunStatus::refused,
           kExitNotExecutable,
-          {refusal ? record.describe_refusal(refusal->value()) + ". Go on without it, or ask the user."
+          {refusal ? decisions.describe_refusal(refusal->value()) + ". Go on without it, or ask the user."
                    : refusal.error().message}};
 }
 
 // The tools together stop short of the run's limit, so that one of them dies before the harness could.
 policy::Setting<std::uint64_t> Calls::common_memory_limit() const {
-  auto limit = staff_.policy.limits.memory.value_or(policy::Setting<std::uint64_t>{});
+  auto limit = limits_.memory.value_or(policy::Setting<std::uint64_t>{});
   if (whose_ == Of::tools) limit.value -= std::min(limit.value / 4, kMostMemoryKeptForHarness);
   return limit;
 }
 
 policy::Setting<std::uint64_t> Calls::memory_limit() const {
-  const auto& own = staff_.policy.limits.tool_memory;
+  const auto& own = limits_.tool_memory;
   return whose_ == Of::tools && own && own->value < common_memory_limit().value ? *own
                                                                                 : common_memory_limit();
 }
@@ -115,7 +116,7 @@ Result<journal::Ending> Calls::attend(const Standby& standby, Call call, Patron&
   call.streams.clear();
   send_signal(standby.process, SIGCONT);  // An earlier command may have stopped all that it could.
 
-  auto limit = whose_ == Of::tools ? staff_.policy.limits.tool_time : std::nullopt;
+  auto limit = whose_ == Of::tools ? limits_.tool_time : std::nullopt;
   if (call.time_limit && (!limit || call.time_limit->value < limit->value)) limit = call.time_limit;
   Clock::duration spent{};
   bool is_wanted = true;
@@ -134,11 +135,11 @@ Result<journal::Ending> Calls::attend(const Standby& standby, Call call, Patron&
       journal::Ending ending = ending_of_call(report->message);
       if (!is_late) return ending;
       return journal::Ending{
-          "timeout", kExitTimedOut, {describe_timeout(limit, {})}, false, ending.processor_ms};
+          RunStatus::timeout, kExitTimedOut, {describe_timeout(limit, {})}, false, ending.processor_ms};
     }
     const auto passed = Clock::now() - then;
     then += passed;
-    if (limit && !staff_.desk.is_waiting()) spent += passed;
+    if (limit && !desk_.is_waiting()) spent += passed;
     const std::optional<int> signal = watched[1].revents != 0 ? patron.take_signal() : 0;
     if (signal.value_or(0) != 0) jail_.signal_call(standby.number, *signal);
     is_late = is_late || (limit && spent >= limit->value);
@@ -150,15 +151,15 @@ journal::Ending Calls::run(Call call, Patron& patron) {
   const auto began = Clock::now();
   const auto standby = take_standby();
   const std::uint64_t step =
-      call.start.kind.empty() ? 0 : staff_.roster->begin_call(call.start, standby ? standby->session : 0);
+      call.start.kind == StepKind::none ? 0 : roster_.begin_call(call.start, standby ? standby->session : 0);
   auto denial = patron.admit(step);
   if (denial && !*denial) {
-    denial = staff_.usher.clear_typed(call.typed, step, call.spec.folder, patron.process(),
-                                      [](const std::atomic<bool>& is_answered) { is_answered.wait(false); });
+    denial = usher_.clear_typed(call.typed, step, call.spec.folder, patron.process(),
+                                [](const std::atomic<bool>& is_answered) { is_answered.wait(false); });
   }
   journal::Ending ending;
   if (!denial || *denial) {
-    ending = ending_of_refusal(staff_.record, denial);
+    ending = ending_of_refusal(decisions_, denial);
     if (standby) {
       jail_.kill_call(standby->number);
       std::ignore = standby->channel.receive<sandbox::Report>();
@@ -167,7 +168,7 @@ journal::Ending Calls::run(Call call, Patron& patron) {
     const auto attended =
         standby.and_then([&](const Standby& taken) { return attend(taken, std::move(call), patron); });
     ending = attended ? *attended
-                      : journal::Ending{"crashed",
+                      : journal::Ending{RunStatus::crashed,
                                         kExitRefused,
                                         {"the command did not run to its end: " + attended.error().message}};
   }
@@ -177,8 +178,8 @@ journal::Ending Calls::run(Call call, Patron& patron) {
     ending.notes.push_back("the command ran out of memory: " + describe_kills(usage));
   ending.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began).count();
   patron.complete(ending);
-  if (step != 0) staff_.roster->end_call(step, ending, [&] { patron.tell(ending); });
-  staff_.usher.end_step(step);
+  if (step != 0) roster_.end_call(step, ending, [&] { patron.tell(ending); });
+  usher_.end_step(step);
   if (standby) keeper_.close_call(standby->number);
   return ending;
 }

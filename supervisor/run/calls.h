@@ -2,7 +2,7 @@
 #pragma once
 
 #include "supervisor/daemon/keeper_link.h"
-#include "supervisor/run/staff.h"
+#include "supervisor/guard/usher.h"
 
 namespace licol {
 
@@ -35,7 +35,7 @@ class Patron {
 };
 
 // Of a call that was refused, or could not be admitted.
-[[nodiscard]] journal::Ending ending_of_refusal(const journal::Record& record,
+[[nodiscard]] journal::Ending ending_of_refusal(const journal::DecisionLog& decisions,
                                                 const Result<std::optional<journal::Decision>>& refusal);
 
 // For many threads, but not the main one, which serves the desk.
@@ -44,8 +44,18 @@ class Calls {
   // Checks are not held to `[limits.tool]`.
   enum class Of : std::uint8_t { tools, checks };
 
-  Calls(const sandbox::Jail& jail, daemon::KeeperLink& keeper, Staff& staff, Of whose)
-      : jail_(jail), keeper_(keeper), staff_(staff), whose_(whose) {}
+  // `Run::calls_in` makes one.
+  Calls(const sandbox::Jail& jail, Of whose, const policy::Limits& limits, daemon::KeeperLink& keeper,
+        journal::Roster& roster, guard::Usher& usher, approvals::Desk& desk,
+        const journal::DecisionLog& decisions)
+      : jail_(jail),
+        whose_(whose),
+        limits_(limits),
+        keeper_(keeper),
+        roster_(roster),
+        usher_(usher),
+        desk_(desk),
+        decisions_(decisions) {}
 
   journal::Ending run(Call call, Patron& patron);
   // Has a process wait for the next call, so that this need not wait for one.
@@ -69,9 +79,13 @@ class Calls {
   [[nodiscard]] std::string describe_kills(const sandbox::Usage& usage) const;
 
   const sandbox::Jail& jail_;
-  daemon::KeeperLink& keeper_;
-  Staff& staff_;
   Of whose_;
+  const policy::Limits& limits_;
+  daemon::KeeperLink& keeper_;
+  journal::Roster& roster_;
+  guard::Usher& usher_;
+  approvals::Desk& desk_;
+  const journal::DecisionLog& decisions_;
   std::mutex mutex_;
   std::optional<Standby> ready_;
 };

@@ -19,12 +19,30 @@ Result<> Cell::enter() {
   return {};
 }
 
-std::vector<Cell*> Cells::all() {
-  std::vector cells{tools.get(), checks.get(), hooks.get(), readers.get()};
-  for (const auto& server : servers) cells.push_back(server.get());
-  cells.push_back(&main);
-  std::erase(cells, nullptr);
+Result<Cell*> Cells::add() {
+  sandbox::Jail jail = TRY(keeper_.start_jail());
+  return cells_.emplace_back(std::make_unique<Cell>(std::move(jail), cells_.size())).get();
+}
+
+std::vector<Cell*> Cells::all() const {
+  std::vector<Cell*> cells;
+  for (std::size_t place = 1; place <= cells_.size(); ++place)
+    cells.push_back(cells_[place % cells_.size()].get());
   return cells;
+}
+
+Result<> Cells::launch(const sandbox::TerminalSpec& terminal, std::array<int, 3> streams,
+                       std::span<const Fd> cgroup_doors) const {
+  Cell* lender = nullptr;
+  for (Cell* cell : all()) {
+    if (cell == &main()) continue;
+    // With every stream taken for a terminal, a jail that serves calls gets none of them.
+    TRY(cell->jail.launch(cell->spec, {.streams = {true, true, true}}, streams, cgroup_doors));
+    if (!cell->spec.view.lends.empty()) lender = cell;
+  }
+  if (lender != nullptr) TRY(lender->enter());
+  const Fd lent = lender != nullptr ? std::move(lender->confinement.lent) : Fd();
+  return main().jail.launch(main().spec, terminal, streams, cgroup_doors, lent);
 }
 
 }  // namespace licol

@@ -4,6 +4,7 @@
 #include "sandbox/aide/aide.h"
 #include "sandbox/broker/zones.h"
 #include "sandbox/jail.h"
+#include "supervisor/daemon/keeper_link.h"
 #include "supervisor/network/gateway_link.h"
 
 namespace licol {
@@ -27,18 +28,33 @@ struct Cell {
   std::map<std::string, Fd> bounded_folders;  // Held, to tell at the end whether they are full.
 };
 
-struct Cells {
-  Cell main;  // The command's, or the harness's.
-  std::unique_ptr<Cell> tools;
-  std::unique_ptr<Cell> checks;
-  // For `licol agent`.
-  std::unique_ptr<Cell> hooks;
-  std::unique_ptr<Cell> readers;  // For sub-agents that must not write.
-  std::vector<std::unique_ptr<Cell>> servers;
+// The main jail holds the command, the harness or the agent's loop, and the run ends with it. The others
+// serve calls.
+class Cells {
+ public:
+  explicit Cells(daemon::KeeperLink& keeper) : keeper_(keeper) {}
 
-  // The first lasts as long as the run.
-  [[nodiscard]] std::vector<Cell*> all();
-  [[nodiscard]] bool has_steps() const { return tools || checks; }
+  // The first is the main one. Its namespaces are made in the background.
+  [[nodiscard]] Result<Cell*> add();
+  [[nodiscard]] Result<> add_checks() {
+    return add().map([this](Cell* added) { checks_ = added; });
+  }
+
+  [[nodiscard]] Cell& main() const { return *cells_.front(); }
+  // Where `[verify]` runs. Null if the run has no checks.
+  [[nodiscard]] Cell* checks() const { return checks_; }
+  // The main one comes last, so that the first lasts as long as the run.
+  [[nodiscard]] std::vector<Cell*> all() const;
+  [[nodiscard]] bool has_steps() const { return cells_.size() > 1; }
+
+  // Has each init build its walls. A command starts once its jail's broker answers.
+  [[nodiscard]] Result<> launch(const sandbox::TerminalSpec& terminal, std::array<int, 3> streams,
+                                std::span<const Fd> cgroup_doors) const;
+
+ private:
+  daemon::KeeperLink& keeper_;
+  std::vector<std::unique_ptr<Cell>> cells_;
+  Cell* checks_ = nullptr;
 };
 
 }  // namespace licol

@@ -1,10 +1,10 @@
 #include "supervisor/run/checks.h"
 
 #include "sandbox/os/files.h"
-#include "supervisor/host/messages.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/exit_codes.h"
 #include "supervisor/run/limits.h"
-#include "supervisor/run/pipes.h"
-#include "supervisor/run/run.h"
+#include "supervisor/run/output_relay.h"
 
 namespace licol {
 namespace {
@@ -25,12 +25,12 @@ class Examiner final : public Patron {
   OutputRelay& output_;
 };
 
-Result<Call> call_for(const std::string& line, const Cell& cell, const Staff& staff, const Fd& output) {
+Result<Call> call_for(const std::string& line, const Cell& cell, const Run& run, const Fd& output) {
   const sandbox::CommandSpec& jail = cell.spec.command;
   const std::vector<std::string> words{"sh", "-c", line};
-  Call call{.start = {"check", words, line, jail.folder},
+  Call call{.start = {StepKind::check, words, line, jail.folder},
             .spec = {"/bin/sh", words, jail.environment, jail.folder},
-            .typed = staff.rules.judge_typed(words)};
+            .typed = run.command_rules().judge_typed(words)};
   auto [no_input, unused] = TRY(make_pipe());
   call.streams.push_back(std::move(no_input));
   while (call.streams.size() < 3)
@@ -40,35 +40,38 @@ Result<Call> call_for(const std::string& line, const Cell& cell, const Staff& st
 
 }  // namespace
 
-journal::Ending run_checks(const Cell& cell, daemon::KeeperLink& keeper, Staff& staff,
-                           const Fd& interrupted) {
+journal::Ending run_checks(Run& run, const Cell& cell, RunObserver& observer, const Fd& interrupted) {
   auto pipe = make_pipe();
-  if (!pipe) return {"crashed", kExitRefused, {pipe.error().message}};
+  if (!pipe) return {RunStatus::crashed, kExitRefused, {pipe.error().message}};
   OutputRelay output;
-  std::thread relay = output.start(std::move(pipe->reader), STDERR_FILENO);
-  Calls calls(cell.jail, keeper, staff, Calls::Of::checks);
+  const auto sink = [&](std::string_view bytes) { return observer.on_check_output(bytes); };
+  auto relay = output.start(std::move(pipe->reader), sink, -1, run.aborter());
+  if (!relay) return {RunStatus::crashed, kExitRefused, {relay.error().message}};
+  Fd writer = std::move(pipe->writer);  // Closed before the relay is joined, also after an exception.
+  const std::unique_ptr<Calls> calls = run.calls_in(cell, Calls::Of::checks);
   Examiner examiner(interrupted, output);
-  journal::Ending verdict{"passed", 0};
-  for (const auto& [line, origin] : staff.policy.verify.commands) {
+  journal::Ending verdict{RunStatus::passed, 0};
+  for (const auto& [line, origin] : run.policy().verify.commands) {
     if (examiner.is_interrupted()) break;
-    auto call = call_for(line, cell, staff, pipe->writer);
-    const journal::Ending ending = call ? calls.run(std::move(*call), examiner)
-                                        : journal::Ending{"crashed", kExitRefused, {call.error().message}};
+    auto call = call_for(line, cell, run, writer);
+    const journal::Ending ending =
+        call ? calls->run(std::move(*call), examiner)
+             : journal::Ending{RunStatus::crashed, kExitRefused, {call.error().message}};
     if (ending.exit_code == 0) continue;
     verdict.notes.insert(verdict.notes.end(), ending.notes.begin(), ending.notes.end());
     verdict.notes.push_back(fmt::format("the check {} ({}) failed with exit code {}",
-                                        staff.record.shown({.action = "exec", .target = line}),
+                                        run.decisions().shown({.action = Action::exec, .target = line}),
                                         describe(origin), ending.exit_code));
-    verdict.status = "failed";
+    verdict.status = RunStatus::failed;
     verdict.exit_code = kExitUnverified;
   }
   const sandbox::Report cleared = cell.jail.kill_all();
-  pipe->writer.reset();
-  relay.join();
+  writer.reset();
+  relay->join();
   if (cleared.kind == sandbox::Report::Kind::timed_out && verdict.exit_code != 0)
-    return {"timeout", kExitTimedOut, {describe_timeout(staff.policy.limits.time, {})}};
+    return {RunStatus::timeout, kExitTimedOut, {describe_timeout(run.policy().limits.time, {})}};
   if (verdict.exit_code == 0)
-    verdict.notes.push_back(count_of(staff.policy.verify.commands.size(), "check") + " passed");
+    verdict.notes.push_back(count_of(run.policy().verify.commands.size(), "check") + " passed");
   return verdict;
 }
 

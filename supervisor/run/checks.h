@@ -1,13 +1,12 @@
 // `[verify]`: the supervisor's own checks, once nothing else of the run is alive.
 #pragma once
 
-#include "supervisor/run/calls.h"
-#include "supervisor/run/cells.h"
+#include "supervisor/run/run.h"
 
 namespace licol {
 
-// Runs each, with its output on standard error, and returns the run's ending by them.
-[[nodiscard]] journal::Ending run_checks(const Cell& cell, daemon::KeeperLink& keeper, Staff& staff,
+// Runs each, with its output going to the observer, and returns the run's ending by them.
+[[nodiscard]] journal::Ending run_checks(Run& run, const Cell& cell, RunObserver& observer,
                                          const Fd& interrupted);
 
 }  // namespace licol

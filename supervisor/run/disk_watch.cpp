@@ -1,7 +1,6 @@
 #include "supervisor/run/disk_watch.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
@@ -26,9 +25,7 @@ constexpr std::uint64_t kLongestWaitMs = 1000;
 
 }  // namespace
 
-DiskWatch::DiskWatch(const std::vector<std::string>& writable_paths, std::function<void(const Error&)> abort,
-                     Fd stop)
-    : stop_(std::move(stop)) {
+Result<> DiskWatch::start(const std::vector<std::string>& writable_paths, const OnFailure& abort) {
   for (const std::string& path : writable_paths) {
     auto place = open_without_links(AT_FDCWD, path, O_PATH);
     struct statvfs room {};
@@ -38,17 +35,13 @@ DiskWatch::DiskWatch(const std::vector<std::string>& writable_paths, std::functi
       disks_.push_back(
           {path, std::move(*place), bytes, std::min(room.f_favail / kShareKept, kMostFilesKept)});
   }
-  thread_ = quiet_thread([this, end_run = std::move(abort)] {
-    pollfd stopped{stop_.get(), POLLIN, 0};
+  const auto watch = [this] {
+    pollfd stopped{thread_.stop_fd(), POLLIN, 0};
     Result<int> wait = look();
     while (wait && poll(&stopped, 1, *wait) != 1) wait = look();
-    if (!wait) end_run(wait.error());
-  });
-}
-
-DiskWatch::~DiskWatch() {
-  eventfd_write(stop_.get(), 1);
-  thread_.join();
+    return wait.map([](int /*milliseconds*/) {});
+  };
+  return thread_.start(watch, abort);
 }
 
 Result<int> DiskWatch::look() const {

@@ -2,18 +2,16 @@
 #pragma once
 
 #include <functional>
-#include <thread>
 #include <vector>
 
 #include "sandbox/os/fd.h"
+#include "sandbox/os/thread.h"
 
 namespace licol {
 
 class DiskWatch {
  public:
-  // `stop` is an eventfd.
-  DiskWatch(const std::vector<std::string>& writable_paths, std::function<void(const Error&)> abort, Fd stop);
-  ~DiskWatch();
+  [[nodiscard]] Result<> start(const std::vector<std::string>& writable_paths, const OnFailure& abort);
 
  private:
   struct Disk {
@@ -27,8 +25,7 @@ class DiskWatch {
   [[nodiscard]] Result<int> look() const;
 
   std::vector<Disk> disks_;
-  Fd stop_;
-  std::thread thread_;
+  PollingThread thread_;
 };
 
 }  // namespace licol

@@ -3,10 +3,30 @@
 
 #include "policy/policy.h"
 #include "sandbox/cgroup/limits.h"
+#include "sandbox/init_protocol.h"
+#include "supervisor/journal/ending.h"
 #include "supervisor/journal/record.h"
-#include "supervisor/run/attend.h"
 
 namespace licol {
+
+// What became of the main command.
+struct Attended {
+  std::optional<sandbox::Report> last_report;  // Absent if init was killed.
+  std::string stop_reason;                     // If `Run::stop` has ended it.
+  std::string failure;                         // Why there is no report, if known.
+  std::string denial;                          // Why the typed command was not started.
+  bool was_asked_to_end = false;               // By a signal that was passed on.
+  std::optional<journal::Ending> verdict;      // Of the checks, or of the mode.
+
+  [[nodiscard]] bool has_ended() const {
+    return last_report && last_report->kind == sandbox::Report::Kind::ended;
+  }
+  [[nodiscard]] int wait_status() const { return last_report ? last_report->value : 0; }
+  // Counts the processor time of a jail that has just been cleared.
+  void add_usage(const sandbox::Report& cleared) {
+    if (last_report) last_report->processor_ms += cleared.processor_ms;
+  }
+};
 
 // With the remedy for whatever on this host stands in a jail's way.
 [[nodiscard]] journal::Ending refusal(const std::string& failure, bool privileged);
@@ -14,7 +34,7 @@ namespace licol {
 [[nodiscard]] journal::Ending ending_by_status(int wait_status);
 
 [[nodiscard]] journal::Ending conclude(const Result<Attended>& attended, const Result<sandbox::Usage>& usage,
-                                       const policy::Policy& policy, const std::string& program,
+                                       const policy::Policy& policy, const sandbox::CommandSpec& command,
                                        bool privileged);
 
 void fail_for_refusals(journal::Ending& ending, std::uint64_t refusals,

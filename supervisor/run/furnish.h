@@ -3,7 +3,7 @@
 
 #include "supervisor/network/credentials.h"
 #include "supervisor/run/cells.h"
-#include "supervisor/run/run.h"
+#include "supervisor/run/run_spec.h"
 #include "supervisor/view/plan.h"
 
 namespace licol {
@@ -19,17 +19,28 @@ struct Furniture {
 };
 
 // What the policy passes on, with stand-ins for all these keys.
-[[nodiscard]] Variables variables_inside(const policy::Policy& policy, const Session& session,
-                                         const network::Keys& keys);
+[[nodiscard]] Variables variables_inside(const RunSpec& spec, const network::Keys& keys);
 
-struct Furnisher {
-  const policy::Policy& policy;
-  const view::Plan& plan;
-  const Variables& host;
-  bool can_ask = false;
+class Furnisher {
+ public:
+  Furnisher(const RunSpec& spec, const view::Plan& plan, bool can_ask, Notify notify)
+      : spec_(spec), plan_(plan), can_ask_(can_ask), notify_(std::move(notify)) {}
+
+  [[nodiscard]] const view::Plan& plan() const { return plan_; }
 
   // Gives the cell its gateway, and its spec but for the command and the watch. Returns its variables.
   [[nodiscard]] Result<Variables> furnish(Cell& cell, Furniture furniture, sandbox::Duty duty) const;
+
+  // For calls that must find nothing in their home that a tool has left. `linked` are paths in the user's
+  // home.
+  [[nodiscard]] Result<> furnish_with_fresh_home(Cell& cell, Furniture furniture,
+                                                 const std::vector<std::string>& linked = {}) const;
+
+ private:
+  const RunSpec& spec_;
+  const view::Plan& plan_;
+  bool can_ask_;
+  Notify notify_;
 };
 
 }  // namespace licol

@@ -107,8 +107,9 @@ Result<> GitJail::launch(const std::string& workspace) {
   // With every stream taken for a terminal, the jail gets none of this process's.
   TRY(cell.jail.launch(cell.spec, {.streams = {true, true, true}}, {0, 1, 2}, {}));
   TRY(cell.enter());
-  parts_->broker = TRY(sandbox::Broker::start(cell.jail, *cell.root, cell.spec.view, parts_->no_warden,
-                                              parts_->no_usher, *cell.aide, parts_->commons));
+  parts_->broker = TRY(sandbox::Broker::start(
+      cell.jail, *cell.root, cell.spec.view, parts_->no_warden, parts_->no_usher, *cell.aide, parts_->commons,
+      [&cell](const Error& /*error*/) { send_signal(cell.confinement.init, SIGKILL); }));
   TRY(run("git --version", {}, ""));
   return {};
 }

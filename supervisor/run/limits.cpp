@@ -53,7 +53,8 @@ sandbox::Limits cgroup_limits(const policy::Limits& limits, std::size_t jails) {
   return numbers;
 }
 
-Result<> check_enforced(const policy::Policy& policy, bool waived, const daemon::Prepared& prepared) {
+Result<> check_enforced(const policy::Policy& policy, bool waived, const daemon::Prepared& prepared,
+                        const Notify& notify) {
   if (waived && policy.ceiling_limits_resources)
     return fail("--without cgroups would exceed the administrator's ceiling");
   std::vector<std::string_view> missing;
@@ -66,15 +67,16 @@ Result<> check_enforced(const policy::Policy& policy, bool waived, const daemon:
       missing.push_back(limit_name(controller));
       stock_reason = reason;
     } else if (waived) {
-      say("--without cgroups: the {} limit ({}) is not enforced", limit_name(controller), describe(*origin));
+      notify(fmt::format("--without cgroups: the {} limit ({}) is not enforced", limit_name(controller),
+                         describe(*origin)));
     } else {
       return fail("the {} limit ({}) cannot be enforced: {}; `licol doctor` gives the remedy",
                   limit_name(controller), describe(*origin), reason);
     }
   }
   if (!missing.empty() && !waived) {
-    say("running without the stock {} limit: {}; see `licol doctor`, or say --without cgroups",
-        fmt::join(missing, " or "), stock_reason);
+    notify(fmt::format("running without the stock {} limit: {}; see `licol doctor`, or say --without cgroups",
+                       fmt::join(missing, " or "), stock_reason));
   }
   return {};
 }
@@ -102,7 +104,7 @@ std::vector<std::string> describe_hits(const policy::Limits& limits, const sandb
   return lines;
 }
 
-std::optional<std::string> describe_full_folders(const policy::Limits& limits, Cells& cells) {
+std::optional<std::string> describe_full_folders(const policy::Limits& limits, const Cells& cells) {
   std::set<std::string> full;
   for (const Cell* cell : cells.all()) {
     for (const auto& [path, folder] : cell->bounded_folders) {

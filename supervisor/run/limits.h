@@ -15,7 +15,7 @@ namespace licol {
 
 // A limit that someone set is enforced or the run is refused. A stock limit applies where it can.
 [[nodiscard]] Result<> check_enforced(const policy::Policy& policy, bool waived,
-                                      const daemon::Prepared& prepared);
+                                      const daemon::Prepared& prepared, const Notify& notify);
 
 // One line for each limit that the jail ran into.
 [[nodiscard]] std::vector<std::string> describe_hits(const policy::Limits& limits,
@@ -25,6 +25,7 @@ namespace licol {
 [[nodiscard]] std::string describe_timeout(
     const std::optional<policy::Setting<std::chrono::milliseconds>>& time, const sandbox::Usage& usage);
 
-[[nodiscard]] std::optional<std::string> describe_full_folders(const policy::Limits& limits, Cells& cells);
+[[nodiscard]] std::optional<std::string> describe_full_folders(const policy::Limits& limits,
+                                                               const Cells& cells);
 
 }  // namespace licol

@@ -1,47 +1,123 @@
-// `licol run`, `licol wrap` and `licol agent`.
+// One run: its jails, all that guards them, and its record. What runs in there is up to its mode.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <mutex>
 
-#include "supervisor/daemon/keeper_link.h"
-#include "supervisor/git/shell.h"
-#include "supervisor/host/project.h"
+#include "supervisor/run/calls.h"
+#include "supervisor/run/mode.h"
+#include "supervisor/run/observer.h"
+#include "supervisor/view/fresh_homes.h"
 
 namespace licol {
 
-constexpr int kExitUnverified = 123;
-constexpr int kExitTimedOut = 124;
-constexpr int kExitRefused = 125;
-constexpr int kExitNotExecutable = 126;
-constexpr int kExitNotFound = 127;
-constexpr int kExitForSignal = 128;
+class Enforcement;
 
-struct AgentOptions {
-  std::optional<std::string> task;
-  std::optional<std::string> resume;  // A run, or empty for this workspace's latest.
-  std::optional<std::string> replay;  // A run, or the path of a conversation.
-  bool lists_runs = false;
-  bool prints_json = false;
+struct RunResult {
+  journal::Ending ending;
+  std::vector<std::string> summary;    // Lines for the user, on the changes and the refusals.
+  std::optional<journal::Run> stored;  // Absent if it was refused before it had a journal.
 };
 
-struct RunOptions {
-  daemon::Waived waived;
-  std::vector<std::string> command;  // For `wrap`, the harness's arguments.
-  std::optional<std::string> output;
-  AgentOptions agent;
-};
+// One thread calls `create`, `start` and `wait`, in this order. A run does not print, handle signals or touch
+// a terminal: that is for its observer.
+class Run {
+ public:
+  // Loads the keys, and works out what each jail is to be. An error means that nothing ran.
+  [[nodiscard]] static Result<std::unique_ptr<Run>> create(RunSpec spec,
+                                                           std::unique_ptr<daemon::KeeperLink> keeper,
+                                                           std::unique_ptr<RunMode> mode,
+                                                           RunObserver& observer);
+  Run(RunSpec spec, std::unique_ptr<daemon::KeeperLink> keeper, std::unique_ptr<RunMode> mode,
+      RunObserver& observer);
+  // Kills whatever still runs.
+  ~Run();  // NOLINT(bugprone-exception-escape): only if memory has run out.
 
-// What a command of licol has to work with. By then the process has no privilege.
-struct Session {
-  Variables variables;
-  Account account;
-  std::unique_ptr<daemon::KeeperLink> keeper;  // For a command that makes a jail.
-  git::Shells git;
-};
+  // Builds the walls and starts the main command. It fails if the policy cannot hold on this host. Of a wall
+  // that cannot be built, or a command that is refused, `wait` tells.
+  [[nodiscard]] Result<> start(const RunStreams& streams);
 
-// Returns licol's exit status.
-[[nodiscard]] Result<int> run(Session session, const ProjectOptions& project, const RunOptions& options);
+  // Returns once the command and the checks have ended, the jails are gone, and the journal is closed.
+  [[nodiscard]] RunResult wait();
+
+  // These are for any thread.
+
+  // Passes a signal on to the command. One that asks it to end also refuses the open questions and skips the
+  // checks.
+  void signal(int number) { request({.signal = number}); }
+  // Ends the command as its time limit would. `reason` is for the user.
+  void stop(const std::string& reason) { request({SIGTERM, reason}); }
+  // Lets a command that started in the background read its terminal.
+  void give_terminal() const { cells_.main().jail.give_terminal(); }
+  // Kills every jail, because licol can no longer guard or serve them.
+  void abort(const Error& cause);
+  [[nodiscard]] OnFailure aborter() {
+    return [this](const Error& cause) { abort(cause); };
+  }
+
+  // The rest is for its mode, from `RunMode::before_start` on.
+
+  [[nodiscard]] const policy::Policy& policy() const { return spec_.policy; }
+  [[nodiscard]] const policy::commands::Rules& command_rules() const { return *rules_; }
+  [[nodiscard]] const network::Keys& keys_of_commands() const { return keys_; }
+  [[nodiscard]] const Cells& cells() const { return cells_; }
+  [[nodiscard]] journal::Journal& journal() { return record_->journal; }
+  [[nodiscard]] journal::DecisionLog& decisions() { return record_->decisions; }
+  [[nodiscard]] undo::Ledger& ledger() { return record_->undo.ledger(); }
+  [[nodiscard]] journal::Roster& roster() { return *roster_; }
+  [[nodiscard]] approvals::Desk& desk() { return *desk_; }
+  [[nodiscard]] guard::Usher& usher() { return *usher_; }
+  [[nodiscard]] std::unique_ptr<Calls> calls_in(const Cell& cell, Calls::Of whose);
+
+ private:
+  enum class Phase : std::uint8_t { created, starting, command, finishing, over };
+  struct Request {
+    int signal = 0;
+    std::string stop_reason;
+  };
+
+  // run_start.cpp
+  [[nodiscard]] Result<> prepare();
+  [[nodiscard]] Result<> plan_view();
+  [[nodiscard]] Result<> open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen);
+  [[nodiscard]] Result<> start_command(const policy::commands::TypedRuling& typed);
+
+  // run.cpp
+  void request(Request request);
+  void take_requests();
+  // Serves the observer, the requests and the questions once. Returns whether `fd` is readable.
+  bool poll_once(int fd);
+  void follow_command();
+  void finish_steps();
+  [[nodiscard]] RunResult end();
+
+  // Each may use those above it.
+  RunSpec spec_;
+  RunObserver& observer_;
+  Notify notify_;
+  std::unique_ptr<daemon::KeeperLink> keeper_;
+  view::FreshHomes fresh_homes_{notify_};
+  network::Keys keys_;
+  Variables variables_;  // Of the commands.
+  view::Plan plan_;
+  std::unique_ptr<policy::commands::Rules> rules_;
+  std::unique_ptr<journal::Record> record_;
+  std::unique_ptr<journal::Roster> roster_;
+  std::unique_ptr<approvals::Desk> desk_;
+  std::unique_ptr<guard::Usher> usher_;
+  Cells cells_{*keeper_};
+
+  Phase phase_ = Phase::created;
+  Result<Attended> attended_;  // An error means that nothing ran.
+  Fd interrupted_;             // An eventfd that ends the checks.
+  int interrupting_signal_ = 0;
+
+  Fd wakeup_;         // An eventfd, for `requests_`.
+  std::mutex mutex_;  // For the two below.
+  std::vector<Request> requests_;
+  std::optional<Error> abort_cause_;
+
+  std::unique_ptr<Enforcement> enforcement_;
+  std::unique_ptr<RunMode> mode_;
+};
 
 }  // namespace licol

@@ -38,8 +38,8 @@ Result<> Editor::make(std::string_view path, const Recorded& record, const Edit&
   const std::string absolute = tree_.workspace().absolute(path);
   Status status = TRY(examine(name.folder, name.name));
   status.inode.born = 0;
-  return ledger_->change(step_, {absolute}, [&] {
-    return record(*Ledger::current(), absolute, status, [&] { return edit(name); });
+  return ledger_->change(step_, {absolute}, [&](Recorder& recorder) {
+    return record(recorder, absolute, status, [&] { return edit(name); });
   });
 }
 

@@ -1,7 +1,6 @@
 #include "supervisor/undo/ledger.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
@@ -16,30 +15,26 @@ constexpr std::chrono::milliseconds kTimeToEarnARead{10};
 constexpr int kLookAgainMs = 2;
 constexpr int kLookAgainInFloodMs = 20;
 
-thread_local Recorder* current_recorder = nullptr;
-
-Result<> act_with(Recorder& recorder, const Act& act) {
-  current_recorder = &recorder;
-  auto done = act();
-  current_recorder = nullptr;
-  return done;
-}
-
 }  // namespace
-
-Recorder* Ledger::current() {
-  return current_recorder;
-}
 
 Result<> Ledger::begin() {
   if (vault_) return {};
-  stop_ = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC), "prepare undo"));
+
   auto vault = TRY(Vault::open(settings_));
   const std::vector<StoredPart> earlier = TRY(list_parts(vault->folder));
   totals_ = {earlier.size(), !earlier.empty()};
   vault_ = std::move(vault);
-  thread_ = quiet_thread([this] { catch_up(); });
-  return {};
+  // Without it, what someone else writes would be taken for the run's.
+  const auto started = thread_.start(
+      [this] {
+        catch_up();
+        return Result<>{};
+      },
+      settings_.on_failure);
+  if (started) return {};
+  vault_.reset();
+  settings_.on_failure(started.error());
+  return started;
 }
 
 Result<> Ledger::take_over(const std::string& run_folder) {
@@ -57,8 +52,8 @@ void Ledger::catch_up() {
   bool is_behind = false;
   for (auto last_beat = Clock::now(), last_earned = last_beat;;) {
     // In a flood, closes are taken in batches.
-    std::array<pollfd, 2> sources{
-        {{stop_.get(), POLLIN, 0}, {allowance > kMostReadsAtOnce / 2 ? vault_->watch.fd() : -1, POLLIN, 0}}};
+    std::array<pollfd, 2> sources{{{thread_.stop_fd(), POLLIN, 0},
+                                   {allowance > kMostReadsAtOnce / 2 ? vault_->watch.fd() : -1, POLLIN, 0}}};
     poll(sources.data(), sources.size(),
          sources[1].fd < 0 ? kLookAgainInFloodMs
          : is_behind       ? kLookAgainMs
@@ -81,12 +76,6 @@ void Ledger::catch_up() {
   }
 }
 
-void Ledger::stop_catching_up() {
-  if (!thread_.joinable()) return;
-  eventfd_write(stop_.get(), 1);
-  thread_.join();
-}
-
 Recorder& Ledger::open(StepNumber step) {
   return open_.try_emplace(step, *vault_, Part{step}).first->second;
 }
@@ -102,20 +91,20 @@ std::vector<StepNumber> Ledger::in_the_way(StepNumber step, std::initializer_lis
   return others;
 }
 
-Result<> Ledger::change(StepNumber step, std::initializer_list<std::string_view> paths, const Act& act) {
+Result<> Ledger::change(StepNumber step, std::initializer_list<std::string_view> paths,
+                        const RecordedAct& act) {
   std::unique_lock turn(turnstile_);
   {
     const std::shared_lock shared(mutex_);
     if (const auto own = open_.find(step); own != open_.end() && in_the_way(step, paths).empty()) {
       turn.unlock();
-      return act_with(own->second, act);
+      return act(own->second);
     }
   }
   const std::scoped_lock alone(mutex_);
   TRY(begin());
   for (const StepNumber other : in_the_way(step, paths)) {
-    if (++takings_[{step, other}] > kMostTakings && in_the_way(other, paths).empty())
-      return act_with(open(other), act);
+    if (++takings_[{step, other}] > kMostTakings && in_the_way(other, paths).empty()) return act(open(other));
     for (Held& held : seal(other)) {
       const bool is_taken = std::ranges::any_of(paths, [&](std::string_view path) {
         return !path.empty() && is_within(vault_->workspace.absolute(held.path), path);
@@ -123,7 +112,7 @@ Result<> Ledger::change(StepNumber step, std::initializer_list<std::string_view>
       keep_watching(is_taken ? step : other, std::move(held));
     }
   }
-  return act_with(open(step), act);
+  return act(open(step));
 }
 
 void Ledger::keep_watching(StepNumber step, Held held) {
@@ -176,7 +165,7 @@ void Ledger::seal_ended() {
 }
 
 Ledger::Totals Ledger::finish() {
-  stop_catching_up();
+  thread_.stop();
   const std::scoped_lock alone(mutex_);
   while (!open_.empty()) seal(open_.begin()->first, true);
   if (vault_) totals_.has_unwatched_files = vault_->watch.has_failed();
@@ -184,7 +173,7 @@ Ledger::Totals Ledger::finish() {
 }
 
 void Ledger::close() {
-  stop_catching_up();
+  thread_.stop();
   const std::scoped_lock alone(mutex_);
   open_.clear();
   if (vault_ && totals_.has_changes) vault_->store.flush();

@@ -6,8 +6,8 @@
 #pragma once
 
 #include <shared_mutex>
-#include <thread>
 
+#include "sandbox/os/thread.h"
 #include "supervisor/undo/recorder.h"
 
 namespace licol::undo {
@@ -25,12 +25,11 @@ class Ledger {
 
   // `report` gets each part as it is sealed.
   Ledger(Settings settings, Report report) : settings_(std::move(settings)), report_(std::move(report)) {}
-  ~Ledger() { stop_catching_up(); }
 
-  // Runs `act`, which changes these paths and what is below them, with the step's recorder as `current`.
+  // Runs `act`, which changes these paths and what is below them, with the step's recorder.
+  using RecordedAct = std::function<Result<>(Recorder&)>;
   [[nodiscard]] Result<> change(StepNumber step, std::initializer_list<std::string_view> paths,
-                                const Act& act);
-  [[nodiscard]] static Recorder* current();
+                                const RecordedAct& act);
 
   // Before the first change: goes on with the undo data of a killed undo, so that both are taken back
   // together.
@@ -52,7 +51,7 @@ class Ledger {
  private:
   [[nodiscard]] Result<> begin();
   void catch_up();
-  void stop_catching_up();
+
   [[nodiscard]] std::vector<StepNumber> in_the_way(StepNumber step,
                                                    std::initializer_list<std::string_view> paths);
   [[nodiscard]] bool has_ended(StepNumber step) const {
@@ -70,8 +69,7 @@ class Ledger {
   std::mutex turnstile_;  // Keeps a stream of changes from starving whoever seals.
   std::shared_mutex mutex_;
   std::unique_ptr<Vault> vault_;
-  Fd stop_;  // An eventfd.
-  std::thread thread_;
+
   std::map<StepNumber, Recorder> open_;
   // Steps are numbered in a row, so this stays small however many have ended.
   StepNumber highest_ended_ = 0;
@@ -80,6 +78,8 @@ class Ledger {
   Totals totals_;
   std::mutex links_mutex_;
   std::map<Inode, StepNumber> linked_by_;
+
+  PollingThread thread_;
 };
 
 }  // namespace licol::undo

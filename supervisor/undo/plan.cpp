@@ -1,6 +1,6 @@
 #include "supervisor/undo/plan.h"
 
-#include "supervisor/host/messages.h"
+#include "sandbox/os/text.h"
 #include "supervisor/undo/git_planner.h"
 
 namespace licol::undo {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "sandbox/os/thread.h"
 #include "supervisor/undo/git_paths.h"
 #include "supervisor/undo/ignored.h"
 #include "supervisor/undo/store.h"
@@ -19,6 +20,7 @@ struct Settings {
   bool keeps_contents = true;
   Caps caps;
   std::function<std::string()> read_users_ignore_list;
+  OnFailure on_failure;
 };
 
 // For many threads.

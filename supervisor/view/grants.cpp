@@ -7,8 +7,6 @@
 #include "policy/decide.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/messages.h"
-#include "supervisor/host/project.h"
 #include "supervisor/view/system.h"
 
 namespace licol::view {
@@ -76,14 +74,15 @@ std::vector<std::string> paths_for(const std::string& real_path) {
 }
 
 // A policy file serves many machines, so a path that this one lacks is passed over. A flag is a slip.
-Result<> resolve_grants(GrantKind kind, std::span<const PathGrant> written, std::vector<Grant>& grants) {
+Result<> resolve_grants(GrantKind kind, std::span<const PathGrant> written, std::vector<Grant>& grants,
+                        const Notify& notify) {
   for (const auto& [pattern, origin] : written) {
     for (const std::string& path : kind == GrantKind::device ? matches_of(pattern) : std::vector{pattern}) {
       auto resolved = resolve(path);
       if (resolved) {
         grants.push_back({kind, origin, std::move(*resolved), path});
-      } else if (resolved.error().code == ENOENT && origin.line != 0) {
-        say("{}: {} does not exist, so the jail does not get it", describe(origin), path);
+      } else if (resolved.error().code == ENOENT && !origin.file.starts_with("--")) {
+        notify(fmt::format("{}: {} does not exist, so the jail does not get it", describe(origin), path));
       } else {
         return fail("{}: {}", describe(origin), resolved.error().message);
       }
@@ -119,7 +118,7 @@ const Link* link_made_by_a_jail(const Resolved& resolved, const Layout& layout,
 
 Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& policy,
                                      const std::optional<std::string>& outside_git_folder,
-                                     const std::vector<std::string>& off_limits) {
+                                     const std::vector<std::string>& off_limits, const Notify& notify) {
   const GrantKind workspace_kind =
       policy.files.workspace.value == policy::Access::write ? GrantKind::write : GrantKind::read;
   TRY(vet({workspace_kind, {}, {policy.workspace, S_IFDIR}}, off_limits));
@@ -129,10 +128,10 @@ Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& polic
   for (const Tree& tree : trees) layout.put(mount_kind(workspace_kind), tree.path, tree.path);
 
   std::vector<Grant> grants;
-  TRY(resolve_grants(GrantKind::write, policy.files.write, grants));
-  TRY(resolve_grants(GrantKind::read, policy.files.read, grants));
-  TRY(resolve_grants(GrantKind::socket, policy.files.sockets, grants));
-  TRY(resolve_grants(GrantKind::device, policy.files.devices, grants));
+  TRY(resolve_grants(GrantKind::write, policy.files.write, grants, notify));
+  TRY(resolve_grants(GrantKind::read, policy.files.read, grants, notify));
+  TRY(resolve_grants(GrantKind::socket, policy.files.sockets, grants, notify));
+  TRY(resolve_grants(GrantKind::device, policy.files.devices, grants, notify));
   // Outermost first within each kind, so that an inner grant finds itself covered.
   std::ranges::sort(grants, {}, [](const Grant& grant) {
     return std::pair(grant.kind != GrantKind::write, grant.resolved.path);
@@ -141,7 +140,7 @@ Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& polic
   for (const Grant& grant : grants) {
     if (const auto vetted = vet(grant, off_limits); !vetted)
       return fail("{}: {}", describe(grant.origin), vetted.error().message);
-    TRY(from_policy(check_ceiling(policy, grant.kind, {grant.resolved.path, grant.origin})));
+    TRY(check_ceiling(policy, grant.kind, {grant.resolved.path, grant.origin}));
     for (const std::string& path : paths_for(grant.resolved.path)) {
       const auto is_this = [&](const Tree& tree) { return tree.path == path; };
       if (std::ranges::any_of(trees, is_this))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/policy.h"
+#include "supervisor/host/notify.h"
 #include "supervisor/view/layout.h"
 
 namespace licol::view {
@@ -22,7 +23,8 @@ struct Tree {
 // `off_limits` are licol's own folders, inside which nothing is granted.
 [[nodiscard]] Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& policy,
                                                    const std::optional<std::string>& outside_git_folder,
-                                                   const std::vector<std::string>& off_limits);
+                                                   const std::vector<std::string>& off_limits,
+                                                   const Notify& notify);
 
 // The first link on the way that a jail could have made: one in the workspace or in a writable tree.
 [[nodiscard]] const Link* link_made_by_a_jail(const Resolved& resolved, const Layout& layout,

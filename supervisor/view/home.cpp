@@ -166,12 +166,13 @@ void move_home(const Account& account, const std::string& former, const std::str
   std::ignore = symlink(git_folder.c_str(), (to + kRepositoryLink).c_str());
 }
 
-void remove_home(const Account& account, const std::string& git_folder) {
+Result<> remove_home(const Account& account, const std::string& git_folder) {
   const std::string path = home_of(account, git_folder);
   chmod(path.c_str(), S_IRWXU);
-  remove_what_jails_left(path);
-  if (exists(path + kHarnessHomes)) remove_what_jails_left(path + kHarnessHomes);
+  TRY(remove_what_jails_left(path));
+  if (exists(path + kHarnessHomes)) TRY(remove_what_jails_left(path + kHarnessHomes));
   unlink((path + kRepositoryLink).c_str());
+  return {};
 }
 
 void add_git_settings(Layout& layout, const git::UserSettings& settings, std::string ignored,

@@ -29,7 +29,7 @@ constexpr const char* kGitIgnore = "/run/licol/gitignore";
 [[nodiscard]] bool has_home(const Account& account, const std::string& git_folder);
 // Unless the new path has one already.
 void move_home(const Account& account, const std::string& former, const std::string& git_folder);
-void remove_home(const Account& account, const std::string& git_folder);
+[[nodiscard]] Result<> remove_home(const Account& account, const std::string& git_folder);
 // The same in memory, for one jail.
 void add_fresh_home(Layout& layout, const Account& account, const std::vector<std::string>& installations);
 

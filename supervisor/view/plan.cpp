@@ -60,10 +60,11 @@ std::string real_or_future(const std::string& path) {
   return resolve_as_far_as_possible(path).path;
 }
 
-std::optional<std::string> usable_git_folder(const std::string& workspace) {
+std::optional<std::string> usable_git_folder(const std::string& workspace, const Notify& notify) {
   const auto folder = git::outside_git_folder(workspace);
   if (!folder)
-    say("{}, so git will not work in the jail unless --write names that folder", folder.error().message);
+    notify(fmt::format("{}, so git will not work in the jail unless --write names that folder",
+                       folder.error().message));
   return folder.value_or(std::nullopt);
 }
 
@@ -197,7 +198,7 @@ Result<> scan_before_start(const policy::Policy& policy, Plan& plan, const std::
 }
 
 Result<std::vector<sandbox::Substitute>> read_substitutes(const policy::Policy& policy, const Layout& layout,
-                                                          Findings& findings) {
+                                                          Findings& findings, const Notify& notify) {
   std::vector<sandbox::Substitute> substitutes;
   for (const auto& [typed, source] : policy.files.substitute) {
     const Resolved target = resolve_as_far_as_possible(typed);
@@ -209,7 +210,8 @@ Result<std::vector<sandbox::Substitute>> read_substitutes(const policy::Policy& 
                   describe(verdict.rule->origin));
     }
     if (target.type != S_IFREG || !layout.is_visible(target.path)) {
-      say("{}: {} is not a file in the jail, so nothing stands in for it", describe(source.origin), typed);
+      notify(fmt::format("{}: {} is not a file in the jail, so nothing stands in for it",
+                         describe(source.origin), typed));
       continue;
     }
     // By no link, which a jail could have pointed at the real thing.
@@ -248,20 +250,22 @@ std::vector<std::string> separate_for_guard(const std::vector<Tree>& trees, Layo
   return outermost;
 }
 
-void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& trees,
-                       const Findings& findings) {
+void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& trees, const Findings& findings,
+                       const Notify& notify) {
   if (policy.files.workspace.value == policy::Access::write && access(policy.workspace.c_str(), W_OK) != 0 &&
       errno == EACCES) {
-    say("user {} cannot write to {}; as root, --user names the user to run as", geteuid(), policy.workspace);
+    notify(fmt::format("user {} cannot write to {}; as root, --user names the user to run as", geteuid(),
+                       policy.workspace));
   }
   if (!findings.changed_secrets.empty()) {
-    say("{} looks like a secret and differs from what git has committed, so the jail cannot read it; a "
+    notify(fmt::format(
+        "{} looks like a secret and differs from what git has committed, so the jail cannot read it; a "
         "commit or files.lift shows it",
-        *findings.changed_secrets.begin());
+        *findings.changed_secrets.begin()));
   }
   for (const Tree& tree : trees) {
     if (!tree.shallow && findings.secrets.contains(tree.path))
-      say("{} is granted, but a secret rule masks it", tree.path);
+      notify(fmt::format("{} is granted, but a secret rule masks it", tree.path));
   }
 }
 
@@ -294,15 +298,16 @@ std::vector<std::string> masks_for(const Plan& plan, const Findings& findings) {
 }
 
 Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context, const Account& account,
-                       const Variables& variables, SecretWall wall, const network::Keys& keys) {
+                       const Variables& variables, const Notify& notify, SecretWall wall,
+                       const network::Keys& keys) {
   Plan plan;
   Layout& layout = plan.layout;
   add_system(layout, account);
-  const std::optional<std::string> outside_git_folder = usable_git_folder(policy.workspace);
+  const std::optional<std::string> outside_git_folder = usable_git_folder(policy.workspace, notify);
   const std::vector<std::string> own_folders{real_or_future(account.state_folder),
                                              real_or_future(context.user_config),
                                              real_or_future(context.system_config)};
-  plan.trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders));
+  plan.trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders, notify));
   if (wall == SecretWall::open_guard) plan.guarded = separate_for_guard(plan.trees, layout);
   const Toolchains toolchains = add_toolchains(layout, variables, account.home, policy.workspace);
   for (const std::string& folder : toolchains.folders) {
@@ -310,6 +315,8 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   }
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
   plan.installations = toolchains.installations;
+  plan.path_variable = toolchains.path;
+  plan.owner_of_home = account;
   plan.had_home = has_home(account, git_folder);
   plan.home = TRY(prepare_repository_home(account, git_folder, plan.installations));
   layout.put(MountKind::writable, kJailHome, plan.home);
@@ -328,12 +335,12 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   TRY(scan_before_start(policy, plan, git_folder));
   plan.findings.git_settings.insert(outer_settings.begin(), outer_settings.end());
   fix_own_files(policy, context, account, git_settings, plan.findings);
-  plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings));
+  plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings, notify));
   const bool has_stand_ins = add_stand_in_files(policy, plan);
   if (!plan.findings.is_partial) plan.known->note_scan(plan.findings, has_stand_ins);
   const bool has_other_worktrees = add_other_worktrees(layout, git_folder);
   add_git_settings(layout, git_settings, plan.users_ignore_list, plan.findings, has_other_worktrees);
-  explain_surprises(policy, plan.trees, plan.findings);
+  explain_surprises(policy, plan.trees, plan.findings, notify);
 
   plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;
   plan.view.mounts = layout.mounts();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "policy/load.h"
 #include "sandbox/spec.h"
 #include "supervisor/host/account.h"
@@ -29,7 +31,10 @@ struct Plan {
   std::string listings_file;
   std::string home;  // Where the host keeps the jail's.
   bool had_home = false;
+  Account owner_of_home;  // Its homes are fresh ones if the workspace is read-only.
+
   std::vector<std::string> installations;
+  std::string path_variable;
   std::string users_ignore_list;
   std::shared_ptr<const secrets::Replacer> replacer;
   std::shared_ptr<KnownSecrets> known;
@@ -46,7 +51,7 @@ struct Plan {
 // Works out what the jail sees. `variables` are the jail's, whose PATH names the toolchains. A file that
 // holds one of `keys` gets that key's stand-in.
 [[nodiscard]] Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context,
-                                     const Account& account, const Variables& variables,
+                                     const Account& account, const Variables& variables, const Notify& notify,
                                      SecretWall wall = SecretWall::masks, const network::Keys& keys = {});
 
 struct Scanned {

@@ -3,6 +3,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <climits>
+
 #include "policy/decide.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
@@ -20,7 +22,8 @@ using policy::EntryKind;
 using policy::Guard;
 
 constexpr std::size_t kMaxAliases = 1024;
-constexpr int kMaxHops = 4;  // Links that lead on to more may run in a circle.
+constexpr int kMostOpenFolders = 128;  // A walk holds one open for each level.
+constexpr int kMaxHops = 4;            // Links that lead on to more may run in a circle.
 // The only regular files, but for secrets, that a scan acts on.
 constexpr std::array<std::string_view, 5> kNamesOfGit{".git", "config", "HEAD", "objects", "refs"};
 
@@ -85,20 +88,25 @@ class Scanner {
     // Its own name counts, and those above: `~/.ssh`, one key file or a folder in a secret one may be
     // granted.
     if (!apply(spot, status.type(), judge_path(policy_, entry_at(spot, status.type())).guard)) return {};
-    return status.type() == S_IFDIR ? descend(top->get(), ".", spot) : Result<>{};
+    if (status.type() != S_IFDIR) return {};
+    top_depth_ = 0;
+    TRY(descend(top->get(), ".", spot));
+    return scan_postponed();
   }
 
   Result<> scan_entries(const Spot& spot, const std::vector<std::string>& names) {
     const auto folder = open_without_links(AT_FDCWD, spot.path, O_RDONLY | O_DIRECTORY);
     if (failed_with(folder, ENOENT) || failed_with(folder, ENOTDIR) || failed_with(folder, ELOOP)) return {};
     if (!folder) return tl::unexpected(folder.error());
-    if (names.empty()) return list(*folder, spot);
+    top_depth_ = spot.depth;
+    if (names.empty()) return list(*folder, spot).and_then([this] { return scan_postponed(); });
     std::vector<FolderEntry> entries;
     for (const std::string& name : names) {
       const Status status = TRY(examine(folder->get(), name));
       if (status.exists()) entries.push_back({name, status.type()});
     }
-    return visit_all(*folder, entries, spot);
+    TRY(visit_all(*folder, entries, spot));
+    return scan_postponed();
   }
 
   Result<Findings> finish() {
@@ -208,9 +216,24 @@ class Scanner {
            (spot.path == "/var/tmp" && !survey_.layout.is_visible(spot.path));
   }
 
+  Result<> scan_postponed() {
+    while (!postponed_.empty()) {
+      const Spot spot = std::move(postponed_.back());
+      postponed_.pop_back();
+      top_depth_ = spot.depth;
+      const auto above = open_without_links(AT_FDCWD, parent_of(spot.path), O_PATH | O_DIRECTORY);
+      if (failed_with(above, ENOENT) || failed_with(above, ENOTDIR) || failed_with(above, ELOOP)) continue;
+      if (!above) return fail_with(above.error().code, "look for secrets in {}", spot.path);
+      TRY(descend(above->get(), name_of(spot.path), spot));
+    }
+    return {};
+  }
+
   Result<> descend(int parent, const std::string& name, const Spot& spot) {
-    if (spot.depth > kMaxFolderDepth)
-      return fail("{} is more than {} folders deep", spot.path, kMaxFolderDepth);
+    if (spot.depth - top_depth_ > kMostOpenFolders) {
+      postponed_.push_back(spot);
+      return {};
+    }
     const auto folder = open_at(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     if (failed_with(folder, ENOENT) || failed_with(folder, ENOTDIR) || failed_with(folder, ELOOP)) return {};
     if (failed_with(folder, EACCES) && spot.path != policy_.workspace) {
@@ -254,6 +277,11 @@ class Scanner {
       child.path.replace(path_stem, std::string::npos, entry.name);
       child.known_path.replace(known_stem, std::string::npos, entry.name);
       child.is_protected = spot.is_protected;
+      // No mask can be put on so long a path, so the whole folder gets one.
+      if (child.path.size() >= PATH_MAX) {
+        findings_.unsafe.insert(spot.path);
+        continue;
+      }
       TRY(visit(folder.get(), entry, child));
     }
     return {};
@@ -340,6 +368,8 @@ class Scanner {
   std::map<std::string, bool> secret_files_;    // With whether each stays one if git tracks it.
   std::vector<std::pair<Tree, int>> unwalked_;  // With the number of links that led there.
   std::map<std::string, std::string> resolved_grants_;
+  std::vector<Spot> postponed_;  // Too deep for the walk that met them.
+  int top_depth_ = 0;            // Where the present walk began.
   int hops_ = 0;
   bool has_left_tree_ = false;
   Findings findings_;

@@ -14,8 +14,6 @@
 
 namespace licol::view {
 
-constexpr int kMaxFolderDepth = 256;
-
 // Where a walk is.
 struct Spot {
   std::string path;

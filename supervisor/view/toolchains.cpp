@@ -45,6 +45,7 @@ class ToolchainFinder {
     // The jail of another workspace may have put a link to any folder in place of its .venv/bin.
     const std::string name = name_of(folder->path);
     if (!folder->links.empty() && !contains(kProgramFolders, name) && !entry.ends_with('/' + name)) return;
+    if (contains(split(entry, "/"), "..")) real_entries_[entry] = folder->path;
     add_program_folder(folder->path);
     if (!is_within(folder->path, workspace_) && !layout_.is_writable(folder->path))
       linked_from_.push_back(folder->path);
@@ -53,6 +54,14 @@ class ToolchainFinder {
   void add_installation(const std::string& path) {
     const std::optional<Resolved> folder = follow(path);
     if (folder && show(folder->path)) found_.installations.push_back(folder->path);
+  }
+
+  // An entry with ".." in it steps out of a folder that the jail may not have.
+  [[nodiscard]] std::string path_inside(const std::string& path) const {
+    std::string enclosed = ':' + path + ':';
+    for (const auto& [entry, real] : real_entries_)
+      replace_all(enclosed, ':' + entry + ':', ':' + real + ':');
+    return enclosed.substr(1, enclosed.size() - 2);
   }
 
   // pipx, uv and many installers leave only a link on PATH.
@@ -122,6 +131,7 @@ class ToolchainFinder {
   const std::string& home_;
   const std::string& workspace_;
   std::set<std::string> seen_;
+  std::map<std::string, std::string> real_entries_;
   std::vector<std::string> linked_from_;
   Toolchains found_;
 };
@@ -144,7 +154,9 @@ Toolchains add_toolchains(Layout& layout, const Variables& variables, const std:
   const auto has_rustup = [](std::string_view entry) { return exists(join(entry, "rustup")); };
   if (exists(join(rustup_home, "toolchains")) && std::ranges::any_of(entries, has_rustup))
     finder.add_installation(rustup_home);
-  return finder.finish();
+  Toolchains found = finder.finish();
+  found.path = finder.path_inside(path);
+  return found;
 }
 
 }  // namespace licol::view

@@ -9,6 +9,7 @@ struct Toolchains {
   std::vector<std::string> folders;        // Each one that was added to the view.
   std::vector<std::string> plain_folders;  // Those of them that are on PATH and belong to no installation.
   std::vector<std::string> installations;  // Those that tools also look for in the home folder.
+  std::string path;                        // PATH, as it works in the jail.
 };
 
 // Shows, read-only, what the programs on PATH need. A folder on PATH brings its parent only if that is

@@ -7,8 +7,8 @@
 #include "policy/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/host/exit_codes.h"
 #include "supervisor/host/resolve.h"
-#include "supervisor/run/run.h"
 #include "supervisor/secrets/contents.h"
 
 namespace licol::wrap {
@@ -121,7 +121,8 @@ bool has_given_no_answer(const journal::Ending& ending) {
   const auto says = [&](std::string_view text) {
     return ending.output && ending.output->find(text) != std::string::npos;
   };
-  if (ending.signal != 0 || ending.exit_code >= kExitRefused || ending.status == "timeout") return true;
+  if (ending.signal != 0 || ending.exit_code >= kExitRefused || ending.status == RunStatus::timeout)
+    return true;
   // A script goes on without the command or the list that was to find the fault, and exits 0.
   if (says(": not found") || says(": command not found") || says(": No such file or directory") ||
       says(": Permission denied") || says(": Operation not permitted"))

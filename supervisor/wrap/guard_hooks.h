@@ -2,7 +2,7 @@
 // to.
 #pragma once
 
-#include "supervisor/journal/record.h"
+#include "supervisor/journal/ending.h"
 #include "supervisor/view/plan.h"
 
 namespace licol::wrap {

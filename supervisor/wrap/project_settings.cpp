@@ -7,7 +7,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/digest.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/wrap/settings_text.h"
 
@@ -110,13 +109,15 @@ Result<policy::Widening> project_settings(const policy::Harness& harness, const 
   return settings;
 }
 
-std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context) {
+std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context,
+                                                         const Notify& notify) {
   std::map<std::string, policy::Widening> found;
   for (const std::string& name : profile_names(context)) {
-    const auto loaded = policy::load(context, {.no_project = true, .harness = name, .reads_guards = false});
+    const auto loaded = policy::load(
+        context, {.given = {{policy::kNoProjectFlag, {"true"}}}, .harness = name, .reads_guards = false});
     if (!loaded) continue;
     const auto settings = project_settings(policy::Harness(loaded->policy.harness), context, true);
-    if (!settings) say("{}", settings.error().message);
+    if (!settings) notify(settings.error().message);
     if (settings && !settings->entries.empty() && !context.is_trusted(*settings))
       found.emplace(settings->file, *settings);
   }

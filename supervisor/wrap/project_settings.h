@@ -4,6 +4,7 @@
 #include "policy/harness.h"
 #include "policy/load.h"
 #include "sandbox/os/result.h"
+#include "supervisor/host/notify.h"
 
 namespace licol::wrap {
 
@@ -13,6 +14,7 @@ namespace licol::wrap {
                                                         bool describes = false);
 
 // Those that are not trusted, for every harness that has a profile.
-[[nodiscard]] std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context);
+[[nodiscard]] std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context,
+                                                                       const Notify& notify);
 
 }  // namespace licol::wrap

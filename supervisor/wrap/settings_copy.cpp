@@ -5,7 +5,6 @@
 #include "policy/agent.h"
 #include "policy/text.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/messages.h"
 
 namespace licol::wrap {
 
@@ -46,11 +45,12 @@ Result<std::string> SettingsCopier::copy_of(const std::string& path, std::string
   return std::move(copy.text);
 }
 
-void SettingsCopier::report() const {
+void SettingsCopier::report(const Notify& notify) const {
   if (without_host_.empty()) return;
-  say("the harness's settings give {} to a program or server, which gets a stand-in. For it to work, name "
+  notify(fmt::format(
+      "the harness's settings give {} to a program or server, which gets a stand-in. For it to work, name "
       "the key's host under [credentials], or the key in files.reveal",
-      fmt::format("{}", fmt::join(without_host_, ", ")));
+      fmt::join(without_host_, ", ")));
 }
 
 }  // namespace licol::wrap

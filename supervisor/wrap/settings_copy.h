@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/harness.h"
+#include "supervisor/host/notify.h"
 #include "supervisor/secrets/stand_ins.h"
 
 namespace licol::wrap {
@@ -18,7 +19,7 @@ class SettingsCopier {
                                             std::set<std::string> kept);
 
   // Tells the user of the keys that no request will get.
-  void report() const;
+  void report(const Notify& notify) const;
 
  private:
   [[nodiscard]] std::string host_for(const secrets::Secret& secret) const;

@@ -4,7 +4,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/protocol/json.h"
 #include "supervisor/view/home.h"
 #include "supervisor/wrap/guard_hooks.h"
@@ -185,7 +184,7 @@ Result<> Setup::link_folders(const policy::Harness& harness, const std::string& 
 }
 
 Result<> Setup::copy_files(const policy::Harness& harness, const std::string& harness_home,
-                           const Rewrite& rewrite) const {
+                           const Rewrite& rewrite, const Notify& notify) const {
   const Fd own = TRY(open_without_links(AT_FDCWD, harness_home, O_PATH | O_DIRECTORY));
   const auto has = [&](const std::string& relative) {
     return open_without_links(own.get(), relative, O_PATH).has_value();
@@ -204,7 +203,7 @@ Result<> Setup::copy_files(const policy::Harness& harness, const std::string& ha
     if (!contents) return fail_with(contents.error().code, "copy {}", item.real);
     // Also a seed that is there already, since the gateway needs its keys.
     const Result<std::string> copy = rewrite(item.relative, item.real, std::move(*contents));
-    if (!copy) say("{} is left out, since {}", item.real, copy.error().message);
+    if (!copy) notify(fmt::format("{} is left out, since {}", item.real, copy.error().message));
     if (!copy) continue;
     if (item.is_seed) {
       // It is copied anew when the user reveals more or less of it.

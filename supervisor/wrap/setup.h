@@ -4,6 +4,7 @@
 #include <set>
 
 #include "policy/harness.h"
+#include "supervisor/host/notify.h"
 #include "supervisor/view/layout.h"
 
 namespace licol::wrap {
@@ -26,7 +27,7 @@ class Setup {
   using Rewrite = std::function<Result<std::string>(const std::string&, const std::string&, std::string)>;
   // Copies, since a harness rewrites its settings.
   [[nodiscard]] Result<> copy_files(const policy::Harness& harness, const std::string& harness_home,
-                                    const Rewrite& rewrite) const;
+                                    const Rewrite& rewrite, const Notify& notify) const;
 
  private:
   struct Item {

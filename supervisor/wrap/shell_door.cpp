@@ -5,13 +5,12 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/sockets.h"
+#include "sandbox/os/tail.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
-#include "supervisor/host/messages.h"
-#include "supervisor/run/run.h"
+#include "supervisor/protocol/printable.h"
 #include "supervisor/wrap/guard_hooks.h"
 #include "supervisor/wrap/shim_protocol.h"
-#include "supervisor/wrap/tail.h"
 
 namespace licol::wrap {
 namespace {
@@ -35,8 +34,8 @@ class Shim final : public Patron {
  public:
   using Rules = std::shared_ptr<const policy::commands::Rules>;
 
-  Shim(const Channel& channel, Staff& staff, bool keeps_output)
-      : channel_(channel), staff_(staff), keeps_output_(keeps_output) {}
+  Shim(const Channel& channel, guard::Usher& usher, journal::DecisionLog& decisions, bool keeps_output)
+      : channel_(channel), usher_(usher), decisions_(decisions), keeps_output_(keeps_output) {}
 
   void treat_as_hook(Rules rules, bool is_guard) {
     hooks_rules_ = std::move(rules);
@@ -46,7 +45,7 @@ class Shim final : public Patron {
 
   [[nodiscard]] Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
     step_ = step;
-    if (hooks_rules_) staff_.usher.use_rules(step, hooks_rules_);
+    if (hooks_rules_) usher_.use_rules(step, hooks_rules_);
     return std::nullopt;
   }
 
@@ -81,7 +80,7 @@ class Shim final : public Patron {
     for (const std::string& note : ending.notes) text += "licol: " + printable(note) + '\n';
     int code = ending.signal != 0 ? -ending.signal : ending.exit_code;
     if (is_guard_ && code != kHookBlocks &&
-        (has_given_no_answer(ending) || staff_.record.has_refused_a_command(step_))) {
+        (has_given_no_answer(ending) || decisions_.has_refused_a_command(step_))) {
       code = kHookBlocks;
       text +=
           "licol: this hook could not do its work in the jail, so the call is blocked; --read shows the jail "
@@ -95,7 +94,8 @@ class Shim final : public Patron {
 
  private:
   const Channel& channel_;
-  Staff& staff_;
+  guard::Usher& usher_;
+  journal::DecisionLog& decisions_;
   bool keeps_output_;
   Rules hooks_rules_;
   bool is_guard_ = false;
@@ -121,36 +121,36 @@ Result<> clip_output(const Channel& shim, Call& call, std::uint64_t lines) {
 
 }  // namespace
 
-ShellDoor::ShellDoor(Fd socket, const Cell& tools, const Shells& shells, daemon::KeeperLink& keeper,
-                     Staff& staff)
+ShellDoor::ShellDoor(Fd socket, const Cell& tools, const Shells& shells, Run& run)
     : socket_(std::move(socket)),
       tools_(tools),
       shells_(shells),
-      staff_(staff),
-      hooks_rules_(staff.policy.agent.harness_hooks.empty()
+      run_(run),
+      hooks_rules_(run.policy().agent.harness_hooks.empty()
                        ? nullptr
-                       : std::make_shared<policy::commands::Rules>(commands_for_hooks(staff.policy))),
-      calls_(tools.jail, keeper, staff, Calls::Of::tools),
-      doorman_(quiet_thread([this] { admit_visits(); })) {}
+                       : std::make_shared<policy::commands::Rules>(commands_for_hooks(run.policy()))),
+      calls_(run.calls_in(tools, Calls::Of::tools)) {}
 
-void ShellDoor::close() {
-  if (is_closing_.exchange(true)) return;
+Result<> ShellDoor::start() {
+  doorman_ = TRY(Thread::start([this] { admit_visits(); }, run_.aborter()));
+  return {};
+}
+
+ShellDoor::~ShellDoor() {
+  is_closing_ = true;
   shutdown(socket_.get(), SHUT_RDWR);
   doorman_.join();
   for (Visit& visit : visits_) shutdown(visit.shim.fd(), SHUT_RDWR);
-  for (Visit& visit : visits_) visit.thread.join();
+  visits_.clear();
 }
 
 void ShellDoor::admit_visits() {
-  calls_.prepare();
+  calls_->prepare();
   for (pollfd knock{socket_.get(), POLLIN, 0}; poll(&knock, 1, -1) == 1 && !is_closing_;) {
     Fd connection(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!connection)
       std::this_thread::sleep_for(std::chrono::milliseconds(10));  // Until a descriptor is free.
-    std::erase_if(visits_, [](Visit& visit) {
-      if (visit.is_over) visit.thread.join();
-      return !visit.thread.joinable();
-    });
+    std::erase_if(visits_, [](const Visit& visit) { return visit.is_over.load(); });
     if (!connection) continue;
     // A guard hook still gets its turn, or enough commands in the background would turn it off.
     const bool is_crowded = visits_.size() >= kMostCallsAtOnce;
@@ -159,12 +159,19 @@ void ShellDoor::admit_visits() {
       continue;
     }
     Visit& visit = visits_.emplace_back(std::move(connection));
-    visit.thread = quiet_thread([this, &visit, is_crowded] {
+    const auto serve_visit = [this, &visit, is_crowded] {
       if (const auto served = serve(visit.shim, is_crowded); !served)
         refuse(visit.shim, served.error().message);
-      if (!is_closing_) calls_.prepare();
+      if (!is_closing_) calls_->prepare();
       visit.is_over = true;
-    });
+    };
+    auto thread = Thread::start(serve_visit, run_.aborter());
+    if (thread) {
+      visit.thread = std::move(*thread);
+    } else {
+      refuse(visit.shim, thread.error().message, kHookBlocks);
+      visits_.pop_back();
+    }
   }
 }
 
@@ -192,14 +199,14 @@ Result<Call> ShellDoor::read_call(const Channel& shim) const {
     if (const std::size_t equals = variable.find('='); equals != std::string::npos && equals > 0)
       asked.emplace(variable.substr(0, equals), variable.substr(equals + 1));
   }
-  const policy::Harness harness(staff_.policy.harness);
+  const policy::Harness harness(run_.policy().harness);
   call.spec = {strings[0], words, shells_.environment_for(harness, asked), strings[1],
                request.umask & ACCESSPERMS};
   call.start = recognize(harness, words, asked);
   call.start.folder = strings[1];
-  if (call.start.kind != "chore")
-    call.typed =
-        call.start.line.empty() ? staff_.rules.judge_typed(words) : staff_.rules.judge_line(call.start.line);
+  if (call.start.kind != StepKind::chore)
+    call.typed = call.start.line.empty() ? run_.command_rules().judge_typed(words)
+                                         : run_.command_rules().judge_line(call.start.line);
   return call;
 }
 
@@ -219,7 +226,7 @@ bool ShellDoor::starts_the_harness(const Call& call) const {
 
 Result<> ShellDoor::serve(const Channel& shim, bool is_crowded) {
   Call call = TRY(read_call(shim));
-  const policy::Hook* hook = hook_run_by(staff_.policy, call.spec.arguments);
+  const policy::Hook* hook = hook_run_by(run_.policy(), call.spec.arguments);
   const bool runs_guard = hook != nullptr && is_guard(*hook);
   if (is_crowded && !runs_guard)
     return fail("{} commands are running already; end some first", kMostCallsAtOnce);
@@ -228,16 +235,16 @@ Result<> ShellDoor::serve(const Channel& shim, bool is_crowded) {
     return shim.send(ShimReply{ShimReply::Kind::run_here}, std::array{shell.get()});
   }
   has_forwarded_ = true;
-  const auto& lines = staff_.policy.limits.tool_output_lines;
-  const bool is_chore = call.start.kind == "chore";
+  const auto& lines = run_.policy().limits.tool_output_lines;
+  const bool is_chore = call.start.kind == StepKind::chore;
   if (!is_chore && !contains(call.terminal.streams, true))
     TRY(clip_output(shim, call, lines ? lines->value : 0));
-  Shim patron(shim, staff_, !is_chore);
+  Shim patron(shim, run_.usher(), run_.decisions(), !is_chore);
   if (hook != nullptr) {
     patron.treat_as_hook(hooks_rules_, runs_guard);
     call.typed = {};  // The user has chosen it. The policy's rules still hold for what it starts.
   }
-  calls_.run(std::move(call), patron);
+  calls_->run(std::move(call), patron);
   return {};
 }
 

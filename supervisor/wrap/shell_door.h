@@ -2,29 +2,27 @@
 #pragma once
 
 #include <list>
-#include <thread>
 
-#include "supervisor/run/calls.h"
-#include "supervisor/run/cells.h"
+#include "supervisor/run/run.h"
 #include "supervisor/wrap/shells.h"
 
 namespace licol::wrap {
 
 class ShellDoor {
  public:
-  ShellDoor(Fd socket, const Cell& tools, const Shells& shells, daemon::KeeperLink& keeper, Staff& staff);
-  ~ShellDoor() { close(); }
-
+  ShellDoor(Fd socket, const Cell& tools, const Shells& shells, Run& run);
   // Ends the calls that still run. The desk must be served meanwhile.
-  void close();
+  ~ShellDoor();
+
+  [[nodiscard]] Result<> start();
 
  private:
   struct Visit {
     explicit Visit(Fd connection) : shim(std::move(connection)) {}
 
     Channel shim;
-    std::thread thread;
     std::atomic<bool> is_over = false;
+    Thread thread;
   };
 
   void admit_visits();
@@ -35,13 +33,13 @@ class ShellDoor {
   Fd socket_;
   const Cell& tools_;
   const Shells& shells_;
-  Staff& staff_;
+  Run& run_;
   std::shared_ptr<const policy::commands::Rules> hooks_rules_;
-  Calls calls_;
+  std::unique_ptr<Calls> calls_;
   std::atomic<bool> has_forwarded_ = false;
   std::atomic<bool> is_closing_ = false;
   std::list<Visit> visits_;
-  std::thread doorman_;
+  Thread doorman_;
 };
 
 }  // namespace licol::wrap

@@ -86,12 +86,12 @@ bool is_shell_script(const std::string& program) {
 
 journal::StepStart recognize(const policy::Harness& harness, const std::vector<std::string>& words,
                              const Variables& asked) {
-  journal::StepStart start{.kind = "command", .command = words};
+  journal::StepStart start{.kind = StepKind::command, .command = words};
   if (words.size() == 3 && (words[1] == "-c" || words[1] == "-lc")) start.line = words[2];
   if (asked.contains(harness.text("typed_variable"))) return start;
   std::string whole = name_of(words.front());
   for (const std::string& word : std::span(words).subspan(1)) whole += ' ' + word;
-  if (matches_any(harness.list("chores"), whole)) return {.kind = "chore", .command = words};
+  if (matches_any(harness.list("chores"), whole)) return {.kind = StepKind::chore, .command = words};
   if (const std::string word = harness.text("typed_word"); !word.empty())
     start.line = line_after(word, words.back()).value_or(start.line);
   return start;

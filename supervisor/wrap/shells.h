@@ -3,7 +3,7 @@
 
 #include "policy/harness.h"
 #include "supervisor/host/account.h"
-#include "supervisor/journal/record.h"
+#include "supervisor/journal/step.h"
 #include "supervisor/view/layout.h"
 
 namespace licol::wrap {

@@ -6,9 +6,9 @@
 
 #include <optional>
 
+#include "sandbox/os/tail.h"
 #include "supervisor/wrap/clip.h"
 #include "supervisor/wrap/shim_protocol.h"
-#include "supervisor/wrap/tail.h"
 
 namespace licol::wrap {
 

@@ -9,7 +9,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/guard/covers.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/system.h"
 #include "supervisor/wrap/guard_hooks.h"
@@ -68,28 +67,36 @@ Result<> cover_shells(const Shells& shells, view::Layout& layout) {
 
 }  // namespace
 
-Result<Wrapping> Wrapping::prepare(const std::string& name, policy::Policy& policy,
-                                   const policy::Context& context, const Session& session,
-                                   Variables& variables) {
-  Wrapping wrapping(name, policy, session);
+Result<> Wrapping::add_jails(Cells& cells, RunSpec& /*spec*/) {
+  tools_ = TRY(cells.add());
+  return {};
+}
+
+Result<> Wrapping::prepare(RunSpec& spec, Variables& variables, const Notify& notify) {
+  policy::Policy& policy = spec.policy;
+  const policy::Context& context = spec.context;
+  spec_ = &spec;
+  policy_ = &policy;
+  notify_ = notify;
+  setup_ = std::make_unique<Setup>(policy, spec.account.home);
   // A harness remembers which key the user has agreed to.
-  wrapping.keys_ = TRY(network::load_keys(policy.agent.credentials, policy, session.variables, name));
-  for (auto& [variable, value] : variables) network::put_stand_ins(value, wrapping.keys_);
-  for (const auto& [variable, host] : wrapping.harness().pairs("keys")) {
+  keys_ = TRY(network::load_keys(policy.agent.credentials, policy, spec.host_variables, notify, name_));
+  for (auto& [variable, value] : variables) network::put_stand_ins(value, keys_);
+  for (const auto& [variable, host] : harness().pairs("keys")) {
     if (!policy.credentials.contains(variable)) variables.erase(variable);
   }
-  for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, wrapping.keys_);
-  for (const auto& [variable, key] : wrapping.keys_) variables.erase(variable);
+  for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, keys_);
+  for (const auto& [variable, key] : keys_) variables.erase(variable);
 
-  const auto settings = project_settings(wrapping.harness(), context);
+  const auto settings = project_settings(harness(), context);
   const bool on_runner = policy.ci.runner.value;
-  wrapping.is_trusted_ =
-      settings && (settings->entries.empty() || (!on_runner && context.is_trusted(*settings)));
-  if (!settings) say("{}, so it is left out", settings.error().message);
-  if (settings && !wrapping.is_trusted_)
-    say("{} is not trusted{}", settings->file,
-        on_runner ? " on a runner, so it is left out" : ", so it is left out; `licol trust` shows it");
-  return wrapping;
+  is_trusted_ = settings && (settings->entries.empty() || (!on_runner && context.is_trusted(*settings)));
+  if (!settings) notify(fmt::format("{}, so it is left out", settings.error().message));
+  if (settings && !is_trusted_)
+    notify(fmt::format(
+        "{} is not trusted{}", settings->file,
+        on_runner ? " on a runner, so it is left out" : ", so it is left out; `licol trust` shows it"));
+  return {};
 }
 
 std::string Wrapping::filled_in(std::string text) const {
@@ -113,7 +120,7 @@ Variables Wrapping::harness_variables(const Furniture& tools) const {
   for (const auto& [name, key] : tools.keys) variables.erase(name);
   variables["PATH"] = safe_path(variables["PATH"], tools.layout, policy_->workspace);
   for (const std::string& pattern : harness().list("pass")) {
-    for (auto [name, value] : session_->variables) {
+    for (auto [name, value] : spec_->host_variables) {
       if (fnmatch(pattern.c_str(), name.c_str(), 0) != 0) continue;
       network::put_stand_ins(value, keys_);
       network::put_stand_ins(value, tools.keys);
@@ -128,21 +135,21 @@ Variables Wrapping::harness_variables(const Furniture& tools) const {
   return variables;
 }
 
-std::vector<std::string> Wrapping::command(const std::string& program,
-                                           const std::vector<std::string>& arguments) const {
+std::vector<std::string> Wrapping::command(const std::string& program) const {
   std::vector<std::string> words{program};
-  if (arguments.empty() || !contains(harness().list("plain_commands"), arguments.front())) {
+  if (arguments_.empty() || !contains(harness().list("plain_commands"), arguments_.front())) {
     for (const char* key : {"arguments", is_trusted_ ? "trusted_arguments" : "untrusted_arguments",
                             policy_->agent.base_url ? "url_arguments" : ""}) {
       for (const std::string& word : harness().list(key)) words.push_back(filled_in(word));
     }
   }
-  words.insert(words.end(), arguments.begin(), arguments.end());
+  words.insert(words.end(), arguments_.begin(), arguments_.end());
   return words;
 }
 
-Result<std::string> Wrapping::fill_home(const view::Plan& plan, const Account& owner, Furniture& tools) {
-  const Account& account = session_->account;
+Result<std::string> Wrapping::fill_home(const view::Plan& plan, Furniture& tools) {
+  const Account& owner = plan.owner_of_home;
+  const Account& account = spec_->account;
   const std::string home = TRY(view::prepare_harness_home(owner, plan.home, name_, plan.installations));
   const std::string shared_home =
       resolve_as_far_as_possible(
@@ -151,30 +158,32 @@ Result<std::string> Wrapping::fill_home(const view::Plan& plan, const Account& o
   logins_ = TRY(Logins::open(*policy_, account, name_, shared_home));
   std::set<std::string> seeds = logins_.files();
   for (const std::string& seed : harness().list("seed")) seeds.insert(seed);
-  setup_.add_seeds_of(shared_home, seeds);
+  setup_->add_seeds_of(shared_home, seeds);
   if (owner.homes_folder == account.homes_folder) {
-    seeds.merge(setup_.files());
+    seeds.merge(setup_->files());
     TRY(inherit_shared_home(harness(), {shared_home, home, policy_->workspace, plan.had_home, seeds}));
   }
-  TRY(setup_.link_folders(harness(), home, plan.home, tools.layout));
+  TRY(setup_->link_folders(harness(), home, plan.home, tools.layout));
 
   network::Keys known = tools.keys;
   known.insert(keys_.begin(), keys_.end());
   SettingsCopier copier(*policy_, *plan.replacer, std::move(known), keys_);
-  TRY(setup_.copy_files(
-      harness(), home, [&](const std::string& relative, const std::string& real, std::string text) {
+  TRY(setup_->copy_files(
+      harness(), home,
+      [&](const std::string& relative, const std::string& real, std::string text) {
         // Codex keeps its trust in a hook under the path of the hook's file, and skips one that it has none
         // in.
         for (const std::string& file : harness().list("hooks")) {
-          for (const std::string& users : {account.home, value_of(session_->variables, "HOME")})
+          for (const std::string& users : {account.home, value_of(spec_->host_variables, "HOME")})
             replace_all(text, join(users, file) + ':', join(view::kJailHome, file) + ':');
         }
         std::set<std::string> stand_ins =
             is_within(real, shared_home) ? logins_.put_stand_ins(relative, text) : std::set<std::string>{};
         return copier.copy_of(join(is_within(real, shared_home) ? shared_home : account.home, relative),
                               std::move(text), std::move(stand_ins));
-      }));
-  copier.report();
+      },
+      notify_));
+  copier.report(notify_);
   if (policy_->agent.base_url) {
     // Each is there already, as a rule.
     for (const auto& [name, text] : harness().pairs("url_seed"))
@@ -184,21 +193,19 @@ Result<std::string> Wrapping::fill_home(const view::Plan& plan, const Account& o
   return home;
 }
 
-Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furniture tools,
-                                 const std::vector<std::string>& arguments, const Account& owner_of_home) {
-  TRY(check_guard_hooks(*policy_, furnisher.plan, session_->account.home, setup_.guards_files()));
-  const Account& account = session_->account;
+Result<> Wrapping::furnish(Cell& main, const Furnisher& furnisher, Furniture tools) {
+  TRY(check_guard_hooks(*policy_, furnisher.plan(), spec_->account.home, setup_->guards_files()));
+  const Account& account = spec_->account;
   Variables variables = harness_variables(tools);
   // Tools see it too, as harnesses run parts of themselves through the shell.
   const std::string program =
       TRY(show_program(harness().text("program"), variables["PATH"], *policy_, account.home, tools.layout));
   Furniture agent{tools.layout, std::move(variables), agent_network(*policy_)};
-  Shells shells{find_shells(tools.layout, tools.variables["PATH"]), is_shell_script(program)};
-  TRY(cover_shells(shells, agent.layout));
-  for (const auto& [name, key] : keys_) shells.stand_ins.push_back(key.stand_in);
+  shells_ = {find_shells(tools.layout, tools.variables["PATH"]), is_shell_script(program)};
+  TRY(cover_shells(shells_, agent.layout));
+  for (const auto& [name, key] : keys_) shells_.stand_ins.push_back(key.stand_in);
 
-  agent.layout.put(view::MountKind::writable, view::kJailHome,
-                   TRY(fill_home(furnisher.plan, owner_of_home, tools)));
+  agent.layout.put(view::MountKind::writable, view::kJailHome, TRY(fill_home(furnisher.plan(), tools)));
   agent.keys = keys_;
   agent.logins = logins_.for_gateway();
   if (policy_->agent.base_url) {
@@ -208,25 +215,49 @@ Result<Shells> Wrapping::furnish(Cells& cells, const Furnisher& furnisher, Furni
   const bool shares_scratch = !tools.layout.is_visible("/tmp");  // Or both have the host's.
   if (shares_scratch) agent.layout.put(view::MountKind::lent, "/tmp");
 
-  only_logs_in_ = !arguments.empty() && contains(harness().list("login_commands"), arguments.front());
-  std::vector<std::string> words = command(program, arguments);
+  only_logs_in_ = !arguments_.empty() && contains(harness().list("login_commands"), arguments_.front());
+  std::vector<std::string> words = command(program);
   for (std::string& word : words) {
     network::put_stand_ins(word, keys_);
     network::put_stand_ins(word, tools.keys);
   }
-  shells.of_harness = TRY(furnisher.furnish(cells.main, std::move(agent), sandbox::Duty::harness));
-  shells.of_tools = TRY(furnisher.furnish(*cells.tools, std::move(tools), sandbox::Duty::calls));
-  cells.main.spec.command.arguments = std::move(words);
-  cells.main.spec.view.runs_what_it_writes = false;
-  if (shares_scratch) cells.tools->spec.view.lends = "/tmp";
-  return shells;
+  shells_.of_harness = TRY(furnisher.furnish(main, std::move(agent), sandbox::Duty::harness));
+  shells_.of_tools = TRY(furnisher.furnish(*tools_, std::move(tools), sandbox::Duty::calls));
+  main.spec.command.arguments = std::move(words);
+  main.spec.view.runs_what_it_writes = false;
+  if (shares_scratch) tools_->spec.view.lends = "/tmp";
+  // A shell is looked at before it starts, in case the host has replaced it.
+  main.spec.watch = sandbox::Watch::execs;
+  return {};
 }
 
-Result<> Wrapping::make_shared_folders(const sandbox::JailRoot& tools) const {
-  const Fd scratch = TRY(tools.open(parent_of(kSharedFolder), O_PATH | O_DIRECTORY));
+void Wrapping::describe(journal::Opening& opening) const {
+  opening.harness = name_;
+  opening.arguments = arguments_;
+}
+
+// The folders that both jails write.
+Result<> Wrapping::before_start(Run& /*run*/) {
+  TRY(tools_->enter());
+  const Fd scratch = TRY(tools_->root->open(parent_of(kSharedFolder), O_PATH | O_DIRECTORY));
   for (const std::string& relative : harness().list("shared"))
     TRY(view::force_folder(scratch, join(name_of(kSharedFolder), relative)));
   return {};
+}
+
+Result<> Wrapping::start(Run& run) {
+  door_ = std::make_unique<ShellDoor>(run.cells().main().jail.take_shim_socket(), *tools_, shells_, run);
+  return door_->start();
+}
+
+void Wrapping::finish(Run& run, Attended& outcome) {
+  // The checks' verdict will take its place at the end.
+  const int code = outcome.has_ended() ? ending_by_status(outcome.wait_status()).exit_code : 0;
+  if (code != 0 && run.cells().checks() != nullptr)
+    run.journal().note("exit",
+                       {{"exit_code", code}, {"message", fmt::format("the harness exited {}", code)}});
+  door_.reset();
+  outcome.add_usage(tools_->jail.kill_all());
 }
 
 }  // namespace licol::wrap

@@ -1,51 +1,51 @@
-// What `licol wrap` adds to a run: from a harness's profile to its two jails.
+// `licol wrap`: a harness in the main jail, and the commands that it starts in a second one.
 #pragma once
 
 #include "supervisor/run/furnish.h"
 #include "supervisor/wrap/logins.h"
 #include "supervisor/wrap/setup.h"
+#include "supervisor/wrap/shell_door.h"
 #include "supervisor/wrap/shells.h"
 
 namespace licol::wrap {
 
-class Wrapping {
+class Wrapping final : public RunMode {
  public:
-  // Before the view is planned. Takes the harness's keys out of the tools' `variables`.
-  [[nodiscard]] static Result<Wrapping> prepare(const std::string& name, policy::Policy& policy,
-                                                const policy::Context& context, const Session& session,
-                                                Variables& variables);
+  // `name` is the harness's profile, and `arguments` are the user's for it.
+  Wrapping(std::string name, std::vector<std::string> arguments)
+      : name_(std::move(name)), arguments_(std::move(arguments)) {}
 
-  // `tools` is what the one jail of `licol run` would get.
-  [[nodiscard]] Result<Shells> furnish(Cells& cells, const Furnisher& furnisher, Furniture tools,
-                                       const std::vector<std::string>& arguments,
-                                       const Account& owner_of_home);
-  // Once the tool jail's /tmp is there.
-  [[nodiscard]] Result<> make_shared_folders(const sandbox::JailRoot& tools) const;
-  // Those of the harness's gateway.
-  [[nodiscard]] const network::Keys& keys() const { return keys_; }
-  // Once the jails are gone. Returns what the user should hear.
-  [[nodiscard]] std::vector<std::string> finish() { return logins_.finish(only_logs_in_); }
+  [[nodiscard]] Result<> add_jails(Cells& cells, RunSpec& spec) override;
+  [[nodiscard]] Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
+  [[nodiscard]] network::Keys keys() const override { return keys_; }
+  [[nodiscard]] Result<> furnish(Cell& main, const Furnisher& furnisher, Furniture tools) override;
+  void describe(journal::Opening& opening) const override;
+  [[nodiscard]] Result<> before_start(Run& run) override;
+  [[nodiscard]] Result<> start(Run& run) override;
+  void finish(Run& run, Attended& outcome) override;
+  [[nodiscard]] std::vector<std::string> close() override { return logins_.finish(only_logs_in_); }
 
  private:
-  Wrapping(std::string name, policy::Policy& policy, const Session& session)
-      : name_(std::move(name)), policy_(&policy), session_(&session), setup_(policy, session.account.home) {}
-
   [[nodiscard]] policy::Harness harness() const { return policy::Harness(policy_->harness); }
   [[nodiscard]] std::string filled_in(std::string text) const;
   [[nodiscard]] Variables harness_variables(const Furniture& tools) const;
   // Returns where the host keeps it.
-  [[nodiscard]] Result<std::string> fill_home(const view::Plan& plan, const Account& owner, Furniture& tools);
-  [[nodiscard]] std::vector<std::string> command(const std::string& program,
-                                                 const std::vector<std::string>& arguments) const;
+  [[nodiscard]] Result<std::string> fill_home(const view::Plan& plan, Furniture& tools);
+  [[nodiscard]] std::vector<std::string> command(const std::string& program) const;
 
   std::string name_;
-  const policy::Policy* policy_;
-  const Session* session_;
-  Setup setup_;
+  std::vector<std::string> arguments_;
+  const RunSpec* spec_ = nullptr;
+  const policy::Policy* policy_ = nullptr;
+  Notify notify_;
+  Cell* tools_ = nullptr;
+  std::unique_ptr<Setup> setup_;
   network::Keys keys_;
   Logins logins_;
   bool is_trusted_ = false;
   bool only_logs_in_ = false;
+  Shells shells_;
+  std::unique_ptr<ShellDoor> door_;
 };
 
 }  // namespace licol::wrap

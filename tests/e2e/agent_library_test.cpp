@@ -33,6 +33,14 @@ IN_MODES(AgentLibrary, Mode::rootless);
 class AgentReaders : public AgentLibrary {};
 IN_EVERY_MODE(AgentReaders);
 
+TEST_P(AgentLibrary, AFolderThatTheSettingsGrantAndThisMachineLacksIsANotice) {
+  write_file(in_workspace(".claude/settings.json"),
+             R"({"permissions": {"additionalDirectories": ["/no/such/folder"]}})");
+  trust();
+  EXPECT_THAT(work({says("Done.")}), Exits(0, "/no/such/folder does not exist"));
+  EXPECT_THAT(work({says("Done.")}, {"--write", "/no/other/folder"}), IsRefused("/no/other/folder"));
+}
+
 TEST_P(AgentLibrary, OnlyASkillsNameAndDescriptionAreSentUntilItIsUsed) {
   write_file(
       in_workspace(".claude/skills/deploy/SKILL.md"),
@@ -166,8 +174,18 @@ TEST_P(AgentLibrary, HooksHoldForSubagentsToo) {
   write_file(
       home_ + "/.claude/settings.json",
       R"({"hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "~/.claude/hooks/once"}]}]}})");
-  EXPECT_EQ(with_helper({delegates("worker", 2)}, {runs("true"), runs("sleep 1"), runs("touch late")}).status,
-            126);
+  script({delegates("worker", 2)},
+         {{"models",
+           {{"small", {runs("true"), runs("until [ -e go ]; do sleep 0.01; done"), runs("touch late")}}}}});
+  Process lead(agent({"The lead's task."}));
+  wait_until(
+      [&] {
+        return is_there(in_workspace("once")) &&
+               run(licol({"log", "--json"})).output.find("has ended the work") != std::string::npos;
+      },
+      "the first sub-agent to end");
+  write_file(in_workspace("go"), "");
+  EXPECT_EQ(lead.finish().status, 126);
   EXPECT_FALSE(is_there(in_workspace("late")));
 }
 

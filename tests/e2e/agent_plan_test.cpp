@@ -51,9 +51,9 @@ TEST_P(AgentPlan, EachRoundOfChecksIsAloneAndFresh) {
   write_script(in_workspace("judge"), R"(
 for trace in /tmp/trace ~/trace /dev/shm/trace; do [ ! -e $trace ] || echo stale; mkdir -p $trace/deep; chmod 0 $trace; done
 git config user.name; git config --global user.name Planted
-rm -f beat; sleep 0.1; [ ! -e beat ] || echo beating
+flock -n beat true || echo beating
 test -e fixed)");
-  const Outcome outcome = work({runs("touch /tmp/trace ~/trace; while sleep 0.01; do touch beat; done &"),
+  const Outcome outcome = work({runs("touch /tmp/trace ~/trace; exec 9>beat; flock 9; sleep 1000 &"),
                                 says("a"), says("b"), runs("touch fixed"), says("c")},
                                {"--verify", "./judge"});
   EXPECT_EQ(outcome.status, 0) << outcome;

@@ -60,6 +60,15 @@ TEST_P(AgentResume, ContinuesTheLatestWithItsOptionsAndFolder) {
   EXPECT_THAT(resume({"--provider", "openai", "More?"}), Prints("The script is over.\n"));
 }
 
+TEST_P(AgentResume, KeepsTheDiskLimitAndFailingOnARefusal) {
+  const json measure = runs("df -k --output=size /tmp; touch licol.toml");
+  EXPECT_EQ(
+      work({measure, says("One."), measure, says("Two.")}, {"--disk", "16M", "--fail-on-refusal"}).status,
+      126);
+  EXPECT_EQ(resume({"again"}).status, 126);
+  EXPECT_THAT(results().back(), HasSubstr("16384"));
+}
+
 TEST_P(AgentResume, ListsRunsAndTakesOneByNameOrNumber) {
   script({says("One."), says("Two."), says("Three.")});
   std::ignore = run(agent({"Older task"}));

@@ -75,7 +75,10 @@ TEST_P(Credentials, AKeyFileInASystemFolderIsMaskedAgainWhenReplaced) {
   Process jail(jailed({"sh", "-c", "cd /usr/local/etc; cat token other; read x; cat token"}));
   jail.expect("plain\n");
   std::filesystem::rename(write_file(scratch_ / "next", real_), folder + "/token");
-  wait_until([&] { return journal().find("/usr/local/etc/token") != std::string::npos; }, "the mask");
+  // The watch on mounts may put it back before the watch on secrets does, and journals nothing.
+  const std::string mounts = fmt::format("/proc/{}/mountinfo", descendant_named("sh"));
+  wait_until([&] { return contents_of(mounts).find(" /usr/local/etc/token ") != std::string::npos; },
+             "the mask");
   jail.type("\n");
   EXPECT_EQ(jail.finish().output, "plain\n");
 }

@@ -52,7 +52,7 @@ class Harness : public HarnessTest {
     }
   }
 
-  // Keys that come at once are taken for a paste.
+  // A key that comes right after text is taken for part of a paste. Wait for that text on the screen first.
   void press(const std::string& key) const {
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
     tmux({"send-keys", key});
@@ -214,6 +214,7 @@ void Harness::works_full_screen(const Brand& brand) {
   EXPECT_EQ(contents_of(in_workspace("asked")), "Linux\n");
 
   tmux({"send-keys", "-l", "again"});
+  await_screen("again");
   press("Enter");
   wait_until([&] { return is_there(in_workspace("started")); }, "the long command");
   press("Escape");

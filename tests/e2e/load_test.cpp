@@ -93,7 +93,12 @@ for call in range(1, {0} + 1):
   for (int call = 200; call <= calls; call += 200) {
     harness.expect(fmt::format("at {}\n", call));
     if (call == calls / 5 || call == calls) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(200));  // The last call is being put away.
+      const auto is_put_away = [&] {
+        const Holdings now = holdings_of(harness.pid(), cgroups_);
+        return records("step_end").size() == static_cast<std::size_t>(call) &&
+               (call != calls || now.processes <= early.processes + 2);
+      };
+      wait_until(is_put_away, "the last call to be put away");
       (call == calls ? late : early) = holdings_of(harness.pid(), cgroups_);
     }
     harness.type("\n");

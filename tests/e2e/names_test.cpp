@@ -1,4 +1,6 @@
 // Secret and protected names.
+#include <sys/resource.h>
+
 #include "e2e/fixture.h"
 
 namespace licol::test {
@@ -149,11 +151,32 @@ TEST_P(Names, ThousandsOfSecretsAreAllHidden) {
               Prints("./7/plain\n" + std::to_string(count) + "\n"));
 }
 
-TEST_P(Names, ATreeTooDeepToJudgeIsRefused) {
-  std::string deep = workspace_;
-  for (int level = 0; level < 300; ++level) deep += "/d";
-  make_folder(deep);
-  EXPECT_THAT(shell("touch made; echo ran"), IsRefused("more than 256 folders deep"));
+TEST_P(Names, ADeepTreeIsSearchedWrittenAndUndone) {
+  std::string deep = "d";
+  for (int level = 1; level < (is_guest() ? 300 : 1200); ++level) deep += "/d";
+  prepare("mkdir -p " + deep + "; cd " + deep + "; echo token >id_rsa; echo plain >notes");
+  base_.steps.emplace_back([] {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = 1024;
+    must(setrlimit(RLIMIT_NOFILE, &limit), "limit descriptors");
+  });
+  EXPECT_THAT(probe({{"read", deep + "/id_rsa"}, {"read", deep + "/notes"}}),
+              ElementsAre(hidden(), "ok plain"));
+  EXPECT_THAT(shell("mkdir -p e/" + deep + "; echo new >" + deep + "/notes; mv e f"), Prints(""));
+  EXPECT_EQ(run(licol({"undo"})).status, 0);
+  EXPECT_EQ(prepare("ls; cat " + deep + "/notes; rm -r d"), "d\nplain\n");
+}
+
+TEST_P(Names, WhatLiesPastTheLongestPathIsHidden) {
+  const std::string descend = "name=" + std::string(200, 'd') + "; for level in $(seq 22); do ";
+  // Before the tree is there, which the fixture could not walk.
+  const Start reading =
+      jailed({"sh", "-c", "echo ran; " + descend + "cd -P $name 2>/dev/null || exit 0; done; cat id_rsa"});
+  const Start removing = natively({"sh", "-c", "rm -r d*"});
+  prepare(descend + "mkdir $name; cd -P $name; done; echo token >id_rsa");
+  EXPECT_THAT(run(reading), Prints("ran\n"));
+  EXPECT_EQ(run(removing).status, 0);
 }
 
 }  // namespace

@@ -101,7 +101,12 @@ TEST_P(OpenGuard, AWriteMakesTheGuardForgetAFileWithNoHelpFromTheWatch) {
   write_file(in_workspace("notes"), "token");
   std::filesystem::rename(in_workspace("notes"), in_workspace(".env"));
   jail.type(".env\n");
-  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  const auto is_held = [](pid_t process) {
+    return read_file(AT_FDCWD, fmt::format("/proc/{}/stat", process)).value_or("").find("(probe) D") !=
+           std::string::npos;
+  };
+  wait_until([&] { return std::ranges::any_of(descendants_of(jail.pid()), is_held); },
+             "the open to wait for its verdict");
   kill(jail.pid(), SIGCONT);
   EXPECT_THAT(jail.finish(), Prints(testing::EndsWith("\nEPERM\n")));
 }
@@ -260,11 +265,10 @@ TEST_P(OpenGuard, AHostSocketInALargeTreeIsOutOfReachFromTheFirstCall) {
 
 TEST_P(OpenGuard, AScanThatFailsAfterTheStartEndsTheRun) {
   make_tree_large();
-  std::string deep = "z";
-  for (int depth = 0; depth < 260; ++depth) deep += "/d";
-  make_folder(in_workspace(deep));
+  for (int index = 0; index < 1100; ++index)
+    make_link(in_workspace(fmt::format("z/{}/.envrc", index)), "script");
   prepare("echo open >plain");
-  EXPECT_THAT(shell("cat plain"), IsRefused("folders deep"));
+  EXPECT_THAT(shell("cat plain"), IsRefused("more than 1024"));
 }
 
 TEST_P(OpenGuard, AGuardThatCannotBeBuiltRefusesTheRunUnlessItIsWaived) {

@@ -189,14 +189,13 @@ TEST_P(Verify, TheChecksAndNotTheCommandSetTheStatus) {
 
 TEST_P(Verify, ACheckMeetsNothingThatTheRunLeftButTheWorkspace) {
   write_file(in_workspace("licol.toml"), "[verify]\ncommands = ['sh tests/check']\npinned = ['tests/']");
-  write_file(
-      in_workspace("tests/check"),
-      "sleep 0.2; cat result; rm -f beat; sleep 0.2; ! ls ~/planted /tmp/planted beat 2>/dev/null | grep .");
+  write_file(in_workspace("tests/check"),
+             "cat result; flock -n beat true && ! ls ~/planted /tmp/planted 2>/dev/null | grep .");
   EXPECT_THAT(shell("exit 9"), Exits(9, "is not trusted"));
   ASSERT_EQ(run(licol({"trust", "--yes"})).status, 0);
   const Outcome outcome = wrap(R"(
 sh("echo built >result; touch ~/planted /tmp/planted; echo exit 0 2>/dev/null >tests/check")
-sh("while :; do touch beat; sleep 0.02; done >/dev/null 2>&1 &"))");
+sh("exec 9>beat; flock 9; sleep 1000 >/dev/null 2>&1 &"))");
   EXPECT_THAT(outcome, AllOf(Prints("exit 1\n"), Exits(0, "built\n"), Exits(0, "1 check passed")));
 }
 

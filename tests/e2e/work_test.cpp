@@ -107,6 +107,13 @@ TEST_P(Toolchains, AreFoundFromPathReadOnlyAndLinkedIntoTheHome) {
       ElementsAre("EROFS", "EROFS"));
 }
 
+TEST_P(Toolchains, AreFoundByAnEntryOfPathWithDotsInIt) {
+  write_script(home_ + "/tools/bin/greet", "echo found");
+  write_file(home_ + "/tools/private/diary", "text");
+  put_on_path(home_ + "/tools/private/../bin");
+  EXPECT_THAT(shell("greet; test ! -e " + home_ + "/tools/private"), Prints("found\n"));
+}
+
 TEST_P(Toolchains, BringNoneOfTheSecretsBesideThem) {
   const Words secrets{home_ + "/.cargo/credentials.toml", home_ + "/.local/share/keyrings/login",
                       home_ + "/diary", home_ + "/bin/.env"};

@@ -29,7 +29,7 @@ const Origin kFuzzedFile{"/nowhere/home/work/.claude/settings.json", 0, Author::
 // Returns whether it is accepted. A refusal says what is wrong, and what to do.
 template <typename T>
 bool is_accepted(const Result<T>& result) {
-  check(result || !(result.error().problem.empty() || result.error().suggestion.empty()));
+  check(result || result.error().message.find("; ") != std::string::npos);
   return result.has_value();
 }
 

@@ -1,12 +1,17 @@
 #include "supervisor/gateway/wire/dns.h"
 
+// ldns redefines `bool`, `true` and `false` unless this comes before it.
+// clang-format off
+#include <stdbool.h>
 #include <ldns/ldns.h>
-#include <stdbool.h>  // Or ldns defines a bool of its own.
+// clang-format on
 
 #include <algorithm>
 #include <limits>
 
 #include "supervisor/gateway/wire/owned.h"
+
+static_assert(std::is_same_v<decltype(true), bool>);
 
 namespace licol::gateway {
 namespace {

@@ -183,7 +183,7 @@ Result<std::string> rewrite_json(std::string_view text, Extractor& extractor) {
 Result<std::string> rewrite_toml(std::string_view text, Extractor& extractor) {
   // Its own message may quote a secret.
   if (const auto sound = policy::screen(text, {}); !sound)
-    return fail("line {} is not valid TOML, or is past a limit", sound.error().origin.line);
+    return fail("line {} is not valid TOML, or is past a limit", sound.error().line);
   toml::parse_result parsed = toml::parse(text);
   if (!parsed) return fail("line {} is not valid TOML", parsed.error().source().begin.line);
   rewrite_node(parsed.table(), {}, extractor);

@@ -261,9 +261,9 @@ TEST_F(CommandPolicy, AProjectsUnseenQuestionOpensItsOwnDenialAlone) {
     project(questions + widening);
     trust_projects();
     expect_both(Verdict::ask);
-    flags.policy_files = {test::write_file(scratch / "later.toml", denial)};
+    flags.given["--policy"] = {test::write_file(scratch / "later.toml", denial)};
     expect_both(Verdict::deny);
-    flags.policy_files.clear();
+    flags.given["--policy"].clear();
     const std::string ceiling = test::write_file(context.system_config + "/ceiling.toml", denial);
     expect_both(Verdict::deny);
     test::write_file(ceiling, "");
@@ -315,7 +315,7 @@ TEST_F(CommandPolicy, TheStockRequestRulesOpenOnlyTheHostsThatTheyName) {
 
 TEST_F(CommandPolicy, EachStockProfileLoadsAndShowsAsItself) {
   for (const StockProfile& profile : stock_profiles()) {
-    flags.profiles = {std::string(profile.name)};
+    flags.given["--profile"] = {std::string(profile.name)};
     const Policy policy = merged();
     const std::string shown = test::write_file(scratch / "shown.toml", show(policy));
     EXPECT_TRUE(check_file(context, shown)) << profile.name;
@@ -329,7 +329,7 @@ TEST(Amend, KeepsWhatTheUserWrote) {
        {"# mine", "[commands] # mine\r\nask = ['a']\r\n[files]\r\n", "[commands]\napproved = [] # mine",
         "\xEF\xBB\xBF[commands]\napproved = [\n 'a', # mine\n]\n", "commands.approved = ['a'] # mine\n"}) {
     const auto amended = amend(text, {"file"}, remedy);
-    ASSERT_TRUE(amended) << describe(amended.error());
+    ASSERT_TRUE(amended) << amended.error().message;
     EXPECT_THAT(*amended, testing::AllOf(HasSubstr("# mine"), HasSubstr(quote(remedy.entry))));
     EXPECT_EQ(amend(*amended, {"file"}, remedy), *amended);
   }

@@ -24,28 +24,30 @@ class PolicyTest : public testing::Test {
   std::string project(const std::string& text) const {
     return test::write_file(context.workspace + "/licol.toml", text);
   }
-  void plan(const std::string& text) { flags.plan = test::write_file(scratch / "plan.toml", text); }
+  void plan(const std::string& text) {
+    flags.given["--plan"] = {test::write_file(scratch / "plan.toml", text)};
+  }
 
   void trust_projects() {
     context.is_trusted = [](const Widening&) { return true; };
   }
   void use_agent_with_trusted_setup() {
     flags.is_own_agent = flags.reads_setup = true;
-    flags.model = "any";
-    flags.base_url = "https://llm.test";
+    flags.given["--model"] = {"any"};
+    flags.given["--base-url"] = {"https://llm.test"};
     trust_projects();
   }
 
   [[nodiscard]] Loaded loaded() const {
     auto result = load(context, flags);
-    if (!result) throw std::runtime_error(describe(result.error()));
+    if (!result) throw std::runtime_error(result.error().message);
     return std::move(*result);
   }
   [[nodiscard]] Policy merged() const { return loaded().policy; }
 
   [[nodiscard]] std::string refusal() const {
     const auto result = load(context, flags);
-    return result ? "(accepted)" : describe(result.error());
+    return result ? "(accepted)" : result.error().message;
   }
 
   // A final slash names a folder.

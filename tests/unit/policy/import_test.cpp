@@ -16,7 +16,7 @@ class Import : public PolicyTest {
  protected:
   Imported imported(const std::string& text) const {
     auto result = import_policy(text, source, context);
-    if (!result) throw std::runtime_error(describe(result.error()));
+    if (!result) throw std::runtime_error(result.error().message);
     return std::move(*result);
   }
   std::string policy_of(const std::string& text) const { return imported(text).policy; }
@@ -24,7 +24,7 @@ class Import : public PolicyTest {
 
   std::string fault_of(const std::string& text) const {
     const auto result = import_policy(text, source, context);
-    return result ? "(accepted)" : describe(result.error());
+    return result ? "(accepted)" : result.error().message;
   }
 
   // Loads what the text says of files, variables and hosts as the user's policy.
@@ -36,7 +36,12 @@ class Import : public PolicyTest {
 
   bool can(const Policy& policy, Access access, const std::string& from_home) const {
     const std::string path = context.home + "/" + from_home;
-    return decide(policy, {access, {path}}).verdict == Verdict::allow;
+    const Guard guard =
+        judge_path(policy,
+                   {path, is_within(path, policy.workspace) ? std::string_view(policy.workspace) : "/"})
+            .guard;
+    return grant_for(policy, access, path) &&
+           (guard == Guard::none || (guard == Guard::protect && access == Access::read));
   }
 
   // In a mode that adds no rules of its own.

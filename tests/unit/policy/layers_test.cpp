@@ -24,18 +24,18 @@ TEST_F(Layers, EachLayerOverridesTheScalarsOfThoseBefore) {
   project("limits.processes = 500");
   EXPECT_EQ(processes(), 500);
   user("limits.processes = 400", "profiles/mine.toml");
-  flags.profiles = {"mine"};
+  flags.given["--profile"] = {"mine"};
   EXPECT_EQ(processes(), 400);
-  flags.policy_files = {test::write_file(scratch / "extra.toml", "limits.processes = 300")};
+  flags.given["--policy"] = {test::write_file(scratch / "extra.toml", "limits.processes = 300")};
   EXPECT_EQ(processes(), 300);
-  flags.processes = "900";
+  flags.given["--processes"] = {"900"};
   EXPECT_EQ(processes(), 900);
 }
 
 TEST_F(Layers, ListsOnlyAdd) {
   system("policy.d/a.toml", "files.read = ['/usr/share']");
   user("files.read = []");
-  flags.read = {"/usr/lib"};
+  flags.given["--read"] = {"/usr/lib"};
   EXPECT_THAT(values_of(merged().files.read), ElementsAre("/usr/share", "/usr/lib"));
 }
 
@@ -60,18 +60,18 @@ TEST_F(Layers, AFileOverridesTheProfilesThatItExtends) {
 TEST_F(Layers, ProfilesThatExtendEachOtherAreRefused) {
   user("extends = ['b']", "profiles/a.toml");
   const std::string second = user("extends = ['a']", "profiles/b.toml");
-  flags.profiles = {"a"};
+  flags.given["--profile"] = {"a"};
   EXPECT_THAT(refusal(), HasSubstr(second + ":1"));
 }
 
 TEST_F(Layers, AMisspeltProfileGetsASuggestion) {
-  flags.profiles = {"readonly"};
+  flags.given["--profile"] = {"readonly"};
   EXPECT_THAT(refusal(), HasSubstr("read-only"));
 }
 
 TEST_F(Layers, AProfileNameIsNotAPath) {
   user("limits.cpus = 1", "outside.toml");
-  flags.profiles = {"../outside"};
+  flags.given["--profile"] = {"../outside"};
   EXPECT_THAT(refusal(), HasSubstr("--profile"));
 }
 
@@ -84,7 +84,7 @@ TEST_F(Layers, PathsExpandHomeAndVariables) {
 
 TEST_F(Layers, OnlyNamedVariablesReachTheJail) {
   user("[environment]\npass = ['NODE_*']\nset = { TZ = 'UTC' }");
-  flags.env = {"ONE", "TWO=a=b"};
+  flags.given["--env"] = {"ONE", "TWO=a=b"};
   EXPECT_THAT(jail_variables(merged(), {{"NODE_ENV", "test"}, {"ONE", "1"}, {"TOKEN", "x"}, {"TZ", "CET"}}),
               ElementsAre(Pair("NODE_ENV", "test"), Pair("ONE", "1"), Pair("TWO", "a=b"), Pair("TZ", "UTC")));
 }
@@ -152,7 +152,7 @@ TEST_F(Trust, AProjectCannotWidenThroughAProfile) {
   user("files.read = ['/usr/share']", "profiles/wide.toml");
   project("extends = ['wide']");
   EXPECT_THAT(merged().files.read, IsEmpty());
-  flags.profiles = {"wide"};
+  flags.given["--profile"] = {"wide"};
   EXPECT_THAT(values_of(merged().files.read), ElementsAre("/usr/share"));
 }
 
@@ -164,9 +164,9 @@ TEST_F(Trust, AProjectCannotReopenAReadOnlyWorkspace) {
 
 TEST_F(Trust, ANamedFileInsideTheWorkspaceIsTheProjects) {
   const std::string text = "files.read = ['/usr/share']";
-  flags.policy_files = {test::write_file(context.workspace + "/ci/policy.toml", text)};
+  flags.given["--policy"] = {test::write_file(context.workspace + "/ci/policy.toml", text)};
   EXPECT_THAT(merged().files.read, IsEmpty());
-  flags.policy_files = {test::write_file(scratch / "policy.toml", text)};
+  flags.given["--policy"] = {test::write_file(scratch / "policy.toml", text)};
   EXPECT_THAT(values_of(merged().files.read), ElementsAre("/usr/share"));
 }
 
@@ -193,7 +193,7 @@ TEST_F(Trust, SubstitutesAndTurningUndoOffWiden) {
 TEST_F(Trust, NoProjectSkipsEvenABrokenFile) {
   project("[");
   EXPECT_THAT(refusal(), HasSubstr("licol.toml:1"));
-  flags.no_project = true;
+  flags.given["--no-project"] = {"true"};
   EXPECT_EQ(refusal(), "(accepted)");
 }
 
@@ -202,26 +202,26 @@ using Ceiling = PolicyTest;
 TEST_F(Ceiling, BoundsWithoutGranting) {
   const std::string path = system("ceiling.toml", "files.read = ['/srv']");
   EXPECT_THAT(merged().files.read, IsEmpty());
-  flags.read = {"/srv/data"};
+  flags.given["--read"] = {"/srv/data"};
   EXPECT_THAT(values_of(merged().files.read), ElementsAre("/srv/data"));
-  flags.read = {"/srv-other"};
+  flags.given["--read"] = {"/srv-other"};
   EXPECT_THAT(refusal(), AllOf(HasSubstr("past the ceiling"), HasSubstr(path + ":1")));
-  flags.read = {"/srv/../etc"};
+  flags.given["--read"] = {"/srv/../etc"};
   EXPECT_THAT(refusal(), HasSubstr("past the ceiling"));
 }
 
 TEST_F(Ceiling, AnEmptyListAllowsNothingAndAnAbsentKeyEverything) {
   system("ceiling.toml", "files.write = []");
-  flags.read = {"/srv"};
+  flags.given["--read"] = {"/srv"};
   EXPECT_EQ(refusal(), "(accepted)");
-  flags.write = {"/srv"};
+  flags.given["--write"] = {"/srv"};
   EXPECT_THAT(refusal(), HasSubstr("past the ceiling"));
 }
 
 TEST_F(Ceiling, LimitsAreMaxima) {
   system("ceiling.toml", "[limits]\nmemory = '2G'\ntime = '1h'\nprocesses = 100");
-  flags.memory = "4G";
-  flags.processes = "50";
+  flags.given["--memory"] = {"4G"};
+  flags.given["--processes"] = {"50"};
   const Loaded result = loaded();
   EXPECT_EQ(result.policy.limits.memory.value().value, 2 * kGibibyte);
   EXPECT_EQ(result.policy.limits.time.value().value, std::chrono::hours(1));
@@ -239,10 +239,10 @@ TEST_F(Ceiling, ItsNameRulesCannotBeLifted) {
 
 TEST_F(Ceiling, BoundsVariables) {
   system("ceiling.toml", "environment.pass = ['PATH', 'NODE_*']");
-  flags.env = {"NODE_ENV"};
+  flags.given["--env"] = {"NODE_ENV"};
   EXPECT_THAT(jail_variables(merged(), {{"NODE_ENV", "x"}, {"TERM", "y"}}),
               ElementsAre(Pair("NODE_ENV", "x")));
-  flags.env = {"N*"};
+  flags.given["--env"] = {"N*"};
   EXPECT_THAT(refusal(), HasSubstr("past the ceiling"));
 }
 

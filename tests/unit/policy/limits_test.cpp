@@ -43,7 +43,7 @@ TEST_F(InputLimits, OfAFile) {
                [&](Size size) { project("files.substitute." + std::string(size, 'a') + " = 'b'"); });
   const auto fault_in = [](const std::string& text) {
     const auto root = parse_document(text, {});
-    return root ? "" : root.error().problem;
+    return root ? "" : root.error().message;
   };
   EXPECT_EQ(fault_in(numbered(10'000, "a{} = 1\n")), "");
   EXPECT_THAT(fault_in(numbered(10'001, "a{} = 1\n")), testing::HasSubstr("10000 keys"));
@@ -64,7 +64,7 @@ TEST_F(InputLimits, OfLists) {
                [&](Size size) { user("commands.deny = ['" + numbered(size, "a{}", " | ") + "']"); });
   expect_limit(100'000, "100000 bytes",
                [&](Size size) { user("environment.set.A = '" + std::string(size, 'a') + "'"); });
-  expect_limit(1000, "1000 entries", [&](Size size) { flags.net.assign(size, "a.test"); });
+  expect_limit(1000, "1000 entries", [&](Size size) { flags.given["--net"].assign(size, "a.test"); });
 }
 
 TEST_F(InputLimits, OfProfiles) {
@@ -102,7 +102,7 @@ TEST_F(InputLimits, OfJson) {
                          context);
   };
   EXPECT_TRUE(imported(1000));
-  EXPECT_THAT(imported(1001).error().problem, testing::HasSubstr("1000 entries"));
+  EXPECT_THAT(imported(1001).error().message, testing::HasSubstr("1000 entries"));
 }
 
 TEST_F(InputLimits, OfHooks) {
@@ -118,16 +118,15 @@ TEST_F(InputLimits, OfHooks) {
     on_stop(R"({"hooks": [{"type": "command", "command": ")" + std::string(size, 'a') + "\"}]}");
   });
   expect_limit(1000, "1,000 bytes", [&](Size size) { matcher(std::string(size, '.')); });
-  expect_limit(8, "8 lookaheads", [&](Size size) { matcher(numbered(size, "(?!a{})(?:b)")); });
 }
 
 TEST_F(InputLimits, NoMatcherHoldsARunUp) {
   matcher("((((((((.*)*)*)*)*)*)*)*)*x");
   EXPECT_EQ(refusal(), "(accepted)");
-  for (const char* text : {"(a?){9000}", R"((a)\\1)"}) {
-    matcher(text);
-    EXPECT_THAT(refusal(), testing::HasSubstr("no back-reference, no count in the thousands"));
-  }
+  // It cannot be worked out in time, so the hook runs.
+  EXPECT_TRUE(matches(Hook{.matcher = "((((((((.*)*)*)*)*)*)*)*)*[xy]"}, std::string(60, 'a')));
+  matcher("((a?){9000}){9000}");
+  EXPECT_THAT(refusal(), testing::HasSubstr("no regular expression"));
   const Hook hook{.matcher = "^(?!mcp__a__)mcp__[a-z]{1,40}__(read|write).*$"};
   EXPECT_TRUE(matches(hook, "mcp__b__write_file"));
   EXPECT_FALSE(matches(hook, "mcp__a__write_file"));

@@ -10,8 +10,8 @@ class LoopPolicy : public PolicyTest {
  protected:
   LoopPolicy() {
     flags.is_own_agent = true;
-    flags.model = "any";
-    flags.base_url = "http://localhost:1234";
+    flags.given["--model"] = {"any"};
+    flags.given["--base-url"] = {"http://localhost:1234"};
   }
 };
 
@@ -41,8 +41,8 @@ TEST_F(LoopPolicy, AProjectOnlyTightens) {
 TEST_F(LoopPolicy, TheCeilingBoundsFlagsAndPlans) {
   system("ceiling.toml",
          "[agent]\nmode = 'ask'\ntools = ['read']\nmax_tokens = 9\n[network]\nallow = ['a.test']");
-  flags.mode = "auto";
-  flags.max_tokens = "10";
+  flags.given["--mode"] = {"auto"};
+  flags.given["--max-tokens"] = {"10"};
   const Loop loop = merged().agent.loop;
   EXPECT_EQ(loop.mode.value, Mode::ask);
   EXPECT_EQ(loop.tools.value().value, std::vector<std::string>{"read"});

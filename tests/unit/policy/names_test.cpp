@@ -32,7 +32,7 @@ TEST_F(Names, StockRulesLeaveOrdinaryWorkAlone) {
 }
 
 TEST_F(Names, OnlyStockRulesSkipTrackedFilesAndDependencies) {
-  flags.secret = {"*.token"};
+  flags.given["--secret"] = {"*.token"};
   const Policy policy = merged();
   const auto guard_if_tracked = [&](const std::string& name) {
     const std::string path = context.workspace + "/" + name;
@@ -55,14 +55,14 @@ TEST_F(Names, ADecisionNamesItsRule) {
   const std::string file = user("[files]\nprotect = ['docs/']\nread = ['/srv']");
   const Policy policy = merged();
   const std::string page = context.workspace + "/docs/a.md";
-  EXPECT_EQ(decide(policy, {Access::read, {page}}).verdict, Verdict::allow);
-  const Decision refused = decide(policy, {Access::write, {page}});
-  EXPECT_EQ(refused.verdict, Verdict::deny);
-  EXPECT_EQ(refused.rule, "docs/");
-  EXPECT_EQ(describe(refused.origin), file + ":2");
-  EXPECT_EQ(decide(policy, {Access::read, {"/srv/a"}}).verdict, Verdict::allow);
-  EXPECT_EQ(decide(policy, {Access::write, {"/srv/a"}}).verdict, Verdict::deny);
-  EXPECT_EQ(decide(policy, {Access::read, {"/srv2/a"}}).verdict, Verdict::deny);
+  EXPECT_EQ(grant_for(policy, Access::write, page).value().value, "workspace");
+  const NameVerdict verdict = judge_path(policy, {page, context.workspace});
+  ASSERT_EQ(verdict.guard, Guard::protect);
+  EXPECT_EQ(verdict.rule->text, "docs/");
+  EXPECT_EQ(describe(verdict.rule->origin), file + ":2");
+  EXPECT_TRUE(grant_for(policy, Access::read, "/srv/a"));
+  EXPECT_FALSE(grant_for(policy, Access::write, "/srv/a"));
+  EXPECT_FALSE(grant_for(policy, Access::read, "/srv2/a"));
 }
 
 // Not `a**`: Debian 12's git lets those stars cross a slash, against its own manual.
@@ -100,9 +100,9 @@ TEST_F(Names, PatternsAgreeWithGitCheckIgnore) {
   std::size_t matches = 0;
   for (int round = 0; round < 400; ++round) {
     std::string lines;
-    flags.protect.clear();
+    flags.given["--protect"].clear();
     for (int count = 0; count <= round % 4; ++count) {
-      lines += flags.protect.emplace_back(random_pattern(random)) + "\n";
+      lines += flags.given["--protect"].emplace_back(random_pattern(random)) + "\n";
     }
     test::write_file(context.workspace + "/.git/info/exclude", lines);
     const Policy policy = merged();

@@ -67,7 +67,7 @@ TEST(Link, RefusesWhatNoLoopWouldSend) {
 TEST(Transcript, OfVersionOneOpensWhole) {
   const Saved saved =
       read_transcript({.folder = LICOL_SOURCE_FOLDER "/tests/unit/supervisor/version-1"}).value();
-  EXPECT_EQ(saved.occasion.flags.verify, std::vector<std::string>{"true"});
+  EXPECT_EQ(saved.occasion.flags.all("--verify"), std::vector<std::string>{"true"});
   EXPECT_EQ(saved.state.progress.task, "go");
   ASSERT_EQ(saved.state.messages.size(), 4);
   EXPECT_EQ(saved.state.messages[1].blocks.at(0).text, "Hm.");

@@ -1,6 +1,6 @@
-#include "supervisor/approvals/prompt.h"
-
 #include <gtest/gtest.h>
+
+#include "supervisor/console/terminal_prompt.h"
 
 namespace licol::approvals {
 namespace {

@@ -1,4 +1,4 @@
-#include "supervisor/run/terminal_filter.h"
+#include "supervisor/console/terminal_filter.h"
 
 #include <gmock/gmock.h>
 

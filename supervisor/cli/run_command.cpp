@@ -1,0 +1,103 @@
+#include "supervisor/cli/run_command.h"
+
+#include "sandbox/os/signals.h"
+#include "supervisor/cli/agent_request.h"
+#include "supervisor/cli/output_folder.h"
+#include "supervisor/conductor/commission.h"
+#include "supervisor/console/console.h"
+#include "supervisor/host/messages.h"
+#include "supervisor/host/streams.h"
+#include "supervisor/journal/moves.h"
+#include "supervisor/modes/command_mode.h"
+#include "supervisor/wrap/wrapping.h"
+
+namespace licol {
+namespace {
+
+int say_ending(const journal::Ending& ending) {
+  for (const std::string& note : ending.notes) say("{}", note);
+  return ending.exit_code;
+}
+
+// The loop cannot, as it may be dead, and its word on the outcome would count for nothing.
+void print_last_event(const RunResult& result) {
+  const journal::Ending& ending = result.ending;
+  journal::Json event{{"type", "end"},
+                      {"status", name_of(ending.status)},
+                      {"exit_code", ending.exit_code},
+                      {"notes", ending.notes}};
+  if (result.stored) event["run"] = result.stored->id;
+  write_out(STDOUT_FILENO, journal::to_line(event) + '\n');
+}
+
+// Resuming a conversation brings back its folder and its flags.
+Result<std::unique_ptr<RunMode>> choose_mode(const Session& session, const RunOptions& options,
+                                             policy::Context& context, policy::Flags& flags) {
+  if (flags.is_own_agent) {
+    conductor::Brief brief = TRY(take_brief(session.account, options.agent, context, flags));
+    return std::make_unique<conductor::Commission>(std::move(brief), *session.git.objects);
+  }
+  if (!flags.harness.empty()) return std::make_unique<wrap::Wrapping>(flags.harness, options.command);
+  return std::make_unique<CommandMode>(options.command);
+}
+
+Console::Options console_options(const policy::Policy& policy, const policy::Flags& flags,
+                                 bool has_output_folder) {
+  const bool is_one_command = !flags.is_own_agent && flags.harness.empty();
+  return {.may_set_clipboard = !policy.terminal.block_clipboard.value,
+          .stops_on_term = has_output_folder,
+          .relays_all_output = has_output_folder || policy.ci.runner.value,
+          // A harness's own screen says nothing that its steps do not.
+          .journals_pipes = is_one_command || (has_output_folder && !flags.is_own_agent),
+          .journals_terminal = is_one_command};
+}
+
+Result<int> run_to_end(Session& session, const Invocation& invocation, std::optional<OutputFolder>& output) {
+  const RunOptions& options = invocation.run;
+  session.keeper->start_first_jail();
+  policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
+  if (options.output) output = TRY(OutputFolder::open(*options.output, context, session));
+  TRY(check_workspace_is_narrow(invocation.project, context));
+  journal::follow_move(session.account, context.workspace);
+
+  policy::Flags flags = invocation.project.flags;
+  std::unique_ptr<RunMode> mode = TRY(choose_mode(session, options, context, flags));
+  policy::Policy policy = TRY(load_policy(context, flags));
+  if (policy.ci.runner.value) escape_runner_commands();
+  if (output) {
+    output->protect_in(policy);
+    // Until the console takes signals, so that a job that is cancelled early still gets its files.
+    const sigset_t termination = signal_set({SIGTERM});
+    sigprocmask(SIG_BLOCK, &termination, nullptr);
+  }
+
+  Console console(console_options(policy, flags, output.has_value()));
+  RunSpec spec{std::move(context), std::move(policy), session.account, session.variables, options.waived};
+  std::unique_ptr<Run> run =
+      TRY(Run::create(std::move(spec), std::move(session.keeper), std::move(mode), console));
+  const RunStreams streams = TRY(console.attach(*run));
+  TRY(run->start(streams));
+  RunResult result = run->wait();
+  if (output) output->deliver(result.stored ? &*result.stored : nullptr, result.ending);
+  run.reset();
+  console.detach();
+
+  if (options.agent.prints_json) print_last_event(result);
+  say_ending(result.ending);
+  for (const std::string& line : result.summary) say_line(line);
+  if (result.ending.exit_code == kExitForSignal + SIGINT) console.pass_interrupt_to_shell();
+  return result.ending.exit_code;
+}
+
+}  // namespace
+
+Result<int> run_in_jails(Session& session, const Invocation& invocation) {
+  std::optional<OutputFolder> output;
+  auto status = run_to_end(session, invocation, output);
+  if (status || !output) return status;
+  journal::Ending ending{RunStatus::refused, kExitRefused, {status.error().message}};
+  output->deliver(nullptr, ending);
+  return say_ending(ending);
+}
+
+}  // namespace licol

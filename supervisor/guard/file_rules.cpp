@@ -1,0 +1,76 @@
+#include "supervisor/guard/file_rules.h"
+
+#include "policy/text.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/resolve.h"
+
+namespace licol::guard {
+
+std::string former_path(const std::string& spelled) {
+  constexpr std::string_view kDeleted = " (deleted)";
+  return spelled.ends_with(kDeleted) ? spelled.substr(0, spelled.size() - kDeleted.size()) : spelled;
+}
+
+FileRules::FileRules(const policy::Policy& rules, const view::Plan& view, const sandbox::JailRoot& root,
+                     std::vector<const Fd*> backstages)
+    : policy(rules),
+      plan(view),
+      names(rules, view, root),
+      secret_files(view, names),
+      substitutes(view, std::move(backstages)),
+      gate(!view.findings.is_partial) {
+  if (!plan.findings.is_partial) secret_files.follow(plan.findings);
+}
+
+std::optional<Ruling> FileRules::decide(const FileRequest& request) const {
+  if (!request.is_granted) return lack_of_grant(request);
+  if (request.operation == FileOperation::read) return decide_read(request.path, request.status);
+  if (request.operation == FileOperation::create)
+    return names.judge_new(request.path, request.status.type(), request.as_spared);
+  if (auto followed = secret_files.judge_inode(request.status)) return followed;
+  return names.judge(request.path, request.status.type(), request.as_spared);
+}
+
+// A live file's name may end like a deleted one's, so both readings must pass.
+std::optional<Ruling> FileRules::decide_read(const std::string& spelled, const Status& status) const {
+  const std::string former = former_path(spelled);
+  // The real file, whose substitute the host has just knocked off.
+  if (substitutes.has(former))
+    return Ruling{"the host has just replaced it, so try again", {}, policy::Guard::secret};
+  if (secret_files.is_excused(spelled, status)) return std::nullopt;
+  if (auto ruling = names.judge_secret(
+          spelled, status.type() == S_IFDIR ? policy::EntryKind::folder : policy::EntryKind::regular))
+    return ruling;
+  if (auto ruling = secret_files.judge_inode(status)) return ruling;
+  return former == spelled ? std::nullopt : secret_files.judge_deleted(former);
+}
+
+Ruling FileRules::lack_of_grant(const FileRequest& request) const {
+  if (request.operation == FileOperation::read) return {"files.read", {}, policy::Guard::none};
+  if (!is_within(request.path, policy.workspace)) return {"files.write", {}, policy::Guard::none};
+  return {"files.workspace", policy.files.workspace.origin, policy::Guard::none};
+}
+
+journal::Decision FileRules::describe(Action action, const std::string& path, const Ruling& ruling) const {
+  journal::Decision refusal{action, path, ruling.rule, ruling.origin};
+  if (ruling.guard == policy::Guard::secret) {
+    refusal.reason = "secret";
+  } else if (action == Action::read) {
+    refusal.reason =
+        ruling.guard == policy::Guard::none ? "not in the jail; --read PATH adds a folder" : "nameless";
+  } else if (ruling.guard == policy::Guard::none) {
+    refusal.reason = is_within(path, policy.workspace) ? "the workspace is read-only"
+                                                       : "not granted; --write PATH grants a folder";
+    refusal.remedy = {"files.write", exists(path) ? path : parent_of(path)};
+  } else {
+    refusal.reason = "protected";
+    // Never for git, which would then run the jail's code.
+    if (ruling.origin.file.starts_with("stock:") && is_within(path, policy.workspace) &&
+        !names.lies_in_dot_git(path) && ruling.part == GitPart::none && name_of(path) != "licol.toml" &&
+        policy::is_word(path, "/._-+@"))
+      refusal.remedy = {"files.lift", '/' + relative_to(path, policy.workspace)};
+  }
+  return refusal;
+}
+
+}  // namespace licol::guard

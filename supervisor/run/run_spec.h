@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+
+#include "policy/load.h"
+#include "sandbox/spec.h"
+#include "supervisor/daemon/keeper_link.h"
+#include "supervisor/host/account.h"
+
+namespace licol {
+
+// All that a run starts from. It reads neither the working directory nor the environment of this process.
+struct RunSpec {
+  policy::Context context;
+  policy::Policy policy;
+  Account account;
+  Variables host_variables;
+  daemon::Waived waived;
+};
+
+// What the main jail gets as its standard input, output and error.
+struct RunStreams {
+  std::array<int, 3> fds{};
+  sandbox::TerminalSpec terminal;
+};
+
+}  // namespace licol
