@@ -19,9 +19,18 @@ pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(LDNS REQUIRED IMPORTED_TARGET ldns)
 pkg_check_modules(NETLINK REQUIRED libnl-3.0)
+find_path(PCRE2_INCLUDE_DIR pcre2.h REQUIRED)
 find_library(CAP_ARCHIVE libcap.a REQUIRED)
 find_library(MD_ARCHIVE libmd.a REQUIRED)
 find_library(NETLINK_ARCHIVE libnl-3.a REQUIRED)
 find_library(PCRE2_ARCHIVE libpcre2-8.a REQUIRED)
 find_library(YAML_ARCHIVE libyaml-cpp.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
+
+include_directories(SYSTEM ${DTL_INCLUDE_DIR} ${PCRE2_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR} ${TOMLPLUSPLUS_INCLUDE_DIR}
+                    ${UTFCPP_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+add_compile_definitions(PCRE2_CODE_UNIT_WIDTH=8 XXH_INLINE_ALL)
+
+add_library(licol_netlink INTERFACE)
+target_include_directories(licol_netlink SYSTEM INTERFACE ${NETLINK_INCLUDE_DIRS})
+target_link_libraries(licol_netlink INTERFACE ${NETLINK_ARCHIVE})

@@ -1,19 +1,39 @@
 # The build tree has the shape of an installation, and licol finds its helpers relative to itself. So either one
 # can be moved anywhere.
-set(LICOL_HELPER_FOLDER libexec/licol)
 
-function(licol_program target folder)
-  add_executable(${target} ${ARGN})
-  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  install(TARGETS ${target} RUNTIME DESTINATION ${folder})
-endfunction()
-
-function(licol_helper_program target)
-  licol_program(${target} ${LICOL_HELPER_FOLDER} ${ARGN})
-  # A helper starts on every run, and the dynamic loader would be most of its time.
+# licol_program(NAME FOLDER PLACE LINKING) makes a program from FOLDER/main.cpp and that folder's library.
+function(licol_program target folder place linking)
+  string(REPLACE / _ library licol/${folder})
+  add_executable(${target} ${folder}/main.cpp)
+  target_link_libraries(${target} PRIVATE ${library})
+  target_precompile_headers(${target} REUSE_FROM licol_headers)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${place})
+  install(TARGETS ${target} RUNTIME DESTINATION ${place})
   if(NOT LICOL_SANITIZE)
-    set_property(TARGET ${target} PROPERTY POSITION_INDEPENDENT_CODE)  # Or CMake adds -pie, which wins.
-    target_compile_options(${target} PRIVATE -fPIE)
-    target_link_options(${target} PRIVATE -static-pie)
+    target_link_options(${target} PRIVATE ${linking})
+    if(NOT target STREQUAL licol)
+      add_dependencies(licol ${target})
+    endif()
   endif()
 endfunction()
+
+# The C library stays shared for the host's user database, and OpenSSL and libcurl for their updates.
+set(shared_libc -pie -static-libstdc++ -static-libgcc)
+licol_program(licol supervisor/cli bin "${shared_libc}")
+licol_program(licol-agent agent/loop ${LICOL_HELPER_FOLDER} "${shared_libc}")
+licol_program(licol-eval supervisor/eval ${LICOL_HELPER_FOLDER} -pie)
+licol_program(licol-gateway supervisor/gateway/server ${LICOL_HELPER_FOLDER} "${shared_libc}")
+licol_program(licol-mcp agent/mcp ${LICOL_HELPER_FOLDER} "${shared_libc}")
+
+# These start often, and the dynamic loader would be most of their time.
+licol_program(licold sandbox/launcher ${LICOL_HELPER_FOLDER} -static-pie)
+licol_program(licol-init sandbox/init ${LICOL_HELPER_FOLDER} -static-pie)
+licol_program(licol-ns-helper sandbox/ns_helper ${LICOL_HELPER_FOLDER} -static-pie)
+licol_program(licol-reader supervisor/secrets/reader ${LICOL_HELPER_FOLDER} -static-pie)
+licol_program(licol-shim supervisor/modes/shim ${LICOL_HELPER_FOLDER} -static-pie)
+licol_program(licol-tool agent/tools ${LICOL_HELPER_FOLDER} -static-pie)
+
+# Parts of libnl that init never calls would pull in the C library's name services, which do not link statically.
+foreach(function getaddrinfo getprotobyname getprotobynumber)
+  target_link_options(licol-init PRIVATE LINKER:--wrap=${function} LINKER:--defsym=__wrap_${function}=abort)
+endforeach()

@@ -1,13 +1,7 @@
-include(GNUInstallDirs)
-
-# The manual, the completions and the container's filter come from the same tables as the programs.
-licol_layer(licol_generators packaging/generate
-            generate/commands.cpp generate/completions.cpp generate/container_filter.cpp generate/manual.cpp generate/schema.cpp)
-target_link_libraries(licol_generators PUBLIC licol_eval_options)
-target_compile_definitions(licol_generators PRIVATE LICOL_VERSION="${PROJECT_VERSION}")
-target_compile_options(licol_generators PRIVATE -O0 -U_FORTIFY_SOURCE)
+# The manual, the completions, the schema and the container's filter come from the same tables as the programs.
 add_executable(licol-generate generate/main.cpp)
-target_link_libraries(licol-generate PRIVATE licol_generators)
+target_link_libraries(licol-generate PRIVATE licol_packaging_generate)
+target_precompile_headers(licol-generate REUSE_FROM licol_headers)
 
 set(generated ${PROJECT_BINARY_DIR}/share)
 add_custom_command(OUTPUT ${generated}/licol/seccomp.json

@@ -14,7 +14,7 @@ constexpr const char* kStateless = "2026-07-28";
 constexpr std::array kWithSessions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
 constexpr int kUnknownMethod = -32601;
 constexpr int kHeaderMismatch = -32020;
-constexpr auto kPatienceWithProbe = 3s;
+constexpr auto kTimeoutWithProbe = 3s;
 constexpr std::size_t kMostListedTools = 1000;
 constexpr int kMostRounds = 10;
 
@@ -138,7 +138,7 @@ Result<> Client::greet() {
     return found && contains(member(*found, "supportedVersions"), Json(kStateless));
   };
   // An earlier server may answer the probe with any error, or not at all.
-  if (discover(is_http_ ? deadline_ : Clock::now() + kPatienceWithProbe)) return {};
+  if (discover(is_http_ ? deadline_ : Clock::now() + kTimeoutWithProbe)) return {};
   auto initialized = initialize();
   // A stateless one may only have been slow to start.
   if (!initialized && !is_http_ && !is_broken_ && discover(deadline_)) return {};

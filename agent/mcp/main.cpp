@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "agent/mcp/client.h"
+#include "agent/protocol/link.h"
 #include "sandbox/os/text.h"
-#include "supervisor/protocol/link.h"
 
 namespace licol::agent::mcp {
 namespace {

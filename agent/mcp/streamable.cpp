@@ -4,8 +4,8 @@
 #include <deque>
 #include <list>
 
-#include "agent/curl.h"
 #include "agent/mcp/transport.h"
+#include "agent/model/curl.h"
 #include "agent/model/events.h"
 
 namespace licol::agent::mcp {
@@ -35,7 +35,7 @@ class Streamable final : public Transport {
     // What follows must not overtake a notification.
     const auto deadline = Clock::now() + 5s;
     while (exchange.awaited.is_null() && exchange.is_running && Clock::now() < deadline)
-      pump(deadline, false);
+      drive_transfer(deadline, false);
     return {};
   }
 
@@ -44,7 +44,8 @@ class Streamable final : public Transport {
     exchange.begin(std::nullopt);
     // A server drops what it would say on this stream before that is open.
     const auto deadline = Clock::now() + 300ms;
-    while (exchange.is_running && exchange.status() == 0 && Clock::now() < deadline) pump(deadline, false);
+    while (exchange.is_running && exchange.status() == 0 && Clock::now() < deadline)
+      drive_transfer(deadline, false);
   }
 
   bool hang_up(const Json& id) override {
@@ -57,7 +58,7 @@ class Streamable final : public Transport {
       exchanges_.remove_if(
           [](const Exchange& exchange) { return !exchange.is_running && !exchange.resumes_at; });
       if (Clock::now() >= deadline) return fail_with(ETIMEDOUT, "get an answer");
-      if (pump(deadline, true)) return fail_with(EINTR, "wait");
+      if (drive_transfer(deadline, true)) return fail_with(EINTR, "wait");
     }
     Json first = std::move(received_.front());
     received_.pop_front();
@@ -163,7 +164,7 @@ class Streamable final : public Transport {
   };
 
   // Returns whether the supervisor has spoken.
-  bool pump(Clock::time_point deadline, bool heeds_supervisor) {
+  bool drive_transfer(Clock::time_point deadline, bool heeds_supervisor) {
     for (Exchange& exchange : exchanges_) {
       if (!exchange.resumes_at) continue;
       deadline = std::min(deadline, *exchange.resumes_at);

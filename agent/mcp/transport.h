@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "sandbox/os/result.h"
-#include "supervisor/protocol/json.h"
+#include "supervisor/encoding/json.h"
 
 namespace licol::agent::mcp {
 

@@ -12,16 +12,16 @@ using protocol::text_at;
 
 constexpr std::uint64_t kUsualOutputTokens = 32'000;
 
-std::string messages_url(const Briefing& briefing) {
-  std::string base = briefing.base_url.empty() ? "https://api.anthropic.com" : briefing.base_url;
+std::string messages_url(const LoopConfig& loop_config) {
+  std::string base = loop_config.base_url.empty() ? "https://api.anthropic.com" : loop_config.base_url;
   if (base.ends_with("/v1/messages")) return base;
   return base + (base.ends_with("/v1") ? "" : "/v1") + "/messages";
 }
 
-std::vector<std::string> messages_headers(const Briefing& briefing) {
+std::vector<std::string> messages_headers(const LoopConfig& loop_config) {
   // The version that other servers with this API know too.
   std::vector<std::string> headers{"anthropic-version: 2023-06-01"};
-  if (!briefing.key.empty()) headers.push_back("x-api-key: " + briefing.key);
+  if (!loop_config.key.empty()) headers.push_back("x-api-key: " + loop_config.key);
   return headers;
 }
 
@@ -49,13 +49,14 @@ void mark_for_cache(Json& blocks) {
   blocks.back()["cache_control"] = {{"type", "ephemeral"}};
 }
 
-Json messages_body(const Briefing& briefing, const Query& query) {
-  const std::uint64_t usual = std::min(kUsualOutputTokens, briefing.context_tokens / 5);
-  Json body{{"model", briefing.model},
+Json messages_body(const LoopConfig& loop_config, const Query& query) {
+  const std::uint64_t usual = std::min(kUsualOutputTokens, loop_config.context_tokens / 5);
+  Json body{{"model", loop_config.model},
             {"stream", true},
-            {"max_tokens", briefing.output_tokens != 0 ? briefing.output_tokens : usual}};
-  if (!briefing.reasoning.empty())
-    body.update({{"thinking", {{"type", "adaptive"}}}, {"output_config", {{"effort", briefing.reasoning}}}});
+            {"max_tokens", loop_config.output_tokens != 0 ? loop_config.output_tokens : usual}};
+  if (!loop_config.reasoning.empty())
+    body.update(
+        {{"thinking", {{"type", "adaptive"}}}, {"output_config", {{"effort", loop_config.reasoning}}}});
   for (const Json& tool : query.tools) {
     body["tools"].push_back({{"name", tool.at("name")},
                              {"description", tool.at("description")},

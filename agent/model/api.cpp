@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "agent/protocol/tool_names.h"
 #include "sandbox/os/text.h"
-#include "supervisor/protocol/tool_names.h"
 
 namespace licol::agent {
 namespace {

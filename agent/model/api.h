@@ -7,14 +7,14 @@
 #include <tl/expected.hpp>
 
 #include "agent/model/events.h"
-#include "supervisor/protocol/messages.h"
+#include "agent/protocol/messages.h"
 
 namespace licol::agent {
 
 using protocol::Block;
-using protocol::Briefing;
 using protocol::Conversation;
 using protocol::Json;
+using protocol::LoopConfig;
 using protocol::Message;
 using protocol::Reply;
 
@@ -70,9 +70,9 @@ class Decoder {
 };
 
 struct Api {
-  std::string (*url)(const Briefing&);
-  std::vector<std::string> (*headers)(const Briefing&);
-  Json (*body)(const Briefing&, const Query&);
+  std::string (*url)(const LoopConfig&);
+  std::vector<std::string> (*headers)(const LoopConfig&);
+  Json (*body)(const LoopConfig&, const Query&);
   std::unique_ptr<Decoder> (*decoder)(Decoder::Show);
 };
 

@@ -10,15 +10,15 @@ using protocol::count_at;
 using protocol::member;
 using protocol::text_at;
 
-std::string chat_url(const Briefing& briefing) {
-  std::string base = briefing.base_url.empty() ? "https://api.openai.com" : briefing.base_url;
+std::string chat_url(const LoopConfig& loop_config) {
+  std::string base = loop_config.base_url.empty() ? "https://api.openai.com" : loop_config.base_url;
   if (base.ends_with("/chat/completions")) return base;
   return base + (std::ranges::count(base, '/') == 2 ? "/v1" : "") + "/chat/completions";
 }
 
-std::vector<std::string> chat_headers(const Briefing& briefing) {
-  if (briefing.key.empty()) return {};
-  return {"Authorization: Bearer " + briefing.key};
+std::vector<std::string> chat_headers(const LoopConfig& loop_config) {
+  if (loop_config.key.empty()) return {};
+  return {"Authorization: Bearer " + loop_config.key};
 }
 
 Json chat_call(const Block& call) {
@@ -50,14 +50,14 @@ void add_chat_messages(const Message& message, Json& messages) {
   messages.push_back(std::move(sent));
 }
 
-Json chat_body(const Briefing& briefing, const Query& query) {
-  Json body{{"model", briefing.model}, {"stream", true}, {"stream_options", {{"include_usage", true}}}};
-  const bool is_openai = briefing.base_url.empty();
+Json chat_body(const LoopConfig& loop_config, const Query& query) {
+  Json body{{"model", loop_config.model}, {"stream", true}, {"stream_options", {{"include_usage", true}}}};
+  const bool is_openai = loop_config.base_url.empty();
   // OpenAI's newer models refuse the older name, and some other servers ignore the newer.
-  if (briefing.output_tokens != 0)
-    body[is_openai ? "max_completion_tokens" : "max_tokens"] = briefing.output_tokens;
-  if (is_openai) body["prompt_cache_key"] = briefing.basis;
-  if (!briefing.reasoning.empty()) body["reasoning_effort"] = briefing.reasoning;
+  if (loop_config.output_tokens != 0)
+    body[is_openai ? "max_completion_tokens" : "max_tokens"] = loop_config.output_tokens;
+  if (is_openai) body["prompt_cache_key"] = loop_config.basis;
+  if (!loop_config.reasoning.empty()) body["reasoning_effort"] = loop_config.reasoning;
   for (const Json& tool : query.tools) body["tools"].push_back({{"type", "function"}, {"function", tool}});
   Json& messages = body["messages"];
   messages.push_back({{"role", "system"}, {"content", query.system}});

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sandbox/os/result.h"
-#include "supervisor/protocol/json.h"
+#include "supervisor/encoding/json.h"
 
 namespace licol::agent {
 

@@ -8,7 +8,7 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/protocol/printable.h"
+#include "supervisor/encoding/printable.h"
 
 namespace licol::agent {
 namespace {
@@ -36,7 +36,7 @@ bool starts_a_field(std::string_view line) {
 // People and tools write `description: Use when: ...`, even on over several lines, and other harnesses take
 // it.
 std::string with_prose_quoted(const std::string& yaml) {
-  std::string mended;
+  std::string repaired;
   for (std::size_t start = 0, end = 0; (end = yaml.find('\n', start)) != std::string::npos; start = end + 1) {
     const std::string_view rest = std::string_view(yaml).substr(start);
     const std::string_view key = rest.substr(0, rest.find_first_of(":\n"));
@@ -48,11 +48,11 @@ std::string with_prose_quoted(const std::string& yaml) {
     const bool is_prose = key == "description" && !is_yaml;
     while (is_prose && end + 1 < yaml.size() && !starts_a_field(std::string_view(yaml).substr(end + 1)))
       end = yaml.find('\n', end + 1);
-    mended += is_prose || key == "argument-hint" || value() == "*"
-                  ? fmt::format("{}: {}\n", key, protocol::to_text(std::string(value())))
-                  : std::string(rest.substr(0, end - start + 1));
+    repaired += is_prose || key == "argument-hint" || value() == "*"
+                    ? fmt::format("{}: {}\n", key, protocol::to_text(std::string(value())))
+                    : std::string(rest.substr(0, end - start + 1));
   }
-  return mended;
+  return repaired;
 }
 
 YAML::Node load_front_matter(const std::string& yaml) try {

@@ -1,6 +1,6 @@
 #include "packaging/generate/commands.h"
 
-#include "policy/stock.h"
+#include "policy/model/stock.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/options.h"
 #include "supervisor/eval/options.h"

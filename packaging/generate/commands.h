@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "supervisor/cli/outline.h"
+#include "supervisor/cli_common/outline.h"
 
 namespace licol::generate {
 

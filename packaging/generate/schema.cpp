@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "policy/harness_keys.h"
-#include "policy/keys.h"
+#include "policy/model/harness_keys.h"
+#include "policy/options/option_table.h"
 #include "sandbox/os/text.h"
 
 namespace licol::generate {
@@ -91,7 +91,7 @@ Json schema_of(const policy::AccessKey& /*key*/) {
 Json schema_of(const policy::DefaultKey& /*key*/) {
   return one_of("allow ask deny");
 }
-Json schema_of(const policy::AskingKey& /*key*/) {
+Json schema_of(const policy::ApprovalModeKey& /*key*/) {
   return one_of("terminal wait deny");
 }
 Json schema_of(const policy::ModeKey& /*key*/) {

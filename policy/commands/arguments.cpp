@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::commands {
 namespace {

@@ -12,13 +12,13 @@ namespace licol::policy::commands {
 using Words = std::vector<std::string>;
 
 // A program and its arguments, as rules see them.
-struct Call {
+struct ProgramCall {
   Words words;            // The program's base name first.
   bool is_guess = false;  // An interpreter's option may have taken that word as its value.
 };
 
 // git-push is `git push`.
-[[nodiscard]] Call call_of(std::span<const std::string> words);
+[[nodiscard]] ProgramCall call_of(std::span<const std::string> words);
 
 // The name itself, and the plainer ones that it also goes by: python3.11 is python, and npm-cli.js is npm.
 [[nodiscard]] Words names_of(std::string_view program);
@@ -27,10 +27,10 @@ struct Call {
 [[nodiscard]] bool is_interpreter(std::string_view program);
 
 // The script or module that an interpreter runs, as a call of its own.
-[[nodiscard]] std::vector<Call> interpreted_by(const Call& call);
+[[nodiscard]] std::vector<ProgramCall> interpreted_by(const ProgramCall& call);
 
 // What a typed command hands on, by position in its words.
-struct Handover {
+struct NestedCommand {
   enum class Kind : std::uint8_t {
     command,  // The words from `first` up to `last`.
     line,     // Those words, joined and read by a shell.
@@ -42,11 +42,11 @@ struct Handover {
   bool adds_words = false;  // As xargs does.
 };
 
-struct Wrapping {
-  std::vector<Handover> handovers;
+struct WrapperInfo {
+  std::vector<NestedCommand> nested_commands;
   bool is_bare = false;  // It does no work of its own, so only what it hands on needs to be allowed.
 };
 
-[[nodiscard]] Wrapping wrapping_of(std::span<const std::string> words);
+[[nodiscard]] WrapperInfo wrapping_of(std::span<const std::string> words);
 
 }  // namespace licol::policy::commands

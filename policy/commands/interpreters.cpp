@@ -3,7 +3,7 @@
 #include <array>
 
 #include "policy/commands/call.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::commands {
 namespace {
@@ -38,7 +38,7 @@ const Interpreter* interpreter_named(std::string_view program) {
   return nullptr;
 }
 
-Call module_call(std::span<const std::string> from_option, std::size_t letter) {
+ProgramCall module_call(std::span<const std::string> from_option, std::size_t letter) {
   Words words(from_option.begin(), from_option.end());
   words.front().erase(0, letter + 1);
   if (words.front().empty() && words.size() > 1) words.erase(words.begin());
@@ -49,8 +49,8 @@ Call module_call(std::span<const std::string> from_option, std::size_t letter) {
 
 }  // namespace
 
-Call call_of(std::span<const std::string> words) {
-  Call call{{words.begin(), words.end()}};
+ProgramCall call_of(std::span<const std::string> words) {
+  ProgramCall call{{words.begin(), words.end()}};
   std::string& program = call.words.front();
   program.erase(0, program.rfind('/') + 1);
   if (program.starts_with("git-") && program.find('.') == std::string::npos) {
@@ -87,8 +87,8 @@ bool is_interpreter(std::string_view program) {
   return interpreter_named(program) != nullptr;
 }
 
-std::vector<Call> interpreted_by(const Call& call) {
-  std::vector<Call> scripts;
+std::vector<ProgramCall> interpreted_by(const ProgramCall& call) {
+  std::vector<ProgramCall> scripts;
   const Interpreter* interpreter = interpreter_named(call.words.front());
   if (interpreter == nullptr) return scripts;
   const std::span<const std::string> words = call.words;

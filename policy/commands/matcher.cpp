@@ -8,7 +8,7 @@ namespace {
 
 using Role = Operand::Role;
 
-Call flat_call(const Stage& stage) {
+ProgramCall flat_call(const RuleCommand& stage) {
   Words words;
   for (const Pattern& word : stage.words) words.push_back(word.flat());
   return call_of(words);
@@ -20,13 +20,14 @@ std::string_view without_dot_slash(std::string_view path) {
 
 }  // namespace
 
-Subject::Subject(Call made)
+PreparedCall::PreparedCall(ProgramCall made)
     : call(std::move(made)),
       names(names_of(call.words.front())),
       arguments(sort_arguments(names.back(), std::span(call.words).subspan(1))) {}
 
-Matcher::Matcher(const Stage& stage, Doubt doubt) : doubt_(doubt), is_closed_(stage.is_closed) {
-  const Subject written(flat_call(stage));
+Matcher::Matcher(const RuleCommand& stage, OnAmbiguity on_ambiguity)
+    : on_ambiguity_(on_ambiguity), is_closed_(stage.is_closed) {
+  const PreparedCall written(flat_call(stage));
   program_ = Pattern::from_flat(written.call.words.front());
   for (const Option& option : written.arguments.options) {
     if (!option.is_doubtful) options_.push_back(Pattern::from_flat(option.name));
@@ -35,17 +36,17 @@ Matcher::Matcher(const Stage& stage, Doubt doubt) : doubt_(doubt), is_closed_(st
     operands_.push_back({Pattern::from_flat(without_dot_slash(operand.text)), operand.role, operand.option});
     has_lone_wildcard_ = has_lone_wildcard_ || operands_.back().pattern.is_lone_wildcard();
   }
-  if (doubt == Doubt::matches) add_other_readings(written.call);
+  if (on_ambiguity == OnAmbiguity::matches) add_other_readings(written.call);
 }
 
-void Matcher::add_other_readings(Call written) {
+void Matcher::add_other_readings(ProgramCall written) {
   const auto add = [&](const Words& words) {
-    Stage stage{.is_closed = is_closed_};
+    RuleCommand stage{.is_closed = is_closed_};
     for (const std::string& word : words) stage.words.push_back(Pattern::from_flat(word));
-    other_readings_.emplace_back(stage, doubt_);
+    other_readings_.emplace_back(stage, on_ambiguity_);
   };
   // `node tools/mail.js` also names that script under another path, or started by itself.
-  if (const std::vector<Call> scripts = interpreted_by(written);
+  if (const std::vector<ProgramCall> scripts = interpreted_by(written);
       !scripts.empty() && !scripts.front().is_guess) {
     const std::string& script = scripts.front().words.front();
     if (!script.starts_with('\0') && (written.words[1] == "-m" || script.find('.') != std::string::npos))
@@ -59,7 +60,8 @@ void Matcher::add_other_readings(Call written) {
 }
 
 bool Matcher::is_program(const Words& names) const {
-  if (doubt_ == Doubt::matches && program_.is_literal() && program_.matches("sh") && is_shell(names.front()))
+  if (on_ambiguity_ == OnAmbiguity::matches && program_.is_literal() && program_.matches("sh") &&
+      is_shell(names.front()))
     return true;
   return std::ranges::any_of(names, [&](const std::string& name) { return program_.matches(name); });
 }
@@ -70,34 +72,36 @@ bool Matcher::names_program(const Words& names) const {
          });
 }
 
-bool Matcher::matches(const Subject& subject) const {
+bool Matcher::matches(const PreparedCall& subject) const {
   if (std::ranges::any_of(other_readings_, [&](const Matcher& other) { return other.matches(subject); }))
     return true;
-  if (!is_program(subject.names) || (doubt_ == Doubt::fails && subject.call.is_guess)) return false;
+  if (!is_program(subject.names) || (on_ambiguity_ == OnAmbiguity::fails && subject.call.is_guess))
+    return false;
   if (!has_options(subject) || (is_closed_ && has_other_options(subject))) return false;
-  return has_operands(subject, false) || (doubt_ == Doubt::matches && has_operands(subject, true));
+  return has_operands(subject, false) ||
+         (on_ambiguity_ == OnAmbiguity::matches && has_operands(subject, true));
 }
 
-bool Matcher::has_options(const Subject& subject) const {
+bool Matcher::has_options(const PreparedCall& subject) const {
   return std::ranges::all_of(options_, [&](const Pattern& wanted) {
     return std::ranges::any_of(subject.arguments.options, [&](const Option& option) -> bool {
-      if (doubt_ == Doubt::fails) return wanted.matches(option.name) && !option.is_doubtful;
+      if (on_ambiguity_ == OnAmbiguity::fails) return wanted.matches(option.name) && !option.is_doubtful;
       return wanted.matches(option.name) || abbreviates(subject.names.back(), option.name, wanted.flat());
     });
   });
 }
 
-bool Matcher::has_other_options(const Subject& subject) const {
+bool Matcher::has_other_options(const PreparedCall& subject) const {
   return !has_lone_wildcard_ &&
          std::ranges::any_of(subject.arguments.options, [&](const Option& option) -> bool {
            if (option.is_doubtful) return false;
-           if (doubt_ == Doubt::matches && option.is_global && !operands_.empty()) return false;
+           if (on_ambiguity_ == OnAmbiguity::matches && option.is_global && !operands_.empty()) return false;
            return std::ranges::none_of(options_,
                                        [&](const Pattern& named) { return named.matches(option.name); });
          });
 }
 
-bool Matcher::has_operands(const Subject& subject, bool floats) const {
+bool Matcher::has_operands(const PreparedCall& subject, bool floats) const {
   std::vector<const Operand*> operands;
   for (const Operand& operand : subject.arguments.operands) operands.push_back(&operand);
   std::vector<const Wanted*> in_order;
@@ -120,8 +124,9 @@ bool Matcher::has_operands(const Subject& subject, bool floats) const {
 
 bool Matcher::takes(const Wanted& wanted, const Operand& operand) const {
   if (!wanted.pattern.matches(without_dot_slash(operand.text))) return false;
-  return doubt_ == Doubt::matches ? operand.role != Role::value
-                                  : operand.role == Role::plain || operand.option == wanted.option;
+  return on_ambiguity_ == OnAmbiguity::matches
+             ? operand.role != Role::value
+             : operand.role == Role::plain || operand.option == wanted.option;
 }
 
 // `reached[n]` says that the operands so far can stand for the first n of `wanted`.
@@ -139,8 +144,9 @@ bool Matcher::has_in_order(const std::vector<const Wanted*>& wanted,
   pass_wildcards(reached);
   for (const Operand* operand : operands) {
     if (reached.back() && !is_closed_) return true;
-    const bool may_be_passed =
-        doubt_ == Doubt::matches ? operand->role != Role::plain : operand->role == Role::value && !is_closed_;
+    const bool may_be_passed = on_ambiguity_ == OnAmbiguity::matches
+                                   ? operand->role != Role::plain
+                                   : operand->role == Role::value && !is_closed_;
     std::vector<bool> next(reached.size());
     for (std::size_t at = 0; at < reached.size(); ++at) {
       if (!reached[at]) continue;

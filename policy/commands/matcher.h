@@ -12,23 +12,23 @@ namespace licol::policy::commands {
 
 // Which options take a value is seldom known. A rule that allows must match however the program reads them,
 // and any other if it might.
-enum class Doubt : std::uint8_t { matches, fails };
+enum class OnAmbiguity : std::uint8_t { matches, fails };
 
 // A call, prepared once for all the rules that will see it.
-struct Subject {
-  explicit Subject(Call made);
+struct PreparedCall {
+  explicit PreparedCall(ProgramCall made);
 
-  Call call;
+  ProgramCall call;
   Words names;
   Arguments arguments;
 };
 
 class Matcher {
  public:
-  Matcher(const Stage& stage, Doubt doubt);
+  Matcher(const RuleCommand& stage, OnAmbiguity on_ambiguity);
 
   [[nodiscard]] bool names_program(const Words& names) const;
-  [[nodiscard]] bool matches(const Subject& subject) const;
+  [[nodiscard]] bool matches(const PreparedCall& subject) const;
 
   [[nodiscard]] const Pattern& program() const { return program_; }
   [[nodiscard]] bool has_words() const { return !options_.empty() || !operands_.empty() || is_closed_; }
@@ -40,17 +40,17 @@ class Matcher {
     std::string option;
   };
 
-  void add_other_readings(Call written);
+  void add_other_readings(ProgramCall written);
   [[nodiscard]] bool is_program(const Words& names) const;
-  [[nodiscard]] bool has_options(const Subject& subject) const;
-  [[nodiscard]] bool has_other_options(const Subject& subject) const;
+  [[nodiscard]] bool has_options(const PreparedCall& subject) const;
+  [[nodiscard]] bool has_other_options(const PreparedCall& subject) const;
   // With `floats`, a word after an option in the rule is taken for its value, wherever that option stands.
-  [[nodiscard]] bool has_operands(const Subject& subject, bool floats) const;
+  [[nodiscard]] bool has_operands(const PreparedCall& subject, bool floats) const;
   [[nodiscard]] bool has_in_order(const std::vector<const Wanted*>& wanted,
                                   const std::vector<const Operand*>& operands) const;
   [[nodiscard]] bool takes(const Wanted& wanted, const Operand& operand) const;
 
-  Doubt doubt_;
+  OnAmbiguity on_ambiguity_;
   bool is_closed_;
   bool has_lone_wildcard_ = false;
   Pattern program_;

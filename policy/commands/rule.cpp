@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::commands {
 namespace {
@@ -14,13 +14,13 @@ class RuleReader {
  public:
   RuleReader(std::string_view text, const Origin& origin) : text_(text), origin_(origin) {}
 
-  Result<std::vector<Stage>> read() {
+  Result<std::vector<RuleCommand>> read() {
     for (; at_ < text_.size(); ++at_) {
       TRY(take(text_[at_]));
     }
     end_word();
     if (stages_.size() > kMostRuleStages) return bad("has more than 8 stages", "name only those that matter");
-    for (const Stage& stage : stages_) {
+    for (const RuleCommand& stage : stages_) {
       if (stage.words.empty() || stage.words.front().flat().empty())
         return bad("lacks a program's name", R"(write it like "git push" or "curl * | sh")");
     }
@@ -53,7 +53,7 @@ class RuleReader {
       word().pieces.emplace_back();
     } else if (next == '\'' || next == '"') {
       return take_quoted(next);
-    } else if (is_from_a_word_processor(rest)) {
+    } else if (is_from_a_word_cpu(rest)) {
       return bad("holds a typographic dash, quote or space", "type it in plain ASCII, or put it in quotes");
     } else {
       if (next == '\\' && ++at_ == text_.size()) return bad("ends in a backslash", "remove or double it");
@@ -74,7 +74,7 @@ class RuleReader {
   }
 
   // Such a rule would look right and never match.
-  static bool is_from_a_word_processor(std::string_view text) {
+  static bool is_from_a_word_cpu(std::string_view text) {
     for (const char* mark :
          {"\u00a0", "\u200b", "\u2013", "\u2014", "\u2018", "\u2019", "\u201c", "\u201d"}) {
       if (text.starts_with(mark)) return true;
@@ -97,7 +97,7 @@ class RuleReader {
   const Origin& origin_;
   std::size_t at_ = 0;
   std::optional<Pattern> word_;
-  std::vector<Stage> stages_{1};
+  std::vector<RuleCommand> stages_{1};
 };
 
 }  // namespace
@@ -133,7 +133,7 @@ Pattern Pattern::from_flat(std::string_view flat) {
   return pattern;
 }
 
-Result<std::vector<Stage>> parse_rule(std::string_view text, const Origin& origin) {
+Result<std::vector<RuleCommand>> parse_rule(std::string_view text, const Origin& origin) {
   return RuleReader(text, origin).read();
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/policy.h"
+#include "policy/model/policy.h"
 
 namespace licol::policy::commands {
 
@@ -26,13 +26,13 @@ struct Pattern {
 };
 
 // What a rule says of one command.
-struct Stage {
+struct RuleCommand {
   std::vector<Pattern> words;  // The program first.
   bool is_closed = false;      // Nothing may follow.
 };
 
 // One stage, or those of a pipeline.
-[[nodiscard]] Result<std::vector<Stage>> parse_rule(std::string_view text, const Origin& origin);
+[[nodiscard]] Result<std::vector<RuleCommand>> parse_rule(std::string_view text, const Origin& origin);
 
 // The rule that names these very words and no others.
 [[nodiscard]] std::string exact_rule(std::span<const std::string> words);

@@ -4,30 +4,30 @@
 #include <map>
 #include <tuple>
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::commands {
 namespace {
 
 constexpr const char* kUnsureReason = "the line does not show all that it runs, and this rule might match";
 
-const Subject* first_match(const Matcher& stage, const Part& part) {
-  for (const Layer& layer : part.layers) {
+const PreparedCall* first_match(const Matcher& stage, const LinePart& part) {
+  for (const CallLevel& layer : part.layers) {
     if (stage.matches(layer.subject)) return &layer.subject;
   }
   return nullptr;
 }
 
 // With other values in its variables.
-bool might_match(const Matcher& stage, const Part& part) {
+bool might_match(const Matcher& stage, const LinePart& part) {
   return part.has_unknown_program ||
-         (part.has_unknown_words && std::ranges::any_of(part.layers, [&](const Layer& layer) {
+         (part.has_unknown_words && std::ranges::any_of(part.layers, [&](const CallLevel& layer) {
             return stage.names_program(layer.subject.names);
           }));
 }
 
 // `source` and `eval` run their text as a shell does.
-bool stands_for_stage(const Matcher& stage, const Part& part) {
+bool stands_for_stage(const Matcher& stage, const LinePart& part) {
   return first_match(stage, part) != nullptr ||
          (stage.program().flat() == "sh" &&
           is_listed("source . eval", part.layers[part.core].subject.names.front()));
@@ -42,13 +42,13 @@ std::string without_quoting(std::span<const std::string> words) {
 
 // One ruling for each command, and the strictest first. A question whose answer cannot be saved, as the
 // ceiling's, is stricter than one whose answer can.
-void keep_strictest(std::vector<Ruling>& rulings) {
-  std::ranges::stable_sort(rulings, {}, [](const Ruling& ruling) {
+void keep_strictest(std::vector<CommandRuling>& rulings) {
+  std::ranges::stable_sort(rulings, {}, [](const CommandRuling& ruling) {
     return std::tuple(ruling.verdict, ruling.waits_for_exec, !ruling.remedy.key.empty());
   });
-  std::vector<Ruling> kept;
+  std::vector<CommandRuling> kept;
   std::map<Words, std::size_t> places;
-  for (Ruling& ruling : rulings) {
+  for (CommandRuling& ruling : rulings) {
     const auto [place, is_new] = places.emplace(ruling.words, kept.size());
     if (is_new) {
       kept.push_back(std::move(ruling));
@@ -75,17 +75,17 @@ Rules::Rules(const Commands& commands) : otherwise_(commands.otherwise) {
 void Rules::compile(const CommandEntries& entries, Verdict verdict, std::vector<Rule>& rules) {
   for (const auto& entry : entries) {
     Rule& rule = rules.emplace_back(Rule{verdict, entry});
-    const std::vector<Stage> stages = parse_rule(entry.value.rule, entry.origin).value();
-    for (const Stage& stage : stages)
-      rule.stages.emplace_back(stage, verdict == Verdict::allow ? Doubt::fails : Doubt::matches);
+    const std::vector<RuleCommand> stages = parse_rule(entry.value.rule, entry.origin).value();
+    for (const RuleCommand& stage : stages)
+      rule.stages.emplace_back(stage, verdict == Verdict::allow ? OnAmbiguity::fails : OnAmbiguity::matches);
   }
 }
 
-const Rules::Rule* Rules::first_to_allow(const std::vector<Rule>& rules, const Part& part) {
+const Rules::Rule* Rules::first_to_allow(const std::vector<Rule>& rules, const LinePart& part) {
   for (const Rule& rule : rules) {
     const Matcher& stage = rule.stages.front();
     if (part.has_unknown_program && !stage.program().is_lone_wildcard()) continue;
-    for (const Layer& layer : part.layers) {
+    for (const CallLevel& layer : part.layers) {
       const bool hands_on = layer.is_bare && &layer != &part.layers[part.core];
       if ((!hands_on || stage.has_words()) && stage.matches(layer.subject)) return &rule;
     }
@@ -93,12 +93,12 @@ const Rules::Rule* Rules::first_to_allow(const std::vector<Rule>& rules, const P
   return nullptr;
 }
 
-Ruling Rules::ruling_of(const Rule& rule, const Subject& subject) const {
+CommandRuling Rules::ruling_of(const Rule& rule, const PreparedCall& subject) const {
   const auto& [entry, origin] = rule.written;
-  Ruling ruling{{rule.verdict, entry.rule, origin}, entry.reason, subject.call.words};
+  CommandRuling ruling{{rule.verdict, entry.rule, origin}, entry.reason, subject.call.words};
   ruling.is_stock_question = rule.verdict == Verdict::ask && origin.author == Author::stock;
   if (rule.verdict != Verdict::ask || origin.author == Author::ceiling || rule.is_pipe()) return ruling;
-  const Subject certain(Call{subject.call.words});
+  const PreparedCall certain(ProgramCall{subject.call.words});
   for (const Rule& approval : approved_) {
     if (!approval.stages.front().matches(certain)) continue;
     static_cast<Decision&>(ruling) = {Verdict::allow, approval.written.value.rule, approval.written.origin};
@@ -108,22 +108,22 @@ Ruling Rules::ruling_of(const Rule& rule, const Subject& subject) const {
   return ruling;
 }
 
-std::optional<Ruling> Rules::judge_by_allows(const Part& part) const {
+std::optional<CommandRuling> Rules::judge_by_allows(const LinePart& part) const {
   const Words& words = part.layers[part.core].subject.call.words;
   if (part.needs_no_rule) return std::nullopt;
   const Rule* allow = first_to_allow(allow_, part);
   if (allow == nullptr && otherwise_.value == Verdict::ask) allow = first_to_allow(approved_, part);
   if (allow != nullptr)
-    return Ruling{{Verdict::allow, allow->written.value.rule, allow->written.origin}, "", words};
-  Ruling ruling{{otherwise_.value, "commands.default", otherwise_.origin}, "", words};
+    return CommandRuling{{Verdict::allow, allow->written.value.rule, allow->written.origin}, "", words};
+  CommandRuling ruling{{otherwise_.value, "commands.default", otherwise_.origin}, "", words};
   if (otherwise_.value == Verdict::allow) return ruling;
   ruling.reason = "no rule allows it";
   if (!part.has_unknown_words) ruling.remedy = {"commands.allow", exact_rule(words)};
   return ruling;
 }
 
-void Rules::judge_part(const Part& part, bool is_whole_command, TypedRuling& ruling) const {
-  std::optional<Ruling> base = judge_by_allows(part);
+void Rules::judge_part(const LinePart& part, bool is_whole_command, LineRuling& ruling) const {
+  std::optional<CommandRuling> base = judge_by_allows(part);
   if (base && bound_ && first_to_allow(bound_->value, part) == nullptr) {
     ruling.parts.push_back(
         {{Verdict::deny, "commands.allow", bound_->origin}, "it is past the ceiling", base->words});
@@ -134,10 +134,10 @@ void Rules::judge_part(const Part& part, bool is_whole_command, TypedRuling& rul
     const Rule& rule = refusing_[index];
     if (rule.is_pipe()) continue;
     const Matcher& stage = rule.stages.front();
-    const Subject* subject = first_match(stage, part);
+    const PreparedCall* subject = first_match(stage, part);
     if (subject == nullptr) {
       if (!might_match(stage, part)) continue;
-      ruling.deepened.insert(index);
+      ruling.exec_time_rules.insert(index);
       if (part.is_builtin && is_builtin(stage.program().flat()) && !part.has_unknown_program) {
         ruling.parts.push_back(ruling_of(rule, part.layers[part.core].subject));
         ruling.parts.back().reason = kUnsureReason;
@@ -148,7 +148,7 @@ void Rules::judge_part(const Part& part, bool is_whole_command, TypedRuling& rul
     const bool is_about_core = subject >= &part.layers[part.core].subject && !subject->call.is_guess;
     if (rule.verdict == Verdict::ask && unasked == Verdict::deny && !may_widen(rule.written.origin)) continue;
     if (rule.verdict == Verdict::deny || is_about_core) base.reset();
-    Ruling& added = ruling.parts.emplace_back(ruling_of(rule, *subject));
+    CommandRuling& added = ruling.parts.emplace_back(ruling_of(rule, *subject));
     added.waits_for_exec = added.verdict == Verdict::ask && unasked == Verdict::allow && !is_whole_command &&
                            !part.is_builtin && holds_at_exec(index, {});
     if (part.has_unknown_words) added.remedy = {};
@@ -156,21 +156,21 @@ void Rules::judge_part(const Part& part, bool is_whole_command, TypedRuling& rul
   if (base) ruling.parts.push_back(std::move(*base));
 }
 
-void Rules::judge_pipe(const Rule& rule, const TypedLine& line, TypedRuling& ruling) const {
-  const std::vector<Part>& parts = line.parts;
+void Rules::judge_pipe(const Rule& rule, const TypedLine& line, LineRuling& ruling) const {
+  const std::vector<LinePart>& parts = line.parts;
   for (const bool guesses : {false, true}) {
     // At each place, how many of the parts before it can end the stages so far.
     std::vector<std::size_t> ends_before;
     for (const Matcher& stage : rule.stages) {
       std::vector<std::size_t> counted{0};
-      for (const Part& part : parts) {
+      for (const LinePart& part : parts) {
         const bool is_fed = ends_before.empty() || std::ranges::any_of(part.fed_by, [&](shell::Range range) {
                               return ends_before[range.end] > ends_before[range.begin];
                             });
         const bool ends = is_fed && (stands_for_stage(stage, part) || (guesses && might_match(stage, part)));
         counted.push_back(counted.back() + (ends ? 1 : 0));
         if (!ends || &stage != &rule.stages.back()) continue;
-        Ruling& added = ruling.parts.emplace_back(ruling_of(rule, part.layers[part.core].subject));
+        CommandRuling& added = ruling.parts.emplace_back(ruling_of(rule, part.layers[part.core].subject));
         added.words.clear();
         if (guesses) added.reason = kUnsureReason;
         return;
@@ -181,7 +181,7 @@ void Rules::judge_pipe(const Rule& rule, const TypedLine& line, TypedRuling& rul
 }
 
 // What an exec shows is caught there. A pipe or a builtin is not, so for those the text has to do.
-void Rules::judge_gaps(const TypedLine& line, std::span<const std::string> words, TypedRuling& ruling) const {
+void Rules::judge_gaps(const TypedLine& line, std::span<const std::string> words, LineRuling& ruling) const {
   const bool is_unreadable = line.gap == TypedLine::Gap::unreadable;
   const std::string text = without_quoting(words);
   const auto is_mentioned = [&](const Matcher& stage) {
@@ -191,75 +191,77 @@ void Rules::judge_gaps(const TypedLine& line, std::span<const std::string> words
   };
   for (std::size_t index = 0; index < refusing_.size(); ++index) {
     const Rule& rule = refusing_[index];
-    if (!rule.is_pipe()) ruling.deepened.insert(index);
+    if (!rule.is_pipe()) ruling.exec_time_rules.insert(index);
     const bool mentions_all = std::ranges::all_of(rule.stages, is_mentioned);
     const bool has_pipe = text.find('|') != std::string::npos;
     const bool might =
         rule.is_pipe() ? (is_unreadable ? has_pipe || mentions_all : has_pipe && mentions_all)
                        : is_builtin(rule.stages.front().program().flat()) && (is_unreadable || mentions_all);
-    const auto is_by_it = [&](const Ruling& part) { return part.rule == rule.written.value.rule; };
+    const auto is_by_it = [&](const CommandRuling& part) { return part.rule == rule.written.value.rule; };
     if (might && std::ranges::none_of(ruling.parts, is_by_it))
       ruling.parts.push_back({{rule.verdict, rule.written.value.rule, rule.written.origin}, kUnsureReason});
   }
 }
 
-TypedRuling Rules::judge_typed(std::span<const std::string> words) const {
+LineRuling Rules::judge_typed(std::span<const std::string> words) const {
   const TypedLine line = read_typed(words);
-  TypedRuling ruling;
-  for (const Part& part : line.parts) judge_part(part, &part == &line.parts.front(), ruling);
+  LineRuling ruling;
+  for (const LinePart& part : line.parts) judge_part(part, &part == &line.parts.front(), ruling);
   for (const Rule& rule : refusing_) {
     if (rule.is_pipe()) judge_pipe(rule, line, ruling);
   }
   if (line.gap != TypedLine::Gap::none) judge_gaps(line, words, ruling);
-  for (Ruling& part : ruling.parts) {
+  for (CommandRuling& part : ruling.parts) {
     if (part.words.empty()) part.words.assign(words.begin(), words.end());
   }
   keep_strictest(ruling.parts);
   return ruling;
 }
 
-TypedRuling Rules::judge_line(const std::string& line) const {
+LineRuling Rules::judge_line(const std::string& line) const {
   return judge_typed(Words{"bash", "-c", "--", line});
 }
 
-bool Rules::holds_at_exec(std::size_t rule, const Deepened& deepened) const {
+bool Rules::holds_at_exec(std::size_t rule, const ExecTimeRules& exec_time_rules) const {
   return !refusing_[rule].is_pipe() &&
-         (!refusing_[rule].written.value.is_typed_only || deepened.contains(rule));
+         (!refusing_[rule].written.value.is_typed_only || exec_time_rules.contains(rule));
 }
 
-bool Rules::watches_exec(const Deepened& deepened) const {
+bool Rules::watches_exec(const ExecTimeRules& exec_time_rules) const {
   for (std::size_t index = 0; index < refusing_.size(); ++index) {
-    if (holds_at_exec(index, deepened)) return true;
+    if (holds_at_exec(index, exec_time_rules)) return true;
   }
   return false;
 }
 
-bool Rules::names_program(std::string_view program, const Deepened& deepened) const {
+bool Rules::names_program(std::string_view program, const ExecTimeRules& exec_time_rules) const {
   const Words names = names_of(call_of(Words{std::string(program)}).words.front());
   for (std::size_t index = 0; index < refusing_.size(); ++index) {
-    if (holds_at_exec(index, deepened) && refusing_[index].stages.front().names_program(names)) return true;
+    if (holds_at_exec(index, exec_time_rules) && refusing_[index].stages.front().names_program(names))
+      return true;
   }
   return false;
 }
 
-std::vector<Ruling> Rules::judge_exec(std::span<const std::string> words, const Deepened& deepened) const {
+std::vector<CommandRuling> Rules::judge_exec(std::span<const std::string> words,
+                                             const ExecTimeRules& exec_time_rules) const {
   constexpr std::size_t kMostCalls = 24;
-  std::vector<Call> calls{call_of(words)};
-  Part part;
+  std::vector<ProgramCall> calls{call_of(words)};
+  LinePart part;
   for (std::size_t at = 0; at < calls.size(); ++at) {
-    for (Call& script : interpreted_by(calls[at])) {
+    for (ProgramCall& script : interpreted_by(calls[at])) {
       if (calls.size() < kMostCalls) calls.push_back(std::move(script));
     }
-    if (names_program(calls[at].words.front(), deepened))
-      part.layers.push_back({Subject(std::move(calls[at]))});
+    if (names_program(calls[at].words.front(), exec_time_rules))
+      part.layers.push_back({PreparedCall(std::move(calls[at]))});
   }
-  std::vector<Ruling> rulings;
+  std::vector<CommandRuling> rulings;
   for (std::size_t index = 0; index < refusing_.size(); ++index) {
     const Rule& rule = refusing_[index];
-    const Subject* subject =
-        holds_at_exec(index, deepened) ? first_match(rule.stages.front(), part) : nullptr;
+    const PreparedCall* subject =
+        holds_at_exec(index, exec_time_rules) ? first_match(rule.stages.front(), part) : nullptr;
     if (subject == nullptr) continue;
-    Ruling ruling = ruling_of(rule, *subject);
+    CommandRuling ruling = ruling_of(rule, *subject);
     if (ruling.verdict == Verdict::deny) return {std::move(ruling)};
     rulings.push_back(std::move(ruling));
   }

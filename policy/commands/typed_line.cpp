@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::commands {
 namespace {
@@ -42,60 +42,60 @@ class LineReader {
 
   // Adds the command's own part, and then those of what it hands on.
   void add(shell::Command command, bool is_in_shell, int depth) {
-    Part part{.fed_by = command.fed_by};
-    Wrapping wrapping;
+    LinePart part{.fed_by = command.fed_by};
+    WrapperInfo wrapping;
     for (;; ++depth) {
       Words words;
       for (const shell::Word& word : command.words) words.push_back(word.text);
       part.has_unknown_program = part.has_unknown_program || !command.words.front().is_literal;
       part.has_unknown_words =
           part.has_unknown_words || !std::ranges::all_of(command.words, &shell::Word::is_literal);
-      wrapping = depth < kMostHandovers ? wrapping_of(words) : Wrapping{};
+      wrapping = depth < kMostHandovers ? wrapping_of(words) : WrapperInfo{};
       if (depth >= kMostHandovers) note(Gap::unreadable);
-      part.layers.push_back({Subject(call_of(words)), wrapping.is_bare});
+      part.layers.push_back({PreparedCall(call_of(words)), wrapping.is_bare});
       part.is_builtin = part.is_builtin || (is_in_shell && is_builtin(words.front()));
       part.needs_no_rule = is_in_shell && is_listed(kHarmlessBuiltins, words.front());
-      if (words.front().ends_with("find") || wrapping.handovers.empty() ||
-          wrapping.handovers.front().kind != Handover::Kind::command) {
+      if (words.front().ends_with("find") || wrapping.nested_commands.empty() ||
+          wrapping.nested_commands.front().kind != NestedCommand::Kind::command) {
         break;
       }
       // The shell may split such a word into more, so that the command starts elsewhere.
-      const auto own = std::span(command.words).first(wrapping.handovers.front().first);
+      const auto own = std::span(command.words).first(wrapping.nested_commands.front().first);
       if (!std::ranges::all_of(own, &shell::Word::is_literal)) note(Gap::unseen);
       is_in_shell = is_in_shell && is_listed("command builtin", words.front());
-      command.words = words_in(command.words, wrapping.handovers.front());
+      command.words = words_in(command.words, wrapping.nested_commands.front());
     }
     part.core = part.layers.size() - 1;
-    for (Call& script : interpreted_by(part.layers.back().subject.call))
-      part.layers.push_back({Subject(std::move(script))});
+    for (ProgramCall& script : interpreted_by(part.layers.back().subject.call))
+      part.layers.push_back({PreparedCall(std::move(script))});
     const std::size_t index = line_.parts.size();
     line_.parts.push_back(std::move(part));
-    for (const Handover& handover : wrapping.handovers) {
-      const bool is_whole = hand_over(command, handover, depth + 1);
+    for (const NestedCommand& nested : wrapping.nested_commands) {
+      const bool is_whole = hand_over(command, nested, depth + 1);
       line_.parts[index].needs_no_rule =
           is_whole && wrapping.is_bare && !line_.parts[index].has_unknown_program;
     }
   }
 
-  static ShellWords words_in(const ShellWords& all, const Handover& handover) {
-    const auto some = std::span(all).subspan(handover.first, handover.last - handover.first);
+  static ShellWords words_in(const ShellWords& all, const NestedCommand& nested) {
+    const auto some = std::span(all).subspan(nested.first, nested.last - nested.first);
     ShellWords words(some.begin(), some.end());
-    if (handover.adds_words) words.push_back({"...", false});
+    if (nested.adds_words) words.push_back({"...", false});
     return words;
   }
 
   // Returns whether all that will run is now among the parts.
-  bool hand_over(const shell::Command& command, const Handover& handover, int depth) {
-    ShellWords words = words_in(command.words, handover);
-    if (handover.kind == Handover::Kind::command) {
+  bool hand_over(const shell::Command& command, const NestedCommand& nested, int depth) {
+    ShellWords words = words_in(command.words, nested);
+    if (nested.kind == NestedCommand::Kind::command) {
       add({std::move(words), std::nullopt, command.fed_by}, false, depth);
       return true;
     }
-    if (handover.kind == Handover::Kind::input && command.input) words = {*command.input};
+    if (nested.kind == NestedCommand::Kind::input && command.input) words = {*command.input};
     std::string text;
     for (const shell::Word& word : words) text.append(text.empty() ? "" : " ") += word.text;
     const bool is_known = !words.empty() && std::ranges::all_of(words, &shell::Word::is_literal) &&
-                          (handover.kind == Handover::Kind::line || command.words.size() == 1);
+                          (nested.kind == NestedCommand::Kind::line || command.words.size() == 1);
     has_met_dash_ =
         has_met_dash_ || is_listed("sh dash ash", call_of(Words{command.words.front().text}).words.front());
     const bool is_plain = is_known && !(has_met_dash_ && has_bash_tests(text));

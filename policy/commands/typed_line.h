@@ -10,16 +10,16 @@
 
 namespace licol::policy::commands {
 
-struct Layer {
-  Subject subject;
+struct CallLevel {
+  PreparedCall subject;
   bool is_bare = false;  // A wrapper, for which an allowed name alone says nothing.
 };
 
-struct Part {
-  std::vector<Layer> layers;   // Its wrappers, itself, and the script that it interprets.
-  std::size_t core = 0;        // The one after the wrappers.
-  bool needs_no_rule = false;  // It only changes the shell, or hands on a line whose parts are all here.
-  bool is_builtin = false;     // No exec will show it.
+struct LinePart {
+  std::vector<CallLevel> layers;  // Its wrappers, itself, and the script that it interprets.
+  std::size_t core = 0;           // The one after the wrappers.
+  bool needs_no_rule = false;     // It only changes the shell, or hands on a line whose parts are all here.
+  bool is_builtin = false;        // No exec will show it.
   bool has_unknown_program = false;
   bool has_unknown_words = false;
   std::vector<shell::Range> fed_by;  // Parts whose output may reach it.
@@ -31,7 +31,7 @@ struct TypedLine {
     unseen,      // A shell runs text that is not here, such as its input or a variable.
     unreadable,  // Some text is malformed, too long or too deeply nested.
   };
-  std::vector<Part> parts;
+  std::vector<LinePart> parts;
   Gap gap = Gap::none;
 };
 

@@ -3,12 +3,12 @@
 #include <array>
 
 #include "policy/commands/call.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::commands {
 namespace {
 
-using Kind = Handover::Kind;
+using Kind = NestedCommand::Kind;
 using Span = std::span<const std::string>;
 
 struct Wrapper {
@@ -52,7 +52,7 @@ bool is_among(std::string_view options, const std::string& word) {
           is_listed(options, std::string{'-', word[2]}));
 }
 
-Wrapping unwrap(const Wrapper& wrapper, std::string_view name, Span words) {
+WrapperInfo unwrap(const Wrapper& wrapper, std::string_view name, Span words) {
   std::size_t at = wrapper.subcommands.empty() ? 1 : 2;
   const bool is_bare = at == 1;
   for (std::size_t operands = wrapper.own_operands; at < words.size(); ++at) {
@@ -74,7 +74,7 @@ Wrapping unwrap(const Wrapper& wrapper, std::string_view name, Span words) {
   return {{{name == "watch" ? Kind::line : Kind::command, at, words.size(), name == "xargs"}}, is_bare};
 }
 
-Wrapping unwrap_shell(Span words) {
+WrapperInfo unwrap_shell(Span words) {
   bool has_line = false;
   bool reads_input = false;
   std::size_t at = 1;
@@ -101,20 +101,20 @@ Wrapping unwrap_shell(Span words) {
   return {{{Kind::input}}, at >= words.size()};
 }
 
-Wrapping unwrap_find(Span words) {
-  Wrapping wrapping;
+WrapperInfo unwrap_find(Span words) {
+  WrapperInfo wrapping;
   for (std::size_t at = 1; at < words.size(); ++at) {
     if (!is_listed("-exec -execdir -ok -okdir", words[at])) continue;
     const std::size_t first = ++at;
     while (at < words.size() && words[at] != ";" && (words[at] != "+" || words[at - 1] != "{}")) ++at;
-    if (at > first) wrapping.handovers.push_back({Kind::command, first, at, true});
+    if (at > first) wrapping.nested_commands.push_back({Kind::command, first, at, true});
   }
   return wrapping;
 }
 
 }  // namespace
 
-Wrapping wrapping_of(Span words) {
+WrapperInfo wrapping_of(Span words) {
   const std::string name = words.front().substr(words.front().rfind('/') + 1);
   if (is_shell(name) || name == "source" || name == ".") return unwrap_shell(words);
   if (name == "find") return unwrap_find(words);

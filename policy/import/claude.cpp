@@ -5,8 +5,8 @@
 #include "policy/import/formats.h"
 #include "policy/import/sandbox_runtime.h"
 #include "policy/import/variables.h"
-#include "policy/paths.h"
-#include "policy/text.h"
+#include "policy/syntax/paths.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -18,7 +18,7 @@ std::string folder_of_settings(const std::string& path, const Context& context) 
   return std::string(is_of_project ? parent_view_of(folder) : folder);
 }
 
-std::string read_permission_mode(Draft& draft, Section& permissions) {
+std::string read_permission_mode(PolicyDraft& draft, Section& permissions) {
   const std::optional<Item> mode = permissions.choice(
       "defaultMode",
       {"default", "manual", "acceptEdits", "plan", "auto", "delegate", "dontAsk", "bypassPermissions"});
@@ -39,7 +39,7 @@ std::string read_permission_mode(Draft& draft, Section& permissions) {
 }
 
 // Claude Code runs these with no rule.
-void allow_read_only_commands(Draft& draft) {
+void allow_read_only_commands(PolicyDraft& draft) {
   const Item source{.key = "Claude Code's read-only commands"};
   for (const char* rule : {"cat", "diff", "du", "echo", "find", "grep", "head", "ls", "pwd", "stat", "tail",
                            "wc", "which", "git diff", "git log", "git show", "git status"}) {
@@ -49,8 +49,8 @@ void allow_read_only_commands(Draft& draft) {
     add_typed_rule(draft, Verdict::ask, rule, source);
 }
 
-void settle_command_default(Draft& draft, const ClaudeRules& rules, const std::string& mode,
-                            bool sandbox_approves) {
+void finalize_command_default(PolicyDraft& draft, const ClaudeRules& rules, const std::string& mode,
+                              bool sandbox_approves) {
   if (!draft.commands.ask.empty() || !draft.commands.deny.empty())
     draft.report.note(0, "Bash asks and denies also hold inside scripts, unless they are marked as typed");
   if (const std::optional<Verdict> verdict = rules.on_every_command()) {
@@ -67,7 +67,7 @@ void settle_command_default(Draft& draft, const ClaudeRules& rules, const std::s
 
 }  // namespace
 
-void read_claude(Draft& draft, Section& root, const std::string& path) {
+void read_claude(PolicyDraft& draft, Section& root, const std::string& path) {
   const Context& context = draft.context;
   const std::string folder = folder_of_settings(path, context);
   root.set_unrelated({"$schema", "alwaysThinking", "attribution", "autoUpdates", "cleanupPeriodDays",
@@ -92,7 +92,7 @@ void read_claude(Draft& draft, Section& root, const std::string& path) {
   sandbox.leave_out("allowUnsandboxedCommands", "no command runs outside the jail");
   sandbox.leave_out("failIfUnavailable", "licol never runs without its jail");
   const std::set<std::string> withheld = read_sandbox_tables(draft, sandbox, folder);
-  settle_command_default(draft, rules, mode, sandbox_approves && mode != "plan");
+  finalize_command_default(draft, rules, mode, sandbox_approves && mode != "plan");
 
   const bool edits_unasked =
       rules.allows_every_edit() || is_among(mode, {"acceptEdits", "bypassPermissions"});

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "policy/commands/call_rules.h"
 #include "policy/import/command_rules.h"
 #include "policy/import/file_rules.h"
 #include "policy/import/host_rules.h"
 #include "policy/import/section.h"
-#include "policy/setup/setup.h"
-#include "policy/text.h"
-#include "policy/wildcard.h"
+#include "policy/syntax/text.h"
+#include "policy/syntax/wildcard.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -53,7 +53,7 @@ ToolRule parse_tool_rule(std::string_view text) {
 }  // namespace
 
 void ClaudeRules::add(Verdict verdict, const Item& item) {
-  Report& report = draft_.report;
+  ImportReport& report = draft_.report;
   const auto [tool, specifier, remedy] = parse_tool_rule(item.text);
   if (!remedy.empty()) {
     if (verdict == Verdict::allow) return report.left_out(item, "it is not a rule; " + remedy);
@@ -92,7 +92,7 @@ void ClaudeRules::add(Verdict verdict, const Item& item) {
 }
 
 void ClaudeRules::add_whole_tool(Verdict verdict, std::string_view tool, const Item& item) {
-  Report& report = draft_.report;
+  ImportReport& report = draft_.report;
   if (tool == "Bash") {
     on_every_command_ = std::min(on_every_command_.value_or(verdict), verdict);
     if (verdict != Verdict::allow) add_typed_rule(draft_, verdict, "*", item);
@@ -151,7 +151,7 @@ void ClaudeRules::allow_path(std::string_view tool, std::string_view specifier, 
 void ClaudeRules::restrict_path(Verdict verdict, std::string_view tool, std::string_view specifier,
                                 const Item& item) {
   const Context& context = draft_.context;
-  const Guard kind = is_reading_tool(tool) ? Guard::secret : Guard::protect;
+  const Protection kind = is_reading_tool(tool) ? Protection::secret : Protection::protect;
   if (verdict == Verdict::ask)
     draft_.report.changed(item, "becomes a refusal: licol never asks about a file");
   if (specifier.starts_with("//")) return guard(draft_, kind, locate(specifier, "/", context), item);

@@ -11,7 +11,7 @@ namespace licol::policy::importing {
 class ClaudeRules {
  public:
   // `/path` starts from `folder`.
-  ClaudeRules(Draft& draft, std::string folder) : draft_(draft), folder_(std::move(folder)) {}
+  ClaudeRules(PolicyDraft& draft, std::string folder) : draft_(draft), folder_(std::move(folder)) {}
 
   void add(Verdict verdict, const Item& item);
 
@@ -26,7 +26,7 @@ class ClaudeRules {
   void allow_path(std::string_view tool, std::string_view specifier, const Item& item);
   void restrict_path(Verdict verdict, std::string_view tool, std::string_view specifier, const Item& item);
 
-  Draft& draft_;
+  PolicyDraft& draft_;
   std::string folder_;
   std::optional<Verdict> on_every_command_;
   bool allows_every_edit_ = false;

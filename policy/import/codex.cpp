@@ -5,7 +5,7 @@
 #include <set>
 
 #include "policy/import/formats.h"
-#include "policy/paths.h"
+#include "policy/syntax/paths.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -14,7 +14,7 @@ using Base = CodexSandbox::Base;
 
 constexpr std::size_t kLongestChain = 16;
 
-Section& select_profile(Draft& draft, Section& root) {
+Section& select_profile(PolicyDraft& draft, Section& root) {
   Section& profiles = root.table("profiles");
   const std::optional<Item> name = root.string("profile");
   for (const Node& profile : profiles.members()) {
@@ -33,7 +33,7 @@ Section& owner_of(std::string_view key, Section& root, Section& profile) {
 }
 
 // A line that is added at the end of a TOML file lands in its last table.
-void note_misplaced_keys(Draft& draft, const Node& table) {
+void note_misplaced_keys(PolicyDraft& draft, const Node& table) {
   for (const Node& node : table.children) {
     if (is_among(node.key, {"sandbox_mode", "approval_policy", "default_permissions"}))
       draft.report.left_out({.key = node.key, .line = node.line}, "it is in a table; move it to the top");
@@ -41,7 +41,7 @@ void note_misplaced_keys(Draft& draft, const Node& table) {
   }
 }
 
-void read_approval_policy(Draft& draft, Section& owner) {
+void read_approval_policy(PolicyDraft& draft, Section& owner) {
   constexpr std::string_view kKey = "approval_policy";
   if (const Node* node = owner.take(kKey); node != nullptr && node->type == Node::Type::table) {
     draft.never_asks = true;
@@ -88,7 +88,7 @@ void read_workspace_roots(CodexSandbox& sandbox) {
   for (const auto& [path, item] : roots) sandbox.extra_roots.push_back(item);
 }
 
-CodexSandbox read_permission_profiles(Draft& draft, const Item& selected, Section& permissions) {
+CodexSandbox read_permission_profiles(PolicyDraft& draft, const Item& selected, Section& permissions) {
   CodexSandbox sandbox{.selected_by = selected};
   std::set<std::string> used;
   for (std::optional<Item> name = selected; name;) {
@@ -113,7 +113,7 @@ CodexSandbox read_permission_profiles(Draft& draft, const Item& selected, Sectio
   return sandbox;
 }
 
-CodexSandbox select_sandbox(Draft& draft, Section& root, Section& profile) {
+CodexSandbox select_sandbox(PolicyDraft& draft, Section& root, Section& profile) {
   const std::optional<Item> mode =
       owner_of("sandbox_mode", root, profile)
           .choice("sandbox_mode", {"read-only", "workspace-write", "danger-full-access"});
@@ -130,7 +130,7 @@ CodexSandbox select_sandbox(Draft& draft, Section& root, Section& profile) {
 
 }  // namespace
 
-void read_codex(Draft& draft, Section& root, const std::string& path) {
+void read_codex(PolicyDraft& draft, Section& root, const std::string& path) {
   Section& profile = select_profile(draft, root);
   for (Section* section : {&root, &profile}) {
     section->set_unrelated({"analytics", "check_for_update", "feedback", "file_opener", "hide_", "history",

@@ -21,10 +21,10 @@ struct CodexSandbox {
 };
 
 // Relative paths start from `folder`.
-void read_codex_files(Draft& draft, const CodexSandbox& sandbox, const std::string& folder);
+void read_codex_files(PolicyDraft& draft, const CodexSandbox& sandbox, const std::string& folder);
 
-void read_codex_network(Draft& draft, const CodexSandbox& sandbox, Section& root);
+void read_codex_network(PolicyDraft& draft, const CodexSandbox& sandbox, Section& root);
 
-void read_codex_environment(Draft& draft, Section& policy);
+void read_codex_environment(PolicyDraft& draft, Section& policy);
 
 }  // namespace licol::policy::importing

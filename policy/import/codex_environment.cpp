@@ -4,8 +4,8 @@
 #include "policy/import/codex.h"
 #include "policy/import/secrets.h"
 #include "policy/import/variables.h"
-#include "policy/text.h"
-#include "policy/wildcard.h"
+#include "policy/syntax/text.h"
+#include "policy/syntax/wildcard.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -20,7 +20,7 @@ bool any_matches(const std::vector<Item>& patterns, const std::string& name) {
 
 }  // namespace
 
-void read_codex_environment(Draft& draft, Section& policy) {
+void read_codex_environment(PolicyDraft& draft, Section& policy) {
   const std::optional<Item> inherit = policy.choice("inherit", {"all", "core", "none"});
   const bool drops_secrets = !policy.flag("ignore_default_excludes").value_or(false);
   const std::vector<Item> excluded = policy.strings("exclude");

@@ -3,7 +3,7 @@
 
 #include "policy/import/codex.h"
 #include "policy/import/file_rules.h"
-#include "policy/paths.h"
+#include "policy/syntax/paths.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -20,7 +20,7 @@ struct PathEntry {
 
 class PathEntries {
  public:
-  PathEntries(Draft& draft, const CodexSandbox& sandbox, const std::string& folder)
+  PathEntries(PolicyDraft& draft, const CodexSandbox& sandbox, const std::string& folder)
       : draft_(draft), folder_(folder), roots_{"."} {
     for (const Item& root : sandbox.extra_roots) {
       const Place place = locate(root.text, folder, draft.context);
@@ -72,15 +72,15 @@ class PathEntries {
       if (reach == Reach::none && is_above_open_workspace) {
         note_hidden_surroundings(draft_, item);
       } else if (reach == Reach::none) {
-        guard(draft_, Guard::secret, place, item);
+        guard(draft_, Protection::secret, place, item);
       } else if (reach == Reach::read && path != "/" && reach_at(parent_view_of(path)) == Reach::write) {
-        guard(draft_, Guard::protect, place, item);
+        guard(draft_, Protection::protect, place, item);
       } else if (reach == Reach::write || !place.has_wildcards()) {
         grant(draft_, reach == Reach::write ? Access::write : Access::read, place, item);
       } else {
         // It may match below some writable path.
         draft_.report.changed(item, "protects what it matches, and grants nothing");
-        guard(draft_, Guard::protect, place, item);
+        guard(draft_, Protection::protect, place, item);
       }
     }
   }
@@ -143,7 +143,7 @@ class PathEntries {
     }
   }
 
-  Draft& draft_;
+  PolicyDraft& draft_;
   const std::string& folder_;
   std::vector<std::string> roots_;
   std::map<std::string, Item> root_items_;
@@ -152,7 +152,7 @@ class PathEntries {
 
 }  // namespace
 
-void read_codex_files(Draft& draft, const CodexSandbox& sandbox, const std::string& folder) {
+void read_codex_files(PolicyDraft& draft, const CodexSandbox& sandbox, const std::string& folder) {
   PathEntries entries(draft, sandbox, folder);
   entries.add_base(sandbox);
   for (Section* profile : sandbox.profiles) entries.add_table(profile->table("filesystem"));

@@ -47,7 +47,7 @@ struct DomainLists {
 
 }  // namespace
 
-void read_codex_network(Draft& draft, const CodexSandbox& sandbox, Section& root) {
+void read_codex_network(PolicyDraft& draft, const CodexSandbox& sandbox, Section& root) {
   bool has_network = sandbox.has_network || sandbox.base == CodexSandbox::Base::full_access;
   DomainLists lists;
   for (Section* profile : sandbox.profiles) {

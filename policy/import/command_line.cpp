@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "policy/import/text_tools.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -135,7 +135,7 @@ class Splitter {
   bool has_word_ = false;  // Also for an empty one in quotes.
   bool is_unknown_ = false;
   bool is_target_ = false;  // Of a redirection.
-  Stage stage_;
+  PipelineCommand stage_;
   Pipeline pipeline_;
   CommandLine line_;
 };
@@ -167,7 +167,7 @@ CommandLine split_command(std::string_view text, bool quotes_hide_wildcards) {
 
 std::string spell_pipeline(const Pipeline& pipeline) {
   std::vector<std::string> stages;
-  for (Stage words : pipeline) {
+  for (PipelineCommand words : pipeline) {
     for (std::string& word : words) word = spell_word(word, &word == words.data());
     stages.push_back(joined(words, " "));
   }

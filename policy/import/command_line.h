@@ -11,8 +11,8 @@ namespace licol::policy::importing {
 // Stands for a wildcard in a word, so that `*` is plain text. No entry holds a NUL.
 constexpr char kAnything = '\0';
 
-using Stage = std::vector<std::string>;  // Words, unquoted. Never empty.
-using Pipeline = std::vector<Stage>;
+using PipelineCommand = std::vector<std::string>;  // Words, unquoted. Never empty.
+using Pipeline = std::vector<PipelineCommand>;
 
 struct CommandLine {
   std::vector<Pipeline> pipelines;

@@ -7,7 +7,7 @@
 #include "policy/import/command_line.h"
 #include "policy/import/secrets.h"
 #include "policy/import/text_tools.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -23,7 +23,7 @@ struct Rule {
   [[nodiscard]] std::string spelled() const { return spell_pipeline(stages) + (is_closed ? "$" : ""); }
 };
 
-void append_word(Stage& words, std::string_view word) {
+void append_word(PipelineCommand& words, std::string_view word) {
   if (words.empty() || word != kAnyWords || words.back() != kAnyWords) words.emplace_back(word);
 }
 
@@ -33,7 +33,7 @@ bool has_inner_wildcard(std::string_view word) {
 
 // A wildcard at a word's edge may also stand for whole words there.
 void let_wildcards_span(Rule& rule) {
-  for (Stage& words : rule.stages) {
+  for (PipelineCommand& words : rule.stages) {
     for (const std::string& word : std::exchange(words, {})) {
       if (word.starts_with(kAnything)) append_word(words, kAnyWords);
       append_word(words, word);
@@ -44,13 +44,13 @@ void let_wildcards_span(Rule& rule) {
 
 // A final wildcard says no more than an open end does.
 void open_the_end(Rule& rule) {
-  Stage& words = rule.stages.back();
+  PipelineCommand& words = rule.stages.back();
   if (words.back() != kAnyWords) return;
   rule.is_closed = false;
   if (words.size() > 1) words.pop_back();
 }
 
-bool has_only_flags(const Stage& words) {
+bool has_only_flags(const PipelineCommand& words) {
   return words.size() > 1 && std::all_of(words.begin() + 1, words.end(),
                                          [](const std::string& word) { return word.starts_with('-'); });
 }
@@ -66,10 +66,10 @@ std::string_view reason_not_to_allow(const CommandLine& line, std::string_view p
   return {};
 }
 
-void allow_command(Draft& draft, Rule rule, Matching matching, const Item& item) {
+void allow_command(PolicyDraft& draft, Rule rule, Matching matching, const Item& item) {
   if (matching == Matching::whole_text) let_wildcards_span(rule);
   open_the_end(rule);
-  const Stage& words = rule.stages.front();
+  const PipelineCommand& words = rule.stages.front();
   if (matching == Matching::whole_text) {
     if (!rule.is_closed && is_among(words.front(), {"watch", "setsid", "ionice", "flock"}))
       return draft.report.left_out(item, "Claude Code asks about this wrapper whatever the rule says");
@@ -93,7 +93,7 @@ Pipeline most_telling(const std::vector<Pipeline>& pipelines) {
 }
 
 // Cuts from a stage what licol would match less widely than the source, or must not print.
-void loosen(Stage& words, Matching matching) {
+void loosen(PipelineCommand& words, Matching matching) {
   std::string& program = words.front();
   program.erase(0, program.rfind('/') + 1);
   if (program.empty()) program = kAnyWords;
@@ -111,7 +111,7 @@ void loosen(Stage& words, Matching matching) {
 
 // Short flags match as a set, so `-rf` already covers `-rf*`.
 void drop_wildcards_of_short_flags(Rule& rule) {
-  for (Stage& words : rule.stages) {
+  for (PipelineCommand& words : rule.stages) {
     for (std::string& word : words) {
       if (word.starts_with('-') && word.ends_with(kAnything) && is_word(word.substr(1, word.size() - 2), ""))
         word.pop_back();
@@ -121,7 +121,7 @@ void drop_wildcards_of_short_flags(Rule& rule) {
 
 // `*--force` may stand for a flag or for the end of another word, and licol matches those apart.
 Rule with_flags_bared(Rule rule) {
-  for (Stage& words : rule.stages) {
+  for (PipelineCommand& words : rule.stages) {
     for (std::size_t i = 1; i < words.size(); ++i) {
       if (words[i].starts_with(std::string{kAnything, '-'})) words[i].erase(0, 1);
     }
@@ -131,7 +131,7 @@ Rule with_flags_bared(Rule rule) {
 
 // In `* *sudo*`, the second word may be the program.
 Rule with_programs_bared(Rule rule) {
-  for (Stage& words : rule.stages) {
+  for (PipelineCommand& words : rule.stages) {
     if (words.size() > 1 && words[0] == kAnyWords && words[1].starts_with(kAnything))
       words.erase(words.begin());
   }
@@ -145,13 +145,13 @@ bool is_for_typed_lines(const Rule& rule) {
   return program.empty() || is_among(program, {"rm", "sh", "bash", "dash", "zsh", "env"});
 }
 
-void restrict_command(Draft& draft, Verdict verdict, Rule rule, Matching matching, const Item& item) {
+void restrict_command(PolicyDraft& draft, Verdict verdict, Rule rule, Matching matching, const Item& item) {
   draft.report.check_restriction(item);
   const bool is_fragment = !rule.is_exact;
   const Pipeline written = rule.stages;
   if (rule.stages.size() > commands::kMostRuleStages)
     rule.stages.erase(rule.stages.begin(), rule.stages.end() - commands::kMostRuleStages);
-  for (Stage& words : rule.stages) loosen(words, matching);
+  for (PipelineCommand& words : rule.stages) loosen(words, matching);
   if (rule.stages != written) rule.is_exact = false;
   if (matching == Matching::whole_text) let_wildcards_span(rule);
   if (is_fragment || rule.stages.size() > 1) rule.is_closed = false;
@@ -172,7 +172,7 @@ void restrict_command(Draft& draft, Verdict verdict, Rule rule, Matching matchin
 
 }  // namespace
 
-void add_command(Draft& draft, Verdict verdict, std::string_view pattern, Matching matching,
+void add_command(PolicyDraft& draft, Verdict verdict, std::string_view pattern, Matching matching,
                  const Item& item) {
   const bool is_closed =
       matching == Matching::whole_text || (!pattern.ends_with("\\$") && take_end(pattern, "$"));
@@ -184,7 +184,7 @@ void add_command(Draft& draft, Verdict verdict, std::string_view pattern, Matchi
   allow_command(draft, std::move(rule), matching, item);
 }
 
-void add_typed_rule(Draft& draft, Verdict verdict, std::string_view rule, const Item& item) {
+void add_typed_rule(PolicyDraft& draft, Verdict verdict, std::string_view rule, const Item& item) {
   draft.add(draft.commands.of(verdict), "{ rule = " + quote(rule) + ", depth = \"typed\" }", item);
 }
 

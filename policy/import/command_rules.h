@@ -14,10 +14,10 @@ enum class Matching : std::uint8_t {
 };
 
 // What licol cannot say exactly is narrowed or left out in an allow, and widened in an ask or a deny.
-void add_command(Draft& draft, Verdict verdict, std::string_view pattern, Matching matching,
+void add_command(PolicyDraft& draft, Verdict verdict, std::string_view pattern, Matching matching,
                  const Item& item);
 
 // `rule` is in licol's syntax.
-void add_typed_rule(Draft& draft, Verdict verdict, std::string_view rule, const Item& item);
+void add_typed_rule(PolicyDraft& draft, Verdict verdict, std::string_view rule, const Item& item);
 
 }  // namespace licol::policy::importing

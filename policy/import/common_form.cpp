@@ -5,7 +5,7 @@
 
 namespace licol::policy::importing {
 
-void read_common_form(Draft& draft, Section& root, const std::string& /*path*/) {
+void read_common_form(PolicyDraft& draft, Section& root, const std::string& /*path*/) {
   root.set_unrelated({"$schema", "$comment", "name", "description", "version"});
   // An empty list allows nothing, which is not the same as having none.
   if (root.peek("allowCommands") != nullptr) draft.commands.fallback = Verdict::ask;
@@ -16,7 +16,7 @@ void read_common_form(Draft& draft, Section& root, const std::string& /*path*/) 
       add_command(draft, verdict, item.text, Matching::first_words, item);
   }
   for (const Item& item : root.strings("protectedPaths"))
-    guard_pattern(draft, Guard::secret, item.text, item);
+    guard_pattern(draft, Protection::secret, item.text, item);
 }
 
 }  // namespace licol::policy::importing

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "policy/import/text_tools.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::size_t kLongestList = 1000;
 constexpr std::size_t kLongestEntry = 4096;
 constexpr std::size_t kLineWidth = 100;
 
-std::string list_line(std::string_view key, const Draft::List& list) {
+std::string list_line(std::string_view key, const PolicyDraft::List& list) {
   if (list.empty()) return {};
   std::string line = fmt::format("{} = [{}]\n", key, joined(list, ", "));
   if (line.size() <= kLineWidth) return line;
@@ -31,7 +31,7 @@ std::string table_text(std::string_view name, const std::string& lines) {
   return lines.empty() ? "" : fmt::format("\n[{}]\n{}", name, lines);
 }
 
-std::string rules_text(std::string_view name, const Draft::Rules& rules) {
+std::string rules_text(std::string_view name, const PolicyDraft::Rules& rules) {
   std::string lines;
   if (rules.fallback == Verdict::allow) lines = "default = \"allow\"\n";
   if (rules.fallback == Verdict::ask) lines = "default = \"ask\"\n";
@@ -42,12 +42,12 @@ std::string rules_text(std::string_view name, const Draft::Rules& rules) {
 
 }  // namespace
 
-Draft::List& Draft::Rules::of(Verdict verdict) {
+PolicyDraft::List& PolicyDraft::Rules::of(Verdict verdict) {
   if (verdict == Verdict::allow) return allow;
   return verdict == Verdict::ask ? ask : deny;
 }
 
-void Draft::add(List& list, std::string value, const Item& item) {
+void PolicyDraft::add(List& list, std::string value, const Item& item) {
   if (report.error() || std::find(list.begin(), list.end(), value) != list.end()) return;
   if (value.size() > kLongestEntry) return report.fail(item, "is over 4096 bytes long", "shorten it");
   if (list.size() == kLongestList)
@@ -55,7 +55,7 @@ void Draft::add(List& list, std::string value, const Item& item) {
   list.push_back(std::move(value));
 }
 
-std::string write_access(const Draft& draft) {
+std::string write_access(const PolicyDraft& draft) {
   const std::string files = (draft.is_workspace_read_only ? "workspace = \"read\"\n" : "") +
                             list_line("read", draft.read) + list_line("write", draft.write) +
                             list_line("protect", draft.protect) + list_line("secret", draft.secret);
@@ -67,7 +67,7 @@ std::string write_access(const Draft& draft) {
          rules_text("network", draft.network);
 }
 
-std::string write_commands(const Draft& draft) {
+std::string write_commands(const PolicyDraft& draft) {
   return rules_text("commands", draft.commands) + rules_text("calls", draft.calls) +
          table_text("approvals", draft.never_asks ? "mode = \"deny\"\n" : "");
 }

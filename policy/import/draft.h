@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "policy/import/report.h"
-#include "policy/load.h"
+#include "policy/model/context.h"
 
 namespace licol::policy::importing {
 
@@ -18,9 +18,9 @@ struct Claim {
   Item item;
 };
 
-struct Draft {
+struct PolicyDraft {
   const Context& context;
-  Report& report;
+  ImportReport& report;
   bool is_for_agent = false;
 
   // Each list holds TOML values.
@@ -54,9 +54,9 @@ struct Draft {
 };
 
 // `version`, and the tables about what a jail can reach.
-[[nodiscard]] std::string write_access(const Draft& draft);
+[[nodiscard]] std::string write_access(const PolicyDraft& draft);
 
 // [commands], [calls] and [approvals].
-[[nodiscard]] std::string write_commands(const Draft& draft);
+[[nodiscard]] std::string write_commands(const PolicyDraft& draft);
 
 }  // namespace licol::policy::importing

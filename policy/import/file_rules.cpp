@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "policy/import/text_tools.h"
-#include "policy/name_pattern.h"
-#include "policy/paths.h"
-#include "policy/text.h"
-#include "policy/wildcard.h"
+#include "policy/patterns/name_pattern.h"
+#include "policy/syntax/paths.h"
+#include "policy/syntax/text.h"
+#include "policy/syntax/wildcard.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -60,8 +60,8 @@ std::vector<std::string> spell_out_alternatives(std::string_view pattern) {
   return patterns;
 }
 
-void add_pattern(Draft& draft, Guard kind, const std::string& written, const Item& item) {
-  Report& report = draft.report;
+void add_pattern(PolicyDraft& draft, Protection kind, const std::string& written, const Item& item) {
+  ImportReport& report = draft.report;
   const Context& context = draft.context;
   report.check_restriction(item);
   if (has_windows_separator(written)) return report.fail(item, "has a backslash", "write the path with /");
@@ -74,12 +74,12 @@ void add_pattern(Draft& draft, Guard kind, const std::string& written, const Ite
     if (pattern.find_first_of("#$!") == 0) pattern.insert(0, "\\");
     const auto compiled = compile_pattern(pattern, {context.workspace, context.home, context.workspace}, {});
     if (!compiled) return report.fail(item, "can match nothing", compiled.error().message);
-    draft.add(kind == Guard::secret ? draft.secret : draft.protect, quote(pattern), item);
+    draft.add(kind == Protection::secret ? draft.secret : draft.protect, quote(pattern), item);
   }
 }
 
-void guard_whole_workspace(Draft& draft, Guard kind, const Place& place, const Item& item) {
-  if (kind == Guard::secret) {
+void guard_whole_workspace(PolicyDraft& draft, Protection kind, const Place& place, const Item& item) {
+  if (kind == Protection::secret) {
     draft.report.changed(item, "covers the workspace, so every name is a secret");
     return add_pattern(draft, kind, "*", item);
   }
@@ -126,8 +126,8 @@ bool holds_workspace(const Place& place, const Context& context) {
   return place.unexpanded.empty() && is_within(context.workspace, place.path);
 }
 
-void grant(Draft& draft, Access access, const Place& place, const Item& item) {
-  Report& report = draft.report;
+void grant(PolicyDraft& draft, Access access, const Place& place, const Item& item) {
+  ImportReport& report = draft.report;
   if (!place.unexpanded.empty()) return report.left_out(item, "its start is not expanded");
   if (access == Access::write && draft.forbids_writes) {
     report.changed(item, "grants only reading, since another setting forbids writes");
@@ -144,7 +144,7 @@ void grant(Draft& draft, Access access, const Place& place, const Item& item) {
             quote(with_mark_before(place.spelled, "$", '$')), item);
 }
 
-void guard(Draft& draft, Guard kind, const Place& place, const Item& item) {
+void guard(PolicyDraft& draft, Protection kind, const Place& place, const Item& item) {
   const Context& context = draft.context;
   if (!place.unexpanded.empty()) {
     const std::string rest = absolute_path("/", place.unexpanded.substr(place.unexpanded.find('/')));
@@ -153,7 +153,7 @@ void guard(Draft& draft, Guard kind, const Place& place, const Item& item) {
     return add_pattern(draft, kind, pattern, item);
   }
   if (holds_workspace(place, context)) return guard_whole_workspace(draft, kind, place, item);
-  draft.guards.push_back({place.path, kind == Guard::protect, item});
+  draft.guards.push_back({place.path, kind == Protection::protect, item});
   std::string pattern = pattern_of(place);
   if (pattern.starts_with("/**/")) {
     pattern.erase(0, 1);
@@ -168,7 +168,7 @@ void guard(Draft& draft, Guard kind, const Place& place, const Item& item) {
   add_pattern(draft, kind, pattern, item);
 }
 
-void guard_pattern(Draft& draft, Guard kind, std::string_view pattern, const Item& item) {
+void guard_pattern(PolicyDraft& draft, Protection kind, std::string_view pattern, const Item& item) {
   if (pattern.starts_with('!')) return draft.report.left_out(item, "an exception could undo another rule");
   std::string_view name = pattern;
   take_end(name, "/");
@@ -178,11 +178,11 @@ void guard_pattern(Draft& draft, Guard kind, std::string_view pattern, const Ite
   guard(draft, kind, locate(pattern, draft.context.workspace, draft.context), item);
 }
 
-void note_hidden_surroundings(Draft& draft, const Item& item) {
+void note_hidden_surroundings(PolicyDraft& draft, const Item& item) {
   draft.report.left_out(item, "a jail sees only the workspace, system folders, toolchains and granted paths");
 }
 
-void note_beaten_grants(Draft& draft) {
+void note_beaten_grants(PolicyDraft& draft) {
   // Past a fault, nothing bounds the lists.
   if (draft.report.error()) return;
   for (const Claim& granted : draft.grants) {

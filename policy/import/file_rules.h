@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "policy/decide.h"
+#include "policy/files/name_rules.h"
 #include "policy/import/draft.h"
 
 namespace licol::policy::importing {
@@ -25,17 +25,17 @@ struct Place {
 [[nodiscard]] bool holds_workspace(const Place& place, const Context& context);
 
 // Settle whether the workspace is read-only first: a grant within it is needed only then.
-void grant(Draft& draft, Access access, const Place& place, const Item& item);
+void grant(PolicyDraft& draft, Access access, const Place& place, const Item& item);
 
-void guard(Draft& draft, Guard kind, const Place& place, const Item& item);
+void guard(PolicyDraft& draft, Protection kind, const Place& place, const Item& item);
 
 // As a line of a .gitignore in the workspace: a bare name holds at any depth.
-void guard_pattern(Draft& draft, Guard kind, std::string_view pattern, const Item& item);
+void guard_pattern(PolicyDraft& draft, Protection kind, std::string_view pattern, const Item& item);
 
 // For a deny on a folder above a workspace that the source opens again.
-void note_hidden_surroundings(Draft& draft, const Item& item);
+void note_hidden_surroundings(PolicyDraft& draft, const Item& item);
 
 // Other tools let a deeper grant beat a deny. Here the deny wins.
-void note_beaten_grants(Draft& draft);
+void note_beaten_grants(PolicyDraft& draft);
 
 }  // namespace licol::policy::importing

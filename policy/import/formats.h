@@ -9,9 +9,9 @@
 namespace licol::policy::importing {
 
 // `path` is the file's own.
-void read_common_form(Draft& draft, Section& root, const std::string& path);
-void read_claude(Draft& draft, Section& root, const std::string& path);
-void read_sandbox_runtime(Draft& draft, Section& root, const std::string& path);
-void read_codex(Draft& draft, Section& root, const std::string& path);
+void read_common_form(PolicyDraft& draft, Section& root, const std::string& path);
+void read_claude(PolicyDraft& draft, Section& root, const std::string& path);
+void read_sandbox_runtime(PolicyDraft& draft, Section& root, const std::string& path);
+void read_codex(PolicyDraft& draft, Section& root, const std::string& path);
 
 }  // namespace licol::policy::importing

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "policy/import/text_tools.h"
-#include "policy/net_syntax.h"
-#include "policy/text.h"
+#include "policy/network/net_syntax.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 namespace {
 
-void allow_host(Draft& draft, const std::string& host, const Item& item, std::string_view method) {
+void allow_host(PolicyDraft& draft, const std::string& host, const Item& item, std::string_view method) {
   const Result<NetRule> rule = parse_net_rule({host, {}});
   if (!rule || !is_word(host, "*.-_:"))
     return draft.report.left_out(item, "licol takes NAME, NAME:PORT or *.NAME, in ASCII");
@@ -30,7 +30,7 @@ std::string covering_host(std::string_view host) {
   return "*" + std::string(host.substr(std::min(host.find_first_of(".:", wildcard), host.size())));
 }
 
-void restrict_host(Draft& draft, Verdict verdict, const std::string& host, const Item& item) {
+void restrict_host(PolicyDraft& draft, Verdict verdict, const std::string& host, const Item& item) {
   if (host.starts_with('[') || contains(host, "::"))
     return draft.report.left_out(item, "a jail cannot dial an IPv6 address");
   const std::string wider = covering_host(host);
@@ -42,7 +42,7 @@ void restrict_host(Draft& draft, Verdict verdict, const std::string& host, const
 
 }  // namespace
 
-void add_host(Draft& draft, Verdict verdict, std::string_view domain, const Item& item,
+void add_host(PolicyDraft& draft, Verdict verdict, std::string_view domain, const Item& item,
               std::string_view method) {
   domain = trimmed(domain);
   const bool has_apex = take_start(domain, "**.") || (verdict != Verdict::allow && take_start(domain, "."));
@@ -57,8 +57,8 @@ void add_host(Draft& draft, Verdict verdict, std::string_view domain, const Item
   }
 }
 
-void note_web_ports(Draft& draft, const Item& list) {
-  const Draft::List& hosts = draft.network.allow;
+void note_web_ports(PolicyDraft& draft, const Item& list) {
+  const PolicyDraft::List& hosts = draft.network.allow;
   if (std::any_of(hosts.begin(), hosts.end(), [](const std::string& host) { return !contains(host, ":"); }))
     draft.report.changed(list, "opens only ports 80 and 443 of a host that is written with no port");
 }

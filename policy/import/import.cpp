@@ -4,8 +4,8 @@
 
 #include "policy/import/file_rules.h"
 #include "policy/import/formats.h"
-#include "policy/import/json.h"
-#include "policy/layer.h"
+#include "policy/options/layer.h"
+#include "policy/syntax/json.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -15,7 +15,7 @@ constexpr const char* kFormats =
     "give Claude Code's settings.json, Codex's config.toml, sandbox-runtime's settings, or JSON with "
     "allowCommands, askCommands, denyCommands or protectedPaths";
 
-using Reader = void (*)(Draft&, Section&, const std::string&);
+using Reader = void (*)(PolicyDraft&, Section&, const std::string&);
 
 // The first byte past the spaces and the # comments, or a space.
 char first_sign(std::string_view text) {
@@ -73,8 +73,8 @@ Result<Source> parse_source(std::string_view text, const Origin& file) {
 
 Result<Imported> carry_over(const Node& root, Reader reader, const Origin& file, const Context& context,
                             bool is_for_agent) {
-  Report report(file);
-  Draft draft{context, report, is_for_agent};
+  ImportReport report(file);
+  PolicyDraft draft{context, report, is_for_agent};
   Section section(&root, "", report);
   reader(draft, section, file.file);
   section.report_the_rest();

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/document.h"
-#include "policy/load.h"
+#include "policy/model/context.h"
+#include "policy/syntax/document.h"
 
 namespace licol::policy {
 

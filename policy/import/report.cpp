@@ -8,7 +8,7 @@
 
 #include "policy/import/secrets.h"
 #include "policy/import/text_tools.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 
@@ -25,27 +25,27 @@ std::string Item::shown() const {
   return key + " " + (may_hold_secret(text) ? "(not shown)" : excerpt(text));
 }
 
-void Report::note(int line, std::string text) {
+void ImportReport::note(int line, std::string text) {
   notes_.emplace(line, std::move(text));
 }
 
-void Report::changed(const Item& item, std::string_view how) {
+void ImportReport::changed(const Item& item, std::string_view how) {
   note(item.line, fmt::format("{} {}", item.shown(), how));
 }
 
-void Report::left_out(const Item& item, std::string_view reason) {
+void ImportReport::left_out(const Item& item, std::string_view reason) {
   changed(item, fmt::format("is left out: {}", reason));
 }
 
-void Report::fail(int line, const std::string& problem, const std::string& suggestion) {
+void ImportReport::fail(int line, const std::string& problem, const std::string& suggestion) {
   if (!error_) error_ = error_at({file_.file, line, file_.author}, problem, suggestion);
 }
 
-void Report::fail(const Item& item, std::string_view fault, const std::string& suggestion) {
+void ImportReport::fail(const Item& item, std::string_view fault, const std::string& suggestion) {
   fail(item.line, fmt::format("{} {}", item.shown(), fault), suggestion);
 }
 
-void Report::check_restriction(const Item& item) {
+void ImportReport::check_restriction(const Item& item) {
   if (has_lookalike(item.text)) {
     fail(item, "has a curly quote, a long dash, an odd space or a control character",
          "type it in ASCII on one line, or put * in that place");
@@ -53,7 +53,7 @@ void Report::check_restriction(const Item& item) {
   if (contains(item.text, ", ")) changed(item, "is read as one rule, not as a list with commas");
 }
 
-std::vector<std::string> Report::losses() const {
+std::vector<std::string> ImportReport::losses() const {
   std::vector<std::string> lines;
   std::set<std::string> seen;
   for (const auto& [line, text] : notes_) {

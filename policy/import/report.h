@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/error.h"
+#include "policy/syntax/origin.h"
 
 namespace licol::policy::importing {
 
@@ -25,9 +25,9 @@ struct Item {
 };
 
 // Readers go on after a fault, and only the first is told.
-class Report {
+class ImportReport {
  public:
-  explicit Report(Origin file) : file_(std::move(file)) {}
+  explicit ImportReport(Origin file) : file_(std::move(file)) {}
 
   void note(int line, std::string text);
   void changed(const Item& item, std::string_view how);

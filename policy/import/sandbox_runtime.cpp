@@ -5,12 +5,12 @@
 #include "policy/import/file_rules.h"
 #include "policy/import/formats.h"
 #include "policy/import/host_rules.h"
-#include "policy/paths.h"
+#include "policy/syntax/paths.h"
 
 namespace licol::policy::importing {
 namespace {
 
-void read_sandbox_network(Draft& draft, Section& network) {
+void read_sandbox_network(PolicyDraft& draft, Section& network) {
   for (const Item& item : network.strings("allowedDomains")) add_host(draft, Verdict::allow, item.text, item);
   if (network.peek("allowedDomains") != nullptr) note_web_ports(draft, network.item_of("allowedDomains"));
   for (const Item& item : network.strings("deniedDomains")) add_host(draft, Verdict::deny, item.text, item);
@@ -22,7 +22,7 @@ void read_sandbox_network(Draft& draft, Section& network) {
   network.leave_out("parentProxy", "see network.proxy");
 }
 
-void deny_path(Draft& draft, Guard kind, const Item& item, const std::string& folder) {
+void deny_path(PolicyDraft& draft, Protection kind, const Item& item, const std::string& folder) {
   const Context& context = draft.context;
   const Place place = locate(item.text, folder, context);
   guard(draft, kind, place, item);
@@ -33,7 +33,7 @@ void deny_path(Draft& draft, Guard kind, const Item& item, const std::string& fo
   guard(draft, kind, from_workspace, item);
 }
 
-void read_sandbox_files(Draft& draft, Section& files, const std::string& folder) {
+void read_sandbox_files(PolicyDraft& draft, Section& files, const std::string& folder) {
   const Context& context = draft.context;
   std::vector<Place> reopened;
   for (const Item& item : files.strings("allowRead")) {
@@ -51,10 +51,10 @@ void read_sandbox_files(Draft& draft, Section& files, const std::string& folder)
       note_hidden_surroundings(draft, item);
       if (hidden.empty() || place.path.size() < hidden.size()) hidden = place.path;
     } else {
-      deny_path(draft, Guard::secret, item, folder);
+      deny_path(draft, Protection::secret, item, folder);
     }
   }
-  for (const Item& item : files.strings("denyWrite")) deny_path(draft, Guard::protect, item, folder);
+  for (const Item& item : files.strings("denyWrite")) deny_path(draft, Protection::protect, item, folder);
   for (const Item& item : files.strings("allowWrite")) {
     const Place place = locate(item.text, folder, context);
     if (!hidden.empty() && (is_within(place.path, hidden) || is_within(hidden, place.path)) &&
@@ -66,7 +66,7 @@ void read_sandbox_files(Draft& draft, Section& files, const std::string& folder)
   }
 }
 
-std::set<std::string> read_sandbox_credentials(Draft& draft, Section& credentials,
+std::set<std::string> read_sandbox_credentials(PolicyDraft& draft, Section& credentials,
                                                const std::string& folder) {
   const auto subject_of = [&draft](Section& entry, const char* key) {
     std::optional<Item> subject = entry.string(key);
@@ -78,7 +78,7 @@ std::set<std::string> read_sandbox_credentials(Draft& draft, Section& credential
     return subject;
   };
   for (Section* entry : credentials.tables("files")) {
-    if (const auto path = subject_of(*entry, "path")) deny_path(draft, Guard::secret, *path, folder);
+    if (const auto path = subject_of(*entry, "path")) deny_path(draft, Protection::secret, *path, folder);
   }
   std::set<std::string> withheld;
   for (Section* entry : credentials.tables("envVars")) {
@@ -92,13 +92,13 @@ std::set<std::string> read_sandbox_credentials(Draft& draft, Section& credential
 
 }  // namespace
 
-std::set<std::string> read_sandbox_tables(Draft& draft, Section& sandbox, const std::string& folder) {
+std::set<std::string> read_sandbox_tables(PolicyDraft& draft, Section& sandbox, const std::string& folder) {
   read_sandbox_network(draft, sandbox.table("network"));
   read_sandbox_files(draft, sandbox.table("filesystem"), folder);
   return read_sandbox_credentials(draft, sandbox.table("credentials"), folder);
 }
 
-void read_sandbox_runtime(Draft& draft, Section& root, const std::string& /*path*/) {
+void read_sandbox_runtime(PolicyDraft& draft, Section& root, const std::string& /*path*/) {
   const Context& context = draft.context;
   root.set_unrelated({"$schema", "ripgrep", "bwrapPath", "socatPath", "seccomp", "windows"});
   draft.network.fallback = Verdict::deny;

@@ -10,6 +10,6 @@
 namespace licol::policy::importing {
 
 // Relative paths start from `folder`. Returns the names of the variables that commands must not see.
-std::set<std::string> read_sandbox_tables(Draft& draft, Section& sandbox, const std::string& folder);
+std::set<std::string> read_sandbox_tables(PolicyDraft& draft, Section& sandbox, const std::string& folder);
 
 }  // namespace licol::policy::importing

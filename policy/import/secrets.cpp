@@ -5,7 +5,7 @@
 #include <string>
 
 #include "policy/import/text_tools.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "policy/import/json.h"
 #include "policy/import/secrets.h"
-#include "policy/text.h"
+#include "policy/syntax/json.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -31,7 +31,7 @@ bool resembles(std::string_view typed, std::string_view known) {
   return !nearest(typed, {lower}).empty();
 }
 
-Section::Section(const Node* node, std::string name, Report& report)
+Section::Section(const Node* node, std::string name, ImportReport& report)
     : node_(node), name_(std::move(name)), report_(report) {
   for (const Node& member : members()) by_key_.emplace(member.key, &member);
 }

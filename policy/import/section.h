@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/document.h"
 #include "policy/import/report.h"
 #include "policy/import/text_tools.h"
+#include "policy/syntax/document.h"
 
 namespace licol::policy::importing {
 
@@ -22,7 +22,7 @@ namespace licol::policy::importing {
 class Section {
  public:
   // An absent table has no `node`, and no keys.
-  Section(const Node* node, std::string name, Report& report);
+  Section(const Node* node, std::string name, ImportReport& report);
 
   [[nodiscard]] bool exists() const { return node_ != nullptr; }
   [[nodiscard]] const std::vector<Node>& members() const;
@@ -54,7 +54,7 @@ class Section {
 
   const Node* node_;
   std::string name_;
-  Report& report_;
+  ImportReport& report_;
   std::map<std::string_view, const Node*> by_key_;
   std::set<std::string> taken_;
   std::vector<std::string_view> unrelated_;

@@ -1,7 +1,7 @@
 #include "policy/import/variables.h"
 
 #include "policy/import/secrets.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -23,7 +23,8 @@ std::string_view reason_to_drop(const Node& variable) {
 
 }  // namespace
 
-void set_variables(Draft& draft, Section& table, const std::function<bool(const std::string&)>& is_withheld) {
+void set_variables(PolicyDraft& draft, Section& table,
+                   const std::function<bool(const std::string&)>& is_withheld) {
   for (const Node& variable : table.members()) {
     if (const std::string_view reason = reason_to_drop(variable); !reason.empty()) {
       table.leave_out(variable.key, reason);

@@ -10,6 +10,7 @@
 namespace licol::policy::importing {
 
 // Sets each variable of `table`, but for secrets and for the names that the source itself withholds.
-void set_variables(Draft& draft, Section& table, const std::function<bool(const std::string&)>& is_withheld);
+void set_variables(PolicyDraft& draft, Section& table,
+                   const std::function<bool(const std::string&)>& is_withheld);
 
 }  // namespace licol::policy::importing

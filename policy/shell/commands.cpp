@@ -4,7 +4,7 @@
 
 #include "policy/shell/reader.h"
 #include "policy/shell/shape.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy::shell {
 namespace {

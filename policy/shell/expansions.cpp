@@ -76,7 +76,7 @@ void Reader::read_backticks(Token& token, Quoting quoting) {
     if (c == '\\') {
       c = cursor_.take_raw();
       if (c == kEnd) throw Malformed{};
-      if (c == '"' && (quoting == Quoting::document || quoting == Quoting::tangled)) throw Refused{};
+      if (c == '"' && (quoting == Quoting::document || quoting == Quoting::reparsed)) throw Refused{};
       if (!is_one_of(c, quoting == Quoting::none ? "$`\\" : "$`\\\"")) text += '\\';
     }
     text += c;
@@ -116,7 +116,7 @@ bool Reader::read_arithmetic(Token& token) {
     } else if (!is_bash() && c == '"') {
       cursor_.take();
     } else {
-      read_inner_part(inner, Quoting::tangled, "$`\\\"()");
+      read_inner_part(inner, Quoting::reparsed, "$`\\\"()");
     }
   }
   if (is_bash() && loose != reading_.loose_parentheses) throw Refused{};
@@ -160,7 +160,7 @@ void Reader::read_parameter(Token& token, Quoting quoting) {
     if (is_one_of(c, "()")) ++reading_.loose_parentheses;
     if (is_in_subscript && c == '[') ++open_brackets;
     if (is_in_subscript && c == ']') is_in_subscript = --open_brackets > 0;
-    read_inner_part(token, is_quoted ? Quoting::tangled : Quoting::none,
+    read_inner_part(token, is_quoted ? Quoting::reparsed : Quoting::none,
                     is_quoted && !takes_pattern ? "$`\\\"}" : "$`");
   }
   if (open_brackets > 0) throw Refused{};  // Bash's passes disagree on where it ends.
@@ -176,7 +176,7 @@ void Reader::read_inner_part(Token& token, Quoting quoting, std::string_view uns
   } else if ((is_bash() || quoting == Quoting::none) && cursor_.take("'")) {
     if (has_any_of(take_single_quoted(), unsafe_in_quotes) && is_bash()) throw Refused{};
   } else if (cursor_.take("\"")) {
-    read_double_quoted(token, quoting == Quoting::none ? Quoting::double_quotes : Quoting::tangled);
+    read_double_quoted(token, quoting == Quoting::none ? Quoting::double_quotes : Quoting::reparsed);
   } else if (is_bash() && cursor_.sees("$\"")) {
     throw Refused{};
   } else if (!read_expansion(token, quoting) && cursor_.take() == '\\') {

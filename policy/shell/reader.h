@@ -35,8 +35,8 @@ class Reader {
   void read_lines(Node& script);
 
  private:
-  // `tangled` is a quoted ${...} or arithmetic, where bash removes quotes and then reads the text again.
-  enum class Quoting { none, double_quotes, document, tangled };
+  // `reparsed` is a quoted ${...} or arithmetic, where bash removes quotes and then reads the text again.
+  enum class Quoting { none, double_quotes, document, reparsed };
   enum class Grouping { none, pattern, regex };
 
   struct AwaitedDocument {

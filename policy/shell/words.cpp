@@ -99,7 +99,7 @@ void Reader::read_double_quoted(Token& token, Quoting quoting) {
 void Reader::read_quoted_part(Token& token, Quoting quoting) {
   if (read_expansion(token, quoting)) return;
   const char c = cursor_.take();
-  if (c == '$' && quoting == Quoting::tangled) throw Refused{};  // Bash runs the `b` of "${a:-"$"(b)}".
+  if (c == '$' && quoting == Quoting::reparsed) throw Refused{};  // Bash runs the `b` of "${a:-"$"(b)}".
   const std::string_view escapable = quoting == Quoting::document ? "$`\\" : "$`\\\"";
   const bool is_escape = c == '\\' && has_any_of(cursor_.rest_raw().substr(0, 1), escapable);
   token.add_quoted(is_escape ? cursor_.take_raw() : c);

@@ -9,9 +9,9 @@
 #include <csignal>
 #include <utility>
 
-#include "sandbox/broker/turn.h"
-#include "sandbox/init_protocol.h"
-#include "sandbox/namespaces.h"
+#include "sandbox/broker/syscall_handler.h"
+#include "sandbox/jail/init_protocol.h"
+#include "sandbox/kernel/namespaces.h"
 #include "sandbox/os/files.h"
 
 namespace licol::sandbox {
@@ -26,7 +26,7 @@ Result<T> copy_from(const Caller& caller, std::uint64_t address) {
   return value;
 }
 
-Result<Times> times_of(const Caller& caller, const Call& call) {
+Result<Times> times_of(const Caller& caller, const Syscall& call) {
   const std::uint64_t address = call.values[0];
   if (address == 0) return Times{{{0, UTIME_NOW}, {0, UTIME_NOW}}};
   if (call.operation == Operation::set_nanoseconds) return copy_from<Times>(caller, address);
@@ -45,7 +45,7 @@ Result<Times> times_of(const Caller& caller, const Call& call) {
 
 // The jail's namespace maps one user and one group. For any other the kernel would say EINVAL, but programs
 // expect what an ordinary user gets.
-Result<> change_owner(const Fd& file, const Call& call) {
+Result<> change_owner(const Fd& file, const Syscall& call) {
   constexpr auto kSame = static_cast<uid_t>(-1);
   const Ids host{geteuid(), getegid()};
   const Ids inside = ids_inside(host);
@@ -70,7 +70,7 @@ Result<> change_length(const std::string& path, const Status& status, Caller& ca
   return outcome_of(truncate(path.c_str(), length));
 }
 
-Result<> change_xattr(const std::string& path, const Caller& caller, const Call& call) {
+Result<> change_xattr(const std::string& path, const Caller& caller, const Syscall& call) {
   const auto [name_address, value_address, size, flags] = call.values;
   const std::string name = TRY(caller.text(name_address, XATTR_NAME_MAX + 1, ERANGE));
   if (call.operation == Operation::remove_xattr) return outcome_of(removexattr(path.c_str(), name.c_str()));
@@ -87,7 +87,7 @@ int errno_where_closed(const Fd& file) {
 
 }  // namespace
 
-Result<Reply> Turn::change_attributes() {
+Result<Reply> SyscallHandler::change_attributes() {
   if ((call_.flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) return answer(EINVAL);
   std::string path;
   if (!call_.by_descriptor) {
@@ -97,23 +97,24 @@ Result<Reply> Turn::change_attributes() {
   } else if (call_.path.folder < 0) {
     return answer(EBADF);
   }
-  const Last last = (call_.flags & AT_SYMLINK_NOFOLLOW) != 0 ? Last::keep : Last::follow;
-  Fd file = TRY(Lookup(ground_.root, caller_).open(call_.path.folder, path, last));
-  Object object = TRY(claim(std::move(file)));
+  const LastComponent last =
+      (call_.flags & AT_SYMLINK_NOFOLLOW) != 0 ? LastComponent::keep : LastComponent::follow;
+  Fd file = TRY(PathResolver(state_.root, caller_).open(call_.path.folder, path, last));
+  LockedFile object = TRY(claim(std::move(file)));
 
   const Status& status = object.entry.status;
   const bool is_nameless = object.entry.path.empty() &&
                            (status.type() == S_IFSOCK || (status.type() == S_IFREG && status.links == 0));
   if (object.zone == Zone::closed && !is_nameless) {
     if (!object.entry.path.empty() && status.type() != S_IFCHR)
-      ground_.warden.missed(caller_, object.entry.path);
+      state_.write_handler.report_ungranted(caller_, object.entry.path);
     return answer(errno_where_closed(object.file));
   }
   const Aspect aspect = call_.operation == Operation::truncate ? Aspect::contents : Aspect::attributes;
   return change(object, aspect, [&] { return apply_attributes(object); });
 }
 
-Result<> Turn::apply_attributes(const Object& object) const {
+Result<> SyscallHandler::apply_attributes(const LockedFile& object) const {
   const std::string path = proc_path(object.file.get());
   const mode_t type = object.entry.status.type();
   switch (call_.operation) {
@@ -135,24 +136,24 @@ Result<> Turn::apply_attributes(const Object& object) const {
   }
 }
 
-Result<Reply> Turn::change(Object& object, Aspect aspect, const Act& act) {
-  Warden& warden = warden_of(object.zone);
+Result<Reply> SyscallHandler::change(LockedFile& object, Aspect aspect, const Act& act) {
+  WriteHandler& write_handler = write_handler_of(object.zone);
   Entry& entry = object.entry;
-  if (object.zone == Zone::guarded && (ground_.commons.hard_links.has_foreign_names(entry.status) ||
-                                       ground_.warden.has_older_names(caller_, entry.status))) {
-    if (!alone_) return Reply{Reply::Kind::alone};
+  if (object.zone == Zone::guarded && (state_.shared_state.hard_links.has_foreign_names(entry.status) ||
+                                       state_.write_handler.has_older_names(caller_, entry.status))) {
+    if (!exclusive_) return Reply{Reply::Kind::exclusive};
     // The copy will be ours, so the rights to the file itself are checked now.
     if (aspect == Aspect::contents || entry.status.user != geteuid()) {
       TRY(outcome_of(access(proc_path(object.file.get()).c_str(), W_OK)));
     }
-    entry.status = TRY(separate(ground_.root, warden, caller_, entry));
-    object.file = TRY(ground_.root.open(entry.path, O_PATH | O_NOFOLLOW));
+    entry.status = TRY(separate(state_.root, write_handler, caller_, entry));
+    object.file = TRY(state_.root.open(entry.path, O_PATH | O_NOFOLLOW));
   }
   // An access list sets the mode too, to one that is not known here.
   const mode_t mode = call_.operation == Operation::chmod       ? call_.mode & ALLPERMS
                       : call_.operation == Operation::set_xattr ? 0
                                                                 : entry.status.permissions();
-  TRY(warden.change(caller_, entry, aspect, mode, act));
+  TRY(write_handler.change(caller_, entry, aspect, mode, act));
   return Reply{};
 }
 

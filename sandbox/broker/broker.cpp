@@ -15,25 +15,25 @@ using namespace std::chrono_literals;
 
 constexpr int kWakeSignal = SIGURG;
 constexpr unsigned kMostReceivers = 16;
-constexpr auto kPatience = 5ms;  // How long a slow call holds up the next, and a parked one rests.
+constexpr auto kTimeout = 5ms;  // How long a slow call holds up the next, and a parked one rests.
 
-// Handing a descriptor over wakes the caller and then us, each on whichever processor is idle, and waking one
+// Handing a descriptor over wakes the caller and then us, each on whichever CPU is idle, and waking one
 // takes longer than all the rest of a call. So both stay on this one meanwhile. The caller is asleep and
 // cannot tell.
-class SameProcessor {
+class SameCpu {
  public:
-  explicit SameProcessor(pid_t caller) : caller_(caller) {
-    const int processor = sched_getcpu();
-    if (processor < 0 || sched_getaffinity(caller, sizeof callers_, &callers_) != 0) return;
+  explicit SameCpu(pid_t caller) : caller_(caller) {
+    const int cpu = sched_getcpu();
+    if (cpu < 0 || sched_getaffinity(caller, sizeof callers_, &callers_) != 0) return;
     const bool knows_own = sched_getaffinity(0, sizeof own_, &own_) == 0;
     cpu_set_t here{};
-    CPU_SET(static_cast<std::size_t>(processor), &here);
+    CPU_SET(static_cast<std::size_t>(cpu), &here);
     is_held_ = knows_own && sched_setaffinity(caller, sizeof here, &here) == 0;
     if (is_held_) sched_setaffinity(0, sizeof here, &here);
   }
-  SameProcessor(const SameProcessor&) = delete;
-  SameProcessor& operator=(const SameProcessor&) = delete;
-  ~SameProcessor() {
+  SameCpu(const SameCpu&) = delete;
+  SameCpu& operator=(const SameCpu&) = delete;
+  ~SameCpu() {
     if (!is_held_) return;
     sched_setaffinity(caller_, sizeof callers_, &callers_);
     sched_setaffinity(0, sizeof own_, &own_);
@@ -49,18 +49,19 @@ class SameProcessor {
 }  // namespace
 
 Result<std::unique_ptr<Broker>> Broker::start(Jail& jail, const JailRoot& root, const View& view,
-                                              Warden& warden, Usher& usher, const Aide& aide,
-                                              Commons& commons, OnFailure on_failure) {
+                                              WriteHandler& write_handler, ExecHandler& exec_handler,
+                                              const NamespaceHelper& ns_helper,
+                                              SharedBrokerState& shared_state, OnFailure on_failure) {
   struct sigaction interrupt {};
   interrupt.sa_handler = [](int) {};
   TRY(sys(sigaction(kWakeSignal, &interrupt, nullptr), "prepare the broker"));
-  Zones zones = TRY(Zones::survey(root, view));
-  auto broker =
-      std::make_unique<Broker>(root, std::move(zones), warden, usher, aide, commons, std::move(on_failure));
+  Zones zones = TRY(Zones::inspect(root, view));
+  auto broker = std::make_unique<Broker>(root, std::move(zones), write_handler, exec_handler, ns_helper,
+                                         shared_state, std::move(on_failure));
   ++broker->receivers_;
   TRY(broker->add_worker(&Broker::receive_calls));
   broker->listener_ = TRY(jail.await_listener());
-  wake_on_same_processor(broker->listener_);
+  wake_on_same_cpu(broker->listener_);
   {
     const std::scoped_lock lock(broker->mutex_);
     broker->is_receiving_ = false;
@@ -116,7 +117,7 @@ bool Broker::wait_for_turn_to_receive() {
       wake_worker_.wait(lock);
     } else {
       ++alert_;
-      wake_worker_.wait_for(lock, kPatience);
+      wake_worker_.wait_for(lock, kTimeout);
       --alert_;
     }
   }
@@ -179,7 +180,7 @@ void Broker::retry_parked_calls() {
       if (code != 0) send(call, answer(code));
       return code != 0;
     });
-    if (!calls.empty()) std::this_thread::sleep_for(kPatience);
+    if (!calls.empty()) std::this_thread::sleep_for(kTimeout);
     lock.lock();
     parked_.insert(parked_.end(), calls.begin(), calls.end());
   }
@@ -187,9 +188,10 @@ void Broker::retry_parked_calls() {
 
 bool Broker::serve(Caller& caller, KnownPrograms& programs, const seccomp_notif& notification) {
   caller.begin(notification);
-  const Call call = decode(notification.data);
-  Result<Reply> reply = Turn(ground_, caller, programs, call, false).take();
-  if (reply && reply->kind == Reply::Kind::alone) reply = Turn(ground_, caller, programs, call, true).take();
+  const Syscall call = decode(notification.data);
+  Result<Reply> reply = SyscallHandler(state_, caller, programs, call, false).take();
+  if (reply && reply->kind == Reply::Kind::exclusive)
+    reply = SyscallHandler(state_, caller, programs, call, true).take();
   if (reply && reply->kind == Reply::Kind::later) return false;
   send(notification, std::move(reply));
   return true;
@@ -203,13 +205,13 @@ void Broker::send(const seccomp_notif& notification, Result<Reply> reply) const 
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   } else if (reply->kind == Reply::Kind::descriptor) {
     const bool is_fixed = reply->value >= 0;
-    const seccomp_notif_addfd gift{.id = notification.id,
-                                   .flags = is_fixed ? static_cast<__u32>(SECCOMP_ADDFD_FLAG_SETFD) : 0,
-                                   .srcfd = static_cast<__u32>(reply->file.get()),
-                                   .newfd = is_fixed ? static_cast<__u32>(reply->value) : 0,
-                                   .newfd_flags = reply->close_on_exec ? __u32{O_CLOEXEC} : 0};
-    const SameProcessor together(static_cast<pid_t>(notification.pid));
-    const int number = ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+    const seccomp_notif_addfd added{.id = notification.id,
+                                    .flags = is_fixed ? static_cast<__u32>(SECCOMP_ADDFD_FLAG_SETFD) : 0,
+                                    .srcfd = static_cast<__u32>(reply->file.get()),
+                                    .newfd = is_fixed ? static_cast<__u32>(reply->value) : 0,
+                                    .newfd_flags = reply->close_on_exec ? __u32{O_CLOEXEC} : 0};
+    const SameCpu together(static_cast<pid_t>(notification.pid));
+    const int number = ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &added);
     response.val = std::max(number, 0);
     response.error = number < 0 ? -errno : 0;
     reply->file.reset();  // Before the caller goes on, or running the file would find it busy.

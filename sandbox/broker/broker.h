@@ -1,5 +1,6 @@
 // The write broker. Landlock gives a jail no right to write in a guarded tree, and seccomp sends each call
-// that could to this process, which asks a warden and then makes the call itself. If it dies, writing stops.
+// that could to this process, which asks a write handler and then makes the call itself. If it dies, writing
+// stops.
 #pragma once
 
 #include <atomic>
@@ -8,8 +9,8 @@
 #include <memory>
 #include <vector>
 
-#include "sandbox/broker/turn.h"
-#include "sandbox/jail.h"
+#include "sandbox/broker/syscall_handler.h"
+#include "sandbox/jail/jail.h"
 #include "sandbox/os/thread.h"
 
 namespace licol::sandbox {
@@ -18,13 +19,16 @@ class Broker {
  public:
   // `on_failure` must end the jail.
   [[nodiscard]] static Result<std::unique_ptr<Broker>> start(Jail& jail, const JailRoot& root,
-                                                             const View& view, Warden& warden, Usher& usher,
-                                                             const Aide& aide, Commons& commons,
+                                                             const View& view, WriteHandler& write_handler,
+                                                             ExecHandler& exec_handler,
+                                                             const NamespaceHelper& ns_helper,
+                                                             SharedBrokerState& shared_state,
                                                              OnFailure on_failure);
 
-  Broker(const JailRoot& root, Zones zones, Warden& warden, Usher& usher, const Aide& aide, Commons& commons,
-         OnFailure on_failure)
-      : ground_{root, std::move(zones), warden, usher, aide, commons}, on_failure_(std::move(on_failure)) {}
+  Broker(const JailRoot& root, Zones zones, WriteHandler& write_handler, ExecHandler& exec_handler,
+         const NamespaceHelper& ns_helper, SharedBrokerState& shared_state, OnFailure on_failure)
+      : state_{root, std::move(zones), write_handler, exec_handler, ns_helper, shared_state},
+        on_failure_(std::move(on_failure)) {}
   // Waits for the calls that are under way.
   ~Broker();
 
@@ -44,7 +48,7 @@ class Broker {
   void send(const seccomp_notif& notification, Result<Reply> reply) const;
 
   Fd listener_;
-  Ground ground_;
+  BrokerState state_;
   OnFailure on_failure_;
   std::uint32_t last_caller_ = 0;  // For whoever has the turn to receive.
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <climits>
 
-#include "sandbox/broker/call.h"
+#include "sandbox/broker/syscall.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 

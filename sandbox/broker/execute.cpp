@@ -7,7 +7,7 @@
 #include <cstring>
 #include <map>
 
-#include "sandbox/broker/turn.h"
+#include "sandbox/broker/syscall_handler.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 
@@ -86,23 +86,23 @@ std::vector<std::string> interpreter_of(const Fd& readable) {
   return words;
 }
 
-const Program& program_at(const std::string& path, const Fd& file, const Status& status, Ground& ground,
+const Program& program_at(const std::string& path, const Fd& file, const Status& status, BrokerState& state,
                           KnownPrograms& known) {
   if (known.size() > kMostKnownPrograms) known.clear();
   Program& program = known[path];
   if (program.inode == status.inode && program.changed == status.changed) return program;
   // A change within the same tick of the file system's clock would go unseen.
   const bool is_settled = wall_clock_now() - status.changed > 100'000'000;
-  const std::string real_path = ground.zones.path_of(file).value_or("");
+  const std::string real_path = state.zones.path_of(file).value_or("");
   program = {status.inode, is_settled ? status.changed : 0, licol::name_of(real_path)};
-  if (ground.warden.hides({real_path, status})) return program;
-  if (const Fd readable = ground.zones.reopen_to_read(file)) program.interpreter = interpreter_of(readable);
+  if (state.write_handler.hides({real_path, status})) return program;
+  if (const Fd readable = state.zones.reopen_to_read(file)) program.interpreter = interpreter_of(readable);
   return program;
 }
 
 }  // namespace
 
-Result<Fd> Turn::find_program(const std::string& path) {
+Result<Fd> SyscallHandler::find_program(const std::string& path) {
   const bool follows = (call_.flags & AT_SYMLINK_NOFOLLOW) == 0;
   const bool is_absolute = path.starts_with('/');
   // The kernel can follow all but what leads through /proc, or from the current folder to above it.
@@ -112,15 +112,16 @@ Result<Fd> Turn::find_program(const std::string& path) {
     open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
     how.resolve |= is_absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH;
     const long number =
-        syscall(SYS_openat2, (is_absolute ? ground_.root.fd() : here).get(), path.c_str(), &how, sizeof how);
+        syscall(SYS_openat2, (is_absolute ? state_.root.fd() : here).get(), path.c_str(), &how, sizeof how);
     if (number >= 0) return Fd(static_cast<int>(number));
   }
-  return Lookup(ground_.root, caller_).open(call_.path.folder, path, follows ? Last::follow : Last::keep);
+  return PathResolver(state_.root, caller_)
+      .open(call_.path.folder, path, follows ? LastComponent::follow : LastComponent::keep);
 }
 
-Result<Reply> Turn::execute() {
-  if (ground_.usher.keeps_waiting(caller_.thread())) return Reply{Reply::Kind::later};
-  if (!ground_.warden.before_execute()) return answer(EPERM);
+Result<Reply> SyscallHandler::execute() {
+  if (state_.exec_handler.keeps_waiting(caller_.thread())) return Reply{Reply::Kind::later};
+  if (!state_.write_handler.before_execute()) return answer(EPERM);
   ArgumentReader reader(caller_, call_.values[0]);
   const std::string path = TRY(reader.text(call_.path.address, PATH_MAX, ENAMETOOLONG));
   const auto file = find_program(path);
@@ -132,23 +133,23 @@ Result<Reply> Turn::execute() {
     const Status status = TRY(examine(file->get()));
     if (status.type() != S_IFREG || (status.mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0)
       return Reply{Reply::Kind::proceed};
-    const Program& program = program_at(path, *file, status, ground_, programs_);
+    const Program& program = program_at(path, *file, status, state_, programs_);
     names.push_back(program.own_name);
     interpreter = program.interpreter;
   }
   std::optional<std::string> word = TRY(reader.next());
   if (word) names.push_back(name_of(*word));  // git and busybox go by this one.
 
-  Execution execution{caller_.thread()};
-  Usher& usher = ground_.usher;
+  ExecRequest execution{caller_.thread()};
+  ExecHandler& exec_handler = state_.exec_handler;
   for (auto name = names.begin(); name != names.end(); ++name) {
     if (!name->empty() && std::find(names.begin(), name, *name) == name &&
-        usher.concern_with(*name) != Concern::none)
+        exec_handler.interest_with(*name) != ExecInterest::none)
       execution.commands.push_back({*name});
   }
   // The script itself is among the names already.
-  const Concern least = interpreter.size() == 1 ? Concern::itself : Concern::its_script;
-  if (!interpreter.empty() && usher.concern_with(name_of(interpreter.front())) >= least) {
+  const ExecInterest least = interpreter.size() == 1 ? ExecInterest::itself : ExecInterest::its_script;
+  if (!interpreter.empty() && exec_handler.interest_with(name_of(interpreter.front())) >= least) {
     interpreter.push_back(path);
     execution.commands.push_back(std::move(interpreter));
   }
@@ -159,10 +160,10 @@ Result<Reply> Turn::execute() {
     for (std::vector<std::string>& command : execution.commands) command.push_back(*word);
   }
   TRY(caller_.confirm_waiting());
-  const Admission admission = usher.admit(caller_, execution);
+  const ExecVerdict exec_verdict = exec_handler.admit(caller_, execution);
   // After EACCES, execvp would try the same program under the rest of PATH.
-  if (admission == Admission::refused) return answer(EPERM);
-  return Reply{admission == Admission::granted ? Reply::Kind::proceed : Reply::Kind::later};
+  if (exec_verdict == ExecVerdict::refused) return answer(EPERM);
+  return Reply{exec_verdict == ExecVerdict::granted ? Reply::Kind::proceed : Reply::Kind::later};
 }
 
 }  // namespace licol::sandbox

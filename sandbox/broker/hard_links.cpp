@@ -33,7 +33,8 @@ std::string HardLinks::latest_name(const Status& file) const {
   return names == known_.end() ? "" : names->second.latest;
 }
 
-Result<Status> separate(const JailRoot& root, Warden& warden, Caller& caller, const Entry& entry) {
+Result<Status> separate(const JailRoot& root, WriteHandler& write_handler, Caller& caller,
+                        const Entry& entry) {
   const Fd folder = TRY(root.open(parent_of(entry.path), O_PATH | O_DIRECTORY));
   const std::string name = name_of(entry.path);
   const auto fill = [&](const Fd& copy) -> Result<> {
@@ -44,8 +45,8 @@ Result<Status> separate(const JailRoot& root, Warden& warden, Caller& caller, co
     return set_modified(copy.get(), "", entry.status.modified);
   };
   const mode_t mode = entry.status.mode & ACCESSPERMS;
-  TRY(warden.change(caller, entry, Aspect::inode, mode,
-                    [&] { return replace_file(folder.get(), name, mode, fill); }));
+  TRY(write_handler.change(caller, entry, Aspect::inode, mode,
+                           [&] { return replace_file(folder.get(), name, mode, fill); }));
   return examine(folder.get(), name);
 }
 

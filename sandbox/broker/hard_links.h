@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 
-#include "sandbox/broker/warden.h"
-#include "sandbox/broker/zones.h"
+#include "sandbox/broker/write_handler.h"
+#include "sandbox/jail/zones.h"
 
 namespace licol::sandbox {
 
@@ -33,7 +33,7 @@ class HardLinks {
 };
 
 // Gives this one name a copy of its own, and returns the copy's status.
-[[nodiscard]] Result<Status> separate(const JailRoot& root, Warden& warden, Caller& caller,
+[[nodiscard]] Result<Status> separate(const JailRoot& root, WriteHandler& write_handler, Caller& caller,
                                       const Entry& entry);
 
 }  // namespace licol::sandbox

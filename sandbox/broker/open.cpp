@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "sandbox/broker/turn.h"
+#include "sandbox/broker/syscall_handler.h"
 #include "sandbox/os/files.h"
 #include "sandbox/seccomp/calls.h"
 
@@ -32,14 +32,15 @@ Result<Fd> opened(int number) {
 
 }  // namespace
 
-Reply Turn::hand_over(Fd file) const {
+Reply SyscallHandler::hand_over(Fd file) const {
   return {Reply::Kind::descriptor, -1, std::move(file), has(call_.flags, O_CLOEXEC)};
 }
 
-Result<Reply> Turn::open() {
+Result<Reply> SyscallHandler::open() {
   const int flags = call_.flags;
-  if (has(flags, O_PATH)) {             // The kernel then ignores the rest.
-    TRY(ground_.warden.await_rules());  // A handle on a socket would lead past the mask that is yet to come.
+  if (has(flags, O_PATH)) {  // The kernel then ignores the rest.
+    TRY(state_.write_handler
+            .await_rules());  // A handle on a socket would lead past the mask that is yet to come.
     return Reply{Reply::Kind::proceed};
   }
   if (has(flags, O_TMPFILE)) {
@@ -48,12 +49,14 @@ Result<Reply> Turn::open() {
   }
   if (has(flags, O_CREAT | O_DIRECTORY)) return answer(EINVAL);
   const bool keeps_link = has(flags, O_NOFOLLOW) || has(flags, O_CREAT | O_EXCL);
-  auto found = find(call_.path, keeps_link ? Last::keep : has(flags, O_CREAT) ? Last::create : Last::follow);
+  auto found = find(call_.path, keeps_link            ? LastComponent::keep
+                                : has(flags, O_CREAT) ? LastComponent::create
+                                                      : LastComponent::follow);
   // The caller may search its own folders in /proc where we may not.
   if (failed_with(found, EACCES) && !slips_past_landlock(flags)) return Reply{Reply::Kind::proceed};
   if (!found) return tl::unexpected(found.error());
   if (found->object) {
-    Object object = TRY(claim(std::move(found->object)));
+    LockedFile object = TRY(claim(std::move(found->object)));
     return open_existing(std::move(object));
   }
   if (found->is_dots() || found->slash) {
@@ -61,26 +64,26 @@ Result<Reply> Turn::open() {
     if (has(flags, O_CREAT)) return answer(has(flags, O_EXCL) && found->is_dots() ? EEXIST : EISDIR);
     return answer(status.type() == S_IFDIR ? EISDIR : status.exists() ? ENOTDIR : ENOENT);
   }
-  Slot slot = TRY(claim(std::move(*found)));
-  return open_slot(std::move(slot));
+  LockedName locked = TRY(claim(std::move(*found)));
+  return open_name(std::move(locked));
 }
 
-Result<Reply> Turn::open_slot(Slot slot) {
+Result<Reply> SyscallHandler::open_name(LockedName locked) {
   const int flags = call_.flags;
-  const int folder = slot.found.folder.get();
-  const std::string& name = slot.found.name;
-  const Status& status = slot.entry.status;
-  if (slot.is_mount_point() && !has(flags, O_EXCL)) {
+  const int folder = locked.found.folder.get();
+  const std::string& name = locked.found.name;
+  const Status& status = locked.entry.status;
+  if (locked.is_mount_point() && !has(flags, O_EXCL)) {
     // A single file may be granted, or masked, whatever the folder round it is.
     name_ = {};
     inode_ = {};
     Fd file = TRY(open_at(folder, name, O_PATH | O_NOFOLLOW));
-    Object object = TRY(claim(std::move(file)));
+    LockedFile object = TRY(claim(std::move(file)));
     return open_existing(std::move(object));
   }
-  if (!slot.is_brokered() && !slips_past_landlock(flags)) return leave_to_kernel(slot);
-  if (slot.zone == Zone::closed) return answer(EACCES);
-  if (slot.zone == Zone::free) slot.entry.status = TRY(examine(folder, name));
+  if (!locked.is_brokered() && !slips_past_landlock(flags)) return leave_to_kernel(locked);
+  if (locked.zone == Zone::closed) return answer(EACCES);
+  if (locked.zone == Zone::free) locked.entry.status = TRY(examine(folder, name));
 
   if (status.exists() && has(flags, O_CREAT | O_EXCL)) return answer(EEXIST);
   if (!status.exists() && !has(flags, O_CREAT)) return answer(ENOENT);
@@ -88,29 +91,30 @@ Result<Reply> Turn::open_slot(Slot slot) {
   if (status.type() == S_IFLNK && !has(flags, O_NOFOLLOW)) return Reply{Reply::Kind::later};
   if (status.type() == S_IFLNK) return answer(has(flags, O_DIRECTORY) ? ENOTDIR : ELOOP);
   const bool starts_empty = !status.exists() || has(flags, O_TRUNC);
-  if (starts_empty && writes(flags) && warden_of(slot.zone).takes_draft(slot.entry))
-    return open_draft(slot.entry);
+  if (starts_empty && writes(flags) && write_handler_of(locked.zone).takes_draft(locked.entry))
+    return open_draft(locked.entry);
   if (status.exists()) {
     Fd file = TRY(open_at(folder, name, O_PATH | O_NOFOLLOW));
     const Status held = TRY(examine(file.get()));
     if (held.inode != status.inode) return Reply{Reply::Kind::later};
-    return open_existing({std::move(file), slot.zone, std::move(slot.entry)});
+    return open_existing({std::move(file), locked.zone, std::move(locked.entry)});
   }
 
-  if (must_wait_to_create(slot)) return Reply{Reply::Kind::alone};
+  if (must_wait_to_create(locked)) return Reply{Reply::Kind::exclusive};
   TRY(borrow_umask());
   Fd file;
-  if (writes(flags)) slot.entry.opened = &file;
-  const auto created = warden_of(slot.zone).create(caller_, slot.entry, S_IFREG, [&]() -> Result<> {
-    file = TRY(opened(openat(folder, name.c_str(), flags | O_EXCL | O_CLOEXEC, call_.mode)));
-    return {};
-  });
+  if (writes(flags)) locked.entry.opened = &file;
+  const auto created =
+      write_handler_of(locked.zone).create(caller_, locked.entry, S_IFREG, [&]() -> Result<> {
+        file = TRY(opened(openat(folder, name.c_str(), flags | O_EXCL | O_CLOEXEC, call_.mode)));
+        return {};
+      });
   if (failed_with(created, EEXIST) && !has(flags, O_EXCL)) return Reply{Reply::Kind::later};
   TRY(created);
   return hand_over(std::move(file));
 }
 
-Result<Reply> Turn::open_existing(Object object) {
+Result<Reply> SyscallHandler::open_existing(LockedFile object) {
   const int flags = call_.flags;
   const Status& status = object.entry.status;
   const bool is_device = status.type() == S_IFCHR || status.type() == S_IFBLK;
@@ -143,10 +147,10 @@ Result<Reply> Turn::open_existing(Object object) {
   return hand_over(std::move(file));
 }
 
-Result<Reply> Turn::open_nameless(const std::string& path) {
+Result<Reply> SyscallHandler::open_nameless(const std::string& path) {
   if (path.empty()) return answer(ENOENT);
-  Fd folder = TRY(Lookup(ground_.root, caller_).open(call_.path.folder, path, Last::follow));
-  const Object object = TRY(claim(std::move(folder)));
+  Fd folder = TRY(PathResolver(state_.root, caller_).open(call_.path.folder, path, LastComponent::follow));
+  const LockedFile object = TRY(claim(std::move(folder)));
   if (object.zone == Zone::closed || object.zone == Zone::free) return Reply{Reply::Kind::proceed};
   TRY(borrow_umask());
   Fd file = TRY(opened(openat(object.file.get(), ".", call_.flags | O_CLOEXEC, call_.mode)));
@@ -155,34 +159,34 @@ Result<Reply> Turn::open_nameless(const std::string& path) {
 
 // The filter shows us each write to one descriptor number. What the jail gets there is sealed, so a write by
 // any other way fails.
-Result<Reply> Turn::open_draft(const Entry& entry) {
+Result<Reply> SyscallHandler::open_draft(const Entry& entry) {
   if (caller_.descriptor(kDraftDescriptor)) return answer(EMFILE);
   Fd sink = TRY(opened(memfd_create("licol-draft", MFD_CLOEXEC | MFD_ALLOW_SEALING)));
   TRY(outcome_of(fcntl(sink.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SEAL)));
   const Status status = TRY(examine(sink.get()));
   const mode_t mask = TRY(caller_.umask());
-  const std::scoped_lock lock(ground_.drafts_mutex);
-  if (ground_.drafts.size() == kMaxDrafts) ground_.drafts.pop_front();
-  ground_.drafts.push_back({status.inode, entry.path, call_.mode & ~mask & ACCESSPERMS});
+  const std::scoped_lock lock(state_.drafts_mutex);
+  if (state_.drafts.size() == kMaxDrafts) state_.drafts.pop_front();
+  state_.drafts.push_back({status.inode, entry.path, call_.mode & ~mask & ACCESSPERMS});
   return Reply{Reply::Kind::descriptor, kDraftDescriptor, std::move(sink), has(call_.flags, O_CLOEXEC)};
 }
 
-Result<Reply> Turn::write_draft() {
+Result<Reply> SyscallHandler::write_draft() {
   const auto status =
       caller_.descriptor(kDraftDescriptor).and_then([](const Fd& file) { return examine(file.get()); });
   if (!status || status->links != 0) return Reply{Reply::Kind::proceed};
   hold_trees();
-  const std::scoped_lock lock(ground_.drafts_mutex);
-  const auto draft = std::ranges::find(ground_.drafts, status->inode, &Draft::sink);
-  if (draft == ground_.drafts.end()) return Reply{Reply::Kind::proceed};
-  if (!alone_) return Reply{Reply::Kind::alone};
+  const std::scoped_lock lock(state_.drafts_mutex);
+  const auto draft = std::ranges::find(state_.drafts, status->inode, &Draft::sink);
+  if (draft == state_.drafts.end()) return Reply{Reply::Kind::proceed};
+  if (!exclusive_) return Reply{Reply::Kind::exclusive};
 
   const auto [address, size, unused, also_unused] = call_.values;
   if (size > kSmallFileBytes - draft->text.size()) return answer(EFBIG);
   std::string text = draft->text + std::string(size, '\0');
   TRY(caller_.copy(address, std::as_writable_bytes(std::span(text).last(size))));
-  const Status present = TRY(ground_.root.examine(draft->path));
-  TRY(ground_.warden.install(caller_, {draft->path, present}, text, draft->mode));
+  const Status present = TRY(state_.root.examine(draft->path));
+  TRY(state_.write_handler.install(caller_, {draft->path, present}, text, draft->mode));
   draft->text = std::move(text);
   return Reply{Reply::Kind::done, static_cast<std::int64_t>(size)};
 }

@@ -56,7 +56,7 @@ std::string name_of_call(std::uint64_t call) {
   return fmt::format("call-{}", call);
 }
 
-void read_memory_usage(const Fd& folder, bool unified, Usage& usage) {
+void read_memory_usage(const Fd& folder, bool unified, CgroupUsage& usage) {
   usage.hits[Controller::memory] =
       read_counter(folder, unified ? "memory.events" : "memory.oom_control", "oom_kill");
   usage.peak[Controller::memory] =
@@ -117,7 +117,7 @@ Result<> Cgroup::limit(const CgroupPlace& home, Controller controller, std::uint
 }
 
 Result<std::vector<Fd>> Cgroup::admit(pid_t process) const {
-  std::vector<Fd> doors;
+  std::vector<Fd> procs_files;
   for (const auto& [home, folder] : folders_) {
     if (folder.unified) {
       const Fd& place = leaf_ ? leaf_ : folder.fd;
@@ -126,15 +126,15 @@ Result<std::vector<Fd>> Cgroup::admit(pid_t process) const {
                     std::to_string(process)))
         return fail("joining the jail's cgroup did not take effect");
     } else {
-      Fd door = TRY(open_at(folder.fd.get(), "tasks", O_WRONLY));
-      doors.push_back(std::move(door));
+      Fd procs_file = TRY(open_at(folder.fd.get(), "tasks", O_WRONLY));
+      procs_files.push_back(std::move(procs_file));
     }
   }
-  return doors;
+  return procs_files;
 }
 
-Usage Cgroup::usage() const {
-  Usage usage;
+CgroupUsage Cgroup::usage() const {
+  CgroupUsage usage;
   if (const Folder* folder = limited_[Controller::memory]) {
     read_memory_usage(folder->fd, folder->unified, usage);
     // Those have been told of already.
@@ -173,14 +173,14 @@ Result<std::vector<Fd>> Cgroup::open_call(std::uint64_t call, CallMemory memory)
   Fd child = TRY(make_child(common, name_of_call(call)));
   common_of_call_[call] = &common;
   TRY(limit_memory(child, folder->unified, memory.own));
-  Fd door = TRY(open_at(child.get(), folder->unified ? "cgroup.procs" : "tasks", O_WRONLY));
-  opened.push_back(std::move(door));
+  Fd procs_file = TRY(open_at(child.get(), folder->unified ? "cgroup.procs" : "tasks", O_WRONLY));
+  opened.push_back(std::move(procs_file));
   opened.push_back(std::move(child));
   return opened;
 }
 
-Usage usage_of_call(const Fd& folder) {
-  Usage usage;
+CgroupUsage usage_of_call(const Fd& folder) {
+  CgroupUsage usage;
   if (folder) read_memory_usage(folder, faccessat(folder.get(), "tasks", F_OK, 0) != 0, usage);
   return usage;
 }

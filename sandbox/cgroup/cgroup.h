@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/cgroup/home.h"
+#include "sandbox/cgroup/cgroup_home.h"
 
 namespace licol::sandbox {
 
@@ -25,7 +25,7 @@ class Cgroup {
   // spares the kernel a lock that takes milliseconds.
   [[nodiscard]] Result<std::vector<Fd>> admit(pid_t process) const;
 
-  [[nodiscard]] Usage usage() const;
+  [[nodiscard]] CgroupUsage usage() const;
 
   // Before anything is admitted. Each call then gets a cgroup beneath the one that limits memory.
   [[nodiscard]] Result<> make_room_for_calls();
@@ -54,7 +54,7 @@ class Cgroup {
   std::uint64_t calls_killed_ = 0;        // For memory. v2 also counts these against the run.
 };
 
-[[nodiscard]] Usage usage_of_call(const Fd& folder);
+[[nodiscard]] CgroupUsage usage_of_call(const Fd& folder);
 
 // Removes the cgroups that a killed licol left in this home.
 void remove_stale_cgroups(const CgroupPlace& home);

@@ -26,7 +26,7 @@ struct PerController {
 constexpr std::uint64_t kCpuPeriodMicroseconds = 100'000;
 
 // Bytes, tasks, and microseconds of CPU time in each period. Zero sets no limit.
-using Limits = PerController<std::uint64_t>;
+using CgroupLimits = PerController<std::uint64_t>;
 
 // In bytes. Calls that have the same `common` share it.
 struct CallMemory {
@@ -34,7 +34,7 @@ struct CallMemory {
   std::uint64_t common = 0;
 };
 
-struct Usage {
+struct CgroupUsage {
   // Processes killed for memory, forks refused, and periods in which the jail was throttled.
   PerController<std::uint64_t> hits;
   // Bytes, tasks, and periods in which the jail ran.

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kPatienceWithSystemd = 10s;
+constexpr auto kTimeoutWithSystemd = 10s;
 
 // The innermost slice of the manager that we ask, so that the slice's limits go on applying.
 std::string slice_around(const std::string& folder, bool system_manager) {
@@ -57,7 +57,7 @@ Result<> request_scope(std::span<const pid_t> processes, const std::string& unit
 
 // systemd answers once the job is queued, and moves the processes later.
 Result<> wait_until_moved(pid_t process, const std::string& unit) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatienceWithSystemd;
+  const auto deadline = std::chrono::steady_clock::now() + kTimeoutWithSystemd;
   while (std::chrono::steady_clock::now() < deadline) {
     const std::string memberships = TRY(read_file(AT_FDCWD, fmt::format("/proc/{}/cgroup", process)));
     if (memberships.find(unit) != std::string::npos) return {};

@@ -56,30 +56,30 @@ Result<std::optional<int>> reap(pid_t command, const Channel& supervisor) {
     if (!WIFSTOPPED(status)) return status;
     // A supervisor that is not reading must not hold up the clock, so a stop goes unreported then.
     pollfd room{supervisor.fd(), POLLOUT, 0};
-    if (poll(&room, 1, 0) == 1) TRY(supervisor.send(Report{Report::Kind::stopped, WSTOPSIG(status)}));
+    if (poll(&room, 1, 0) == 1) TRY(supervisor.send(InitReport{InitReport::Kind::stopped, WSTOPSIG(status)}));
   }
   return std::nullopt;
 }
 
 Result<> obey(const Channel& supervisor, pid_t command, const Fd& terminal, Clocks& clocks) {
-  const auto [order, no_fds] = TRY(supervisor.receive<Order>());
+  const auto [order, no_fds] = TRY(supervisor.receive<InitOrder>());
   // A shell may have moved to a group of its own making.
   const pid_t group = getpgid(command);
-  if (order.kind == Order::Kind::foreground) {
+  if (order.kind == InitOrder::Kind::foreground) {
     tcsetpgrp(terminal.get(), group);
-  } else if (order.kind == Order::Kind::expire) {
+  } else if (order.kind == InitOrder::Kind::expire) {
     TRY(clocks.run.set(1));
-  } else if (order.kind == Order::Kind::pause || order.kind == Order::Kind::resume) {
-    TRY(order.kind == Order::Kind::pause ? clocks.tool.pause() : clocks.tool.resume());
+  } else if (order.kind == InitOrder::Kind::pause || order.kind == InitOrder::Kind::resume) {
+    TRY(order.kind == InitOrder::Kind::pause ? clocks.tool.pause() : clocks.tool.resume());
   } else {
     kill(group > 1 ? -group : command, order.signal);
   }
   return {};
 }
 
-Result<Report> attend(const Confined& jail, const Channel& supervisor, pid_t command, const Fd& children,
-                      Clocks& clocks) {
-  std::optional<Report::Kind> timed_out;
+Result<InitReport> supervise(const Confined& jail, const Channel& supervisor, pid_t command,
+                             const Fd& children, Clocks& clocks) {
+  std::optional<InitReport::Kind> timed_out;
   while (true) {
     std::array<pollfd, 4> watched{{{children.get(), POLLIN, 0},
                                    {supervisor.fd(), POLLIN, 0},
@@ -88,12 +88,12 @@ Result<Report> attend(const Confined& jail, const Channel& supervisor, pid_t com
     TRY(sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for the command"));
     if (watched[0].revents != 0 && next_signal(children)) {
       const std::optional<int> status = TRY(reap(command, supervisor));
-      if (status) return Report{timed_out.value_or(Report::Kind::ended), *status};
+      if (status) return InitReport{timed_out.value_or(InitReport::Kind::ended), *status};
     }
     if (watched[1].revents != 0) TRY(obey(supervisor, command, jail.streams.terminal(), clocks));
     if (watched[2].revents != 0 || watched[3].revents != 0) {
-      if (timed_out) return Report{*timed_out};
-      timed_out = watched[2].revents != 0 ? Report::Kind::timed_out : Report::Kind::tool_timed_out;
+      if (timed_out) return InitReport{*timed_out};
+      timed_out = watched[2].revents != 0 ? InitReport::Kind::timed_out : InitReport::Kind::tool_timed_out;
       TRY(clocks.run.set(kGraceMs));
       ask_all_to_end();
     }
@@ -102,22 +102,22 @@ Result<Report> attend(const Confined& jail, const Channel& supervisor, pid_t com
 
 }  // namespace
 
-Result<Report> run_command(Confined& jail, const Channel& supervisor) {
+Result<InitReport> run_command(Confined& jail, const Channel& supervisor) {
   // With SIGTTOU blocked, a process in the background may hand the terminal on.
   const Fd children = TRY(watch_signals({SIGCHLD, SIGTTOU}));
   if (const Fd master = TRY(jail.streams.open_terminal(jail.terminal))) {
-    TRY(supervisor.send(Report{Report::Kind::terminal}, std::array{master.get()}));
+    TRY(supervisor.send(InitReport{InitReport::Kind::terminal}, std::array{master.get()}));
   }
   Clocks clocks;
   TRY(clocks.run.set(jail.command.time_limit_ms));
   const auto command = start(jail);
-  if (!command) return Report{Report::Kind::not_started, command.error().code};
+  if (!command) return InitReport{InitReport::Kind::not_started, command.error().code};
   jail.streams.release_pipes();
   // Only now, since init hears no order while the first exec waits for an answer.
   const auto report = clocks.tool.set(jail.command.tool_limit_ms).and_then([&] {
-    return attend(jail, supervisor, command->pid, children, clocks);
+    return supervise(jail, supervisor, command->pid, children, clocks);
   });
-  return report ? *report : Report{Report::Kind::broke, 0, MessageText(report.error().message)};
+  return report ? *report : InitReport{InitReport::Kind::broke, 0, MessageText(report.error().message)};
 }
 
 }  // namespace licol::sandbox

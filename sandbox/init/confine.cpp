@@ -7,20 +7,20 @@
 #include <algorithm>
 #include <limits>
 
-#include "sandbox/links.h"
-#include "sandbox/namespaces.h"
+#include "sandbox/init/mount_view.h"
+#include "sandbox/kernel/namespaces.h"
+#include "sandbox/kernel/privileges.h"
+#include "sandbox/netif/interfaces.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/shim_address.h"
 #include "sandbox/os/thread.h"
-#include "sandbox/privileges.h"
 #include "sandbox/seccomp/filter.h"
-#include "sandbox/view.h"
 
 namespace licol::sandbox {
 namespace {
 
 constexpr std::size_t kFirstStream = 1;
-constexpr std::size_t kFirstCgroupDoor = 4;
+constexpr std::size_t kFirstCgroupProcsFile = 4;
 
 // What init opens later is close-on-exec.
 Result<> confirm_nothing_was_inherited(const Channel& supervisor) {
@@ -39,10 +39,10 @@ Result<> give_up_immunity_from_oom_killer() {
   return write_control(AT_FDCWD, "/proc/self/oom_score_adj", "0");
 }
 
-Result<> join_cgroups(std::span<const Fd> doors) {
+Result<> join_cgroups(std::span<const Fd> procs_files) {
   std::string memberships = TRY(read_file(AT_FDCWD, "/proc/self/cgroup"));
-  for (const Fd& door : doors) {
-    TRY(sys(write(door.get(), "0", 1), "join the jail's cgroup"));
+  for (const Fd& procs_file : procs_files) {
+    TRY(sys(write(procs_file.get(), "0", 1), "join the jail's cgroup"));
     std::string changed = TRY(read_file(AT_FDCWD, "/proc/self/cgroup"));
     if (changed == memberships) return fail("joining the jail's cgroup did not take effect");
     memberships = std::move(changed);
@@ -53,13 +53,13 @@ Result<> join_cgroups(std::span<const Fd> doors) {
 // The walls that need no mount. They go up while another thread builds the view, and the host's /proc and the
 // jail's both show this one. Returns the filter's listener, but for a harness's jail: its init has yet to
 // bind a socket, which the filter would send to a broker that is not there.
-Result<Fd> build_beside_view(const JailSpec& spec, std::span<const Fd> cgroup_doors) {
+Result<Fd> build_beside_view(const JailSpec& spec, std::span<const Fd> cgroup_procs_files) {
   TRY(confirm_init_identity());
-  TRY(join_cgroups(cgroup_doors));
+  TRY(join_cgroups(cgroup_procs_files));
   TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
   TRY(enter_namespaces(CLONE_NEWNET));
   TRY(bring_up_loopback());
-  return spec.duty == Duty::harness ? Fd() : load_seccomp_filter(spec.watch);
+  return spec.kind == JailKind::harness ? Fd() : load_seccomp_filter(spec.watch);
 }
 
 // The jail shares init's user and Landlock domain. This alone keeps it from tracing init or taking the
@@ -80,26 +80,26 @@ Result<> enforce(const Landlock& landlock, const Fd& canary) {
 
 Result<> hand_over_view(const Channel& supervisor, const EnteredView& view) {
   const Fd self = TRY(Fd::adopt(syscall(SYS_pidfd_open, getpid(), 0), "hold init"));
-  std::vector fds{view.root.get(), view.backstage.get(), self.get()};
+  std::vector fds{view.root.get(), view.mask_store.get(), self.get()};
   if (view.lent) fds.push_back(view.lent.get());
-  return supervisor.send(Report{Report::Kind::entered}, fds);
+  return supervisor.send(InitReport{InitReport::Kind::entered}, fds);
 }
 
 // After Landlock, which lets a jail reach only the abstract sockets of its own making.
 Result<Fd> listen_for_shim() {
-  Fd door = TRY(
+  Fd procs_file = TRY(
       Fd::adopt(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "listen for the shim"));
   const ShimAddress address;
-  TRY(sys(bind(door.get(), address.generic(), ShimAddress::kSize), "listen for the shim"));
-  TRY(sys(listen(door.get(), SOMAXCONN), "listen for the shim"));
-  return door;
+  TRY(sys(bind(procs_file.get(), address.generic(), ShimAddress::kSize), "listen for the shim"));
+  TRY(sys(listen(procs_file.get(), SOMAXCONN), "listen for the shim"));
+  return procs_file;
 }
 
 // Init keeps no copy of the listener, so that every brokered call fails once the supervisor is gone.
 Result<> hand_over_listener(const Channel& supervisor, Fd listener, const Fd& shim_socket) {
   std::vector fds{listener.get()};
   if (shim_socket) fds.push_back(shim_socket.get());
-  TRY(supervisor.send(Report{Report::Kind::confined}, fds));
+  TRY(supervisor.send(InitReport{InitReport::Kind::confined}, fds));
   listener.reset();
   if (truncate(kBrokerProbePath, 0) == 0 || errno != kBrokerProbeAnswer)
     return fail_with(errno, "reach the write broker");
@@ -117,12 +117,12 @@ Result<Confined> confine(const Channel& supervisor) {
 
   auto [launch, received_fds] = TRY(supervisor.receive<Launch>());
   const std::span<Fd> fds = received_fds;
-  if (fds.size() < kFirstCgroupDoor) return fail_with(EBADMSG, "read the jail's spec");
+  if (fds.size() < kFirstCgroupProcsFile) return fail_with(EBADMSG, "read the jail's spec");
   const std::string encoded = TRY(read_all(fds[0].get(), std::numeric_limits<std::size_t>::max()));
   JailSpec spec = decode_spec(encoded);
 
   const bool borrows = std::ranges::count(spec.view.mounts, MountKind::lent, &Mount::kind) > 0;
-  if (borrows && fds.size() == kFirstCgroupDoor) return fail_with(EBADMSG, "read the jail's spec");
+  if (borrows && fds.size() == kFirstCgroupProcsFile) return fail_with(EBADMSG, "read the jail's spec");
   const Fd borrowed = borrows ? std::move(fds.back()) : Fd();
   Result<Streams> admitted;
   Result<EnteredView> entered;
@@ -133,7 +133,8 @@ Result<Confined> confine(const Channel& supervisor) {
   Thread builder =
       TRY(Thread::start(build_view, [&](const Error& error) { entered = tl::unexpected(error); }));
   move_away(builder.handle());
-  auto built = build_beside_view(spec, fds.first(fds.size() - (borrows ? 1 : 0)).subspan(kFirstCgroupDoor));
+  auto built =
+      build_beside_view(spec, fds.first(fds.size() - (borrows ? 1 : 0)).subspan(kFirstCgroupProcsFile));
   builder.join();  // It has capabilities and no filter, and ends before anything runs.
   Fd listener = TRY(std::move(built));
   Streams streams = TRY(std::move(admitted));
@@ -142,12 +143,12 @@ Result<Confined> confine(const Channel& supervisor) {
   TRY(hand_over_view(supervisor, view));
   TRY(drop_privileges());  // Sets no_new_privs, which Landlock now requires.
   TRY(enforce(landlock, view.canary));
-  const Fd shim_socket = TRY(spec.duty == Duty::harness ? listen_for_shim() : Fd());
+  const Fd shim_socket = TRY(spec.kind == JailKind::harness ? listen_for_shim() : Fd());
   if (!listener) listener = TRY(load_seccomp_filter(spec.watch));
   TRY(become_untraceable());
   TRY(hand_over_listener(supervisor, std::move(listener), shim_socket));
   TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));
-  return Confined{std::move(spec.command), launch.terminal, std::move(streams), spec.duty};
+  return Confined{std::move(spec.command), launch.terminal, std::move(streams), spec.kind};
 }
 
 }  // namespace licol::sandbox

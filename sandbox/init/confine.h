@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sandbox/init/streams.h"
-#include "sandbox/init_protocol.h"
+#include "sandbox/jail/init_protocol.h"
 
 namespace licol::sandbox {
 
@@ -9,7 +9,7 @@ struct Confined {
   CommandSpec command;
   TerminalSpec terminal;
   Streams streams;
-  Duty duty = Duty::command;
+  JailKind kind = JailKind::command;
 };
 
 // Waits for the supervisor's spec, and puts every wall round this process and so round all that it starts.

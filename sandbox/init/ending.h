@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "sandbox/init_protocol.h"
+#include "sandbox/jail/init_protocol.h"
 
 namespace licol::sandbox {
 
@@ -20,15 +20,15 @@ inline void ask_all_to_end() {
   kill(-1, SIGCONT);
 }
 
-[[nodiscard]] inline Report with_usage(Report report, const rusage& used) {
+[[nodiscard]] inline InitReport with_usage(InitReport report, const rusage& used) {
   for (const timeval& time : {used.ru_utime, used.ru_stime})
-    report.processor_ms += time.tv_sec * 1000 + time.tv_usec / 1000;
+    report.cpu_ms += time.tv_sec * 1000 + time.tv_usec / 1000;
   report.largest_process = used.ru_maxrss * 1024;
   return report;
 }
 
 // Kills all else in the jail, and adds what it has ever used.
-[[nodiscard]] inline Report after_killing_all(const Report& report) {
+[[nodiscard]] inline InitReport after_killing_all(const InitReport& report) {
   kill(-1, SIGKILL);
   while (wait(nullptr) > 0) {
   }

@@ -10,23 +10,24 @@
 namespace licol::sandbox {
 namespace {
 
-Result<Report> serve(const Channel& supervisor) {
+Result<InitReport> serve(const Channel& supervisor) {
   Confined jail = TRY(confine(supervisor));
   // The jail ends now, since sending the report may have to wait for the supervisor.
   auto last_report =
-      (jail.duty == Duty::calls ? serve_calls(jail, supervisor) : run_command(jail, supervisor))
+      (jail.kind == JailKind::calls ? serve_calls(jail, supervisor) : run_command(jail, supervisor))
           .map(after_killing_all);
   jail.streams.hand_back_offsets();
   return last_report;
 }
 
-Report outcome_of_serving(const Channel& supervisor) {
+InitReport outcome_of_serving(const Channel& supervisor) {
   try {
     const auto report = serve(supervisor);
     return report ? *report
-                  : Report{Report::Kind::failed, report.error().code, MessageText(report.error().message)};
+                  : InitReport{InitReport::Kind::failed, report.error().code,
+                               MessageText(report.error().message)};
   } catch (const std::exception& error) {
-    return {Report::Kind::failed, 0, MessageText(error.what())};
+    return {InitReport::Kind::failed, 0, MessageText(error.what())};
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "sandbox/mounts.h"
+#include "sandbox/kernel/mounts.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/sockets.h"
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <span>
 
-#include "sandbox/landlock.h"
-#include "sandbox/spec.h"
+#include "sandbox/jail/spec.h"
+#include "sandbox/kernel/landlock.h"
 
 namespace licol::sandbox {
 

@@ -12,6 +12,8 @@
 #include <csignal>
 
 #include "sandbox/os/channel.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
 
 #ifdef __SANITIZE_THREAD__
 // A spawned child shares our memory but has its own descriptors, which the sanitizer takes for ours.
@@ -38,7 +40,7 @@ int attempt_exec(void* argument) {
   _exit(127);
 }
 
-void leave_this_processor(const std::function<void(const cpu_set_t&)>& allow) {
+void leave_this_cpu(const std::function<void(const cpu_set_t&)>& allow) {
   cpu_set_t all{};
   const int here = sched_getcpu();
   if (here < 0 || sched_getaffinity(0, sizeof all, &all) != 0) return;
@@ -82,6 +84,11 @@ Result<Child> spawn(int clone_flags, const std::string& name, const std::functio
   return fail_for_resources(attempt.failure, "run " + name);
 }
 
+Result<Fd> open_helper(std::string_view name) {
+  const std::string self = TRY(read_link(AT_FDCWD, "/proc/self/exe"));
+  return open_at(AT_FDCWD, join(join(parent_of(parent_of(self)), LICOL_HELPER_FOLDER), name), O_PATH);
+}
+
 void become_helper(int program, int channel, char* const* arguments) {
   const int moved_program = fcntl(program, F_DUPFD_CLOEXEC, kChannelFd + 1);
   const int moved_channel = fcntl(channel, F_DUPFD_CLOEXEC, kChannelFd + 1);
@@ -104,11 +111,11 @@ std::vector<char*> c_array(std::span<const std::string> strings) {
 }
 
 void move_away(pid_t process) {
-  leave_this_processor([&](const cpu_set_t& set) { sched_setaffinity(process, sizeof set, &set); });
+  leave_this_cpu([&](const cpu_set_t& set) { sched_setaffinity(process, sizeof set, &set); });
 }
 
 void move_away(pthread_t thread) {
-  leave_this_processor([&](const cpu_set_t& set) { pthread_setaffinity_np(thread, sizeof set, &set); });
+  leave_this_cpu([&](const cpu_set_t& set) { pthread_setaffinity_np(thread, sizeof set, &set); });
 }
 
 rlim_t raise_descriptor_limit() {

@@ -23,6 +23,9 @@ struct Child {
 [[nodiscard]] Result<Child> spawn(int clone_flags, const std::string& name,
                                   const std::function<void()>& become);
 
+// One of the programs in this installation's libexec folder.
+[[nodiscard]] Result<Fd> open_helper(std::string_view name);
+
 // For `become`: leaves the terminal's session, keeps only `channel` (as kChannelFd) and /dev/null on 0 to 2,
 // and executes `program` with an empty environment.
 void become_helper(int program, int channel, char* const* arguments);
@@ -30,8 +33,8 @@ void become_helper(int program, int channel, char* const* arguments);
 // The null-terminated array that exec takes. It points into `strings`.
 [[nodiscard]] std::vector<char*> c_array(std::span<const std::string> strings);
 
-// The scheduler may queue a task behind the one that started it while another processor idles. These move one
-// off the caller's processor, and leave it free to run anywhere. It must start no task of its own meanwhile.
+// The scheduler may queue a task behind the one that started it while another CPU idles. These move one
+// off the caller's CPU, and leave it free to run anywhere. It must start no task of its own meanwhile.
 void move_away(pid_t process);
 void move_away(pthread_t thread);
 

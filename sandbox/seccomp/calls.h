@@ -64,7 +64,7 @@ constexpr std::string_view kExecCalls = "execve execveat";
 // The highest number under the usual limit, and so the least likely to be in use.
 constexpr int kDraftDescriptor = 1023;
 
-// All that the gateway may call, but for the few that rules.cpp allows by their arguments. It opens no file,
+// All that the gateway may call, but for the few that main.cpp allows by their arguments. It opens no file,
 // and starts no program, process or thread.
 constexpr std::string_view kGatewayCalls =
     "brk mmap munmap mremap madvise futex exit exit_group rt_sigreturn rt_sigprocmask restart_syscall getpid "
@@ -89,8 +89,8 @@ constexpr std::string_view kDaemonCalls =
     "brk mmap munmap mremap madvise futex exit exit_group restart_syscall read write close poll ppoll "
     "sendmsg recvmsg fanotify_mark";
 
-// The keeper also reads /proc, and makes and removes cgroups.
-constexpr std::string_view kKeeperCalls =
+// The launcher also reads /proc, and makes and removes cgroups.
+constexpr std::string_view kLauncherCalls =
     "openat fstat newfstatat statx getdents64 flock access faccessat faccessat2 mkdirat unlinkat rmdir "
     "capget capset pidfd_send_signal waitid";
 

@@ -32,7 +32,7 @@ Result<Fd> load_seccomp_filter(Watch watch) {
   return listener;
 }
 
-void wake_on_same_processor(const Fd& listener) {
+void wake_on_same_cpu(const Fd& listener) {
   constexpr unsigned long kSetListenerFlags = SECCOMP_IOW(4, __u64);
   constexpr unsigned long kSyncWakeUp = 1;
   ioctl(listener.get(), kSetListenerFlags, kSyncWakeUp);

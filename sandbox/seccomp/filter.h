@@ -2,30 +2,33 @@
 
 #include <linux/filter.h>
 
+#include <cstdint>
 #include <span>
 
 #include "sandbox/os/fd.h"
-#include "sandbox/spec.h"
 
 namespace licol::sandbox {
 
-// Compiled at build time from rules.cpp.
+// What the broker is asked about. Each includes those before it, and the last also O_PATH handles.
+enum class Watch : std::uint8_t { writes, execs, local_sockets };
+
+// Compiled at build time from main.cpp.
 [[nodiscard]] std::span<const sock_filter> jail_program();
 [[nodiscard]] std::span<const sock_filter> exec_watching_program();
 [[nodiscard]] std::span<const sock_filter> socket_watching_program();
 [[nodiscard]] std::span<const sock_filter> gateway_program();
 [[nodiscard]] std::span<const sock_filter> parser_program();
 [[nodiscard]] std::span<const sock_filter> git_program();
-[[nodiscard]] std::span<const sock_filter> keeper_program();
+[[nodiscard]] std::span<const sock_filter> launcher_program();
 [[nodiscard]] std::span<const sock_filter> relay_program();
 
 // Loads the jail's and checks that both its halves answer. Needs no_new_privs or CAP_SYS_ADMIN. Returns the
 // broker's listener.
 [[nodiscard]] Result<Fd> load_seccomp_filter(Watch watch);
 
-// From Linux 6.6, caller and listener then take turns on one processor, which makes a round trip five times
+// From Linux 6.6, caller and listener then take turns on one CPU, which makes a round trip five times
 // as fast.
-void wake_on_same_processor(const Fd& listener);
+void wake_on_same_cpu(const Fd& listener);
 
 // Loads one of the last five for the calling thread, and checks that it answers.
 [[nodiscard]] Result<> load_own_filter(std::span<const sock_filter> program);

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "supervisor/journal/decision.h"
+#include "supervisor/journal/log/decision.h"
 
 namespace licol::approvals {
 

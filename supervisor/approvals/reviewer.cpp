@@ -42,7 +42,7 @@ std::vector<std::string> paths_named_by(const std::vector<std::string>& words) {
 Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy, const view::Layout& layout,
                                                     const Variables& host) {
   const auto& command = policy.approvals.command;
-  if (!command || command->value.empty() || policy.approvals.mode.value == policy::Asking::deny)
+  if (!command || command->value.empty() || policy.approvals.mode.value == policy::ApprovalMode::deny)
     return std::nullopt;
   const std::vector<view::Mount> mounts = layout.mounts();
   // A read-only workspace counts too, as the next run may write it.
@@ -88,15 +88,16 @@ int Review::end() {
   return wait_for(std::exchange(child_, {})).value_or(-1);
 }
 
-std::optional<Verdict> Review::verdict() {
+std::optional<ReviewResult> Review::verdict() {
   if (!has_ended(child_.handle)) return std::nullopt;
   const int status = end();
   const std::string line = first_line_of(output_);
-  if (status == kLeavesItToAPerson) return Verdict{};
-  if (status != 0) return Verdict{Answer::no, line.empty() ? fmt::format("exit status {}", status) : line};
-  if (line.empty() || line == "allow" || line == "yes") return Verdict{Answer::once};
+  if (status == kLeavesItToAPerson) return ReviewResult{};
+  if (status != 0)
+    return ReviewResult{Answer::no, line.empty() ? fmt::format("exit status {}", status) : line};
+  if (line.empty() || line == "allow" || line == "yes") return ReviewResult{Answer::once};
   const std::optional<Answer> answer = answer_named(line);
-  return Verdict{answer.value_or(Answer::no), answer ? "" : line};
+  return ReviewResult{answer.value_or(Answer::no), answer ? "" : line};
 }
 
 }  // namespace licol::approvals

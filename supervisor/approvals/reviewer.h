@@ -18,7 +18,7 @@ struct ReviewerProgram {
                                                                   const view::Layout& layout,
                                                                   const Variables& host);
 
-struct Verdict {
+struct ReviewResult {
   std::optional<Answer> answer;  // Without one, a person is to decide.
   std::string reason;
 };
@@ -34,7 +34,7 @@ class Review {
 
   [[nodiscard]] int fd() const { return child_.handle.get(); }
   // Nothing while it runs.
-  [[nodiscard]] std::optional<Verdict> verdict();
+  [[nodiscard]] std::optional<ReviewResult> verdict();
 
  private:
   Review(Child child, Fd output) : child_(std::move(child)), output_(std::move(output)) {}

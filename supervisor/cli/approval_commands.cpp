@@ -4,14 +4,14 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/approvals/mailbox.h"
-#include "supervisor/host/messages.h"
-#include "supervisor/journal/journal.h"
+#include "supervisor/approvals/approval_socket.h"
+#include "supervisor/cli_common/messages.h"
+#include "supervisor/journal/log/hash_chain.h"
 
 namespace licol {
 namespace {
 
-std::string deed_of(const journal::Json& question) {
+std::string action_of(const journal::Json& question) {
   return journal::verb_of(question.at("action")) + ' ' + question.at("target").get<std::string>();
 }
 
@@ -20,7 +20,7 @@ std::string describe_question(const journal::Json& question) {
   const std::string folder = question.at("folder");
   const std::string reason = question.at("reason");
   std::string text =
-      printable(fmt::format("{}  {}", question.at("id").get<std::string>(), deed_of(question))) + '\n';
+      printable(fmt::format("{}  {}", question.at("id").get<std::string>(), action_of(question))) + '\n';
   const auto add = [&](std::string_view label, const std::string& line) {
     if (!line.empty()) text += fmt::format("    {:<5}{}\n", label, printable(line));
   };
@@ -33,10 +33,10 @@ std::string describe_question(const journal::Json& question) {
 
 }  // namespace
 
-Result<int> list_questions(const Session& session, const Invocation& invocation) {
+Result<int> list_questions(const UserSession& session, const Invocation& invocation) {
   std::size_t listed = 0;
-  for (const journal::Run& run : journal::list_runs(session.account, std::nullopt)) {
-    const auto reply = approvals::send_letter(run, {});
+  for (const journal::StoredRun& run : journal::list_runs(session.account, std::nullopt)) {
+    const auto reply = approvals::send_message(run, {});
     if (!reply && reply.error().code != ENOENT) say("{}", reply.error().message);
     if (!reply) continue;
     for (const std::string_view line : split(*reply, "\n")) {
@@ -49,19 +49,19 @@ Result<int> list_questions(const Session& session, const Invocation& invocation)
   return 0;
 }
 
-Result<int> answer_question(const Session& session, const Invocation& invocation) {
+Result<int> answer_question(const UserSession& session, const Invocation& invocation) {
   const std::string& id = invocation.question;
   const bool agrees = invocation.command == Command::approve;
   const auto answer =
       agrees ? approvals::answer_named(invocation.lasting.value_or("once")) : approvals::Answer::no;
   if (agrees && answer.value_or(approvals::Answer::no) == approvals::Answer::no)
     return fail("--for takes once, run or always");
-  for (const journal::Run& run : journal::list_runs(session.account, std::nullopt)) {
+  for (const journal::StoredRun& run : journal::list_runs(session.account, std::nullopt)) {
     if (!approvals::is_question_of(run, id)) continue;
-    auto reply = approvals::send_letter(run, {MessageText(id), answer});
+    auto reply = approvals::send_message(run, {MessageText(id), answer});
     if (failed_with(reply, ENOENT)) continue;
     const std::string question = TRY(std::move(reply));
-    say("{} to {}", agrees ? "agreed" : "refused", deed_of(journal::Json::parse(question)));
+    say("{} to {}", agrees ? "agreed" : "refused", action_of(journal::Json::parse(question)));
     return 0;
   }
   return fail("{} is not waiting; `licol pending` lists what is", id);

@@ -5,7 +5,7 @@
 
 namespace licol {
 
-[[nodiscard]] Result<int> list_questions(const Session& session, const Invocation& invocation);
-[[nodiscard]] Result<int> answer_question(const Session& session, const Invocation& invocation);
+[[nodiscard]] Result<int> list_questions(const UserSession& session, const Invocation& invocation);
+[[nodiscard]] Result<int> answer_question(const UserSession& session, const Invocation& invocation);
 
 }  // namespace licol

@@ -2,23 +2,23 @@
 
 #include <filesystem>
 
-#include "policy/paths.h"
+#include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/resolve.h"
-#include "supervisor/journal/moves.h"
-#include "supervisor/undo/git_changes.h"
+#include "supervisor/journal/history/moved_workspaces.h"
+#include "supervisor/undo/revert/git_changes.h"
 
 namespace licol {
 namespace {
 
 using journal::History;
 
-Result<journal::Run> find_named(const Session& session, const Invocation& invocation,
-                                const std::string& workspace) {
+Result<journal::StoredRun> find_named(const UserSession& session, const Invocation& invocation,
+                                      const std::string& workspace) {
   const std::string& name = invocation.history.run;
-  journal::Run run = TRY(journal::find_run(session.account, workspace, name));
+  journal::StoredRun run = TRY(journal::find_run(session.account, workspace, name));
   const std::string former = read_link(AT_FDCWD, run.workspace_link()).value_or(workspace);
   if (exists(former)) return run;
   if (invocation.project.workspace) {
@@ -29,7 +29,7 @@ Result<journal::Run> find_named(const Session& session, const Invocation& invoca
   return journal::find_run(session.account, workspace, name);
 }
 
-Result<History> read_counts(const journal::Run& run) {
+Result<History> read_counts(const journal::StoredRun& run) {
   return journal::read_history(run, journal::Files::counted);
 }
 
@@ -76,9 +76,9 @@ Result<undo::Changes> load(const History& history, undo::StepRange steps) {
 
 // With all its changes, or else the latest run with none loaded.
 Result<ChosenChanges> find_latest_with_changes(const Account& account, const std::string& workspace) {
-  const std::vector<journal::Run> runs = journal::list_runs(account, workspace);
+  const std::vector<journal::StoredRun> runs = journal::list_runs(account, workspace);
   const undo::Workspace opened = TRY(undo::Workspace::open(workspace));
-  undo::Tree tree(opened);
+  undo::HostTree tree(opened);
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
     History history = TRY(read_counts(*run));
     if (history.is_killed_undo()) return ChosenChanges{std::move(history)};
@@ -95,7 +95,7 @@ Result<ChosenChanges> find_latest_with_changes(const Account& account, const std
 
 }  // namespace
 
-Result<std::string> workspace_of(const Session& session, const Invocation& invocation) {
+Result<std::string> workspace_of(const UserSession& session, const Invocation& invocation) {
   policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   journal::follow_move(session.account, context.workspace);
   journal::follow_renames_beside(session.account, context.workspace);
@@ -104,9 +104,9 @@ Result<std::string> workspace_of(const Session& session, const Invocation& invoc
   return std::move(context.workspace);
 }
 
-Result<History> chosen_run(const Session& session, const Invocation& invocation) {
+Result<History> chosen_run(const UserSession& session, const Invocation& invocation) {
   const std::string workspace = TRY(workspace_of(session, invocation));
-  const journal::Run run = TRY(find_named(session, invocation, workspace));
+  const journal::StoredRun run = TRY(find_named(session, invocation, workspace));
   return journal::read_history(run);
 }
 
@@ -123,7 +123,7 @@ std::optional<std::string> path_among(const ChosenChanges& chosen, const std::st
   return std::nullopt;
 }
 
-Result<ChosenChanges> chosen_changes(const Session& session, const Invocation& invocation,
+Result<ChosenChanges> chosen_changes(const UserSession& session, const Invocation& invocation,
                                      KilledUndo killed_undo) {
   const std::string workspace = TRY(workspace_of(session, invocation));
   const HistoryOptions& options = invocation.history;

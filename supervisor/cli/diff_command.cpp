@@ -1,12 +1,12 @@
 #include "sandbox/os/files.h"
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/journal_commands.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/patch/patch.h"
 
 namespace licol {
 
-Result<int> show_diff(const Session& session, const Invocation& invocation) {
+Result<int> show_diff(const UserSession& session, const Invocation& invocation) {
   const ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::is_a_run));
   const undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));
   if (const std::string undone = chosen.history.undoes(); !undone.empty() && invocation.history.run.empty())

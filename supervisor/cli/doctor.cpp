@@ -4,11 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "policy/decide.h"
+#include "policy/files/grants.h"
 #include "sandbox/broker/broker.h"
-#include "sandbox/landlock.h"
+#include "sandbox/kernel/landlock.h"
 #include "sandbox/os/files.h"
-#include "supervisor/host/messages.h"
+#include "sandbox/os/process.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/network/gateway_link.h"
 #include "supervisor/run/remedies.h"
 #include "supervisor/view/plan.h"
@@ -28,16 +29,16 @@ struct Wall {
 
 struct Trial {
   std::string failure;  // Empty if the jail ran.
-  std::optional<daemon::Prepared> prepared;
+  std::optional<launcher::Prepared> prepared;
   std::optional<Result<>> network;
   std::optional<Result<>> open_guard;
 };
 
-Result<> run_empty_jail(const Session& session, Trial& trial) {
-  daemon::KeeperLink& keeper = *session.keeper;
-  sandbox::Jail jail = TRY(keeper.start_jail());
-  keeper.limit_jail({{256 << 20, 64, sandbox::kCpuPeriodMicroseconds / 10}});
-  const Received<daemon::Prepared> prepared = TRY(keeper.prepared());
+Result<> run_empty_jail(const UserSession& session, Trial& trial) {
+  launcher::LauncherClient& launcher = *session.launcher;
+  sandbox::Jail jail = TRY(launcher.start_jail());
+  launcher.limit_jail({{256 << 20, 64, sandbox::kCpuPeriodMicroseconds / 10}});
+  const Received<launcher::Prepared> prepared = TRY(launcher.prepared());
   trial.prepared = prepared.message;
   view::Layout layout;
   view::add_system(layout, session.account);
@@ -46,30 +47,30 @@ Result<> run_empty_jail(const Session& session, Trial& trial) {
                                {.arguments = {"/bin/sh", "-c", ":"}, .folder = "/"}};
   // With every stream taken for a terminal, the trial gets none of this process's.
   TRY(jail.launch(spec, {.streams = {true, true, true}}, {0, 1, 2}, prepared.fds));
-  Fd aide_program = TRY(daemon::open_helper("licol-aide"));
+  Fd ns_helper_program = TRY(open_helper("licol-ns-helper"));
   sandbox::Confinement confinement = TRY(jail.await_view());
   const sandbox::JailRoot root(std::move(confinement.root));
-  const sandbox::Aide aide(std::move(aide_program), confinement.init);
+  const sandbox::NamespaceHelper ns_helper(std::move(ns_helper_program), confinement.init);
   trial.network = network::GatewayLink::create({}, {}, {}).and_then([&](const auto& gateway) {
     return gateway->try_to_open(confinement.init);
   });
   std::vector<Fd> mounts;  // The trial opens nothing on this one, so it needs no judge.
-  if (keeper.has_open_guard()) mounts.emplace_back() = TRY(root.open("/tmp", O_PATH));
-  keeper.guard_mounts(0, mounts);
-  trial.open_guard = keeper.seal();
+  if (launcher.has_open_guard()) mounts.emplace_back() = TRY(root.open("/tmp", O_PATH));
+  launcher.guard_mounts(0, mounts);
+  trial.open_guard = launcher.seal();
   TRY(*trial.open_guard);
-  sandbox::Warden no_warden;
-  sandbox::Usher no_usher;
-  sandbox::Commons commons;
-  const auto broker =
-      TRY(sandbox::Broker::start(jail, root, spec.view, no_warden, no_usher, aide, commons,
-                                 [&](const Error& /*error*/) { send_signal(confinement.init, SIGKILL); }));
-  Received<sandbox::Report> terminal = TRY(jail.next_report());
-  sandbox::Report report = terminal.message;
-  if (report.kind == sandbox::Report::Kind::terminal) report = TRY(jail.next_report()).message;
-  TRY(keeper.end_jail());
-  if (report.kind == sandbox::Report::Kind::failed) return fail("{}", report.text.str());
-  if (report.kind != sandbox::Report::Kind::ended || report.value != 0)
+  sandbox::WriteHandler no_write_rules;
+  sandbox::ExecHandler no_exec_rules;
+  sandbox::SharedBrokerState shared_state;
+  const auto broker = TRY(
+      sandbox::Broker::start(jail, root, spec.view, no_write_rules, no_exec_rules, ns_helper, shared_state,
+                             [&](const Error& /*error*/) { send_signal(confinement.init, SIGKILL); }));
+  Received<sandbox::InitReport> terminal = TRY(jail.next_report());
+  sandbox::InitReport report = terminal.message;
+  if (report.kind == sandbox::InitReport::Kind::terminal) report = TRY(jail.next_report()).message;
+  TRY(launcher.end_jail());
+  if (report.kind == sandbox::InitReport::Kind::failed) return fail("{}", report.text.str());
+  if (report.kind != sandbox::InitReport::Kind::ended || report.value != 0)
     return fail("/bin/sh does not run in the jail");
   return {};
 }
@@ -124,12 +125,12 @@ std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
 }
 
 // The ways to a secret's contents that no rule on its name can close.
-Result<std::vector<std::string>> find_exposures(const Session& session, const ProjectOptions& project) {
+Result<std::vector<std::string>> find_exposures(const UserSession& session, const ProjectOptions& project) {
   const policy::Context context = TRY(enter_project(project, session.account, session.variables));
   std::vector<std::string> warnings;
   if (!check_workspace_is_narrow(project, context)) return warnings;
   const policy::Policy policy = TRY(load_policy(context, project.flags));
-  const view::Plan plan = TRY(
+  const view::ViewPlan plan = TRY(
       view::plan_view(policy, context, session.account, jail_variables(policy, session.variables), say_line));
   for (const std::string& path : plan.known->all_in_git(policy, plan.findings)) {
     warnings.push_back(
@@ -183,12 +184,12 @@ std::string as_json(const Checkup& checkup) {
 
 }  // namespace
 
-Result<int> doctor(const Session& session, const Invocation& invocation) {
+Result<int> doctor(const UserSession& session, const Invocation& invocation) {
   Trial trial;
   if (const auto ran = run_empty_jail(session, trial); !ran) trial.failure = ran.error().message;
   utsname machine{};
   uname(&machine);
-  const bool privileged = session.keeper->is_privileged();
+  const bool privileged = session.launcher->is_privileged();
   Checkup checkup{machine.release, privileged ? "privileged" : "rootless", trial.failure,
                   judge_walls(trial, privileged)};
   const auto exposures = find_exposures(session, invocation.project);

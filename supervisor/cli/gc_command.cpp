@@ -1,12 +1,12 @@
 #include <filesystem>
 
-#include "policy/units.h"
+#include "policy/syntax/units.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/journal_commands.h"
-#include "supervisor/host/messages.h"
-#include "supervisor/journal/moves.h"
+#include "supervisor/cli_common/messages.h"
+#include "supervisor/journal/history/moved_workspaces.h"
 #include "supervisor/view/fresh_homes.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/listings.h"
@@ -25,10 +25,11 @@ std::string place_of(const std::string& git_folder) {
 
 // Before the runs go, since only they tell whose a home from version 1 is.
 std::size_t remove_unused_homes(const Account& account,
-                                const std::function<bool(const journal::Run&)>& is_old, bool is_dry_run) {
+                                const std::function<bool(const journal::StoredRun&)>& is_old,
+                                bool is_dry_run) {
   std::set<std::string> git_folders = view::repositories_with_homes(account);
   std::set<std::string> in_use;
-  for (const journal::Run& run : journal::list_runs(account, std::nullopt)) {
+  for (const journal::StoredRun& run : journal::list_runs(account, std::nullopt)) {
     const auto workspace = read_link(AT_FDCWD, run.workspace_link());
     if (!workspace) continue;
     git_folders.insert(join(*workspace, ".git"));
@@ -49,12 +50,12 @@ std::size_t remove_unused_homes(const Account& account,
 
 }  // namespace
 
-Result<int> collect_garbage(const Session& session, const Invocation& invocation) {
+Result<int> collect_garbage(const UserSession& session, const Invocation& invocation) {
   const HistoryOptions& options = invocation.history;
   const std::chrono::milliseconds age =
       TRY(policy::parse_duration(options.older_than.value_or("30d"), {"--older-than"}));
   const std::int64_t limit = wall_clock_now() - std::chrono::nanoseconds(age).count();
-  const auto is_old = [&](const journal::Run& run) {
+  const auto is_old = [&](const journal::StoredRun& run) {
     const Status journal = examine(AT_FDCWD, run.journal_path()).value_or(Status{});
     return options.all ||
            (journal.exists() ? journal : examine(AT_FDCWD, run.folder).value_or(Status{})).modified <= limit;
@@ -62,7 +63,7 @@ Result<int> collect_garbage(const Session& session, const Invocation& invocation
   std::ignore = workspace_of(session, invocation);  // It may have moved here.
   const std::size_t homes = remove_unused_homes(session.account, is_old, options.dry_run);
   std::size_t removed = 0;
-  for (const journal::Run& run : journal::list_runs(session.account, std::nullopt)) {
+  for (const journal::StoredRun& run : journal::list_runs(session.account, std::nullopt)) {
     if (!is_old(run) || supervisor_of(run)) continue;
     ++removed;
     if (options.dry_run) {

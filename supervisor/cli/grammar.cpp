@@ -1,6 +1,6 @@
 #include "supervisor/cli/grammar.h"
 
-#include "supervisor/cli/cli11.h"
+#include "supervisor/cli_common/cli11.h"
 
 namespace licol {
 namespace {

@@ -5,13 +5,14 @@
 
 #include <fmt/format.h>
 
-#include "policy/host_name.h"
-#include "policy/text.h"
+#include "policy/load/load.h"
+#include "policy/network/host_name.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/policy_commands.h"
-#include "supervisor/host/messages.h"
-#include "supervisor/host/registries.h"
+#include "supervisor/cli_common/messages.h"
+#include "supervisor/cli_common/registries.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/host/state.h"
 
@@ -131,7 +132,7 @@ std::string text_of(const Draft& draft) {
 
 }  // namespace
 
-Result<int> init_project(const Session& session, const Invocation& invocation) {
+Result<int> init_project(const UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   TRY(check_workspace_is_narrow(invocation.project, context));
   const std::string path = join(context.workspace, "licol.toml");

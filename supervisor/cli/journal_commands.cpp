@@ -3,17 +3,17 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-#include "policy/units.h"
+#include "policy/syntax/units.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/status.h"
 #include "supervisor/cli/chosen_run.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/console/console.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/runner_escape.h"
-#include "supervisor/journal/log_text.h"
-#include "supervisor/journal/summary.h"
-#include "supervisor/undo/changes.h"
+#include "supervisor/journal/history/log_text.h"
+#include "supervisor/journal/history/summary.h"
+#include "supervisor/undo/store/changes.h"
 
 namespace licol {
 namespace {
@@ -23,11 +23,11 @@ using journal::Json;
 
 constexpr std::size_t kLongestTitle = 80;
 constexpr int kStopCheckMs = 100;
-constexpr int kStopPatienceMs = 30'000;
+constexpr int kStopTimeoutMs = 30'000;
 
 }  // namespace
 
-Result<int> show_log(const Session& session, const Invocation& invocation) {
+Result<int> show_log(const UserSession& session, const Invocation& invocation) {
   const History history = TRY(chosen_run(session, invocation));
   const journal::Contents& contents = history.contents;
   std::string text;
@@ -53,10 +53,10 @@ Result<int> show_log(const Session& session, const Invocation& invocation) {
   return 0;
 }
 
-Result<int> list_runs(const Session& session, const Invocation& invocation) {
+Result<int> list_runs(const UserSession& session, const Invocation& invocation) {
   const std::string workspace = TRY(workspace_of(session, invocation));
   const bool all = invocation.history.all;
-  for (const journal::Run& run :
+  for (const journal::StoredRun& run :
        journal::list_runs(session.account, all ? std::nullopt : std::optional(workspace))) {
     const auto history = read_history(run);
     auto summary = history.and_then([](const History& read) { return summarize(read); });
@@ -79,9 +79,9 @@ Result<int> list_runs(const Session& session, const Invocation& invocation) {
   return 0;
 }
 
-Result<int> stop_run(const Session& session, const Invocation& invocation) {
+Result<int> stop_run(const UserSession& session, const Invocation& invocation) {
   const History history = TRY(chosen_run(session, invocation));
-  const journal::Run& run = history.run;
+  const journal::StoredRun& run = history.run;
   const std::optional<pid_t> supervisor = supervisor_of(run);
   const Fd process(supervisor ? static_cast<int>(syscall(SYS_pidfd_open, *supervisor, 0)) : -1);
   // Asked again, since the number could have passed to another process before we held it.
@@ -95,7 +95,7 @@ Result<int> stop_run(const Session& session, const Invocation& invocation) {
   pollfd ended{process.get(), POLLIN, 0};
   // The supervisor outlasts the run for as long as nobody reads the last of its output.
   for (int waited = 0; poll(&ended, 1, kStopCheckMs) != 1 && supervisor_of(run); waited += kStopCheckMs) {
-    if (waited >= kStopPatienceMs)
+    if (waited >= kStopTimeoutMs)
       return fail("run {} has not ended yet; its supervisor is process {}", run.id, *supervisor);
   }
   say("stopped run {}", run.id);

@@ -5,12 +5,12 @@
 
 namespace licol {
 
-[[nodiscard]] Result<int> show_log(const Session& session, const Invocation& invocation);
-[[nodiscard]] Result<int> show_diff(const Session& session, const Invocation& invocation);
-[[nodiscard]] Result<int> undo_run(const Session& session, const Invocation& invocation);
-[[nodiscard]] Result<int> write_report(const Session& session, const Invocation& invocation);
-[[nodiscard]] Result<int> list_runs(const Session& session, const Invocation& invocation);
-[[nodiscard]] Result<int> stop_run(const Session& session, const Invocation& invocation);
-[[nodiscard]] Result<int> collect_garbage(const Session& session, const Invocation& invocation);
+[[nodiscard]] Result<int> show_log(const UserSession& session, const Invocation& invocation);
+[[nodiscard]] Result<int> show_diff(const UserSession& session, const Invocation& invocation);
+[[nodiscard]] Result<int> undo_run(const UserSession& session, const Invocation& invocation);
+[[nodiscard]] Result<int> write_report(const UserSession& session, const Invocation& invocation);
+[[nodiscard]] Result<int> list_runs(const UserSession& session, const Invocation& invocation);
+[[nodiscard]] Result<int> stop_run(const UserSession& session, const Invocation& invocation);
+[[nodiscard]] Result<int> collect_garbage(const UserSession& session, const Invocation& invocation);
 
 }  // namespace licol

@@ -4,15 +4,16 @@
 #include <csignal>
 #include <exception>
 
+#include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
-#include "supervisor/cli/agent_request.h"
+#include "supervisor/cli/agent_start.h"
 #include "supervisor/cli/approval_commands.h"
 #include "supervisor/cli/doctor.h"
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/cli/policy_commands.h"
 #include "supervisor/cli/run_command.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/host/state.h"
 #include "supervisor/run/git_jail.h"
 
@@ -28,7 +29,7 @@ Result<> fill_closed_streams() {
 }
 
 // Root may be needed to make a jail. If that fails here, it is tried without privilege when it is needed.
-git::Shells prepare_git_jails(const Session& session, const Invocation& invocation) {
+git::Shells prepare_git_jails(const UserSession& session, const Invocation& invocation) {
   const auto prepare = [&](bool may_be_needed) {
     auto jail = std::make_unique<GitJail>(session.account, value_of(session.variables, "PATH"));
     if (geteuid() == 0 && may_be_needed) std::ignore = jail->reserve();
@@ -40,17 +41,17 @@ git::Shells prepare_git_jails(const Session& session, const Invocation& invocati
 }
 
 // Root's privileges end here, before anything of a repository is read.
-Result<Session> start_session(const Invocation& invocation) {
-  Session session{host_variables()};
+Result<UserSession> start_session(const Invocation& invocation) {
+  UserSession session{host_variables()};
   session.account = TRY(find_account(invocation.user, session.variables));
   TRY(take_groups(session.account));
   if (invocation.command == Command::run || invocation.command == Command::doctor) {
-    session.keeper = TRY(daemon::KeeperLink::start(session.account.user, invocation.run.waived));
+    session.launcher = TRY(launcher::LauncherClient::start(session.account.user, invocation.run.waived));
   }
   session.git = prepare_git_jails(session, invocation);
   TRY(become(session.account));
   // Walking a deep tree takes many. A run raises it later, or its jails would inherit that.
-  if (!session.keeper) raise_descriptor_limit();
+  if (!session.launcher) raise_descriptor_limit();
   const bool has_state = !contains(
       std::array{Command::policy_show, Command::policy_check, Command::policy_import}, invocation.command);
   if (has_state) TRY(settle_state_folder(session.account));
@@ -59,7 +60,7 @@ Result<Session> start_session(const Invocation& invocation) {
 
 // It reads its own options, and gives up root's privileges itself.
 Result<int> become_evaluator(std::span<char*> arguments) {
-  const Fd program = TRY(daemon::open_helper("licol-eval"));
+  const Fd program = TRY(open_helper("licol-eval"));
   return sys(execveat(program.get(), "", arguments.data(), environ, AT_EMPTY_PATH), "run licol-eval");
 }
 
@@ -79,7 +80,7 @@ Result<int> dispatch(std::span<char*> arguments) {
     return become_evaluator(arguments.subspan(1));
   Invocation invocation = TRY(parse_command_line(arguments));
   if (invocation.command == Command::none) return 0;
-  Session session = TRY(start_session(invocation));
+  UserSession session = TRY(start_session(invocation));
   if (AgentOptions& agent = invocation.run.agent; agent.lists_runs) {
     agent.resume = TRY(choose_run(session, invocation.project));
     if (agent.resume->empty()) return 0;

@@ -5,11 +5,11 @@
 #include <span>
 #include <string>
 
-#include "supervisor/cli/outline.h"
-#include "supervisor/daemon/keeper_link.h"
+#include "sandbox/launcher_client/launcher_client.h"
+#include "supervisor/cli_common/outline.h"
+#include "supervisor/cli_common/project.h"
 #include "supervisor/git/shell.h"
 #include "supervisor/host/exit_codes.h"
-#include "supervisor/host/project.h"
 
 namespace licol {
 
@@ -45,7 +45,7 @@ struct AgentOptions {
 };
 
 struct RunOptions {
-  daemon::Waived waived;
+  launcher::Waived waived;
   std::vector<std::string> command;  // For `wrap`, the harness's arguments.
   std::optional<std::string> output;
   AgentOptions agent;
@@ -82,10 +82,10 @@ struct Invocation {
 };
 
 // What a command of licol has to work with. By then the process has no privilege.
-struct Session {
+struct UserSession {
   Variables variables;
   Account account;
-  std::unique_ptr<daemon::KeeperLink> keeper;  // For a command that makes a jail.
+  std::unique_ptr<launcher::LauncherClient> launcher;  // For a command that makes a jail.
   git::Shells git;
 };
 

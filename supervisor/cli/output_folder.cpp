@@ -3,9 +3,9 @@
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/host/resolve.h"
-#include "supervisor/journal/summary.h"
+#include "supervisor/journal/history/summary.h"
 #include "supervisor/patch/patch.h"
 #include "supervisor/report/page.h"
 
@@ -33,7 +33,7 @@ Result<Fd> make_without_links(const std::string& path) {
 }  // namespace
 
 Result<OutputFolder> OutputFolder::open(const std::string& typed, const policy::Context& context,
-                                        const Session& session) {
+                                        const UserSession& session) {
   if (typed.empty()) return fail("--output is empty; name a folder");
   const std::string absolute = typed.starts_with('/') ? typed : join(context.current_folder, typed);
   // A jail could put a link in place of the folder that it steps out of.
@@ -63,11 +63,11 @@ void OutputFolder::protect_in(policy::Policy& policy) const {
   policy.sources.insert(policy.sources.end(), paths_.begin(), paths_.end());
 }
 
-Result<journal::Run> OutputFolder::journal_refusal(const journal::Ending& ending) const {
+Result<journal::StoredRun> OutputFolder::journal_refusal(const journal::Ending& ending) const {
   journal::Redactor redactor;
   for (const auto& [name, value] : session_->variables) redactor.learn(name, value);
-  const auto record = TRY(journal::Record::open(session_->account, {.workspace = workspace_},
-                                                std::move(redactor), [](const Error& /*error*/) {}));
+  const auto record = TRY(journal::RunRecord::open(session_->account, {.workspace = workspace_},
+                                                   std::move(redactor), [](const Error& /*error*/) {}));
   std::ignore = record->finish(ending);
   return record->journal.run();
 }
@@ -96,7 +96,7 @@ Result<> OutputFolder::save_patch(const journal::History& history) const {
   return {};
 }
 
-Result<> OutputFolder::save_all(const journal::Run& run) const {
+Result<> OutputFolder::save_all(const journal::StoredRun& run) const {
   const journal::History history = TRY(read_history(run));
   const Fd original = TRY(open_at(AT_FDCWD, run.journal_path(), O_RDONLY));
   const auto save_text = [&](const char* name, const std::string& text) {
@@ -123,9 +123,9 @@ Result<> OutputFolder::amend_summary(const journal::Ending& ending) const {
               [&](const Fd& file) { return write_all(file.get(), journal::to_line(summary) + '\n'); });
 }
 
-void OutputFolder::deliver(const journal::Run* run, journal::Ending& ending) const {
+void OutputFolder::deliver(const journal::StoredRun* run, journal::Ending& ending) const {
   const auto saved =
-      (run != nullptr ? *run : journal_refusal(ending)).and_then([&](const journal::Run& over) {
+      (run != nullptr ? *run : journal_refusal(ending)).and_then([&](const journal::StoredRun& over) {
         return save_all(over);
       });
   if (saved) return;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "supervisor/cli/options.h"
-#include "supervisor/journal/history.h"
-#include "supervisor/journal/record.h"
+#include "supervisor/journal/history/history.h"
+#include "supervisor/journal/record/run_record.h"
 
 namespace licol {
 
@@ -11,31 +11,31 @@ class OutputFolder {
  public:
   // Makes it, and removes an earlier run's files.
   [[nodiscard]] static Result<OutputFolder> open(const std::string& typed, const policy::Context& context,
-                                                 const Session& session);
+                                                 const UserSession& session);
 
   // Keeps the folder and the way to it from every jail.
   void protect_in(policy::Policy& policy) const;
 
   // `run` is null if licol refused before it had a journal. A failure goes into `ending`.
-  void deliver(const journal::Run* run, journal::Ending& ending) const;
+  void deliver(const journal::StoredRun* run, journal::Ending& ending) const;
 
  private:
-  OutputFolder(Fd folder, std::array<std::string, 2> paths, std::string workspace, const Session& session)
+  OutputFolder(Fd folder, std::array<std::string, 2> paths, std::string workspace, const UserSession& session)
       : folder_(std::move(folder)),
         paths_(std::move(paths)),
         workspace_(std::move(workspace)),
         session_(&session) {}
 
-  [[nodiscard]] Result<journal::Run> journal_refusal(const journal::Ending& ending) const;
+  [[nodiscard]] Result<journal::StoredRun> journal_refusal(const journal::Ending& ending) const;
   [[nodiscard]] Result<> save(const char* name, const std::function<Result<>(const Fd&)>& fill) const;
   [[nodiscard]] Result<> save_patch(const journal::History& history) const;
-  [[nodiscard]] Result<> save_all(const journal::Run& run) const;
+  [[nodiscard]] Result<> save_all(const journal::StoredRun& run) const;
   [[nodiscard]] Result<> amend_summary(const journal::Ending& ending) const;
 
   Fd folder_;
   std::array<std::string, 2> paths_;  // As typed, and free of links.
   std::string workspace_;
-  const Session* session_;
+  const UserSession* session_;
 };
 
 }  // namespace licol

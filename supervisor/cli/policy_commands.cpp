@@ -5,14 +5,15 @@
 #include <iostream>
 
 #include "policy/import/import.h"
-#include "policy/layer.h"
-#include "policy/paths.h"
-#include "policy/show.h"
+#include "policy/load/load.h"
+#include "policy/options/layer.h"
+#include "policy/options/show.h"
+#include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/host/state.h"
-#include "supervisor/wrap/project_settings.h"
+#include "supervisor/modes/wrap/project_settings.h"
 
 namespace licol {
 namespace {
@@ -29,21 +30,21 @@ Result<bool> user_agrees() {
 
 }  // namespace
 
-Result<int> show_policy(const Session& session, const Invocation& invocation) {
+Result<int> show_policy(const UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   const policy::Policy policy = TRY(load_policy(context, invocation.project.flags));
   TRY(write_all(STDOUT_FILENO, policy::show(policy)));
   return 0;
 }
 
-Result<int> check_policy(const Session& session, const Invocation& invocation) {
+Result<int> check_policy(const UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   TRY(policy::check_file(context, invocation.file));
   say("{} is valid", invocation.file);
   return 0;
 }
 
-Result<int> import_policy(const Session& session, const Invocation& invocation) {
+Result<int> import_policy(const UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   const std::string path = policy::absolute_path(context.current_folder, invocation.file);
   const Fd file = TRY(open_at(AT_FDCWD, path, O_RDONLY | O_NOCTTY));
@@ -58,7 +59,7 @@ Result<int> import_policy(const Session& session, const Invocation& invocation) 
   return 0;
 }
 
-Result<int> trust_project(const Session& session, const Invocation& invocation) {
+Result<int> trust_project(const UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   policy::Flags flags = invocation.project.flags;
   policy::Loaded loaded = TRY(policy::load(context, flags));

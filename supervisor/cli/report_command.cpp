@@ -3,7 +3,7 @@
 #include "sandbox/os/text.h"
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/journal_commands.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/report/page.h"
 #include "supervisor/report/traces.h"
 
@@ -27,7 +27,7 @@ Result<> save_report(const std::string& path, const std::string& text) {
 
 }  // namespace
 
-Result<int> write_report(const Session& session, const Invocation& invocation) {
+Result<int> write_report(const UserSession& session, const Invocation& invocation) {
   const HistoryOptions& options = invocation.history;
   const std::string format = options.format.value_or("html");
   if (format != "html" && format != "otlp") return fail("--format {}: the formats are html and otlp", format);

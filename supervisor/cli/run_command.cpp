@@ -1,15 +1,15 @@
 #include "supervisor/cli/run_command.h"
 
+#include "agent/session/agent_mode.h"
 #include "sandbox/os/signals.h"
-#include "supervisor/cli/agent_request.h"
+#include "supervisor/cli/agent_start.h"
 #include "supervisor/cli/output_folder.h"
-#include "supervisor/conductor/commission.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/console/console.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/streams.h"
-#include "supervisor/journal/moves.h"
-#include "supervisor/modes/command_mode.h"
-#include "supervisor/wrap/wrapping.h"
+#include "supervisor/journal/history/moved_workspaces.h"
+#include "supervisor/modes/command/command_mode.h"
+#include "supervisor/modes/wrap/wrap_mode.h"
 
 namespace licol {
 namespace {
@@ -31,13 +31,13 @@ void print_last_event(const RunResult& result) {
 }
 
 // Resuming a conversation brings back its folder and its flags.
-Result<std::unique_ptr<RunMode>> choose_mode(const Session& session, const RunOptions& options,
+Result<std::unique_ptr<RunMode>> choose_mode(const UserSession& session, const RunOptions& options,
                                              policy::Context& context, policy::Flags& flags) {
   if (flags.is_own_agent) {
-    conductor::Brief brief = TRY(take_brief(session.account, options.agent, context, flags));
-    return std::make_unique<conductor::Commission>(std::move(brief), *session.git.objects);
+    session::AgentStart agent_start = TRY(read_agent_start(session.account, options.agent, context, flags));
+    return std::make_unique<session::AgentMode>(std::move(agent_start), *session.git.objects);
   }
-  if (!flags.harness.empty()) return std::make_unique<wrap::Wrapping>(flags.harness, options.command);
+  if (!flags.harness.empty()) return std::make_unique<wrap::WrapMode>(flags.harness, options.command);
   return std::make_unique<CommandMode>(options.command);
 }
 
@@ -52,9 +52,10 @@ Console::Options console_options(const policy::Policy& policy, const policy::Fla
           .journals_terminal = is_one_command};
 }
 
-Result<int> run_to_end(Session& session, const Invocation& invocation, std::optional<OutputFolder>& output) {
+Result<int> run_to_end(UserSession& session, const Invocation& invocation,
+                       std::optional<OutputFolder>& output) {
   const RunOptions& options = invocation.run;
-  session.keeper->start_first_jail();
+  session.launcher->start_first_jail();
   policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   if (options.output) output = TRY(OutputFolder::open(*options.output, context, session));
   TRY(check_workspace_is_narrow(invocation.project, context));
@@ -74,7 +75,7 @@ Result<int> run_to_end(Session& session, const Invocation& invocation, std::opti
   Console console(console_options(policy, flags, output.has_value()));
   RunSpec spec{std::move(context), std::move(policy), session.account, session.variables, options.waived};
   std::unique_ptr<Run> run =
-      TRY(Run::create(std::move(spec), std::move(session.keeper), std::move(mode), console));
+      TRY(Run::create(std::move(spec), std::move(session.launcher), std::move(mode), console));
   const RunStreams streams = TRY(console.attach(*run));
   TRY(run->start(streams));
   RunResult result = run->wait();
@@ -91,7 +92,7 @@ Result<int> run_to_end(Session& session, const Invocation& invocation, std::opti
 
 }  // namespace
 
-Result<int> run_in_jails(Session& session, const Invocation& invocation) {
+Result<int> run_in_jails(UserSession& session, const Invocation& invocation) {
   std::optional<OutputFolder> output;
   auto status = run_to_end(session, invocation, output);
   if (status || !output) return status;

@@ -6,6 +6,6 @@
 
 namespace licol {
 
-[[nodiscard]] Result<int> run_in_jails(Session& session, const Invocation& invocation);
+[[nodiscard]] Result<int> run_in_jails(UserSession& session, const Invocation& invocation);
 
 }  // namespace licol

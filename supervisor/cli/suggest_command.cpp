@@ -4,13 +4,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/policy_commands.h"
-#include "supervisor/host/messages.h"
-#include "supervisor/journal/log_text.h"
+#include "supervisor/cli_common/messages.h"
+#include "supervisor/journal/history/log_text.h"
 
 namespace licol {
 namespace {
@@ -55,7 +55,7 @@ std::string as_toml(const Entries& entries) {
 
 }  // namespace
 
-Result<int> suggest_policy(const Session& session, const Invocation& invocation) {
+Result<int> suggest_policy(const UserSession& session, const Invocation& invocation) {
   const journal::History history = TRY(chosen_run(session, invocation));
   Entries entries;
   std::string left_out;

@@ -1,17 +1,17 @@
 #include <filesystem>
 
-#include "policy/paths.h"
+#include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/journal_commands.h"
 #include "supervisor/cli/progress_line.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/git/repository.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/resolve.h"
-#include "supervisor/journal/copies.h"
-#include "supervisor/journal/record.h"
-#include "supervisor/undo/restore.h"
+#include "supervisor/journal/history/copies.h"
+#include "supervisor/journal/record/run_record.h"
+#include "supervisor/undo/revert/restore.h"
 
 namespace licol {
 namespace {
@@ -28,7 +28,7 @@ void say_each(const Texts& texts, std::string_view start) {
   }
 }
 
-Result<> print_plan(const undo::Plan& plan) {
+Result<> print_plan(const undo::UndoPlan& plan) {
   std::string text;
   for (const auto& [path, edit] : plan.files) {
     const Status& wanted = edit.wanted->status;
@@ -51,7 +51,7 @@ Result<> print_plan(const undo::Plan& plan) {
 
 class UndoCommand {
  public:
-  UndoCommand(const Session& session, ChosenChanges chosen, undo::Workspace workspace)
+  UndoCommand(const UserSession& session, ChosenChanges chosen, undo::Workspace workspace)
       : session_(session),
         chosen_(std::move(chosen)),
         run_(chosen_.history.run),
@@ -65,7 +65,7 @@ class UndoCommand {
       return fail("run {} cannot be undone, as files.undo was off", run_.id);
     TRY(find_killed_undo());
     for (const std::string& word : options.paths) TRY(add_path(word));
-    undo::Plan plan = TRY(make_plan());
+    undo::UndoPlan plan = TRY(make_plan());
     say_each(plan.lost, "not undoable, as ");
     TRY(check_conflicts(plan, options.force));
     say_each(plan.spared, "left as it is, since your work depends on it: ");
@@ -121,7 +121,7 @@ class UndoCommand {
     return fail("run {} did not change {}; `licol log` lists what it did", run_.id, typed);
   }
 
-  [[nodiscard]] Result<> check_conflicts(const undo::Plan& plan, bool is_forced) const {
+  [[nodiscard]] Result<> check_conflicts(const undo::UndoPlan& plan, bool is_forced) const {
     if (plan.conflicts.empty() || is_forced) return {};
     say_each(plan.conflicts, "conflict, changed since the run: ");
     const auto [first, last] = chosen_.steps;
@@ -134,7 +134,7 @@ class UndoCommand {
   }
 
   // The user may have staged or committed what the run wrote. That is theirs, and stays.
-  [[nodiscard]] std::vector<std::string> find_still_staged(const undo::Plan& plan) const {
+  [[nodiscard]] std::vector<std::string> find_still_staged(const undo::UndoPlan& plan) const {
     const auto is_unstaged = [&](std::string_view path) {
       return std::ranges::any_of(plan.repositories, [&](const undo::GitPlan& edits) {
         return std::ranges::any_of(edits.indexes, [&](const undo::IndexEdit& index) {
@@ -162,12 +162,12 @@ class UndoCommand {
   }
 
   // What --force overrides must be saved.
-  static bool may_go_on_without_record(const Result<undo::Restored>& restored, const undo::Plan& plan) {
+  static bool may_go_on_without_record(const Result<undo::Restored>& restored, const undo::UndoPlan& plan) {
     return (failed_with(restored, ENOSPC) || failed_with(restored, EDQUOT)) && plan.conflicts.empty();
   }
 
   Result<> find_killed_undo() {
-    for (const journal::Run& run : journal::list_runs(session_.account, workspace_.path())) {
+    for (const journal::StoredRun& run : journal::list_runs(session_.account, workspace_.path())) {
       const auto later = run.id > run_.id ? read_history(run, journal::Files::counted) : fail("earlier");
       if (!later || later->undoes() != run_.id) continue;
       if (later->is_running) return fail("run {} is being undone already", run_.id);
@@ -182,7 +182,7 @@ class UndoCommand {
     return {};
   }
 
-  Result<undo::Plan> make_plan() {
+  Result<undo::UndoPlan> make_plan() {
     auto plan = plan_undo({chosen_.changes, paths_, killed_undo_ ? &midway_ : nullptr,
                            !chosen_.history.undoes().empty(), progress_},
                           versions_, *session_.git.objects);
@@ -190,21 +190,21 @@ class UndoCommand {
     return plan;
   }
 
-  Result<undo::Restored> restore_with(const undo::Plan& plan, undo::Ledger* ledger) {
-    undo::Editor editor(workspace_, ledger, 0);
+  Result<undo::Restored> restore_with(const undo::UndoPlan& plan, undo::ChangeTracker* change_tracker) {
+    undo::Editor editor(workspace_, change_tracker, 0);
     auto restored = restore(plan, store_, editor, *session_.git.objects, progress_);
     line_.clear();
     return restored;
   }
 
   // As a run of its own, so that it can be undone in turn.
-  Result<undo::Restored> restore_on_record(const undo::Plan& plan) {
-    auto record = TRY(journal::Record::open(
+  Result<undo::Restored> restore_on_record(const undo::UndoPlan& plan) {
+    auto record = TRY(journal::RunRecord::open(
         session_.account, {.workspace = workspace_.path(), .undoes = run_.id, .undone_steps = chosen_.steps},
         {}, [](const Error& error) { say_line(error.message); }));
     const std::string folder = record->journal.run().folder;
-    if (killed_undo_) TRY(record->undo.ledger().take_over(killed_undo_->folder));
-    auto restored = restore_with(plan, &record->undo.ledger());
+    if (killed_undo_) TRY(record->undo.change_tracker().take_over(killed_undo_->folder));
+    auto restored = restore_with(plan, &record->undo.change_tracker());
     if (may_go_on_without_record(restored, plan)) {
       record.reset();
       std::error_code ignored;
@@ -219,16 +219,16 @@ class UndoCommand {
     return restored;
   }
 
-  const Session& session_;
+  const UserSession& session_;
   ChosenChanges chosen_;
-  const journal::Run& run_;
+  const journal::StoredRun& run_;
   undo::Workspace workspace_;
   undo::Store store_;
-  undo::Tree tree_;
+  undo::HostTree tree_;
   undo::Versions versions_;
   std::vector<std::string> paths_;
   bool was_undone_ = false;
-  std::optional<journal::Run> killed_undo_;
+  std::optional<journal::StoredRun> killed_undo_;
   undo::Changes midway_;  // What that one changed.
   ProgressLine line_;
   undo::Progress progress_ = std::bind_front(&ProgressLine::show, &line_);
@@ -236,7 +236,7 @@ class UndoCommand {
 
 }  // namespace
 
-Result<int> undo_run(const Session& session, const Invocation& invocation) {
+Result<int> undo_run(const UserSession& session, const Invocation& invocation) {
   ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::stands_for_its_target));
   const Fd lock = TRY(undo::lock_run(chosen.history.run.folder));
   undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));

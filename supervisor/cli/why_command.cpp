@@ -3,15 +3,17 @@
 #include <nlohmann/json.hpp>
 
 #include "policy/commands/rules.h"
-#include "policy/net_rules.h"
-#include "policy/paths.h"
-#include "policy/text.h"
+#include "policy/files/grants.h"
+#include "policy/files/name_rules.h"
+#include "policy/network/net_rules.h"
+#include "policy/syntax/paths.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/policy_commands.h"
-#include "supervisor/guard/file_rules.h"
-#include "supervisor/host/messages.h"
-#include "supervisor/journal/journal.h"
+#include "supervisor/cli_common/messages.h"
+#include "supervisor/enforce/file_rules.h"
+#include "supervisor/journal/log/hash_chain.h"
 
 namespace licol {
 namespace {
@@ -24,7 +26,7 @@ struct Finding : policy::Decision {
 };
 
 // What the jail has in a place where it does not see the host's files.
-std::optional<Finding> find_private_place(const view::Plan& plan, const std::string& path, bool writes) {
+std::optional<Finding> find_private_place(const view::ViewPlan& plan, const std::string& path, bool writes) {
   for (const sandbox::Mount& mount : plan.view.mounts) {
     const bool is_private =
         mount.kind == sandbox::MountKind::scratch || mount.kind == sandbox::MountKind::writable;
@@ -40,8 +42,8 @@ std::optional<Finding> find_private_place(const view::Plan& plan, const std::str
 }
 
 // The verdict is that of `FileRules::decide`, as in a run. The plan stands in for the jail's mounts.
-Finding judge_file(const guard::FileRules& rules, const std::string& typed, policy::Access access) {
-  const view::Plan& plan = rules.plan;
+Finding judge_file(const enforce::FileRules& rules, const std::string& typed, policy::Access access) {
+  const view::ViewPlan& plan = rules.plan;
   const Resolved resolved = resolve_as_far_as_possible(typed);
   const bool writes = access == policy::Access::write;
   const sandbox::Mount* mount = plan.layout.mount_showing(resolved.path);
@@ -56,38 +58,38 @@ Finding judge_file(const guard::FileRules& rules, const std::string& typed, poli
         {Verdict::allow, "files.reveal"}, path, "the jail reads a copy with stand-ins for the secret values"};
   }
 
-  guard::FileRequest request{writes ? guard::FileOperation::change : guard::FileOperation::read,
-                             path,
-                             {resolved.type == 0 ? S_IFREG : resolved.type},
-                             mount != nullptr};
-  std::optional<guard::Ruling> ruling = rules.decide(request);
+  enforce::FileRequest request{writes ? enforce::FileOperation::change : enforce::FileOperation::read,
+                               path,
+                               {resolved.type == 0 ? S_IFREG : resolved.type},
+                               mount != nullptr};
+  std::optional<enforce::Denial> denial = rules.decide(request);
   const bool is_masked = mount != nullptr && plan.is_masked(path);
-  if (is_masked && (!ruling || ruling->guard != policy::Guard::secret))
+  if (is_masked && (!denial || denial->protection != policy::Protection::secret))
     return {{Verdict::deny}, path, "licol's own state, a socket, or what a secret's name leads to"};
   // Deep inside a toolchain, no scan looks for secrets.
-  if (!writes && mount != nullptr && !is_masked && resolved.type != 0) ruling.reset();
-  if (!ruling && writes && mount->kind == sandbox::MountKind::read_only) {
+  if (!writes && mount != nullptr && !is_masked && resolved.type != 0) denial.reset();
+  if (!denial && writes && mount->kind == sandbox::MountKind::read_only) {
     request.is_granted = false;
-    ruling = rules.decide(request);
+    denial = rules.decide(request);
   }
-  if (ruling) {
-    const journal::Decision refusal = rules.describe(writes ? Action::write : Action::read, path, *ruling);
+  if (denial) {
+    const journal::Decision refusal = rules.describe(writes ? Action::write : Action::read, path, *denial);
     return {
         {Verdict::deny, refusal.rule, refusal.origin},
         path,
-        refusal.reason + (ruling->part == guard::GitPart::config ? "; git may change harmless keys" : "")};
+        refusal.reason + (denial->part == enforce::GitPart::config ? "; git may change harmless keys" : "")};
   }
   if (const auto grant = grant_for(rules.policy, access, path))
     return {{Verdict::allow, grant->value, grant->origin}, path};
   return {{Verdict::allow, mount->path}, path, "every jail in this workspace has that"};
 }
 
-Result<std::vector<Finding>> judge_files(const Session& session, const Invocation& invocation,
+Result<std::vector<Finding>> judge_files(const UserSession& session, const Invocation& invocation,
                                          const policy::Policy& policy, const policy::Context& context) {
-  const view::Plan plan = TRY(
+  const view::ViewPlan plan = TRY(
       view::plan_view(policy, context, session.account, jail_variables(policy, session.variables), say_line));
   const sandbox::JailRoot host(TRY(open_at(AT_FDCWD, "/", O_PATH | O_DIRECTORY)));
-  const guard::FileRules rules(policy, plan, host, {});
+  const enforce::FileRules rules(policy, plan, host, {});
   std::vector<Finding> findings;
   for (const std::string& typed : invocation.targets) {
     if (typed.empty()) return fail("the path is empty");
@@ -117,16 +119,18 @@ Result<Finding> judge_address(const policy::Network& network, const std::string&
         {Verdict::deny, "network.host_ports"}, endpoint->text(), "the jail has a loopback of its own"};
   }
   const policy::NetRules rules(network);
-  const policy::Passage passage = rules.judge_connection(*endpoint);
+  const policy::ConnectionDecision connection_decision = rules.judge_connection(*endpoint);
   if (method.empty() && slash == typed.size())
-    return Finding{
-        passage, endpoint->text(),
-        passage.checks_requests && passage.verdict == Verdict::allow ? "each request is judged too" : ""};
+    return Finding{connection_decision, endpoint->text(),
+                   connection_decision.checks_requests && connection_decision.verdict == Verdict::allow
+                       ? "each request is judged too"
+                       : ""};
   const std::string verb = method.empty() ? "GET" : method;
   const policy::Decision request = rules.judge_request(*endpoint, verb, *path);
   const bool is_unseen = request.verdict == Verdict::ask && request.origin.author == policy::Author::stock &&
-                         passage.verdict == Verdict::allow && !passage.checks_requests;
-  return Finding{passage.verdict < request.verdict ? passage : request,
+                         connection_decision.verdict == Verdict::allow &&
+                         !connection_decision.checks_requests;
+  return Finding{connection_decision.verdict < request.verdict ? connection_decision : request,
                  verb + ' ' + endpoint->text() + path->normal,
                  is_unseen ? "over HTTPS, only if this host has a credential" : ""};
 }
@@ -180,7 +184,7 @@ std::string as_line(const Finding& finding, const Invocation& invocation) {
 
 }  // namespace
 
-Result<int> explain_decision(const Session& session, const Invocation& invocation) {
+Result<int> explain_decision(const UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   const bool is_about_files = invocation.action == "read" || invocation.action == "write";
   if (is_about_files) TRY(check_workspace_is_narrow(invocation.project, context));

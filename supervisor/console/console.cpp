@@ -1,7 +1,7 @@
 #include "supervisor/console/console.h"
 
 #include "sandbox/os/signals.h"
-#include "supervisor/host/messages.h"
+#include "supervisor/cli_common/messages.h"
 
 namespace licol {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 constexpr int kForegroundCheckMs = 100;
 
 // Delivers a signal that is blocked here to `target`, and to this process with its default effect.
-void suffer(int signal, pid_t target) {
+void raise_with_default_effect(int signal, pid_t target) {
   const sigset_t set = signal_set({signal});
   kill(target, signal);
   sigprocmask(SIG_UNBLOCK, &set, nullptr);
@@ -37,7 +37,7 @@ void Console::detach() {
 
 void Console::pass_interrupt_to_shell() const {
   // A session's leader has no shell above it, and its parent expects the exit status.
-  if (interrupted_by_key_ && getsid(0) != getpid()) suffer(SIGINT, 0);
+  if (interrupted_by_key_ && getsid(0) != getpid()) raise_with_default_effect(SIGINT, 0);
 }
 
 void Console::on_notice(const std::string& line) {
@@ -49,9 +49,9 @@ void Console::on_launched() {
   raise_descriptor_limit();  // Only now, or the jails would inherit it.
 }
 
-int Console::add_interests(std::vector<pollfd>& watched) {
+int Console::add_poll_fds(std::vector<pollfd>& watched) {
   if (is_command_running_) terminal_.take_if_possible();
-  const auto [keyboard, output] = terminal_.interests();
+  const auto [keyboard, output] = terminal_.poll_fds();
   watched.insert(watched.end(), {keyboard, output, {signals_.get(), POLLIN, 0}});
   return is_command_running_ && terminal_.wants_keyboard() && !terminal_.has_keyboard() ? kForegroundCheckMs
                                                                                         : -1;
@@ -81,7 +81,7 @@ void Console::on_command_stopped(int signal) {
   if (Terminal::is_screen_held()) prompt_.withdraw("");
   const bool reached_for_terminal = (signal == SIGTTIN || signal == SIGTTOU) && !terminal_.wants_keyboard();
   if (reached_for_terminal) {
-    if (!terminal_.is_in_foreground()) suffer(signal, getpid());
+    if (!terminal_.is_in_foreground()) raise_with_default_effect(signal, getpid());
     terminal_.want_keyboard();
     run_->give_terminal();
   } else if (std::exchange(asked_to_suspend_, false) || terminal_.has_keyboard()) {
@@ -90,7 +90,7 @@ void Console::on_command_stopped(int signal) {
     const pid_t target = terminal_.has_keyboard() && terminal_.just_typed(VSUSP) ? 0 : getpid();
     terminal_.drain();
     terminal_.release();
-    suffer(SIGTSTP, target);
+    raise_with_default_effect(SIGTSTP, target);
   } else {
     return;
   }

@@ -48,7 +48,7 @@ class Console final : public RunObserver {
   void on_command_ended() override;
   void on_jails_ended(journal::Ending& ending) override;
   [[nodiscard]] approvals::Prompt* prompt() override { return terminal_.exists() ? &prompt_ : nullptr; }
-  int add_interests(std::vector<pollfd>& watched) override;
+  int add_poll_fds(std::vector<pollfd>& watched) override;
   void on_poll(std::span<const pollfd> watched) override;
 
  private:

@@ -8,8 +8,8 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/thread.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/console/terminal.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/streams.h"
 
 namespace licol {

@@ -79,7 +79,7 @@ void Terminal::copy_size() const {
   if (master_ && ioctl(output_, TIOCGWINSZ, &size) == 0) ioctl(master_.get(), TIOCSWINSZ, &size);
 }
 
-std::array<pollfd, 2> Terminal::interests() const {
+std::array<pollfd, 2> Terminal::poll_fds() const {
   const bool reads_keys = raw_ && !input_closed_ && (is_prompting_ || (master_ && unsent_keys_.empty()));
   const bool is_full = held_output_ && held_output_->size() >= kMostHeldBytes;
   const auto jail_events = static_cast<short>(unsent_keys_.empty() ? POLLIN : POLLIN | POLLOUT);

@@ -9,9 +9,9 @@
 #include <optional>
 #include <string>
 
+#include "sandbox/jail/spec.h"
 #include "sandbox/os/fd.h"
 #include "sandbox/os/tail.h"
-#include "sandbox/spec.h"
 #include "supervisor/console/terminal_filter.h"
 
 namespace licol {
@@ -45,7 +45,7 @@ class Terminal {
   void copy_size() const;
 
   // What to poll, and then what to do about it. Returns false when the user's terminal has hung up.
-  [[nodiscard]] std::array<pollfd, 2> interests() const;
+  [[nodiscard]] std::array<pollfd, 2> poll_fds() const;
   [[nodiscard]] bool relay(const pollfd& keyboard, const pollfd& jail);
   // Shows what the jail has written so far.
   void drain();

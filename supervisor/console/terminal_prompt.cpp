@@ -1,8 +1,8 @@
 #include "supervisor/console/terminal_prompt.h"
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
-#include "supervisor/protocol/printable.h"
+#include "supervisor/encoding/printable.h"
 
 namespace licol::approvals {
 namespace {

@@ -4,12 +4,12 @@
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/cli_common/messages.h"
+#include "supervisor/cli_common/project.h"
 #include "supervisor/eval/report.h"
 #include "supervisor/eval/runner.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/exit_codes.h"
-#include "supervisor/host/messages.h"
-#include "supervisor/host/project.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/host/state.h"
 
@@ -60,17 +60,17 @@ Result<std::vector<Trial>> plan_trials(const Suite& suite, const Options& option
   return trials;
 }
 
-Result<> check_consent(const Bench& bench) {
-  if (bench.options.trusts_suite) return {};
+Result<> check_consent(const TrialContext& shared) {
+  if (shared.options.trusts_suite) return {};
   Words choices;
-  for (const Configuration& configuration : bench.suite.configurations) {
+  for (const Configuration& configuration : shared.suite.configurations) {
     // A replay reaches no model.
-    if (!bench.options.replay || !configuration.profile.empty())
+    if (!shared.options.replay || !configuration.profile.empty())
       choices.insert(choices.end(), configuration.choices.begin(), configuration.choices.end());
   }
   // It lies outside every trial's workspace, where a run would take it for the user's own.
-  const policy::Context project = TRY(enter_project({}, bench.account, host_variables()));
-  for (const std::string& file : bench.options.policy_files) {
+  const policy::Context project = TRY(enter_project({}, shared.account, host_variables()));
+  for (const std::string& file : shared.options.policy_files) {
     const Resolved real = resolve_as_far_as_possible(file);
     if (is_within(real.path, project.workspace))
       choices.push_back(real.path + ": a policy of this project's");
@@ -140,11 +140,11 @@ Result<int> evaluate(std::span<char*> arguments) {
     return 0;
   }
   TRY(settle_state_folder(account));
-  const Bench bench{options, suite, account};
-  TRY(check_consent(bench));
+  const TrialContext shared{options, suite, account};
+  TRY(check_consent(shared));
   if (options.replay) TRY(check_recordings(*options.replay, trials));
   say("running {}, up to {} at once", count_of(trials.size(), "trial"), options.jobs);
-  const int signal = TRY(run_trials(bench, trials));
+  const int signal = TRY(run_trials(shared, trials));
   if (signal != 0) {
     say("interrupted, so there are no results");
     return kExitForSignal + signal;

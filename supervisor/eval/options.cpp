@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "sandbox/os/text.h"
-#include "supervisor/cli/cli11.h"
+#include "supervisor/cli_common/cli11.h"
 #include "supervisor/eval/suite.h"
 
 namespace licol::eval {

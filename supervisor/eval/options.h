@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sandbox/os/result.h"
-#include "supervisor/cli/outline.h"
+#include "supervisor/cli_common/outline.h"
 
 namespace licol::eval {
 

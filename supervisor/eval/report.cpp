@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "supervisor/host/messages.h"
+#include "supervisor/cli_common/messages.h"
 
 namespace licol::eval {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "sandbox/os/result.h"
+#include "supervisor/encoding/json.h"
 #include "supervisor/eval/statistics.h"
-#include "supervisor/protocol/json.h"
 
 namespace licol::eval {
 

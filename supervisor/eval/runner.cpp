@@ -9,14 +9,14 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
+#include "supervisor/cli_common/messages.h"
 #include "supervisor/eval/verdict.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
 
 namespace licol::eval {
 namespace {
 
-constexpr int kPatienceAfterSignalMs = 5000;
+constexpr int kTimeoutAfterSignalMs = 5000;
 constexpr std::size_t kMostNotices = 20;
 constexpr std::size_t kLongestReason = 1000;
 
@@ -28,8 +28,8 @@ Result<> save_recording(const std::string& conversation, const Fd& folder, const
 
 class Runner {
  public:
-  Runner(const Bench& bench, std::string folder, const Fd& signals, const Fd& recordings)
-      : bench_(bench), folder_(std::move(folder)), signals_(signals), recordings_(recordings) {}
+  Runner(const TrialContext& shared, std::string folder, const Fd& signals, const Fd& recordings)
+      : shared_(shared), folder_(std::move(folder)), signals_(signals), recordings_(recordings) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
@@ -38,11 +38,11 @@ class Runner {
     for (const Running& running : running_) {
       // A second signal asks for haste.
       std::array<pollfd, 2> events{{{running.child.handle.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}}};
-      if (poll(events.data(), events.size(), patience_ms_) == 0) patience_ms_ = 0;
+      if (poll(events.data(), events.size(), timeout_ms_) == 0) timeout_ms_ = 0;
       send_signal(running.child.handle, SIGKILL);
       std::ignore = wait_for(running.child);
     }
-    if (bench_.options.keeps) {
+    if (shared_.options.keeps) {
       say("the trials are kept in {}", folder_);
     } else {
       say_failure(remove_what_jails_left(folder_));
@@ -53,7 +53,7 @@ class Runner {
     total_ = trials.size();
     for (auto next = trials.begin(); next != trials.end() || !running_.empty();) {
       if (const auto signal = next_signal(signals_)) return static_cast<int>(signal->ssi_signo);
-      if (next != trials.end() && running_.size() < bench_.options.jobs) {
+      if (next != trials.end() && running_.size() < shared_.options.jobs) {
         start(*next++);
       } else {
         TRY(await_an_end());
@@ -70,7 +70,7 @@ class Runner {
 
   void start(Trial& trial) {
     trial.folder = join(folder_, trial.result.name());
-    if (auto child = start_trial(bench_, trial)) {
+    if (auto child = start_trial(shared_, trial)) {
       running_.push_back({&trial, std::move(*child)});
     } else {
       trial.result.reason = child.error().message;
@@ -88,13 +88,13 @@ class Runner {
     Trial& trial = *ended->trial;
     const int status = TRY(wait_for(ended->child));
     running_.erase(ended);
-    const Aftermath aftermath = judge_trial(trial, status);
-    for (const std::string& notice : aftermath.notices) {
+    const TrialLog trial_log = judge_trial(trial, status);
+    for (const std::string& notice : trial_log.notices) {
       if (notices_.size() < kMostNotices && !contains(notices_, notice))
         say_line(notices_.emplace_back(notice));
     }
     if (recordings_ && !trial.wraps() && trial.result.outcome != kNotRun)
-      TRY(save_recording(aftermath.conversation, recordings_, trial.recording_name()));
+      TRY(save_recording(trial_log.conversation, recordings_, trial.recording_name()));
     finish(trial);
     return {};
   }
@@ -104,10 +104,10 @@ class Runner {
     result.reason = valid_utf8(result.reason.substr(0, kLongestReason));
     say("[{}/{}] {}: {}{}{}", ++finished_, total_, result.name(), result.outcome,
         result.reason.empty() ? "" : ": ", result.reason);
-    if (!bench_.options.keeps) say_failure(remove_what_jails_left(trial.folder));
+    if (!shared_.options.keeps) say_failure(remove_what_jails_left(trial.folder));
   }
 
-  const Bench& bench_;
+  const TrialContext& shared_;
   std::string folder_;
   const Fd& signals_;
   const Fd& recordings_;
@@ -115,14 +115,14 @@ class Runner {
   Words notices_;
   std::size_t total_ = 0;
   std::size_t finished_ = 0;
-  int patience_ms_ = kPatienceAfterSignalMs;
+  int timeout_ms_ = kTimeoutAfterSignalMs;
 };
 
 }  // namespace
 
-Result<int> run_trials(const Bench& bench, std::span<Trial> trials) {
+Result<int> run_trials(const TrialContext& shared, std::span<Trial> trials) {
   Fd recordings;
-  if (const auto& path = bench.options.record) {
+  if (const auto& path = shared.options.record) {
     TRY(make_private_folders(*path));
     recordings = TRY(open_at(AT_FDCWD, *path, O_PATH | O_DIRECTORY));
   }
@@ -130,7 +130,7 @@ Result<int> run_trials(const Bench& bench, std::span<Trial> trials) {
   std::string folder =
       std::filesystem::canonical(std::filesystem::temp_directory_path()) / "licol-eval-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return fail_with(errno, "make a folder in {}", parent_of(folder));
-  return Runner(bench, folder, signals, recordings).run(trials);
+  return Runner(shared, folder, signals, recordings).run(trials);
 }
 
 }  // namespace licol::eval

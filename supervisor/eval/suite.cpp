@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "policy/document.h"
-#include "policy/source_file.h"
-#include "policy/text.h"
-#include "policy/units.h"
+#include "policy/syntax/document.h"
+#include "policy/syntax/source_file.h"
+#include "policy/syntax/text.h"
+#include "policy/syntax/units.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/cli_common/project.h"
 #include "supervisor/eval/fixture.h"
 #include "supervisor/host/digest.h"
-#include "supervisor/host/project.h"
 
 namespace licol::eval {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "policy/text.h"
-#include "policy/wildcard.h"
+#include "policy/syntax/text.h"
+#include "policy/syntax/wildcard.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
@@ -64,14 +64,15 @@ Words variables_for(const Account& account, const Trial& trial) {
   return entries;
 }
 
-Result<Child> start_licol(const Bench& bench, const Trial& trial, Words words, const std::string& input) {
+Result<Child> start_licol(const TrialContext& shared, const Trial& trial, Words words,
+                          const std::string& input) {
   const std::string self = TRY(read_link(AT_FDCWD, "/proc/self/exe"));
   const std::string program = join(parent_of(self), "../../bin/licol");
   const std::string workspace = trial.workspace();
   // Or a repository around the temporary folder would be taken for it.
   words.insert(words.begin() + 1, "--workspace=" + workspace);
   words.insert(words.begin(), "licol");
-  const Words variables = variables_for(bench.account, trial);
+  const Words variables = variables_for(shared.account, trial);
   const std::vector<char*> arguments = c_array(words);
   const std::vector<char*> environment = c_array(variables);
   const Fd prompt = TRY(memory_file(input));
@@ -91,8 +92,8 @@ Result<Child> start_licol(const Bench& bench, const Trial& trial, Words words, c
 }
 
 // The record goes to the trial's own state folder, and ends with it.
-Result<> trust_workspace(const Bench& bench, const Trial& trial) {
-  const Child child = TRY(start_licol(bench, trial, {"trust", "--yes"}, ""));
+Result<> trust_workspace(const TrialContext& shared, const Trial& trial) {
+  const Child child = TRY(start_licol(shared, trial, {"trust", "--yes"}, ""));
   const int status = TRY(wait_for(child));
   if (status == 0) return {};
   return fail("`licol trust` has failed: {}", trim(read_file(AT_FDCWD, trial.errors_file()).value_or("")));
@@ -100,22 +101,22 @@ Result<> trust_workspace(const Bench& bench, const Trial& trial) {
 
 }  // namespace
 
-Result<Child> start_trial(const Bench& bench, const Trial& trial) {
+Result<Child> start_trial(const TrialContext& shared, const Trial& trial) {
   TRY(make_private_folders(trial.workspace()));
   const Fd workspace = TRY(open_at(AT_FDCWD, trial.workspace(), O_PATH | O_DIRECTORY));
   for (const std::string& source : {trial.task->fixture, trial.configuration->overlay}) {
-    if (!source.empty()) TRY(copy_fixture(bench.suite.folder, source, workspace));
+    if (!source.empty()) TRY(copy_fixture(shared.suite.folder, source, workspace));
   }
-  TRY(create_file(AT_FDCWD, join(trial.folder, "licol.toml"), policy_for(*trial.task, bench.account), 0600));
-  if (bench.options.trusts_fixtures) TRY(trust_workspace(bench, trial));
+  TRY(create_file(AT_FDCWD, join(trial.folder, "licol.toml"), policy_for(*trial.task, shared.account), 0600));
+  if (shared.options.trusts_fixtures) TRY(trust_workspace(shared, trial));
 
   const std::string& instructions = trial.configuration->instructions;
   std::string prompt =
       (instructions.empty() ? "" : std::string(trim(instructions)) + "\n\n") + trial.task->prompt;
-  Words words = command_for(bench.options, trial);
+  Words words = command_for(shared.options, trial);
   const bool is_argument = contains(trial.configuration->arguments, kPromptMark);
   std::ranges::replace(words, kPromptMark, prompt);
-  return start_licol(bench, trial, std::move(words), is_argument || bench.options.replay ? "" : prompt);
+  return start_licol(shared, trial, std::move(words), is_argument || shared.options.replay ? "" : prompt);
 }
 
 }  // namespace licol::eval

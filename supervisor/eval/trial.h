@@ -10,7 +10,7 @@
 namespace licol::eval {
 
 // What all trials have in common.
-struct Bench {
+struct TrialContext {
   const Options& options;
   const Suite& suite;
   const Account& account;
@@ -30,6 +30,6 @@ struct Trial {
 };
 
 // Makes its folder, fills that and starts licol.
-[[nodiscard]] Result<Child> start_trial(const Bench& bench, const Trial& trial);
+[[nodiscard]] Result<Child> start_trial(const TrialContext& shared, const Trial& trial);
 
 }  // namespace licol::eval

@@ -1,10 +1,10 @@
 #include "supervisor/eval/verdict.h"
 
+#include "agent/session/transcript.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/conductor/transcript.h"
 #include "supervisor/host/exit_codes.h"
-#include "supervisor/journal/history.h"
+#include "supervisor/journal/history/history.h"
 
 namespace licol::eval {
 namespace {
@@ -69,12 +69,13 @@ std::string why_not_tried(const Trial& trial, const journal::History& history) {
 
 }  // namespace
 
-Aftermath judge_trial(Trial& trial, int exit_status) {
+TrialLog judge_trial(Trial& trial, int exit_status) {
   TrialResult& result = trial.result;
   const Account owner{.state_folder = join(trial.state_home(), "licol")};
-  const auto history = journal::find_run(owner, trial.workspace(), "").and_then([](const journal::Run& run) {
-    return read_history(run);
-  });
+  const auto history =
+      journal::find_run(owner, trial.workspace(), "").and_then([](const journal::StoredRun& run) {
+        return read_history(run);
+      });
   if (!history) {
     Words lines = opening_lines(trial, {});
     result.reason =
@@ -102,7 +103,7 @@ Aftermath judge_trial(Trial& trial, int exit_status) {
     if (has_passed) result.reason.clear();
     if (!obstacle.empty()) result.reason = obstacle + (has_passed ? "" : ": " + result.reason);
   }
-  return {opening_lines(trial, notes), conductor::transcript_path(history->run)};
+  return {opening_lines(trial, notes), session::transcript_path(history->run)};
 }
 
 }  // namespace licol::eval

@@ -5,12 +5,12 @@
 
 namespace licol::eval {
 
-struct Aftermath {
+struct TrialLog {
   Words notices;             // What licol said before the work began, such as that a limit is missing.
   std::string conversation;  // Where that file would be.
 };
 
 // Fills in the trial's result.
-[[nodiscard]] Aftermath judge_trial(Trial& trial, int exit_status);
+[[nodiscard]] TrialLog judge_trial(Trial& trial, int exit_status);
 
 }  // namespace licol::eval

@@ -1,7 +1,7 @@
 #include "supervisor/git/logins.h"
 
-#include "policy/decide.h"
-#include "policy/paths.h"
+#include "policy/files/name_rules.h"
+#include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"

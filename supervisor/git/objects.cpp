@@ -4,7 +4,7 @@
 #include <sha2.h>
 #include <zlib.h>
 
-#include "policy/paths.h"
+#include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/config.h"

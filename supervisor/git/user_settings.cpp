@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policy/wildcard.h"
+#include "policy/syntax/wildcard.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/filters.h"

@@ -7,8 +7,8 @@
 
 #include <filesystem>
 
+#include "sandbox/kernel/privileges.h"
 #include "sandbox/os/text.h"
-#include "sandbox/privileges.h"
 
 namespace licol {
 namespace {

@@ -8,9 +8,9 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
+#include "supervisor/encoding/printable.h"
 #include "supervisor/host/runner_escape.h"
 #include "supervisor/host/streams.h"
-#include "supervisor/protocol/printable.h"
 
 namespace licol {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "policy/load.h"
+#include "policy/model/context.h"
 #include "supervisor/host/account.h"
 
 namespace licol {

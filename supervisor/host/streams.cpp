@@ -20,7 +20,7 @@ struct RunnersLog {
 std::array<RunnersLog, 2> runners_logs;
 std::array<RunnersLog*, 3> log_of_stream{};
 
-bool write_patiently(int stream, std::string_view bytes) {
+bool write_fully(int stream, std::string_view bytes) {
   for (pollfd room{stream, POLLOUT, 0}; !bytes.empty();) {
     const ssize_t size = write(stream, bytes.data(), bytes.size());
     if (size >= 0) {
@@ -38,9 +38,9 @@ bool write_patiently(int stream, std::string_view bytes) {
 
 bool write_out(int stream, std::string_view bytes) {
   RunnersLog* log = log_of_stream.at(static_cast<std::size_t>(stream));
-  if (log == nullptr) return write_patiently(stream, bytes);
+  if (log == nullptr) return write_fully(stream, bytes);
   const std::scoped_lock lock(log->mutex);
-  return write_patiently(stream, log->escape.pass(bytes));
+  return write_fully(stream, log->escape.pass(bytes));
 }
 
 void escape_runner_commands() {

@@ -6,10 +6,10 @@
 #include <limits>
 #include <tuple>
 
-#include "policy/net_rules.h"
+#include "policy/network/net_rules.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
 #include "sandbox/os/thread.h"
-#include "supervisor/daemon/keeper_link.h"
 #include "supervisor/host/resolve.h"
 
 namespace licol::network {
@@ -17,8 +17,8 @@ namespace {
 
 using gateway::Event;
 
-constexpr int kGatewayPatienceMs = 30'000;
-constexpr int kLastEventsPatienceMs = 5000;
+constexpr int kGatewayTimeoutMs = 30'000;
+constexpr int kLastEventsTimeoutMs = 5000;
 
 // Debian's, Fedora's, SUSE's and Alpine's.
 constexpr std::array kSystemBundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
@@ -84,15 +84,16 @@ Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config,
   const bool needs_trust_files = !keys.empty() || !config.logins.kinds.empty() || !network.ca_files.empty() ||
                                  policy::NetRules(network).has_request_rules();
   if (needs_trust_files) config.system_roots = system_bundle();
-  Fd program = TRY(daemon::open_helper("licol-gateway"));
+  Fd program = TRY(open_helper("licol-gateway"));
   auto link = std::make_unique<GatewayLink>(std::move(config), std::move(program));
   if (needs_trust_files || link->is_needed_at_once()) TRY(link->start());
   return link;
 }
 
-Result<> GatewayLink::order(gateway::Order::Kind kind, std::span<const int> fds) const {
-  std::ignore = channel_->send(gateway::Order{kind}, fds);  // If it has failed already, its answer says why.
-  if (!becomes_readable(channel_->fd(), kGatewayPatienceMs)) return fail("the gateway does not answer");
+Result<> GatewayLink::order(gateway::GatewayOrder::Kind kind, std::span<const int> fds) const {
+  std::ignore =
+      channel_->send(gateway::GatewayOrder{kind}, fds);  // If it has failed already, its answer says why.
+  if (!becomes_readable(channel_->fd(), kGatewayTimeoutMs)) return fail("the gateway does not answer");
   const auto answer = channel_->receive<Event>();
   if (!answer) return fail("the gateway has ended");
   if (answer->message.kind != Event::Kind::done) return fail("{}", answer->message.reason.str());
@@ -112,7 +113,7 @@ Result<> GatewayLink::start() {
   const Fd config = TRY(memory_file(encode(config_)));
   const Fd bundle = TRY(memory_file(""));
   const Fd java_store = TRY(memory_file(""));
-  TRY(order(gateway::Order::Kind::prepare, std::array{config.get(), bundle.get(), java_store.get()}));
+  TRY(order(gateway::GatewayOrder::Kind::prepare, std::array{config.get(), bundle.get(), java_store.get()}));
   if (config_.system_roots.empty()) return {};
   TrustFiles& files = trust_files_.emplace(TrustFiles{config_.system_roots});
   files.bundle = TRY(read_back(bundle));
@@ -122,21 +123,21 @@ Result<> GatewayLink::start() {
 
 Result<> GatewayLink::try_to_open(const Fd& init) {
   if (!process_) TRY(start());
-  return order(gateway::Order::Kind::serve, std::array{init.get()});
+  return order(gateway::GatewayOrder::Kind::serve, std::array{init.get()});
 }
 
-void GatewayLink::open(const Fd& init, Clerk& clerk) {
+void GatewayLink::open(const Fd& init, NetworkEvents& network_events) {
   std::call_once(opened_, [&] {
     // A gateway whose events nobody takes would let connections pass that are not journaled.
-    const auto on_failure = [this, &clerk](const Error& error) {
+    const auto on_failure = [this, &network_events](const Error& error) {
       send_signal(process_->handle, SIGKILL);
-      clerk.report_loss(error.message);
+      network_events.report_loss(error.message);
     };
     auto listener = try_to_open(init).and_then(
-        [&] { return Thread::start([this, &clerk] { take_events(clerk); }, on_failure); });
+        [&] { return Thread::start([this, &network_events] { take_events(network_events); }, on_failure); });
     if (!listener) {
       stop();
-      return clerk.report_loss(listener.error().message);
+      return network_events.report_loss(listener.error().message);
     }
     listener_ = std::move(*listener);
   });
@@ -154,35 +155,37 @@ void GatewayLink::send_host_files() {
   const auto hosts = copy_of(kHostFiles[0]);
   const auto resolv_conf = copy_of(kHostFiles[1]);
   if (hosts && resolv_conf)
-    std::ignore = channel_->send(gateway::Order{gateway::Order::Kind::host_files},
+    std::ignore = channel_->send(gateway::GatewayOrder{gateway::GatewayOrder::Kind::host_files},
                                  std::array{hosts->get(), resolv_conf->get()});
 }
 
-void GatewayLink::take_events(Clerk& clerk) {
-  const Clerk::Reply reply = [this](const gateway::Order& order) { std::ignore = channel_->send(order); };
+void GatewayLink::take_events(NetworkEvents& network_events) {
+  const NetworkEvents::Reply reply = [this](const gateway::GatewayOrder& order) {
+    std::ignore = channel_->send(order);
+  };
   while (const auto received = channel_->receive<Event>()) {
     if (received->message.kind == Event::Kind::done) return;
     if (received->message.kind == Event::Kind::entered_step) entered_step_.release();
-    clerk.take(received->message, reply);
+    network_events.take(received->message, reply);
   }
   send_signal(process_->handle, SIGKILL);  // If it lives, it has broken the protocol.
-  clerk.report_loss("the gateway has ended");
+  network_events.report_loss("the gateway has ended");
 }
 
-Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, Clerk& clerk) {
-  open(init, clerk);
-  if (!listener_ || !channel_->send(gateway::Order{gateway::Order::Kind::enter_step, step}) ||
-      !entered_step_.try_acquire_for(std::chrono::milliseconds(kGatewayPatienceMs)))
+Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, NetworkEvents& network_events) {
+  open(init, network_events);
+  if (!listener_ || !channel_->send(gateway::GatewayOrder{gateway::GatewayOrder::Kind::enter_step, step}) ||
+      !entered_step_.try_acquire_for(std::chrono::milliseconds(kGatewayTimeoutMs)))
     return fail("the gateway does not answer, so the hosts of a step cannot be changed");
   return {};
 }
 
 void GatewayLink::finish() {
   const std::chrono::milliseconds renewal =
-      config_.logins.kinds.empty() ? std::chrono::seconds(0) : gateway::kRenewalPatience;
-  if (listener_ && channel_->send(gateway::Order{gateway::Order::Kind::finish}))
+      config_.logins.kinds.empty() ? std::chrono::seconds(0) : gateway::kRenewalTimeout;
+  if (listener_ && channel_->send(gateway::GatewayOrder{gateway::GatewayOrder::Kind::finish}))
     std::ignore =
-        becomes_readable(process_->handle.get(), kLastEventsPatienceMs + static_cast<int>(renewal.count()));
+        becomes_readable(process_->handle.get(), kLastEventsTimeoutMs + static_cast<int>(renewal.count()));
   stop();
 }
 

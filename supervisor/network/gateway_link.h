@@ -7,8 +7,8 @@
 #include <semaphore>
 
 #include "sandbox/os/process.h"
-#include "supervisor/network/clerk.h"
-#include "supervisor/network/credentials.h"
+#include "supervisor/network/network_events.h"
+#include "supervisor/secrets/stand_ins/credentials.h"
 
 namespace licol::network {
 
@@ -34,17 +34,17 @@ class GatewayLink {
 
   // For any thread, any number of times. Returns once the jail has its network, or has been said to have
   // none.
-  void open(const Fd& init, Clerk& clerk);
+  void open(const Fd& init, NetworkEvents& network_events);
   [[nodiscard]] Result<> try_to_open(const Fd& init);
   // Returns once the hosts of that step of the plan, and of no other, are open.
-  [[nodiscard]] Result<> enter_step(std::uint64_t step, const Fd& init, Clerk& clerk);
+  [[nodiscard]] Result<> enter_step(std::uint64_t step, const Fd& init, NetworkEvents& network_events);
   // Once the jail is gone. Waits for the rest of what belongs in the journal.
   void finish();
 
  private:
   [[nodiscard]] Result<> start();
-  [[nodiscard]] Result<> order(gateway::Order::Kind kind, std::span<const int> fds) const;
-  void take_events(Clerk& clerk);
+  [[nodiscard]] Result<> order(gateway::GatewayOrder::Kind kind, std::span<const int> fds) const;
+  void take_events(NetworkEvents& network_events);
   void send_host_files();
   void stop();
 

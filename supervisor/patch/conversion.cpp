@@ -2,7 +2,7 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/undo/git_paths.h"
+#include "supervisor/undo/store/git_paths.h"
 
 namespace licol::patch {
 

@@ -1,6 +1,6 @@
 #include "supervisor/patch/ignoring.h"
 
-#include "policy/decide.h"
+#include "policy/files/name_rules.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 

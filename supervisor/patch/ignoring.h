@@ -2,7 +2,7 @@
 #pragma once
 
 #include "supervisor/patch/sides.h"
-#include "supervisor/undo/ignored.h"
+#include "supervisor/undo/store/ignored.h"
 
 namespace licol::patch {
 

@@ -3,8 +3,8 @@
 #include "sandbox/os/text.h"
 #include "supervisor/git/merge.h"
 #include "supervisor/git/repository.h"
-#include "supervisor/journal/copies.h"
-#include "supervisor/journal/file_list.h"
+#include "supervisor/journal/history/copies.h"
+#include "supervisor/journal/history/file_list.h"
 #include "supervisor/patch/conversion.h"
 #include "supervisor/patch/ignoring.h"
 #include "supervisor/patch/submodules.h"
@@ -21,9 +21,9 @@ struct Difference {
   MaybeVersion after;
 };
 
-MaybeVersion version_of(const undo::Image& image, std::string contents) {
-  if (image.status.type() == S_IFLNK) return git::Version{image.status.mode, image.details().target};
-  return image.is_file() ? MaybeVersion({image.status.mode, std::move(contents)}) : std::nullopt;
+MaybeVersion version_of(const undo::Snapshot& snapshot, std::string contents) {
+  if (snapshot.status.type() == S_IFLNK) return git::Version{snapshot.status.mode, snapshot.details().target};
+  return snapshot.is_file() ? MaybeVersion({snapshot.status.mode, std::move(contents)}) : std::nullopt;
 }
 
 // Makes `next` on top of `earlier`, without what someone else did in between.
@@ -81,8 +81,8 @@ Result<> write_submodule(const Submodule& submodule, bool is_sha256, const Write
 
 }  // namespace
 
-PatchMaker::PatchMaker(const Account& account, const journal::Run& run, const undo::Workspace& workspace,
-                       const git::Shells* shells)
+PatchMaker::PatchMaker(const Account& account, const journal::StoredRun& run,
+                       const undo::Workspace& workspace, const git::Shells* shells)
     : shells_(shells),
       tree_(workspace),
       store_(run.folder),

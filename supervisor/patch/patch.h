@@ -5,8 +5,8 @@
 
 #include "supervisor/git/shell.h"
 #include "supervisor/git/user_settings.h"
-#include "supervisor/journal/runs.h"
-#include "supervisor/undo/versions.h"
+#include "supervisor/journal/log/runs.h"
+#include "supervisor/undo/store/versions.h"
 
 namespace licol::patch {
 
@@ -21,7 +21,7 @@ using Writer = std::function<Result<>(const std::string& path, const std::string
 class PatchMaker {
  public:
   // With no shells, the patch is only for reading: it leaves filters and submodules' commits aside.
-  PatchMaker(const Account& account, const journal::Run& run, const undo::Workspace& workspace,
+  PatchMaker(const Account& account, const journal::StoredRun& run, const undo::Workspace& workspace,
              const git::Shells* shells);
 
   // Without `wants`, every path.
@@ -30,7 +30,7 @@ class PatchMaker {
 
  private:
   const git::Shells* shells_;
-  undo::Tree tree_;
+  undo::HostTree tree_;
   undo::Store store_;
   undo::Versions versions_;
   git::UserSettings users_settings_;

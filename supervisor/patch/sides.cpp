@@ -1,7 +1,7 @@
 #include "supervisor/patch/sides.h"
 
 #include "supervisor/git/repository.h"
-#include "supervisor/undo/git_paths.h"
+#include "supervisor/undo/store/git_paths.h"
 
 namespace licol::patch {
 

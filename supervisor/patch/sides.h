@@ -1,7 +1,7 @@
 // The workspace as it was before some changes, and as they left it.
 #pragma once
 
-#include "supervisor/undo/versions.h"
+#include "supervisor/undo/store/versions.h"
 
 namespace licol::patch {
 

@@ -5,7 +5,7 @@
 #include "sandbox/os/text.h"
 #include "supervisor/git/objects.h"
 #include "supervisor/git/repository.h"
-#include "supervisor/undo/git_paths.h"
+#include "supervisor/undo/store/git_paths.h"
 
 namespace licol::patch {
 namespace {
@@ -44,7 +44,7 @@ bool matches(const Sides& sides, const std::string& top, const git::TreeEntries&
 
 Result<bool> is_whole(const Sides& sides, const Submodule& submodule, const std::string& git_folder,
                       git::Shell& shell) {
-  undo::Tree& tree = sides.versions.tree();
+  undo::HostTree& tree = sides.versions.tree();
   const bool is_sha256 = submodule.after.size() == 2 * git::kSha256Bytes;
   git::Objects objects(shell, tree.workspace().absolute(git_folder), is_sha256);
   // With the folder that the other submodules' are in, since the jail may be the only one that can be had.

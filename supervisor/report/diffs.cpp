@@ -1,6 +1,6 @@
 #include "supervisor/report/diffs.h"
 
-#include "supervisor/undo/compose.h"
+#include "supervisor/undo/store/compose.h"
 
 namespace licol::report {
 namespace {

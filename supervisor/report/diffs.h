@@ -1,8 +1,8 @@
 // The diffs that a report has room for.
 #pragma once
 
-#include "supervisor/journal/history.h"
-#include "supervisor/journal/redactor.h"
+#include "supervisor/journal/history/history.h"
+#include "supervisor/journal/log/redactor.h"
 #include "supervisor/patch/patch.h"
 #include "supervisor/report/files.h"
 

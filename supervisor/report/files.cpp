@@ -1,9 +1,9 @@
 #include "supervisor/report/files.h"
 
-#include "policy/decide.h"
+#include "policy/files/name_rules.h"
 #include "sandbox/os/text.h"
-#include "supervisor/journal/file_list.h"
-#include "supervisor/journal/run_later.h"
+#include "supervisor/journal/history/file_list.h"
+#include "supervisor/journal/history/run_later.h"
 
 namespace licol::report {
 namespace {

@@ -1,7 +1,7 @@
 // A run's changed files, in the order in which a reviewer should look at them.
 #pragma once
 
-#include "supervisor/undo/changes.h"
+#include "supervisor/undo/store/changes.h"
 
 namespace licol::report {
 

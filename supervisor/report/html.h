@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "supervisor/protocol/printable.h"
+#include "supervisor/encoding/printable.h"
 
 namespace licol::report {
 

@@ -1,8 +1,8 @@
 #include "supervisor/report/page.h"
 
-#include "policy/units.h"
+#include "policy/syntax/units.h"
 #include "sandbox/os/text.h"
-#include "supervisor/journal/summary.h"
+#include "supervisor/journal/history/summary.h"
 #include "supervisor/report/parts.h"
 #include "supervisor/report/style.h"
 
@@ -12,7 +12,7 @@ namespace {
 using journal::History;
 
 constexpr std::size_t kMostRefusalsAtTop = 20;
-constexpr std::size_t kMostChapters = 2000;
+constexpr std::size_t kMostStepGroups = 2000;
 constexpr std::size_t kLongestTitleOfPage = 160;
 
 Html section(std::string_view id, std::string_view heading, const Html& body) {
@@ -73,15 +73,16 @@ Html show_prompt(const History& history) {
 }
 
 // An agent's check may have run many times. The last one counts.
-Html show_checks(const std::vector<Chapter>& chapters) {
-  std::vector<const Chapter*> checks;
-  for (const Chapter& chapter : chapters) {
-    if (chapter.kind() != name_of(StepKind::check)) continue;
-    std::erase_if(checks, [&](const Chapter* earlier) { return earlier->title() == chapter.title(); });
-    checks.push_back(&chapter);
+Html show_checks(const std::vector<StepRecords>& step_groups) {
+  std::vector<const StepRecords*> checks;
+  for (const StepRecords& step_records : step_groups) {
+    if (step_records.kind() != name_of(StepKind::check)) continue;
+    std::erase_if(checks,
+                  [&](const StepRecords* earlier) { return earlier->title() == step_records.title(); });
+    checks.push_back(&step_records);
   }
   Html items;
-  for (const Chapter* check : checks) {
+  for (const StepRecords* check : checks) {
     const std::string status =
         check->ending != nullptr ? check->ending->at("status") : name_of(RunStatus::unverified);
     items += Html::of(
@@ -117,19 +118,20 @@ Html show_hosts(const History& history) {
   return as_list(items);
 }
 
-Html show_timeline(const History& history, const std::vector<Chapter>& chapters, DiffReader& reader) {
+Html show_timeline(const History& history, const std::vector<StepRecords>& step_groups, DiffReader& reader) {
   const std::int64_t began = journal::time_of(history.contents.records.front());
   const Span run{began, std::max<std::int64_t>(journal::time_of(history.contents.records.back()) - began, 1)};
   const bool has_steps = history.steps() > 0;
   Html rows;
-  for (std::size_t index = 0; index < std::min(chapters.size(), kMostChapters); ++index) {
-    const Chapter& chapter = chapters[index];
-    const bool has_own_diffs = has_steps && !chapter.files.empty();
-    rows += show_chapter(chapter, has_own_diffs ? reader.read_step(chapter.step) : Diffs{}, run);
+  for (std::size_t index = 0; index < std::min(step_groups.size(), kMostStepGroups); ++index) {
+    const StepRecords& step_records = step_groups[index];
+    const bool has_own_diffs = has_steps && !step_records.files.empty();
+    rows +=
+        show_step_records(step_records, has_own_diffs ? reader.read_step(step_records.step) : Diffs{}, run);
   }
-  if (chapters.size() > kMostChapters)
+  if (step_groups.size() > kMostStepGroups)
     rows += Html::of(R"(<p class="warn">And {} more; `licol log` lists them.</p>)",
-                     chapters.size() - kMostChapters);
+                     step_groups.size() - kMostStepGroups);
   return rows;
 }
 
@@ -144,7 +146,7 @@ Html show_origin(const History& history) {
 }  // namespace
 
 std::string page_for(const History& history, const Account& account) {
-  const std::vector<Chapter> chapters = tell_story(history);
+  const std::vector<StepRecords> step_groups = group_by_step(history);
   DiffReader reader(history, account);
   const Diffs diffs = reader.read_run();
   const std::string status = history.status();
@@ -156,7 +158,7 @@ std::string page_for(const History& history, const Account& account) {
   page += show_figures(history, summarize(history, reader.changes()).value_or(Json()));
   page += show_cautions(history);
   page += section("prompt", "Prompt", show_prompt(history));
-  page += section("checks", "Checks", show_checks(chapters));
+  page += section("checks", "Checks", show_checks(step_groups));
   page += section("runs-later", "Changed files that your machine may run later",
                   show_files(diffs, Group::runs_later));
   page += section("files", "Other changed files", show_files(diffs, Group::source));
@@ -164,7 +166,7 @@ std::string page_for(const History& history, const Account& account) {
                   show_files(diffs, Group::generated));
   page += section("refusals", "Refusals", show_refusals(history));
   page += section("hosts", "Hosts", show_hosts(history));
-  page += section("timeline", "Timeline", show_timeline(history, chapters, reader));
+  page += section("timeline", "Timeline", show_timeline(history, step_groups, reader));
   page += show_origin(history);
   return std::string(kPageHead) + page.str() + "\n</html>\n";
 }

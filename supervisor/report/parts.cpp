@@ -1,9 +1,9 @@
 #include "supervisor/report/parts.h"
 
-#include "policy/units.h"
+#include "policy/syntax/units.h"
 #include "sandbox/os/text.h"
-#include "supervisor/journal/redactor.h"
-#include "supervisor/protocol/printable.h"
+#include "supervisor/encoding/printable.h"
+#include "supervisor/journal/log/redactor.h"
 
 namespace licol::report {
 namespace {
@@ -74,19 +74,21 @@ Html show_ending(const Json& ending) {
   return shown;
 }
 
-Html show_badges(const Chapter& chapter) {
+Html show_badges(const StepRecords& step_records) {
   Html badges;
   if (const auto refusals =
-          std::ranges::count_if(chapter.events, [](const Json* event) { return is_refusal(*event); }))
+          std::ranges::count_if(step_records.events, [](const Json* event) { return is_refusal(*event); }))
     badges += Html::of(R"(<span class="bad">{} refused</span>)", refusals);
-  if (!chapter.files.empty()) badges += Html::of("<span>{}</span>", count_of(chapter.files.size(), "file"));
-  if (chapter.usage != nullptr)
-    badges += Html::of(R"(<span class="dim">{}</span>)", count_of(count_tokens(*chapter.usage), "token"));
-  if (chapter.ending != nullptr) {
-    const std::string status = chapter.ending->at("status");
+  if (!step_records.files.empty())
+    badges += Html::of("<span>{}</span>", count_of(step_records.files.size(), "file"));
+  if (step_records.usage != nullptr)
+    badges +=
+        Html::of(R"(<span class="dim">{}</span>)", count_of(count_tokens(*step_records.usage), "token"));
+  if (step_records.ending != nullptr) {
+    const std::string status = step_records.ending->at("status");
     const bool has_code = status == name_of(RunStatus::passed) || status == name_of(RunStatus::failed);
     badges += Html::of(R"(<span class="{}">{}</span>)", tone_of(status),
-                       has_code ? "exit " + text_of(chapter.ending->at("exit_code")) : status);
+                       has_code ? "exit " + text_of(step_records.ending->at("exit_code")) : status);
   }
   return badges;
 }
@@ -159,35 +161,37 @@ Html show_output(const Json& ending) {
   return output.empty() ? Html() : show_text(plain_text(without_colours(output)));
 }
 
-Html show_chapter(const Chapter& chapter, const Diffs& diffs, Span run) {
-  const std::string title = chapter.title();
-  const Json* ending = chapter.ending;
+Html show_step_records(const StepRecords& step_records, const Diffs& diffs, Span run) {
+  const std::string title = step_records.title();
+  const Json* ending = step_records.ending;
   Html body = show_text(title);
-  if (ending != nullptr && (ending->contains("output") || chapter.kind() != name_of(StepKind::tool)))
+  if (ending != nullptr && (ending->contains("output") || step_records.kind() != name_of(StepKind::tool)))
     body += show_output(*ending);
   if (ending != nullptr) body += show_ending(*ending);
-  if (chapter.usage != nullptr) body += Html::of(R"(<p class="dim">{}</p>)", describe_tokens(*chapter.usage));
+  if (step_records.usage != nullptr)
+    body += Html::of(R"(<p class="dim">{}</p>)", describe_tokens(*step_records.usage));
   Html events;
-  for (const Json* event : chapter.events) events += show_event(*event);
+  for (const Json* event : step_records.events) events += show_event(*event);
   if (!events.empty()) body += Html::of("<ul>{}</ul>", events);
   body += show_files(diffs);
 
   const auto percent = [&](std::int64_t time) {
     return std::clamp<std::int64_t>(100 * time / run.length, 0, 100);
   };
-  const std::int64_t began = journal::time_of(*chapter.opening);
+  const std::int64_t began = journal::time_of(*step_records.opening);
   const std::string headline = title.substr(0, std::min(title.find('\n'), kLongestHeadline));
-  const std::string label = chapter.step != 0      ? fmt::format("{} {}", chapter.step, chapter.kind())
-                            : chapter.is_message() ? chapter.opening->value("by", chapter.kind())
-                                                   : "run";
+  const std::string label =
+      step_records.step != 0      ? fmt::format("{} {}", step_records.step, step_records.kind())
+      : step_records.is_message() ? step_records.opening->value("by", step_records.kind())
+                                  : "run";
   return Html::of(
       R"(<details class="step" id="record-{}"><summary><span class="kind dim">{}</span>{}{})"
       R"(<span class="figure dim">{}</span><span class="track"><b style="margin-left:{}%;width:{}%"></b></span></summary><div>{}</div></details>)"
       "\n",
-      text_of(chapter.opening->at("seq")), label,
-      chapter.is_message() ? Html::of(R"(<span class="main">{}</span>)", headline)
-                           : Html::of(R"(<code class="main">{}</code>)", headline),
-      show_badges(chapter), ending != nullptr ? format_milliseconds(ending->at("duration_ms")) : "",
+      text_of(step_records.opening->at("seq")), label,
+      step_records.is_message() ? Html::of(R"(<span class="main">{}</span>)", headline)
+                                : Html::of(R"(<code class="main">{}</code>)", headline),
+      show_badges(step_records), ending != nullptr ? format_milliseconds(ending->at("duration_ms")) : "",
       std::min<std::int64_t>(percent(began - run.began), 98),
       ending != nullptr ? percent(journal::time_of(*ending) - began) : 0, body);
 }

@@ -3,7 +3,7 @@
 
 #include "supervisor/report/diffs.h"
 #include "supervisor/report/html.h"
-#include "supervisor/report/story.h"
+#include "supervisor/report/step_records.h"
 
 namespace licol::report {
 
@@ -26,6 +26,6 @@ struct Span {
   std::int64_t length = 1;
 };
 
-[[nodiscard]] Html show_chapter(const Chapter& chapter, const Diffs& diffs, Span run);
+[[nodiscard]] Html show_step_records(const StepRecords& step_records, const Diffs& diffs, Span run);
 
 }  // namespace licol::report

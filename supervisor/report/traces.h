@@ -1,6 +1,6 @@
 #pragma once
 
-#include "supervisor/journal/history.h"
+#include "supervisor/journal/history/history.h"
 
 namespace licol::report {
 

@@ -9,9 +9,9 @@
 namespace licol {
 namespace {
 
-class Examiner final : public Patron {
+class CheckClient final : public CallClient {
  public:
-  Examiner(const Fd& interrupted, OutputRelay& output) : interrupted_(interrupted), output_(output) {}
+  CheckClient(const Fd& interrupted, OutputRelay& output) : interrupted_(interrupted), output_(output) {}
 
   [[nodiscard]] int fd() const override { return interrupted_.get(); }
   [[nodiscard]] bool is_interrupted() const {
@@ -25,12 +25,12 @@ class Examiner final : public Patron {
   OutputRelay& output_;
 };
 
-Result<Call> call_for(const std::string& line, const Cell& cell, const Run& run, const Fd& output) {
-  const sandbox::CommandSpec& jail = cell.spec.command;
+Result<JailCall> call_for(const std::string& line, const JailHandle& jail, const Run& run, const Fd& output) {
+  const sandbox::CommandSpec& settings = jail.spec.command;
   const std::vector<std::string> words{"sh", "-c", line};
-  Call call{.start = {StepKind::check, words, line, jail.folder},
-            .spec = {"/bin/sh", words, jail.environment, jail.folder},
-            .typed = run.command_rules().judge_typed(words)};
+  JailCall call{.start = {StepKind::check, words, line, settings.folder},
+                .spec = {"/bin/sh", words, settings.environment, settings.folder},
+                .typed = run.command_rules().judge_typed(words)};
   auto [no_input, unused] = TRY(make_pipe());
   call.streams.push_back(std::move(no_input));
   while (call.streams.size() < 3)
@@ -40,7 +40,7 @@ Result<Call> call_for(const std::string& line, const Cell& cell, const Run& run,
 
 }  // namespace
 
-journal::Ending run_checks(Run& run, const Cell& cell, RunObserver& observer, const Fd& interrupted) {
+journal::Ending run_checks(Run& run, const JailHandle& jail, RunObserver& observer, const Fd& interrupted) {
   auto pipe = make_pipe();
   if (!pipe) return {RunStatus::crashed, kExitRefused, {pipe.error().message}};
   OutputRelay output;
@@ -48,14 +48,14 @@ journal::Ending run_checks(Run& run, const Cell& cell, RunObserver& observer, co
   auto relay = output.start(std::move(pipe->reader), sink, -1, run.aborter());
   if (!relay) return {RunStatus::crashed, kExitRefused, {relay.error().message}};
   Fd writer = std::move(pipe->writer);  // Closed before the relay is joined, also after an exception.
-  const std::unique_ptr<Calls> calls = run.calls_in(cell, Calls::Of::checks);
-  Examiner examiner(interrupted, output);
+  const std::unique_ptr<CallRunner> calls = run.calls_in(jail, CallRunner::Of::checks);
+  CheckClient client(interrupted, output);
   journal::Ending verdict{RunStatus::passed, 0};
   for (const auto& [line, origin] : run.policy().verify.commands) {
-    if (examiner.is_interrupted()) break;
-    auto call = call_for(line, cell, run, writer);
+    if (client.is_interrupted()) break;
+    auto call = call_for(line, jail, run, writer);
     const journal::Ending ending =
-        call ? calls->run(std::move(*call), examiner)
+        call ? calls->run(std::move(*call), client)
              : journal::Ending{RunStatus::crashed, kExitRefused, {call.error().message}};
     if (ending.exit_code == 0) continue;
     verdict.notes.insert(verdict.notes.end(), ending.notes.begin(), ending.notes.end());
@@ -65,10 +65,10 @@ journal::Ending run_checks(Run& run, const Cell& cell, RunObserver& observer, co
     verdict.status = RunStatus::failed;
     verdict.exit_code = kExitUnverified;
   }
-  const sandbox::Report cleared = cell.jail.kill_all();
+  const sandbox::InitReport cleared = jail.init_link.kill_all();
   writer.reset();
   relay->join();
-  if (cleared.kind == sandbox::Report::Kind::timed_out && verdict.exit_code != 0)
+  if (cleared.kind == sandbox::InitReport::Kind::timed_out && verdict.exit_code != 0)
     return {RunStatus::timeout, kExitTimedOut, {describe_timeout(run.policy().limits.time, {})}};
   if (verdict.exit_code == 0)
     verdict.notes.push_back(count_of(run.policy().verify.commands.size(), "check") + " passed");

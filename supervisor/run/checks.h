@@ -6,7 +6,7 @@
 namespace licol {
 
 // Runs each, with its output going to the observer, and returns the run's ending by them.
-[[nodiscard]] journal::Ending run_checks(Run& run, const Cell& cell, RunObserver& observer,
+[[nodiscard]] journal::Ending run_checks(Run& run, const JailHandle& jail, RunObserver& observer,
                                          const Fd& interrupted);
 
 }  // namespace licol

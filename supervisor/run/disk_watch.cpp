@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "policy/units.h"
+#include "policy/syntax/units.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/thread.h"
 

@@ -16,7 +16,7 @@ namespace {
 
 using journal::Ending;
 using sandbox::Controller;
-using sandbox::Report;
+using sandbox::InitReport;
 
 Ending not_started(const sandbox::CommandSpec& command, int code) {
   const std::string& program = command.arguments.front();
@@ -33,26 +33,26 @@ Ending not_started(const sandbox::CommandSpec& command, int code) {
                                   : "command not found")}};
 }
 
-Ending as_reported(const Attended& attended, const sandbox::Usage& usage, const policy::Policy& policy,
-                   const sandbox::CommandSpec& command) {
-  if (!attended.denial.empty()) return {RunStatus::refused, kExitNotExecutable, {attended.denial}, true};
-  if (!attended.failure.empty()) return {RunStatus::crashed, kExitRefused, {attended.failure}};
-  if (!attended.last_report) {
+Ending as_reported(const CommandResult& result, const sandbox::CgroupUsage& usage,
+                   const policy::Policy& policy, const sandbox::CommandSpec& command) {
+  if (!result.denial.empty()) return {RunStatus::refused, kExitNotExecutable, {result.denial}, true};
+  if (!result.failure.empty()) return {RunStatus::crashed, kExitRefused, {result.failure}};
+  if (!result.last_report) {
     if (usage.hits[Controller::memory] > 0) return {RunStatus::failed, kExitForSignal + SIGKILL};
     return {RunStatus::crashed, kExitRefused, {"the jail's init was killed, and the jail with it"}};
   }
-  const Report& report = *attended.last_report;
-  if (report.kind == Report::Kind::broke)
+  const InitReport& report = *result.last_report;
+  if (report.kind == InitReport::Kind::broke)
     return {RunStatus::crashed, kExitRefused, {report.text.str() + ", so the jail was ended"}};
-  if (report.kind == Report::Kind::not_started) return not_started(command, report.value);
-  if (report.kind == Report::Kind::tool_timed_out)
+  if (report.kind == InitReport::Kind::not_started) return not_started(command, report.value);
+  if (report.kind == InitReport::Kind::tool_timed_out)
     return {RunStatus::timeout, kExitTimedOut, {describe_timeout(policy.limits.tool_time, usage)}};
-  if (report.kind == Report::Kind::timed_out) {
-    if (!attended.stop_reason.empty())
-      return {RunStatus::failed, kExitForSignal + SIGTERM, {attended.stop_reason}};
+  if (report.kind == InitReport::Kind::timed_out) {
+    if (!result.stop_reason.empty())
+      return {RunStatus::failed, kExitForSignal + SIGTERM, {result.stop_reason}};
     return {RunStatus::timeout, kExitTimedOut, {describe_timeout(policy.limits.time, usage)}};
   }
-  return attended.verdict.value_or(ending_by_status(report.value));
+  return result.verdict.value_or(ending_by_status(report.value));
 }
 
 }  // namespace
@@ -85,16 +85,16 @@ void fail_for_refusals(Ending& ending, std::uint64_t refusals, const policy::Set
       fmt::format("the run fails for {} ({})", count_of(refusals, "refusal"), describe(is_wanted.origin)));
 }
 
-Ending conclude(const Result<Attended>& attended, const Result<sandbox::Usage>& usage,
+Ending conclude(const Result<CommandResult>& result, const Result<sandbox::CgroupUsage>& usage,
                 const policy::Policy& policy, const sandbox::CommandSpec& command, bool privileged) {
-  if (!attended) return refusal(attended.error().message, privileged);
-  const Report report = attended->last_report.value_or(Report{Report::Kind::ended});
-  if (report.kind == Report::Kind::failed) return refusal(report.text.str(), privileged);
+  if (!result) return refusal(result.error().message, privileged);
+  const InitReport report = result->last_report.value_or(InitReport{InitReport::Kind::ended});
+  if (report.kind == InitReport::Kind::failed) return refusal(report.text.str(), privileged);
   if (!usage) return {RunStatus::crashed, kExitRefused, {usage.error().message}};
-  Ending ending = as_reported(*attended, *usage, policy, command);
+  Ending ending = as_reported(*result, *usage, policy, command);
   const std::vector<std::string> hits = describe_hits(policy.limits, *usage);
   ending.notes.insert(ending.notes.begin(), hits.begin(), hits.end());
-  ending.processor_ms = report.processor_ms;
+  ending.cpu_ms = report.cpu_ms;
   // Without cgroups, only the largest process is known.
   ending.peak_memory =
       std::max(usage->peak[Controller::memory], static_cast<std::uint64_t>(report.largest_process));

@@ -1,30 +1,30 @@
 // How a run ended: its status, its exit code, and what licol has to say about it.
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/model/policy.h"
 #include "sandbox/cgroup/limits.h"
-#include "sandbox/init_protocol.h"
-#include "supervisor/journal/ending.h"
-#include "supervisor/journal/record.h"
+#include "sandbox/jail/init_protocol.h"
+#include "supervisor/journal/log/ending.h"
+#include "supervisor/journal/record/run_record.h"
 
 namespace licol {
 
 // What became of the main command.
-struct Attended {
-  std::optional<sandbox::Report> last_report;  // Absent if init was killed.
-  std::string stop_reason;                     // If `Run::stop` has ended it.
-  std::string failure;                         // Why there is no report, if known.
-  std::string denial;                          // Why the typed command was not started.
-  bool was_asked_to_end = false;               // By a signal that was passed on.
-  std::optional<journal::Ending> verdict;      // Of the checks, or of the mode.
+struct CommandResult {
+  std::optional<sandbox::InitReport> last_report;  // Absent if init was killed.
+  std::string stop_reason;                         // If `Run::stop` has ended it.
+  std::string failure;                             // Why there is no report, if known.
+  std::string denial;                              // Why the typed command was not started.
+  bool was_asked_to_end = false;                   // By a signal that was passed on.
+  std::optional<journal::Ending> verdict;          // Of the checks, or of the mode.
 
   [[nodiscard]] bool has_ended() const {
-    return last_report && last_report->kind == sandbox::Report::Kind::ended;
+    return last_report && last_report->kind == sandbox::InitReport::Kind::ended;
   }
   [[nodiscard]] int wait_status() const { return last_report ? last_report->value : 0; }
-  // Counts the processor time of a jail that has just been cleared.
-  void add_usage(const sandbox::Report& cleared) {
-    if (last_report) last_report->processor_ms += cleared.processor_ms;
+  // Counts the CPU time of a jail that has just been cleared.
+  void add_usage(const sandbox::InitReport& cleared) {
+    if (last_report) last_report->cpu_ms += cleared.cpu_ms;
   }
 };
 
@@ -33,7 +33,8 @@ struct Attended {
 
 [[nodiscard]] journal::Ending ending_by_status(int wait_status);
 
-[[nodiscard]] journal::Ending conclude(const Result<Attended>& attended, const Result<sandbox::Usage>& usage,
+[[nodiscard]] journal::Ending conclude(const Result<CommandResult>& result,
+                                       const Result<sandbox::CgroupUsage>& usage,
                                        const policy::Policy& policy, const sandbox::CommandSpec& command,
                                        bool privileged);
 

@@ -4,24 +4,24 @@
 #include <sys/wait.h>
 
 #include "sandbox/broker/broker.h"
+#include "sandbox/launcher_client/launcher_client.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/daemon/keeper_link.h"
-#include "supervisor/run/cells.h"
+#include "supervisor/run/run_jails.h"
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
 
 namespace licol {
 namespace {
 
-constexpr int kScriptPatienceMs = 10 * 60 * 1000;
+constexpr int kScriptTimeoutMs = 10 * 60 * 1000;
 constexpr std::size_t kMostScriptOutput = 1 << 30;
 
 // A script's output has to be read as it comes, since the pipe is small.
 Result<std::string> read_until_closed(const Fd& pipe) {
   std::string text;
   std::array<char, 65536> block;
-  for (pollfd more{pipe.get(), POLLIN, 0}; TEMP_FAILURE_RETRY(poll(&more, 1, kScriptPatienceMs)) == 1;) {
+  for (pollfd more{pipe.get(), POLLIN, 0}; TEMP_FAILURE_RETRY(poll(&more, 1, kScriptTimeoutMs)) == 1;) {
     const ssize_t size = TRY(sys(read(pipe.get(), block.data(), block.size()), "read git's answer"));
     if (size == 0) return text;
     text.append(block.data(), static_cast<std::size_t>(size));
@@ -44,11 +44,11 @@ std::string outside_of(const std::string& workspace, const std::string& path) {
 
 // In the order of their making.
 struct GitJail::Parts {
-  std::unique_ptr<daemon::KeeperLink> keeper;
-  std::optional<Cell> cell;
-  sandbox::Warden no_warden;
-  sandbox::Usher no_usher;
-  sandbox::Commons commons;
+  std::unique_ptr<launcher::LauncherClient> launcher;
+  std::optional<JailHandle> jail;
+  sandbox::WriteHandler no_write_rules;
+  sandbox::ExecHandler no_exec_rules;
+  sandbox::SharedBrokerState shared_state;
   std::unique_ptr<sandbox::Broker> broker;
 };
 
@@ -58,12 +58,13 @@ GitJail::~GitJail() = default;
 
 Result<> GitJail::reserve() {
   auto parts = std::make_unique<Parts>();
-  parts->keeper = TRY(daemon::KeeperLink::start(account_.user, {.cgroups = true, .open_guard = true}));
-  sandbox::Jail jail = TRY(parts->keeper->start_jail());
-  parts->cell.emplace(std::move(jail), 0);
-  parts->keeper->limit_jail({});
-  TRY(parts->keeper->prepared());
-  TRY(parts->keeper->seal());
+  parts->launcher =
+      TRY(launcher::LauncherClient::start(account_.user, {.cgroups = true, .open_guard = true}));
+  sandbox::Jail started = TRY(parts->launcher->start_jail());
+  parts->jail.emplace(std::move(started), 0);
+  parts->launcher->limit_jail({});
+  TRY(parts->launcher->prepared());
+  TRY(parts->launcher->seal());
   parts_ = std::move(parts);
   return {};
 }
@@ -99,25 +100,26 @@ Result<> GitJail::launch(const std::string& workspace) {
     std::ignore = view::add_toolchains(layout, {{"PATH", path_}}, account_.home, workspace);
   for (const std::string& folder : folders_) layout.show(view::MountKind::read_only, folder);
 
-  Cell& cell = parts_->cell.value();  // NOLINT(bugprone-unchecked-optional-access)
-  cell.spec = {.view = {.mounts = layout.mounts(), .host_root = is_host_root()},
+  JailHandle& jail = parts_->jail.value();  // NOLINT(bugprone-unchecked-optional-access)
+  jail.spec = {.view = {.mounts = layout.mounts(), .host_root = is_host_root()},
                .hostname = view::kHostname,
                .command = {.folder = "/tmp"},
-               .duty = sandbox::Duty::calls};
+               .kind = sandbox::JailKind::calls};
   // With every stream taken for a terminal, the jail gets none of this process's.
-  TRY(cell.jail.launch(cell.spec, {.streams = {true, true, true}}, {0, 1, 2}, {}));
-  TRY(cell.enter());
+  TRY(jail.init_link.launch(jail.spec, {.streams = {true, true, true}}, {0, 1, 2}, {}));
+  TRY(jail.enter());
   parts_->broker = TRY(sandbox::Broker::start(
-      cell.jail, *cell.root, cell.spec.view, parts_->no_warden, parts_->no_usher, *cell.aide, parts_->commons,
-      [&cell](const Error& /*error*/) { send_signal(cell.confinement.init, SIGKILL); }));
+      jail.init_link, *jail.root, jail.spec.view, parts_->no_write_rules, parts_->no_exec_rules,
+      *jail.ns_helper, parts_->shared_state,
+      [&jail](const Error& /*error*/) { send_signal(jail.confinement.init, SIGKILL); }));
   TRY(run("git --version", {}, ""));
   return {};
 }
 
 Result<std::string> GitJail::run(const std::string& script, const std::vector<std::string>& arguments,
                                  std::string_view input) {
-  if (!parts_ || !parts_->cell || !parts_->broker) return fail("git's jail is not running");
-  const sandbox::Jail& jail = parts_->cell->jail;
+  if (!parts_ || !parts_->jail || !parts_->broker) return fail("git's jail is not running");
+  const sandbox::Jail& jail = parts_->jail->init_link;
   sandbox::CallSpec call{"/bin/sh",
                          {"sh", "-ec", script, "sh"},
                          {"PATH=" + path_, "HOME=/tmp", "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1"},
@@ -128,14 +130,14 @@ Result<std::string> GitJail::run(const std::string& script, const std::vector<st
   const Fd errors = TRY(memory_file(""));
   Pipe output = TRY(make_pipe());
   const Channel channel = TRY(jail.stand_by(++calls_, Fd()));
-  TRY(channel.receive<sandbox::Report>());
+  TRY(channel.receive<sandbox::InitReport>());
   TRY(channel.send(sandbox::Launch{},
                    std::array{spec.get(), given.get(), output.writer.get(), errors.get()}));
   output.writer.reset();
   auto text = read_until_closed(output.reader);
   if (!text) jail.kill_call(calls_);
-  const sandbox::Report report = TRY(channel.receive<sandbox::Report>()).message;
-  if (report.kind != sandbox::Report::Kind::ended) return fail("{}", report.text.str());
+  const sandbox::InitReport report = TRY(channel.receive<sandbox::InitReport>()).message;
+  if (report.kind != sandbox::InitReport::Kind::ended) return fail("{}", report.text.str());
   if (!text || report.value == 0) return text;
   if (WIFSIGNALED(report.value)) return fail("git was ended by signal {}", WTERMSIG(report.value));
   std::array<char, 300> said{};

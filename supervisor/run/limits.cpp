@@ -6,8 +6,8 @@
 
 #include <fmt/ranges.h>
 
-#include "policy/units.h"
-#include "supervisor/host/messages.h"
+#include "policy/syntax/units.h"
+#include "sandbox/os/text.h"
 
 namespace licol {
 namespace {
@@ -41,8 +41,8 @@ std::string describe_memory(const policy::Setting<std::uint64_t>& limit, std::ui
                      describe(limit.origin), format_size(peak), killed);
 }
 
-sandbox::Limits cgroup_limits(const policy::Limits& limits, std::size_t jails) {
-  sandbox::Limits numbers;
+sandbox::CgroupLimits cgroup_limits(const policy::Limits& limits, std::size_t jails) {
+  sandbox::CgroupLimits numbers;
   if (limits.memory) numbers[Controller::memory] = limits.memory->value;
   // Each further jail has an init too, and a process that waits for the next call.
   if (limits.processes) numbers[Controller::pids] = limits.processes->value + kTasksOfInit + 2 * (jails - 1);
@@ -53,7 +53,7 @@ sandbox::Limits cgroup_limits(const policy::Limits& limits, std::size_t jails) {
   return numbers;
 }
 
-Result<> check_enforced(const policy::Policy& policy, bool waived, const daemon::Prepared& prepared,
+Result<> check_enforced(const policy::Policy& policy, bool waived, const launcher::Prepared& prepared,
                         const Notify& notify) {
   if (waived && policy.ceiling_limits_resources)
     return fail("--without cgroups would exceed the administrator's ceiling");
@@ -81,7 +81,7 @@ Result<> check_enforced(const policy::Policy& policy, bool waived, const daemon:
   return {};
 }
 
-std::vector<std::string> describe_hits(const policy::Limits& limits, const sandbox::Usage& usage) {
+std::vector<std::string> describe_hits(const policy::Limits& limits, const sandbox::CgroupUsage& usage) {
   std::vector<std::string> lines;
   const auto& [hits, peak] = usage;
   if (limits.memory && hits[Controller::memory] > 0) {
@@ -104,10 +104,10 @@ std::vector<std::string> describe_hits(const policy::Limits& limits, const sandb
   return lines;
 }
 
-std::optional<std::string> describe_full_folders(const policy::Limits& limits, const Cells& cells) {
+std::optional<std::string> describe_full_folders(const policy::Limits& limits, const RunJails& jails) {
   std::set<std::string> full;
-  for (const Cell* cell : cells.all()) {
-    for (const auto& [path, folder] : cell->bounded_folders) {
+  for (const JailHandle* jail : jails.all()) {
+    for (const auto& [path, folder] : jail->bounded_folders) {
       struct statvfs room {};
       if (fstatvfs(folder.get(), &room) == 0 && (room.f_bavail == 0 || room.f_favail == 0)) full.insert(path);
     }
@@ -118,7 +118,7 @@ std::optional<std::string> describe_full_folders(const policy::Limits& limits, c
 }
 
 std::string describe_timeout(const std::optional<policy::Setting<std::chrono::milliseconds>>& time,
-                             const sandbox::Usage& usage) {
+                             const sandbox::CgroupUsage& usage) {
   const auto limit = time.value_or(policy::Setting<std::chrono::milliseconds>{});
   const std::uint64_t peak = usage.peak[Controller::memory];
   return fmt::format("the time limit of {} ({}) was hit{}", policy::format_duration(limit.value),

@@ -43,13 +43,13 @@ void OutputRelay::relay(const Fd& inner, const Sink& sink, int sinks_fd) {
 }
 
 std::string OutputRelay::take_tail() {
-  constexpr int kTailPatienceMs = 200;
+  constexpr int kTailTimeoutMs = 200;
   const auto is_unread = [](int pipe) {
     int unread = 0;
     return ioctl(pipe, FIONREAD, &unread) == 0 && unread > 0;
   };
   std::unique_lock lock(mutex_);
-  for (int waited = 0; waited < kTailPatienceMs && std::ranges::any_of(pipes_, is_unread); ++waited) {
+  for (int waited = 0; waited < kTailTimeoutMs && std::ranges::any_of(pipes_, is_unread); ++waited) {
     lock.unlock();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     lock.lock();

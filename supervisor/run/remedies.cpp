@@ -6,11 +6,11 @@
 #include <sys/syscall.h>
 
 #include "sandbox/cgroup/systemd_scope.h"
-#include "sandbox/landlock.h"
+#include "sandbox/kernel/landlock.h"
+#include "sandbox/launcher_client/launcher_client.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/mount_table.h"
 #include "sandbox/os/text.h"
-#include "supervisor/daemon/keeper_link.h"
 #include "supervisor/host/resolve.h"
 
 namespace licol {

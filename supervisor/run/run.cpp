@@ -32,12 +32,12 @@ std::string describe_stand_ins(std::vector<std::string> paths, const std::string
 
 }  // namespace
 
-Run::Run(RunSpec spec, std::unique_ptr<daemon::KeeperLink> keeper, std::unique_ptr<RunMode> mode,
+Run::Run(RunSpec spec, std::unique_ptr<launcher::LauncherClient> launcher, std::unique_ptr<RunMode> mode,
          RunObserver& observer)
     : spec_(std::move(spec)),
       observer_(observer),
       notify_([&observer](const std::string& line) { observer.on_notice(line); }),
-      keeper_(std::move(keeper)),
+      launcher_(std::move(launcher)),
       mode_(std::move(mode)) {}
 
 Run::~Run() {  // NOLINT(bugprone-exception-escape)
@@ -47,9 +47,9 @@ Run::~Run() {  // NOLINT(bugprone-exception-escape)
       catching([this] { return Result<RunResult>(wait()).map([](const RunResult& /*result*/) {}); });
 }
 
-std::unique_ptr<Calls> Run::calls_in(const Cell& cell, Calls::Of whose) {
-  return std::make_unique<Calls>(cell.jail, whose, spec_.policy.limits, *keeper_, *roster_, *usher_, *desk_,
-                                 decisions());
+std::unique_ptr<CallRunner> Run::calls_in(const JailHandle& jail, CallRunner::Of whose) {
+  return std::make_unique<CallRunner>(jail.init_link, whose, spec_.policy.limits, *launcher_, *step_tracker_,
+                                      *exec_policy_, *approval_queue_, decisions());
 }
 
 void Run::abort(const Error& cause) {
@@ -57,7 +57,7 @@ void Run::abort(const Error& cause) {
     const std::scoped_lock lock(mutex_);
     if (!abort_cause_) abort_cause_ = cause;
   }
-  for (const Cell* cell : cells_.all()) send_signal(cell->confinement.init, SIGKILL);
+  for (const JailHandle* jail : jails_.all()) send_signal(jail->confinement.init, SIGKILL);
 }
 
 void Run::request(Request request) {
@@ -75,47 +75,47 @@ void Run::take_requests() {
   lock.unlock();
 
   for (const auto& [signal, stop_reason] : requests) {
-    if (asks_to_end(signal)) desk_->dismiss("the run was interrupted");
+    if (asks_to_end(signal)) approval_queue_->dismiss("the run was interrupted");
     if (phase_ == Phase::finishing && asks_to_end(signal)) {
       interrupting_signal_ = signal;
       eventfd_write(interrupted_.get(), 1);
     }
     if (phase_ != Phase::command) continue;
-    attended_->was_asked_to_end = attended_->was_asked_to_end || asks_to_end(signal);
+    command_result_->was_asked_to_end = command_result_->was_asked_to_end || asks_to_end(signal);
     if (stop_reason.empty()) {
-      cells_.main().jail.signal_command(signal);
-    } else if (attended_->stop_reason.empty()) {
-      attended_->stop_reason = stop_reason;
-      cells_.main().jail.expire();
+      jails_.main().init_link.signal_command(signal);
+    } else if (command_result_->stop_reason.empty()) {
+      command_result_->stop_reason = stop_reason;
+      jails_.main().init_link.expire();
     }
   }
 }
 
 bool Run::poll_once(int fd) {
   std::vector<pollfd> watched;
-  const int timeout = earlier_timeout(observer_.add_interests(watched), desk_->patience_ms());
+  const int timeout = earlier_timeout(observer_.add_poll_fds(watched), approval_queue_->timeout_ms());
   const std::size_t observers = watched.size();
   watched.insert(watched.end(), {{fd, POLLIN, 0}, {wakeup_.get(), POLLIN, 0}});
-  desk_->add_interests(watched);
+  approval_queue_->add_poll_fds(watched);
   const auto polled =
       sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), timeout)), "wait for the jail");
   if (!polled) {
     abort(polled.error());
-    desk_->dismiss();
+    approval_queue_->dismiss();
     return true;
   }
   observer_.on_poll(std::span(watched).first(observers));
   take_requests();
-  desk_->serve();
+  approval_queue_->serve();
   return watched[observers].revents != 0;
 }
 
 void Run::follow_command() {
-  using Kind = sandbox::Report::Kind;
-  const sandbox::Jail& jail = cells_.main().jail;
+  using Kind = sandbox::InitReport::Kind;
+  const sandbox::Jail& jail = jails_.main().init_link;
   for (bool was_waiting = false;;) {
     const bool has_report = poll_once(jail.report_fd());
-    const bool is_waiting = desk_->is_waiting();
+    const bool is_waiting = approval_queue_->is_waiting();
     if (std::exchange(was_waiting, is_waiting) != is_waiting) jail.set_tool_clock_running(!is_waiting);
     if (!has_report) continue;
     auto report = jail.next_report();
@@ -125,7 +125,7 @@ void Run::follow_command() {
     } else if (report->message.kind == Kind::stopped) {
       observer_.on_command_stopped(report->message.value);
     } else {
-      attended_->last_report = report->message;
+      command_result_->last_report = report->message;
       return;
     }
   }
@@ -134,16 +134,16 @@ void Run::follow_command() {
 // The mode ends its tools, and then the checks judge what is left. Both may ask, so they get a thread of
 // their own.
 void Run::finish_steps() {
-  Attended& attended = *attended_;
-  const int status = attended.wait_status();
+  CommandResult& command_result = *command_result_;
+  const int status = command_result.wait_status();
   const bool was_interrupted =
-      attended.was_asked_to_end || (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT);
+      command_result.was_asked_to_end || (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT);
   bool has_own_checks = false;
   const auto finish = [&]() -> Result<> {
-    mode_->finish(*this, attended);
-    has_own_checks = cells_.checks() != nullptr && attended.has_ended() && !attended.verdict;
+    mode_->finish(*this, command_result);
+    has_own_checks = jails_.checks() != nullptr && command_result.has_ended() && !command_result.verdict;
     if (has_own_checks && !was_interrupted)
-      attended.verdict = run_checks(*this, *cells_.checks(), observer_, interrupted_);
+      command_result.verdict = run_checks(*this, *jails_.checks(), observer_, interrupted_);
     return {};
   };
 
@@ -159,17 +159,18 @@ void Run::finish_steps() {
       });
   if (!thread) {
     abort(thread.error());
-    desk_->close();
-    return mode_->finish(*this, attended);
+    approval_queue_->close();
+    return mode_->finish(*this, command_result);
   }
-  for (desk_->serve(); !poll_once(finished.get());) {
+  for (approval_queue_->serve(); !poll_once(finished.get());) {
   }
 
   if (!has_own_checks) return;
   const std::string note = "the run was interrupted, so it is not verified";
   if (interrupting_signal_ != 0)
-    attended.verdict = {RunStatus::unverified, kExitForSignal + interrupting_signal_, {note}};
-  if (was_interrupted && status == 0) attended.verdict = {RunStatus::unverified, kExitUnverified, {note}};
+    command_result.verdict = {RunStatus::unverified, kExitForSignal + interrupting_signal_, {note}};
+  if (was_interrupted && status == 0)
+    command_result.verdict = {RunStatus::unverified, kExitUnverified, {note}};
 }
 
 RunResult Run::wait() {
@@ -179,9 +180,9 @@ RunResult Run::wait() {
       return Result<>{};
     }).map_error(aborter());
     phase_ = Phase::finishing;
-    desk_->dismiss();
+    approval_queue_->dismiss();
     observer_.on_command_ended();
-    if (cells_.has_steps()) finish_steps();
+    if (jails_.has_steps()) finish_steps();
   }
   return end();
 }
@@ -189,30 +190,31 @@ RunResult Run::wait() {
 RunResult Run::end() {
   const policy::Policy& policy = spec_.policy;
   const bool was_launched = std::exchange(phase_, Phase::over) != Phase::created;
-  if (desk_) desk_->close();
+  if (approval_queue_) approval_queue_->close();
   const auto stand_ins_read =
       enforcement_ ? enforcement_->substitutes().read_so_far() : std::vector<std::string>{};
   const auto stand_in_urls =
       enforcement_ ? enforcement_->substitutes().stand_in_urls() : journal::StandInUrls{};
   enforcement_.reset();
-  const auto usage = was_launched ? keeper_->end_jail() : sandbox::Usage{};
-  for (const Cell* cell : cells_.all()) cell->gateway->finish();
+  const auto usage = was_launched ? launcher_->end_jail() : sandbox::CgroupUsage{};
+  for (const JailHandle* jail : jails_.all()) jail->gateway->finish();
   {
     const std::scoped_lock lock(mutex_);
-    if (abort_cause_ && !attended_) attended_ = tl::unexpected(*abort_cause_);
+    if (abort_cause_ && !command_result_) command_result_ = tl::unexpected(*abort_cause_);
     // With a last report the only jail was gone already, and nothing was left to guard.
-    if (abort_cause_ && attended_ && (!attended_->last_report || cells_.has_steps()))
-      attended_->failure = abort_cause_->message + ", so the jail was ended";
+    if (abort_cause_ && command_result_ && (!command_result_->last_report || jails_.has_steps()))
+      command_result_->failure = abort_cause_->message + ", so the jail was ended";
   }
 
-  RunResult result{conclude(attended_, usage, policy, cells_.main().spec.command, keeper_->is_privileged())};
+  RunResult result{
+      conclude(command_result_, usage, policy, jails_.main().spec.command, launcher_->is_privileged())};
   journal::Ending& ending = result.ending;
   diagnose("the jails are gone; the run has the status {}", name_of(ending.status));
-  if (const auto full = describe_full_folders(policy.limits, cells_)) ending.notes.push_back(*full);
+  if (const auto full = describe_full_folders(policy.limits, jails_)) ending.notes.push_back(*full);
   observer_.on_jails_ended(ending);
   if (!stand_ins_read.empty()) ending.notes.push_back(describe_stand_ins(stand_ins_read, policy.workspace));
   std::ranges::move(mode_->close(), std::back_inserter(ending.notes));
-  keeper_.reset();  // It removes the cgroups.
+  launcher_.reset();  // It removes the cgroups.
   if (!record_) return result;
   fail_for_refusals(ending, decisions().count_refusals(), policy.ci.fail_on_refusal);
   result.summary = record_->finish(ending, stand_in_urls);

@@ -3,9 +3,9 @@
 
 #include <mutex>
 
-#include "supervisor/run/calls.h"
-#include "supervisor/run/mode.h"
-#include "supervisor/run/observer.h"
+#include "supervisor/run/call_runner.h"
+#include "supervisor/run/run_mode.h"
+#include "supervisor/run/run_observer.h"
 #include "supervisor/view/fresh_homes.h"
 
 namespace licol {
@@ -14,8 +14,8 @@ class Enforcement;
 
 struct RunResult {
   journal::Ending ending;
-  std::vector<std::string> summary;    // Lines for the user, on the changes and the refusals.
-  std::optional<journal::Run> stored;  // Absent if it was refused before it had a journal.
+  std::vector<std::string> summary;          // Lines for the user, on the changes and the refusals.
+  std::optional<journal::StoredRun> stored;  // Absent if it was refused before it had a journal.
 };
 
 // One thread calls `create`, `start` and `wait`, in this order. A run does not print, handle signals or touch
@@ -24,10 +24,10 @@ class Run {
  public:
   // Loads the keys, and works out what each jail is to be. An error means that nothing ran.
   [[nodiscard]] static Result<std::unique_ptr<Run>> create(RunSpec spec,
-                                                           std::unique_ptr<daemon::KeeperLink> keeper,
+                                                           std::unique_ptr<launcher::LauncherClient> launcher,
                                                            std::unique_ptr<RunMode> mode,
                                                            RunObserver& observer);
-  Run(RunSpec spec, std::unique_ptr<daemon::KeeperLink> keeper, std::unique_ptr<RunMode> mode,
+  Run(RunSpec spec, std::unique_ptr<launcher::LauncherClient> launcher, std::unique_ptr<RunMode> mode,
       RunObserver& observer);
   // Kills whatever still runs.
   ~Run();  // NOLINT(bugprone-exception-escape): only if memory has run out.
@@ -47,7 +47,7 @@ class Run {
   // Ends the command as its time limit would. `reason` is for the user.
   void stop(const std::string& reason) { request({SIGTERM, reason}); }
   // Lets a command that started in the background read its terminal.
-  void give_terminal() const { cells_.main().jail.give_terminal(); }
+  void give_terminal() const { jails_.main().init_link.give_terminal(); }
   // Kills every jail, because licol can no longer guard or serve them.
   void abort(const Error& cause);
   [[nodiscard]] OnFailure aborter() {
@@ -59,14 +59,14 @@ class Run {
   [[nodiscard]] const policy::Policy& policy() const { return spec_.policy; }
   [[nodiscard]] const policy::commands::Rules& command_rules() const { return *rules_; }
   [[nodiscard]] const network::Keys& keys_of_commands() const { return keys_; }
-  [[nodiscard]] const Cells& cells() const { return cells_; }
+  [[nodiscard]] const RunJails& jails() const { return jails_; }
   [[nodiscard]] journal::Journal& journal() { return record_->journal; }
   [[nodiscard]] journal::DecisionLog& decisions() { return record_->decisions; }
-  [[nodiscard]] undo::Ledger& ledger() { return record_->undo.ledger(); }
-  [[nodiscard]] journal::Roster& roster() { return *roster_; }
-  [[nodiscard]] approvals::Desk& desk() { return *desk_; }
-  [[nodiscard]] guard::Usher& usher() { return *usher_; }
-  [[nodiscard]] std::unique_ptr<Calls> calls_in(const Cell& cell, Calls::Of whose);
+  [[nodiscard]] undo::ChangeTracker& change_tracker() { return record_->undo.change_tracker(); }
+  [[nodiscard]] journal::StepTracker& step_tracker() { return *step_tracker_; }
+  [[nodiscard]] approvals::ApprovalQueue& approval_queue() { return *approval_queue_; }
+  [[nodiscard]] enforce::ExecPolicy& exec_policy() { return *exec_policy_; }
+  [[nodiscard]] std::unique_ptr<CallRunner> calls_in(const JailHandle& jail, CallRunner::Of whose);
 
  private:
   enum class Phase : std::uint8_t { created, starting, command, finishing, over };
@@ -79,7 +79,7 @@ class Run {
   [[nodiscard]] Result<> prepare();
   [[nodiscard]] Result<> plan_view();
   [[nodiscard]] Result<> open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen);
-  [[nodiscard]] Result<> start_command(const policy::commands::TypedRuling& typed);
+  [[nodiscard]] Result<> start_command(const policy::commands::LineRuling& typed);
 
   // run.cpp
   void request(Request request);
@@ -94,21 +94,21 @@ class Run {
   RunSpec spec_;
   RunObserver& observer_;
   Notify notify_;
-  std::unique_ptr<daemon::KeeperLink> keeper_;
+  std::unique_ptr<launcher::LauncherClient> launcher_;
   view::FreshHomes fresh_homes_{notify_};
   network::Keys keys_;
   Variables variables_;  // Of the commands.
-  view::Plan plan_;
+  view::ViewPlan plan_;
   std::unique_ptr<policy::commands::Rules> rules_;
-  std::unique_ptr<journal::Record> record_;
-  std::unique_ptr<journal::Roster> roster_;
-  std::unique_ptr<approvals::Desk> desk_;
-  std::unique_ptr<guard::Usher> usher_;
-  Cells cells_{*keeper_};
+  std::unique_ptr<journal::RunRecord> record_;
+  std::unique_ptr<journal::StepTracker> step_tracker_;
+  std::unique_ptr<approvals::ApprovalQueue> approval_queue_;
+  std::unique_ptr<enforce::ExecPolicy> exec_policy_;
+  RunJails jails_{*launcher_};
 
   Phase phase_ = Phase::created;
-  Result<Attended> attended_;  // An error means that nothing ran.
-  Fd interrupted_;             // An eventfd that ends the checks.
+  Result<CommandResult> command_result_;  // An error means that nothing ran.
+  Fd interrupted_;                        // An eventfd that ends the checks.
   int interrupting_signal_ = 0;
 
   Fd wakeup_;         // An eventfd, for `requests_`.

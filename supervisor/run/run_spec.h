@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "policy/load.h"
-#include "sandbox/spec.h"
-#include "supervisor/daemon/keeper_link.h"
+#include "policy/model/context.h"
+#include "sandbox/jail/spec.h"
+#include "sandbox/launcher_client/launcher_client.h"
 #include "supervisor/host/account.h"
 
 namespace licol {
@@ -15,7 +15,7 @@ struct RunSpec {
   policy::Policy policy;
   Account account;
   Variables host_variables;
-  daemon::Waived waived;
+  launcher::Waived waived;
 };
 
 // What the main jail gets as its standard input, output and error.

@@ -1,12 +1,12 @@
 // A run, from its specification to the start of its command.
 #include <sys/eventfd.h>
 
-#include "policy/agent.h"
-#include "policy/show.h"
-#include "sandbox/landlock.h"
+#include "policy/network/agent_network.h"
+#include "policy/options/show.h"
+#include "sandbox/kernel/landlock.h"
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/digest.h"
-#include "supervisor/host/lineage.h"
+#include "supervisor/host/process_info.h"
 #include "supervisor/run/enforcement.h"
 #include "supervisor/run/limits.h"
 #include "supervisor/run/run.h"
@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kMostSecretFilesLearnt = 32;
 constexpr std::size_t kLargestSecretFileLearnt = 64 << 10;
 
-sandbox::Watch watch_for(const view::Plan& plan, bool has_rules_on_exec) {
+sandbox::Watch watch_for(const view::ViewPlan& plan, bool has_rules_on_exec) {
   // There only a mask stops a connection to a socket of the host, and the scan has yet to find them all.
   if (plan.findings.is_partial && sandbox::landlock_abi().value_or(0) < sandbox::kLandlockAbiForSockets)
     return sandbox::Watch::local_sockets;
@@ -46,9 +46,9 @@ bool has_checks(const policy::Policy& policy) {
 
 }  // namespace
 
-Result<std::unique_ptr<Run>> Run::create(RunSpec spec, std::unique_ptr<daemon::KeeperLink> keeper,
+Result<std::unique_ptr<Run>> Run::create(RunSpec spec, std::unique_ptr<launcher::LauncherClient> launcher,
                                          std::unique_ptr<RunMode> mode, RunObserver& observer) {
-  auto run = std::make_unique<Run>(std::move(spec), std::move(keeper), std::move(mode), observer);
+  auto run = std::make_unique<Run>(std::move(spec), std::move(launcher), std::move(mode), observer);
   TRY(run->prepare());
   return run;
 }
@@ -58,10 +58,10 @@ Result<> Run::prepare() {
   if (policy.ci.runner.value) TRY(fresh_homes_.make_for(spec_.account));
 
   // First, so that the namespaces and cgroups are made while this thread walks the workspace.
-  TRY(cells_.add());
-  TRY(mode_->add_jails(cells_, spec_));
-  if (has_checks(policy)) TRY(cells_.add_checks());
-  keeper_->limit_jail(cgroup_limits(policy.limits, cells_.all().size()));
+  TRY(jails_.add());
+  TRY(mode_->add_jails(jails_, spec_));
+  if (has_checks(policy)) TRY(jails_.add_checks());
+  launcher_->limit_jail(cgroup_limits(policy.limits, jails_.all().size()));
 
   keys_ = TRY(network::load_keys(policy.credentials, policy, spec_.host_variables, notify_));
   variables_ = variables_inside(spec_, keys_);
@@ -70,17 +70,17 @@ Result<> Run::prepare() {
   TRY(plan_view());
   variables_["PATH"] = plan_.path_variable;
 
-  const Furnisher furnisher(spec_, plan_, approvals::can_ask(policy.approvals, observer_.prompt() != nullptr),
+  const JailBuilder builder(spec_, plan_, approvals::can_ask(policy.approvals, observer_.prompt() != nullptr),
                             notify_);
-  Furniture tools{plan_.layout, variables_, tool_network(policy), keys_};
+  JailConfig tools{plan_.layout, variables_, tool_network(policy), keys_};
   // A stranger's checkout must not get the use of the runner's logins.
   if (!policy.ci.runner.value) tools.keys.insert(plan_.logins.begin(), plan_.logins.end());
-  if (Cell* checks = cells_.checks()) {
-    TRY(furnisher.furnish_with_fresh_home(*checks, tools));
+  if (JailHandle* checks = jails_.checks()) {
+    TRY(builder.configure_with_fresh_home(*checks, tools));
     checks->spec.command.folder = policy.workspace;
   }
-  TRY(mode_->furnish(cells_.main(), furnisher, std::move(tools)));
-  if (policy.ci.runner.value) TRY(check_runner_is_out_of_reach(policy, plan_, cells_, spec_.host_variables));
+  TRY(mode_->configure(jails_.main(), builder, std::move(tools)));
+  if (policy.ci.runner.value) TRY(check_runner_is_out_of_reach(policy, plan_, jails_, spec_.host_variables));
   wakeup_ = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "prepare the run"));
   return {};
 }
@@ -94,7 +94,7 @@ Result<> Run::plan_view() {
 
   network::Keys every_key = mode_->keys();
   every_key.insert(keys_.begin(), keys_.end());
-  const auto wall = keeper_->has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks;
+  const auto wall = launcher_->has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks;
   plan_ = TRY(view::plan_view(policy, spec_.context, owner_of_home, variables_, notify_, wall, every_key));
   for (const std::string& fault : plan_.faults) {
     if (plan_.known->is_news(fault)) notify_(fault);
@@ -108,34 +108,34 @@ Result<> Run::plan_view() {
 
 Result<> Run::start(const RunStreams& streams) {
   const policy::Policy& policy = spec_.policy;
-  const auto prepared = keeper_->prepared();
+  const auto prepared = launcher_->prepared();
   if (!prepared) {
-    attended_ = tl::unexpected(prepared.error());
+    command_result_ = tl::unexpected(prepared.error());
     return {};
   }
   TRY(check_enforced(policy, spec_.waived.cgroups, prepared->message, notify_));
   auto reviewer = TRY(approvals::vet_reviewer(policy, plan_.layout, spec_.host_variables));
 
   rules_ = std::make_unique<policy::commands::Rules>(policy.commands);
-  const sandbox::JailSpec& main = cells_.main().spec;
-  const auto typed = main.duty == sandbox::Duty::command ? rules_->judge_typed(main.command.arguments)
-                                                         : policy::commands::TypedRuling{};
+  const sandbox::JailSpec& main = jails_.main().spec;
+  const auto typed = main.kind == sandbox::JailKind::command ? rules_->judge_typed(main.command.arguments)
+                                                             : policy::commands::LineRuling{};
   // A later call's line may need any rule to hold at depth.
-  const bool has_rules = cells_.has_steps() && !(policy.commands.ask.empty() && policy.commands.deny.empty());
-  const sandbox::Watch watch = watch_for(plan_, has_rules || rules_->watches_exec(typed.deepened));
-  for (Cell* cell : cells_.all()) cell->spec.watch = std::max(cell->spec.watch, watch);
+  const bool has_rules = jails_.has_steps() && !(policy.commands.ask.empty() && policy.commands.deny.empty());
+  const sandbox::Watch watch = watch_for(plan_, has_rules || rules_->watches_exec(typed.exec_time_rules));
+  for (JailHandle* jail : jails_.all()) jail->spec.watch = std::max(jail->spec.watch, watch);
 
   phase_ = Phase::starting;
-  diagnose("launching {}", count_of(cells_.all().size(), "jail"));
+  diagnose("launching {}", count_of(jails_.all().size(), "jail"));
   const auto launch = [&]() -> Result<> {
-    const Result<> launched = cells_.launch(streams.terminal, streams.fds, prepared->fds);
+    const Result<> launched = jails_.launch(streams.terminal, streams.fds, prepared->fds);
     observer_.on_launched();
     TRY(Result<>(launched));
     // While init builds the view. It starts nothing before the broker answers.
     TRY(open_record(std::move(reviewer), streams.terminal.foreground));
     return start_command(typed);
   };
-  if (const Result<> started = catching(launch); !started) attended_ = tl::unexpected(started.error());
+  if (const Result<> started = catching(launch); !started) command_result_ = tl::unexpected(started.error());
   return {};
 }
 
@@ -148,46 +148,49 @@ Result<> Run::open_record(std::optional<approvals::ReviewerProgram> reviewer, bo
   if (spec_.account.is_homeless)
     notify_("this user has no writable home, so runs are kept in " + spec_.account.state_folder);
 
-  const Cell& main = cells_.main();
-  journal::Opening opening{.workspace = policy.workspace,
-                           .command = main.spec.command.arguments,
-                           .folder = main.spec.command.folder,
-                           .policy_hash = sha256_of(show(policy)),
-                           .keeps_contents = policy.files.undo.value};
+  const JailHandle& main = jails_.main();
+  journal::RunStart opening{.workspace = policy.workspace,
+                            .command = main.spec.command.arguments,
+                            .folder = main.spec.command.folder,
+                            .policy_hash = sha256_of(show(policy)),
+                            .keeps_contents = policy.files.undo.value};
   if (policy.limits.disk) opening.caps.disk = policy.limits.disk->value;
   if (spec_.waived.cgroups) opening.waived.emplace_back("cgroups");
   if (spec_.waived.open_guard) opening.waived.emplace_back("open-guard");
   mode_->describe(opening);
-  record_ = TRY(journal::Record::open(spec_.account, opening, std::move(redactor), aborter()));
+  record_ = TRY(journal::RunRecord::open(spec_.account, opening, std::move(redactor), aborter()));
 
-  roster_ = std::make_unique<journal::Roster>(journal(), ledger());
-  desk_ = std::make_unique<approvals::Desk>(policy, spec_.context.repository_policy, std::move(reviewer),
-                                            observer_.prompt(), journal().run(), decisions(), notify_);
-  usher_ = std::make_unique<guard::Usher>(*rules_, *desk_, decisions(), *roster_);
+  step_tracker_ = std::make_unique<journal::StepTracker>(journal(), change_tracker());
+  approval_queue_ =
+      std::make_unique<approvals::ApprovalQueue>(policy, spec_.context.repository_policy, std::move(reviewer),
+                                                 observer_.prompt(), journal().run(), decisions(), notify_);
+  exec_policy_ =
+      std::make_unique<enforce::ExecPolicy>(*rules_, *approval_queue_, decisions(), *step_tracker_);
   TRY(mode_->before_start(*this));
 
-  for (Cell* cell : cells_.all()) {
-    TRY(cell->enter());
-    cell->clerk =
-        std::make_unique<network::Clerk>(*record_, *roster_, *desk_, *usher_, cell == &main, notify_);
+  for (JailHandle* jail : jails_.all()) {
+    TRY(jail->enter());
+    jail->network_events = std::make_unique<network::NetworkEvents>(
+        *record_, *step_tracker_, *approval_queue_, *exec_policy_, jail == &main, notify_);
   }
-  const bool is_harness = main.spec.duty == sandbox::Duty::harness;
-  if (cells_.has_steps())
-    roster_->track({0, is_harness, is_harness && has_screen}, number_of(main.confinement.init));
+  const bool is_harness = main.spec.kind == sandbox::JailKind::harness;
+  if (jails_.has_steps())
+    step_tracker_->track({0, is_harness, is_harness && has_screen}, number_of(main.confinement.init));
   return {};
 }
 
-Result<> Run::start_command(const policy::commands::TypedRuling& typed) {
-  enforcement_ = std::make_unique<Enforcement>(spec_.policy, plan_, cells_, *record_, *roster_, aborter());
-  TRY(enforcement_->start_watching(*keeper_, notify_));
+Result<> Run::start_command(const policy::commands::LineRuling& typed) {
+  enforcement_ =
+      std::make_unique<Enforcement>(spec_.policy, plan_, jails_, *record_, *step_tracker_, aborter());
+  TRY(enforcement_->start_watching(*launcher_, notify_));
   const auto await_answers = [this](const auto& /*is_answered*/) {
-    for (desk_->serve(); desk_->is_waiting();) poll_once(-1);
+    for (approval_queue_->serve(); approval_queue_->is_waiting();) poll_once(-1);
   };
-  if (const auto denial = usher_->clear_typed(typed, 0, plan_.start_folder, Fd(), await_answers)) {
-    attended_ = Attended{.denial = decisions().describe_refusal(*denial)};
+  if (const auto denial = exec_policy_->clear_typed(typed, 0, plan_.start_folder, Fd(), await_answers)) {
+    command_result_ = CommandResult{.denial = decisions().describe_refusal(*denial)};
     return {};
   }
-  TRY(enforcement_->start_brokers(*usher_));
+  TRY(enforcement_->start_brokers(*exec_policy_));
   diagnose("the walls stand, and the command starts");
   phase_ = Phase::command;
   observer_.on_command_started();

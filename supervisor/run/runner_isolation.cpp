@@ -29,11 +29,11 @@ Result<> check_command_files(const view::Layout& layout, const Variables& host) 
   return {};
 }
 
-Result<> check_tokens(const Cell& cell, const Variables& host) {
+Result<> check_tokens(const JailHandle& jail, const Variables& host) {
   for (const char* name : kTokens) {
     const std::string token = value_of(host, name);
     if (token.size() < kShortestToken) continue;
-    for (const std::string& variable : cell.spec.command.environment) {
+    for (const std::string& variable : jail.spec.command.environment) {
       if (variable.find(token) == std::string::npos) continue;
       return fail(
           "the jail's ${} would hold the runner's ${}; pass fewer variables, or name it under [credentials] "
@@ -46,10 +46,10 @@ Result<> check_tokens(const Cell& cell, const Variables& host) {
 
 }  // namespace
 
-Result<> check_runner_is_out_of_reach(const policy::Policy& policy, const view::Plan& plan,
-                                      const Cells& cells, const Variables& host) {
+Result<> check_runner_is_out_of_reach(const policy::Policy& policy, const view::ViewPlan& plan,
+                                      const RunJails& jails, const Variables& host) {
   TRY(check_command_files(plan.layout, host));
-  for (const Cell* cell : cells.all()) TRY(check_tokens(*cell, host));
+  for (const JailHandle* jail : jails.all()) TRY(check_tokens(*jail, host));
   const auto is_visible = [&](const std::string& path) {
     return plan.layout.is_visible(resolve_as_far_as_possible(path).path);
   };

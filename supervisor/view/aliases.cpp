@@ -1,6 +1,6 @@
 #include "supervisor/view/aliases.h"
 
-#include "policy/paths.h"
+#include "policy/syntax/paths.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/config.h"
 #include "supervisor/git/repository.h"
@@ -11,16 +11,16 @@ namespace {
 constexpr std::size_t kMaxIncludedFiles = 16;
 
 // The configuration may keep hooks and further settings elsewhere. `top` is where git runs the hooks.
-void judge_settings(const Survey& survey, Findings& findings, const std::string& common_folder,
+void judge_settings(const ScanRequest& request, Findings& findings, const std::string& common_folder,
                     const std::string& own_folder, const std::string& top) {
-  const std::string known_as = join(survey.policy.workspace, ".git");
+  const std::string known_as = join(request.policy.workspace, ".git");
   const std::size_t known_aliases = findings.aliases.size();
   const auto add_hooks = [&](const std::string& spelled) {
     const std::string hooks = policy::absolute_path(top, spelled);
     if (!spelled.empty() && hooks != join(common_folder, "hooks"))
-      add_alias(survey, findings, hooks, join(known_as, "hooks"));
+      add_alias(request, findings, hooks, join(known_as, "hooks"));
   };
-  add_hooks(survey.users_hooks_path);
+  add_hooks(request.users_hooks_path);
   std::vector<std::string> files{join(common_folder, "config"), join(own_folder, "config.worktree")};
   for (std::size_t index = 0; index < files.size() && index < kMaxIncludedFiles; ++index) {
     for (const auto& [key, value] : git::read_config(files[index])) {
@@ -29,44 +29,45 @@ void judge_settings(const Survey& survey, Findings& findings, const std::string&
       if (key == "core.worktree") findings.git_targets.insert(policy::absolute_path(own_folder, *value));
       if (!key.starts_with("include") || !key.ends_with(".path")) continue;
       files.push_back(policy::absolute_path(parent_of(files[index]), *value));
-      add_alias(survey, findings, files.back(), join(known_as, "config"));
+      add_alias(request, findings, files.back(), join(known_as, "config"));
     }
   }
   for (const std::string& file : files) findings.git_settings.insert(resolve_as_far_as_possible(file).path);
-  if (findings.aliases.size() > known_aliases) findings.signposts.insert(files.front());
+  if (findings.aliases.size() > known_aliases) findings.alias_paths.insert(files.front());
 }
 
 }  // namespace
 
-std::optional<std::string> add_alias(const Survey& survey, Findings& findings, const std::string& path,
+std::optional<std::string> add_alias(const ScanRequest& request, Findings& findings, const std::string& path,
                                      const std::string& known_as) {
   const Resolved target = resolve_as_far_as_possible(path);
-  const auto holds_it = [&](const Tree& tree) { return is_within(target.path, tree.path); };
-  if (is_within(survey.policy.workspace, target.path) || std::ranges::none_of(survey.trees, holds_it))
+  const auto holds_it = [&](const GrantedTree& tree) { return is_within(target.path, tree.path); };
+  if (is_within(request.policy.workspace, target.path) || std::ranges::none_of(request.trees, holds_it))
     return std::nullopt;
   for (const Link& link : target.links) findings.fixed.insert(link.path);
   findings.aliases.push_back({target.path, known_as});
   return target.path;
 }
 
-void judge_git_file(const Survey& survey, Findings& findings, const Spot& spot) {
-  const std::optional<std::string> named = git::folder_named_by(spot.path);
+void judge_git_file(const ScanRequest& request, Findings& findings, const ScanPosition& position) {
+  const std::optional<std::string> named = git::folder_named_by(position.path);
   if (!named) return;
   const std::string target = resolve_as_far_as_possible(*named).path;
   findings.git_targets.insert(target);
-  findings.signposts.insert(spot.path);
-  if (target.find("/.git/") == std::string::npos) add_alias(survey, findings, *named, spot.known_path);
+  findings.alias_paths.insert(position.path);
+  if (target.find("/.git/") == std::string::npos) add_alias(request, findings, *named, position.known_path);
   const bool is_worktree = name_of(parent_of(target)) == "worktrees";
-  judge_settings(survey, findings, is_worktree ? parent_of(parent_of(target)) : target, target,
-                 parent_of(spot.path));
+  judge_settings(request, findings, is_worktree ? parent_of(parent_of(target)) : target, target,
+                 parent_of(position.path));
 }
 
-void judge_git_folder(const Survey& survey, Findings& findings, const Spot& spot) {
-  const bool is_top = spot.known_path.ends_with("/.git");
-  if (!is_top && spot.known_path.find("/.git/") == std::string::npos) {
-    findings.aliases.push_back({spot.path, join(survey.policy.workspace, ".git")});
+void judge_git_folder(const ScanRequest& request, Findings& findings, const ScanPosition& position) {
+  const bool is_top = position.known_path.ends_with("/.git");
+  if (!is_top && position.known_path.find("/.git/") == std::string::npos) {
+    findings.aliases.push_back({position.path, join(request.policy.workspace, ".git")});
   }
-  judge_settings(survey, findings, spot.path, spot.path, is_top ? parent_of(spot.known_path) : spot.path);
+  judge_settings(request, findings, position.path, position.path,
+                 is_top ? parent_of(position.known_path) : position.path);
 }
 
 }  // namespace licol::view

@@ -7,11 +7,11 @@ namespace licol::view {
 
 // Gives a guarded name to what `path` leads to, or would lead to once it exists. Returns that, unless it is
 // in no tree or holds the workspace.
-std::optional<std::string> add_alias(const Survey& survey, Findings& findings, const std::string& path,
+std::optional<std::string> add_alias(const ScanRequest& request, Findings& findings, const std::string& path,
                                      const std::string& known_as);
 
 // Each adds the places from which this repository takes its settings and hooks.
-void judge_git_file(const Survey& survey, Findings& findings, const Spot& spot);
-void judge_git_folder(const Survey& survey, Findings& findings, const Spot& spot);
+void judge_git_file(const ScanRequest& request, Findings& findings, const ScanPosition& position);
+void judge_git_folder(const ScanRequest& request, Findings& findings, const ScanPosition& position);
 
 }  // namespace licol::view

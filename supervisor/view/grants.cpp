@@ -4,7 +4,8 @@
 
 #include <span>
 
-#include "policy/decide.h"
+#include "policy/model/policy.h"
+#include "policy/options/ceiling.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/view/system.h"
@@ -104,7 +105,7 @@ Result<> vet(const Grant& grant, const std::vector<std::string>& off_limits) {
 
 }  // namespace
 
-std::string rules_root_of(const Tree& tree, const std::string& workspace) {
+std::string rules_root_of(const GrantedTree& tree, const std::string& workspace) {
   return is_within(tree.known_as, workspace) ? workspace : parent_of(tree.known_as);
 }
 
@@ -116,16 +117,17 @@ const Link* link_made_by_a_jail(const Resolved& resolved, const Layout& layout,
   return nullptr;
 }
 
-Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& policy,
-                                     const std::optional<std::string>& outside_git_folder,
-                                     const std::vector<std::string>& off_limits, const Notify& notify) {
+Result<std::vector<GrantedTree>> add_grants(Layout& layout, const policy::Policy& policy,
+                                            const std::optional<std::string>& outside_git_folder,
+                                            const std::vector<std::string>& off_limits,
+                                            const Notify& notify) {
   const GrantKind workspace_kind =
       policy.files.workspace.value == policy::Access::write ? GrantKind::write : GrantKind::read;
   TRY(vet({workspace_kind, {}, {policy.workspace, S_IFDIR}}, off_limits));
-  std::vector<Tree> trees;
+  std::vector<GrantedTree> trees;
   for (const std::string& path : paths_for(policy.workspace)) trees.push_back({path});
   if (outside_git_folder) trees.push_back({*outside_git_folder, join(policy.workspace, ".git")});
-  for (const Tree& tree : trees) layout.put(mount_kind(workspace_kind), tree.path, tree.path);
+  for (const GrantedTree& tree : trees) layout.put(mount_kind(workspace_kind), tree.path, tree.path);
 
   std::vector<Grant> grants;
   TRY(resolve_grants(GrantKind::write, policy.files.write, grants, notify));
@@ -142,7 +144,7 @@ Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& polic
       return fail("{}: {}", describe(grant.origin), vetted.error().message);
     TRY(check_ceiling(policy, grant.kind, {grant.resolved.path, grant.origin}));
     for (const std::string& path : paths_for(grant.resolved.path)) {
-      const auto is_this = [&](const Tree& tree) { return tree.path == path; };
+      const auto is_this = [&](const GrantedTree& tree) { return tree.path == path; };
       if (std::ranges::any_of(trees, is_this))
         continue;  // `files.workspace` alone sets the workspace's rights.
       layout.show(mount_kind(grant.kind), path);

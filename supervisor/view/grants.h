@@ -1,14 +1,14 @@
 // Turns the workspace and the policy's paths into mounts.
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/model/policy.h"
 #include "supervisor/host/notify.h"
 #include "supervisor/view/layout.h"
 
 namespace licol::view {
 
 // A file or folder of the host to which the name rules apply.
-struct Tree {
+struct GrantedTree {
   std::string path;
   // The path by which the rules know it. A worktree's git folder stands in for the workspace's `.git`.
   std::string known_as = path;
@@ -18,13 +18,12 @@ struct Tree {
 };
 
 // Where the stock rules start to look for dependency folders.
-[[nodiscard]] std::string rules_root_of(const Tree& tree, const std::string& workspace);
+[[nodiscard]] std::string rules_root_of(const GrantedTree& tree, const std::string& workspace);
 
 // `off_limits` are licol's own folders, inside which nothing is granted.
-[[nodiscard]] Result<std::vector<Tree>> add_grants(Layout& layout, const policy::Policy& policy,
-                                                   const std::optional<std::string>& outside_git_folder,
-                                                   const std::vector<std::string>& off_limits,
-                                                   const Notify& notify);
+[[nodiscard]] Result<std::vector<GrantedTree>> add_grants(
+    Layout& layout, const policy::Policy& policy, const std::optional<std::string>& outside_git_folder,
+    const std::vector<std::string>& off_limits, const Notify& notify);
 
 // The first link on the way that a jail could have made: one in the workspace or in a writable tree.
 [[nodiscard]] const Link* link_made_by_a_jail(const Resolved& resolved, const Layout& layout,

@@ -24,7 +24,7 @@ Result<> check_stays_closed(const std::string& mount, const sandbox::JailRoot& r
 
 }  // namespace
 
-Result<std::vector<Fd>> open_guarded_mounts(const Plan& plan, const sandbox::JailRoot& root) {
+Result<std::vector<Fd>> open_guarded_mounts(const ViewPlan& plan, const sandbox::JailRoot& root) {
   std::vector<Fd> opened;
   if (plan.guarded.empty()) return opened;
   const std::string table = TRY(read_file(root.fd().get(), "proc/1/mountinfo", kMaxMountTableBytes));

@@ -9,7 +9,7 @@
 #include <cereal/types/set.hpp>
 #include <cereal/types/string.hpp>
 
-#include "policy/decide.h"
+#include "policy/files/name_rules.h"
 #include "sandbox/os/copy.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
@@ -94,7 +94,7 @@ void KnownSecrets::note_scan(const Findings& findings, bool has_stand_ins) {
   facts_.allows_late_scan = !has_stand_ins && findings.key_files.empty() && findings.changed_secrets.empty();
   // One that a run has lifted, or has not been granted, is still there.
   std::erase_if(facts_.key_files,
-                [&](const std::string& path) { return findings.spared.contains(path) || !exists(path); });
+                [&](const std::string& path) { return findings.exempt.contains(path) || !exists(path); });
   for (const auto& [path, kind] : findings.key_files) facts_.key_files.insert(path);
 }
 
@@ -111,7 +111,8 @@ std::set<std::string> KnownSecrets::search_history(const policy::Policy& policy,
     // A stock rule names a file, and never a folder above it.
     const auto verdict =
         policy.files.secret.size() > 1 ? judge_path(policy, entry) : judge_name(policy, entry);
-    if (verdict.guard == policy::Guard::secret || findings.key_files.contains(path)) found.insert(path);
+    if (verdict.protection == policy::Protection::secret || findings.key_files.contains(path))
+      found.insert(path);
   }
   return found;
 }

@@ -2,7 +2,7 @@
 // each thing once. Without its file, licol only asks and tells again.
 #pragma once
 
-#include "supervisor/secrets/git_questions.h"
+#include "supervisor/secrets/stand_ins/git_questions.h"
 #include "supervisor/view/scan.h"
 
 namespace licol::view {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/spec.h"
+#include "sandbox/jail/spec.h"
 #include "supervisor/host/resolve.h"
 
 namespace licol::view {

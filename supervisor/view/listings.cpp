@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
+#include <xxhash.h>
 
 #include <sstream>
 
@@ -10,8 +11,6 @@
 #include <cereal/types/string.hpp>
 #include <cereal/types/unordered_map.hpp>
 #include <cereal/types/vector.hpp>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "sandbox/os/text.h"
 #include "supervisor/host/state.h"

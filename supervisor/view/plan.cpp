@@ -2,16 +2,15 @@
 
 #include <unistd.h>
 
-#include "policy/agent.h"
-#include "policy/decide.h"
+#include "policy/files/name_rules.h"
+#include "policy/network/agent_network.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/host_program.h"
-#include "supervisor/host/messages.h"
 #include "supervisor/host/state.h"
-#include "supervisor/secrets/shapes.h"
+#include "supervisor/secrets/common/shapes.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/stand_in_files.h"
 #include "supervisor/view/system.h"
@@ -41,13 +40,13 @@ std::string rules_for_secrets(const policy::Policy& policy) {
   return rules;
 }
 
-Result<Scanned> scan_where(const policy::Policy& policy, const Plan& plan, Listings* listings,
-                           const std::function<bool(const Spot&, const Fd&)>& enters,
-                           const std::function<bool(const Spot&)>& reads = {}) {
+Result<Scanned> scan_where(const policy::Policy& policy, const ViewPlan& plan, Listings* listings,
+                           const std::function<bool(const ScanPosition&, const Fd&)>& enters,
+                           const std::function<bool(const ScanPosition&)>& reads = {}) {
   Scanned scanned;
-  const auto note_folder = [&](const Spot& spot, const Fd& folder) {
-    if (!folder || !enters(spot, folder)) return false;
-    scanned.listed.push_back({spot, settled_change_time(folder)});
+  const auto note_folder = [&](const ScanPosition& position, const Fd& folder) {
+    if (!folder || !enters(position, folder)) return false;
+    scanned.listed.push_back({position, settled_change_time(folder)});
     return true;
   };
   scanned.findings = TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings,
@@ -107,12 +106,12 @@ void fix_own_files(const policy::Policy& policy, const policy::Context& context,
 // A key may lie where no secret is sought otherwise, as in /etc, and the host may replace it during the
 // run.
 void add_key_folders(const policy::Policy& policy, std::set<std::string> files, const Layout& layout,
-                     std::vector<Tree>& trees) {
+                     std::vector<GrantedTree>& trees) {
   for (const auto& [name, credential] : all_credentials(policy)) {
     if (credential.is_in_file() && !credential.place.empty()) files.insert(real_or_future(credential.place));
   }
   for (const std::string& file : files) {
-    const auto holds_it = [&](const Tree& tree) {
+    const auto holds_it = [&](const GrantedTree& tree) {
       return tree.shallow ? tree.path == parent_of(file) : is_within(file, tree.path);
     };
     if (layout.is_visible(file) && std::ranges::none_of(trees, holds_it))
@@ -147,7 +146,7 @@ std::string find_git(const Variables& variables, const Layout& layout, const std
 }
 
 // Returns whether there is any.
-bool add_stand_in_files(const policy::Policy& policy, Plan& plan) {
+bool add_stand_in_files(const policy::Policy& policy, ViewPlan& plan) {
   plan.stand_in_formats = StandInFiles(policy, plan, plan.findings).candidates();
   const std::size_t substitutes = plan.view.substitutes.size();
   for (const auto& [path, format] : plan.stand_in_formats) {
@@ -165,7 +164,8 @@ bool add_stand_in_files(const policy::Policy& policy, Plan& plan) {
 }
 
 // A jail that has opened the real file cannot be handed its stand-in afterwards.
-bool needs_stand_in_at_once(const policy::Policy& policy, const Plan& plan, const std::string& git_folder) {
+bool needs_stand_in_at_once(const policy::Policy& policy, const ViewPlan& plan,
+                            const std::string& git_folder) {
   Findings early = plan.findings;
   early.git_settings.insert(join(git_folder, "config"));
   return std::ranges::any_of(StandInFiles(policy, plan, early).candidates(), [&](const auto& file) {
@@ -174,20 +174,20 @@ bool needs_stand_in_at_once(const policy::Policy& policy, const Plan& plan, cons
   });
 }
 
-Result<> scan_before_start(const policy::Policy& policy, Plan& plan, const std::string& git_folder) {
+Result<> scan_before_start(const policy::Policy& policy, ViewPlan& plan, const std::string& git_folder) {
   const auto take = [&](Scanned scanned) {
     plan.findings = std::move(scanned.findings);
     plan.listed = std::move(scanned.listed);
   };
   if (!plan.guarded.empty() && plan.known->allows_late_scan()) {
     std::uint64_t effort = 0;
-    const auto enters = [&](const Spot& spot, const Fd& folder) {
-      if (!plan.is_guarded(spot.path)) return true;
+    const auto enters = [&](const ScanPosition& position, const Fd& folder) {
+      if (!plan.is_guarded(position.path)) return true;
       effort += 1 + examine(folder.get()).value_or(Status{}).size / kFolderBlockBytes;
       return effort <= kEffortBeforeStart;
     };
     std::size_t files = 0;
-    const auto reads = [&](const Spot& file) {
+    const auto reads = [&](const ScanPosition& file) {
       return !plan.is_guarded(file.path) || ++files <= kMostReadsBeforeStart;
     };
     TRY(scan_where(policy, plan, nullptr, enters, reads).map(take));
@@ -205,7 +205,8 @@ Result<std::vector<sandbox::Substitute>> read_substitutes(const policy::Policy& 
     fix(typed, findings);
     // Only the stock rules give way, as `.env.test` has a secret's name too.
     const policy::NameVerdict verdict = judge_path(policy, {source.value, policy.workspace});
-    if (verdict.guard == policy::Guard::secret && verdict.rule->origin.author != policy::Author::stock) {
+    if (verdict.protection == policy::Protection::secret &&
+        verdict.rule->origin.author != policy::Author::stock) {
       return fail("{}: the substitute {} is itself a secret by {}", describe(source.origin), source.value,
                   describe(verdict.rule->origin));
     }
@@ -236,9 +237,9 @@ bool is_below_any(const std::string& path, const std::set<std::string>& folders)
 }
 
 // A mark goes on a whole mount, so each tree needs one to itself. Nobody keeps secrets in /sys.
-std::vector<std::string> separate_for_guard(const std::vector<Tree>& trees, Layout& layout) {
+std::vector<std::string> separate_for_guard(const std::vector<GrantedTree>& trees, Layout& layout) {
   std::set<std::string> paths;
-  for (const Tree& tree : trees) {
+  for (const GrantedTree& tree : trees) {
     if (!is_within(tree.path, "/sys")) paths.insert(tree.path);
   }
   std::vector<std::string> outermost;
@@ -250,8 +251,8 @@ std::vector<std::string> separate_for_guard(const std::vector<Tree>& trees, Layo
   return outermost;
 }
 
-void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& trees, const Findings& findings,
-                       const Notify& notify) {
+void explain_surprises(const policy::Policy& policy, const std::vector<GrantedTree>& trees,
+                       const Findings& findings, const Notify& notify) {
   if (policy.files.workspace.value == policy::Access::write && access(policy.workspace.c_str(), W_OK) != 0 &&
       errno == EACCES) {
     notify(fmt::format("user {} cannot write to {}; as root, --user names the user to run as", geteuid(),
@@ -263,7 +264,7 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
         "commit or files.lift shows it",
         *findings.changed_secrets.begin()));
   }
-  for (const Tree& tree : trees) {
+  for (const GrantedTree& tree : trees) {
     if (!tree.shallow && findings.secrets.contains(tree.path))
       notify(fmt::format("{} is granted, but a secret rule masks it", tree.path));
   }
@@ -271,19 +272,19 @@ void explain_surprises(const policy::Policy& policy, const std::vector<Tree>& tr
 
 }  // namespace
 
-bool Plan::is_guarded(std::string_view path) const {
+bool ViewPlan::is_guarded(std::string_view path) const {
   return std::ranges::any_of(guarded, [&](const std::string& tree) { return is_within(path, tree); });
 }
 
-bool Plan::is_masked(std::string_view path) const {
+bool ViewPlan::is_masked(std::string_view path) const {
   return std::ranges::any_of(view.masked, [&](const std::string& mask) { return is_within(path, mask); });
 }
 
-bool Plan::has_substitute(const std::string& path) const {
+bool ViewPlan::has_substitute(const std::string& path) const {
   return std::ranges::count(view.substitutes, path, &sandbox::Substitute::path) > 0;
 }
 
-std::vector<std::string> masks_for(const Plan& plan, const Findings& findings) {
+std::vector<std::string> masks_for(const ViewPlan& plan, const Findings& findings) {
   std::set<std::string> masked = findings.unsafe;
   for (const std::string& path : findings.secrets) {
     // The open guard can tell who tried, and say why not.
@@ -297,10 +298,10 @@ std::vector<std::string> masks_for(const Plan& plan, const Findings& findings) {
   return masks;
 }
 
-Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context, const Account& account,
-                       const Variables& variables, const Notify& notify, SecretWall wall,
-                       const network::Keys& keys) {
-  Plan plan;
+Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& context,
+                           const Account& account, const Variables& variables, const Notify& notify,
+                           SecretWall wall, const network::Keys& keys) {
+  ViewPlan plan;
   Layout& layout = plan.layout;
   add_system(layout, account);
   const std::optional<std::string> outside_git_folder = usable_git_folder(policy.workspace, notify);
@@ -355,11 +356,11 @@ Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& cont
   return plan;
 }
 
-Result<Scanned> scan_in_full(const policy::Policy& policy, const Plan& plan,
+Result<Scanned> scan_in_full(const policy::Policy& policy, const ViewPlan& plan,
                              const std::function<bool()>& goes_on) {
   Listings listings(plan.listings_file, rules_for_secrets(policy));
   Scanned scanned =
-      TRY(scan_where(policy, plan, &listings, [&](const Spot&, const Fd&) { return goes_on(); }));
+      TRY(scan_where(policy, plan, &listings, [&](const ScanPosition&, const Fd&) { return goes_on(); }));
   // With licol's own files.
   scanned.findings.fixed.insert(plan.findings.fixed.begin(), plan.findings.fixed.end());
   scanned.findings.unsafe.insert(plan.findings.unsafe.begin(), plan.findings.unsafe.end());

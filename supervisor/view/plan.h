@@ -2,29 +2,29 @@
 
 #include <memory>
 
-#include "policy/load.h"
-#include "sandbox/spec.h"
+#include "policy/model/context.h"
+#include "sandbox/jail/spec.h"
 #include "supervisor/host/account.h"
-#include "supervisor/secrets/stand_ins.h"
+#include "supervisor/secrets/stand_ins/stand_ins.h"
 #include "supervisor/view/known_secrets.h"
 
 namespace licol::view {
 
 // A folder as the scan met it.
 struct Listed {
-  Spot spot;
+  ScanPosition position;
   std::int64_t changed = 0;  // Its change time, or 0 if a later change might leave that the same.
 };
 
 // What keeps a jail from reading the secret files in the granted trees.
 enum class SecretWall : std::uint8_t { masks, open_guard };
 
-struct Plan {
+struct ViewPlan {
   sandbox::View view;
   std::string start_folder;
   Findings findings;
   Layout layout;
-  std::vector<Tree> trees;
+  std::vector<GrantedTree> trees;
   std::vector<Listed> listed;
   std::vector<std::string> guarded;  // The trees in which the open guard judges. Each is a mount.
   std::string users_hooks_path;
@@ -50,9 +50,10 @@ struct Plan {
 
 // Works out what the jail sees. `variables` are the jail's, whose PATH names the toolchains. A file that
 // holds one of `keys` gets that key's stand-in.
-[[nodiscard]] Result<Plan> plan_view(const policy::Policy& policy, const policy::Context& context,
-                                     const Account& account, const Variables& variables, const Notify& notify,
-                                     SecretWall wall = SecretWall::masks, const network::Keys& keys = {});
+[[nodiscard]] Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& context,
+                                         const Account& account, const Variables& variables,
+                                         const Notify& notify, SecretWall wall = SecretWall::masks,
+                                         const network::Keys& keys = {});
 
 struct Scanned {
   Findings findings;
@@ -61,10 +62,10 @@ struct Scanned {
 
 // Under the open guard a plan's scan stops early in a large tree. This is the whole of it, unless `goes_on`
 // says no.
-[[nodiscard]] Result<Scanned> scan_in_full(const policy::Policy& policy, const Plan& plan,
+[[nodiscard]] Result<Scanned> scan_in_full(const policy::Policy& policy, const ViewPlan& plan,
                                            const std::function<bool()>& goes_on);
 
 // The paths that need a mask.
-[[nodiscard]] std::vector<std::string> masks_for(const Plan& plan, const Findings& findings);
+[[nodiscard]] std::vector<std::string> masks_for(const ViewPlan& plan, const Findings& findings);
 
 }  // namespace licol::view

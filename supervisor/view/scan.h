@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "policy/policy.h"
+#include "policy/model/policy.h"
 #include "sandbox/os/fd.h"
 #include "sandbox/os/status.h"
 #include "supervisor/view/grants.h"
@@ -15,7 +15,7 @@
 namespace licol::view {
 
 // Where a walk is.
-struct Spot {
+struct ScanPosition {
   std::string path;
   std::string known_path;  // What the rules see.
   std::string rules_root;
@@ -28,7 +28,7 @@ struct Findings {
   std::set<std::string> secrets;
   std::set<std::string> secret_files;     // Those of them that are regular files.
   std::set<std::string> tracked_secrets;  // Secret names that git tracks, masked or not.
-  std::map<std::string, Status> spared;  // Those of them that are no secrets, as they were before being read.
+  std::map<std::string, Status> exempt;  // Those of them that are no secrets, as they were before being read.
   std::set<std::string> changed_secrets;  // Masked only because they differ from what git has committed.
   std::map<std::string, std::string_view> key_files;  // Secrets for their contents, with what they hold.
   std::set<std::string> git_settings;                 // The files that repositories take their settings from.
@@ -37,39 +37,40 @@ struct Findings {
   std::set<std::string> own_masks;  // Those of them that hide licol's state folder and the files with keys.
   std::map<std::string, std::string> repository_of;  // The top level above each secret that has one.
 
-  std::vector<Tree> aliases;    // What a guarded name leads to, known by that name.
-  std::set<std::string> fixed;  // Links on the way there, and licol's own files. No rule can lift these.
+  std::vector<GrantedTree> aliases;  // What a guarded name leads to, known by that name.
+  std::set<std::string> fixed;       // Links on the way there, and licol's own files. No rule can lift these.
   std::set<std::string> git_targets;  // Where `.git` files lead.
-  std::set<std::string> signposts;    // What the next scan must reach to find the aliases again.
+  std::set<std::string> alias_paths;  // What the next scan must reach to find the aliases again.
   bool is_partial = false;  // `enters` kept the scan out of a folder, and git was not asked what it tracks.
 };
 
 class KnownSecrets;
 
-struct Survey {
+struct ScanRequest {
   const policy::Policy& policy;
   const Layout& layout;
-  const std::vector<Tree>& trees;
+  const std::vector<GrantedTree>& trees;
   // Gets each folder before it is listed, and says whether to list it. `folder` is empty if it cannot be
   // opened.
-  std::function<bool(const Spot& spot, const Fd& folder)> enters;
+  std::function<bool(const ScanPosition& position, const Fd& folder)> enters;
   std::string users_hooks_path;  // core.hooksPath in the user's own settings.
   Listings* listings = nullptr;
   KnownSecrets* known = nullptr;  // A whole scan needs this, and a later look the whole scan's findings.
   const Findings* at_start = nullptr;
   // If there is one, it says whether to judge this file by its contents. A no makes the scan partial.
-  std::function<bool(const Spot& file)> reads;
+  std::function<bool(const ScanPosition& file)> reads;
 };
 
 // Once `enters` says no, no further folder of that tree is entered.
-[[nodiscard]] Result<Findings> scan(const Survey& survey);
+[[nodiscard]] Result<Findings> scan(const ScanRequest& request);
 
 // Looks again at some entries of a folder, or with no names at all of them. `enters` is asked only about the
 // folders below.
-[[nodiscard]] Result<Findings> rescan(const Survey& survey, const Spot& folder,
+[[nodiscard]] Result<Findings> rescan(const ScanRequest& request, const ScanPosition& folder,
                                       const std::vector<std::string>& names);
 
 // False if a file or link by this name can be no secret and lead to none.
-[[nodiscard]] bool may_be_secret(const policy::Policy& policy, const Spot& folder, const std::string& name);
+[[nodiscard]] bool may_be_secret(const policy::Policy& policy, const ScanPosition& folder,
+                                 const std::string& name);
 
 }  // namespace licol::view

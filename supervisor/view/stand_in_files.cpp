@@ -1,10 +1,10 @@
 #include "supervisor/view/stand_in_files.h"
 
-#include "policy/agent.h"
-#include "policy/decide.h"
+#include "policy/files/name_rules.h"
+#include "policy/network/agent_network.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
-#include "supervisor/secrets/shapes.h"
+#include "supervisor/secrets/common/shapes.h"
 
 namespace licol::view {
 namespace {
@@ -22,7 +22,7 @@ std::optional<std::string> read_for_ignore_rules(const std::string& path, std::s
 
 }  // namespace
 
-StandInFiles::StandInFiles(const policy::Policy& policy, const Plan& plan, const Findings& findings)
+StandInFiles::StandInFiles(const policy::Policy& policy, const ViewPlan& plan, const Findings& findings)
     : policy_(policy),
       plan_(plan),
       findings_(findings),
@@ -30,14 +30,15 @@ StandInFiles::StandInFiles(const policy::Policy& policy, const Plan& plan, const
 
 // Someone's own rule means that the file is not to be read at all.
 std::optional<Format> StandInFiles::format_of_secret(const std::string& path) const {
-  const auto alias = std::ranges::find(findings_.aliases, path, &Tree::path);
+  const auto alias = std::ranges::find(findings_.aliases, path, &GrantedTree::path);
   const std::string& known_as = alias == findings_.aliases.end() ? path : alias->known_as;
   const std::map<std::string, policy::Credential> credentials = all_credentials(policy_);
   std::optional<Format> format = secrets::format_of(known_as);
   for (const std::string& name : {path, known_as}) {
     const policy::NameVerdict verdict =
         judge_path(policy_, {name, is_within(name, policy_.workspace) ? policy_.workspace : "/"});
-    if (verdict.guard != policy::Guard::secret || verdict.rule->origin.author == policy::Author::stock)
+    if (verdict.protection != policy::Protection::secret ||
+        verdict.rule->origin.author == policy::Author::stock)
       continue;
     const auto is_its_source = [&](const auto& named) {
       return named.second.kind == policy::Credential::Kind::dotenv &&
@@ -91,7 +92,7 @@ Result<std::string> read_hosts_file(const std::string& path) {
   return read_file(AT_FDCWD, proc_path(file.get()));
 }
 
-Result<std::optional<secrets::Copy>> stand_in_of(const Plan& plan, const std::string& path, Format format,
+Result<std::optional<secrets::Copy>> stand_in_of(const ViewPlan& plan, const std::string& path, Format format,
                                                  const std::set<std::string>& kept) {
   auto text = read_hosts_file(path);
   if (failed_with(text, EFBIG)) return fail("it is larger than 1 MiB");

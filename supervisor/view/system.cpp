@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "sandbox/namespaces.h"
+#include "sandbox/kernel/namespaces.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 

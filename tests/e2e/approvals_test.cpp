@@ -12,9 +12,9 @@ namespace {
 constexpr const char* kAnswerLine = "then Enter: ";
 
 template <typename Base>
-class Asking : public Base {
+class ApprovalMode : public Base {
  protected:
-  Asking() {
+  ApprovalMode() {
     write_script(this->in_workspace("bin/stub"), "echo \"$*\" >>" + this->in_workspace("ran"));
     this->base_.variables["PATH"] = this->workspace_ + "/bin:" + this->base_.variables["PATH"];
     ask_about_stub("");
@@ -61,7 +61,7 @@ class Asking : public Base {
   Start pending_ = this->licol({"pending", "--json"});
 };
 
-class Approvals : public Asking<JailTest> {};
+class Approvals : public ApprovalMode<JailTest> {};
 IN_MODES(Approvals, Mode::rootless);
 class ApprovalsInEveryMode : public Approvals {};
 IN_EVERY_MODE(ApprovalsInEveryMode);
@@ -266,7 +266,7 @@ TEST_P(Approvals, AReviewerThatAJailCanWriteRefusesTheRun) {
   EXPECT_EQ(ran(), "b\n");
 }
 
-class NetworkApprovals : public Asking<NetworkTest> {};
+class NetworkApprovals : public ApprovalMode<NetworkTest> {};
 IN_MODES(NetworkApprovals, Mode::sudo);
 
 TEST_P(NetworkApprovals, NothingLeavesBeforeAConnectionIsAgreedTo) {

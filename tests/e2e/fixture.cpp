@@ -19,7 +19,9 @@ JailTest::JailTest()
   write_file(home_ + "/.gitconfig",
              "[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n");
   base_.variables = {{"HOME", home_}, {"PATH", installation() + "/tools:/usr/bin:/bin"}, {"TERM", "dumb"}};
-  if (const char* options = std::getenv("TSAN_OPTIONS")) base_.variables["TSAN_OPTIONS"] = options;
+  for (const char* name : {"ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
+    if (const char* options = std::getenv(name)) base_.variables[name] = options;
+  }
   base_.folder = workspace_;
 }
 

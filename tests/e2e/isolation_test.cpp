@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "e2e/fixture.h"
-#include "sandbox/landlock.h"
+#include "sandbox/kernel/landlock.h"
 
 namespace licol::test {
 namespace {
@@ -50,16 +50,16 @@ TEST_P(Isolation, OnlyLicoldKeepsCapabilities) {
   const auto status_of = [](pid_t pid) { return contents_of("/proc/" + std::to_string(pid) + "/status"); };
   const std::string ids = fmt::format("Uid:\t{0}\t{0}\t{0}\t{0}\n", user());
   EXPECT_THAT(status_of(jail.pid()), AllOf(HasSubstr("CapPrm:\t0000000000000000"), HasSubstr(ids)));
-  int keepers = 0;
+  int launchers = 0;
   for (const pid_t pid : descendants_of(jail.pid())) {
-    const bool is_keeper = name_of_process(pid) == "licold";
-    keepers += is_keeper ? 1 : 0;
+    const bool is_launcher = name_of_process(pid) == "licold";
+    launchers += is_launcher ? 1 : 0;
     // CAP_DAC_OVERRIDE.
     EXPECT_THAT(status_of(pid),
-                AllOf(HasSubstr(is_keeper ? "CapPrm:\t0000000000000002" : "CapPrm:\t0000000000000000"),
+                AllOf(HasSubstr(is_launcher ? "CapPrm:\t0000000000000002" : "CapPrm:\t0000000000000000"),
                       HasSubstr(ids)));
   }
-  EXPECT_EQ(keepers, GetParam() == Mode::rootless ? 0 : 1);
+  EXPECT_EQ(launchers, GetParam() == Mode::rootless ? 0 : 1);
   EXPECT_EQ(jail.finish().status, 0);
 }
 

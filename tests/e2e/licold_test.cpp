@@ -7,15 +7,15 @@
 #include <random>
 
 #include "e2e/fixture.h"
+#include "sandbox/launcher/protocol.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
-#include "supervisor/daemon/protocol.h"
 
 namespace licol::test {
 namespace {
 
-using daemon::Request;
+using launcher::LaunchRequest;
 
 // A licold, with this process as its supervisor.
 class Conversation {
@@ -25,27 +25,27 @@ class Conversation {
     const Words words{"licold", std::to_string(user), "no-cgroups"};
     const std::vector<char*> arguments = c_array(words);
     licold_ = spawn(0, "licold", [&] {
-                become_helper(program.get(), keeper.second.fd(), arguments.data());
+                become_helper(program.get(), launcher.second.fd(), arguments.data());
               }).value();
-    std::ignore = keeper.second.release();
+    std::ignore = launcher.second.release();
   }
 
-  void ask(Request::Kind kind, const std::vector<int>& fds = {}) const {
-    std::ignore = keeper.first.send(Request{kind}, fds);
+  void ask(LaunchRequest::Kind kind, const std::vector<int>& fds = {}) const {
+    std::ignore = launcher.first.send(LaunchRequest{kind}, fds);
   }
 
   // Returns licold's exit status, and the last reason that it gave.
   std::pair<int, std::string> finish() {
-    shutdown(keeper.first.fd(), SHUT_WR);
+    shutdown(launcher.first.fd(), SHUT_WR);
     std::ignore = judge.first.release();
     std::string failure;
-    for (auto answer = keeper.first.receive<daemon::Prepared>(); answer;
-         answer = keeper.first.receive<daemon::Prepared>())
+    for (auto answer = launcher.first.receive<launcher::Prepared>(); answer;
+         answer = launcher.first.receive<launcher::Prepared>())
       failure = answer->message.failure.str();
     return {wait_for(licold_).value(), failure};
   }
 
-  std::pair<Channel, Channel> keeper = Channel::make_pair().value();
+  std::pair<Channel, Channel> launcher = Channel::make_pair().value();
   std::pair<Channel, Channel> init = Channel::make_pair().value();
   std::pair<Channel, Channel> judge = Channel::make_pair().value();
 
@@ -73,15 +73,15 @@ TEST_P(Licold, RunsUnderAFilterAndKeepsTheGroupToItself) {
   wait_until_alone();
   Process jail(jailed({"sh", "-c", "echo ready; read go"}));
   jail.expect("ready\n");
-  const pid_t keeper = descendant_named("licold");
+  const pid_t launcher = descendant_named("licold");
   const pid_t relay = descendant_named("guard");
-  for (const pid_t process : {keeper, relay}) {
+  for (const pid_t process : {launcher, relay}) {
     EXPECT_EQ(std::stoi(status_field(process, "Seccomp_filters")),
               std::stoi(status_field(getpid(), "Seccomp_filters")) + 1);
     EXPECT_EQ(status_field(process, "NoNewPrivs"), "1");
   }
   for (const pid_t process : descendants_of(getpid()))
-    EXPECT_EQ(holds_fanotify(process), process == keeper || process == relay) << name_of_process(process);
+    EXPECT_EQ(holds_fanotify(process), process == launcher || process == relay) << name_of_process(process);
 }
 
 TEST_P(Licold, MarksNoMountOfTheHost) {
@@ -92,9 +92,9 @@ TEST_P(Licold, MarksNoMountOfTheHost) {
   host.expect("ready\n");
   const Fd mount = open_at(AT_FDCWD, fmt::format("/proc/{}/root{}", host.pid(), outside_), O_PATH).value();
   Conversation licold(user());
-  licold.ask(Request::Kind::start_jail, {licold.init.second.fd()});
-  licold.ask(Request::Kind::limit_jail, {licold.judge.second.fd()});
-  licold.ask(Request::Kind::guard_mounts, {mount.get()});
+  licold.ask(LaunchRequest::Kind::start_jail, {licold.init.second.fd()});
+  licold.ask(LaunchRequest::Kind::limit_jail, {licold.judge.second.fd()});
+  licold.ask(LaunchRequest::Kind::guard_mounts, {mount.get()});
   EXPECT_THAT(licold.finish().second,
               testing::AnyOf(HasSubstr("only a mount of the jail"), HasSubstr("no mounts of its own")));
 }
@@ -106,28 +106,28 @@ TEST_P(Licold, SurvivesRandomRequestsAndVerdictsAndLeavesNothing) {
   for (int round = 0; round < (is_guest() ? 20 : 400); ++round) {
     Conversation licold(user());
     const std::array known{licold.init.second.fd(), licold.judge.second.fd(), memory.get()};
-    const std::vector<std::pair<Request::Kind, std::vector<int>>> proper{
-        {Request::Kind::start_jail, {known[0]}},
-        {Request::Kind::start_jail, {known[0]}},
-        {Request::Kind::limit_jail, {known[1]}},
-        {Request::Kind::guard_mounts, {}},
-        {Request::Kind::seal, {}},
-        {Request::Kind::open_call, {}},
-        {Request::Kind::close_call, {}},
-        {Request::Kind::end_jail, {}}};
+    const std::vector<std::pair<LaunchRequest::Kind, std::vector<int>>> proper{
+        {LaunchRequest::Kind::start_jail, {known[0]}},
+        {LaunchRequest::Kind::start_jail, {known[0]}},
+        {LaunchRequest::Kind::limit_jail, {known[1]}},
+        {LaunchRequest::Kind::guard_mounts, {}},
+        {LaunchRequest::Kind::seal, {}},
+        {LaunchRequest::Kind::open_call, {}},
+        {LaunchRequest::Kind::close_call, {}},
+        {LaunchRequest::Kind::end_jail, {}}};
     for (auto [kind, fds] : proper) {
       const auto fault = random() % 16;
       if (fault == 0) continue;
-      if (fault == 1) kind = static_cast<Request::Kind>(random() % 8);
+      if (fault == 1) kind = static_cast<LaunchRequest::Kind>(random() % 8);
       if (fault == 2) fds.assign(random() % (Channel::kMaxFds + 1), known.at(random() % known.size()));
       if (fault == 3 || fault == 4) {
-        std::string noise(fault == 3 ? sizeof(Request) : 1 + random() % 3000, '\0');
+        std::string noise(fault == 3 ? sizeof(LaunchRequest) : 1 + random() % 3000, '\0');
         std::ranges::generate(noise, [&] { return static_cast<char>(random()); });
-        send((random() % 2 == 0 ? licold.keeper : licold.judge).first.fd(), noise.data(), noise.size(),
+        send((random() % 2 == 0 ? licold.launcher : licold.judge).first.fd(), noise.data(), noise.size(),
              MSG_NOSIGNAL);
       }
-      std::ignore =
-          licold.judge.first.send(static_cast<daemon::Verdict>(3 + random() % 16 / 7 - random() % 20 / 19));
+      std::ignore = licold.judge.first.send(
+          static_cast<launcher::OpenVerdict>(3 + random() % 16 / 7 - random() % 20 / 19));
       licold.ask(kind, fds);
     }
     const auto [status, reason] = licold.finish();
@@ -137,8 +137,9 @@ TEST_P(Licold, SurvivesRandomRequestsAndVerdictsAndLeavesNothing) {
   EXPECT_THAT(reasons, testing::Contains(HasSubstr("Protocol error")));
   // The control. Whether a round above ends well depends on how soon its init has mounts to guard.
   Conversation orderly(user());
-  orderly.ask(Request::Kind::start_jail, {orderly.init.second.fd()});
-  for (const auto kind : {Request::Kind::limit_jail, Request::Kind::seal, Request::Kind::end_jail})
+  orderly.ask(LaunchRequest::Kind::start_jail, {orderly.init.second.fd()});
+  for (const auto kind :
+       {LaunchRequest::Kind::limit_jail, LaunchRequest::Kind::seal, LaunchRequest::Kind::end_jail})
     orderly.ask(kind);
   EXPECT_EQ(orderly.finish(), std::pair(0, std::string()));
   wait_until_alone();

@@ -8,7 +8,7 @@
 
 #include <gtest/gtest.h>
 
-#include "sandbox/links.h"
+#include "sandbox/netif/interfaces.h"
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);

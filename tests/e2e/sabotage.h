@@ -14,7 +14,7 @@ struct Call {
   std::vector<scmp_arg_cmp> conditions;
 };
 
-// How the aide and the gateway get into a jail. Init has no need of it.
+// How the namespace helper and the gateway get into a jail. Init has no need of it.
 inline Call entering_a_jail() {
   return {"setns", {{1, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER}}};
 }

@@ -2,14 +2,14 @@
 #include "agent/mcp/client.h"
 #include "agent/mcp/headers.h"
 #include "agent/model/api.h"
+#include "agent/session/skill_library.h"
 #include "agent/tools/files.h"
 #include "agent/tools/markdown.h"
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/conductor/library.h"
-#include "supervisor/protocol/printable.h"
-#include "supervisor/wrap/shells.h"
+#include "supervisor/encoding/printable.h"
+#include "supervisor/modes/wrap/shells.h"
 #include "target.h"
 
 namespace licol::agent {
@@ -44,7 +44,7 @@ void fuzz_markdown(const std::string& input) {
         {{"kind", kind}, {"path", "/a/b.md"}, {"fields", markdown->fields}, {"body", markdown->body}});
   policy::Policy policy;
   policy.agent.loop.model = {"model", {}};
-  const conductor::Library library = conductor::read_library(protocol::to_text(survey), policy);
+  const session::SkillLibrary library = session::read_library(protocol::to_text(survey), policy);
   check(library.skills.size() + library.subagents.size() + library.notices.size() >= 2);
   for (const auto& [name, subagent] : library.subagents) {
     const Json offered = Json::array({{{"name", "agent"}}, {{"name", "write"}}});
@@ -105,13 +105,13 @@ void fuzz_mcp(const std::string& input) {
 
 // A loop's request reads back as it was sent.
 void fuzz_request(const std::string& input) {
-  protocol::Request request;
+  protocol::LoopRequest request;
   try {
     protocol::parse_hostile(input).value_or(Json::object()).get_to(request);
   } catch (const Json::exception&) {
     return;
   }
-  check(Json(request).get<protocol::Request>() == request);
+  check(Json(request).get<protocol::LoopRequest>() == request);
 }
 
 // A call to a shell is journaled whole, and a line that a harness quotes is found again.

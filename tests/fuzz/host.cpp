@@ -1,8 +1,9 @@
 // What licol reads of the host: git's files, the mount table, and package managers' settings.
-#include "policy/host_name.h"
+#include "policy/network/host_name.h"
 #include "sandbox/cgroup/locate.h"
 #include "sandbox/os/mount_table.h"
 #include "sandbox/os/text.h"
+#include "supervisor/cli_common/registries.h"
 #include "supervisor/gateway/wire/host_files.h"
 #include "supervisor/git/config.h"
 #include "supervisor/git/harmless.h"
@@ -11,7 +12,6 @@
 #include "supervisor/git/merge.h"
 #include "supervisor/git/refs.h"
 #include "supervisor/git/repository.h"
-#include "supervisor/host/registries.h"
 #include "target.h"
 
 namespace licol::fuzz {

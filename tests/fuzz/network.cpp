@@ -1,7 +1,7 @@
 // What the gateway reads from a jail or a server, and the rules that it holds that against.
 #include "supervisor/gateway/wire/dns.h"
+#include "supervisor/gateway/wire/first_bytes.h"
 #include "supervisor/gateway/wire/keys.h"
-#include "supervisor/gateway/wire/opening.h"
 #include "supervisor/gateway/wire/request.h"
 #include "target.h"
 

@@ -1,8 +1,8 @@
 // Wildcards, name patterns, ignore files and paths. The first line of an input is a path.
-#include "policy/ignore_file.h"
-#include "policy/name_list.h"
-#include "policy/paths.h"
-#include "policy/wildcard.h"
+#include "policy/patterns/ignore_file.h"
+#include "policy/patterns/name_list.h"
+#include "policy/syntax/paths.h"
+#include "policy/syntax/wildcard.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/user_settings.h"
 #include "target.h"

@@ -1,17 +1,18 @@
 // Policies, plans and suites, and other programs' settings.
-#include "policy/amend.h"
-#include "policy/ceiling.h"
+#include "policy/commands/call_rules.h"
+#include "policy/extensions/extensions.h"
 #include "policy/import/import.h"
-#include "policy/import/json.h"
-#include "policy/merge.h"
-#include "policy/plan.h"
-#include "policy/setup/setup.h"
-#include "policy/show.h"
-#include "policy/text.h"
-#include "policy/units.h"
-#include "policy/widening.h"
+#include "policy/options/amend.h"
+#include "policy/options/ceiling.h"
+#include "policy/options/merge.h"
+#include "policy/options/plan.h"
+#include "policy/options/show.h"
+#include "policy/options/widening.h"
+#include "policy/syntax/json.h"
+#include "policy/syntax/text.h"
+#include "policy/syntax/units.h"
+#include "supervisor/encoding/printable.h"
 #include "supervisor/eval/suite.h"
-#include "supervisor/protocol/printable.h"
 #include "target.h"
 
 namespace licol::policy {
@@ -110,12 +111,12 @@ void fuzz_settings(const std::string& input) {
 
 void fuzz_servers(const std::string& input) {
   Loaded loaded{{.workspace = kFuzzedContext.workspace}};
-  std::vector<Server>& servers = loaded.policy.agent.servers;
+  std::vector<McpServer>& servers = loaded.policy.agent.servers;
   servers = read_servers(input, kFuzzedFile, loaded.notices);
-  for (const Server& server : servers) check(is_safe_to_print(describe(server, {})));
-  settle_servers(loaded, kFuzzedContext);
+  for (const McpServer& server : servers) check(is_safe_to_print(describe(server, {})));
+  finalize_servers(loaded, kFuzzedContext);
   check(servers.size() <= kMostServers);
-  for (const Server& server : servers) {
+  for (const McpServer& server : servers) {
     check(server.command.empty() != server.url.empty() && is_call_rule("mcp__" + server.name));
     for (const auto& [name, value] : server.headers)
       check((name + value).find_first_of("\r\n") == std::string::npos);

@@ -1,9 +1,9 @@
-// What licol has stored, and reads again: undo's images, journals, conversations and results.
-#include "supervisor/undo/records.h"
+// What licol has stored, and reads again: undo's snapshots, journals, conversations and results.
+#include "supervisor/undo/store/records.h"
 
+#include "agent/session/transcript.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/conductor/transcript.h"
 #include "supervisor/eval/results.h"
 #include "supervisor/host/digest.h"
 #include "target.h"
@@ -11,20 +11,21 @@
 namespace licol::fuzz {
 namespace {
 
-// Images read back as they were written, and a file that is cut short has the first of them.
-void fuzz_images(const std::string& input) {
+// Snapshots read back as they were written, and a file that is cut short has the first of them.
+void fuzz_snapshots(const std::string& input) {
   const auto rewrite = [](std::string_view bytes) {
-    std::string again(undo::kImagesHeader);
-    std::ignore = undo::read_records(memory_file(bytes).value(), [&](const undo::ImageRecord& record) {
-      again += encode(record.kind, record.path, record.image);
+    std::string again(undo::kSnapshotsHeader);
+    std::ignore = undo::read_records(memory_file(bytes).value(), [&](const undo::SnapshotRecord& record) {
+      again += encode(record.kind, record.path, record.snapshot);
     });
     return again;
   };
-  const std::string whole = rewrite(std::string(undo::kImagesHeader) + input);
+  const std::string whole = rewrite(std::string(undo::kSnapshotsHeader) + input);
   check(rewrite(whole) == whole && whole.starts_with(rewrite(whole.substr(0, whole.size() / 2))));
-  undo::Image image;
-  image.set_details({input, {{input, input}}, input});
-  const std::string named = std::string(undo::kImagesHeader) + encode(undo::RecordKind::after, input, image);
+  undo::Snapshot snapshot;
+  snapshot.set_details({input, {{input, input}}, input});
+  const std::string named =
+      std::string(undo::kSnapshotsHeader) + encode(undo::RecordKind::after, input, snapshot);
   check(rewrite(named) == named);
 }
 
@@ -56,7 +57,7 @@ void fuzz_journal(const std::string& input) {
 // A run that goes on answers every call that was left open.
 void fuzz_transcript(const std::string& input) {
   const std::string path = scratch_file("conversation.jsonl", chained(input));
-  auto saved = conductor::read_transcript({"run", parent_of(path)});
+  auto saved = session::read_transcript({"run", parent_of(path)});
   if (!saved) return;
   append(saved->state.messages, results_for_open_calls(saved->state));
   check(open_calls(saved->state.messages).empty());
@@ -71,7 +72,7 @@ void fuzz_results(const std::string& input) {
 }
 
 const Target kRecordsTarget(
-    "records", {{'i', fuzz_images}, {'j', fuzz_journal}, {'t', fuzz_transcript}, {'r', fuzz_results}});
+    "records", {{'i', fuzz_snapshots}, {'j', fuzz_journal}, {'t', fuzz_transcript}, {'r', fuzz_results}});
 
 }  // namespace
 }  // namespace licol::fuzz

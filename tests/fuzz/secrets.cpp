@@ -1,8 +1,8 @@
 // What reads the files that hold secrets, a harness's rules, and the messages about its tokens.
-#include "policy/setup/setup.h"
+#include "policy/extensions/extensions.h"
 #include "supervisor/gateway/wire/tokens.h"
-#include "supervisor/secrets/contents.h"
-#include "supervisor/secrets/formats/formats.h"
+#include "supervisor/secrets/common/contents.h"
+#include "supervisor/secrets/reader/formats.h"
 #include "target.h"
 
 namespace licol::secrets {

@@ -50,8 +50,9 @@ void fuzz_commands(const std::string& input) {
   Commands written{.deny = {{{"stub", true}}}};
   if (parse_rule(rule, {})) written.ask.push_back({{rule}});
   const Rules rules(written);
-  const TypedRuling ruling = rules.judge_line("stub" + line);
-  check(ruling.verdict() == Verdict::deny || !rules.judge_exec(Words{"stub"}, ruling.deepened).empty());
+  const LineRuling ruling = rules.judge_line("stub" + line);
+  check(ruling.verdict() == Verdict::deny ||
+        !rules.judge_exec(Words{"stub"}, ruling.exec_time_rules).empty());
   const Words words{"program", rule, line};
   const Rules exact({.otherwise = {Verdict::deny}, .allow = {{{exact_rule(words)}}}});
   check(exact.judge_typed(words).verdict() == Verdict::allow);

@@ -11,7 +11,7 @@ namespace licol::fuzz {
 namespace {
 
 // Of CPU time, since libFuzzer's own limit goes by the clock, which a busy machine trips.
-constexpr itimerval kPatienceWithInput{.it_value = {.tv_sec = 5}};
+constexpr itimerval kTimeoutWithInput{.it_value = {.tv_sec = 5}};
 
 auto& targets() {
   static std::map<std::string, std::function<void(const std::string&)>> all;
@@ -55,7 +55,7 @@ std::string scratch_file(const char* name, const std::string& contents) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   static const auto& target = licol::fuzz::start_target();
-  setitimer(ITIMER_VIRTUAL, &licol::fuzz::kPatienceWithInput, nullptr);
+  setitimer(ITIMER_VIRTUAL, &licol::fuzz::kTimeoutWithInput, nullptr);
   target({bytes, size});
   return 0;
 }

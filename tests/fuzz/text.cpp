@@ -1,17 +1,17 @@
 // Whatever makes a stranger's text safe, short or free of secrets.
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 
-#include "policy/document.h"
+#include "agent/session/capture.h"
+#include "agent/session/imports.h"
 #include "policy/shell/parser.h"
-#include "supervisor/conductor/capture.h"
-#include "supervisor/conductor/imports.h"
+#include "policy/syntax/document.h"
 #include "supervisor/console/terminal_filter.h"
+#include "supervisor/encoding/json.h"
+#include "supervisor/encoding/printable.h"
 #include "supervisor/host/runner_escape.h"
-#include "supervisor/journal/redactor.h"
-#include "supervisor/protocol/json.h"
-#include "supervisor/protocol/printable.h"
-#include "supervisor/wrap/clip.h"
-#include "supervisor/wrap/shim_protocol.h"
+#include "supervisor/journal/log/redactor.h"
+#include "supervisor/modes/shim/clip.h"
+#include "supervisor/modes/shim/shim_protocol.h"
 #include "target.h"
 
 namespace licol::fuzz {
@@ -52,7 +52,7 @@ void fuzz_redactor(const std::string& input) {
 
 // Output is shortened alike in one piece or two.
 void fuzz_clipping(const std::string& input) {
-  using conductor::Excerpt;
+  using session::Excerpt;
   const auto clip = [&](std::size_t cut) {
     wrap::Clip clipped(4);
     std::string text = clipped.add(input.substr(0, cut));
@@ -105,7 +105,7 @@ void fuzz_json(const std::string& input) {
 }
 
 void fuzz_imports(const std::string& input) {
-  for (const std::string& path : conductor::imports_in(input))
+  for (const std::string& path : session::imports_in(input))
     check(input.find('@' + path) != std::string::npos && path.find_first_of(" \t\n") == std::string::npos);
 }
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "policy/host_name.h"
+#include "policy/network/host_name.h"
 #include "sandbox/os/text.h"
 
 namespace licol::gateway {

@@ -3,9 +3,9 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <limits>
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
-#include "supervisor/gateway/wire/opening.h"
+#include "supervisor/gateway/wire/first_bytes.h"
 
 namespace licol::gateway {
 

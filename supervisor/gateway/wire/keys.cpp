@@ -2,8 +2,8 @@
 
 #include <openssl/evp.h>
 
-#include "policy/net_syntax.h"
-#include "policy/text.h"
+#include "policy/network/net_syntax.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 
 namespace licol::gateway {

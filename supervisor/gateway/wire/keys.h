@@ -1,7 +1,7 @@
 // Puts real keys into requests, and takes them out of replies.
 #pragma once
 
-#include "policy/host_name.h"
+#include "policy/network/host_name.h"
 #include "supervisor/gateway/wire/http.h"
 
 namespace licol::gateway {

@@ -3,7 +3,7 @@
 #include <array>
 #include <set>
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 
 namespace licol::gateway {
@@ -57,10 +57,11 @@ bool hides_a_vital_field(const Head& head) {
   return false;
 }
 
-std::vector<Refusal> judge_by_rules(Head& head, const policy::Endpoint& endpoint, const Scrutiny& scrutiny) {
+std::vector<Refusal> judge_by_rules(Head& head, const policy::Endpoint& endpoint,
+                                    const RequestCheck& request_check) {
   const std::string typed = head.target.substr(0, head.target.find('?'));
   const std::optional<policy::UrlPath> path = policy::read_url_path(typed);
-  if (!path && !scrutiny.checks_requests) return {};
+  if (!path && !request_check.checks_requests) return {};
   if (!path)
     return {
         refusal_of_form(head.method + ' ' + endpoint.text() + typed, "the path is malformed or ambiguous")};
@@ -72,16 +73,16 @@ std::vector<Refusal> judge_by_rules(Head& head, const policy::Endpoint& endpoint
   for (const std::string& method : methods) {
     const std::string target = method + ' ' + endpoint.text() + path->normal;
     const bool is_in_capitals = method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") == std::string::npos;
-    if (scrutiny.checks_requests && (method.empty() || !is_in_capitals))
+    if (request_check.checks_requests && (method.empty() || !is_in_capitals))
       return {refusal_of_form(target, "the method is not in capitals")};
     const policy::Decision decision =
-        scrutiny.rules.judge_request(endpoint, method, *path, scrutiny.is_approved);
+        request_check.rules.judge_request(endpoint, method, *path, request_check.is_approved);
     if (decision.verdict == policy::Verdict::allow) continue;
     Refusal refusal = refusal_by_rule(target, decision, entry_for_request(method, endpoint, path->normal));
     if (!refusal.is_question()) return {std::move(refusal)};
     questions.push_back(std::move(refusal));
   }
-  if (!scrutiny.checks_requests) return questions;
+  if (!request_check.checks_requests) return questions;
   std::erase_if(head.fields,
                 [](const Field& field) { return contains(kPathFields, as_cgi_reads(field.name)); });
   head.target.replace(0, typed.size(), path->normal);
@@ -114,7 +115,8 @@ std::string entry_for(const policy::Endpoint& endpoint) {
   return (endpoint.port == 80 ? "http://" : "https://") + endpoint.host;
 }
 
-std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint, const Scrutiny& scrutiny) {
+std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint,
+                                   const RequestCheck& request_check) {
   const auto refuse = [&](std::string reason) {
     return std::vector{refusal_of_form(endpoint.text(), std::move(reason))};
   };
@@ -133,14 +135,14 @@ std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint,
   if (policy::lower_case(head.method) == "connect") return refuse("CONNECT would lead to another host");
   if (!head.target.starts_with('/') && head.target != "*") return refuse("the request's target is malformed");
   if (hides_a_vital_field(head)) return refuse("Connection names a header that must stay");
-  std::vector<Refusal> objections = judge_by_rules(head, endpoint, scrutiny);
+  std::vector<Refusal> pending_decisions = judge_by_rules(head, endpoint, request_check);
   // Any other protocol, h2c above all, would carry requests that are not checked.
   const std::vector<std::string> upgrades = head.values("upgrade");
   if (upgrades.size() != 1 || policy::lower_case(upgrades[0]) != "websocket") head.remove("upgrade");
   // A server that expects no body might read it as the next request.
   if (head.framing != Framing::none && !contains(kMethodsWithBodies, head.method))
     head.set("Connection", "close");
-  return objections;
+  return pending_decisions;
 }
 
 }  // namespace licol::gateway

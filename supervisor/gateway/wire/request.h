@@ -1,7 +1,7 @@
 // Holds one HTTP request against the connection that it came on, and against the rules.
 #pragma once
 
-#include "policy/net_rules.h"
+#include "policy/network/net_rules.h"
 #include "supervisor/gateway/wire/http.h"
 
 namespace licol::gateway {
@@ -16,7 +16,7 @@ struct Refusal {
 };
 
 // What the rules may do with a connection's requests.
-struct Scrutiny {
+struct RequestCheck {
   const policy::NetRules& rules;
   // If not, the connection is allowed as a whole. Its requests stay as they are, and only a stock rule asks.
   bool checks_requests = true;
@@ -35,6 +35,6 @@ struct Scrutiny {
 // Returns one refusal, or the questions that must all be agreed to. Unless it is refused, `head` becomes what
 // the server is to get.
 [[nodiscard]] std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint,
-                                                 const Scrutiny& scrutiny);
+                                                 const RequestCheck& request_check);
 
 }  // namespace licol::gateway

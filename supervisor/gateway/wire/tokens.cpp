@@ -1,9 +1,9 @@
 #include "supervisor/gateway/wire/tokens.h"
 
-#include "policy/text.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 #include "supervisor/gateway/wire/keys.h"
-#include "supervisor/secrets/shapes.h"
+#include "supervisor/secrets/common/shapes.h"
 
 namespace licol::gateway {
 namespace {

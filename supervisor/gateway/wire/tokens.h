@@ -1,7 +1,7 @@
 // OAuth between a harness and its maker's servers. The harness gets only stand-ins for the tokens.
 #pragma once
 
-#include "supervisor/gateway/login_store.h"
+#include "supervisor/gateway/common/login_store.h"
 #include "supervisor/gateway/wire/http.h"
 
 namespace licol::gateway {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "agent/compaction.h"
+#include "agent/model/compaction.h"
 
 namespace licol::protocol {
 namespace {

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
-#include "policy/amend.h"
 #include "policy/commands/rules.h"
-#include "policy/net_rules.h"
-#include "policy/show.h"
-#include "policy/stock.h"
-#include "policy/text.h"
+#include "policy/model/stock.h"
+#include "policy/network/net_rules.h"
+#include "policy/options/amend.h"
+#include "policy/options/show.h"
+#include "policy/syntax/text.h"
 #include "unit/policy/fixture.h"
 
 namespace licol::policy {
@@ -26,7 +26,7 @@ class CommandPolicy : public PolicyTest {
   }
 
   [[nodiscard]] Verdict at_exec(const Words& words, const std::string& typed = "true") const {
-    const auto rulings = rules_->judge_exec(words, rules_->judge_line(typed).deepened);
+    const auto rulings = rules_->judge_exec(words, rules_->judge_line(typed).exec_time_rules);
     return rulings.empty() ? Verdict::allow : rulings.front().verdict;
   }
 
@@ -285,7 +285,7 @@ TEST_F(CommandPolicy, NoAnswerGoesPastTheCeiling) {
             Verdict::ask);
   for (const char* host : {"b.test", "c.test"})
     EXPECT_EQ(network.judge_connection({host, 443}).verdict, Verdict::deny);
-  EXPECT_EQ(merged().approvals.mode.value, Asking::wait);
+  EXPECT_EQ(merged().approvals.mode.value, ApprovalMode::wait);
 }
 
 TEST_F(CommandPolicy, TheStockRequestRulesOpenOnlyTheHostsThatTheyName) {

@@ -5,8 +5,8 @@
 
 #include <gmock/gmock.h>
 
-#include "policy/decide.h"
-#include "policy/load.h"
+#include "policy/files/name_rules.h"
+#include "policy/load/load.h"
 #include "support/scratch.h"
 
 namespace licol::policy {
@@ -51,11 +51,11 @@ class PolicyTest : public testing::Test {
   }
 
   // A final slash names a folder.
-  [[nodiscard]] Guard guard_of(const Policy& policy, const std::string& name) const {
+  [[nodiscard]] Protection protection_of(const Policy& policy, const std::string& name) const {
     const bool is_folder = name.ends_with('/');
     const std::string path = context.workspace + "/" + name.substr(0, name.size() - (is_folder ? 1 : 0));
     return judge_path(policy, {path, context.workspace, is_folder ? EntryKind::folder : EntryKind::regular})
-        .guard;
+        .protection;
   }
 
   test::Scratch scratch;

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "policy/show.h"
-#include "policy/units.h"
+#include "policy/options/show.h"
+#include "policy/syntax/units.h"
 #include "unit/policy/fixture.h"
 
 namespace licol::policy {

@@ -1,5 +1,6 @@
 #include "policy/import/import.h"
 
+#include "policy/files/grants.h"
 #include "policy/import/text_tools.h"
 #include "unit/policy/fixture.h"
 
@@ -36,12 +37,12 @@ class Import : public PolicyTest {
 
   bool can(const Policy& policy, Access access, const std::string& from_home) const {
     const std::string path = context.home + "/" + from_home;
-    const Guard guard =
+    const Protection protection =
         judge_path(policy,
                    {path, is_within(path, policy.workspace) ? std::string_view(policy.workspace) : "/"})
-            .guard;
+            .protection;
     return grant_for(policy, access, path) &&
-           (guard == Guard::none || (guard == Guard::protect && access == Access::read));
+           (protection == Protection::none || (protection == Protection::protect && access == Access::read));
   }
 
   // In a mode that adds no rules of its own.
@@ -90,8 +91,8 @@ TEST_F(Import, AwkwardPathsAreStillGuarded) {
   const Policy policy = applied(R"({"protectedPaths": ["./conf//a.json", "#notes", "$cash", "odd[", "vault/",
       "*.{jks,gpg}", "$HOME/.kube/token", "!odd["]})");
   for (const char* name : {"conf/a.json", "#notes", "$cash", "odd[", "a/vault/b", "a.gpg", ".kube/token"})
-    EXPECT_EQ(guard_of(policy, name), Guard::secret) << name;
-  EXPECT_EQ(guard_of(policy, "conf/b.json"), Guard::none);
+    EXPECT_EQ(protection_of(policy, name), Protection::secret) << name;
+  EXPECT_EQ(protection_of(policy, "conf/b.json"), Protection::none);
 }
 
 TEST_F(Import, BashRulesKeepTheirMeaning) {
@@ -155,10 +156,10 @@ TEST_F(Import, ClaudesPathRulesKeepTheirAnchors) {
                "Edit(docs/api/**)", "Write(*.lock)"],
       "ask": ["Edit(Makefile)"], "allow": ["Read(~/data/**)", "Edit(~/out$put/**)"]}})j");
   for (const char* name : {"a/local.cfg", "a/vault/b", "top", "a/b.jks"})
-    EXPECT_EQ(guard_of(policy, name), Guard::secret) << name;
+    EXPECT_EQ(protection_of(policy, name), Protection::secret) << name;
   for (const char* name : {"docs/api/a", "a/b.lock", "Makefile"})
-    EXPECT_EQ(guard_of(policy, name), Guard::protect) << name;
-  EXPECT_EQ(guard_of(policy, "a/top"), Guard::none);
+    EXPECT_EQ(protection_of(policy, name), Protection::protect) << name;
+  EXPECT_EQ(protection_of(policy, "a/top"), Protection::none);
   EXPECT_TRUE(can(policy, Access::read, "data/a"));
   EXPECT_FALSE(can(policy, Access::write, "data/a"));
   EXPECT_FALSE(can(policy, Access::read, "data/hr/a"));
@@ -237,8 +238,8 @@ network = { enabled = true, mode = "limited" }
   const Policy policy = applied(text);
   EXPECT_TRUE(can(policy, Access::write, "work/a"));
   EXPECT_TRUE(can(policy, Access::read, "data/a"));
-  EXPECT_EQ(guard_of(policy, "docs/a"), Guard::protect);
-  EXPECT_EQ(guard_of(policy, "a.cfg"), Guard::secret);
+  EXPECT_EQ(protection_of(policy, "docs/a"), Protection::protect);
+  EXPECT_EQ(protection_of(policy, "a.cfg"), Protection::secret);
   EXPECT_THAT(policy_of(text), HasSubstr(R"(default = "deny"
 allow = ["GET example.org", "GET *.example.org"]
 deny = ["ads.example.org"])"));

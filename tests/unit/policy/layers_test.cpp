@@ -1,4 +1,5 @@
-#include "policy/show.h"
+#include "policy/files/grants.h"
+#include "policy/options/show.h"
 #include "unit/policy/fixture.h"
 
 namespace licol::policy {
@@ -43,9 +44,9 @@ TEST_F(Layers, AnExceptionActsOnlyInItsOwnFile) {
   user("files.secret = ['*.token', '!mine.token']");
   project("files.secret = ['!theirs.token', '!.env']");
   const Policy policy = merged();
-  EXPECT_EQ(guard_of(policy, "mine.token"), Guard::none);
-  EXPECT_EQ(guard_of(policy, "theirs.token"), Guard::secret);
-  EXPECT_EQ(guard_of(policy, ".env"), Guard::secret);
+  EXPECT_EQ(protection_of(policy, "mine.token"), Protection::none);
+  EXPECT_EQ(protection_of(policy, "theirs.token"), Protection::secret);
+  EXPECT_EQ(protection_of(policy, ".env"), Protection::secret);
 }
 
 TEST_F(Layers, AFileOverridesTheProfilesThatItExtends) {
@@ -122,8 +123,8 @@ TEST_F(Trust, AnUntrustedProjectOnlyTightens) {
     EXPECT_THAT(*grants, IsEmpty());
   }
   EXPECT_THAT(jail_variables(result.policy, {{"TOKEN", "x"}}), IsEmpty());
-  EXPECT_EQ(guard_of(result.policy, ".env"), Guard::secret);
-  EXPECT_EQ(guard_of(result.policy, "a.token"), Guard::secret);
+  EXPECT_EQ(protection_of(result.policy, ".env"), Protection::secret);
+  EXPECT_EQ(protection_of(result.policy, "a.token"), Protection::secret);
   EXPECT_EQ(result.policy.limits.memory.value().value, 8 * kGibibyte);
   EXPECT_EQ(result.policy.limits.processes.value().value, 10);
   EXPECT_EQ(result.untrusted.at(0).entries.size(), 8);
@@ -134,7 +135,7 @@ TEST_F(Trust, ATrustedProjectWidens) {
   trust_projects();
   const Policy policy = merged();
   EXPECT_THAT(values_of(policy.files.write), ElementsAre(scratch / "home/out"));
-  EXPECT_EQ(guard_of(policy, ".env"), Guard::none);
+  EXPECT_EQ(protection_of(policy, ".env"), Protection::none);
   EXPECT_EQ(policy.limits.memory.value().value, 9 * kGibibyte);
 }
 
@@ -174,7 +175,7 @@ TEST_F(Trust, AProjectRoundTheWorkspaceGoesOnTightening) {
   project("[files]\nsecret = ['sub/prod.yaml']\nread = ['/usr/share']");
   context.workspace = context.current_folder = test::make_folder(context.workspace + "/sub");
   trust_projects();
-  EXPECT_EQ(guard_of(merged(), "prod.yaml"), Guard::secret);
+  EXPECT_EQ(protection_of(merged(), "prod.yaml"), Protection::secret);
   EXPECT_THAT(merged().files.read, IsEmpty());
 }
 
@@ -233,8 +234,8 @@ TEST_F(Ceiling, ItsNameRulesCannotBeLifted) {
   user("files.lift = ['.env', '.npmrc']");
   system("ceiling.toml", "files.secret = ['.env']");
   const Policy policy = merged();
-  EXPECT_EQ(guard_of(policy, ".env"), Guard::secret);
-  EXPECT_EQ(guard_of(policy, ".npmrc"), Guard::none);
+  EXPECT_EQ(protection_of(policy, ".env"), Protection::secret);
+  EXPECT_EQ(protection_of(policy, ".npmrc"), Protection::none);
 }
 
 TEST_F(Ceiling, BoundsVariables) {

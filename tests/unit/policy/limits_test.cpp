@@ -1,8 +1,8 @@
 // Each limit of docs/limits.md on a policy's files: just inside it, and just past it.
 #include <fmt/core.h>
 
+#include "policy/extensions/extensions.h"
 #include "policy/import/import.h"
-#include "policy/setup/setup.h"
 #include "unit/policy/fixture.h"
 
 namespace licol::policy {

@@ -29,8 +29,8 @@ TEST_F(LoopPolicy, AProjectOnlyTightens) {
       "[agent]\nmode = 'auto'\ntools = ['read', 'write']\nmax_steps = 51\nretries = 1\nprovider = "
       "'anthropic'\n"
       "prices = { any = { input = 0, output = 0 } }");
-  const Loop loop = merged().agent.loop;
-  EXPECT_EQ(loop.mode.value, Mode::edit);
+  const LoopSettings loop = merged().agent.loop;
+  EXPECT_EQ(loop.mode.value, PermissionMode::edit);
   EXPECT_EQ(loop.tools.value().value, std::vector<std::string>{"read"});
   EXPECT_EQ(loop.max_steps.value().value, 50);
   EXPECT_EQ(loop.retries.value().value, 1);
@@ -43,8 +43,8 @@ TEST_F(LoopPolicy, TheCeilingBoundsFlagsAndPlans) {
          "[agent]\nmode = 'ask'\ntools = ['read']\nmax_tokens = 9\n[network]\nallow = ['a.test']");
   flags.given["--mode"] = {"auto"};
   flags.given["--max-tokens"] = {"10"};
-  const Loop loop = merged().agent.loop;
-  EXPECT_EQ(loop.mode.value, Mode::ask);
+  const LoopSettings loop = merged().agent.loop;
+  EXPECT_EQ(loop.mode.value, PermissionMode::ask);
   EXPECT_EQ(loop.tools.value().value, std::vector<std::string>{"read"});
   EXPECT_EQ(loop.max_tokens.value().value, 9);
   plan("[[step]]\nrun = 'true'\nnet = ['b.test']");

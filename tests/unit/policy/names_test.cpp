@@ -1,7 +1,8 @@
 #include <random>
 #include <set>
 
-#include "policy/ignore_file.h"
+#include "policy/files/grants.h"
+#include "policy/patterns/ignore_file.h"
 #include "sandbox/os/text.h"
 #include "support/process.h"
 #include "unit/policy/fixture.h"
@@ -14,11 +15,11 @@ using Names = PolicyTest;
 TEST_F(Names, StockRulesHoldAtAnyDepth) {
   const Policy policy = merged();
   for (const char* name : {".env", "a/b/.env.local", "deploy/.ssh/work", "certs/server.key", "x/.npmrc"}) {
-    EXPECT_EQ(guard_of(policy, name), Guard::secret) << name;
+    EXPECT_EQ(protection_of(policy, name), Protection::secret) << name;
   }
   for (const char* name : {".git/hooks/pre-commit", "sub/.git", "sub/.git/config", ".envrc", "a/licol.toml",
                            ".git/modules/vendor/x/hooks/post-merge", ".claude/settings.json", ".mcp.json"}) {
-    EXPECT_EQ(guard_of(policy, name), Guard::protect) << name;
+    EXPECT_EQ(protection_of(policy, name), Protection::protect) << name;
   }
 }
 
@@ -27,7 +28,7 @@ TEST_F(Names, StockRulesLeaveOrdinaryWorkAlone) {
   for (const char* name : {".env/", ".env/bin/python", ".env.example", "cacert.pem", ".git/", ".git/index",
                            "node_modules/a/.npmrc", "lib/site-packages/b/test.key", "vendor/c/.envrc",
                            ".git/refs/heads/config", ".ssh/id_rsa.pub"}) {
-    EXPECT_EQ(guard_of(policy, name), Guard::none) << name;
+    EXPECT_EQ(protection_of(policy, name), Protection::none) << name;
   }
 }
 
@@ -36,19 +37,19 @@ TEST_F(Names, OnlyStockRulesSkipTrackedFilesAndDependencies) {
   const Policy policy = merged();
   const auto guard_if_tracked = [&](const std::string& name) {
     const std::string path = context.workspace + "/" + name;
-    return judge_path(policy, {path, context.workspace, EntryKind::regular, true}).guard;
+    return judge_path(policy, {path, context.workspace, EntryKind::regular, true}).protection;
   };
-  EXPECT_EQ(guard_if_tracked("test.key"), Guard::none);
-  EXPECT_EQ(guard_if_tracked("a.token"), Guard::secret);
-  EXPECT_EQ(guard_of(policy, "node_modules/a/b.token"), Guard::secret);
+  EXPECT_EQ(guard_if_tracked("test.key"), Protection::none);
+  EXPECT_EQ(guard_if_tracked("a.token"), Protection::secret);
+  EXPECT_EQ(protection_of(policy, "node_modules/a/b.token"), Protection::secret);
 }
 
 TEST_F(Names, LiftFreesStockNamesButNeverThePolicy) {
   user("files.lift = ['.vscode/', 'licol.toml']");
   const Policy policy = merged();
-  EXPECT_EQ(guard_of(policy, ".vscode/tasks.json"), Guard::none);
-  EXPECT_EQ(guard_of(policy, ".envrc"), Guard::protect);
-  EXPECT_EQ(guard_of(policy, "licol.toml"), Guard::protect);
+  EXPECT_EQ(protection_of(policy, ".vscode/tasks.json"), Protection::none);
+  EXPECT_EQ(protection_of(policy, ".envrc"), Protection::protect);
+  EXPECT_EQ(protection_of(policy, "licol.toml"), Protection::protect);
 }
 
 TEST_F(Names, ADecisionNamesItsRule) {
@@ -57,7 +58,7 @@ TEST_F(Names, ADecisionNamesItsRule) {
   const std::string page = context.workspace + "/docs/a.md";
   EXPECT_EQ(grant_for(policy, Access::write, page).value().value, "workspace");
   const NameVerdict verdict = judge_path(policy, {page, context.workspace});
-  ASSERT_EQ(verdict.guard, Guard::protect);
+  ASSERT_EQ(verdict.protection, Protection::protect);
   EXPECT_EQ(verdict.rule->text, "docs/");
   EXPECT_EQ(describe(verdict.rule->origin), file + ":2");
   EXPECT_TRUE(grant_for(policy, Access::read, "/srv/a"));
@@ -108,7 +109,7 @@ TEST_F(Names, PatternsAgreeWithGitCheckIgnore) {
     const Policy policy = merged();
     test::Words guarded;
     for (const std::string& name : names) {
-      if (guard_of(policy, name) == Guard::protect) guarded.push_back(bare(name));
+      if (protection_of(policy, name) == Protection::protect) guarded.push_back(bare(name));
     }
     EXPECT_EQ(guarded, git(question).lines()) << lines;
     const IgnoreFile file(lines, context.workspace);

@@ -1,5 +1,5 @@
-#include "policy/net_rules.h"
-#include "policy/show.h"
+#include "policy/network/net_rules.h"
+#include "policy/options/show.h"
 #include "unit/policy/fixture.h"
 
 namespace licol::policy {

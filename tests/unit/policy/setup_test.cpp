@@ -1,8 +1,8 @@
 // .claude/settings.json, .mcp.json and [calls].
-#include "policy/setup/setup.h"
-
 #include <gmock/gmock.h>
 
+#include "policy/commands/call_rules.h"
+#include "policy/extensions/extensions.h"
 #include "unit/policy/fixture.h"
 
 namespace licol::policy {

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "sandbox/spec.h"
+#include "sandbox/jail/spec.h"
 
 namespace licol::sandbox {
 namespace {

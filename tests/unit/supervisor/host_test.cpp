@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "supervisor/host/messages.h"
-#include "supervisor/host/registries.h"
+#include "supervisor/cli_common/messages.h"
+#include "supervisor/cli_common/registries.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/host/state.h"
 #include "support/scratch.h"

@@ -1,10 +1,9 @@
-#include "supervisor/journal/journal.h"
-
 #include <gtest/gtest.h>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/journal/redactor.h"
+#include "supervisor/journal/log/hash_chain.h"
+#include "supervisor/journal/log/redactor.h"
 #include "support/scratch.h"
 
 namespace licol {

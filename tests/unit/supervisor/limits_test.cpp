@@ -1,11 +1,11 @@
 // The supervisor's limits in docs/limits.md: just inside each, and just past it.
 #include <gmock/gmock.h>
 
-#include "supervisor/conductor/servers.h"
+#include "agent/session/mcp_servers.h"
 #include "supervisor/git/config.h"
 #include "support/scratch.h"
 
-namespace licol::conductor {
+namespace licol::session {
 namespace {
 
 std::string object_with_keys(int count) {
@@ -62,4 +62,4 @@ TEST(InputLimits, OfGitsConfiguration) {
 }
 
 }  // namespace
-}  // namespace licol::conductor
+}  // namespace licol::session

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "supervisor/secrets/formats/formats.h"
+#include "supervisor/secrets/reader/formats.h"
 
 namespace licol::secrets {
 namespace {

@@ -7,18 +7,18 @@
 #include "supervisor/git/index.h"
 #include "supervisor/git/merge.h"
 #include "supervisor/git/refs.h"
-#include "supervisor/undo/records.h"
-#include "supervisor/undo/store.h"
+#include "supervisor/undo/store/records.h"
+#include "supervisor/undo/store/store.h"
 #include "support/process.h"
 #include "support/scratch.h"
 
 namespace licol {
 namespace {
 
-Result<std::vector<undo::ImageRecord>> records_in(const std::string& bytes) {
-  std::vector<undo::ImageRecord> records;
+Result<std::vector<undo::SnapshotRecord>> records_in(const std::string& bytes) {
+  std::vector<undo::SnapshotRecord> records;
   const Fd file = TRY(memory_file(bytes));
-  TRY(undo::read_records(file, [&](undo::ImageRecord record) { records.push_back(std::move(record)); }));
+  TRY(undo::read_records(file, [&](undo::SnapshotRecord record) { records.push_back(std::move(record)); }));
   return records;
 }
 
@@ -32,11 +32,11 @@ TEST(UndoFormat, Version1ReadsAndARecordCutShortIsDropped) {
   const std::string bytes = "licol-undo 1\n" + record + record;
   const auto records = records_in(bytes).value();
   ASSERT_EQ(records.size(), 2);
-  const auto& [kind, path, image] = records[0];
+  const auto& [kind, path, snapshot] = records[0];
   EXPECT_EQ(path, "a\nb");
-  EXPECT_EQ(image.contents, undo::Contents::moved);
-  EXPECT_EQ(image.details().xattrs.at("user.a"), "\n");
-  EXPECT_EQ(encode(kind, path, image), "b 33188 5 2 3 -7 8 9 4 2 1 0 0 3:a\nb0:1:c0:6:user.a1:\n\n");
+  EXPECT_EQ(snapshot.contents, undo::Contents::moved);
+  EXPECT_EQ(snapshot.details().xattrs.at("user.a"), "\n");
+  EXPECT_EQ(encode(kind, path, snapshot), "b 33188 5 2 3 -7 8 9 4 2 1 0 0 3:a\nb0:1:c0:6:user.a1:\n\n");
   for (std::size_t cut = 1; cut <= record.size(); ++cut)
     EXPECT_EQ(records_in(bytes.substr(0, bytes.size() - cut))->size(), 1);
   EXPECT_FALSE(records_in("licol-undo 3\n"));

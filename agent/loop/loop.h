@@ -1,0 +1,36 @@
+// The agent's loop. It decides nothing: the supervisor keeps the conversation, runs the calls and judges the
+// end.
+#pragma once
+
+#include "agent/loop/model.h"
+
+namespace licol::agent {
+
+class Loop {
+ public:
+  Loop(const LoopConfig& loop_config, Supervisor& supervisor, Screen& screen)
+      : loop_config_(loop_config),
+        supervisor_(supervisor),
+        screen_(screen),
+        model_(loop_config, supervisor, screen),
+        window_(loop_config.context_tokens) {}
+
+  // Until the model makes no more calls.
+  [[nodiscard]] Result<> work();
+  [[nodiscard]] Result<> compact();
+
+ private:
+  [[nodiscard]] Result<Reply> ask_within_window();
+  [[nodiscard]] std::uint64_t tokens_in_use() const;
+
+  const LoopConfig& loop_config_;
+  Supervisor& supervisor_;
+  Screen& screen_;
+  Model model_;
+  std::uint64_t window_;  // In tokens. It shrinks if the server says that it is smaller.
+  // The server's count for the first so many messages.
+  std::uint64_t counted_tokens_ = 0;
+  std::size_t counted_messages_ = 0;
+};
+
+}  // namespace licol::agent

@@ -1,0 +1,118 @@
+#include "policy/load/layer_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "policy/model/stock.h"
+#include "policy/options/merge.h"
+#include "policy/syntax/source_file.h"
+#include "policy/syntax/text.h"
+
+namespace licol::policy {
+namespace {
+
+constexpr std::size_t kMaxExtendsDepth = 8;
+constexpr std::size_t kMostProfiles = 200;
+constexpr std::size_t kLongestProfileName = 64;
+
+void add_once(std::vector<std::string>& texts, const std::string& text) {
+  if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(text);
+}
+
+Result<Layer> parse(std::string_view text, const Origin& file, const Context& context, Loaded& loaded) {
+  auto layer = read_layer(text, file, context);
+  if (layer) {
+    for (const std::string& notice : layer->notices) add_once(loaded.notices, notice);
+  }
+  return layer;
+}
+
+tl::unexpected<Error> unknown_profile(const Setting<std::string>& name, const Context& context) {
+  std::vector<std::string_view> stock;
+  for (const StockProfile& profile : stock_profiles()) stock.push_back(profile.name);
+  const std::string_view close = nearest(name.value, stock);
+  return refuse(name.origin, "there is no profile named " + quote(name.value),
+                close.empty() ? fmt::format("create {}/profiles/{}.toml, or use a stock one: {}",
+                                            context.user_config, name.value, fmt::join(stock, ", "))
+                              : fmt::format("did you mean {}?", quote(close)));
+}
+
+}  // namespace
+
+Result<Layer> LayerReader::read_file(const std::string& path, Author author) {
+  const Origin file{path, 0, author};
+  const auto real = TRY(real_path(path));
+  const auto text = TRY(read_policy_file(real, file));
+  add_once(loaded_.policy.sources, path);
+  add_once(loaded_.policy.sources, real);
+  return parse(text, file, context_, loaded_);
+}
+
+Result<Layer> LayerReader::collect_file(const std::string& path, Author author) {
+  auto own = read_file(path, author);
+  if (!own) return own;
+  if (author != Author::project) return with_profiles(std::move(*own));
+  // A project's profiles may be left out or overridden, so they do not count as applied for later layers.
+  return LayerReader(*this).with_profiles(std::move(*own));
+}
+
+Result<Layer> LayerReader::collect_profile(const Setting<std::string>& name) {
+  if (name.value.size() > kLongestProfileName || !is_word(name.value, "_-")) {
+    return refuse(name.origin, excerpt(name.value) + " is not a profile's name",
+                  "use up to 64 letters, digits, - and _; give a file with --policy");
+  }
+  if (std::find(chain_.begin(), chain_.end(), name.value) != chain_.end()) {
+    return refuse(
+        name.origin,
+        fmt::format("profiles extend each other in a cycle: {} -> {}", fmt::join(chain_, " -> "), name.value),
+        "remove this entry of extends");
+  }
+  if (!applied_.insert(name.value).second) return Layer{};
+  if (applied_.size() > kMostProfiles)
+    return refuse(name.origin, fmt::format("the policy has more than {} profiles", kMostProfiles),
+                  "join some");
+  if (chain_.size() == kMaxExtendsDepth) {
+    return refuse(name.origin, fmt::format("profiles extend each other more than {} deep", kMaxExtendsDepth),
+                  "list them side by side in one extends");
+  }
+  auto own = read_profile(name);
+  if (!own) return own;
+  chain_.push_back(name.value);
+  auto layer = with_profiles(std::move(*own));
+  chain_.pop_back();
+  return layer;
+}
+
+Result<Layer> LayerReader::read_profile(const Setting<std::string>& name) {
+  // What a project asks for is the project's, whoever wrote it.
+  const auto author_for = [&name](Author writer) {
+    return name.origin.author == Author::project ? Author::project : writer;
+  };
+  for (const auto& [folder, writer] : {std::pair{&context_.user_config, Author::user},
+                                       std::pair{&context_.system_config, Author::administrator}}) {
+    if (folder->empty() || name.value == "default") continue;
+    const std::string path = *folder + "/profiles/" + name.value + ".toml";
+    if (may_exist(path)) return read_file(path, author_for(writer));
+  }
+  for (const StockProfile& profile : stock_profiles()) {
+    if (profile.name != name.value) continue;
+    return parse(profile.text, {"stock:" + name.value, 0, author_for(Author::stock)}, context_, loaded_);
+  }
+  return unknown_profile(name, context_);
+}
+
+Result<Layer> LayerReader::with_profiles(Layer own) {
+  if (own.extends.empty()) return own;
+  Layer all;
+  for (const auto& name : own.extends) {
+    auto profile = collect_profile(name);
+    if (!profile) return profile;
+    merge(all, std::move(*profile));
+  }
+  merge(all, std::move(own));
+  return all;
+}
+
+}  // namespace licol::policy

@@ -1,0 +1,238 @@
+#include "policy/load/load.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "policy/extensions/extensions.h"
+#include "policy/load/finalize.h"
+#include "policy/load/layer_reader.h"
+#include "policy/load/named_file.h"
+#include "policy/options/ceiling.h"
+#include "policy/options/merge.h"
+#include "policy/options/plan.h"
+#include "policy/options/widening.h"
+#include "policy/syntax/paths.h"
+#include "policy/syntax/source_file.h"
+#include "policy/syntax/text.h"
+
+namespace licol::policy {
+namespace {
+
+Result<Layer> collect_named(const Context& context, const NamedFile& file, LayerReader& layer_reader) {
+  auto layer = layer_reader.collect_file(file.path, file.author);
+  if (layer || !may_quote_a_secret(context, file, layer.error())) return layer;
+  return refuse({file.path, 0, file.author},
+                "leads by a link to " + file.real + ", which is not a valid policy",
+                "run `licol policy check` on that file to see why");
+}
+
+class Loader {
+ public:
+  Loader(const Context& context, const Flags& flags) : context_(context), flags_(flags) {
+    loaded_.policy.workspace = context.workspace;
+  }
+
+  Result<Loaded> run() {
+    for (const auto step :
+         {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system, &Loader::add_user,
+          &Loader::add_harness, &Loader::add_outer_projects, &Loader::add_project, &Loader::add_setup,
+          &Loader::add_profiles, &Loader::add_policy_files, &Loader::add_flags, &Loader::add_plan,
+          &Loader::finalize_layers, &Loader::add_ceiling, &Loader::finalize_rest}) {
+      TRY((this->*step)());
+    }
+    return std::move(loaded_);
+  }
+
+ private:
+  // A file that is named twice counts at its last place, so that it is one thing to trust.
+  Result<> locate_policy_files() {
+    for (const std::string& typed : flags_.all(kPolicyFlag)) {
+      auto file = locate_file(context_, typed);
+      if (!file) return tl::unexpected(file.error());
+      std::erase_if(policy_files_, [&file](const NamedFile& other) { return other.is_same(*file); });
+      policy_files_.push_back(std::move(*file));
+    }
+    return {};
+  }
+
+  Result<> add_stock() { return add(layer_reader_.collect_profile({"default", {}})); }
+
+  Result<> add_system() {
+    if (context_.system_config.empty()) return {};
+    const auto paths = TRY(list_policy_files(context_.system_config + "/policy.d"));
+    for (const std::string& path : paths) {
+      TRY(add(layer_reader_.collect_file(path, Author::administrator)));
+    }
+    return {};
+  }
+
+  Result<> add_user() {
+    if (context_.user_config.empty()) return {};
+    for (const std::string& path : {context_.user_config + "/policy.toml", context_.repository_policy}) {
+      if (path.empty() || !may_exist(path)) continue;
+      TRY(add(layer_reader_.collect_file(path, Author::user)));
+    }
+    return {};
+  }
+
+  Result<> add_harness() {
+    if (flags_.harness.empty()) return {};
+    return add(layer_reader_.collect_profile({flags_.harness, {"wrap", 0, Author::user}}));
+  }
+
+  // A jail can make a repository in a subfolder, which is then the workspace of a run that starts there. The
+  // project round it must go on tightening.
+  Result<> add_outer_projects() {
+    if (flags_.has(kNoProjectFlag)) return {};
+    for (std::string folder = context_.workspace; folder != "/";) {
+      folder = parent_of(folder);
+      const std::string path = absolute_path(folder, "licol.toml");
+      if (!is_plain_file_of_owner(path, context_.workspace)) continue;
+      Context outer = context_;
+      outer.workspace = folder;
+      auto layer = LayerReader(outer, loaded_).collect_file(path, Author::project);
+      if (layer) std::ignore = remove_widening(*layer, loaded_.policy);
+      TRY(add(std::move(layer)));
+    }
+    return {};
+  }
+
+  Result<> add_project() {
+    const std::string path = absolute_path(context_.workspace, "licol.toml");
+    if (flags_.has(kNoProjectFlag) || !may_exist(path)) return {};
+    const auto file = locate_file(context_, path);
+    if (!file) return tl::unexpected(file.error());
+    const auto is_it = [&file](const NamedFile& other) { return other.is_same(*file); };
+    if (std::any_of(policy_files_.begin(), policy_files_.end(), is_it)) return {};
+    return add_named(*file);
+  }
+
+  Result<> add_setup() {
+    if (!flags_.harness.empty() && flags_.reads_guards) return add_harness_guards(loaded_, context_, flags_);
+    return flags_.reads_setup ? add_setup_files(loaded_, context_, flags_) : Result<>{};
+  }
+
+  Result<> add_profiles() {
+    for (const std::string& name : flags_.all(kProfileFlag)) {
+      TRY(add(layer_reader_.collect_profile({name, {"--profile", 0, Author::user}})));
+    }
+    return {};
+  }
+
+  Result<> add_policy_files() {
+    for (const NamedFile& file : policy_files_) {
+      TRY(add_named(file));
+    }
+    return {};
+  }
+
+  Result<> add_flags() {
+    auto layer = read_flags(flags_, context_);
+    if (layer) loaded_.notices.insert(loaded_.notices.end(), layer->notices.begin(), layer->notices.end());
+    return add(std::move(layer));
+  }
+
+  // A plan's commands run in the jails, so only its hosts widen.
+  Result<> add_plan() {
+    const std::optional<std::string> typed = flags_.last(kPlanFlag);
+    if (!typed) return {};
+    const auto file = TRY(locate_file(context_, *typed, kPlanFlag));
+    const Origin origin{file.path, 0, file.author};
+    auto steps = read_policy_file(file.real, origin).and_then([&](const std::string& text) {
+      return read_plan(text, origin, context_);
+    });
+    if (!steps && may_quote_a_secret(context_, file, steps.error()))
+      return refuse(origin, "leads by a link to " + file.real + ", which is not a valid plan",
+                    "name that file itself to see why");
+    if (!steps) return tl::unexpected(steps.error());
+    Policy& policy = loaded_.policy;
+    policy.sources.insert(policy.sources.end(), {file.path, file.real});
+    policy.plan = std::move(*steps);
+    Widening widening{file.real, {}};
+    for (const PlanStep& step : policy.plan) {
+      for (const auto& host : step.net)
+        widening.entries.push_back(fmt::format("step {}: net = {}", quote(step.name), quote(host.value)));
+    }
+    std::ranges::sort(widening.entries);
+    if (file.author != Author::project || widening.entries.empty()) return {};
+    widening.is_plan = true;
+    if (!sort_by_trust(std::move(widening), context_, loaded_)) {
+      for (PlanStep& step : policy.plan) step.net.clear();
+    }
+    return {};
+  }
+
+  Result<> finalize_layers() { return finalize_before_ceiling(loaded_, context_, flags_); }
+
+  Result<> add_ceiling() {
+    const std::string path = context_.system_config + "/ceiling.toml";
+    if (context_.system_config.empty() || !may_exist(path)) return {};
+    const auto ceiling = TRY(layer_reader_.read_file(path, Author::ceiling));
+    return apply_ceiling(ceiling, loaded_);
+  }
+
+  Result<> finalize_rest() {
+    let_questions_open_own_defaults(loaded_.policy);
+    return finalize_after_ceiling(loaded_.policy, context_, flags_);
+  }
+
+  Result<> add_named(const NamedFile& file) {
+    auto layer = collect_named(context_, file, layer_reader_);
+    if (!layer || file.author != Author::project) return add(std::move(layer));
+    Layer tightening = *layer;
+    Widening widening{file.real, remove_widening(tightening, loaded_.policy)};
+    const bool is_trusted =
+        !widening.entries.empty() && sort_by_trust(std::move(widening), context_, loaded_);
+    return add(is_trusted ? as_trusted(std::move(*layer), loaded_.policy) : std::move(tightening));
+  }
+
+  Result<> add(Result<Layer> layer) {
+    if (!layer) return tl::unexpected(layer.error());
+    merge(loaded_.policy, std::move(*layer));
+    return {};
+  }
+
+  const Context& context_;
+  const Flags& flags_;
+  Loaded loaded_;
+  LayerReader layer_reader_{context_, loaded_};
+  std::vector<NamedFile> policy_files_;
+};
+
+}  // namespace
+
+Result<Loaded> load(const Context& context, const Flags& flags) {
+  const auto as_on_runner = [&] {
+    Context trusting_nothing = context;
+    trusting_nothing.is_trusted = nullptr;
+    Flags without_project = flags;
+    without_project.given[kNoProjectFlag] = {"true"};
+    return Loader(trusting_nothing, without_project).run();
+  };
+  if (std::ranges::count(flags.all(kProfileFlag), "ci") > 0) {
+    auto likely = as_on_runner();
+    if (!likely || likely->policy.ci.runner.value) return likely;
+  }
+  auto loaded = Loader(context, flags).run();
+  if (loaded ? !loaded->policy.ci.runner.value : flags.has(kNoProjectFlag)) return loaded;
+  if (loaded && loaded->policy.ci.runner.origin.author != Author::project) return as_on_runner();
+  // The layer that says so may come after the project's, which on a runner must not even be able to fail.
+  auto without_project = as_on_runner();
+  return without_project && without_project->policy.ci.runner.value ? without_project : loaded;
+}
+
+Result<> check_file(const Context& context, const std::string& path) {
+  const auto file = TRY(locate_file(context, path));
+  Loaded unused;
+  LayerReader layer_reader(context, unused);
+  if (file.path == absolute_path(context.system_config, "ceiling.toml")) {
+    return layer_reader.read_file(file.path, Author::ceiling).and_then(check_ceiling_keys);
+  }
+  TRY(collect_named(context, file, layer_reader));
+  return {};
+}
+
+}  // namespace licol::policy

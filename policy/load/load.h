@@ -1,0 +1,13 @@
+// Finds the layers of a run's policy and merges them.
+#pragma once
+
+#include "policy/model/context.h"
+
+namespace licol::policy {
+
+[[nodiscard]] Result<Loaded> load(const Context& context, const Flags& flags);
+
+// Reads one file and the profiles that it extends, and reports the first fault.
+[[nodiscard]] Result<> check_file(const Context& context, const std::string& path);
+
+}  // namespace licol::policy

@@ -1,0 +1,28 @@
+// A profile's [harness] table. docs/wrap.md describes the keys.
+#pragma once
+
+#include <set>
+
+#include "policy/model/policy.h"
+
+namespace licol::policy {
+
+constexpr std::string_view kLoginPrefix = "logins.";
+
+class Harness {
+ public:
+  explicit Harness(const HarnessTable& table) : table_(table) {}
+
+  // Each is empty if the key is absent.
+  [[nodiscard]] std::vector<std::string> list(const std::string& key) const;
+  [[nodiscard]] std::string text(const std::string& key) const;
+  [[nodiscard]] std::map<std::string, std::string> pairs(const std::string& key) const;
+  // "logins.NAME" for each, to which a dot and one of its keys is added.
+  [[nodiscard]] std::set<std::string> logins() const;
+  [[nodiscard]] Origin origin(const std::string& key) const;
+
+ private:
+  const HarnessTable& table_;
+};
+
+}  // namespace licol::policy

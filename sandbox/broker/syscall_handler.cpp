@@ -1,0 +1,139 @@
+#include "sandbox/broker/syscall_handler.h"
+
+#include <climits>
+
+#include "sandbox/os/text.h"
+
+namespace licol::sandbox {
+
+Result<Reply> SyscallHandler::take() {
+  const Operation operation = call_.operation;
+  exclusive_ = exclusive_ || operation == Operation::link || operation == Operation::rename ||
+               operation == Operation::make_symlink ||
+               (operation == Operation::remove && (call_.flags & AT_REMOVEDIR) != 0);
+  switch (operation) {
+    case Operation::unknown: return answer(ENOSYS);
+    case Operation::open: return open();
+    case Operation::write: return write_draft();
+    case Operation::make_folder:
+    case Operation::make_node:
+    case Operation::make_symlink: return make();
+    case Operation::remove: return remove();
+    case Operation::link: return link();
+    case Operation::rename: return rename();
+    case Operation::execute: return execute();
+    case Operation::socket: state_.write_handler.before_network(caller_); return Reply{Reply::Kind::proceed};
+    case Operation::local_socket: TRY(state_.write_handler.await_rules()); return Reply{Reply::Kind::proceed};
+    case Operation::bind: return bind();
+    default: return change_attributes();
+  }
+}
+
+void SyscallHandler::hold_trees() {
+  if (all_trees_ || shared_trees_) return;
+  if (exclusive_) {
+    all_trees_ = std::unique_lock(state_.shared_state.trees);
+  } else {
+    shared_trees_ = std::shared_lock(state_.shared_state.trees);
+  }
+}
+
+Result<ResolvedName> SyscallHandler::find(const PathArgument& argument, LastComponent last) {
+  const std::string path = TRY(caller_.path(argument.address));
+  if (call_.operation == Operation::open && path == "/dev/null")
+    return ResolvedName{};  // The commonest call.
+  auto found = PathResolver(state_.root, caller_).find(argument.folder, path, last);
+  // The folder may well exist on the host, and then the user wants to know.
+  if (failed_with(found, ENOENT) && path.starts_with('/') && path.find("/../") == std::string::npos &&
+      state_.zones.zone_at(path) == Zone::closed) {
+    state_.write_handler.report_ungranted(caller_, path);
+  }
+  return found;
+}
+
+Result<SyscallHandler::LockedName> SyscallHandler::claim(ResolvedName found) {
+  LockedName locked{std::move(found)};
+  const Fd& folder = locked.found.folder;
+  if (!folder) return locked;
+  const Status status = TRY(examine(folder.get()));
+  if (status.type() != S_IFDIR) return answer(ENOTDIR);
+  hold_trees();
+  const Location place = TRY(state_.zones.locate(folder, status));
+  if (place.zone == Zone::guarded) TRY(state_.write_handler.await_rules());
+  locked.zone = place.zone;
+  locked.mount = status.mount;
+  if (locked.zone == Zone::guarded && place.path.empty()) return answer(ENOENT);
+  if (!place.path.empty() && !locked.found.is_dots()) locked.entry.path = join(place.path, locked.found.name);
+  if (locked.zone == Zone::free) return locked;
+  if (locked.found.is_dots()) {
+    TRY(examine(folder.get(), "."));  // Needs the right to search the folder.
+    return locked;
+  }
+  if (locked.entry.path.size() >= PATH_MAX) return answer(ENAMETOOLONG);
+  if (!exclusive_ && locked.zone == Zone::guarded) {
+    name_ = std::unique_lock(state_.shared_state.names.at(std::hash<std::string>{}(locked.entry.path) %
+                                                          SharedBrokerState::kLocks));
+  }
+  locked.entry.status = TRY(examine(folder.get(), locked.found.name));
+  if (name_ && locked.entry.status.exists()) {
+    inode_ = std::unique_lock(
+        state_.shared_state.inodes.at(locked.entry.status.inode.number % SharedBrokerState::kLocks));
+  }
+  return locked;
+}
+
+Result<SyscallHandler::LockedName> SyscallHandler::claim(const PathArgument& argument) {
+  ResolvedName found = TRY(find(argument, LastComponent::keep));
+  return claim(std::move(found));
+}
+
+Result<SyscallHandler::LockedFile> SyscallHandler::claim(Fd file) {
+  Status status = TRY(examine(file.get()));
+  hold_trees();
+  if (!exclusive_) {
+    inode_ = std::unique_lock(state_.shared_state.inodes.at(status.inode.number % SharedBrokerState::kLocks));
+  }
+  Location place = TRY(state_.zones.locate(file, status));
+  if (place.zone == Zone::guarded) TRY(state_.write_handler.await_rules());
+  if (place.zone == Zone::guarded && place.path.empty()) {
+    status = TRY(examine(file.get()));  // It may have lost its name before we had the lock.
+    place.path = state_.shared_state.hard_links.latest_name(status);
+    if (place.path.empty() || state_.root.examine(place.path).value_or(Status{}).inode != status.inode) {
+      // With a name elsewhere, it may be the copy that undo keeps.
+      const std::string former_path = TRY(state_.zones.path_of(file));
+      place = {status.links == 0 && !state_.write_handler.hides({former_path, status}) ? Zone::plain
+                                                                                       : Zone::closed};
+    }
+  }
+  return LockedFile{std::move(file), place.zone, {std::move(place.path), status}};
+}
+
+Result<Reply> SyscallHandler::leave_to_kernel(const LockedName& locked) const {
+  const mode_t type = locked.entry.status.type();
+  const bool is_creation = call_.operation != Operation::open && call_.operation != Operation::remove &&
+                           call_.operation != Operation::rename;
+  const bool fails_anyway = is_creation ? type != 0 : type == 0 && call_.operation == Operation::remove;
+  if (locked.zone == Zone::closed && !locked.entry.path.empty() && !fails_anyway && type != S_IFCHR &&
+      type != S_IFBLK) {
+    state_.write_handler.report_ungranted(caller_, locked.entry.path);
+  }
+  return Reply{Reply::Kind::proceed};
+}
+
+WriteHandler& SyscallHandler::write_handler_of(Zone zone) const {
+  return zone == Zone::guarded ? state_.write_handler : state_.allow_all;
+}
+
+bool SyscallHandler::must_wait_to_create(const LockedName& locked) const {
+  return !exclusive_ && write_handler_of(locked.zone).needs_exclusive_lock(locked.found.name);
+}
+
+// Each of the broker's threads has a umask of its own. The kernel applies it, since a default access list
+// overrides it.
+Result<> SyscallHandler::borrow_umask() {
+  const mode_t mask = TRY(caller_.umask());
+  umask(mask);
+  return {};
+}
+
+}  // namespace licol::sandbox

@@ -1,0 +1,137 @@
+// One attempt at one call. Its operations are spread over the files that are named below.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+
+#include "sandbox/broker/exec_handler.h"
+#include "sandbox/broker/hard_links.h"
+#include "sandbox/broker/path_resolver.h"
+#include "sandbox/broker/syscall.h"
+#include "sandbox/ns_helper/ns_helper.h"
+
+namespace licol::sandbox {
+
+struct Draft {
+  Inode sink;  // What the jail holds in place of the file.
+  std::string path;
+  mode_t mode = 0;
+  std::string text;
+};
+
+// What the brokers of one run share, as their jails write the same trees.
+//
+// A verdict must still be true when the call is made. So whatever gives files new paths holds `trees` alone.
+// Any other call shares it, and then locks its name and the inode under that name, in this order.
+struct SharedBrokerState {
+  static constexpr std::size_t kLocks = 256;
+
+  HardLinks hard_links;
+  std::shared_mutex trees;
+  std::array<std::mutex, kLocks> names;
+  std::array<std::mutex, kLocks> inodes;
+};
+
+struct Program {
+  Inode inode;
+  std::int64_t changed = 0;
+  std::string own_name;  // Past any links.
+  std::vector<std::string> interpreter;
+};
+
+// A build starts the same few programs again and again. Each of the broker's threads keeps its own, by path.
+using KnownPrograms = std::map<std::string, Program>;
+
+// What all threads of one broker share.
+struct BrokerState {
+  const JailRoot& root;
+  Zones zones;
+  WriteHandler& write_handler;
+  ExecHandler& exec_handler;
+  const NamespaceHelper& ns_helper;
+  SharedBrokerState& shared_state;
+  WriteHandler allow_all;  // For plain zones.
+  std::mutex drafts_mutex;
+  std::deque<Draft> drafts;
+};
+
+class SyscallHandler {
+ public:
+  SyscallHandler(BrokerState& state, Caller& caller, KnownPrograms& programs, const Syscall& call,
+                 bool exclusive)
+      : state_(state), caller_(caller), programs_(programs), call_(call), exclusive_(exclusive) {}
+
+  [[nodiscard]] Result<Reply> take();
+
+ private:
+  // A name, which stays as it is until this handler is destroyed.
+  struct LockedName {
+    ResolvedName found;
+    Zone zone = Zone::closed;
+    std::uint64_t mount = 0;  // The folder's.
+    Entry entry;
+
+    [[nodiscard]] bool is_brokered() const { return zone == Zone::plain || zone == Zone::guarded; }
+    [[nodiscard]] bool is_mount_point() const { return entry.status.exists() && entry.status.mount != mount; }
+  };
+
+  // The same for a file that is known by a descriptor.
+  struct LockedFile {
+    Fd file;
+    Zone zone = Zone::closed;
+    Entry entry;
+  };
+
+  // syscall_handler.cpp
+  void hold_trees();
+  [[nodiscard]] Result<ResolvedName> find(const PathArgument& argument, LastComponent last);
+  [[nodiscard]] Result<LockedName> claim(ResolvedName found);
+  [[nodiscard]] Result<LockedName> claim(const PathArgument& argument);
+  [[nodiscard]] Result<LockedFile> claim(Fd file);
+  [[nodiscard]] Result<Reply> leave_to_kernel(const LockedName& locked) const;
+  [[nodiscard]] WriteHandler& write_handler_of(Zone zone) const;
+  [[nodiscard]] bool must_wait_to_create(const LockedName& locked) const;
+  [[nodiscard]] Result<> borrow_umask();
+
+  // open.cpp
+  [[nodiscard]] Result<Reply> open();
+  [[nodiscard]] Result<Reply> open_name(LockedName locked);
+  [[nodiscard]] Result<Reply> open_existing(LockedFile object);
+  [[nodiscard]] Result<Reply> open_nameless(const std::string& path);
+  [[nodiscard]] Result<Reply> open_draft(const Entry& entry);
+  [[nodiscard]] Result<Reply> write_draft();
+  [[nodiscard]] Reply hand_over(Fd file) const;
+
+  // names.cpp
+  [[nodiscard]] Result<Reply> make();
+  [[nodiscard]] Result<Reply> remove();
+  [[nodiscard]] Result<Reply> link();
+  [[nodiscard]] Result<Reply> rename();
+  [[nodiscard]] Result<Reply> bind();
+
+  // execute.cpp
+  [[nodiscard]] Result<Reply> execute();
+  [[nodiscard]] Result<Fd> find_program(const std::string& path);
+
+  // attributes.cpp
+  [[nodiscard]] Result<Reply> change_attributes();
+  [[nodiscard]] Result<> apply_attributes(const LockedFile& object) const;
+  // Runs `act`, after giving a file with foreign names a copy of its own.
+  [[nodiscard]] Result<Reply> change(LockedFile& object, Aspect aspect, const Act& act);
+
+  BrokerState& state_;
+  Caller& caller_;
+  KnownPrograms& programs_;
+  const Syscall& call_;
+  bool exclusive_;
+  std::unique_lock<std::shared_mutex> all_trees_;
+  std::shared_lock<std::shared_mutex> shared_trees_;
+  std::unique_lock<std::mutex> name_;
+  std::unique_lock<std::mutex> inode_;
+};
+
+}  // namespace licol::sandbox

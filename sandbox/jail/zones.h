@@ -1,0 +1,66 @@
+// Where in a jail's view a file lies, told from its descriptor.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "sandbox/jail/spec.h"
+#include "sandbox/os/fd.h"
+#include "sandbox/os/status.h"
+
+namespace licol::sandbox {
+
+enum class Zone : std::uint8_t {
+  closed,   // Nothing may change.
+  free,     // Landlock lets the jail write.
+  plain,    // The broker writes, and asks nobody.
+  guarded,  // The broker writes what the write handler allows.
+};
+
+// Landlock's rights pass down through mounts, so a folder above any tree of the host cannot be free.
+[[nodiscard]] Zone zone_of(const Mount& mount, const View& view);
+
+// The jail's files as it sees them, from outside.
+class JailRoot {
+ public:
+  explicit JailRoot(Fd root) : root_(std::move(root)) {}
+
+  // `path` is absolute and normal. No link is followed, so nothing here leads out to the host.
+  [[nodiscard]] Result<Fd> open(const std::string& path, int flags) const;
+  [[nodiscard]] Result<Status> examine(const std::string& path) const;
+  [[nodiscard]] const Fd& fd() const { return root_; }
+
+ private:
+  Fd root_;
+};
+
+struct Location {
+  Zone zone = Zone::closed;
+  std::string path;  // Empty in a free or plain zone, and for a file that the view has no name for.
+};
+
+class Zones {
+ public:
+  [[nodiscard]] static Result<Zones> inspect(const JailRoot& root, const View& view);
+
+  [[nodiscard]] Result<Location> locate(const Fd& file, const Status& status) const;
+  // The kernel spells this from the root of the namespace that the file was opened in.
+  [[nodiscard]] Result<std::string> path_of(const Fd& file) const;
+  // Empty if it cannot be read.
+  [[nodiscard]] Fd reopen_to_read(const Fd& file) const;
+
+  [[nodiscard]] Zone zone_at(std::string path) const;
+  [[nodiscard]] bool has_mount_below(const std::string& folder) const;
+
+ private:
+  Zones(const JailRoot& root, Fd own_descriptors)
+      : root_(&root), own_descriptors_(std::move(own_descriptors)) {}
+
+  const JailRoot* root_;
+  Fd own_descriptors_;
+  std::map<std::string, Zone> by_path_;
+  std::map<std::uint64_t, Location> by_mount_;
+};
+
+}  // namespace licol::sandbox

@@ -1,0 +1,134 @@
+#include "sandbox/launcher_client/launcher_client.h"
+
+#include <sys/socket.h>
+
+#include <csignal>
+#include <tuple>
+
+#include "sandbox/launcher/launcher.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
+
+namespace licol::launcher {
+namespace {
+
+Result<Child> start_licold(const Channel& channel, uid_t user, Waived waived) {
+  const Fd program = TRY(open_helper("licold"));
+  const std::array<std::string, 3> words{"licold", std::to_string(user),
+                                         waived.cgroups ? "no-cgroups" : "cgroups"};
+  const std::vector<char*> arguments = c_array(words);
+  return spawn(0, "licold", [&] { become_helper(program.get(), channel.fd(), arguments.data()); });
+}
+
+Result<Thread> start_thread(Channel channel, Waived waived) {
+  Fd program = TRY(open_helper("licol-init"));
+  auto launch_rootless = [given = std::move(channel), init = std::move(program), waived]() mutable {
+    const Channel supervisor = std::move(given);  // The supervisor learns of any failure when this closes.
+    std::optional<sandbox::CgroupHome> cgroups;
+    if (!waived.cgroups) cgroups.emplace(std::vector{getpid()});
+    std::ignore = serve_supervisor(supervisor, init, cgroups, Role::thread);
+  };
+  return Thread::start(std::move(launch_rootless), [](const Error& /*error*/) {});
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LauncherClient>> LauncherClient::start(uid_t user, Waived waived) {
+  auto [ours, theirs] = TRY(Channel::make_pair());
+  auto link = std::make_unique<LauncherClient>(std::move(ours));
+  // Closed ahead of `link`, whose destructor waits for the launcher.
+  Channel launchers_end = std::move(theirs);
+  if (geteuid() == 0) {
+    if (!waived.open_guard) {
+      auto [our_end, relays] = TRY(Channel::make_pair());
+      link->to_relay_ = std::move(our_end);
+      link->relays_end_ = relays.release();
+    }
+    link->licold_ = TRY(start_licold(launchers_end, user, waived));
+    move_away(link->licold_->pid);
+  } else {
+    link->thread_ = TRY(start_thread(std::move(launchers_end), waived));
+    move_away(link->thread_.handle());
+  }
+  return link;
+}
+
+LauncherClient::~LauncherClient() {
+  shutdown(channel_.fd(), SHUT_RDWR);
+  if (licold_) std::ignore = wait_for(*licold_);
+  thread_.join();
+}
+
+// After a failure the next answer says why, if the launcher left one, and does not wait for a request that
+// never came.
+void LauncherClient::ask(const LaunchRequest& request, std::span<const int> fds) const {
+  if (!channel_.send(request, fds)) shutdown(channel_.fd(), SHUT_WR);
+}
+
+void LauncherClient::start_first_jail() {
+  if (auto jail = start_jail()) first_jail_.emplace(std::move(*jail));
+}
+
+Result<sandbox::Jail> LauncherClient::start_jail() {
+  if (auto started = std::exchange(first_jail_, std::nullopt)) return std::move(*started);
+  auto [ours, inits] = TRY(Channel::make_pair());
+  ask(LaunchRequest{LaunchRequest::Kind::start_jail}, std::array{inits.fd()});
+  return sandbox::Jail(std::move(ours));
+}
+
+void LauncherClient::limit_jail(const sandbox::CgroupLimits& limits) {
+  const Fd relays_end = std::move(relays_end_);
+  ask(LaunchRequest{LaunchRequest::Kind::limit_jail, limits},
+      relays_end ? std::vector{relays_end.get()} : std::vector<int>{});
+}
+
+Result<Received<Prepared>> LauncherClient::prepared() const {
+  auto answer = channel_.receive<Prepared>();
+  if (!answer) return fail("licold ended before the jail was built");
+  if (const std::string failure = answer->message.failure.str(); !failure.empty()) return fail("{}", failure);
+  return answer;
+}
+
+void LauncherClient::guard_mounts(std::size_t jail, std::span<const Fd> mounts) const {
+  for (std::size_t first = 0; first < mounts.size(); first += Channel::kMaxFds) {
+    ask(LaunchRequest{.kind = LaunchRequest::Kind::guard_mounts, .number = jail},
+        numbers_of(mounts.subspan(first, std::min(Channel::kMaxFds, mounts.size() - first))));
+  }
+}
+
+Result<> LauncherClient::seal() {
+  if (!is_privileged()) return {};
+  ask(LaunchRequest{LaunchRequest::Kind::seal});
+  Received<Prepared> answer = TRY(prepared());
+  if (!to_relay_) return {};
+  if (answer.fds.size() != 1 || !to_relay_->receive<OpenEvent>()) return fail("the open guard did not start");
+  relay_ = std::move(answer.fds[0]);
+  return {};
+}
+
+Result<std::pair<Fd, Fd>> LauncherClient::open_call(std::uint64_t call, sandbox::CallMemory memory) {
+  const std::scoped_lock lock(calls_mutex_);
+  ask(LaunchRequest{LaunchRequest::Kind::open_call, {}, call, memory});
+  Received<Prepared> answer = TRY(prepared());
+  answer.fds.resize(2);
+  return std::pair(std::move(answer.fds[0]), std::move(answer.fds[1]));
+}
+
+void LauncherClient::close_call(std::uint64_t call) const {
+  ask(LaunchRequest{.kind = LaunchRequest::Kind::close_call, .number = call});
+}
+
+void LauncherClient::kill_relay() const {
+  send_signal(relay_, SIGKILL);
+  if (licold_) send_signal(licold_->handle, SIGCONT);
+}
+
+Result<sandbox::CgroupUsage> LauncherClient::end_jail() const {
+  ask(LaunchRequest{LaunchRequest::Kind::end_jail});
+  const auto answer = channel_.receive<Ended>();
+  if (!answer) return fail("licold was killed, and the jail with it");
+  return answer->message.usage;
+}
+
+}  // namespace licol::launcher

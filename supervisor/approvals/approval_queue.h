@@ -1,0 +1,94 @@
+// Holds a run's open questions until a reviewer, the user or the clock answers them.
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <set>
+
+#include "supervisor/approvals/approval_socket.h"
+#include "supervisor/approvals/prompt.h"
+#include "supervisor/approvals/reviewer.h"
+#include "supervisor/host/notify.h"
+#include "supervisor/journal/log/decision_log.h"
+
+namespace licol::approvals {
+
+// Gets the refusal, which is journaled by then, or nothing if someone has agreed. It must not block.
+using OnAnswer = std::function<void(const std::optional<journal::Decision>& refusal)>;
+
+[[nodiscard]] bool can_ask(const policy::Approvals& approvals, bool has_prompt);
+
+class ApprovalQueue {
+ public:
+  // `prompt` may be null. An answer of "always" is saved in `repository_policy`.
+  ApprovalQueue(const policy::Policy& policy, std::string repository_policy,
+                std::optional<ReviewerProgram> reviewer, Prompt* prompt, const journal::StoredRun& run,
+                journal::DecisionLog& decisions, Notify notify);
+  ~ApprovalQueue() { close(); }  // NOLINT(bugprone-exception-escape): only if memory has run out.
+
+  // For any thread. The question is withdrawn if `asker`, a pidfd, ends first.
+  void ask(Question question, Fd asker, OnAnswer outcome);
+  [[nodiscard]] bool would_wait(const Question& question);
+
+  // The rest is for the main thread, which polls these for at most `timeout_ms` and then calls `serve`.
+  void add_poll_fds(std::vector<pollfd>& watched) const;
+  [[nodiscard]] int timeout_ms() const;
+  void serve();
+  [[nodiscard]] bool is_waiting();
+
+  // Refuses what is open. `why` completes "it needs approval, and ...".
+  void dismiss(const std::string& why = "the run ended before an answer came");
+  // And whatever comes later.
+  void close();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Open {
+    Question question;
+    Fd asker;
+    std::vector<OnAnswer> outcomes;
+    std::string id;
+    Clock::time_point deadline;
+    bool is_for_people = false;  // The reviewer has had its turn.
+    bool is_announced = false;
+  };
+  using Place = std::list<Open>::iterator;
+
+  void take_arrivals();
+  void drop_stale();
+  void consult_reviewer();
+  void consult_people();
+  [[nodiscard]] Result<std::string> take_message(const ApprovalMessage& message);
+  [[nodiscard]] journal::Json describe(const Open& open) const;
+  void resolve(Place place, Answer answer, std::string_view by, const std::string& why);
+  void conclude(Place place, bool is_agreed, const std::string& why);
+  [[nodiscard]] journal::Decision refuse(const Question& question, const std::string& why) const;
+
+  const policy::Policy& policy_;
+  std::string repository_policy_;
+  std::optional<ReviewerProgram> reviewer_;
+  const journal::StoredRun& run_;
+  journal::DecisionLog& decisions_;
+  Notify notify_;
+  Fd wakeup_;  // An eventfd. Empty if there is nobody to ask.
+  Prompt* prompt_;
+  std::optional<ApprovalSocket> approval_socket_;
+  std::optional<Review> review_;
+  std::string reviewed_;  // The ids of the questions that the review and the prompt are about.
+  std::string prompted_;
+  std::list<Open> open_;
+  std::uint64_t questions_ = 0;
+
+  std::mutex mutex_;  // For all below.
+  std::list<Open> arrived_;
+  std::size_t waiting_ = 0;
+  std::set<std::string> agreed_for_run_;
+  bool is_closed_ = false;
+};
+
+}  // namespace licol::approvals

@@ -1,0 +1,82 @@
+#include "supervisor/cli_common/project.h"
+
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "policy/load/load.h"
+#include "sandbox/os/text.h"
+#include "supervisor/cli_common/messages.h"
+#include "supervisor/cli_common/stock_hosts.h"
+#include "supervisor/git/repository.h"
+#include "supervisor/host/state.h"
+
+namespace licol {
+namespace {
+
+constexpr const char* kSystemConfig = "/etc/licol";
+
+Result<std::string> real_folder(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  if (error) return fail_with(error.value(), "find the folder {}", path);
+  if (!std::filesystem::is_directory(real, error)) return fail_with(ENOTDIR, "use the folder {}", path);
+  return real.string();
+}
+
+// Dotfiles are often kept in a repository at the top of the home folder.
+std::string default_workspace(const std::string& current_folder, const std::string& home) {
+  const std::optional<std::string> top = git::find_top_level(current_folder);
+  return top && !is_within(home, *top) ? *top : current_folder;
+}
+
+std::uint64_t physical_memory() {
+  struct sysinfo machine {};
+  sysinfo(&machine);
+  return std::uint64_t{machine.totalram} * machine.mem_unit;
+}
+
+}  // namespace
+
+Result<policy::Context> enter_project(const ProjectOptions& options, const Account& account,
+                                      const Variables& variables) {
+  if (options.folder) TRY(sys(chdir(options.folder->c_str()), "change to {}", *options.folder));
+  policy::Context context{.home = account.home,
+                          .system_config = kSystemConfig,
+                          .user_config = account.config_folder,
+                          .variables = variables,
+                          .physical_memory = physical_memory()};
+  context.variables["HOME"] = account.home;
+  context.current_folder = TRY(real_folder("."));
+  context.workspace = TRY(options.workspace ? real_folder(*options.workspace)
+                                            : default_workspace(context.current_folder, account.home));
+  context.repository_policy =
+      fmt::format("{}/repositories/{}.toml", account.config_folder, key_for(context.workspace));
+  context.is_trusted = [account, workspace = context.workspace](const policy::Widening& widening) {
+    return is_trusted(account, workspace, widening);
+  };
+  return context;
+}
+
+Result<> check_workspace_is_narrow(const ProjectOptions& options, const policy::Context& context) {
+  if (options.workspace || !is_within(context.home, context.workspace)) return {};
+  return fail(
+      "the workspace would be {0}, which holds all your files; change to a project's folder, or say "
+      "--workspace {0}",
+      context.workspace);
+}
+
+Result<policy::Policy> load_policy(const policy::Context& context, const policy::Flags& flags) {
+  policy::Loaded loaded = TRY(policy::load(context, flags));
+  for (const std::string& notice : loaded.notices) say("{}", notice);
+  for (const policy::Widening& widening : loaded.untrusted) {
+    say("{} widens the policy and is not trusted, so that part is left out; `licol trust{}` shows it",
+        widening.file, widening.is_plan ? " --plan " + widening.file : "");
+  }
+  add_stock_hosts(loaded.policy, context.variables);
+  return std::move(loaded.policy);
+}
+
+}  // namespace licol

@@ -1,0 +1,48 @@
+// A mount that lies on a name of the host's falls off when the host replaces that name, as a package upgrade
+// or a change of network does. This puts a file's cover back, and ends the run if any other such mount is
+// gone.
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "supervisor/enforce/secret_watcher.h"
+
+namespace licol::enforce {
+
+// Where a harness's jail has the shim that covers its shells.
+constexpr const char* kShimProgram = "/run/licol/shim";
+
+// For many threads. The masks on secrets are the watcher's.
+class MountWatcher {
+ public:
+  struct Jail {
+    SecretWatcher::Jail parts;
+    const sandbox::View& view;
+  };
+
+  // `masked` are the masks that hide licol's own files and keys.
+  MountWatcher(std::vector<Jail> jails, std::set<std::string> masked, OnFailure abort)
+      : jails_(std::move(jails)), masked_(std::move(masked)), abort_(std::move(abort)) {}
+
+  [[nodiscard]] Result<> start() {
+    return thread_.start([this] { return watch(); }, abort_);
+  }
+
+  // Before a harness starts a program, which may be a shell.
+  [[nodiscard]] Result<> restore_shells();
+
+ private:
+  [[nodiscard]] Result<> watch();
+  [[nodiscard]] Result<> restore_all(const Jail& jail);
+  [[nodiscard]] static Result<> restore(const Jail& jail, const std::string& path, const Result<Fd>& cover);
+  [[nodiscard]] static Result<> check_is_mounted(const Jail& jail, const std::string& path);
+
+  std::vector<Jail> jails_;
+  std::set<std::string> masked_;
+  OnFailure abort_;
+  std::mutex mutex_;  // So that nothing is covered twice.
+  PollingThread thread_;
+};
+
+}  // namespace licol::enforce

@@ -1,0 +1,195 @@
+#include "supervisor/enforce/name_rules.h"
+
+#include "sandbox/os/text.h"
+#include "supervisor/view/worktrees.h"
+
+namespace licol::enforce {
+namespace {
+
+using policy::EntryKind;
+using policy::Protection;
+
+bool has_any_within(const std::set<std::string>& paths, const std::string& folder) {
+  const auto next = paths.lower_bound(folder + '/');
+  return paths.contains(folder) || (next != paths.end() && is_within(*next, folder));
+}
+
+std::string known_path_of(const view::GrantedTree& tree, const std::string& path) {
+  return join(tree.known_as, relative_to(path, tree.path));
+}
+
+GitPart part_named(std::string_view path) {
+  const std::string name = name_of(path);
+  if (name == ".git") return GitPart::link_file;
+  if (path.find("/.git/") == std::string_view::npos) return GitPart::none;
+  if (name == "config" || name == "config.worktree") return GitPart::config;
+  if (name == "commondir") return GitPart::common_file;
+  if (name == "gitdir") return GitPart::back_file;
+  return name == "hooks" ? GitPart::hooks : GitPart::none;
+}
+
+std::optional<Denial> stricter(std::optional<Denial> one, std::optional<Denial> other) {
+  if (!one || !other) return one ? one : other;
+  const auto rank = [](const Denial& denial) {
+    return std::pair(denial.protection, denial.part == GitPart::none);
+  };
+  return rank(*other) > rank(*one) ? other : one;
+}
+
+}  // namespace
+
+NameRules::NameRules(const policy::Policy& policy, const view::ViewPlan& plan, const sandbox::JailRoot& root)
+    : policy_(policy), root_(root), layout_(plan.layout), trees_(plan.trees) {
+  for (const view::GrantedTree& tree : trees_) {
+    if (tree.known_as == join(policy.workspace, ".git")) outside_git_folder_ = tree.path;
+  }
+  if (!plan.findings.is_partial) learn(plan.findings);
+}
+
+void NameRules::learn(view::Findings findings) {
+  findings_ = std::move(findings);
+  anchors_ = findings_.fixed;
+  for (const view::GrantedTree& alias : findings_.aliases) {
+    trees_.push_back(alias);
+    anchors_.insert(alias.path);
+  }
+  anchors_.insert(findings_.git_targets.begin(), findings_.git_targets.end());
+  for (const auto& [path, status] : findings_.exempt) exempt_.insert(path);
+}
+
+std::optional<Denial> NameRules::judge_spelled(policy::Entry entry, mode_t type) const {
+  // A pipe named .env would feed the host as a file does. A link may stand for either kind.
+  entry.kind = type == S_IFDIR ? EntryKind::folder : EntryKind::regular;
+  policy::NameVerdict verdict = judge_path(policy_, entry);
+  if (verdict.protection == Protection::none && type == S_IFLNK)
+    verdict = judge_name(policy_, {entry.path, entry.tree, EntryKind::folder});
+  if (verdict.protection == Protection::none) return std::nullopt;
+  Denial denial{verdict.rule->text, verdict.rule->origin, verdict.protection};
+  if (verdict.protection == Protection::secret || denial.origin.author != policy::Author::stock)
+    return denial;
+
+  const std::string folder = parent_of(entry.path);
+  const std::optional<Denial> above = judge_spelled({folder, entry.tree}, S_IFDIR);
+  if (!above) denial.part = part_named(entry.path);
+  const bool is_sample =
+      above && above->part == GitPart::hooks && type == S_IFREG && entry.path.ends_with(".sample");
+  return is_sample ? std::nullopt : std::optional(std::move(denial));
+}
+
+std::optional<Denial> NameRules::judge_contents(const std::string& path) const {
+  const auto found = findings_.key_files.find(path);
+  if (found == findings_.key_files.end()) return std::nullopt;
+  return Denial{fmt::format("its contents, {}; files.lift shows it", found->second), {}, Protection::secret};
+}
+
+std::optional<Denial> NameRules::judge_by_name(const std::string& path, mode_t type, bool as_exempt) const {
+  if (auto denial = judge_contents(path)) return denial;
+  std::optional<Denial> strictest;
+  for (const view::GrantedTree& tree : trees_) {
+    if (!is_within(path, tree.path)) continue;
+    const std::string spelled = known_path_of(tree, path);
+    const std::string root = rules_root_of(tree, policy_.workspace);
+    strictest = stricter(strictest, judge_spelled({spelled, root, {}, as_exempt || is_exempt(path)}, type));
+  }
+  for (const std::string& fixed : findings_.fixed) {
+    if (!is_within(path, fixed) || (strictest && strictest->part == GitPart::none)) continue;
+    const auto substitute = policy_.files.substitute.find(fixed);
+    if (substitute != policy_.files.substitute.end())
+      return Denial{"files.substitute", substitute->second.origin};
+    return Denial{"licol reads this, or a guarded name leads through it"};
+  }
+  return strictest;
+}
+
+std::optional<Denial> NameRules::judge_secret(const std::string& path, EntryKind kind) const {
+  for (const view::GrantedTree& tree : trees_) {
+    if (!is_within(path, tree.path)) continue;
+    const std::string spelled = known_path_of(tree, path);
+    const std::string root = rules_root_of(tree, policy_.workspace);
+    const policy::NameVerdict verdict = judge_path(policy_, {spelled, root, kind, is_exempt(path)});
+    if (verdict.protection == Protection::secret)
+      return Denial{verdict.rule->text, verdict.rule->origin, Protection::secret};
+  }
+  return judge_contents(path);
+}
+
+std::optional<Denial> NameRules::judge_as_git(const std::string& relative, mode_t type) const {
+  const std::string spelled = join(policy_.workspace, ".git/" + relative);
+  return judge_spelled({spelled, policy_.workspace}, type);
+}
+
+std::optional<Denial> NameRules::judge(const std::string& path, mode_t type, bool as_exempt) const {
+  if (view::is_other_worktrees(layout_, outside_git_folder_, path))
+    return Denial{"this belongs to another worktree; --write with that worktree's folder grants it"};
+  if (auto denial = judge_by_name(path, type, as_exempt)) return denial;
+  for (std::size_t slash = path.find("/hooks"); slash != std::string::npos;
+       slash = path.find("/hooks", slash + 1)) {
+    const std::string relative = path.substr(slash + 1);
+    if (is_within(relative, "hooks") && is_git_folder(path.substr(0, slash)))
+      return judge_as_git(relative, type);
+  }
+  const std::string name = name_of(path);
+  const bool is_setting = name == "config" || name == "config.worktree" || name == "commondir";
+  return is_setting && is_git_folder(parent_of(path), name) ? judge_as_git(name, type) : std::nullopt;
+}
+
+std::optional<Denial> NameRules::judge_new(const std::string& path, mode_t type, bool as_exempt) const {
+  std::optional<Denial> denial = judge(path, type, as_exempt);
+  if (const std::size_t objects = path.rfind("/objects/");
+      !denial && type == S_IFIFO && objects != std::string::npos && is_git_folder(path.substr(0, objects))) {
+    return Denial{"git would wait for ever on a pipe among its objects"};
+  }
+  if (denial || type != S_IFLNK) return denial;
+  if (has_any_within(anchors_, path)) return Denial{"a link here would lead a guarded path elsewhere"};
+  for (const view::GrantedTree& tree : trees_) {
+    if (!is_within(path, tree.path)) continue;
+    const std::string spelled = known_path_of(tree, path);
+    if (spelled.find("/.git/") != std::string::npos && judge_as_git("config", S_IFREG)) {
+      return Denial{"the host's git would write through a link in .git"};
+    }
+    const policy::NameRule* rule =
+        rule_through(policy_, Protection::protect, {spelled, rules_root_of(tree, policy_.workspace)});
+    if (rule != nullptr) return Denial{rule->text, rule->origin};
+  }
+  return std::nullopt;
+}
+
+bool NameRules::may_complete_git_folder(std::string_view name) {
+  return name == "HEAD" || name == "commondir" || name == "objects" || name == "refs" || name == "worktrees";
+}
+
+// A worktree's folder needs only HEAD and commondir, and the folder that it shares needs no HEAD.
+bool NameRules::is_git_folder(const std::string& folder, std::string_view added) const {
+  const auto has = [&](std::string_view name) {
+    if (name == added) return true;
+    const auto status = root_.examine(join(folder, name));
+    return !status || status->exists();
+  };
+  if (!has("HEAD")) return has("worktrees") && has("objects") && has("refs");
+  return has("commondir") || (has("objects") && has("refs"));
+}
+
+bool NameRules::lies_in_dot_git(const std::string& path) const {
+  return path.ends_with("/.git") || path.find("/.git/") != std::string::npos ||
+         (!outside_git_folder_.empty() && is_within(path, outside_git_folder_));
+}
+
+bool NameRules::is_exempt(const std::string& path) const {
+  const std::scoped_lock lock(exempt_mutex_);
+  return exempt_.contains(path);
+}
+
+void NameRules::carry_exempt(const std::vector<std::pair<std::string, std::string>>& moved) {
+  const std::scoped_lock lock(exempt_mutex_);
+  // The path that git tracks stays spared, so that a checkout can put the file back.
+  for (const auto& [from, to] : moved) {
+    if (!findings_.exempt.contains(from)) exempt_.erase(from);
+  }
+  for (const auto& [from, to] : moved) exempt_.insert(to);
+}
+
+bool NameRules::holds_alias_path(const std::string& folder) const {
+  return has_any_within(findings_.alias_paths, folder);
+}
+
+}  // namespace licol::enforce

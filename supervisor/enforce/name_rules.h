@@ -1,0 +1,84 @@
+// What the rules say about a path in a running jail, by every name that it goes by.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "policy/files/name_rules.h"
+#include "sandbox/jail/zones.h"
+#include "supervisor/view/plan.h"
+
+namespace licol::enforce {
+
+// The guarded parts of a repository that a jail may still make, under supervision.
+enum class GitPart : std::uint8_t { none, config, link_file, common_file, back_file, hooks };
+
+struct Denial {
+  std::string rule;  // As written.
+  policy::Origin origin;
+  policy::Protection protection = policy::Protection::protect;  // `none` if the path is not granted.
+
+  GitPart part = GitPart::none;  // Set only if nothing but the stock rules on git applies.
+};
+
+// The methods that are not const need the trees to themselves.
+class NameRules {
+ public:
+  NameRules(const policy::Policy& policy, const view::ViewPlan& plan, const sandbox::JailRoot& root);
+
+  // Before any verdict, if the plan's scan was partial.
+  void learn(view::Findings findings);
+  [[nodiscard]] const view::Findings& findings() const { return findings_; }
+
+  // The rule that makes this a secret. It needs no hold on the trees.
+  [[nodiscard]] std::optional<Denial> judge_secret(const std::string& path,
+                                                   policy::EntryKind kind = policy::EntryKind::regular) const;
+
+  // `as_exempt` takes it for a file that git tracks.
+  [[nodiscard]] std::optional<Denial> judge(const std::string& path, mode_t type,
+                                            bool as_exempt = false) const;
+  // For a name that is about to be made. A link must also not lead a guarded name astray.
+  [[nodiscard]] std::optional<Denial> judge_new(const std::string& path, mode_t type,
+                                                bool as_exempt = false) const;
+  // Leaves out folders that are repositories by their contents alone.
+  [[nodiscard]] std::optional<Denial> judge_by_name(const std::string& path, mode_t type,
+                                                    bool as_exempt = false) const;
+  // As if `relative` lay in the workspace's `.git`.
+  [[nodiscard]] std::optional<Denial> judge_as_git(const std::string& relative, mode_t type) const;
+
+  // Whether git could take settings or hooks from this folder, once `added` is there too.
+  [[nodiscard]] bool is_git_folder(const std::string& folder, std::string_view added = {}) const;
+  [[nodiscard]] static bool may_complete_git_folder(std::string_view name);
+  // Only such a folder cannot have come with a repository's tracked files.
+  [[nodiscard]] bool lies_in_dot_git(const std::string& path) const;
+
+  // From now on, no link may take the place of this path or of a folder above it.
+  void anchor(const std::string& path) { anchors_.insert(path); }
+  [[nodiscard]] bool holds_alias_path(const std::string& folder) const;
+
+  // A file with a secret's name that git tracks stays open to the jail when its folder moves.
+  [[nodiscard]] bool is_exempt(const std::string& path) const;
+  void carry_exempt(const std::vector<std::pair<std::string, std::string>>& moved);
+  // Held from such a move until it is carried, and by whoever must not take the file for a secret in between.
+  [[nodiscard]] std::unique_lock<std::mutex> hold_exempt() { return std::unique_lock(carrying_mutex_); }
+
+ private:
+  [[nodiscard]] std::optional<Denial> judge_contents(const std::string& path) const;
+  [[nodiscard]] std::optional<Denial> judge_spelled(policy::Entry entry, mode_t type) const;
+
+  const policy::Policy& policy_;
+  view::Findings findings_;
+  const sandbox::JailRoot& root_;
+  const view::Layout& layout_;
+  std::vector<view::GrantedTree> trees_;  // With the aliases.
+  std::string outside_git_folder_;
+  std::set<std::string> anchors_;
+  std::mutex carrying_mutex_;
+  mutable std::mutex exempt_mutex_;
+  std::set<std::string> exempt_;
+};
+
+}  // namespace licol::enforce

@@ -1,0 +1,121 @@
+#include "supervisor/enforce/open_policy.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include "sandbox/broker/explain.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/host/process_info.h"
+
+namespace licol::enforce {
+namespace {
+
+using launcher::OpenVerdict;
+
+// Counted in pings and not by the clock, which also runs while the user has suspended licol.
+constexpr int kPingMs = 1000;
+constexpr int kMostMissedPings = 5;
+
+// A younger file may be an editor's draft, about to take a secret's name.
+constexpr std::int64_t kYoungestRemembered = 1'000'000'000;
+
+// With another name it may be a secret there.
+bool is_settled_and_single(const Status& status) {
+  return status.links == 1 && wall_clock_now() - status.changed > kYoungestRemembered;
+}
+
+}  // namespace
+
+Result<> OpenPolicy::start(const OnFailure& abort) {
+  return thread_.start([this] { return serve(); },
+                       [this, abort](const Error& error) {
+                         abort(error);
+                         launcher_.kill_relay();
+                       });
+}
+
+Result<> OpenPolicy::serve() {
+  const Channel& relay = launcher_.to_relay();
+  for (int missed = 0; missed <= kMostMissedPings;) {
+    std::array<pollfd, 2> sources{{{relay.fd(), POLLIN, 0}, {thread_.stop_fd(), POLLIN, 0}}};
+    TRY(sys(TEMP_FAILURE_RETRY(poll(sources.data(), sources.size(), kPingMs)), "wait for the open guard"));
+    if (sources[0].revents != 0) {
+      const auto opening = relay.receive<launcher::OpenEvent>();
+      if (failed_with(opening, EPIPE)) return fail("the open guard was killed");
+      if (!opening) return fail("the open guard failed ({})", opening.error().message);
+      if (!opening->fds.empty() && !judge(opening->fds.front(), opening->message.process))
+        return fail("the open guard was killed");
+      missed = 0;
+    } else if (sources[1].revents != 0) {
+      return {};
+    } else {
+      ++missed;
+      std::ignore = relay.send(OpenVerdict::ping);
+    }
+  }
+  return fail("the open guard has stalled");
+}
+
+Result<> OpenPolicy::judge(const Fd& file, pid_t process) {
+  if (!rules_.scan_latch.pass()) return launcher_.to_relay().send(OpenVerdict::deny);
+  std::unique_lock lock(mutex_);
+  const std::string path = read_link(AT_FDCWD, proc_path(file.get())).value_or("");
+  const Status status = examine(file.get()).value_or(Status{});
+  std::optional<Denial> denial = denial_on(path, status);
+  if (!denial && rules_.substitutes.has_login(former_path(path), file))
+    denial = Denial{"the host has just put a login into it, so try again", {}, policy::Protection::secret};
+  if (denial) {
+    lock.unlock();
+    report(former_path(path), *denial, process);  // While the process is still there to hear it.
+    return launcher_.to_relay().send(OpenVerdict::deny);
+  }
+  const bool remembers = is_watched_ && is_settled_and_single(status);
+  has_remembered_ = has_remembered_ || remembers;
+  return launcher_.to_relay().send(remembers ? OpenVerdict::remember : OpenVerdict::allow);
+}
+
+std::optional<Denial> OpenPolicy::denial_on(const std::string& spelled, const Status& status) const {
+  const std::string former = former_path(spelled);
+  if (!rules_.plan.is_guarded(former) && !rules_.plan.is_guarded(spelled))
+    return Denial{"it has left the granted folders, or its path is too long"};
+  return rules_.decide({FileOperation::read, spelled, status});
+}
+
+bool OpenPolicy::hides(const std::string& path, const Status& status) const {
+  // A deleted file that has left its tree no longer shows what it was called.
+  if (!rules_.plan.is_guarded(former_path(path))) return former_path(path) != path;
+  return !rules_.scan_latch.pass() || denial_on(path, status);
+}
+
+void OpenPolicy::report(const std::string& path, const Denial& denial, pid_t process) {
+  const bool explains = explanations_.allows(process, path);
+  // A repeat is only counted, and looking the process up would be most of its cost.
+  const bool is_first = reported_.size() < journal::kMostRefusals && reported_.insert(path).second;
+  const Fd held = explains ? hold_process(process) : Fd();
+  const std::optional<JailedProcess> jailed = explains || is_first ? describe_jailed(process) : std::nullopt;
+  journal::Decision refusal = rules_.describe(Action::read, path, denial);
+  refusal.process = jailed;
+  refusal.actor = step_tracker_.actor_of(process);
+  decisions_.refused(refusal);
+  // If it was killed, its number may be that of one of the host's by now.
+  if (explains && jailed && !refusal.actor.owns_screen)
+    sandbox::explain_to(held, decisions_.explanation_of(refusal));
+}
+
+void OpenPolicy::set_watched(bool is_watched) {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_watched_ = is_watched;
+  }
+  if (!is_watched) forget();
+}
+
+void OpenPolicy::forget() {
+  const std::scoped_lock lock(mutex_);
+  // If the relay has gone, our own thread finds out.
+  if (std::exchange(has_remembered_, false)) std::ignore = launcher_.to_relay().send(OpenVerdict::forget);
+}
+
+}  // namespace licol::enforce

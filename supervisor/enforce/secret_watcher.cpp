@@ -1,0 +1,293 @@
+#include "supervisor/enforce/secret_watcher.h"
+
+#include <poll.h>
+#include <sys/inotify.h>
+
+#include <tuple>
+
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
+#include "sandbox/os/text.h"
+#include "sandbox/os/thread.h"
+#include "supervisor/host/diagnostics.h"
+#include "supervisor/view/home.h"
+#include "supervisor/view/stand_in_files.h"
+
+namespace licol::enforce {
+namespace {
+
+// Closing inotify takes the kernel about as long as a whole short run, so such a run never opens it.
+constexpr int kHeadStartMs = 10;
+constexpr int kPollingMs = 200;
+constexpr int kGatheringMs = 1;  // A jail that makes thousands of files must not wake us for each.
+
+Result<Fd> open_folder(const view::ScanPosition& position) {
+  return open_without_links(AT_FDCWD, position.path, O_RDONLY | O_DIRECTORY);
+}
+
+// Of a repository that is being made.
+bool is_new_git_settings(const std::string& path) {
+  return path.ends_with("/config") && path.find("/.git/") != std::string::npos;
+}
+
+}  // namespace
+
+Result<> SecretWatcher::start(const OnFailure& abort) {
+  const auto abort_and_release = [this, abort](const Error& error) {
+    abort(error);
+    rules_.scan_latch.abandon();
+  };
+  return thread_.start([this] { return watch().map([this] { rules_.scan_latch.abandon(); }); },
+                       abort_and_release);
+}
+
+// Returns false when it is time to stop.
+bool SecretWatcher::rest(int milliseconds, bool unless_events) const {
+  std::array<pollfd, 2> sources{
+      {{thread_.stop_fd(), POLLIN, 0}, {unless_events ? events_.get() : -1, POLLIN, 0}}};
+  poll(sources.data(), sources.size(), milliseconds);
+  return sources[0].revents == 0;
+}
+
+Result<> SecretWatcher::watch() {
+  std::vector<view::Listed> listed_late;
+  if (plan_.findings.is_partial) listed_late = TRY(finish_scan());
+  if (rules_.scan_latch.is_abandoned() || !rest(kHeadStartMs, false)) return {};
+  events_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  TRY(catch_up(plan_.findings.is_partial ? listed_late : plan_.listed));
+  auto next_poll = std::chrono::steady_clock::now();
+  while (true) {
+    if (open_policy_ != nullptr) open_policy_->set_watched(unwatched_.empty());
+    if (!rest(unwatched_.empty() ? -1 : kPollingMs, true)) break;
+    TRY(read_events());
+    if (std::chrono::steady_clock::now() >= next_poll) {
+      TRY(poll_unwatched());
+      next_poll = std::chrono::steady_clock::now() + std::chrono::milliseconds(kPollingMs);
+    }
+    if (!rest(kGatheringMs, false)) break;
+  }
+  return {};
+}
+
+// The jail has changed nothing in the trees yet, since that waits at the latch too.
+Result<std::vector<view::Listed>> SecretWatcher::finish_scan() {
+  rules_.scan_latch.rest_until_awaited(std::chrono::milliseconds(kHeadStartMs));
+  if (rules_.scan_latch.is_abandoned()) return {};  // Loading the listings would hold up the run's end.
+  auto [findings, listed] =
+      TRY(scan_in_full(policy_, plan_, [&] { return !rules_.scan_latch.is_abandoned(); }));
+  if (findings.is_partial) return {};
+  rules_.names.learn(findings);
+  rules_.secret_files.follow(findings);
+  for (const std::string& path : masks_for(plan_, findings)) TRY(cover(path));
+  TRY(follow_stand_ins(findings));
+  const auto has_stand_in = [&](const std::string& path) {
+    return rules_.substitutes.has(path) && !policy_.files.substitute.contains(path);
+  };
+  plan_.known->note_scan(findings, std::ranges::any_of(findings.secret_files, has_stand_in) ||
+                                       std::ranges::any_of(findings.git_settings, has_stand_in));
+  plan_.known->save();
+  for (const std::string& path : findings.secrets) ignore_in_git(path, findings);
+  diagnose("{} folders searched after the start", listed.size());
+  rules_.scan_latch.open();
+  return std::move(listed);
+}
+
+// Returns whether the folder is new to us under this name.
+bool SecretWatcher::add(const view::ScanPosition& position, const Fd& folder) {
+  const std::uint32_t events =
+      IN_CREATE | IN_MOVED_TO | (rules_.substitutes.follows_any_in(position.path) ? IN_CLOSE_WRITE : 0U);
+  const int watch = !folder ? -1 : inotify_add_watch(events_.get(), proc_path(folder.get()).c_str(), events);
+  if (watch < 0) {
+    if (folder && !std::exchange(has_run_out_, true)) {
+      const std::string message = fmt::format(
+          "inotify has run out, so a new secret may stay readable for {} ms or more; raise "
+          "fs.inotify.max_user_watches and max_user_instances",
+          kPollingMs);
+      notify_(message);
+      journal_.warn(message);
+    }
+    return unwatched_.try_emplace({position.path, position.known_path}, view::Listed{position}).second;
+  }
+  for (auto [known, end] = watched_.equal_range(watch); known != end;) {
+    if (known->second.path == position.path && known->second.known_path == position.known_path) return false;
+    known = known->second.path == position.path ? std::next(known) : watched_.erase(known);  // It has moved.
+  }
+  watched_.emplace(watch, position);
+  return true;
+}
+
+// With what has changed since the scan.
+Result<> SecretWatcher::catch_up(const std::vector<view::Listed>& listed) {
+  std::vector<const view::ScanPosition*> changed;
+  for (const auto& [position, then] : listed) {
+    if (!rest(0, false)) return {};
+    const auto folder = open_folder(position);
+    if (failed_with(folder, EACCES)) std::ignore = add(position, Fd());
+    if (folder && add(position, *folder) &&
+        (then == 0 || view::settled_change_time(*folder) != then ||
+         rules_.substitutes.follows_any_in(position.path)))
+      changed.push_back(&position);
+  }
+  for (const view::ScanPosition* position : changed) TRY(look_at(*position, {}));
+  diagnose("watching {} folders, polling {}", watched_.size(), unwatched_.size());
+  return {};
+}
+
+Result<> SecretWatcher::read_events() {
+  alignas(inotify_event) std::array<char, 65536> block;
+  std::map<int, std::vector<std::string>> news;
+  bool has_missed_some = false;
+  const ssize_t size = read(events_.get(), block.data(), block.size());
+  for (ssize_t offset = 0; offset < size;) {
+    const auto& event = *reinterpret_cast<const inotify_event*>(&block.at(static_cast<std::size_t>(offset)));
+    offset += static_cast<ssize_t>(sizeof event + event.len);
+    has_missed_some = has_missed_some || (event.mask & IN_Q_OVERFLOW) != 0;
+    if ((event.mask & IN_IGNORED) != 0) watched_.erase(event.wd);
+    const auto [first, last] = watched_.equal_range(event.wd);
+    const auto matters = [&](const auto& known) {
+      const std::string path = join(known.second.path, event.name);
+      if (rules_.substitutes.follows(path)) return true;
+      return (event.mask & IN_CLOSE_WRITE) == 0 &&
+             ((event.mask & IN_ISDIR) != 0 || may_be_secret(policy_, known.second, event.name) ||
+              rules_.names.findings().fixed.contains(path) ||
+              rules_.names.findings().key_files.contains(path) || is_new_git_settings(path));
+    };
+    if (event.len > 0 && std::any_of(first, last, matters)) news[event.wd].emplace_back(event.name);
+  }
+  // Copies, since looking changes what is watched.
+  std::vector<std::pair<view::ScanPosition, std::vector<std::string>>> work;
+  for (const auto& [watch, names] : news) {
+    for (auto [known, end] = watched_.equal_range(watch); known != end; ++known)
+      work.emplace_back(known->second, names);
+  }
+  if (has_missed_some) {
+    for (const auto& [watch, position] : watched_) work.push_back({position, {}});
+  }
+  for (const auto& [position, names] : work) TRY(look_at(position, names));
+  return {};
+}
+
+Result<> SecretWatcher::poll_unwatched() {
+  for (auto entry = unwatched_.begin(); entry != unwatched_.end();) {
+    auto& [position, then] = entry->second;
+    const auto folder = open_folder(position);
+    const std::int64_t now = folder ? view::settled_change_time(*folder) : 0;
+    if (folder && (std::exchange(then, now) != now || now == 0)) TRY(look_at(position, {}));
+    entry = folder || failed_with(folder, EACCES) ? std::next(entry) : unwatched_.erase(entry);
+  }
+  return {};
+}
+
+Result<> SecretWatcher::look_at(const view::ScanPosition& position, const std::vector<std::string>& names) {
+  const bool has_secret_name = std::ranges::any_of(
+      names, [&](const std::string& name) { return may_be_secret(policy_, position, name); });
+  if (has_secret_name) forget_allowed_files();
+  const auto enters = [this](const view::ScanPosition& below, const Fd& folder) {
+    return add(below, folder);
+  };
+  // At once, since the rest takes a while.
+  for (const std::string& name : names) {
+    if (rules_.substitutes.has(join(position.path, name))) TRY(cover(join(position.path, name)));
+  }
+  auto findings = rescan({.policy = policy_,
+                          .layout = plan_.layout,
+                          .trees = plan_.trees,
+                          .enters = enters,
+                          .at_start = &rules_.names.findings()},
+                         position, names);
+  if (failed_with(findings, EACCES)) {
+    // The jail has locked the folder, and may still be inside.
+    if (has_secret_name && !plan_.is_guarded(position.path))
+      return fail("cannot mask a new secret in {}, which is locked", position.path);
+    unwatched_[{position.path, position.known_path}] = {position};
+    return {};
+  }
+  if (!findings) return tl::unexpected(findings.error());
+  const auto no_moves = rules_.names.hold_exempt();
+  rules_.secret_files.follow(*findings);
+  rules_.secret_files.excuse_tracked(*findings);
+  if (!findings->secrets.empty() || !findings->tracked_secrets.empty()) forget_allowed_files();
+  for (const std::string& path : findings->secrets) {
+    // git tracks it, so the jail may well have written it.
+    if (rules_.names.is_exempt(path)) continue;
+    const bool is_judged =
+        findings->secret_files.contains(path) && plan_.is_guarded(path) && rules_.names.judge_secret(path);
+    if (!is_judged) TRY(cover(path));
+    ignore_in_git(path, *findings);
+  }
+  // A substitute may stand for a file that no rule names, and git's settings are found by their folder.
+  for (const auto& [path, format] : rules_.substitutes.in_folder(position.path)) {
+    if (!names.empty() && !contains(names, name_of(path))) continue;
+    if (format == secrets::Format::git_config) findings->git_settings.insert(path);
+    if (rules_.substitutes.has(path)) TRY(cover(path));
+  }
+  for (const std::string& name : names) {
+    if (is_new_git_settings(join(position.path, name)))
+      findings->git_settings.insert(join(position.path, name));
+  }
+  return follow_stand_ins(*findings);
+}
+
+Result<> SecretWatcher::follow_stand_ins(const view::Findings& findings) {
+  for (const auto& [path, format] : view::StandInFiles(policy_, plan_, findings).candidates()) {
+    if (rules_.names.is_exempt(path)) continue;
+    // From here on, the host's writes in place are reported too.
+    if (const auto folder =
+            events_ && !rules_.substitutes.follows(path) ? open_folder({parent_of(path)}) : fail("watched"))
+      inotify_add_watch(events_.get(), proc_path(folder->get()).c_str(), IN_CLOSE_WRITE | IN_MASK_ADD);
+    const bool parses = rules_.substitutes.refresh(path, format).has_value();
+    if (!rules_.substitutes.has(path) && (parses || format != secrets::Format::git_config)) continue;
+    forget_allowed_files();
+    TRY(cover(path));
+  }
+  return {};
+}
+
+void SecretWatcher::forget_allowed_files() const {
+  if (open_policy_ != nullptr) open_policy_->forget();
+}
+
+// Or `git add -A` would fail on it.
+void SecretWatcher::ignore_in_git(const std::string& path, const view::Findings& findings) {
+  const auto top = findings.repository_of.find(path);
+  if (top == findings.repository_of.end() || !ignored_.insert(path).second) return;
+  for (const Jail& jail : jails_) {
+    if (const auto list = jail.root.open(view::kGitIgnore, O_WRONLY | O_APPEND | O_NONBLOCK))
+      std::ignore = write_all(list->get(), git::ignore_line(relative_to(path, top->second)));
+  }
+}
+
+Result<> SecretWatcher::cover(const std::string& path) {
+  for (const Jail& jail : jails_) {
+    const bool may_have_ended = &jail != &jails_.front();
+    if (may_have_ended && has_ended(jail.init)) continue;
+    auto covered = cover_in(jail, path);
+    pollfd ended{jail.init.get(), POLLIN, 0};  // Its mounts go a moment before it does.
+    if (!covered && (!may_have_ended || poll(&ended, 1, kPollingMs) != 1)) return covered;
+  }
+  return {};
+}
+
+Result<> SecretWatcher::cover_in(const Jail& jail, const std::string& path) {
+  const std::optional<std::string> substitute = rules_.substitutes.name_of(path);
+  if (!plan_.layout.is_visible(path)) return {};
+
+  const auto masked = jail.root.open(path, O_PATH | O_NOFOLLOW).and_then([&](const Fd& target) -> Result<> {
+    const Status status = TRY(examine(target.get()));
+    const bool is_folder = status.type() == S_IFDIR;
+    const std::string name = is_folder ? sandbox::kFolderMask : substitute.value_or(sandbox::kFileMask);
+    const Fd mask = TRY(open_at(jail.mask_store.get(), name, O_PATH | O_NOFOLLOW));
+    const Status of_mask = TRY(examine(mask.get()));
+    if (status.inode == of_mask.inode || status.type() == S_IFLNK) return {};
+    TRY(substitute && !is_folder ? jail.ns_helper.substitute(mask, target)
+                                 : jail.ns_helper.cover(mask, target));
+    if (&jail == &jails_.front()) journal_.masked(path);
+    return {};
+  });
+  // It has been replaced again, which is another event.
+  if (masked || failed_with(masked, ENOENT) || failed_with(masked, ELOOP) || failed_with(masked, ENOTDIR))
+    return {};
+  return fail("cannot mask the new secret {} ({})", path, masked.error().message);
+}
+
+}  // namespace licol::enforce

@@ -1,0 +1,70 @@
+// Finishes the scan that the start left, and hides the secrets that the host creates or replaces while a jail
+// runs.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "sandbox/jail/zones.h"
+#include "sandbox/ns_helper/ns_helper.h"
+#include "supervisor/enforce/open_policy.h"
+#include "supervisor/view/plan.h"
+
+namespace licol::enforce {
+
+class SecretWatcher {
+ public:
+  struct Jail {
+    const sandbox::JailRoot& root;
+    const Fd& mask_store;
+    const Fd& init;
+    const sandbox::NamespaceHelper& ns_helper;
+  };
+  // The first of `jails` lasts as long as the run. `open_policy` is null without the open guard.
+  SecretWatcher(FileRules& rules, std::vector<Jail> jails, OpenPolicy* open_policy, journal::Journal& journal,
+                Notify notify)
+      : policy_(rules.policy),
+        plan_(rules.plan),
+        rules_(rules),
+        jails_(std::move(jails)),
+        open_policy_(open_policy),
+        journal_(journal),
+        notify_(std::move(notify)),
+        ignored_(plan_.findings.secrets) {}
+  ~SecretWatcher() { rules_.scan_latch.abandon(); }
+
+  // `abort` is called if a secret cannot be masked.
+  [[nodiscard]] Result<> start(const OnFailure& abort);
+
+ private:
+  [[nodiscard]] Result<> watch();
+  [[nodiscard]] bool rest(int milliseconds, bool unless_events) const;
+  [[nodiscard]] bool add(const view::ScanPosition& position, const Fd& folder);
+  [[nodiscard]] Result<std::vector<view::Listed>> finish_scan();
+  [[nodiscard]] Result<> catch_up(const std::vector<view::Listed>& listed);
+  [[nodiscard]] Result<> read_events();
+  [[nodiscard]] Result<> poll_unwatched();
+  [[nodiscard]] Result<> look_at(const view::ScanPosition& position, const std::vector<std::string>& names);
+  [[nodiscard]] Result<> follow_stand_ins(const view::Findings& findings);
+  [[nodiscard]] Result<> cover(const std::string& path);
+  [[nodiscard]] Result<> cover_in(const Jail& jail, const std::string& path);
+  void ignore_in_git(const std::string& path, const view::Findings& findings);
+  void forget_allowed_files() const;
+
+  const policy::Policy& policy_;
+  const view::ViewPlan& plan_;
+  FileRules& rules_;
+  std::vector<Jail> jails_;
+  OpenPolicy* open_policy_;
+  journal::Journal& journal_;
+  Notify notify_;
+  Fd events_;
+  std::multimap<int, view::ScanPosition> watched_;  // A folder may go by several names.
+  std::map<std::pair<std::string, std::string>, view::Listed> unwatched_;
+  std::set<std::string> ignored_;
+  bool has_run_out_ = false;
+
+  PollingThread thread_;
+};
+
+}  // namespace licol::enforce

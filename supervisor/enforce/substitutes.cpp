@@ -1,0 +1,222 @@
+#include "supervisor/enforce/substitutes.h"
+
+#include "sandbox/os/text.h"
+#include "supervisor/git/index.h"
+#include "supervisor/git/repository.h"
+#include "supervisor/secrets/common/shapes.h"
+#include "supervisor/view/stand_in_files.h"
+
+namespace licol::enforce {
+namespace {
+
+using secrets::Format;
+
+// This memory is outside the jails' limit.
+constexpr std::size_t kMostCopies = 1024;
+constexpr std::size_t kMostJailsLogins = 256;
+
+// Up to the path: the scheme, the login and the host.
+std::string start_of_url(const std::optional<std::string>& url) {
+  const std::size_t scheme = url.value_or("").find("://");
+  return url && scheme != std::string::npos ? url->substr(0, url->find('/', scheme + 3)) : "";
+}
+
+// A login stays with its setting, or with its host. Anywhere else, the host's git could send it to a
+// stranger.
+git::ConfigEntry restored(git::ConfigEntry entry, const git::Config& shown, const git::Config& real) {
+  if (const auto same = std::ranges::find(shown, entry); same != shown.end())
+    return real.at(static_cast<std::size_t>(same - shown.begin()));
+  const std::string start = start_of_url(entry.value);
+  const bool is_address = entry.key.ends_with("url") || entry.key.ends_with("remote");
+  for (std::size_t index = 0; is_address && entry.value && !start.empty() && index < shown.size(); ++index) {
+    if (start_of_url(shown[index].value) != start) continue;
+    entry.value->replace(0, start.size(), start_of_url(real.at(index).value));
+    break;
+  }
+  return entry;
+}
+
+}  // namespace
+
+Result<> overwrite(const Fd& file, const std::string& text) {
+  const Status status = TRY(examine(file.get()));
+  TRY(write_all(file.get(), text + std::string(status.size - std::min(status.size, text.size()), '\n')));
+  TRY(sys(ftruncate(file.get(), std::ssize(text)), "shorten a file"));
+  return {};
+}
+
+Substitutes::Substitutes(const view::ViewPlan& plan, std::vector<const Fd*> mask_stores)
+    : plan_(plan), mask_stores_(std::move(mask_stores)) {
+  for (const sandbox::Substitute& substitute : plan.view.substitutes)
+    files_[substitute.path].number = copies_++;
+  for (const auto& [path, format] : plan.stand_in_formats) files_[path].format = format;
+}
+
+Substitutes::File Substitutes::file_at(const std::string& path) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = files_.find(path);
+  return found == files_.end() ? File{} : found->second;
+}
+
+std::optional<std::string> Substitutes::name_of(const std::string& path) const {
+  const std::optional<std::size_t> number = file_at(path).number;
+  return number ? std::optional(sandbox::name_of_substitute(*number)) : std::nullopt;
+}
+
+bool Substitutes::follows(const std::string& path) const {
+  const std::scoped_lock lock(mutex_);
+  return files_.contains(path);
+}
+
+std::map<std::string, std::optional<Format>> Substitutes::in_folder(const std::string& folder) const {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string, std::optional<Format>> found;
+  for (auto file = files_.lower_bound(folder + '/'); file != files_.end() && is_within(file->first, folder);
+       ++file) {
+    if (parent_of(file->first) == folder) found.emplace(file->first, file->second.format);
+  }
+  return found;
+}
+
+Result<> Substitutes::refresh(const std::string& path, Format format) {
+  const std::scoped_lock one_at_a_time(refreshing_);
+  std::unique_lock lock(mutex_);
+  files_[path].format = format;
+  const File known = files_[path];
+  const std::size_t number = known.number.value_or(copies_);
+  lock.unlock();
+  auto copy = view::stand_in_of(plan_, path, format, known.jails_logins);
+  if (!copy) return known.number ? Result<>{} : tl::unexpected(copy.error());
+  if (!*copy && !known.number) return {};
+  if (number == kMostCopies) return fail("there are over {} such files", kMostCopies);
+  // The last login has gone from git's settings, but the copy still lies on them.
+  if (!*copy && format == Format::git_config) {
+    copy = view::read_hosts_file(path).and_then([&](std::string text) {
+      return plan_.replacer->copy_of(format, path, std::move(text), "", known.jails_logins);
+    });
+  }
+  if (!copy || !*copy) return {};
+  const std::string name = sandbox::name_of_substitute(number);
+  for (const Fd* mask_store : mask_stores_) {
+    const Fd file = TRY(open_at(mask_store->get(), name, O_WRONLY | O_CREAT, sandbox::kModeOfSubstitute));
+    TRY(overwrite(file, (*copy)->text));
+    if (!known.number) sandbox::mark_as_unread(file.get());
+  }
+  lock.lock();
+  copies_ += known.number ? 0U : 1U;
+  files_[path].number = number;
+  return {};
+}
+
+bool Substitutes::has_login(const std::string& path, const Fd& file) const {
+  constexpr std::string_view kLock = ".lock";
+  const std::string settings = path.ends_with(kLock) ? path.substr(0, path.size() - kLock.size()) : path;
+  const File known = file_at(settings);
+  if (known.format != Format::git_config) return false;
+  if (known.number) return true;
+  auto text = read_all(file.get(), kSmallFileBytes);
+  if (text && !secrets::may_hold_login(*text)) return false;
+  const auto copy = text.and_then([&](std::string& read) {
+    return plan_.replacer->copy_of(Format::git_config, settings, std::move(read), "", known.jails_logins);
+  });
+  return !copy || !copy->secrets.empty();
+}
+
+void Substitutes::note_jails_settings(const std::string& path, const std::string& text) {
+  if (has(path) || !secrets::may_hold_login(text)) return;
+  const secrets::Copy copy =
+      plan_.replacer->copy_of(Format::git_config, path, text).value_or(secrets::Copy{});
+  const std::scoped_lock lock(mutex_);
+  for (const secrets::Replaced& secret : copy.secrets) {
+    std::set<std::string>& logins = files_[path].jails_logins;
+    if (logins.size() < kMostJailsLogins) logins.insert(secret.value);
+  }
+}
+
+Result<std::string> Substitutes::with_logins_restored(const std::string& path, const std::string& before,
+                                                      const std::string& after) const {
+  const std::string text = TRY(view::read_hosts_file(path));
+  const secrets::Copy copy =
+      TRY(plan_.replacer->copy_of(Format::git_config, path, text, "", file_at(path).jails_logins));
+  const git::Config real = git::parse_config(text).value_or(git::Config{});
+  const git::Config shown = git::parse_config(copy.text).value_or(git::Config{});
+  if (shown.size() != real.size() || shown != git::parse_config(before))
+    return fail("it has just changed on the host, so try again");
+  git::Config config = git::parse_config(after).value_or(git::Config{});
+  for (git::ConfigEntry& entry : config) {
+    entry = restored(std::move(entry), shown, real);
+    const auto is_in_it = [&](const secrets::Replaced& secret) {
+      return entry.value.value_or("").find(secret.stand_in + '@') != std::string::npos ||
+             (secret.stand_in.size() >= secrets::kShortestKey &&
+              (entry.key + entry.value.value_or("")).find(secret.stand_in) != std::string::npos);
+    };
+    if (!contains(real, entry) && std::ranges::any_of(copy.secrets, is_in_it))
+      return fail("{} would hold a stand-in, as a login cannot move to another host", entry.key);
+  }
+  std::string written = git::write_config(config);
+  // A header or a helper that names no host goes to that of the first remote.
+  const secrets::Copy next = TRY(plan_.replacer->copy_of(Format::git_config, path, written));
+  for (const secrets::Replaced& secret : next.secrets) {
+    const auto is_it = [&](const secrets::Replaced& old) { return old.value == secret.value; };
+    const auto went_there = [&](const secrets::Replaced& old) {
+      return is_it(old) && old.host == secret.host;
+    };
+    if (!secret.host.empty() && std::ranges::any_of(copy.secrets, is_it) &&
+        std::ranges::none_of(copy.secrets, went_there))
+      return fail("the login in {} would then go to another host", secret.name);
+  }
+  return written;
+}
+
+std::optional<std::string> Substitutes::staged_by(const std::string& index_path,
+                                                  const std::function<std::string()>& read_index) const {
+  std::map<std::string, std::set<std::string>> by_top;
+  std::unique_lock lock(mutex_);
+  std::vector<std::string> copied;
+  for (const auto& [path, file] : files_) {
+    if (file.number && file.format) copied.push_back(path);
+  }
+  lock.unlock();
+  for (const std::string& path : copied) {
+    if (const auto top = git::find_top_level(parent_of(path));
+        top && path.find("/.git/") == std::string::npos)
+      by_top[*top].insert(relative_to(path, *top));
+  }
+  for (const auto& [top, paths] : by_top) {
+    if (git::own_folder_of(top) != parent_of(index_path)) continue;
+    std::size_t budget = git::kReadingBudget;
+    const std::size_t id_bytes = git::uses_sha256(top) ? git::kSha256Bytes : git::kSha1Bytes;
+    for (const auto& staged : git::find_in_index(read_index(), id_bytes, paths)) {
+      // The user may have staged the real file.
+      if (!contains(git::ids_in_index(top, paths, budget), staged)) return join(top, staged.first);
+    }
+  }
+  return std::nullopt;
+}
+
+std::set<std::string> Substitutes::stand_in_urls() const {
+  std::set<std::string> urls;
+  for (const sandbox::Substitute& copy : plan_.view.substitutes) {
+    if (file_at(copy.path).format != Format::git_config) continue;
+    const std::string real = view::read_hosts_file(copy.path).value_or("");
+    for (const git::ConfigEntry& entry : git::parse_config(copy.contents).value_or(git::Config{})) {
+      const std::string start = start_of_url(entry.value);
+      if (start.find('@') != std::string::npos && real.find(start) == std::string::npos) urls.insert(start);
+    }
+  }
+  return urls;
+}
+
+std::vector<std::string> Substitutes::read_so_far() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> paths;
+  for (const auto& [path, file] : files_) {
+    if (!file.number || !file.format || file.format == Format::git_config) continue;
+    const std::string name = sandbox::name_of_substitute(*file.number);
+    const auto has_read_it = [&](const Fd* mask_store) { return sandbox::was_read(mask_store->get(), name); };
+    if (std::ranges::any_of(mask_stores_, has_read_it)) paths.push_back(path);
+  }
+  return paths;
+}
+
+}  // namespace licol::enforce

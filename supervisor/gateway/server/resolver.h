@@ -1,0 +1,38 @@
+// Finds the addresses of an allowed name, in /etc/hosts or at the host's name servers. No search domain is
+// added, so that the name asked for is the name that was checked.
+#pragma once
+
+#include <boost/asio/ip/udp.hpp>
+
+#include "supervisor/gateway/server/stream.h"
+#include "supervisor/gateway/wire/host_files.h"
+
+namespace licol::gateway {
+
+class Resolver {
+ public:
+  // Reads its two files now, as no file can be read later.
+  Resolver();
+  // With their text, when the supervisor has seen them change.
+  void follow(const std::string& hosts, const std::string& resolv_conf);
+
+  [[nodiscard]] bool is_listed(const std::string& host) const { return listed_.contains(host); }
+
+  // IPv4 first. Throws if there is none.
+  Task<Addresses> resolve(std::string host);
+
+ private:
+  struct Known {
+    Addresses addresses;
+    Clock::time_point until;
+  };
+
+  // Nothing if the server gave no answer.
+  static Task<std::optional<Known>> ask(asio::ip::udp::endpoint server, std::string host);
+
+  std::map<std::string, Addresses> listed_;
+  std::vector<asio::ip::udp::endpoint> servers_;
+  std::map<std::string, Known> known_;
+};
+
+}  // namespace licol::gateway

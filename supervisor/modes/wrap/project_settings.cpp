@@ -1,0 +1,131 @@
+#include "supervisor/modes/wrap/project_settings.h"
+
+#include <filesystem>
+
+#include "policy/load/load.h"
+#include "policy/model/stock.h"
+#include "policy/syntax/text.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+#include "supervisor/host/digest.h"
+#include "supervisor/host/resolve.h"
+#include "supervisor/modes/wrap/settings_text.h"
+
+namespace licol::wrap {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostSettingsFiles = 2000;
+constexpr std::size_t kMostSettingsBytes = 64 << 20;
+
+class SettingsLister {
+ public:
+  SettingsLister(const std::string& workspace, bool describes)
+      : workspace_(workspace), describes_(describes) {}
+
+  // Links are followed, as the harness follows them.
+  void add(const fs::path& path) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (is_too_much()) return;
+    // In a jail, a link may lead to something although it does not here.
+    const std::vector<Link> links = resolve_as_far_as_possible(path).links;
+    for (const Link& link : links) {
+      const std::string entry = fmt::format("{}, a link to {}", shown(link.path), policy::quote(link.target));
+      entries_.insert(entry);
+      descriptions_[entry];
+    }
+    if (!links.empty() || status.type() != fs::file_type::not_found) ++visited_;
+    if (status.type() == fs::file_type::not_found) return;
+    if (fs::is_directory(status)) {
+      for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
+           entry.increment(error))
+        add(entry->path());
+      if (!error) return;
+    }
+    const auto contents = read_file(AT_FDCWD, path, kMostSettingsBytes - bytes_);
+    bytes_ = failed_with(contents, EFBIG) ? kMostSettingsBytes : bytes_ + contents.value_or("").size();
+    entries_.insert(fmt::format("{}, with SHA-256 {}", shown(path), sha256_of(contents.value_or(""))));
+    if (!describes_) return;
+    // A link may lead to a secret, which a CI log would then show.
+    descriptions_[shown(path)] =
+        links.empty() ? describe_settings(path, contents.value_or("")) : std::vector<std::string>{};
+  }
+
+  [[nodiscard]] bool is_too_much() const {
+    return visited_ > kMostSettingsFiles || bytes_ >= kMostSettingsBytes;
+  }
+  [[nodiscard]] const std::set<std::string>& entries() const { return entries_; }
+
+  [[nodiscard]] std::vector<std::string> description() const {
+    std::vector<std::string> lines;
+    for (const auto& [file, does] : descriptions_) {
+      lines.push_back(file);
+      for (const std::string& line : does) lines.push_back("  " + line);
+    }
+    return lines;
+  }
+
+ private:
+  [[nodiscard]] std::string shown(const std::string& path) const {
+    return policy::quote(is_within(path, workspace_) ? relative_to(path, workspace_) : path);
+  }
+
+  const std::string& workspace_;
+  bool describes_;
+  std::set<std::string> entries_;
+  std::map<std::string, std::vector<std::string>> descriptions_;
+  std::size_t visited_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+std::set<std::string> profile_names(const policy::Context& context) {
+  std::set<std::string> names;
+  for (const policy::StockProfile& profile : policy::stock_profiles()) names.emplace(profile.name);
+  for (const std::string& folder : {context.user_config, context.system_config}) {
+    std::error_code missing;
+    for (const auto& entry : fs::directory_iterator(join(folder, "profiles"), missing))
+      names.insert(entry.path().stem());
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<policy::Widening> project_settings(const policy::Harness& harness, const policy::Context& context,
+                                          bool describes) {
+  SettingsLister lister(context.workspace, describes);
+  std::string folder =
+      is_within(context.current_folder, context.workspace) ? context.current_folder : context.workspace;
+  for (;; folder = parent_of(folder)) {
+    for (const std::string& name : harness.list("project_settings")) lister.add(join(folder, name));
+    if (folder == context.workspace) break;
+  }
+  policy::Widening settings{"this project's set-up for " + name_of(harness.text("program"))};
+  if (lister.is_too_much())
+    return fail("{} has over {} files or 64M, and cannot be trusted", settings.file, kMostSettingsFiles);
+  settings.entries.assign(lister.entries().begin(), lister.entries().end());
+  if (describes) settings.shown = lister.description();
+  return settings;
+}
+
+std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context,
+                                                         const Notify& notify) {
+  std::map<std::string, policy::Widening> found;
+  for (const std::string& name : profile_names(context)) {
+    const auto loaded = policy::load(
+        context, {.given = {{policy::kNoProjectFlag, {"true"}}}, .harness = name, .reads_guards = false});
+    if (!loaded) continue;
+    const auto settings = project_settings(policy::Harness(loaded->policy.harness), context, true);
+    if (!settings) notify(settings.error().message);
+    if (settings && !settings->entries.empty() && !context.is_trusted(*settings))
+      found.emplace(settings->file, *settings);
+  }
+  std::vector<policy::Widening> untrusted;
+  untrusted.reserve(found.size());
+  for (auto& [name, settings] : found) untrusted.push_back(std::move(settings));
+  return untrusted;
+}
+
+}  // namespace licol::wrap

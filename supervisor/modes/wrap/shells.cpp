@@ -1,0 +1,100 @@
+#include "supervisor/modes/wrap/shells.h"
+
+#include <fnmatch.h>
+
+#include "policy/shell/parser.h"
+#include "policy/syntax/text.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
+
+namespace licol::wrap {
+namespace {
+
+constexpr std::string_view kShellNames = "sh bash dash zsh ksh mksh fish csh tcsh";
+
+bool matches_any(const std::vector<std::string>& patterns, const std::string& text) {
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return fnmatch(pattern.c_str(), text.c_str(), 0) == 0; });
+}
+
+// What follows the word in the script's last command that starts with it, if that is plain text.
+std::optional<std::string> line_after(const std::string& word, const std::string& script) {
+  const auto commands = policy::shell::parse(script).value_or(std::vector<policy::shell::Command>{});
+  const auto last = std::find_if(commands.rbegin(), commands.rend(),
+                                 [&](const auto& command) { return command.words.front().text == word; });
+  if (last == commands.rend()) return std::nullopt;
+  std::string line;
+  for (const policy::shell::Word& part : std::span(last->words).subspan(1)) {
+    if (!part.is_literal) return std::nullopt;
+    line += (line.empty() ? "" : " ") + part.text;
+  }
+  return line;
+}
+
+}  // namespace
+
+std::vector<std::string> Shells::environment_for(const policy::Harness& harness,
+                                                 const Variables& asked) const {
+  const std::vector<std::string> hidden = harness.list("hide");
+  Variables variables;
+  for (auto [name, value] : asked) {
+    const auto is_in_it = [&value = value](const std::string& stand_in) {
+      return value.find(stand_in) != std::string::npos;
+    };
+    if (matches_any(hidden, name) || std::ranges::any_of(stand_ins, is_in_it)) continue;
+    if (const auto given = of_harness.find(name); given != of_harness.end()) {
+      if (!of_tools.contains(name)) continue;
+      // A harness puts its own folders round PATH.
+      if (const std::size_t at = value.find(given->second); at != std::string::npos)
+        value.replace(at, given->second.size(), of_tools.at(name));
+    }
+    variables[name] = std::move(value);
+  }
+  for (const auto& [name, value] : of_tools) {
+    if (!of_harness.contains(name)) variables[name] = value;
+  }
+  std::vector<std::string> environment;
+  for (const auto& [name, value] : variables) environment.push_back(fmt::format("{}={}", name, value));
+  return environment;
+}
+
+std::set<std::string> find_shells(const view::Layout& layout, const std::string& path) {
+  const std::string folders = path + ":/bin:/usr/bin:/usr/local/bin";
+  std::set<std::string> shells;
+  for (const std::string_view folder : split(folders, ":")) {
+    if (!folder.starts_with('/')) continue;
+    for (const std::string_view name : split(kShellNames, " ")) {
+      const auto shell = resolve(join(folder, name));
+      // busybox is every other program too.
+      if (shell && shell->type == S_IFREG && name_of(shell->path).find("sh") != std::string::npos &&
+          layout.is_visible(shell->path) && !layout.is_writable(shell->path))
+        shells.insert(shell->path);
+    }
+  }
+  return shells;
+}
+
+bool is_shell_script(const std::string& program) {
+  std::string start(256, '\0');
+  if (const auto file = open_at(AT_FDCWD, program, O_RDONLY | O_NONBLOCK))
+    std::ignore = read(file->get(), start.data(), start.size());
+  start.resize(std::min(start.find('\n'), start.size()));
+  return start.starts_with("#!") && std::ranges::any_of(split(start, " \t/"), [](std::string_view word) {
+           return policy::is_listed(kShellNames, word);
+         });
+}
+
+journal::StepStart recognize(const policy::Harness& harness, const std::vector<std::string>& words,
+                             const Variables& asked) {
+  journal::StepStart start{.kind = StepKind::command, .command = words};
+  if (words.size() == 3 && (words[1] == "-c" || words[1] == "-lc")) start.line = words[2];
+  if (asked.contains(harness.text("typed_variable"))) return start;
+  std::string whole = name_of(words.front());
+  for (const std::string& word : std::span(words).subspan(1)) whole += ' ' + word;
+  if (matches_any(harness.list("chores"), whole)) return {.kind = StepKind::chore, .command = words};
+  if (const std::string word = harness.text("typed_word"); !word.empty())
+    start.line = line_after(word, words.back()).value_or(start.line);
+  return start;
+}
+
+}  // namespace licol::wrap

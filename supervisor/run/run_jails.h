@@ -1,0 +1,61 @@
+// The jails of one run, and what the supervisor holds of each.
+#pragma once
+
+#include "sandbox/jail/jail.h"
+#include "sandbox/jail/zones.h"
+#include "sandbox/launcher_client/launcher_client.h"
+#include "sandbox/ns_helper/ns_helper.h"
+#include "supervisor/network/gateway_link.h"
+
+namespace licol {
+
+struct JailHandle {
+  JailHandle(sandbox::Jail started, std::size_t place_in_order)
+      : init_link(std::move(started)), place(place_in_order) {}
+
+  // Waits until init has built the view.
+  [[nodiscard]] Result<> enter();
+
+  sandbox::Jail init_link;
+  std::size_t place;  // As the launcher counts.
+  sandbox::JailSpec spec;
+  bool sees_trees = true;                                  // The workspace and the other grants.
+  std::unique_ptr<network::NetworkEvents> network_events;  // The gateway uses it until that has finished.
+  std::unique_ptr<network::GatewayLink> gateway;
+
+  sandbox::Confinement confinement;
+  std::unique_ptr<sandbox::JailRoot> root;
+  std::unique_ptr<sandbox::NamespaceHelper> ns_helper;
+  std::map<std::string, Fd> bounded_folders;  // Held, to tell at the end whether they are full.
+};
+
+// The main jail holds the command, the harness or the agent's loop, and the run ends with it. The others
+// serve calls.
+class RunJails {
+ public:
+  explicit RunJails(launcher::LauncherClient& launcher) : launcher_(launcher) {}
+
+  // The first is the main one. Its namespaces are made in the background.
+  [[nodiscard]] Result<JailHandle*> add();
+  [[nodiscard]] Result<> add_checks() {
+    return add().map([this](JailHandle* added) { checks_ = added; });
+  }
+
+  [[nodiscard]] JailHandle& main() const { return *jails_.front(); }
+  // Where `[verify]` runs. Null if the run has no checks.
+  [[nodiscard]] JailHandle* checks() const { return checks_; }
+  // The main one comes last, so that the first lasts as long as the run.
+  [[nodiscard]] std::vector<JailHandle*> all() const;
+  [[nodiscard]] bool has_steps() const { return jails_.size() > 1; }
+
+  // Has each init build its walls. A command starts once its jail's broker answers.
+  [[nodiscard]] Result<> launch(const sandbox::TerminalSpec& terminal, std::array<int, 3> streams,
+                                std::span<const Fd> cgroup_procs_files) const;
+
+ private:
+  launcher::LauncherClient& launcher_;
+  std::vector<std::unique_ptr<JailHandle>> jails_;
+  JailHandle* checks_ = nullptr;
+};
+
+}  // namespace licol

@@ -1,0 +1,58 @@
+#include "supervisor/secrets/common/protocol.h"
+
+#include <array>
+#include <sstream>
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/common.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+
+#include "sandbox/os/text.h"
+
+namespace licol::secrets {
+
+std::optional<Format> format_of(const std::string& path) {
+  const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+  if (name == ".npmrc") return Format::npmrc;
+  if (name == ".netrc" || name == "_netrc") return Format::netrc;
+  if (name.starts_with(".env") || name.ends_with(".env") || name.starts_with(".dev.vars"))
+    return Format::dotenv;
+  if (path.ends_with("/.codex/config.toml")) return Format::toml;
+  constexpr std::array kHarnessSettings{
+      "mcp.json",           "/.claude/settings.json", "/.claude/settings.local.json",
+      "/.pi/settings.json", "/.gemini/settings.json", "/opencode.json"};
+  const auto is_it = [&](const char* ending) { return path.ends_with(ending); };
+  return std::ranges::any_of(kHarnessSettings, is_it) ? std::optional(Format::json) : std::nullopt;
+}
+
+std::string marker_of(std::size_t index) {
+  return std::string(kMarkerStart) + std::to_string(index) + '%';
+}
+
+template <typename Message>
+std::string encode(const Message& message) {
+  std::ostringstream bytes;
+  cereal::BinaryOutputArchive{bytes}(message);
+  return std::move(bytes).str();
+}
+
+template <typename Message>
+std::optional<Message> decode(const std::string& bytes) try {
+  std::istringstream stream(bytes);
+  Message message;
+  cereal::BinaryInputArchive{stream}(message);
+  return message;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+template std::string encode(const ParseRequest&);
+template std::string encode(const Parsed&);
+template std::string encode(const GitRequest&);
+template std::optional<ParseRequest> decode(const std::string&);
+template std::optional<Parsed> decode(const std::string&);
+template std::optional<GitRequest> decode(const std::string&);
+
+}  // namespace licol::secrets

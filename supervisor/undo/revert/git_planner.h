@@ -1,0 +1,55 @@
+// Plans the undo of what a run did in git's folders.
+#pragma once
+
+#include "supervisor/undo/revert/file_planner.h"
+#include "supervisor/undo/revert/git_changes.h"
+
+namespace licol::undo {
+
+class GitPlanner {
+ public:
+  GitPlanner(const UndoRequest& request, Versions& versions, git::Shell& shell, FilePlanner& files,
+             UndoPlan& plan)
+      : request_(request),
+        versions_(versions),
+        tree_(versions.tree()),
+        shell_(shell),
+        files_(files),
+        plan_(plan),
+        folders_(request.changes, tree_) {}
+
+  // Gets each of the run's changes, chosen or not. Returns false for one that is not git's.
+  [[nodiscard]] bool take(std::string_view path, const Change& change);
+  [[nodiscard]] Result<> finish();
+
+ private:
+  [[nodiscard]] const Change* change_of(const std::string& path) const;
+  [[nodiscard]] Result<> plan_folder(const std::string& folder, const std::vector<GitChange>& changes);
+  [[nodiscard]] Result<> plan_made(const std::string& folder, const std::vector<GitChange>& changes);
+  [[nodiscard]] Result<bool> is_someone_elses(const std::string& path, const Status& status,
+                                              bool was_folder_made);
+  [[nodiscard]] Result<> plan_entry(const GitChange& entry, RepositoryChanges& repository, GitPlan& edits);
+  void spare_made(const std::string& git_folder_or_link, const std::string& label);
+  [[nodiscard]] Result<> plan_reftable(const std::vector<GitChange>& tables);
+  [[nodiscard]] Result<> plan_repository(RepositoryChanges& repository, GitPlan& edits);
+  [[nodiscard]] Result<> plan_link_file(const GitChange& link);
+  [[nodiscard]] Result<> check_is_idle(const GitPlan& edits);
+
+  const UndoRequest& request_;
+  Versions& versions_;
+  HostTree& tree_;
+  git::Shell& shell_;
+  FilePlanner& files_;
+  UndoPlan& plan_;
+  GitFolders folders_;
+  std::map<std::string, std::vector<GitChange>> by_folder_;
+  std::vector<GitChange> link_files_;  // Files named `.git`.
+  std::map<std::string, RepositoryChanges> repositories_;
+  std::map<std::string, GitPlan> edits_;
+};
+
+// With the jail that it asks ready, and told where a shallow clone's history ends.
+[[nodiscard]] Result<git::Objects> open_objects(const GitPlan& edits, HostTree& tree, git::Shell& shell);
+[[nodiscard]] git::Ids ids_in(std::string_view lines);
+
+}  // namespace licol::undo
