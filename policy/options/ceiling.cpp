@@ -136,11 +136,13 @@ Result<> check_ceiling_keys(const Layer& ceiling) {
   for_each_key(
       [&]<typename Kind, typename Rule>(const Kind& key, auto /*trust*/, Rule rule, const auto& member) {
         if constexpr (std::is_same_v<Rule, ceiling::Forbidden>) {
-          bool says_nothing = false;
-          if constexpr (requires { member.empty(); }) says_nothing = member.empty();
-          if (sound && !says_nothing)
-            sound = check_is_absent(ceiling, key, rule,
-                                    std::is_same_v<Kind, CredentialKey> || std::is_same_v<Kind, HarnessKey>);
+          constexpr bool kIsWholeTable =
+              std::is_same_v<Kind, CredentialKey> || std::is_same_v<Kind, HarnessKey>;
+          // Any other empty list would look like a bound that allows nothing.
+          if constexpr (kIsWholeTable || std::is_same_v<Kind, ChecksKey>) {
+            if (member.empty()) return;
+          }
+          if (sound) sound = check_is_absent(ceiling, key, rule, kIsWholeTable);
         }
       },
       ceiling);

@@ -200,6 +200,13 @@ TEST_F(Trust, NoProjectSkipsEvenABrokenFile) {
 
 using Ceiling = PolicyTest;
 
+TEST_F(Ceiling, RefusesAnEmptyListThatWouldBoundNothing) {
+  for (const std::string key : {"commands.lift", "commands.approved", "network.lift", "network.approved"}) {
+    system("ceiling.toml", key + " = []");
+    EXPECT_THAT(refusal(), HasSubstr("a ceiling cannot hold " + key));
+  }
+}
+
 TEST_F(Ceiling, BoundsWithoutGranting) {
   const std::string path = system("ceiling.toml", "files.read = ['/srv']");
   EXPECT_THAT(merged().files.read, IsEmpty());
