@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 
 #include "sandbox/broker/syscall_handler.h"
 #include "sandbox/os/files.h"

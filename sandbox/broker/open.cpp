@@ -43,10 +43,7 @@ Result<Reply> SyscallHandler::open() {
             .await_rules());  // A handle on a socket would lead past the mask that is yet to come.
     return Reply{Reply::Kind::proceed};
   }
-  if (has(flags, O_TMPFILE)) {
-    const std::string path = TRY(caller_.path(call_.path.address));
-    return open_nameless(path);
-  }
+  if (has(flags, O_TMPFILE)) return open_nameless();
   if (has(flags, O_CREAT | O_DIRECTORY)) return answer(EINVAL);
   const bool keeps_link = has(flags, O_NOFOLLOW) || has(flags, O_CREAT | O_EXCL);
   auto found = find(call_.path, keeps_link            ? LastComponent::keep
@@ -147,7 +144,8 @@ Result<Reply> SyscallHandler::open_existing(LockedFile object) {
   return hand_over(std::move(file));
 }
 
-Result<Reply> SyscallHandler::open_nameless(const std::string& path) {
+Result<Reply> SyscallHandler::open_nameless() {
+  const std::string path = TRY(caller_.path(call_.path.address));
   if (path.empty()) return answer(ENOENT);
   Fd folder = TRY(PathResolver(state_.root, caller_).open(call_.path.folder, path, LastComponent::follow));
   const LockedFile object = TRY(claim(std::move(folder)));

@@ -101,7 +101,7 @@ class SyscallHandler {
   [[nodiscard]] Result<Reply> open();
   [[nodiscard]] Result<Reply> open_name(LockedName locked);
   [[nodiscard]] Result<Reply> open_existing(LockedFile object);
-  [[nodiscard]] Result<Reply> open_nameless(const std::string& path);
+  [[nodiscard]] Result<Reply> open_nameless();
   [[nodiscard]] Result<Reply> open_draft(const Entry& entry);
   [[nodiscard]] Result<Reply> write_draft();
   [[nodiscard]] Reply hand_over(Fd file) const;

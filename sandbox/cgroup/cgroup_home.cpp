@@ -106,13 +106,8 @@ Result<> CgroupHome::claim_unified(std::string folder) {
   }
   const std::string leaf = join(folder, kLeaf);
   if (mkdir(leaf.c_str(), 0755) != 0 && errno != EEXIST) return fail_with(errno, "make the cgroup {}", leaf);
-  return move_processes(leaf);
-}
-
-Result<> CgroupHome::move_processes(const std::string& folder) const {
-  for (const pid_t process : processes_) {
-    TRY(write_control(AT_FDCWD, join(folder, "cgroup.procs"), std::to_string(process)));
-  }
+  for (const pid_t process : processes_)
+    TRY(write_control(AT_FDCWD, join(leaf, "cgroup.procs"), std::to_string(process)));
   return {};
 }
 

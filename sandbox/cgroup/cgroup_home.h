@@ -30,7 +30,6 @@ class CgroupHome {
  private:
   void locate_all();
   [[nodiscard]] Result<> claim_unified(std::string folder);
-  [[nodiscard]] Result<> move_processes(const std::string& folder) const;
   [[nodiscard]] bool is_ours_alone(const std::string& folder) const;
 
   std::vector<pid_t> processes_;

@@ -1,6 +1,5 @@
 // licol-init: PID 1 of a jail. When it ends, for whatever reason, the kernel kills everything else in there.
 
-#include <csignal>
 #include <exception>
 
 #include "sandbox/init/calls.h"

@@ -1,7 +1,6 @@
 #include "sandbox/init/streams.h"
 
 #include <pty.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 

@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "sandbox/launcher/launcher.h"
-#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
 

@@ -116,10 +116,6 @@ Result<> await_carrier(const Netlink& netlink) {
   return {};
 }
 
-Result<Fd> open_own_network() {
-  return open_at(AT_FDCWD, "/proc/thread-self/ns/net", O_RDONLY);
-}
-
 }  // namespace
 
 Result<> bring_up_loopback() {
@@ -130,7 +126,7 @@ Result<> bring_up_loopback() {
 }
 
 Result<Fd> enter_sink_network() {
-  Fd jail = TRY(open_own_network());
+  Fd jail = TRY(open_at(AT_FDCWD, "/proc/thread-self/ns/net", O_RDONLY));
   const Netlink near = TRY(Netlink::open());
   TRY(sys(unshare(CLONE_NEWNET), "make the gateway's network namespace"));
   const Netlink far = TRY(Netlink::open());

@@ -229,7 +229,7 @@ Result<> SecretWatcher::look_at(const view::ScanPosition& position, const std::v
 }
 
 Result<> SecretWatcher::follow_stand_ins(const view::Findings& findings) {
-  for (const auto& [path, format] : view::StandInFiles(policy_, plan_, findings).candidates()) {
+  for (const auto& [path, format] : view::stand_in_candidates(policy_, plan_, findings)) {
     if (rules_.names.is_exempt(path)) continue;
     // From here on, the host's writes in place are reported too.
     if (const auto folder =

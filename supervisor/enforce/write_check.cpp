@@ -1,9 +1,7 @@
 #include "supervisor/enforce/write_check.h"
 
-#include "policy/syntax/text.h"
 #include "sandbox/broker/syscall.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/resolve.h"
 
 namespace licol::enforce {
 

@@ -147,7 +147,7 @@ std::string find_git(const Variables& variables, const Layout& layout, const std
 
 // Returns whether there is any.
 bool add_stand_in_files(const policy::Policy& policy, ViewPlan& plan) {
-  plan.stand_in_formats = StandInFiles(policy, plan, plan.findings).candidates();
+  plan.stand_in_formats = stand_in_candidates(policy, plan, plan.findings);
   const std::size_t substitutes = plan.view.substitutes.size();
   for (const auto& [path, format] : plan.stand_in_formats) {
     const auto copy = stand_in_of(plan, path, format);
@@ -168,7 +168,7 @@ bool needs_stand_in_at_once(const policy::Policy& policy, const ViewPlan& plan,
                             const std::string& git_folder) {
   Findings early = plan.findings;
   early.git_settings.insert(join(git_folder, "config"));
-  return std::ranges::any_of(StandInFiles(policy, plan, early).candidates(), [&](const auto& file) {
+  return std::ranges::any_of(stand_in_candidates(policy, plan, early), [&](const auto& file) {
     return file.second != secrets::Format::git_config ||
            stand_in_of(plan, file.first, file.second).value_or(secrets::Copy{}).has_value();
   });

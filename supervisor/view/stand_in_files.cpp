@@ -20,23 +20,16 @@ std::optional<std::string> read_for_ignore_rules(const std::string& path, std::s
   return status.type() == S_IFREG ? read_file(AT_FDCWD, path, most_bytes).value_or("") : "";
 }
 
-}  // namespace
-
-StandInFiles::StandInFiles(const policy::Policy& policy, const ViewPlan& plan, const Findings& findings)
-    : policy_(policy),
-      plan_(plan),
-      findings_(findings),
-      ignore_rules_(policy.workspace, plan.users_ignore_list, read_for_ignore_rules) {}
-
 // Someone's own rule means that the file is not to be read at all.
-std::optional<Format> StandInFiles::format_of_secret(const std::string& path) const {
-  const auto alias = std::ranges::find(findings_.aliases, path, &GrantedTree::path);
-  const std::string& known_as = alias == findings_.aliases.end() ? path : alias->known_as;
-  const std::map<std::string, policy::Credential> credentials = all_credentials(policy_);
+std::optional<Format> format_of_secret(const std::string& path, const policy::Policy& policy,
+                                       const Findings& findings) {
+  const auto alias = std::ranges::find(findings.aliases, path, &GrantedTree::path);
+  const std::string& known_as = alias == findings.aliases.end() ? path : alias->known_as;
+  const std::map<std::string, policy::Credential> credentials = all_credentials(policy);
   std::optional<Format> format = secrets::format_of(known_as);
   for (const std::string& name : {path, known_as}) {
     const policy::NameVerdict verdict =
-        judge_path(policy_, {name, is_within(name, policy_.workspace) ? policy_.workspace : "/"});
+        judge_path(policy, {name, is_within(name, policy.workspace) ? policy.workspace : "/"});
     if (verdict.protection != policy::Protection::secret ||
         verdict.rule->origin.author == policy::Author::stock)
       continue;
@@ -50,39 +43,42 @@ std::optional<Format> StandInFiles::format_of_secret(const std::string& path) co
   return format;
 }
 
-bool StandInFiles::stays_out_of_commits(const std::string& path) {
-  if (findings_.tracked_secrets.contains(path)) return false;
-  const bool is_in_no_work_tree =
-      !is_within(path, policy_.workspace) && !findings_.repository_of.contains(path);
-  return is_in_no_work_tree || ignore_rules_.names(path);
-}
-
 // A file that git's settings include. A jail could read it from git.
-bool StandInFiles::is_tracked_as_it_is(const std::string& path) const {
+bool is_tracked_as_it_is(const std::string& path, const std::string& workspace) {
   std::size_t budget = git::kReadingBudget;
-  return is_within(path, policy_.workspace) && path.find("/.git/") == std::string::npos &&
-         git::tracking_of(policy_.workspace, {path}, budget).front().is_unchanged;
+  return is_within(path, workspace) && path.find("/.git/") == std::string::npos &&
+         git::tracking_of(workspace, {path}, budget).front().is_unchanged;
 }
 
-std::map<std::string, Format> StandInFiles::candidates() {
+}  // namespace
+
+std::map<std::string, Format> stand_in_candidates(const policy::Policy& policy, const ViewPlan& plan,
+                                                  const Findings& findings) {
+  undo::IgnoreRules ignore_rules(policy.workspace, plan.users_ignore_list, read_for_ignore_rules);
+  const auto stays_out_of_commits = [&](const std::string& path) {
+    if (findings.tracked_secrets.contains(path)) return false;
+    const bool is_in_no_work_tree =
+        !is_within(path, policy.workspace) && !findings.repository_of.contains(path);
+    return is_in_no_work_tree || ignore_rules.names(path);
+  };
   std::map<std::string, Format> found;
-  for (const std::string& path : findings_.secret_files) {
-    const std::optional<Format> format = format_of_secret(path);
-    if (format && found.size() < kMostStandInFiles && !policy_.files.substitute.contains(path) &&
+  for (const std::string& path : findings.secret_files) {
+    const std::optional<Format> format = format_of_secret(path, policy, findings);
+    if (format && found.size() < kMostStandInFiles && !policy.files.substitute.contains(path) &&
         stays_out_of_commits(path))
       found.emplace(path, *format);
   }
-  for (const std::string& path : findings_.git_settings) {
-    if (!findings_.secrets.contains(path) && !policy_.files.substitute.contains(path) &&
-        !is_tracked_as_it_is(path))
+  for (const std::string& path : findings.git_settings) {
+    if (!findings.secrets.contains(path) && !policy.files.substitute.contains(path) &&
+        !is_tracked_as_it_is(path, policy.workspace))
       found.emplace(path, Format::git_config);
   }
   std::erase_if(found, [&](const auto& file) {
     const auto hides_it = [&](const std::string& folder) {
       return file.first != folder && is_within(file.first, folder);
     };
-    return !plan_.layout.is_visible(file.first) || std::ranges::any_of(findings_.unsafe, hides_it) ||
-           std::ranges::any_of(findings_.secrets, hides_it);
+    return !plan.layout.is_visible(file.first) || std::ranges::any_of(findings.unsafe, hides_it) ||
+           std::ranges::any_of(findings.secrets, hides_it);
   });
   return found;
 }

@@ -6,23 +6,10 @@
 
 namespace licol::view {
 
-class StandInFiles {
- public:
-  StandInFiles(const policy::Policy& policy, const ViewPlan& plan, const Findings& findings);
-
-  // Each file that may get one, with its format. One of git's settings files needs it only if it has a login.
-  [[nodiscard]] std::map<std::string, secrets::Format> candidates();
-
- private:
-  [[nodiscard]] std::optional<secrets::Format> format_of_secret(const std::string& path) const;
-  [[nodiscard]] bool is_tracked_as_it_is(const std::string& path) const;
-  [[nodiscard]] bool stays_out_of_commits(const std::string& path);
-
-  const policy::Policy& policy_;
-  const ViewPlan& plan_;
-  const Findings& findings_;
-  undo::IgnoreRules ignore_rules_;
-};
+// Each file that may get one, with its format. One of git's settings files needs it only if it has a login.
+[[nodiscard]] std::map<std::string, secrets::Format> stand_in_candidates(const policy::Policy& policy,
+                                                                         const ViewPlan& plan,
+                                                                         const Findings& findings);
 
 // Of the host's file as it is now. Nothing if it is gone, or is one of git's and has no login but those in
 // `kept`.
