@@ -1,6 +1,5 @@
 #include "policy/commands/arguments.h"
 
-#include <algorithm>
 #include <array>
 #include <set>
 #include <tuple>

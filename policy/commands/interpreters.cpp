@@ -1,6 +1,6 @@
 // The names that programs go by, and the scripts behind interpreters.
-#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "policy/commands/call.h"
 #include "policy/syntax/text.h"

@@ -15,9 +15,7 @@ class RuleReader {
   RuleReader(std::string_view text, const Origin& origin) : text_(text), origin_(origin) {}
 
   Result<std::vector<RuleCommand>> read() {
-    for (; at_ < text_.size(); ++at_) {
-      TRY(take(text_[at_]));
-    }
+    for (; at_ < text_.size(); ++at_) TRY(take(text_[at_]));
     end_word();
     if (stages_.size() > kMostRuleStages) return bad("has more than 8 stages", "name only those that matter");
     for (const RuleCommand& stage : stages_) {
@@ -53,7 +51,7 @@ class RuleReader {
       word().pieces.emplace_back();
     } else if (next == '\'' || next == '"') {
       return take_quoted(next);
-    } else if (is_from_a_word_cpu(rest)) {
+    } else if (is_from_a_word_processor(rest)) {
       return bad("holds a typographic dash, quote or space", "type it in plain ASCII, or put it in quotes");
     } else {
       if (next == '\\' && ++at_ == text_.size()) return bad("ends in a backslash", "remove or double it");
@@ -74,7 +72,7 @@ class RuleReader {
   }
 
   // Such a rule would look right and never match.
-  static bool is_from_a_word_cpu(std::string_view text) {
+  static bool is_from_a_word_processor(std::string_view text) {
     for (const char* mark :
          {"\u00a0", "\u200b", "\u2013", "\u2014", "\u2018", "\u2019", "\u201c", "\u201d"}) {
       if (text.starts_with(mark)) return true;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "policy/syntax/text.h"
+#include "sandbox/os/text.h"
 
 namespace licol::policy {
 namespace {
@@ -81,9 +81,8 @@ std::optional<std::string> normal_host(std::string_view text) {
 }
 
 std::optional<std::uint16_t> parse_port(std::string_view text) {
-  std::uint16_t port = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), port);
-  if (error != std::errc{} || end != text.end() || port == 0) return std::nullopt;
+  const auto port = parse_number<std::uint16_t>(text);
+  if (!port || *port == 0) return std::nullopt;
   return port;
 }
 

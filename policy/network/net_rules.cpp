@@ -143,25 +143,24 @@ const NetRule* NetRules::rule_that_opens(const Endpoint& endpoint) const {
 ConnectionDecision NetRules::judge_connection(const Endpoint& endpoint) const {
   const Case matter{endpoint};
   const NetRule* whole = first_to_name(allow_, Verdict::allow, matter);
-  const NetRule* procs_file = whole != nullptr ? whole : rule_that_opens(endpoint);
-  ConnectionDecision connection_decision{judge(matter, procs_file)};
-  connection_decision.checks_requests = procs_file != whole && by_default(endpoint).verdict != Verdict::allow;
-  connection_decision.names_address = pins_.contains(endpoint.host);
+  const NetRule* opening = whole != nullptr ? whole : rule_that_opens(endpoint);
+  ConnectionDecision decision{judge(matter, opening)};
+  decision.checks_requests = opening != whole && by_default(endpoint).verdict != Verdict::allow;
+  decision.names_address = pins_.contains(endpoint.host);
   for (const auto* rules : {&allow_, &ask_, &deny_}) {
     for (const NetRule& rule : *rules) {
       if (!rule.names(endpoint)) continue;
       const bool is_stock = rule.written.origin.author == Author::stock;
       if (rules != &allow_ && rule.is_for_requests() && !is_incidental(rule) &&
           (!is_stock || is_expected(endpoint)))
-        connection_decision.checks_requests = true;
+        decision.checks_requests = true;
       if (rules == &allow_ || (rules == &ask_ && may_widen(rule.written.origin))) {
-        connection_decision.names_port = connection_decision.names_port || rule.spells_port;
-        connection_decision.names_address =
-            connection_decision.names_address || class_of_address(rule.host).has_value();
+        decision.names_port = decision.names_port || rule.spells_port;
+        decision.names_address = decision.names_address || class_of_address(rule.host).has_value();
       }
     }
   }
-  return connection_decision;
+  return decision;
 }
 
 // For a host that only a question can open, no authority is made.

@@ -1,7 +1,4 @@
 // Simple commands and function definitions.
-#include <algorithm>
-#include <array>
-
 #include "policy/shell/reader.h"
 #include "policy/shell/shape.h"
 #include "policy/syntax/text.h"
@@ -9,17 +6,9 @@
 namespace licol::policy::shell {
 namespace {
 
-bool is_reserved(std::string_view shape) {
-  static constexpr std::array kReserved{"!",    "[[",   "]]",     "case", "coproc", "do",    "done",
-                                        "elif", "else", "esac",   "fi",   "for",    "if",    "function",
-                                        "in",   "then", "select", "{",    "}",      "until", "while"};
-  return std::find(kReserved.begin(), kReserved.end(), shape) != kReserved.end();
-}
-
-bool takes_arrays(std::string_view shape) {
-  static constexpr std::array kDeclaring{"declare", "export", "local", "readonly", "typeset"};
-  return std::find(kDeclaring.begin(), kDeclaring.end(), shape) != kDeclaring.end();
-}
+constexpr std::string_view kReservedWords =
+    "! [[ ]] case coproc do done elif else esac fi for if function in then select { } until while";
+constexpr std::string_view kBuiltinsWithArrays = "declare export local readonly typeset";
 
 }  // namespace
 
@@ -56,10 +45,11 @@ void Reader::read_command_word(Node& command) {
   const std::size_t assigning = assignment_length(word.shape, reading_.dialect);
   if (is_bash()) {
     // Even after a redirection: inside $(...), bash moves that to the end and reads the command again.
-    if (is_first && (is_reserved(word.shape) || has_open_subscript(word.shape))) throw Refused{};
+    if (is_first && (is_listed(kReservedWords, word.shape) || has_open_subscript(word.shape)))
+      throw Refused{};
     if (is_first && assigning != 0 && hides_command_in_subscript(word)) throw Refused{};
     if (assigning == word.shape.size() && cursor_.peek() == '(' &&
-        (is_first || takes_arrays(command.words.front().shape)))
+        (is_first || is_listed(kBuiltinsWithArrays, command.words.front().shape)))
       read_array(word);
   }
   if (is_first && assigning != 0) return command.operands.push_back(std::move(word));

@@ -1,14 +1,18 @@
 #include "policy/shell/parser.h"
 
+#include <functional>
+
 #include "policy/shell/bash_reading.h"
-#include "policy/shell/flatten.h"
 #include "policy/shell/reader.h"
+#include "policy/shell/shape.h"
 
 namespace licol::policy::shell {
 namespace {
 
 // Bash marks quoted text with the last two, and does not always tell them from the line's own.
 constexpr std::string_view kForbiddenBytes{"\0\1\177", 3};
+// A long pipeline at the deepest nesting would otherwise take over 100 MB.
+constexpr std::size_t kMostFeeders = 4 * kLongestLine;
 
 std::optional<Node> read_script(std::string_view line, Dialect dialect) {
   Reading reading{dialect};
@@ -22,6 +26,69 @@ std::optional<Node> read_script(std::string_view line, Dialect dialect) {
     return std::nullopt;
   }
   return script;
+}
+
+// From the tree of a line to its list of commands.
+struct Flattener {
+  const std::function<bool(const Node&)>& is_wanted;
+  std::vector<Command>& commands;
+  std::size_t feeders = 0;
+
+  void feed(Range readers, Range writers) {
+    if (writers.begin == writers.end) return;
+    for (std::size_t i = readers.begin; i < readers.end && ++feeders <= kMostFeeders; ++i)
+      commands[i].fed_by.push_back(writers);
+  }
+
+  // `owner` is where the command that has the token starts.
+  Range add_substitutions(const Token& token, std::size_t owner) {
+    const std::size_t begin = commands.size();
+    for (const Node& node : token.substitutions) {
+      const Range inner = add(node);
+      if (node.reads_writer) feed(inner, {owner, inner.begin});
+    }
+    return {begin, commands.size()};
+  }
+
+  Range add(const Node& node) {
+    const std::size_t begin = commands.size();
+    const bool is_listed = !node.words.empty() && is_wanted(node);
+    if (is_listed) commands.emplace_back();
+    for (const Token& word : node.words) {
+      const Range substituted = add_substitutions(word, begin);
+      const bool expands = word.has_expansion || has_pattern(word.shape) || has_braces(word.shape);
+      if (is_listed) commands[begin].words.push_back({word.text, !expands, substituted});
+    }
+    for (const Token& operand : node.operands) add_substitutions(operand, begin);
+    for (const Node& child : node.children) {
+      const Range stage = add(child);
+      if (node.kind == Node::Kind::pipeline) feed(stage, {begin, stage.begin});
+    }
+
+    const std::size_t body_end = commands.size();
+    for (const auto& [target, replaces_input, is_text] : node.redirections) {
+      const Range substituted = add_substitutions(*target, begin);
+      feed(substituted, {body_end, substituted.begin});  // The earlier redirections are already in place.
+      if (!is_listed || !replaces_input) continue;
+      commands[begin].input.reset();
+      if (is_text) commands[begin].input = Word{target->text, !target->has_expansion, substituted};
+    }
+    // A simple command's words are expanded before its redirections are made.
+    const std::size_t readers_end = node.kind != Node::Kind::simple ? body_end
+                                    : is_listed                     ? begin + 1
+                                                                    : begin;
+    feed({begin, readers_end}, {body_end, commands.size()});
+    return {begin, commands.size()};
+  }
+};
+
+// Appends each simple command that `is_wanted`, before those that are substituted in it. False if they have
+// too many feeders between them.
+bool flatten(const Node& script, const std::function<bool(const Node&)>& is_wanted,
+             std::vector<Command>& commands) {
+  Flattener flattener{is_wanted, commands};
+  flattener.add(script);
+  return flattener.feeders <= kMostFeeders;
 }
 
 }  // namespace

@@ -106,7 +106,6 @@ class Reader {
   std::string take_descriptor();
   std::string take_document(const AwaitedDocument& document);
   void read_document(const AwaitedDocument& document);
-  void read_document_text(Token& body);
 
   // words.cpp
   bool sees_process_substitution();

@@ -44,10 +44,6 @@ bool is_continued(std::string_view line) {
   return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
 }
 
-std::string_view without_tabs(std::string_view line) {
-  return line.substr(std::min(line.find_first_not_of('\t'), line.size()));
-}
-
 }  // namespace
 
 // The `2` of `2>` or the `{name}` of `{name}>`, or nothing.
@@ -98,9 +94,6 @@ bool Reader::read_redirection(Node& node) {
 
 // The lines up to the delimiter, as the shell hands them to its expansions.
 std::string Reader::take_document(const AwaitedDocument& document) {
-  const auto stripped = [&](std::string_view line) {
-    return document.strips_tabs ? without_tabs(line) : line;
-  };
   const std::size_t begin = cursor_.offset();
   std::string text;
   std::string_view written;
@@ -118,7 +111,8 @@ std::string Reader::take_document(const AwaitedDocument& document) {
       last = cursor_.take_raw_until('\n');
     }
     joined += last;
-    const std::string_view line = stripped(joined);
+    std::string_view line = joined;
+    if (document.strips_tabs) line.remove_prefix(std::min(line.find_first_not_of('\t'), line.size()));
     if (line == document.delimiter) {
       if (is_joined) throw Refused{};  // Bash ends it here, and dash may not.
       break;
@@ -142,16 +136,12 @@ void Reader::read_document(const AwaitedDocument& document) {
   }
   Reader inner(text, reading_, begin);
   try {
-    inner.read_document_text(*document.body);
+    while (inner.cursor_.peek() != kEnd) inner.read_quoted_part(*document.body, Quoting::document);
   } catch (const Malformed&) {
     // Dash lets an open substitution run on past the delimiter.
     if (inner.cursor_.peek() == kEnd) throw Refused{};
     throw;
   }
-}
-
-void Reader::read_document_text(Token& body) {
-  while (cursor_.peek() != kEnd) read_quoted_part(body, Quoting::document);
 }
 
 }  // namespace licol::policy::shell

@@ -16,6 +16,7 @@ namespace licol::network {
 namespace {
 
 using gateway::Event;
+using gateway::GatewayOrder;
 
 constexpr int kGatewayTimeoutMs = 30'000;
 constexpr int kLastEventsTimeoutMs = 5000;
@@ -90,9 +91,8 @@ Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config,
   return link;
 }
 
-Result<> GatewayLink::order(gateway::GatewayOrder::Kind kind, std::span<const int> fds) const {
-  std::ignore =
-      channel_->send(gateway::GatewayOrder{kind}, fds);  // If it has failed already, its answer says why.
+Result<> GatewayLink::order(GatewayOrder::Kind kind, std::span<const int> fds) const {
+  std::ignore = channel_->send(GatewayOrder{kind}, fds);  // If it has failed already, its answer says why.
   if (!becomes_readable(channel_->fd(), kGatewayTimeoutMs)) return fail("the gateway does not answer");
   const auto answer = channel_->receive<Event>();
   if (!answer) return fail("the gateway has ended");
@@ -113,7 +113,7 @@ Result<> GatewayLink::start() {
   const Fd config = TRY(memory_file(encode(config_)));
   const Fd bundle = TRY(memory_file(""));
   const Fd java_store = TRY(memory_file(""));
-  TRY(order(gateway::GatewayOrder::Kind::prepare, std::array{config.get(), bundle.get(), java_store.get()}));
+  TRY(order(GatewayOrder::Kind::prepare, std::array{config.get(), bundle.get(), java_store.get()}));
   if (config_.system_roots.empty()) return {};
   TrustFiles& files = trust_files_.emplace(TrustFiles{config_.system_roots});
   files.bundle = TRY(read_back(bundle));
@@ -123,7 +123,7 @@ Result<> GatewayLink::start() {
 
 Result<> GatewayLink::try_to_open(const Fd& init) {
   if (!process_) TRY(start());
-  return order(gateway::GatewayOrder::Kind::serve, std::array{init.get()});
+  return order(GatewayOrder::Kind::serve, std::array{init.get()});
 }
 
 void GatewayLink::open(const Fd& init, NetworkEvents& network_events) {
@@ -155,12 +155,12 @@ void GatewayLink::send_host_files() {
   const auto hosts = copy_of(kHostFiles[0]);
   const auto resolv_conf = copy_of(kHostFiles[1]);
   if (hosts && resolv_conf)
-    std::ignore = channel_->send(gateway::GatewayOrder{gateway::GatewayOrder::Kind::host_files},
+    std::ignore = channel_->send(GatewayOrder{GatewayOrder::Kind::host_files},
                                  std::array{hosts->get(), resolv_conf->get()});
 }
 
 void GatewayLink::take_events(NetworkEvents& network_events) {
-  const NetworkEvents::Reply reply = [this](const gateway::GatewayOrder& order) {
+  const NetworkEvents::Reply reply = [this](const GatewayOrder& order) {
     std::ignore = channel_->send(order);
   };
   while (const auto received = channel_->receive<Event>()) {
@@ -174,7 +174,7 @@ void GatewayLink::take_events(NetworkEvents& network_events) {
 
 Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, NetworkEvents& network_events) {
   open(init, network_events);
-  if (!listener_ || !channel_->send(gateway::GatewayOrder{gateway::GatewayOrder::Kind::enter_step, step}) ||
+  if (!listener_ || !channel_->send(GatewayOrder{GatewayOrder::Kind::enter_step, step}) ||
       !entered_step_.try_acquire_for(std::chrono::milliseconds(kGatewayTimeoutMs)))
     return fail("the gateway does not answer, so the hosts of a step cannot be changed");
   return {};
@@ -183,7 +183,7 @@ Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, NetworkEven
 void GatewayLink::finish() {
   const std::chrono::milliseconds renewal =
       config_.logins.kinds.empty() ? std::chrono::seconds(0) : gateway::kRenewalTimeout;
-  if (listener_ && channel_->send(gateway::GatewayOrder{gateway::GatewayOrder::Kind::finish}))
+  if (listener_ && channel_->send(GatewayOrder{GatewayOrder::Kind::finish}))
     std::ignore =
         becomes_readable(process_->handle.get(), kLastEventsTimeoutMs + static_cast<int>(renewal.count()));
   stop();

@@ -1,7 +1,5 @@
 #include "supervisor/network/network_events.h"
 
-#include <sys/syscall.h>
-
 #include "sandbox/broker/explain.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"

@@ -2,7 +2,6 @@
 
 #include <boost/asio/redirect_error.hpp>
 
-#include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 #include "supervisor/gateway/wire/keys.h"
 

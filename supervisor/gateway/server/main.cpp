@@ -37,10 +37,8 @@ Result<GatewayState> prepare(const Channel& supervisor) {
   GatewayState state{decode_config(encoded)};
   // No file can be read later, and the host's settings could load further code.
   OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
-  if (!state.config.system_roots.empty()) {
-    Authority authority = TRY(found_authority(state.config, files[1], files[2]));
-    state.authority.emplace(std::move(authority));
-  }
+  if (!state.config.system_roots.empty())
+    state.authority = TRY(found_authority(state.config, files[1], files[2]));
   if (!state.config.logins.kinds.empty()) state.logins = TRY(LoginStore::open(state.config.logins.store));
   state.published = TRY(open_loopback_listeners(state.config.network.publish, &policy::PortPair::on_host));
   return state;

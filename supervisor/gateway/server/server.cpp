@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
@@ -25,10 +24,6 @@ constexpr std::size_t kDescriptorsPerConnection = 4;
 constexpr int kPacketsPerTurn = 512;
 // For what the jail sent just before it ended.
 constexpr std::chrono::milliseconds kLastBytesTimeout{500};
-
-std::size_t most_connections() {
-  return std::min<std::size_t>(kMostConnections, raise_descriptor_limit() / kDescriptorsPerConnection);
-}
 
 class Server {
  public:
@@ -303,7 +298,8 @@ class Server {
   policy::NetRules rules_;
   std::set<std::uint16_t> ports_ =
       policy::NetRules(network_of_any_step(state_.config)).ports(state_.config.can_ask);
-  std::size_t most_connections_ = most_connections();
+  std::size_t most_connections_ =
+      std::min<std::size_t>(kMostConnections, raise_descriptor_limit() / kDescriptorsPerConnection);
   Reporter reporter_;
   Dialer dialer_;
   NameTable names_;

@@ -94,8 +94,4 @@ std::string Keyring::scrub(std::string_view piece) {
   return text;
 }
 
-std::string Keyring::flush() {
-  return std::exchange(held_, {});
-}
-
 }  // namespace licol::gateway

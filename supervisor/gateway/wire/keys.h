@@ -29,7 +29,7 @@ class Keyring {
 
   // For a stream in pieces. Holds back the last word of each, until the next or `flush`.
   [[nodiscard]] std::string scrub(std::string_view piece);
-  [[nodiscard]] std::string flush();
+  [[nodiscard]] std::string flush() { return std::exchange(held_, {}); }
 
  private:
   [[nodiscard]] std::string with_keys(std::string text) const;
