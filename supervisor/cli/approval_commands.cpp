@@ -1,10 +1,9 @@
-#include "supervisor/cli/approval_commands.h"
-
 #include <nlohmann/json.hpp>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/approvals/approval_socket.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/journal/log/hash_chain.h"
 

@@ -1,5 +1,3 @@
-#include "supervisor/cli/doctor.h"
-
 #include <sys/utsname.h>
 
 #include <nlohmann/json.hpp>
@@ -9,6 +7,7 @@
 #include "sandbox/kernel/landlock.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/network/gateway_link.h"
 #include "supervisor/run/remedies.h"

@@ -4,7 +4,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/chosen_run.h"
-#include "supervisor/cli/journal_commands.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/journal/history/moved_workspaces.h"
 #include "supervisor/view/fresh_homes.h"

@@ -10,7 +10,7 @@
 #include "policy/syntax/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/cli/policy_commands.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/cli_common/registries.h"
 #include "supervisor/host/resolve.h"

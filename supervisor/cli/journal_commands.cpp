@@ -1,18 +1,16 @@
-#include "supervisor/cli/journal_commands.h"
-
 #include <poll.h>
-#include <sys/syscall.h>
 
 #include "policy/syntax/units.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
-#include "sandbox/os/status.h"
 #include "supervisor/cli/chosen_run.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/console/console.h"
 #include "supervisor/host/runner_escape.h"
 #include "supervisor/journal/history/log_text.h"
 #include "supervisor/journal/history/summary.h"
+#include "supervisor/patch/patch.h"
 #include "supervisor/undo/store/changes.h"
 
 namespace licol {
@@ -53,6 +51,22 @@ Result<int> show_log(const UserSession& session, const Invocation& invocation) {
   return 0;
 }
 
+Result<int> show_diff(const UserSession& session, const Invocation& invocation) {
+  const ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::is_a_run));
+  const undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));
+  if (const std::string undone = chosen.history.undoes(); !undone.empty() && invocation.history.run.empty())
+    say("this is the diff of an undo; `licol diff {}` has that of the run that it undid", undone);
+  // A patch is exact in a file or a pipe. On a terminal, what a jail wrote must not drive it.
+  const bool is_terminal = isatty(STDOUT_FILENO) == 1;
+  patch::PatchMaker maker(session.account, chosen.history.run, workspace, &session.git);
+  const patch::Omissions omissions =
+      TRY(maker.write(chosen.changes, [&](const std::string& /*path*/, const std::string& patch) {
+        return write_all(STDOUT_FILENO, is_terminal ? printable_lines(patch) : patch);
+      }));
+  for (const std::string& note : omissions.notes) say("{}", note);
+  return omissions.has_failures ? 1 : 0;
+}
+
 Result<int> list_runs(const UserSession& session, const Invocation& invocation) {
   const std::string workspace = TRY(workspace_of(session, invocation));
   const bool all = invocation.history.all;
@@ -83,7 +97,7 @@ Result<int> stop_run(const UserSession& session, const Invocation& invocation) {
   const History history = TRY(chosen_run(session, invocation));
   const journal::StoredRun& run = history.run;
   const std::optional<pid_t> supervisor = supervisor_of(run);
-  const Fd process(supervisor ? static_cast<int>(syscall(SYS_pidfd_open, *supervisor, 0)) : -1);
+  const Fd process = supervisor ? hold_process(*supervisor) : Fd();
   // Asked again, since the number could have passed to another process before we held it.
   if (!supervisor || supervisor_of(run) != supervisor) {
     say("run {} has ended already", run.id);

@@ -1,5 +1,3 @@
-#include "supervisor/cli/policy_commands.h"
-
 #include <termios.h>
 
 #include <iostream>
@@ -11,6 +9,7 @@
 #include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/host/state.h"
 #include "supervisor/modes/wrap/project_settings.h"

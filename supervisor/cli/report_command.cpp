@@ -2,7 +2,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/chosen_run.h"
-#include "supervisor/cli/journal_commands.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/report/page.h"
 #include "supervisor/report/traces.h"

@@ -1,8 +1,9 @@
-#include "supervisor/cli/run_command.h"
-
+// `licol run`, `licol wrap` and `licol agent`: from the command line to a run, and from its result to an exit
+// status.
 #include "agent/session/agent_mode.h"
 #include "sandbox/os/signals.h"
 #include "supervisor/cli/agent_start.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli/output_folder.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/console/console.h"

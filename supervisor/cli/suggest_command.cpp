@@ -8,7 +8,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/chosen_run.h"
-#include "supervisor/cli/policy_commands.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/journal/history/log_text.h"
 

@@ -1,11 +1,11 @@
+#include <chrono>
 #include <filesystem>
 
 #include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/chosen_run.h"
-#include "supervisor/cli/journal_commands.h"
-#include "supervisor/cli/progress_line.h"
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/resolve.h"
@@ -39,15 +39,41 @@ Result<> print_plan(const undo::UndoPlan& plan) {
                         path.empty() ? "." : printable(path),
                         (wanted.exists() ? wanted : edit.now).type() == S_IFDIR ? "/" : "");
   }
+  const auto add_edit = [&](const auto& edit) { text += "git     " + printable(describe_edit(edit)) + '\n'; };
   for (const undo::GitPlan& edits : plan.repositories) {
-    for (const undo::RefEdit& edit : edits.refs) text += "git     " + printable(describe_edit(edit)) + '\n';
-    for (const undo::ReflogEdit& edit : edits.reflogs)
-      text += "git     " + printable(describe_edit(edit)) + '\n';
-    for (const undo::IndexEdit& edit : edits.indexes)
-      text += "git     " + printable(describe_edit(edit)) + '\n';
+    std::ranges::for_each(edits.refs, add_edit);
+    std::ranges::for_each(edits.reflogs, add_edit);
+    std::ranges::for_each(edits.indexes, add_edit);
   }
   return write_all(STDOUT_FILENO, text);
 }
+
+// One line on a terminal that shows how far a long piece of work has come.
+class ProgressLine {
+ public:
+  ~ProgressLine() { clear(); }
+
+  void show(std::string_view work, std::size_t done, std::size_t total) {
+    constexpr std::size_t kBetweenLooksAtClock = 64;
+    constexpr std::chrono::milliseconds kBetweenUpdates{200};
+    if (!is_terminal_ || done % kBetweenLooksAtClock != 0 || Clock::now() - last_ < kBetweenUpdates) return;
+    last_ = Clock::now();
+    is_shown_ = true;
+    std::ignore =
+        write_all(STDERR_FILENO, fmt::format("\rlicol: {} {} of {} paths\x1b[K", work, done, total));
+  }
+
+  void clear() {
+    if (std::exchange(is_shown_, false)) std::ignore = write_all(STDERR_FILENO, "\r\x1b[K");
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool is_terminal_ = isatty(STDERR_FILENO) == 1;
+  bool is_shown_ = false;
+  Clock::time_point last_ = Clock::now();
+};
 
 class UndoCommand {
  public:

@@ -3,8 +3,6 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
-#include <algorithm>
-
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/thread.h"

@@ -1,6 +1,5 @@
 #include "supervisor/host/state.h"
 
-#include <cstdio>
 #include <filesystem>
 
 #include "sandbox/os/files.h"
