@@ -1,7 +1,5 @@
 #include "agent/loop/http.h"
 
-#include <cstring>
-
 #include "agent/loop/interrupt.h"
 #include "agent/model/curl.h"
 #include "sandbox/os/text.h"

@@ -2,31 +2,31 @@
 // end.
 #pragma once
 
-#include "agent/loop/model.h"
+#include "agent/loop/http.h"
+#include "agent/loop/supervisor.h"
 
 namespace licol::agent {
 
 class Loop {
  public:
-  Loop(const LoopConfig& loop_config, Supervisor& supervisor, Screen& screen)
-      : loop_config_(loop_config),
-        supervisor_(supervisor),
-        screen_(screen),
-        model_(loop_config, supervisor, screen),
-        window_(loop_config.context_tokens) {}
+  Loop(const LoopConfig& loop_config, Supervisor& supervisor, Screen& screen);
 
   // Until the model makes no more calls.
   [[nodiscard]] Result<> work();
   [[nodiscard]] Result<> compact();
 
  private:
+  // Each time by the supervisor's leave. Tries again after a failure that may pass, for as long as the
+  // supervisor allows.
+  [[nodiscard]] Result<Reply> ask(const Query& query, bool is_shown);
   [[nodiscard]] Result<Reply> ask_within_window();
   [[nodiscard]] std::uint64_t tokens_in_use() const;
 
   const LoopConfig& loop_config_;
   Supervisor& supervisor_;
   Screen& screen_;
-  Model model_;
+  const Api& api_;
+  Http http_;
   std::uint64_t window_;  // In tokens. It shrinks if the server says that it is smaller.
   // The server's count for the first so many messages.
   std::uint64_t counted_tokens_ = 0;

@@ -84,8 +84,8 @@ void Client::serve(const Json& request, bool is_in_call) {
   tell(std::move(response));
 }
 
-Result<Json> Client::exchange(const std::string& method, Json parameters, std::vector<std::string> headers,
-                              Clock::time_point deadline) {
+Result<Json> Client::request(const std::string& method, Json parameters, std::vector<std::string> headers,
+                             Clock::time_point deadline) {
   const Json id = ++requests_;
   std::ranges::copy(version_header(), std::back_inserter(headers));
   if (is_stateless()) {
@@ -98,7 +98,7 @@ Result<Json> Client::exchange(const std::string& method, Json parameters, std::v
       {{"jsonrpc", "2.0"}, {"id", id}, {"method", method}, {"params", std::move(parameters)}}, headers));
   while (true) {
     auto message = transport_->receive(std::min(deadline, deadline_));
-    if (message && !message->contains("method") && member(*message, "id") == id) return message;
+    if (message && !message->contains("method") && member(*message, "id") == id) return result_in(*message);
     if (message) {
       serve(*message, method == "tools/call");
       continue;
@@ -110,11 +110,6 @@ Result<Json> Client::exchange(const std::string& method, Json parameters, std::v
       tell({{"method", "notifications/cancelled"}, {"params", {{"requestId", id}}}});
     return message;
   }
-}
-
-Result<Json> Client::request(const std::string& method, Json parameters, std::vector<std::string> headers) {
-  return exchange(method, std::move(parameters), std::move(headers), Clock::time_point::max())
-      .and_then(result_in);
 }
 
 Result<> Client::initialize() {
@@ -134,7 +129,7 @@ Result<> Client::initialize() {
 Result<> Client::greet() {
   const auto discover = [&](Clock::time_point deadline) {
     version_ = kStateless;
-    const auto found = exchange("server/discover", Json::object(), {}, deadline).and_then(result_in);
+    const auto found = request("server/discover", Json::object(), {}, deadline);
     return found && contains(member(*found, "supportedVersions"), Json(kStateless));
   };
   // An earlier server may answer the probe with any error, or not at all.

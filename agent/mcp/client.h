@@ -33,10 +33,8 @@ class Client {
  private:
   [[nodiscard]] Result<> initialize();
   [[nodiscard]] Result<Json> request(const std::string& method, Json parameters,
-                                     std::vector<std::string> headers = {});
-  // The whole response.
-  [[nodiscard]] Result<Json> exchange(const std::string& method, Json parameters,
-                                      std::vector<std::string> headers, Clock::time_point deadline);
+                                     std::vector<std::string> headers = {},
+                                     Clock::time_point deadline = Clock::time_point::max());
   void tell(Json message);
   void serve(const Json& request, bool is_in_call);
   [[nodiscard]] Json elicit(const Json& parameters);

@@ -136,12 +136,8 @@ class MessagesDecoder final : public Decoder {
   std::map<std::uint64_t, std::size_t> places_;
 };
 
-std::unique_ptr<Decoder> messages_decoder(Decoder::Show show) {
-  return std::make_unique<MessagesDecoder>(std::move(show));
-}
-
 }  // namespace
 
-const Api kAnthropic{messages_url, messages_headers, messages_body, messages_decoder};
+const Api kAnthropic{messages_url, messages_headers, messages_body, make_decoder<MessagesDecoder>};
 
 }  // namespace licol::agent

@@ -23,10 +23,6 @@ constexpr std::array kSignsOfOverflow{"context_length",  "context length",   "co
                                       "context size",    "context limit",    "prompt is too long",
                                       "prompt too long", "request_too_large"};
 
-bool mentions(const std::string& text, const char* phrase) {
-  return strcasestr(text.c_str(), phrase) != nullptr;
-}
-
 std::string message_in(const std::string& body) {
   const Json parsed = protocol::parse_hostile(body).value_or(Json());
   for (const std::string& message :
@@ -43,7 +39,7 @@ Failure failure_of(long status, const std::string& body) {
   Failure failure{Failure::Kind::fatal, status == 200
                                             ? "the server reported: " + message
                                             : fmt::format("the server answered {}: {}", status, message)};
-  const auto is_in_body = [&](const char* phrase) { return mentions(body, phrase); };
+  const auto is_in_body = [&](const char* phrase) { return strcasestr(body.c_str(), phrase) != nullptr; };
   if (status == 413 || (status != 429 && std::ranges::any_of(kSignsOfOverflow, is_in_body))) {
     failure.kind = Failure::Kind::overflow;
   } else if (status == 200 ? !is_in_body("invalid_request")

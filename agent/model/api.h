@@ -69,6 +69,11 @@ class Decoder {
   std::size_t bytes_ = 0;
 };
 
+template <typename Kind>
+std::unique_ptr<Decoder> make_decoder(Decoder::Show show) {
+  return std::make_unique<Kind>(std::move(show));
+}
+
 struct Api {
   std::string (*url)(const LoopConfig&);
   std::vector<std::string> (*headers)(const LoopConfig&);

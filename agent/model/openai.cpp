@@ -129,12 +129,8 @@ class ChatDecoder final : public Decoder {
   std::map<std::uint64_t, std::size_t> calls_;
 };
 
-std::unique_ptr<Decoder> chat_decoder(Decoder::Show show) {
-  return std::make_unique<ChatDecoder>(std::move(show));
-}
-
 }  // namespace
 
-const Api kOpenAi{chat_url, chat_headers, chat_body, chat_decoder};
+const Api kOpenAi{chat_url, chat_headers, chat_body, make_decoder<ChatDecoder>};
 
 }  // namespace licol::agent

@@ -12,8 +12,8 @@ constexpr std::size_t kLongestRequestLine = 32 << 20;
 
 }  // namespace
 
-Result<> Link::send_line(std::string line) {
-  line += '\n';
+Result<> Link::send_json(const Json& message) {
+  const std::string line = to_text(message) + '\n';
   const std::scoped_lock lock(sending_);
   for (std::size_t sent = 0; sent < line.size(); sent += kPacketBytes) {
     if (TEMP_FAILURE_RETRY(

@@ -141,10 +141,6 @@ Result<> LiveConversation::begin_call(const std::string& id) {
   return transcript_.begin_call(id);
 }
 
-Result<> LiveConversation::add_result(const Block& result) {
-  return add({.blocks = {result}});
-}
-
 Result<> LiveConversation::add_note(const std::string& text) {
   return add(from_licol(text));
 }

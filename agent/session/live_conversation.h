@@ -53,7 +53,7 @@ class LiveConversation {
 
   // These are for any thread.
   [[nodiscard]] Result<> begin_call(const std::string& id);
-  [[nodiscard]] Result<> add_result(const Block& result);
+  [[nodiscard]] Result<> add_result(const Block& result) { return add({.blocks = {result}}); }
   [[nodiscard]] Result<> add_note(const std::string& text);
   // In the journal, with the sub-agent's name.
   void note(std::string_view type, Json fields);

@@ -1,6 +1,5 @@
 #include "agent/session/mcp_servers.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -8,7 +7,6 @@
 #include "agent/protocol/link.h"
 #include "agent/protocol/tool_names.h"
 #include "policy/commands/call_rules.h"
-#include "policy/extensions/extensions.h"
 #include "policy/syntax/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/thread.h"
@@ -172,11 +170,9 @@ McpServers::McpServers(Run& run, const AgentJails& jails, ToolRunner& tool_runne
   std::vector<Thread> starters;
   for (std::size_t index = 0; index < listings.size(); ++index) {
     const auto& [jail, settings] = jails.servers[index];
-    Connection* connection = connections_
-                                 .emplace_back(std::make_unique<Connection>(agent.servers.at(index), settings,
-                                                                            *jail, run, tool_runner))
-                                 .get();
-    const auto list_tools = [&, connection, index] {
+    connections_.push_back(
+        std::make_unique<Connection>(agent.servers.at(index), settings, *jail, run, tool_runner));
+    const auto list_tools = [&, connection = connections_.back().get(), index] {
       listings[index] = connection->order(Json::object(), agent.loop.server_time.value().value);
     };
     if (auto starter = Thread::start(list_tools, run.aborter())) {

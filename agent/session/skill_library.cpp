@@ -2,7 +2,6 @@
 
 #include "agent/protocol/tool_names.h"
 #include "policy/commands/call_rules.h"
-#include "policy/extensions/extensions.h"
 #include "policy/syntax/text.h"
 #include "policy/syntax/wildcard.h"
 #include "sandbox/os/text.h"

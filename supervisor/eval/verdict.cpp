@@ -27,8 +27,7 @@ Words opening_lines(const Trial& trial, const Words& closing_notes) {
     std::string line(whole.substr(kOwnVoice.size()));
     if (!closing_notes.empty() && line == printable(closing_notes.front())) break;
     // So that what every trial says is said once.
-    for (std::size_t at = 0; (at = line.find(trial.folder, at)) != std::string::npos;)
-      line.replace(at, trial.folder.size(), "TRIAL");
+    replace_all(line, trial.folder, "TRIAL");
     lines.push_back(std::move(line));
   }
   return lines;

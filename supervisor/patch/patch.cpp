@@ -1,13 +1,15 @@
 #include "supervisor/patch/patch.h"
 
+#include "policy/files/name_rules.h"
+#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/merge.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/journal/history/copies.h"
 #include "supervisor/journal/history/file_list.h"
 #include "supervisor/patch/conversion.h"
-#include "supervisor/patch/ignoring.h"
 #include "supervisor/patch/submodules.h"
+#include "supervisor/undo/store/ignored.h"
 
 namespace licol::patch {
 namespace {
@@ -19,6 +21,64 @@ using MaybeVersion = std::optional<git::Version>;
 struct Difference {
   MaybeVersion before;
   MaybeVersion after;
+};
+
+// Which changed files git ignores. A run may have changed the rules, and cannot hide a file that way.
+class Ignoring {
+ public:
+  Ignoring(const Sides& sides, const std::string& users_list)
+      : sides_(sides),
+        before_(rules_of(Side::before, users_list)),
+        after_(rules_of(Side::after, users_list)),
+        have_rules_changed_(std::ranges::any_of(sides.changes, [](const auto& change) {
+          const std::string name = name_of(change.first);
+          return name == ".gitignore" || name == "exclude" || name == "index";
+        })) {}
+
+  // Then a fresh clone does not have it.
+  bool was_ignored(const std::string& path, const undo::Change& change) {
+    // Version 1 did not note it.
+    if (sides_.versions.store().keeps_times()) return change.before.ignored_length > 0;
+    return before_.ignored_length(sides_.versions.tree().workspace().absolute(path), false) > 0;
+  }
+
+  bool is_left_out(const std::string& path, const undo::Change& change) {
+    const bool was = was_ignored(path, change);
+    if (!have_rules_changed_ || !change.after.status.exists()) return was;
+    // A clone has what was there and not ignored, whatever the rules say now.
+    if (!was && (change.before.status.exists() || !is_generated(path))) return false;
+    return after_.ignored_length(sides_.versions.tree().workspace().absolute(path), false) > 0;
+  }
+
+ private:
+  [[nodiscard]] undo::IgnoreRules rules_of(Side side, const std::string& users_list) const {
+    const std::string& workspace = sides_.versions.tree().workspace().path();
+    return {workspace, users_list,
+            [&sides = sides_, &workspace, side](const std::string& path, std::size_t most_bytes) {
+              return sides.read(side, undo::path_from(workspace, path), most_bytes);
+            }};
+  }
+
+  // Package managers and test runners put an ignore list into the folders that they make.
+  bool is_generated(const std::string& path) {
+    for (std::string folder = undo::folder_of(path); !folder.empty(); folder = undo::folder_of(folder)) {
+      const auto has = [&](const char* name) {
+        return sides_.read(Side::after, join(folder, name), kSmallFileBytes);
+      };
+      const auto [known, is_new] = is_tagged_.try_emplace(folder);
+      if (is_new)
+        known->second =
+            contains(policy::kDependencyFolders, name_of(folder)) || has("CACHEDIR.TAG") || has("pyvenv.cfg");
+      if (known->second) return true;
+    }
+    return false;
+  }
+
+  const Sides& sides_;
+  undo::IgnoreRules before_;
+  undo::IgnoreRules after_;
+  bool have_rules_changed_;
+  std::map<std::string, bool> is_tagged_;
 };
 
 MaybeVersion version_of(const undo::Snapshot& snapshot, std::string contents) {
@@ -94,7 +154,7 @@ PatchMaker::PatchMaker(const Account& account, const journal::StoredRun& run,
 
 Result<Omissions> PatchMaker::write(const undo::Changes& changes, const Writer& writer,
                                     const std::function<bool(const std::string& path)>& wants) {
-  const Sides sides(changes, versions_);
+  const Sides sides{changes, versions_};
   Omissions omissions;
   Ignoring ignoring(sides, users_ignore_list_);
   std::optional<Conversion> conversion;
@@ -106,6 +166,20 @@ Result<Omissions> PatchMaker::write(const undo::Changes& changes, const Writer& 
   const auto note_failure = [&](std::string note) {
     omissions.notes.push_back(std::move(note));
     omissions.has_failures = true;
+  };
+  const auto patch_of = [&](const std::string& path, const undo::Change& change) -> Result<std::string> {
+    std::vector<Difference> all = TRY(differences_of(path, change, versions_));
+    if (ignoring.was_ignored(path, change)) all = {{std::nullopt, all.back().after}};
+    if (all.size() > 1)
+      note_failure(path +
+                   " is in the patch more than once, and will not apply: someone "
+                   "else changed the same lines in between");
+    std::string patches;
+    for (auto& [before, after] : all) {
+      if (conversion) TRY(conversion->convert(path, before, after));
+      patches += git::patch_for(path, before, after, is_sha256_);
+    }
+    return patches;
   };
 
   std::size_t ignored = 0;
@@ -126,21 +200,7 @@ Result<Omissions> PatchMaker::write(const undo::Changes& changes, const Writer& 
       ++ignored;
       continue;
     }
-    const auto text = differences_of(path, change, versions_)
-                          .and_then([&, &path = path,
-                                     &change = change](std::vector<Difference> all) -> Result<std::string> {
-                            if (ignoring.was_ignored(path, change)) all = {{std::nullopt, all.back().after}};
-                            if (all.size() > 1)
-                              note_failure(path +
-                                           " is in the patch more than once, and will not apply: someone "
-                                           "else changed the same lines in between");
-                            std::string patches;
-                            for (auto& [before, after] : all) {
-                              if (conversion) TRY(conversion->convert(path, before, after));
-                              patches += git::patch_for(path, before, after, is_sha256_);
-                            }
-                            return patches;
-                          });
+    const auto text = patch_of(path, change);
     if (text) TRY(writer(path, *text));
     if (!text) note_failure(fmt::format("{} is left out: {}", path, text.error().message));
   }

@@ -8,10 +8,7 @@ namespace licol::patch {
 enum class Side : std::uint8_t { before, after };
 
 // What those changes did not touch is taken as it is now. Paths are as `undo::Changes` has them.
-class Sides {
- public:
-  Sides(const undo::Changes& all, undo::Versions& found) : changes(all), versions(found) {}
-
+struct Sides {
   // A file's contents, an empty text for a folder, and nothing for what is missing.
   [[nodiscard]] std::optional<std::string> read(Side side, const std::string& path,
                                                 std::size_t most_bytes) const;

@@ -4,9 +4,22 @@
 #include "supervisor/journal/history/history.h"
 #include "supervisor/journal/log/redactor.h"
 #include "supervisor/patch/patch.h"
-#include "supervisor/report/files.h"
+#include "supervisor/undo/store/changes.h"
 
 namespace licol::report {
+
+enum class Group : std::uint8_t { runs_later, source, generated };
+
+struct ChangedFile {
+  std::string path;
+  std::string change;           // "created", "modified" or "deleted".
+  std::string_view runs_later;  // Why the host may run it, if it may.
+  std::size_t folded = 0;       // If not 0, `path` is a folder that stands for this many files.
+
+  [[nodiscard]] Group group() const {
+    return folded > 0 ? Group::generated : runs_later.empty() ? Group::source : Group::runs_later;
+  }
+};
 
 struct FileDiff {
   ChangedFile file;
