@@ -36,6 +36,14 @@ std::string one_a_line(const Ids& ids, std::string_view prefix = "") {
 
 }  // namespace
 
+Ids ids_in(std::string_view lines) {
+  Ids ids;
+  for (const std::string_view line : split(lines, "\n")) {
+    if (is_object_id(line)) ids.emplace(line);
+  }
+  return ids;
+}
+
 std::vector<std::string> object_folders(const std::string& git_folder) {
   std::vector<std::string> all{join(git_folder, "objects")};
   for (std::size_t next = 0; next < all.size(); ++next) {
@@ -80,13 +88,9 @@ Result<bool> Objects::is_sound_pack(const std::string& name) {
 }
 
 Result<Ids> Objects::present_among(const Ids& ids) {
-  Ids present;
-  if (ids.empty()) return present;
+  if (ids.empty()) return Ids{};
   const std::string answers = TRY(run("git cat-file --batch-check='%(objectname)'", "", one_a_line(ids)));
-  for (const std::string_view line : split(answers, "\n")) {
-    if (is_object_id(line)) present.emplace(line);
-  }
-  return present;
+  return ids_in(answers);
 }
 
 Result<Ids> Objects::find_incomplete(const Ids& wanted, const Ids& sound) {

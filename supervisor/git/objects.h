@@ -21,6 +21,9 @@ struct TreeEntry {
 // By path.
 using TreeEntries = std::map<std::string, TreeEntry>;
 
+// The lines that are object ids.
+[[nodiscard]] Ids ids_in(std::string_view lines);
+
 // The git folder, and the folders of the objects that it borrows.
 [[nodiscard]] std::vector<std::string> object_folders(const std::string& git_folder);
 

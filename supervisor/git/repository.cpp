@@ -31,11 +31,6 @@ bool points_back(const std::string& git_folder, const std::string& top) {
   return worktree && real_path_from(git_folder, *worktree) == top;
 }
 
-std::string without_carriage_returns(std::string text) {
-  std::erase(text, '\r');
-  return text;
-}
-
 Result<std::string> read_within(const std::string& path, std::size_t most, std::size_t& budget) {
   most = std::min(most, budget);
   struct stat status {};
@@ -45,12 +40,12 @@ Result<std::string> read_within(const std::string& path, std::size_t most, std::
 }
 
 bool has_object_id(const std::string& file, const std::string& id, std::size_t& budget) {
-  const auto contents = read_within(file, kMaxHashedBytes, budget);
+  auto contents = read_within(file, kMaxHashedBytes, budget);
   if (!contents) return false;
-  const auto matches = [&](const std::string& bytes) {
-    return object_id(bytes, id.size() != 2 * kSha1Bytes) == id;
-  };
-  return matches(*contents) || matches(without_carriage_returns(*contents));
+  const bool is_sha256 = id.size() != 2 * kSha1Bytes;
+  if (object_id(*contents, is_sha256) == id) return true;
+  std::erase(*contents, '\r');
+  return object_id(*contents, is_sha256) == id;
 }
 
 }  // namespace

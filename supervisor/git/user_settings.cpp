@@ -1,7 +1,5 @@
 #include "supervisor/git/user_settings.h"
 
-#include <fmt/core.h>
-
 #include "policy/syntax/wildcard.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"

@@ -1,7 +1,6 @@
 #include "supervisor/journal/history/moved_workspaces.h"
 
 #include <filesystem>
-#include <set>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"

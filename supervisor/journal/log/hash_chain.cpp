@@ -44,10 +44,6 @@ Result<> ChainWriter::append(std::string_view type, const Json& fields) {
   return {};
 }
 
-void ChainWriter::close() {
-  file_.reset();
-}
-
 Result<Contents> read_journal(const std::string& path, int newest_version,
                               const std::function<void(Json&)>& trim) {
   const std::string text = TRY(read_file(AT_FDCWD, path, std::numeric_limits<std::size_t>::max()));

@@ -25,7 +25,7 @@ class ChainWriter {
   // Every string must be valid UTF-8. After a failure the file is as it was.
   [[nodiscard]] Result<> append(std::string_view type, const Json& fields);
   // From now on the run counts as over.
-  void close();
+  void close() { file_.reset(); }
 
  private:
   explicit ChainWriter(Fd file) : file_(std::move(file)) {}

@@ -3,7 +3,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
-#include "supervisor/host/resolve.h"
 #include "supervisor/host/state.h"
 #include "supervisor/journal/log/hash_chain.h"
 #include "supervisor/undo/store/parts.h"

@@ -12,6 +12,13 @@ namespace {
 
 constexpr std::size_t kLargestToDoList = 16 << 20;
 
+Result<> put_text(undo::Editor& editor, const std::string& path, const std::string& text) {
+  return editor.put(path, [&](const undo::Name& name) {
+    return replace_file(name.folder, name.name, 0644,
+                        [&](const Fd& file) { return write_all(file.get(), text); });
+  });
+}
+
 // Returns whether there were any.
 Result<bool> remove_from(const undo::Source& source, const std::string& path, const undo::Change& change,
                          undo::ChangeTracker& change_tracker) {
@@ -24,11 +31,7 @@ Result<bool> remove_from(const undo::Source& source, const std::string& path, co
   const auto text = editor.tree().read(path, kLargestToDoList);
   const std::string kept = text ? git::without_new_commands(path, *text, trusted) : "";
   if (text == kept) return false;
-  const undo::Editor::Edit rewrite = [&](const undo::Name& name) {
-    return replace_file(name.folder, name.name, 0644,
-                        [&](const Fd& file) { return write_all(file.get(), kept); });
-  };
-  if (editor.put(path, rewrite)) return true;
+  if (put_text(editor, path, kept)) return true;
   // Without room for that, as on a disk that the jail has filled, the file goes.
   undo::Editor off_record(workspace, nullptr, 0);
   TRY(off_record.remove(path));
@@ -51,11 +54,7 @@ Result<bool> repair_logins_in(const undo::Source& source, const std::string& pat
     }
   }
   if (config == before) return false;
-  const undo::Editor::Edit rewrite = [&](const undo::Name& name) {
-    return replace_file(name.folder, name.name, 0644,
-                        [&](const Fd& file) { return write_all(file.get(), git::write_config(config)); });
-  };
-  TRY(editor.put(path, rewrite));
+  TRY(put_text(editor, path, git::write_config(config)));
   return true;
 }
 

@@ -95,9 +95,7 @@ void FilePlanner::remove(std::string_view path) {
 void FilePlanner::spare(const std::string& folder, const std::string& label) {
   if (is_spared(folder)) return;
   spared_.insert(folder);
-  if (label.empty()) return;
-  plan_.conflicts.insert(label);
-  plan_.spared.insert(label);
+  if (!label.empty()) plan_.spare(label);
 }
 
 bool FilePlanner::is_spared(std::string_view path) const {

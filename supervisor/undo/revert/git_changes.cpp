@@ -6,17 +6,25 @@
 
 namespace licol::undo {
 
+const Change* find_change(const Changes& changes, const std::string& path) {
+  const auto change = changes.find(path);
+  return change == changes.end() ? nullptr : &change->second;
+}
+
+bool was_made(const Change* change) {
+  return change != nullptr && !change->before.status.exists();
+}
+
 std::optional<GitPath> GitFolders::find(std::string_view path) {
   return find_git_path(path, [&](const std::string& folder) {
     const auto [verdict, is_new] = verdicts_.try_emplace(folder);
     if (!is_new) return verdict->second;
     // A run can put a repository's names into a folder of the user's, which does not make it one.
-    const auto own = changes_.find(folder);
-    const bool was_made = own != changes_.end() && !own->second.before.status.exists();
+    const bool was_folder_made = was_made(find_change(changes_, folder));
     return verdict->second = is_git_folder(folder, [&](const std::string& entry) {
-             const auto change = changes_.find(entry);
-             if (change == changes_.end()) return tree_.status_of(entry).exists();
-             return was_made || change->second.before.status.exists();
+             const Change* change = find_change(changes_, entry);
+             if (change == nullptr) return tree_.status_of(entry).exists();
+             return was_folder_made || change->before.status.exists();
            });
   });
 }
@@ -26,18 +34,8 @@ std::string path_of_loose_object(const std::string& git_folder, const std::strin
                                          id.substr(std::min<std::size_t>(id.size(), 2))));
 }
 
-const Change* RepositoryChanges::change_of(const std::string& path) const {
-  const auto change = changes_.find(path);
-  return change == changes_.end() ? nullptr : &change->second;
-}
-
-const Change* RepositoryChanges::change_of_object(const std::string& id) const {
-  return change_of(path_of_loose_object(folder, id));
-}
-
 bool RepositoryChanges::has_made_object(const std::string& id) const {
-  const Change* change = change_of_object(id);
-  return change != nullptr && !change->before.status.exists();
+  return was_made(change_of(path_of_loose_object(folder, id)));
 }
 
 std::string RepositoryChanges::read(const std::string& path) const {

@@ -13,6 +13,10 @@ struct GitChange {
   const Change* change = nullptr;
 };
 
+// Null if the run has not changed the path.
+[[nodiscard]] const Change* find_change(const Changes& changes, const std::string& path);
+[[nodiscard]] bool was_made(const Change* change);
+
 // Knows a git folder also if the run has removed it, or if it has gone since.
 class GitFolders {
  public:
@@ -49,8 +53,7 @@ class RepositoryChanges {
   [[nodiscard]] git::Ids commits_of_others(const std::string& git_folder) const;
   // Each ref's moves, in their order.
   [[nodiscard]] Result<std::map<GitPath, std::vector<RefMove>>> ref_moves();
-  [[nodiscard]] const Change* change_of(const std::string& path) const;
-  [[nodiscard]] const Change* change_of_object(const std::string& id) const;
+  [[nodiscard]] const Change* change_of(const std::string& path) const { return find_change(changes_, path); }
   [[nodiscard]] bool has_made_object(const std::string& id) const;
 
   // Empty if it is missing.

@@ -5,9 +5,7 @@
 #include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/undo/revert/index_planner.h"
-#include "supervisor/undo/revert/object_planner.h"
-#include "supervisor/undo/revert/worktree_planner.h"
+#include "supervisor/git/lines.h"
 
 namespace licol::undo {
 namespace {
@@ -15,10 +13,6 @@ namespace {
 // An editor's `git status` holds the index for a moment.
 constexpr int kLooksAtLock = 20;
 constexpr std::chrono::milliseconds kBetweenLooks{50};
-
-bool was_made(const Change* change) {
-  return change != nullptr && !change->before.status.exists();
-}
 
 std::string label_of_file(const GitPath& place) {
   if (place.name.starts_with("config")) return "git's settings" + describe_place(place.folder);
@@ -37,11 +31,11 @@ bool is_ref_value(const Result<std::string>& text) {
 
 void plan_shallow(const GitChange& list, const RepositoryChanges& repository, GitPlan& edits) {
   const std::string text = repository.read(std::string(list.path));
-  const git::Ids now = ids_in(text);
+  const git::Ids now = git::ids_in(text);
   edits.repairs_shallow = !std::ranges::all_of(split(text, "\n"), git::is_object_id);
   for (const Segment& segment : list.change->segments()) {
-    const git::Ids before = ids_in(repository.read_before(list.path, segment).value_or(""));
-    const git::Ids after = repository.read_after(list.path, segment).map(ids_in).value_or(now);
+    const git::Ids before = git::ids_in(repository.read_before(list.path, segment).value_or(""));
+    const git::Ids after = repository.read_after(list.path, segment).map(git::ids_in).value_or(now);
     for (const std::string& id : after) {
       if (!before.contains(id) && now.contains(id)) edits.made_shallow.insert(id);
     }
@@ -51,28 +45,106 @@ void plan_shallow(const GitChange& list, const RepositoryChanges& repository, Gi
   }
 }
 
-}  // namespace
-
-git::Ids ids_in(std::string_view lines) {
-  git::Ids ids;
-  for (const std::string_view line : split(lines, "\n")) {
-    if (git::is_object_id(line)) ids.emplace(line);
-  }
-  return ids;
+// The id of a loose object with this name in a git folder, or an empty text.
+std::string id_named(const std::string& name) {
+  const std::vector<std::string_view> names = split(name, "/");
+  const std::string id =
+      names.size() == 3 && names[1].size() == 2 ? std::string(names[1]).append(names[2]) : "";
+  return git::is_object_id(id) ? id : "";
 }
+
+// A file of one of the run's new packs, which only git can check.
+bool is_new_pack_file(const GitChange& object) {
+  const std::string& name = object.place.name;
+  return !object.change->before.status.exists() && object.change->after.status.exists() &&
+         folder_of(name) == "objects/pack" && !name_of(name).starts_with('.');
+}
+
+// Someone may have built on any object, so none goes. What only pretends to be one would break the
+// repository.
+Result<> plan_object(const GitChange& object, HostTree& tree, FilePlanner& files) {
+  const Change& change = *object.change;
+  const Snapshot now = TRY(tree.capture(object.path, HostTree::Digesting::take));
+  if (change.before.status.exists()) {
+    const bool is_missing = !now.status.exists() && change.before.contents != Contents::unchanged;
+    return is_missing ? files.restore(object.path, change.before) : files.add_if_as_left(object.path, change);
+  }
+  // The run made it and removed it again. The user's commits of the meantime may need it.
+  if (!change.gaps.empty() && !change.after.status.exists() && !now.status.exists())
+    return files.restore(object.path, change.gaps.back().found);
+  const std::string& name = object.place.name;
+  const std::string id = id_named(name);
+  if (!is_as_left(now, change.after) || !is_within(name, "objects")) return {};
+  // The list of these may be older than the run.
+  if (is_within(name, "objects/info/commit-graphs") && name.ends_with(".graph")) return {};
+  const auto file = id.empty() ? fail("no object's name") : tree.open_to_read(object.path);
+  if (!file || !git::is_loose_object(file->get(), id)) files.remove(object.path);
+  return {};
+}
+
+Result<> plan_new_packs(const GitPlanning& planning, const std::vector<GitChange>& pack_files) {
+  std::map<std::string, bool> is_sound;
+  for (const GitChange& file : pack_files) {
+    if (!is_untouched(file.change->after.status, planning.tree.status_of(file.path))) continue;
+    const std::string name = name_of(file.path);
+    const auto [verdict, is_new] = is_sound.try_emplace(name.substr(0, name.rfind('.')));
+    if (is_new) verdict->second = TRY(planning.objects.is_sound_pack(verdict->first));
+    if (!verdict->second) planning.files.remove(file.path);
+  }
+  return {};
+}
+
+// Whether going from one commit to the other is the run's own way, backwards.
+bool retraces_run(const GitPlanning& planning, const GitPath& head, const std::string& from,
+                  const std::string& to) {
+  const std::string log = planning.changes.read(head.reflog());
+  const std::vector<std::string_view> lines = git::lines_of(log);
+  // Without a reflog nothing tells. A branch may also have been moved without this work tree's knowing.
+  if (lines.empty() || git::parse_log_entry(lines.back()).new_id == to) return true;
+  const RepositoryChanges::Checkouts checkouts = planning.changes.checkouts_in(head.folder);
+  if (!checkouts.are_known) return true;
+  return !checkouts.moves.empty() && checkouts.moves.back().after == from &&
+         (checkouts.moves.front().before == to || checkouts.last_before_run == to);
+}
+
+// The commit that is checked out in a git folder, given the values of the refs.
+std::string commit_in(const std::map<GitPath, std::string>& values, const std::string& git_folder) {
+  return follow_ref({git_folder, "HEAD"},
+                    [&](const GitPath& ref) { return values.contains(ref) ? values.at(ref) : ""; });
+}
+
+// Moving a branch changes what a work tree has checked out. That is safe only where the undo also takes that
+// work tree's files and index back. So each work tree that has gone its own way is a conflict. `afterwards`
+// has each ref's value after the undo.
+void check_worktrees(const GitPlanning& planning, const std::map<GitPath, std::string>& afterwards) {
+  const auto& [changes, tree, objects, files, plan, edits] = planning;
+  // Such a conflict says it already.
+  if (std::ranges::any_of(edits.refs, [](const RefEdit& edit) { return !edit.others.empty(); })) return;
+  for (const auto& [head, value] : afterwards) {
+    if (head.name != "HEAD") continue;
+    const std::string now = changes.refs.commit_of(tree, head);
+    const std::string wanted = commit_in(afterwards, head.folder);
+    if (now.empty() || now == wanted) continue;
+    const std::string merge = path_in(head.folder, "MERGE_HEAD");
+    const std::string name =
+        describe_ref({head.folder, git::target_of_ref(changes.refs.value_of(tree, head)).value_or("HEAD")});
+    if (tree.status_of(merge).exists() && !files.will_remove(merge) && changes.change_of(merge) == nullptr) {
+      plan.conflicts.insert(name + " has a merge under way");
+    } else if (!retraces_run(planning, head, now, wanted)) {
+      plan.conflicts.insert(fmt::format("{} is checked out at commit {}", name, objects.describe(now)));
+    }
+  }
+}
+
+}  // namespace
 
 Result<git::Objects> open_objects(const GitPlan& edits, HostTree& tree, git::Shell& shell) {
   const Workspace& workspace = tree.workspace();
   git::Objects objects(shell, workspace.absolute(edits.folder), edits.is_sha256);
   TRY(shell.open(workspace.path(), objects.folders()));
   TRY(objects.set_shallow(
-      ids_in(tree.read(path_in(edits.folder, "shallow"), kMostGitFileBytes).value_or(""))));
+      git::ids_in(tree.read(path_in(edits.folder, "shallow"), kMostGitFileBytes).value_or(""))));
   return objects;
-}
-
-const Change* GitPlanner::change_of(const std::string& path) const {
-  const auto change = request_.changes.find(path);
-  return change == request_.changes.end() ? nullptr : &change->second;
 }
 
 bool GitPlanner::take(std::string_view path, const Change& change) {
@@ -280,8 +352,7 @@ Result<> GitPlanner::plan_repository(RepositoryChanges& repository, GitPlan& edi
   edits.is_runs = [others = std::move(others), &changes = request_.changes, &tree = tree_,
                    folder = edits.folder, has_packed, is_redo = request_.is_redo](const std::string& commit) {
     const std::string path = path_of_loose_object(folder, commit);
-    if (const auto loose = changes.find(path); loose != changes.end())
-      return !loose->second.before.status.exists();
+    if (const Change* loose = find_change(changes, path)) return was_made(loose);
     return is_redo || (has_packed && !others.contains(commit) && !tree.status_of(path).exists());
   };
   return check_is_idle(edits);
@@ -313,8 +384,7 @@ Result<> GitPlanner::finish() {
   std::vector<std::string> shown;
   for (const auto& [folder, repository] : repositories_) {
     if (repository.chosen.empty()) continue;
-    const std::vector<std::string> more =
-        git::Objects(shell_, tree_.workspace().absolute(folder), false).folders();
+    const std::vector<std::string> more = git::object_folders(tree_.workspace().absolute(folder));
     shown.insert(shown.end(), more.begin(), more.end());
   }
   if (const auto opened = shown.empty() ? Result<>{} : shell_.open(tree_.workspace().path(), shown); !opened)

@@ -6,6 +6,25 @@
 
 namespace licol::undo {
 
+// What the planners of one repository work with.
+struct GitPlanning {
+  RepositoryChanges& changes;
+  HostTree& tree;
+  git::Objects& objects;
+  FilePlanner& files;
+  UndoPlan& plan;
+  GitPlan& edits;
+};
+
+// ref_planner.cpp
+// Plans refs, their reflogs and the stash. Returns every ref with the value that it has after the undo.
+[[nodiscard]] Result<std::map<GitPath, std::string>> plan_refs(const GitPlanning& planning);
+
+// index_planner.cpp
+// Plans one index, entry by entry. `head` is the commit that is checked out after the undo.
+[[nodiscard]] Result<> plan_index(const GitPlanning& planning, const GitChange& index,
+                                  const std::string& head);
+
 class GitPlanner {
  public:
   GitPlanner(const UndoRequest& request, Versions& versions, git::Shell& shell, FilePlanner& files,
@@ -23,7 +42,9 @@ class GitPlanner {
   [[nodiscard]] Result<> finish();
 
  private:
-  [[nodiscard]] const Change* change_of(const std::string& path) const;
+  [[nodiscard]] const Change* change_of(const std::string& path) const {
+    return find_change(request_.changes, path);
+  }
   [[nodiscard]] Result<> plan_folder(const std::string& folder, const std::vector<GitChange>& changes);
   [[nodiscard]] Result<> plan_made(const std::string& folder, const std::vector<GitChange>& changes);
   [[nodiscard]] Result<bool> is_someone_elses(const std::string& path, const Status& status,
@@ -50,6 +71,5 @@ class GitPlanner {
 
 // With the jail that it asks ready, and told where a shallow clone's history ends.
 [[nodiscard]] Result<git::Objects> open_objects(const GitPlan& edits, HostTree& tree, git::Shell& shell);
-[[nodiscard]] git::Ids ids_in(std::string_view lines);
 
 }  // namespace licol::undo

@@ -66,7 +66,7 @@ class RepositoryRestorer {
     if (edits_.made_shallow.empty() && edits_.made_deep.empty() && !edits_.repairs_shallow) return {};
     return writer_.rewrite(
         path_in(edits_.folder, "shallow"), [&](const std::string& text) -> Result<std::string> {
-          git::Ids shallow = ids_in(text);
+          git::Ids shallow = git::ids_in(text);
           shallow.insert(edits_.made_deep.begin(), edits_.made_deep.end());
           std::erase_if(shallow, [&](const std::string& id) { return edits_.made_shallow.contains(id); });
           TRY(objects_.set_shallow(shallow));

@@ -15,10 +15,6 @@ constexpr std::int64_t kNanosecondsOfSecond = 1'000'000'000;
 
 }  // namespace
 
-std::string GitWriter::read(const std::string& path) {
-  return tree_.read(path, kMostGitFileBytes).value_or("");
-}
-
 Result<> GitWriter::make_folders(const std::string& folder) {
   if (tree_.status_of(folder).exists()) return {};
   TRY(make_folders(folder_of(folder)));
@@ -124,7 +120,7 @@ Result<> GitWriter::edit_index(const IndexEdit& edit) {
     const Status now = tree_.status_of(path);
     std::optional<git::Index> index =
         index_in(now.exists() ? tree_.read(path, kMostGitFileBytes) : "", edit.git_folder,
-                 [&](const std::string& other) { return read(other); });
+                 [&](const std::string& other) { return tree_.read(other, kMostGitFileBytes).value_or(""); });
     if (!index) return fail("{} changed during the undo", path);
     std::vector<git::IndexEntry>& entries = index->entries;
     std::erase_if(entries, [&](const git::IndexEntry& entry) { return edit.entries.contains(entry.path); });

@@ -21,8 +21,6 @@ class GitWriter {
   [[nodiscard]] Result<> log(const GitPath& ref, const std::string& old_id, const std::string& new_id);
   [[nodiscard]] Result<> edit_index(const IndexEdit& edit);
 
-  [[nodiscard]] std::string read(const std::string& path);
-
  private:
   [[nodiscard]] Result<> with_lock(const std::string& path, const Act& act);
   // Without `modified`, it gets the present time.

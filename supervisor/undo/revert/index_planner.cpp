@@ -1,7 +1,6 @@
-#include "supervisor/undo/revert/index_planner.h"
-
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
+#include "supervisor/undo/revert/git_planner.h"
 
 namespace licol::undo {
 namespace {
@@ -48,8 +47,7 @@ class IndexPlanner : GitPlanning {
     }
     for (const std::string& path : clashing) {
       wanted_.erase(path);
-      plan.conflicts.insert(label_of(path));
-      plan.spared.insert(label_of(path));
+      plan.spare(label_of(path));
     }
     if (!wanted_.empty() || has_runs_cached_trees_)
       edits.indexes.push_back({index_.place.folder, std::move(wanted_)});
@@ -173,9 +171,7 @@ Result<> plan_index(const GitPlanning& planning, const GitChange& index, const s
   if (parsed && (!now.status.exists() || now.status.size > 0))
     return IndexPlanner(planning, index, head, std::move(*parsed)).plan_all();
   if (is_as_left(now, index.change->after)) return planning.files.add_if_as_left(index.path, *index.change);
-  const std::string label = fmt::format("what is staged{}, which licol cannot read", describe_place(folder));
-  planning.plan.conflicts.insert(label);
-  planning.plan.spared.insert(label);
+  planning.plan.spare(fmt::format("what is staged{}, which licol cannot read", describe_place(folder)));
   return {};
 }
 

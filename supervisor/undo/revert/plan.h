@@ -73,6 +73,10 @@ struct UndoPlan {
   void lose(std::string_view what) {
     lost.insert(fmt::format("its earlier contents were not kept: {}", what));
   }
+  void spare(const std::string& label) {
+    conflicts.insert(label);
+    spared.insert(label);
+  }
   [[nodiscard]] bool is_empty() const { return files.empty() && repositories.empty(); }
 };
 

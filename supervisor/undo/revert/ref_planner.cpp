@@ -1,7 +1,6 @@
-#include "supervisor/undo/revert/ref_planner.h"
-
 #include "sandbox/os/text.h"
 #include "supervisor/git/lines.h"
+#include "supervisor/undo/revert/git_planner.h"
 
 namespace licol::undo {
 namespace {
@@ -79,9 +78,7 @@ class RefPlanner : GitPlanning {
   bool leave(const RefEdit& edit, const std::string& reason) {
     values_[edit.ref] = edit.now;
     if (reason.empty() || edit.ref.name.starts_with("refs/remotes/")) return true;
-    const std::string label = fmt::format("{} {}", describe_ref(edit.ref), reason);
-    plan.conflicts.insert(label);
-    plan.spared.insert(label);
+    plan.spare(fmt::format("{} {}", describe_ref(edit.ref), reason));
     return true;
   }
 

@@ -31,15 +31,6 @@ tl::unexpected<Error> missing_from(const std::string& folder) {
   return fail("a list of changes is missing from {}, or was cut short", folder);
 }
 
-Result<> check_none_is_missing(const std::vector<StoredPart>& parts, const Source& source,
-                               const std::string& folder) {
-  if (!source.expected) return {};
-  const bool has_copies_alone = parts.empty() && Store(source.run_folder).highest_number() > 0;
-  if (has_copies_alone || source.expected->parts.value_or(parts.size()) != parts.size())
-    return missing_from(folder);
-  return {};
-}
-
 }  // namespace
 
 Result<> visit_changes(const Source& source, StepRange steps, const PartVisitor& visit,
@@ -47,8 +38,12 @@ Result<> visit_changes(const Source& source, StepRange steps, const PartVisitor&
   const Fd lock = TRY(source.expected && !source.is_locked ? lock_run(source.run_folder) : Fd());
   const std::string folder = data_folder_of(source.run_folder);
   std::vector<StoredPart> parts = TRY(list_parts(folder));
-  TRY(check_none_is_missing(parts, source, folder));
-  if (source.expected) TRY(put_in_order(parts, folder));
+  if (source.expected) {
+    const bool has_copies_alone = parts.empty() && Store(source.run_folder).highest_number() > 0;
+    if (has_copies_alone || source.expected->parts.value_or(parts.size()) != parts.size())
+      return missing_from(folder);
+    TRY(put_in_order(parts, folder));
+  }
   std::map<StepNumber, std::uint64_t> listed;
   for (const auto& [part, is_sealed] : parts) {
     const StepNumber step = part.step.value_or(0);

@@ -1,7 +1,5 @@
 #include "supervisor/undo/store/seal.h"
 
-#include <set>
-
 #include "supervisor/undo/store/git_paths.h"
 #include "supervisor/undo/store/records.h"
 #include "supervisor/undo/store/versions.h"
