@@ -1,6 +1,7 @@
 #include <array>
 
 #include "packaging/generate/generators.h"
+#include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 
 namespace licol::generate {
@@ -16,12 +17,7 @@ std::string pick(const Offer& offer, const ByKind& texts) {
 }
 
 std::string escaped(std::string_view text, std::string_view special) {
-  std::string result;
-  for (const char letter : text) {
-    if (special.find(letter) != std::string_view::npos) result += '\\';
-    result += letter;
-  }
-  return result;
+  return policy::with_mark_before(text, special, '\\');
 }
 
 // For bash and zsh.

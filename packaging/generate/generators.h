@@ -5,7 +5,12 @@
 
 namespace licol::generate {
 
-[[nodiscard]] Files manual_pages(const Commands& commands, const std::string& policy_schema);
+[[nodiscard]] std::string policy_schema();
+
+// The text of docs/options.md.
+[[nodiscard]] std::string options_reference();
+
+[[nodiscard]] Files manual_pages(const Commands& commands);
 
 // `bash_driver` is the part for bash that no command changes.
 [[nodiscard]] Files completions(const Commands& commands, const std::string& bash_driver);

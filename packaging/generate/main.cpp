@@ -3,7 +3,6 @@
 #include <span>
 
 #include "packaging/generate/generators.h"
-#include "packaging/generate/schema.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 
@@ -16,7 +15,7 @@ Result<> write_generated(std::span<char*> arguments) {
   Files files = container_filter();
   files["licol/policy.schema.json"] = policy_schema();
   files["doc/licol/docs/options.md"] = options_reference();
-  files.merge(manual_pages(commands, policy_schema()));
+  files.merge(manual_pages(commands));
   files.merge(completions(commands, TRY(read_file(AT_FDCWD, join(arguments[1], "completion.bash")))));
   for (const auto& [name, text] : files) {
     const std::string path = join(arguments[2], name);

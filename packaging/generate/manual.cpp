@@ -105,9 +105,9 @@ std::string describe_table(const std::string& name, const Schema& table) {
 
 }  // namespace
 
-Files manual_pages(const Commands& commands, const std::string& policy_schema) {
+Files manual_pages(const Commands& commands) {
   Files pages{{"man/man5/licol.toml.5", page_top("licol.toml", 5, "What a jail may do") + kAboutPolicies +
-                                            describe_table("", Schema::parse(policy_schema)) + page_end()}};
+                                            describe_table("", Schema::parse(policy_schema())) + page_end()}};
   for (const auto& [words, command] : commands)
     pages[fmt::format("man/man1/{}.1", page_name_of(words))] = page_of_command(words, command);
   return pages;

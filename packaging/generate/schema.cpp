@@ -1,7 +1,7 @@
-#include "packaging/generate/schema.h"
-
+// The policy's JSON schema and its reference page, both from the option table.
 #include <nlohmann/json.hpp>
 
+#include "packaging/generate/generators.h"
 #include "policy/model/harness_keys.h"
 #include "policy/options/option_table.h"
 #include "sandbox/os/text.h"

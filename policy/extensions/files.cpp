@@ -38,23 +38,21 @@ namespace {
 Result<> add_settings(Loaded& loaded, const Context& context, const Flags& flags) {
   for (const Origin& file : setup_files(context, flags, context.home + "/.claude/settings.json",
                                         {".claude/settings.json", ".claude/settings.local.json"})) {
-    auto settings = read_setup_file(file, context, loaded.policy).and_then([&](const std::string& text) {
-      return read_settings(text, file, context);
-    });
-    if (!settings) return tl::unexpected(settings.error());
-    std::ranges::move(settings->notices, std::back_inserter(loaded.notices));
-    Layer tightening = settings->layer;
+    const auto text = TRY(read_setup_file(file, context, loaded.policy));
+    auto settings = TRY(read_settings(text, file, context));
+    std::ranges::move(settings.notices, std::back_inserter(loaded.notices));
+    Layer tightening = settings.layer;
     Widening widening{file.file, remove_widening(tightening, loaded.policy)};
-    for (const Hook& hook : settings->hooks) widening.entries.push_back(describe(hook));
+    for (const Hook& hook : settings.hooks) widening.entries.push_back(describe(hook));
     std::ranges::sort(widening.entries);
     // What the user has granted to another program is not granted to this one.
     const bool is_users = file.author == Author::user;
     const bool is_trusted =
         !is_users && !widening.entries.empty() && sort_by_trust(std::move(widening), context, loaded);
     merge(loaded.policy,
-          is_trusted ? as_trusted(std::move(settings->layer), loaded.policy) : std::move(tightening));
+          is_trusted ? as_trusted(std::move(settings.layer), loaded.policy) : std::move(tightening));
     if (is_users || is_trusted)
-      std::ranges::move(settings->hooks, std::back_inserter(loaded.policy.agent.hooks));
+      std::ranges::move(settings.hooks, std::back_inserter(loaded.policy.agent.hooks));
   }
   return {};
 }

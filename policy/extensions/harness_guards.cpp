@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "policy/extensions/extensions.h"
+#include "policy/extensions/members.h"
 #include "policy/import/import.h"
 #include "policy/model/harness.h"
 #include "policy/options/merge.h"
@@ -18,12 +19,6 @@
 
 namespace licol::policy {
 namespace {
-
-const Node& child_of(const Node& table, std::string_view key) {
-  static const Node absent;
-  const auto found = std::ranges::find(table.children, key, &Node::key);
-  return found == table.children.end() ? absent : *found;
-}
 
 // A folder stands for its `.rules` files.
 std::vector<Origin> files_at(const Origin& place) {
@@ -136,17 +131,14 @@ Result<Layer> read_rules(const std::string& text, const Origin& file, const Cont
                          bool is_sandboxed, AgentSettings& agent) {
   Settings settings;
   if (file.file.ends_with(".rules")) {
-    return read_prefix_rules(text, file).map([&](Commands commands) {
-      settings.layer.commands = std::move(commands);
-      return std::move(settings.layer);
-    });
+    settings.layer.commands = TRY(read_prefix_rules(text, file));
+    return std::move(settings.layer);
   }
   if (file.file.ends_with(".toml")) {
     // Only a profile of permissions can deny a path or a host there.
     if (text.find("default_permissions") == std::string::npos) return Layer{};
-    return import_policy(text, file.file, context).and_then([&](const Imported& imported) {
-      return read_layer(imported.policy, file, context);
-    });
+    const auto imported = TRY(import_policy(text, file.file, context));
+    return read_layer(imported.policy, file, context);
   }
   auto root = TRY(parse_settings(text, file));
   std::erase_if(root.children, [&](const Node& member) {
@@ -233,13 +225,11 @@ Result<> add_harness_guards(Loaded& loaded, const Context& context, const Flags&
   for (const std::string& name : Harness(policy.harness).list("hooks")) {
     for (const Origin& file : users_files_matching(name, context)) {
       if (!enabled.contains(plugin_of(file.file))) continue;
-      const auto root = read_setup_file(file, context, policy).and_then([&](const std::string& text) {
-        return parse_settings(text, file);
-      });
-      if (!root) return tl::unexpected(root.error());
-      add_hooks(*root, file, context, policy.agent);
+      const auto text = TRY(read_setup_file(file, context, policy));
+      const auto root = TRY(parse_settings(text, file));
+      add_hooks(root, file, context, policy.agent);
       for (const char* table : {"enabledPlugins", "plugins"}) {
-        for (const Node& plugin : child_of(*root, table).children) {
+        for (const Node& plugin : child_of(root, table).children) {
           if (plugin.text != "false" && child_of(plugin, "enabled").text != "false")
             enabled.insert(plugin.key);
         }

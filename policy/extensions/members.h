@@ -11,6 +11,13 @@
 
 namespace licol::policy {
 
+// An empty node if there is none.
+[[nodiscard]] inline const Node& child_of(const Node& table, std::string_view key) {
+  static const Node absent;
+  const auto found = std::ranges::find(table.children, key, &Node::key);
+  return found == table.children.end() ? absent : *found;
+}
+
 class Members {
  public:
   Members(const Node& table, Origin file, std::optional<Error>& fault)

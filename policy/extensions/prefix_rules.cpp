@@ -1,9 +1,9 @@
 // Codex's rules are Starlark. This reads the part that its manual shows: calls with literal arguments.
 #include <algorithm>
-#include <cctype>
 
 #include "policy/commands/rule.h"
 #include "policy/extensions/extensions.h"
+#include "policy/extensions/members.h"
 #include "policy/syntax/text.h"
 
 namespace licol::policy {
@@ -14,9 +14,7 @@ constexpr std::size_t kMostAlternatives = 1000;
 
 class CallReader {
  public:
-  explicit CallReader(std::string_view text) : rest_(text) {
-    if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
-  }
+  explicit CallReader(std::string_view text) : rest_(text) { take_start(rest_, "\xEF\xBB\xBF"); }
 
   [[nodiscard]] int line() const { return line_; }
   [[nodiscard]] bool is_at_end() {
@@ -111,11 +109,6 @@ std::vector<std::vector<std::string>> prefixes_of(const Node& pattern) {
   return prefixes;
 }
 
-Node argument_of(const Node& call, std::string_view name) {
-  const auto found = std::ranges::find(call.children, name, &Node::key);
-  return found == call.children.end() ? Node{} : *found;
-}
-
 }  // namespace
 
 Result<Commands> read_prefix_rules(std::string_view text, const Origin& file) {
@@ -130,9 +123,9 @@ Result<Commands> read_prefix_rules(std::string_view text, const Origin& file) {
     const std::optional<Node> call = reader.read_call();
     const Origin origin{file.file, call ? call->line : reader.line(), file.author};
     if (!call) return refuse(origin, "licol cannot read this rule, and so could not enforce it", remedy);
-    const std::string decision = argument_of(*call, "decision").text;
+    const std::string decision = child_of(*call, "decision").text;
     if (call->key != "prefix_rule" || decision.empty() || decision == "allow") continue;
-    const auto prefixes = prefixes_of(argument_of(*call, "pattern"));
+    const auto prefixes = prefixes_of(child_of(*call, "pattern"));
     if (prefixes.empty())
       return refuse(origin, "this pattern is empty, or has over 1,000 alternatives", remedy);
     for (const std::vector<std::string>& words : prefixes) {
@@ -141,7 +134,7 @@ Result<Commands> read_prefix_rules(std::string_view text, const Origin& file) {
       while (rule.ends_with(' ')) rule.pop_back();
       TRY(commands::parse_rule(rule, origin));
       (decision == "prompt" ? rules.ask : rules.deny)
-          .push_back({{.rule = std::move(rule), .reason = argument_of(*call, "justification").text}, origin});
+          .push_back({{.rule = std::move(rule), .reason = child_of(*call, "justification").text}, origin});
     }
   }
   return rules;

@@ -43,9 +43,8 @@ Result<Settings> read_settings(std::string_view text, const Origin& file, const 
   const Node* hooks = members.find("hooks", Node::Type::table);
   if (fault) return tl::unexpected(*fault);
   Settings settings;
-  auto read = read_permissions(root, file, context, settings);
-  if (read && hooks != nullptr) read = read_hooks(*hooks, file, context, settings);
-  if (!read) return tl::unexpected(read.error());
+  TRY(read_permissions(root, file, context, settings));
+  if (hooks != nullptr) TRY(read_hooks(*hooks, file, context, settings));
   return settings;
 }
 

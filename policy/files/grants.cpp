@@ -29,7 +29,7 @@ Variables jail_variables(const Policy& policy, const Variables& host) {
   Variables variables;
   for (const auto& variable : host) {
     const auto names_it = [&](const auto& pattern) { return wildcard_match(pattern.value, variable.first); };
-    if (std::any_of(pass.begin(), pass.end(), names_it)) variables.insert(variable);
+    if (std::ranges::any_of(pass, names_it)) variables.insert(variable);
   }
   for (const auto& [name, setting] : policy.environment.set) variables[name] = setting.value;
   return variables;

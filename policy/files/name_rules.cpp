@@ -1,7 +1,6 @@
 #include "policy/files/name_rules.h"
 
 #include <algorithm>
-#include <array>
 
 #include "policy/syntax/paths.h"
 
@@ -36,9 +35,7 @@ bool is_of_git(std::string_view path) {
 bool is_dependency(std::string_view tree, std::string_view folder) {
   for (std::string_view rest = path_below(tree, folder); !rest.empty();) {
     const std::string_view name = rest.substr(0, rest.find('/'));
-    if (std::find(kDependencyFolders.begin(), kDependencyFolders.end(), name) != kDependencyFolders.end()) {
-      return true;
-    }
+    if (contains(kDependencyFolders, name)) return true;
     rest.remove_prefix(std::min(name.size() + 1, rest.size()));
   }
   return false;
@@ -119,8 +116,7 @@ bool may_guard_below(const Policy& policy, const Entry& folder) {
     return !(skips_stock && list.is_stock()) && list.may_match_below(folder.path);
   };
   const Files& files = policy.files;
-  return std::any_of(files.secret.begin(), files.secret.end(), may_match) ||
-         std::any_of(files.protect.begin(), files.protect.end(), may_match);
+  return std::ranges::any_of(files.secret, may_match) || std::ranges::any_of(files.protect, may_match);
 }
 
 }  // namespace licol::policy

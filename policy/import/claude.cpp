@@ -3,7 +3,6 @@
 #include "policy/import/command_rules.h"
 #include "policy/import/file_rules.h"
 #include "policy/import/formats.h"
-#include "policy/import/sandbox_runtime.h"
 #include "policy/import/variables.h"
 #include "policy/syntax/paths.h"
 #include "policy/syntax/text.h"

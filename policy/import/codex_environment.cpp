@@ -13,9 +13,8 @@ namespace {
 // Codex ignores case in these.
 bool any_matches(const std::vector<Item>& patterns, const std::string& name) {
   const std::string lower = lower_case(name);
-  return std::any_of(patterns.begin(), patterns.end(), [&lower](const Item& pattern) {
-    return wildcard_match(lower_case(pattern.text), lower);
-  });
+  return std::ranges::any_of(
+      patterns, [&lower](const Item& pattern) { return wildcard_match(lower_case(pattern.text), lower); });
 }
 
 }  // namespace

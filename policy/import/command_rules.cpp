@@ -78,7 +78,7 @@ void allow_command(PolicyDraft& draft, Rule rule, Matching matching, const Item&
       rule.is_closed = true;
       rule.is_exact = false;
     }
-    if (std::any_of(words.begin(), words.end(), has_inner_wildcard)) rule.is_exact = false;
+    if (std::ranges::any_of(words, has_inner_wildcard)) rule.is_exact = false;
   }
   if (!rule.is_exact) draft.report.changed(item, "is narrowed to " + excerpt(rule.spelled()));
   draft.add(draft.commands.allow, quote(rule.spelled()), item);

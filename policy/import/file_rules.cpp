@@ -13,15 +13,6 @@ namespace {
 
 constexpr std::size_t kMostAlternatives = 32;
 
-std::string with_mark_before(std::string_view text, std::string_view characters, char mark) {
-  std::string marked;
-  for (const char c : text) {
-    if (characters.find(c) != kAbsent) marked += mark;
-    marked += c;
-  }
-  return marked;
-}
-
 std::string spell_from(std::string_view sign, std::string_view folder, std::string_view path) {
   return std::string(sign) + (path == folder ? "" : "/") + std::string(path_below(folder, path));
 }

@@ -59,7 +59,7 @@ void add_host(PolicyDraft& draft, Verdict verdict, std::string_view domain, cons
 
 void note_web_ports(PolicyDraft& draft, const Item& list) {
   const PolicyDraft::List& hosts = draft.network.allow;
-  if (std::any_of(hosts.begin(), hosts.end(), [](const std::string& host) { return !contains(host, ":"); }))
+  if (std::ranges::any_of(hosts, [](const std::string& host) { return !contains(host, ":"); }))
     draft.report.changed(list, "opens only ports 80 and 443 of a host that is written with no port");
 }
 

@@ -29,8 +29,8 @@ char first_sign(std::string_view text) {
 
 // A misspelt key counts, so that the reader can say what was meant.
 bool has_any_key(const Node& root, Names keys) {
-  return std::any_of(root.children.begin(), root.children.end(), [keys](const Node& node) {
-    return std::any_of(keys.begin(), keys.end(), [&node](auto key) { return resembles(node.key, key); });
+  return std::ranges::any_of(root.children, [keys](const Node& node) {
+    return std::ranges::any_of(keys, [&node](auto key) { return resembles(node.key, key); });
   });
 }
 
@@ -65,10 +65,9 @@ Result<Source> parse_source(std::string_view text, const Origin& file) {
     }
     if (const char sign = first_sign(text); sign == '{' || sign == '/') return tl::unexpected(json.error());
   }
-  Result<Node> toml = parse_document(text, file);
-  if (!toml) return tl::unexpected(toml.error());
-  const Reader reader = toml_reader_for(*toml);
-  return Source{std::move(*toml), reader};
+  Node toml = TRY(parse_document(text, file));
+  const Reader reader = toml_reader_for(toml);
+  return Source{std::move(toml), reader};
 }
 
 Result<Imported> carry_over(const Node& root, Reader reader, const Origin& file, const Context& context,
@@ -88,21 +87,6 @@ Result<Imported> carry_over(const Node& root, Reader reader, const Origin& file,
   return Imported{access + write_commands(draft), report.losses()};
 }
 
-Result<Imported> import_source(std::string_view text, const std::string& path, const Context& context) {
-  const Origin file{path, 0, Author::user};
-  if (text.size() > kLargestSource) return refuse(file, "the file is over 1 MiB", kFormats);
-  const Result<Source> source = parse_source(text, file);
-  if (!source) return tl::unexpected(source.error());
-  const Node& root = source->root;
-  if (source->reader == nullptr) {
-    const char* problem = root.children.empty() ? "the file holds no settings" : "no key here is a known one";
-    if (root.type != Node::Type::table) problem = "the file is not one JSON object";
-    return refuse({path, std::max(root.line, 1), file.author}, problem, kFormats);
-  }
-
-  return carry_over(root, source->reader, file, context, false);
-}
-
 }  // namespace
 }  // namespace licol::policy::importing
 
@@ -113,7 +97,18 @@ Result<Imported> import_for_agent(const Node& root, const Origin& file, const Co
 }
 
 Result<Imported> import_policy(std::string_view text, const std::string& path, const Context& context) {
-  return importing::import_source(text, path, context);
+  const Origin file{path, 0, Author::user};
+  if (text.size() > importing::kLargestSource)
+    return refuse(file, "the file is over 1 MiB", importing::kFormats);
+  const auto source = TRY(importing::parse_source(text, file));
+  const Node& root = source.root;
+  if (source.reader == nullptr) {
+    const char* problem = root.children.empty() ? "the file holds no settings" : "no key here is a known one";
+    if (root.type != Node::Type::table) problem = "the file is not one JSON object";
+    return refuse({path, std::max(root.line, 1), file.author}, problem, importing::kFormats);
+  }
+
+  return importing::carry_over(root, source.reader, file, context, false);
 }
 
 }  // namespace licol::policy

@@ -16,8 +16,8 @@ bool has_lookalike(std::string_view text) {
   // U+2000 to U+207F has the curly quotes, the long dashes and most odd spaces.
   const Names marks{"\xE2\x80", "\xE2\x81", "\xC2\xA0", "\xE3\x80\x80", "\xEF\xBB\xBF"};
   const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t'; };
-  return std::any_of(text.begin(), text.end(), is_control) ||
-         std::any_of(marks.begin(), marks.end(), [text](auto mark) { return contains(text, mark); });
+  return std::ranges::any_of(text, is_control) ||
+         std::ranges::any_of(marks, [text](auto mark) { return contains(text, mark); });
 }
 
 std::string Item::shown() const {

@@ -1,5 +1,4 @@
-#include "policy/import/sandbox_runtime.h"
-
+// sandbox-runtime's settings.
 #include <algorithm>
 
 #include "policy/import/file_rules.h"
@@ -40,7 +39,7 @@ void read_sandbox_files(PolicyDraft& draft, Section& files, const std::string& f
     grant(draft, Access::read, reopened.emplace_back(locate(item.text, folder, context)), item);
   }
   const auto is_reopened = [&reopened](const std::string& denied, const std::string& path) {
-    return std::any_of(reopened.begin(), reopened.end(), [&](const Place& place) {
+    return std::ranges::any_of(reopened, [&](const Place& place) {
       return is_within(place.path, denied) && is_within(path, place.path);
     });
   };
@@ -103,7 +102,7 @@ void read_sandbox_runtime(PolicyDraft& draft, Section& root, const std::string& 
   root.set_unrelated({"$schema", "ripgrep", "bwrapPath", "socatPath", "seccomp", "windows"});
   draft.network.fallback = Verdict::deny;
   const std::vector<Item> writable = root.table("filesystem").strings("allowWrite");
-  draft.is_workspace_read_only = std::none_of(writable.begin(), writable.end(), [&context](const Item& item) {
+  draft.is_workspace_read_only = std::ranges::none_of(writable, [&context](const Item& item) {
     return holds_workspace(locate(item.text, context.workspace, context), context);
   });
   read_sandbox_tables(draft, root, context.workspace);

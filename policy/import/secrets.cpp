@@ -19,8 +19,7 @@ bool has_provider_prefix(std::string_view word) {
       "sk-",    "sk_",  "rk_",  "ghp_", "gho_", "ghs_", "ghu_",  "ghr_", "github_pat_",
       "glpat-", "xoxb", "xoxp", "hf_",  "AKIA", "AIza", "pypi-", "eyJ"};
   return word.size() >= kShortestPrefixedToken &&
-         std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                     [word](auto start) { return word.starts_with(start); });
+         std::ranges::any_of(kPrefixes, [word](auto start) { return word.starts_with(start); });
 }
 
 // Names keep their digits and capitals in a few places, and random text scatters them.
@@ -39,14 +38,13 @@ bool is_token(std::string_view word) {
   if (word.size() >= kShortestHexKey && word.find_first_not_of("0123456789abcdefABCDEF-") == kAbsent)
     return true;
   const std::vector<std::string_view> runs = split(word, "-_");
-  return std::any_of(runs.begin(), runs.end(), looks_random);
+  return std::ranges::any_of(runs, looks_random);
 }
 
 bool has_login(std::string_view text) {
   const std::vector<std::string_view> parts = split(text, "/ ");
-  return std::any_of(parts.begin(), parts.end(), [](std::string_view part) {
-    return contains(part, "@") && part.find(':') < part.find('@');
-  });
+  return std::ranges::any_of(
+      parts, [](std::string_view part) { return contains(part, "@") && part.find(':') < part.find('@'); });
 }
 
 // `rest` is what follows `word`.
@@ -74,7 +72,7 @@ bool is_secret_name(std::string_view name) {
   if (lower.ends_with("_tokens") && contains(lower, "max_")) return false;
   if (lower == "--author" || lower.starts_with("git_author_")) return false;
   return lower.ends_with("_pat") || lower.ends_with("_pw") || is_among(lower, {"pass", "pwd"}) ||
-         std::any_of(kSigns.begin(), kSigns.end(), [&lower](auto sign) { return contains(lower, sign); });
+         std::ranges::any_of(kSigns, [&lower](auto sign) { return contains(lower, sign); });
 }
 
 bool may_hold_secret(std::string_view text) {

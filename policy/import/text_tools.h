@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 
 namespace licol::policy::importing {
@@ -21,18 +22,6 @@ using Names = std::initializer_list<std::string_view>;
 
 [[nodiscard]] inline bool is_among(std::string_view text, Names names) {
   return std::find(names.begin(), names.end(), text) != names.end();
-}
-
-inline bool take_start(std::string_view& text, std::string_view start) {
-  if (!text.starts_with(start)) return false;
-  text.remove_prefix(start.size());
-  return true;
-}
-
-inline bool take_end(std::string_view& text, std::string_view end) {
-  if (!text.ends_with(end)) return false;
-  text.remove_suffix(end.size());
-  return true;
 }
 
 // Also takes the no-break spaces that come with pasted text.

@@ -1,6 +1,5 @@
 #include "policy/load/layer_reader.h"
 
-#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -9,6 +8,7 @@
 #include "policy/options/merge.h"
 #include "policy/syntax/source_file.h"
 #include "policy/syntax/text.h"
+#include "sandbox/os/text.h"
 
 namespace licol::policy {
 namespace {
@@ -18,14 +18,12 @@ constexpr std::size_t kMostProfiles = 200;
 constexpr std::size_t kLongestProfileName = 64;
 
 void add_once(std::vector<std::string>& texts, const std::string& text) {
-  if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(text);
+  if (!contains(texts, text)) texts.push_back(text);
 }
 
 Result<Layer> parse(std::string_view text, const Origin& file, const Context& context, Loaded& loaded) {
-  auto layer = read_layer(text, file, context);
-  if (layer) {
-    for (const std::string& notice : layer->notices) add_once(loaded.notices, notice);
-  }
+  auto layer = TRY(read_layer(text, file, context));
+  for (const std::string& notice : layer.notices) add_once(loaded.notices, notice);
   return layer;
 }
 
@@ -51,11 +49,10 @@ Result<Layer> LayerReader::read_file(const std::string& path, Author author) {
 }
 
 Result<Layer> LayerReader::collect_file(const std::string& path, Author author) {
-  auto own = read_file(path, author);
-  if (!own) return own;
-  if (author != Author::project) return with_profiles(std::move(*own));
+  auto own = TRY(read_file(path, author));
+  if (author != Author::project) return with_profiles(std::move(own));
   // A project's profiles may be left out or overridden, so they do not count as applied for later layers.
-  return LayerReader(*this).with_profiles(std::move(*own));
+  return LayerReader(*this).with_profiles(std::move(own));
 }
 
 Result<Layer> LayerReader::collect_profile(const Setting<std::string>& name) {
@@ -63,7 +60,7 @@ Result<Layer> LayerReader::collect_profile(const Setting<std::string>& name) {
     return refuse(name.origin, excerpt(name.value) + " is not a profile's name",
                   "use up to 64 letters, digits, - and _; give a file with --policy");
   }
-  if (std::find(chain_.begin(), chain_.end(), name.value) != chain_.end()) {
+  if (contains(chain_, name.value)) {
     return refuse(
         name.origin,
         fmt::format("profiles extend each other in a cycle: {} -> {}", fmt::join(chain_, " -> "), name.value),
@@ -77,10 +74,9 @@ Result<Layer> LayerReader::collect_profile(const Setting<std::string>& name) {
     return refuse(name.origin, fmt::format("profiles extend each other more than {} deep", kMaxExtendsDepth),
                   "list them side by side in one extends");
   }
-  auto own = read_profile(name);
-  if (!own) return own;
+  auto own = TRY(read_profile(name));
   chain_.push_back(name.value);
-  auto layer = with_profiles(std::move(*own));
+  auto layer = with_profiles(std::move(own));
   chain_.pop_back();
   return layer;
 }
@@ -107,9 +103,8 @@ Result<Layer> LayerReader::with_profiles(Layer own) {
   if (own.extends.empty()) return own;
   Layer all;
   for (const auto& name : own.extends) {
-    auto profile = collect_profile(name);
-    if (!profile) return profile;
-    merge(all, std::move(*profile));
+    auto profile = TRY(collect_profile(name));
+    merge(all, std::move(profile));
   }
   merge(all, std::move(own));
   return all;

@@ -1,15 +1,15 @@
 #include "policy/load/load.h"
 
 #include <algorithm>
+#include <iterator>
 #include <tuple>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "policy/extensions/extensions.h"
-#include "policy/load/finalize.h"
 #include "policy/load/layer_reader.h"
-#include "policy/load/named_file.h"
+#include "policy/network/agent_network.h"
 #include "policy/options/ceiling.h"
 #include "policy/options/merge.h"
 #include "policy/options/plan.h"
@@ -17,9 +17,52 @@
 #include "policy/syntax/paths.h"
 #include "policy/syntax/source_file.h"
 #include "policy/syntax/text.h"
+#include "policy/syntax/wildcard.h"
 
 namespace licol::policy {
 namespace {
+
+// A file that the project or the command line names, and whose it is.
+struct NamedFile {
+  std::string path;
+  std::string real;
+  Author author = Author::user;
+
+  [[nodiscard]] bool is_same(const NamedFile& other) const {
+    return real == other.real && author == other.author;
+  }
+};
+
+// The project chooses where a path leads once it has entered the workspace, under whatever name.
+bool passes_through_workspace(const Context& context, std::string_view path) {
+  for (; path != "/"; path = parent_view_of(path)) {
+    const auto real = real_path(std::string(path));
+    if (real && is_within(*real, context.workspace)) return true;
+  }
+  return context.workspace == "/";
+}
+
+// `flag` is blamed for an empty path.
+Result<NamedFile> locate_file(const Context& context, const std::string& typed,
+                              const char* flag = "--policy") {
+  if (typed.empty()) return refuse({flag}, "the path is empty", "name a file");
+  const bool from_home = typed.starts_with("~/") && !context.home.empty();
+  const std::string path =
+      absolute_path(context.current_folder, from_home ? context.home + typed.substr(1) : typed);
+  const auto real = TRY(real_path(path));
+  const bool is_projects = is_within(path, context.workspace) || passes_through_workspace(context, path);
+  if (path == absolute_path(context.workspace, "licol.toml") && !is_within(real, context.workspace)) {
+    return refuse({path, 0, Author::project}, "is a link that leads out of the workspace",
+                  "replace it with a plain file, or pass --no-project");
+  }
+  return NamedFile{path, real, is_projects ? Author::project : Author::user};
+}
+
+// A project's link may lead to a secret, and the parser's messages quote what they read.
+bool may_quote_a_secret(const Context& context, const NamedFile& file, const Error& error) {
+  return file.author == Author::project && error.line != 0 &&
+         (is_link(file.path) || !is_within(file.real, context.workspace));
+}
 
 Result<Layer> collect_named(const Context& context, const NamedFile& file, LayerReader& layer_reader) {
   auto layer = layer_reader.collect_file(file.path, file.author);
@@ -27,6 +70,33 @@ Result<Layer> collect_named(const Context& context, const NamedFile& file, Layer
   return refuse({file.path, 0, file.author},
                 "leads by a link to " + file.real + ", which is not a valid policy",
                 "run `licol policy check` on that file to see why");
+}
+
+template <typename Value>
+void lift_stock_rules(const std::vector<Setting<std::string>>& lifts, std::vector<Setting<Value>>& rules,
+                      std::vector<std::string>& notices) {
+  const auto names = [](const Setting<std::string>& lifted, const Setting<Value>& rule) {
+    return rule.origin.author == Author::stock &&
+           (lifted.value == "*" || lifted.value == text_of_entry(rule));
+  };
+  for (const auto& lifted : lifts) {
+    if (std::ranges::any_of(rules, [&](const auto& rule) { return names(lifted, rule); })) continue;
+    notices.push_back(fmt::format("{}: {} lifts nothing; `licol policy show` lists the stock rules",
+                                  describe(lifted.origin), excerpt(lifted.value)));
+  }
+  for (const auto& lifted : lifts)
+    std::erase_if(rules, [&](const auto& rule) { return names(lifted, rule); });
+}
+
+Result<> hide_key_files(Policy& policy, const Context& context) {
+  for (const auto& [name, credential] : all_credentials(policy)) {
+    if (!credential.is_in_file() || credential.place.empty()) continue;
+    const std::string real = real_path(credential.place).value_or(credential.place);
+    auto list =
+        TRY(NameList::compile({{literal_pattern(real), credential.origin}}, {"/", context.home, "/"}));
+    policy.files.secret.push_back(std::move(list));
+  }
+  return {};
 }
 
 class Loader {
@@ -40,7 +110,7 @@ class Loader {
          {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system, &Loader::add_user,
           &Loader::add_harness, &Loader::add_outer_projects, &Loader::add_project, &Loader::add_setup,
           &Loader::add_profiles, &Loader::add_policy_files, &Loader::add_flags, &Loader::add_plan,
-          &Loader::finalize_layers, &Loader::add_ceiling, &Loader::finalize_rest}) {
+          &Loader::finalize_before_ceiling, &Loader::add_ceiling, &Loader::finalize_after_ceiling}) {
       TRY((this->*step)());
     }
     return std::move(loaded_);
@@ -50,10 +120,9 @@ class Loader {
   // A file that is named twice counts at its last place, so that it is one thing to trust.
   Result<> locate_policy_files() {
     for (const std::string& typed : flags_.all(kPolicyFlag)) {
-      auto file = locate_file(context_, typed);
-      if (!file) return tl::unexpected(file.error());
-      std::erase_if(policy_files_, [&file](const NamedFile& other) { return other.is_same(*file); });
-      policy_files_.push_back(std::move(*file));
+      auto file = TRY(locate_file(context_, typed));
+      std::erase_if(policy_files_, [&file](const NamedFile& other) { return other.is_same(file); });
+      policy_files_.push_back(std::move(file));
     }
     return {};
   }
@@ -103,11 +172,10 @@ class Loader {
   Result<> add_project() {
     const std::string path = absolute_path(context_.workspace, "licol.toml");
     if (flags_.has(kNoProjectFlag) || !may_exist(path)) return {};
-    const auto file = locate_file(context_, path);
-    if (!file) return tl::unexpected(file.error());
-    const auto is_it = [&file](const NamedFile& other) { return other.is_same(*file); };
-    if (std::any_of(policy_files_.begin(), policy_files_.end(), is_it)) return {};
-    return add_named(*file);
+    const auto file = TRY(locate_file(context_, path));
+    const auto is_it = [&file](const NamedFile& other) { return other.is_same(file); };
+    if (std::ranges::any_of(policy_files_, is_it)) return {};
+    return add_named(file);
   }
 
   Result<> add_setup() {
@@ -165,7 +233,18 @@ class Loader {
     return {};
   }
 
-  Result<> finalize_layers() { return finalize_before_ceiling(loaded_, context_, flags_); }
+  // Lifts stock rules, and works out the hosts, keys and grants of the agent and its servers, so that the
+  // ceiling bounds those too.
+  Result<> finalize_before_ceiling() {
+    Policy& policy = loaded_.policy;
+    lift_stock_rules(policy.network.lift, policy.network.ask, loaded_.notices);
+    lift_stock_rules(policy.commands.lift, policy.commands.ask, loaded_.notices);
+    if (flags_.is_own_agent) {
+      grant_users_setup(policy, context_);
+      return finalize_own_agent(policy, context_, flags_).map([&] { finalize_servers(loaded_, context_); });
+    }
+    return flags_.harness.empty() ? Result<>{} : finalize_agent(policy, context_, flags_);
+  }
 
   Result<> add_ceiling() {
     const std::string path = context_.system_config + "/ceiling.toml";
@@ -174,9 +253,14 @@ class Loader {
     return apply_ceiling(ceiling, loaded_);
   }
 
-  Result<> finalize_rest() {
-    let_questions_open_own_defaults(loaded_.policy);
-    return finalize_after_ceiling(loaded_.policy, context_, flags_);
+  // Applies the mode of `licol agent`, hides the files that hold keys, and protects the pinned ones.
+  Result<> finalize_after_ceiling() {
+    Policy& policy = loaded_.policy;
+    let_questions_open_own_defaults(policy);
+    if (flags_.is_own_agent) TRY(apply_loop(policy));
+    TRY(hide_key_files(policy, context_));
+    std::ranges::copy(policy.verify.pinned, std::back_inserter(policy.files.protect));
+    return {};
   }
 
   Result<> add_named(const NamedFile& file) {

@@ -15,7 +15,7 @@ Result<> bound_list(const Layer& ceiling, const Network& network, const std::str
   if (!ceiling.written.contains(key)) return {};
   const std::vector<Written>& bound = ceiling.network.*list;
   for (const Written& entry : network.*list) {
-    if (std::none_of(bound.begin(), bound.end(), [&](const Written& outer) { return covers(outer, entry); }))
+    if (std::ranges::none_of(bound, [&](const Written& outer) { return covers(outer, entry); }))
       return past_ceiling(entry.value, entry.origin, key, ceiling.written);
   }
   return {};

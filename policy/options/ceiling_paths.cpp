@@ -31,8 +31,7 @@ bool covers(std::string_view outer, std::string_view inner) {
 }
 
 bool any_covers(const Strings& bound, std::string_view entry) {
-  return std::any_of(bound.begin(), bound.end(),
-                     [entry](const auto& outer) { return covers(outer.value, entry); });
+  return std::ranges::any_of(bound, [entry](const auto& outer) { return covers(outer.value, entry); });
 }
 
 bool holds(const std::optional<std::vector<PathGrant>>& bound, std::string_view path) {
@@ -65,7 +64,7 @@ bool may_lift(const Layer& ceiling, const std::string& pattern) {
   if (pattern.starts_with('!')) return true;
   if (ceiling.files.lift.empty()) return false;
   const auto& rules = ceiling.files.lift.front().rules();
-  return std::any_of(rules.begin(), rules.end(), [&pattern](const NameRule& bound) {
+  return std::ranges::any_of(rules, [&pattern](const NameRule& bound) {
     return bound.text == "*" || bound.text == pattern ||
            (bound.text.ends_with('/') && pattern.starts_with(bound.text));
   });

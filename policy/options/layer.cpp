@@ -1,6 +1,5 @@
 #include "policy/options/layer.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -38,9 +37,8 @@ Result<> read_table(const std::string& name, const Node& node, const ValueReader
   }
   for (const Node& child : node.children) {
     const Key key{name, child.key};
-    auto read = is_table_name(key.dotted()) ? read_table(key.dotted(), child, reader, layer)
-                                            : read_key(key, child, reader, layer);
-    if (!read) return read;
+    TRY(is_table_name(key.dotted()) ? read_table(key.dotted(), child, reader, layer)
+                                    : read_key(key, child, reader, layer));
   }
   return {};
 }

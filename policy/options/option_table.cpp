@@ -1,7 +1,5 @@
 #include "policy/options/option_table.h"
 
-#include <algorithm>
-#include <array>
 #include <vector>
 
 #include <fmt/format.h>

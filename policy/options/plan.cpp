@@ -43,10 +43,7 @@ Result<> ValueReader::read_step_key(const Node& node, PlanStep& step) const {
       {"name", &step.name}, {"task", &step.task}, {"run", &step.run}, {"verify", &step.verify}};
   if (!texts.contains(node.key)) return refuse_step_key(node.key, origin_of(node));
   TRY(expect(key, node, {Node::Type::string}, R"("text")"));
-  if (auto sound =
-          check_entries(key, {.children = {node}}, node.key == "name" ? kLongestStepName : kLongestStepText);
-      !sound)
-    return sound;
+  TRY(check_entries(key, {.children = {node}}, node.key == "name" ? kLongestStepName : kLongestStepText));
   // An empty check would pass anything.
   if (is_blank(node.text))
     return refuse(origin_of(node), key.dotted() + " is empty", "fill it in, or remove it");

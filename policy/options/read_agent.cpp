@@ -33,10 +33,7 @@ tl::unexpected<Error> refuse_choice(const Key& key, const std::string& typed, st
 }  // namespace
 
 Result<> ValueReader::read(const NumberKey& key, const Node& node, Limit<std::uint64_t>& number) const {
-  if (auto typed =
-          expect(key, node, {Node::Type::integer}, std::to_string(std::max<std::uint64_t>(key.least, 3)));
-      !typed)
-    return typed;
+  TRY(expect(key, node, {Node::Type::integer}, std::to_string(std::max<std::uint64_t>(key.least, 3))));
   const auto value = whole_text_as<std::uint64_t>(node.text);
   if (!value || *value < key.least || *value > key.most) {
     return refuse_value(

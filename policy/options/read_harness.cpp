@@ -1,6 +1,5 @@
 // Reads and prints the [harness] table.
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 

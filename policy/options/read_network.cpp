@@ -112,16 +112,14 @@ Result<> ValueReader::read(const CredentialKey& key, const Node& node,
   }
   Credential credential{.place = node.key, .origin = origin_of(node)};
   for (const Node& entry : node.children) {
-    Result<> done;
     if (entry.key == "from") {
-      done = read_source(entry, credential);
+      TRY(read_source(entry, credential));
     } else if (entry.key == "hosts") {
-      done = read_strings({key.table, "hosts"}, entry, credential.hosts);
+      TRY(read_strings({key.table, "hosts"}, entry, credential.hosts));
     } else {
-      done = refuse(origin_of(entry), "unknown key " + excerpt(entry.key) + " in a credential",
+      return refuse(origin_of(entry), "unknown key " + excerpt(entry.key) + " in a credential",
                     "the keys here are from, hosts");
     }
-    if (!done) return done;
   }
   if (credential.hosts.empty())
     return refuse(credential.origin, node.key + " names no host", R"(add hosts = ["api.example.org"])");

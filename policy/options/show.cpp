@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "policy/model/harness.h"
 #include "policy/options/option_table.h"
 #include "policy/syntax/text.h"
 

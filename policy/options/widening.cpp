@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "policy/model/harness.h"
 #include "policy/network/net_syntax.h"
 #include "policy/options/option_table.h"
 #include "policy/syntax/text.h"

@@ -82,7 +82,7 @@ std::string NameList::fingerprint() const {
 }
 
 bool NameList::may_match_below(std::string_view folder) const {
-  return std::any_of(patterns_.begin(), patterns_.end(), [folder](const Compiled& compiled) {
+  return std::ranges::any_of(patterns_, [folder](const Compiled& compiled) {
     return !compiled.pattern.negated && compiled.pattern.may_match_below(folder);
   });
 }

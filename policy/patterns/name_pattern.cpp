@@ -35,12 +35,6 @@ std::string_view without_trailing_spaces(std::string_view text) {
   return text.substr(0, end);
 }
 
-bool remove_start(std::string_view& text, std::string_view start) {
-  if (!text.starts_with(start)) return false;
-  text.remove_prefix(start.size());
-  return true;
-}
-
 bool starts_with_variable(std::string_view text) {
   const std::size_t slash = text.find('/');
   return text.starts_with("${") || (text.starts_with('$') && is_word(text.substr(1, slash - 1), "_"));
@@ -75,20 +69,20 @@ struct Readings {
 Readings readings_of(std::string_view glob, const Anchors& anchors) {
   if (glob.find('/') == kNone) return {glob, {{Scope::name, {}}}};
   if (glob.starts_with("**/")) return {glob, {{Scope::any_depth, {}}}};
-  if (remove_start(glob, "~/")) return {glob, {{Scope::rooted, anchors.home}}};
+  if (take_start(glob, "~/")) return {glob, {{Scope::rooted, anchors.home}}};
   if (glob.starts_with("../")) {
     std::string_view root = anchors.current_folder;
-    while (remove_start(glob, "../")) root = parent_view_of(root);
+    while (take_start(glob, "../")) root = parent_view_of(root);
     return {glob, {{Scope::rooted, root}}};
   }
   Readings readings{glob, {{Scope::rooted, anchors.workspace}}};
-  if (remove_start(readings.glob, "/")) {
+  if (take_start(readings.glob, "/")) {
     // `/*` and its like are idioms for the workspace's top, not for the host's.
     const std::string_view first = readings.glob.substr(0, readings.glob.find('/'));
     if (first.find_first_of("*?[") == kNone) readings.roots.emplace_back(Scope::absolute, "/");
     return readings;
   }
-  remove_start(readings.glob, "./");
+  take_start(readings.glob, "./");
   if (anchors.current_folder != anchors.workspace)
     readings.roots.emplace_back(Scope::rooted, anchors.current_folder);
   return readings;
@@ -141,9 +135,8 @@ Result<std::vector<NamePattern>> compile_pattern(std::string_view text, const An
   }
   if (text.starts_with('#')) return useless("it is a comment", "write \\# for a name that starts with #");
   std::string_view body = without_trailing_spaces(text);
-  const bool negated = remove_start(body, "!");
-  const bool folders_only = body.ends_with('/');
-  if (folders_only) body.remove_suffix(1);
+  const bool negated = take_start(body, "!");
+  const bool folders_only = take_end(body, "/");
   if (body.empty() || (body == "~" && folders_only))
     return useless("it has no name", "write * for every name");
   if (starts_with_variable(body)) {

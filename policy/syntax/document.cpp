@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include "policy/syntax/text.h"
 #include "policy/syntax/toml_check.h"
 
 namespace licol::policy {
@@ -91,9 +92,7 @@ Result<Node> parse_document(std::string_view text, const Origin& file) {
   }
 
   std::string_view complaint = parsed.error().description();
-  if (constexpr std::string_view kOpening = "Error "; complaint.starts_with(kOpening)) {
-    complaint.remove_prefix(kOpening.size());
-  }
+  take_start(complaint, "Error ");
   const int line = std::max(static_cast<int>(parsed.error().source().begin.line), 1);
   return refuse({file.file, line, file.author}, fmt::format("invalid TOML {}", complaint),
                 remedy_for(complaint));

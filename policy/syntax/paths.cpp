@@ -21,15 +21,12 @@ void append_names(std::string& normal, std::string_view path) {
 
 // Takes `NAME` or `{NAME}`. Returns nothing if neither is there.
 std::string_view take_variable(std::string_view& text) {
-  const bool braced = text.starts_with('{');
-  if (braced) text.remove_prefix(1);
+  const bool braced = take_start(text, "{");
   std::size_t length = 0;
   while (is_word(text.substr(length, 1), "_")) ++length;
   const std::string_view name = text.substr(0, length);
   text.remove_prefix(length);
-  if (!braced) return name;
-  if (!text.starts_with('}')) return {};
-  text.remove_prefix(1);
+  if (braced && !take_start(text, "}")) return {};
   return name;
 }
 
@@ -60,9 +57,8 @@ Result<Expansion> expand(std::string_view text, const std::string& home,
   while (variables != nullptr && rest.find('$') != std::string_view::npos) {
     expansion.text += rest.substr(0, rest.find('$'));
     rest.remove_prefix(rest.find('$') + 1);
-    if (rest.starts_with('$')) {
+    if (take_start(rest, "$")) {
       expansion.text += '$';
-      rest.remove_prefix(1);
       continue;
     }
     const std::string name(take_variable(rest));

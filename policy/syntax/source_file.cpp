@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "policy/syntax/paths.h"
+#include "sandbox/os/fd.h"
 
 namespace licol::policy {
 namespace {
@@ -21,22 +22,6 @@ tl::unexpected<Error> unreadable(const Origin& file, int error) {
   return refuse(file, "cannot be read: " + std::generic_category().message(error),
                 error == EACCES ? "let this user read it and enter the folders above it"
                                 : "check the path, and any link on it");
-}
-
-Result<std::string> read_all(int fd, const Origin& file) {
-  struct stat status {};
-  if (fstat(fd, &status) != 0) return unreadable(file, errno);
-  if (!S_ISREG(status.st_mode))
-    return refuse(file, "is not a regular file", "save the policy in a plain file");
-  std::string text;
-  std::array<char, 4096> block{};
-  while (text.size() <= kMaxFileBytes) {
-    const ssize_t count = read(fd, block.data(), block.size());
-    if (count == 0) return text;
-    if (count < 0 && errno != EINTR) return unreadable(file, errno);
-    if (count > 0) text.append(block.data(), static_cast<std::size_t>(count));
-  }
-  return refuse(file, "is larger than 1 MiB", "check that it is a policy, and shorten it");
 }
 
 }  // namespace
@@ -74,11 +59,21 @@ Result<std::string> real_path(const std::string& path) {
 }
 
 Result<std::string> read_policy_file(const std::string& real, const Origin& file) {
-  const int fd = open(real.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
-  if (fd < 0) return unreadable(file, errno);
-  auto text = read_all(fd, file);
-  close(fd);
-  return text;
+  const Fd fd(open(real.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW));
+  if (!fd) return unreadable(file, errno);
+  struct stat status {};
+  if (fstat(fd.get(), &status) != 0) return unreadable(file, errno);
+  if (!S_ISREG(status.st_mode))
+    return refuse(file, "is not a regular file", "save the policy in a plain file");
+  std::string text;
+  std::array<char, 4096> block{};
+  while (text.size() <= kMaxFileBytes) {
+    const ssize_t count = read(fd.get(), block.data(), block.size());
+    if (count == 0) return text;
+    if (count < 0 && errno != EINTR) return unreadable(file, errno);
+    if (count > 0) text.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return refuse(file, "is larger than 1 MiB", "check that it is a policy, and shorten it");
 }
 
 Result<std::vector<std::string>> list_policy_files(const std::string& folder) {

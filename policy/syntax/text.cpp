@@ -46,8 +46,8 @@ bool is_invisible(std::uint32_t code) {
                                                                             {0x2028, 0x202E},
                                                                             {0x2060, 0x2069},
                                                                             {0xFEFF, 0xFEFF}}};
-  return std::any_of(kRanges.begin(), kRanges.end(),
-                     [code](const auto& range) { return code >= range.first && code <= range.second; });
+  return std::ranges::any_of(
+      kRanges, [code](const auto& range) { return code >= range.first && code <= range.second; });
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -92,7 +92,7 @@ std::string excerpt(std::string_view text) {
 }
 
 bool is_word(std::string_view text, std::string_view others) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [others](char c) {
+  return !text.empty() && std::ranges::all_of(text, [others](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
            others.find(c) != std::string_view::npos;
   });
@@ -133,6 +133,15 @@ std::string lower_case(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return lower;
+}
+
+std::string with_mark_before(std::string_view text, std::string_view characters, char mark) {
+  std::string marked;
+  for (const char c : text) {
+    if (characters.find(c) != std::string_view::npos) marked += mark;
+    marked += c;
+  }
+  return marked;
 }
 
 std::string_view nearest(std::string_view typed, const std::vector<std::string_view>& candidates) {

@@ -32,6 +32,21 @@ namespace licol::policy {
 
 [[nodiscard]] std::string lower_case(std::string_view text);
 
+inline bool take_start(std::string_view& text, std::string_view start) {
+  if (!text.starts_with(start)) return false;
+  text.remove_prefix(start.size());
+  return true;
+}
+
+inline bool take_end(std::string_view& text, std::string_view end) {
+  if (!text.ends_with(end)) return false;
+  text.remove_suffix(end.size());
+  return true;
+}
+
+// Puts `mark` before each of `characters` in the text.
+[[nodiscard]] std::string with_mark_before(std::string_view text, std::string_view characters, char mark);
+
 // The candidate that `typed` is most likely a slip for, or nothing if none is close.
 [[nodiscard]] std::string_view nearest(std::string_view typed,
                                        const std::vector<std::string_view>& candidates);

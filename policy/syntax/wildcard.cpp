@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "policy/syntax/text.h"
+
 namespace licol::policy {
 namespace {
 
@@ -177,12 +179,7 @@ bool wildcard_match(std::string_view pattern, std::string_view path) {
 }
 
 std::string literal_pattern(std::string_view text) {
-  std::string pattern;
-  for (const char character : text) {
-    if ("\\*?[ "sv.find(character) != kNoPlace) pattern += '\\';
-    pattern += character;
-  }
-  return pattern;
+  return with_mark_before(text, "\\*?[ ", '\\');
 }
 
 std::string_view wildcard_fault(std::string_view pattern) {
