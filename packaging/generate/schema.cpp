@@ -109,7 +109,7 @@ Json schema_of(const policy::TimeKey& /*key*/) {
 Json schema_of(const policy::SizeKey& /*key*/) {
   return types("string", "integer");
 }
-Json schema_of(const policy::CountKey& /*key*/) {
+Json schema_of(const policy::ProcessesKey& /*key*/) {
   return number("integer", 1, 4'000'000);
 }
 Json schema_of(const policy::LinesKey& /*key*/) {

@@ -69,8 +69,8 @@ struct WordKey : KeyWith<FlagForm::string> {
 // Limits, which are absent if there is none.
 struct TimeKey : KeyWith<FlagForm::string> {};
 struct SizeKey : KeyWith<FlagForm::string> {};
-struct CountKey : KeyWith<FlagForm::integer> {};  // Of processes.
-struct LinesKey : CountKey {};
+struct ProcessesKey : KeyWith<FlagForm::integer> {};
+struct LinesKey : KeyWith<FlagForm::integer> {};
 struct CpusKey : KeyWith<FlagForm::decimal> {};
 struct CostKey : KeyWith<FlagForm::decimal> {};
 struct NumberKey : KeyWith<FlagForm::integer> {
@@ -90,7 +90,7 @@ constexpr std::string_view kToolNames = "read write edit search bash skill agent
 [[nodiscard]] std::string to_toml(const SwitchKey& key, bool value);
 [[nodiscard]] std::string to_toml(const TimeKey& key, std::chrono::milliseconds value);
 [[nodiscard]] std::string to_toml(const SizeKey& key, std::uint64_t value);
-[[nodiscard]] std::string to_toml(const CountKey& key, std::uint64_t value);
+[[nodiscard]] std::string to_toml(const KeyWith<FlagForm::integer>& key, std::uint64_t value);
 [[nodiscard]] std::string to_toml(const CpusKey& key, double value);
 [[nodiscard]] std::string to_toml(const NumberKey& key, std::uint64_t value);
 [[nodiscard]] std::string to_toml(const CostKey& key, double value);

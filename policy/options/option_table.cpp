@@ -87,7 +87,7 @@ std::string to_toml(const TimeKey& /*key*/, std::chrono::milliseconds value) {
 std::string to_toml(const SizeKey& /*key*/, std::uint64_t value) {
   return quote(format_exact_size(value));
 }
-std::string to_toml(const CountKey& /*key*/, std::uint64_t value) {
+std::string to_toml(const KeyWith<FlagForm::integer>& /*key*/, std::uint64_t value) {
   return std::to_string(value);
 }
 std::string to_toml(const CpusKey& /*key*/, double value) {

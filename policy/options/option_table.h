@@ -112,7 +112,7 @@ void for_each_key(const Visit& visit, All&... all) {
       trust::WidensIfRaised{}, ceiling::Maximum{}, all.limits.time...);
   visit(SizeKey{"limits", "memory", "Limit memory, such as 512M or 2G", Flag{"--memory", "SIZE"}},
         trust::WidensIfRaised{}, ceiling::Maximum{}, all.limits.memory...);
-  visit(CountKey{"limits", "processes", "Limit processes and threads", Flag{"--processes", "N"}},
+  visit(ProcessesKey{"limits", "processes", "Limit processes and threads", Flag{"--processes", "N"}},
         trust::WidensIfRaised{}, ceiling::Maximum{}, all.limits.processes...);
   visit(CpusKey{"limits", "cpus", "Limit CPU time to this many cores", Flag{"--cpus", "N"}},
         trust::WidensIfRaised{}, ceiling::Maximum{}, all.limits.cpus...);

@@ -186,7 +186,7 @@ Result<> ValueReader::read(const SizeKey& key, const Node& node, Limit<std::uint
   return store(parse_size(node.text, context_.physical_memory, origin_of(node)), origin_of(node), limit);
 }
 
-Result<> ValueReader::read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
+Result<> ValueReader::read(const ProcessesKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
   TRY(expect(key, node, {Type::integer}, "512"));
   return store(parse_processes(node.text, origin_of(node)), origin_of(node), limit);
 }

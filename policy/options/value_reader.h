@@ -46,7 +46,7 @@ class ValueReader {
                 std::map<std::string, Setting<std::string>>& values) const;
   Result<> read(const TimeKey& key, const Node& node, Limit<std::chrono::milliseconds>& limit) const;
   Result<> read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
-  Result<> read(const CountKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
+  Result<> read(const ProcessesKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
   Result<> read(const CpusKey& key, const Node& node, Limit<double>& limit) const;
   Result<> read(const LinesKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
   Result<> read(const ChecksKey& key, const Node& node, Strings& commands) const;

@@ -29,7 +29,7 @@ Result<Reply> SyscallHandler::make() {
   locked.entry.target = target;
   if (!locked.is_brokered()) return leave_to_kernel(locked);
   if (locked.found.is_dots() || locked.entry.status.exists()) return answer(EEXIST);
-  if (must_wait_to_create(locked)) return Reply{Reply::Kind::exclusive};
+  if (needs_trees_alone(locked)) return Reply{Reply::Kind::exclusive};
   if (type != S_IFLNK) TRY(borrow_umask());
   const int folder = locked.found.folder.get();
   const std::string name = locked.found.as_typed();

@@ -97,7 +97,7 @@ Result<Reply> SyscallHandler::open_name(LockedName locked) {
     return open_existing({std::move(file), locked.zone, std::move(locked.entry)});
   }
 
-  if (must_wait_to_create(locked)) return Reply{Reply::Kind::exclusive};
+  if (needs_trees_alone(locked)) return Reply{Reply::Kind::exclusive};
   TRY(borrow_umask());
   Fd file;
   if (writes(flags)) locked.entry.opened = &file;

@@ -124,7 +124,7 @@ WriteHandler& SyscallHandler::write_handler_of(Zone zone) const {
   return zone == Zone::guarded ? state_.write_handler : state_.allow_all;
 }
 
-bool SyscallHandler::must_wait_to_create(const LockedName& locked) const {
+bool SyscallHandler::needs_trees_alone(const LockedName& locked) const {
   return !exclusive_ && write_handler_of(locked.zone).needs_exclusive_lock(locked.found.name);
 }
 

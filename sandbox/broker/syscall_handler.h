@@ -94,7 +94,7 @@ class SyscallHandler {
   [[nodiscard]] Result<LockedFile> claim(Fd file);
   [[nodiscard]] Result<Reply> leave_to_kernel(const LockedName& locked) const;
   [[nodiscard]] WriteHandler& write_handler_of(Zone zone) const;
-  [[nodiscard]] bool must_wait_to_create(const LockedName& locked) const;
+  [[nodiscard]] bool needs_trees_alone(const LockedName& locked) const;
   [[nodiscard]] Result<> borrow_umask();
 
   // open.cpp

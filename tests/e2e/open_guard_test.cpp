@@ -89,7 +89,9 @@ TEST_P(OpenGuard, AWriteMakesTheGuardForgetAFileWithNoHelpFromTheWatch) {
   prepare("echo one >notes");
   let_files_settle();
   wait_until_alone();
-  Process jail(jailed({"sh", "-c", "while read name; do probe read $name; done"}));
+  // The shell opens the file itself, as no program can start while licol is stopped.
+  Process jail(
+      jailed({"sh", "-c", "while read name; do true <$name && echo ok $name || echo refused; done"}));
   wait_until(
       [&] {
         jail.type("notes\n");
@@ -102,13 +104,13 @@ TEST_P(OpenGuard, AWriteMakesTheGuardForgetAFileWithNoHelpFromTheWatch) {
   std::filesystem::rename(in_workspace("notes"), in_workspace(".env"));
   jail.type(".env\n");
   const auto is_held = [](pid_t process) {
-    return read_file(AT_FDCWD, fmt::format("/proc/{}/stat", process)).value_or("").find("(probe) D") !=
+    return read_file(AT_FDCWD, fmt::format("/proc/{}/stat", process)).value_or("").find("(sh) D") !=
            std::string::npos;
   };
   wait_until([&] { return std::ranges::any_of(descendants_of(jail.pid()), is_held); },
              "the open to wait for its verdict");
   kill(jail.pid(), SIGCONT);
-  EXPECT_THAT(jail.finish(), Prints(testing::EndsWith("\nEPERM\n")));
+  EXPECT_THAT(jail.finish(), Prints(testing::EndsWith("\nrefused\n")));
 }
 
 TEST_P(OpenGuard, EveryGrantedTreeAndTheMountsInItAreGuarded) {

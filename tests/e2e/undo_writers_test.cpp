@@ -1,4 +1,6 @@
 // A run's change is what its jails wrote, and nothing that anyone else did.
+#include <sys/stat.h>
+
 #include <csignal>
 
 #include "e2e/undo_fixture.h"
@@ -51,7 +53,12 @@ TEST_P(UndoWriters, LaterEditsAreMergedAndThoseOfTheSameLinesConflict) {
 
 TEST_P(UndoWriters, LookingAtWhatAJailWroteKeepsItsTimeOfAccess) {
   in_jail("echo new >made; mkdir folder; touch -d @1000 made folder");
-  EXPECT_EQ(prepare("stat -c %X made folder"), "1000\n1000\n");
+  // Not through `prepare`, which lists every folder.
+  for (const char* name : {"made", "folder"}) {
+    struct stat status {};
+    ASSERT_EQ(stat(in_workspace(name).c_str(), &status), 0);
+    EXPECT_EQ(status.st_atime, 1000) << name;
+  }
 }
 
 TEST_P(UndoWriters, WhatTheUserPutIntoTheRunsFolderStays) {
