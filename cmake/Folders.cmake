@@ -4,7 +4,7 @@
 # ---- The kernel's side. It knows no policy syntax.
 
 # Errors, descriptors, files, processes and threads, for all of licol.
-licol_folder(sandbox/os LINKS tl::expected licol_fmt Threads::Threads)
+licol_folder(sandbox/os LINKS cereal::cereal tl::expected licol_fmt Threads::Threads)
 
 # Landlock, mounts, namespaces, capabilities and fanotify.
 licol_folder(sandbox/kernel USES sandbox/os LINKS ${CAP_ARCHIVE})
@@ -19,7 +19,7 @@ licol_folder(sandbox/seccomp USES sandbox/os GENERATED seccomp_program.cpp)
 licol_folder(sandbox/cgroup USES sandbox/os)
 
 # What a jail is to be, and the messages to and from its init.
-licol_folder(sandbox/jail USES sandbox/seccomp LINKS cereal::cereal)
+licol_folder(sandbox/jail USES sandbox/seccomp)
 
 # licol-init, each jail's PID 1. It builds the walls.
 licol_folder(sandbox/init USES sandbox/jail sandbox/kernel sandbox/netif)

@@ -21,10 +21,8 @@ const char* prompt_text(EditLine* /*line*/) {
 // The editor's own reader misses a Ctrl-C that comes just before it waits.
 int read_key(EditLine* /*line*/, wchar_t* key) {
   for (std::mbstate_t state{};;) {
-    std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {interrupt_fd(), POLLIN, 0}}};
-    if (poll(watched.data(), watched.size(), -1) < 0) continue;
     char byte = 0;
-    if (watched[1].revents != 0 || ::read(STDIN_FILENO, &byte, 1) != 1) return -1;
+    if (await_either(STDIN_FILENO, interrupt_fd()).second || ::read(STDIN_FILENO, &byte, 1) != 1) return -1;
     const std::size_t size = std::mbrtowc(key, &byte, 1, &state);
     if (size <= 1) return 1;
     if (size == static_cast<std::size_t>(-1)) state = {};

@@ -5,6 +5,8 @@
 
 #include <csignal>
 
+#include "sandbox/os/fd.h"
+
 namespace licol::agent {
 namespace {
 
@@ -28,8 +30,7 @@ int interrupt_fd() {
 }
 
 bool is_interrupted(std::chrono::milliseconds timeout) {
-  pollfd pending{pending_interrupts, POLLIN, 0};
-  return TEMP_FAILURE_RETRY(poll(&pending, 1, static_cast<int>(timeout.count()))) == 1;
+  return is_ready(pending_interrupts, static_cast<int>(timeout.count()));
 }
 
 void clear_interrupt() {

@@ -12,14 +12,14 @@ class Loop {
   Loop(const LoopConfig& loop_config, Supervisor& supervisor, Screen& screen);
 
   // Until the model makes no more calls.
-  [[nodiscard]] Result<> work();
-  [[nodiscard]] Result<> compact();
+  Result<> work();
+  Result<> compact();
 
  private:
   // Each time by the supervisor's leave. Tries again after a failure that may pass, for as long as the
   // supervisor allows.
-  [[nodiscard]] Result<Reply> ask(const Query& query, bool is_shown);
-  [[nodiscard]] Result<Reply> ask_within_window();
+  Result<Reply> ask(const Query& query, bool is_shown);
+  Result<Reply> ask_within_window();
   [[nodiscard]] std::uint64_t tokens_in_use() const;
 
   const LoopConfig& loop_config_;

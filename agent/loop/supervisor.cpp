@@ -9,9 +9,7 @@ namespace licol::agent {
 Result<LoopOrder> Supervisor::await_order() {
   if (overruling_) return *std::exchange(overruling_, std::nullopt);
   for (bool has_told = false;;) {
-    std::array<pollfd, 2> watched{{{link_.fd(), POLLIN, 0}, {has_told ? -1 : interrupt_fd(), POLLIN, 0}}};
-    if (poll(watched.data(), watched.size(), -1) < 0) continue;
-    if (watched[0].revents == 0) {
+    if (!await_either(link_.fd(), has_told ? -1 : interrupt_fd()).first) {
       has_told = true;
       TRY(link_.send(LoopRequest{LoopRequest::Kind::interrupt}));
       continue;

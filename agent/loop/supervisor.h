@@ -17,8 +17,8 @@ class Supervisor {
   Supervisor(protocol::Link& link, Screen& screen, void (*spawn_loop)())
       : link_(link), screen_(screen), spawn_loop_(spawn_loop) {}
 
-  [[nodiscard]] Result<LoopOrder> await_order();
-  [[nodiscard]] Result<> request(const LoopRequest& request);
+  Result<LoopOrder> await_order();
+  Result<> request(const LoopRequest& request);
   [[nodiscard]] const protocol::Conversation& conversation() const { return conversation_; }
 
  private:

@@ -20,10 +20,10 @@ class Client {
 
   // For all that follows.
   void allow(std::chrono::milliseconds time) { deadline_ = Clock::now() + time; }
-  [[nodiscard]] Result<> greet();
+  Result<> greet();
   // Each as the server describes it. What is left out goes to `notices`.
-  [[nodiscard]] Result<Json> list_tools(Json& notices);
-  [[nodiscard]] Result<Json> call_tool(const std::string& name, const Json& arguments);
+  Result<Json> list_tools(Json& notices);
+  Result<Json> call_tool(const std::string& name, const Json& arguments);
   // Serves the server until the supervisor speaks.
   void idle();
 
@@ -31,10 +31,9 @@ class Client {
   [[nodiscard]] std::string take_remarks() { return transport_->take_remarks(); }
 
  private:
-  [[nodiscard]] Result<> initialize();
-  [[nodiscard]] Result<Json> request(const std::string& method, Json parameters,
-                                     std::vector<std::string> headers = {},
-                                     Clock::time_point deadline = Clock::time_point::max());
+  Result<> initialize();
+  Result<Json> request(const std::string& method, Json parameters, std::vector<std::string> headers = {},
+                       Clock::time_point deadline = Clock::time_point::max());
   void tell(Json message);
   void serve(const Json& request, bool is_in_call);
   [[nodiscard]] Json elicit(const Json& parameters);

@@ -10,7 +10,7 @@ namespace licol::agent::mcp {
 [[nodiscard]] std::string header_value(const std::string& text);
 
 // Fails if the schema's x-mcp-header marks break the rules, whatever the arguments.
-[[nodiscard]] Result<std::vector<std::string>> parameter_headers(const protocol::Json& schema,
-                                                                 const protocol::Json& arguments);
+Result<std::vector<std::string>> parameter_headers(const protocol::Json& schema,
+                                                   const protocol::Json& arguments);
 
 }  // namespace licol::agent::mcp

@@ -18,7 +18,7 @@ constexpr std::size_t kLargestMessage = 32 << 20;
 constexpr int kHttpFailure = -40'000;
 
 // Fails past the limits. What is not JSON is returned as discarded.
-[[nodiscard]] inline Result<Json> parse_message(std::string_view text) {
+inline Result<Json> parse_message(std::string_view text) {
   constexpr protocol::JsonBounds kBounds{.depth = 256, .separators = 1'000'000};
   if (protocol::is_modest(text, kBounds)) return Json::parse(text, nullptr, false);
   return fail(
@@ -29,9 +29,9 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  [[nodiscard]] virtual Result<> send(const Json& message, const std::vector<std::string>& headers) = 0;
+  virtual Result<> send(const Json& message, const std::vector<std::string>& headers) = 0;
   // Fails with ETIMEDOUT at the deadline, with EINTR once the supervisor speaks, and otherwise for good.
-  [[nodiscard]] virtual Result<Json> receive(Clock::time_point deadline) = 0;
+  virtual Result<Json> receive(Clock::time_point deadline) = 0;
   // For the revisions with sessions: opens the stream on which the server may speak first.
   virtual void listen(const std::vector<std::string>& /*headers*/) {}
   // Stops waiting for a request. Returns whether that alone tells the server.
@@ -41,7 +41,7 @@ class Transport {
 };
 
 // `server` has `command` and `environment`, or `url` and `headers`.
-[[nodiscard]] Result<std::unique_ptr<Transport>> start_program(const Json& server);
+Result<std::unique_ptr<Transport>> start_program(const Json& server);
 [[nodiscard]] std::unique_ptr<Transport> reach_url(const Json& server);
 
 [[nodiscard]] inline int milliseconds_until(Clock::time_point deadline) {

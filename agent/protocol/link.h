@@ -15,19 +15,19 @@ class Link {
   explicit Link(Fd socket) : socket_(std::move(socket)) {}
 
   // All four fail with EPIPE once the peer is gone.
-  [[nodiscard]] Result<> send(const LoopOrder& order) { return send_json(order); }
-  [[nodiscard]] Result<> send(const LoopRequest& request) { return send_json(request); }
-  [[nodiscard]] Result<LoopOrder> receive_order() const;
-  [[nodiscard]] Result<LoopRequest> receive_request() const;  // Which is hostile.
+  Result<> send(const LoopOrder& order) { return send_json(order); }
+  Result<> send(const LoopRequest& request) { return send_json(request); }
+  Result<LoopOrder> receive_order() const;
+  Result<LoopRequest> receive_request() const;  // Which is hostile.
 
   // For other peers than the loop. What is received is an object, and hostile.
-  [[nodiscard]] Result<> send_json(const Json& message);
-  [[nodiscard]] Result<Json> receive_json() const;
+  Result<> send_json(const Json& message);
+  Result<Json> receive_json() const;
 
   [[nodiscard]] int fd() const { return socket_.get(); }
 
  private:
-  [[nodiscard]] Result<std::string> receive_line(std::size_t most_bytes) const;
+  Result<std::string> receive_line(std::size_t most_bytes) const;
 
   Fd socket_;
   std::mutex sending_;

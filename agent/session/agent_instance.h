@@ -19,15 +19,15 @@ class AgentInstance {
         recording(replayed) {}
 
   // `source` is startup, resume or compact.
-  [[nodiscard]] Result<> start_session(const std::string& source);
+  Result<> start_session(const std::string& source);
 
   // Through the hooks. One that starts with a skill's name after a slash brings that skill in.
-  [[nodiscard]] Result<> submit_prompt(const std::string& prompt);
+  Result<> submit_prompt(const std::string& prompt);
   [[nodiscard]] const Skill* skill_named_by(const std::string& prompt) const;
 
   // Until the model stops and the hooks agree. It is not asked unless the conversation awaits it.
-  [[nodiscard]] Result<> work();
-  [[nodiscard]] Result<> compact();
+  Result<> work();
+  Result<> compact();
 
   Run& run;
   LiveConversation& conversation;

@@ -10,21 +10,20 @@ class AgentMode final : public RunMode {
  public:
   AgentMode(AgentStart agent_start, git::Shell& git) : agent_start_(std::move(agent_start)), git_(git) {}
 
-  [[nodiscard]] Result<> add_jails(RunJails& jails, RunSpec& spec) override;
-  [[nodiscard]] Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
+  Result<> add_jails(RunJails& jails, RunSpec& spec) override;
+  Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
   [[nodiscard]] network::Keys keys() const override;
-  [[nodiscard]] Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
+  Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
   // Stores the conversation, so that a run that is killed can be resumed from its first moment.
-  [[nodiscard]] Result<> before_start(Run& run) override;
-  [[nodiscard]] Result<> start(Run& run) override;
+  Result<> before_start(Run& run) override;
+  Result<> start(Run& run) override;
   // The checks have been part of its work, so it gives the verdict itself.
   void finish(Run& run, CommandResult& outcome) override;
 
  private:
-  [[nodiscard]] Result<> configure_beside_tools(JailHandle& jail, const JailBuilder& builder,
-                                                JailConfig config) const;
-  [[nodiscard]] Result<> configure_server(JailHandle& jail, const policy::McpServer& server,
-                                          const JailBuilder& builder, JailConfig config) const;
+  Result<> configure_beside_tools(JailHandle& jail, const JailBuilder& builder, JailConfig config) const;
+  Result<> configure_server(JailHandle& jail, const policy::McpServer& server, const JailBuilder& builder,
+                            JailConfig config) const;
 
   AgentStart agent_start_;
   git::Shell& git_;

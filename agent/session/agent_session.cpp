@@ -126,9 +126,8 @@ class SubagentRunner {
     constexpr int kTimeoutMs = 30'000;
     const std::scoped_lock lock(spawning_);
     TRY(lead_.conversation.order(LoopOrder::Kind::spawn_loop));
-    std::array<pollfd, 2> watched{{{listener_, POLLIN, 0}, {lead_.tool_runner.interrupt(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), kTimeoutMs);
-    if (watched[0].revents == 0) return halt(ErrorKind::interrupted, "it did not start");
+    if (!await_either(listener_, lead_.tool_runner.interrupt(), kTimeoutMs).first)
+      return halt(ErrorKind::interrupted, "it did not start");
     return Fd::adopt(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC), "reach the sub-agent's loop");
   }
 
@@ -138,11 +137,6 @@ class SubagentRunner {
   std::string system_;  // What follows a sub-agent's own instructions.
   std::mutex spawning_;
 };
-
-bool has_hung_up(int socket, int timeout_ms) {
-  pollfd gone{socket, POLLRDHUP, 0};
-  return poll(&gone, 1, timeout_ms) == 1;
-}
 
 }  // namespace
 
@@ -178,18 +172,17 @@ void AgentSession::close() {
 }
 
 void AgentSession::serve() {
-  pollfd incoming{listener_.get(), POLLIN, 0};
-  poll(&incoming, 1, -1);
+  is_ready(listener_.get(), -1);
   protocol::Link link{Fd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC))};
   if (link.fd() < 0) return run_.jails().main().init_link.signal_command(SIGKILL);
   const Result<> outcome = catching([&] { return run_session(link); });
-  if (!outcome && has_hung_up(link.fd(), 0)) return;
+  if (!outcome && is_ready(link.fd(), 0, POLLRDHUP)) return;
   if (halted_by(outcome, ErrorKind::out_of_retries))
     run_.journal().note("halt", {{"cause", "retries"}, {"message", "the model's server kept failing"}});
   verdict_ = outcome ? ending_of_work() : ending_of_halt(outcome.error());
   std::ignore = link.send(LoopOrder{LoopOrder::Kind::end});
   // It can still reach the model. After good work it may only be waiting for a slow reader.
-  if (!outcome && !has_hung_up(link.fd(), kTimeoutWithLoopMs))
+  if (!outcome && !is_ready(link.fd(), kTimeoutWithLoopMs, POLLRDHUP))
     run_.jails().main().init_link.signal_command(SIGKILL);
 }
 

@@ -19,7 +19,7 @@ class AgentSession {
                const Account& account, git::Shell& git, std::string stand_in);
   ~AgentSession() { close(); }
 
-  [[nodiscard]] Result<> start();
+  Result<> start();
 
   // Ends the loop and the calls that still run. The approval queue must be served meanwhile.
   void close();
@@ -28,7 +28,7 @@ class AgentSession {
 
  private:
   void serve();
-  [[nodiscard]] Result<> run_session(protocol::Link& link);
+  Result<> run_session(protocol::Link& link);
   [[nodiscard]] journal::Ending ending_of_work() const;
 
   Run& run_;

@@ -22,19 +22,19 @@ class Budget {
   [[nodiscard]] protocol::Json total() const;
 
   // A step is a tool call, or a reply that makes none.
-  [[nodiscard]] Result<> take_step();
+  Result<> take_step();
   // For one that has been made already, even past the limit.
   void count_step();
   // Before a request.
-  [[nodiscard]] Result<> take_turn();
+  Result<> take_turn();
   // Before a request or a call.
-  [[nodiscard]] Result<> check() const;
+  Result<> check() const;
 
-  [[nodiscard]] Result<> take_retry(const std::string& reason);
+  Result<> take_retry(const std::string& reason);
   void forget_retries() { retries_ = 0; }
 
   // Halts once the same thing has failed too often with no change in between. Returns how often it has.
-  [[nodiscard]] Result<std::uint64_t> note_failure(const std::string& key, const std::string& what);
+  Result<std::uint64_t> note_failure(const std::string& key, const std::string& what);
   void note_change() { failures_.clear(); }
   // For the lead and every sub-agent, until the next prompt.
   void end_all(const Error& why);

@@ -60,8 +60,8 @@ std::optional<journal::Decision> CallAuthorizer::question_about_command(
   if (!asking_rules_ || typed.verdict() == policy::Verdict::deny) return std::nullopt;
   std::vector<policy::commands::CommandRuling> unnamed = asking_rules_->judge_line(line).parts;
   // The shell itself can write a file, with no command for a rule to name.
-  const bool needs_question = loop_.mode.value == policy::PermissionMode::ask &&
-                              (unnamed.empty() || line.find('>') != std::string::npos);
+  const bool needs_question =
+      loop_.mode.value == policy::PermissionMode::ask && (unnamed.empty() || contains(line, '>'));
   const bool rules_ask_anyway = policy_.commands.otherwise.value == policy::Verdict::ask;
   std::erase_if(unnamed,
                 [&](const auto& part) { return part.rule != "commands.default" || rules_ask_anyway; });

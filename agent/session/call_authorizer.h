@@ -13,8 +13,7 @@ class CallAuthorizer {
                  const McpServers& servers, const SkillLibrary& library, JailRole role);
 
   // With the question that the rules, the mode and the hooks leave. Fails with the refusal, for the model.
-  [[nodiscard]] Result<ToolJob> authorized_job(const Block& call, const Json& arguments,
-                                               const HookRuling& hooked) const;
+  Result<ToolJob> authorized_job(const Block& call, const Json& arguments, const HookRuling& hooked) const;
   // Whether the mode asks about commands.
   [[nodiscard]] bool asks() const { return asking_rules_.has_value(); }
 

@@ -71,8 +71,7 @@ void Capture::keep_in(std::string path) {
 }
 
 void Capture::read_until(int stop) {
-  std::array<pollfd, 2> watched{{{pipe_.get(), POLLIN, 0}, {stop, POLLIN, 0}}};
-  while (poll(watched.data(), watched.size(), -1) > 0 && watched[1].revents == 0) {
+  while (await_either(pipe_.get(), stop) == std::pair(true, false)) {
     const std::scoped_lock lock(mutex_);
     if (read_some() == 0) break;
   }

@@ -47,7 +47,7 @@ class Capture {
       : room_(room), pipe_(std::move(pipe)), excerpt_(size) {}
 
   // `stop` ends the reading once it is readable.
-  [[nodiscard]] Result<> start(int stop, const OnFailure& on_failure);
+  Result<> start(int stop, const OnFailure& on_failure);
 
   // Before the call starts. The file is made with the first byte.
   void keep_in(std::string path);

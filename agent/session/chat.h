@@ -7,6 +7,6 @@
 namespace licol::session {
 
 // Until the user leaves. The checks then run once more.
-[[nodiscard]] Result<> run_chat(AgentInstance& agent, const Account& account, git::Shell& git);
+Result<> run_chat(AgentInstance& agent, const Account& account, git::Shell& git);
 
 }  // namespace licol::session

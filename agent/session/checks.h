@@ -13,13 +13,13 @@ struct CheckFailure {
 using Checks = std::vector<policy::Setting<std::string>>;
 
 // Runs a check, or a plan's command, and shows that it does.
-[[nodiscard]] Result<std::optional<CheckFailure>> run_line(AgentInstance& agent, StepKind kind,
-                                                           const policy::Setting<std::string>& line);
+Result<std::optional<CheckFailure>> run_line(AgentInstance& agent, StepKind kind,
+                                             const policy::Setting<std::string>& line);
 
 // Stops at the first that fails. The tools are ended first, so that nothing changes what is being judged.
-[[nodiscard]] Result<std::optional<CheckFailure>> run_all_checks(AgentInstance& agent, const Checks& checks);
+Result<std::optional<CheckFailure>> run_all_checks(AgentInstance& agent, const Checks& checks);
 
 // Sends each failure of `[verify]` back to the model, until they pass or a bound is hit.
-[[nodiscard]] Result<> work_until_verified(AgentInstance& agent);
+Result<> work_until_verified(AgentInstance& agent);
 
 }  // namespace licol::session

@@ -98,7 +98,7 @@ bool can_block(const policy::Hook& hook) {
 std::string silence_of(const policy::Hook& hook, const JobResult& outcome, bool has_bad_json) {
   const int code = outcome.ending.exit_code;
   for (const std::string& script : hook.scripts) {
-    if (code != 0 && !exists(script) && outcome.errors.find(name_of(script)) != std::string::npos)
+    if (code != 0 && !exists(script) && contains(outcome.errors, name_of(script)))
       return script + " is missing";
   }
   if (outcome.ending.status == RunStatus::timeout) return "it has timed out";
@@ -123,7 +123,7 @@ JobResult Hooks::run(const policy::Hook& hook, const Json& input) const {
     job.start.line = policy::as_typed(*hook.arguments);
   }
   // Or a json.py of the model's in the workspace would be imported.
-  if (job.start.line.find(" -c") != std::string::npos &&
+  if (contains(job.start.line, " -c") &&
       std::ranges::none_of(hook.scripts, [](const std::string& path) { return path.ends_with(".py"); }))
     job.words.insert(job.words.begin(), {"/usr/bin/env", "PYTHONSAFEPATH=1"});
   job.role = JailRole::hooks;
@@ -150,8 +150,8 @@ Result<> Hooks::take_answer(const policy::Hook& hook, const JobResult& outcome, 
   };
   std::string silence = silence_of(hook, outcome, is_json && !parsed);
   // A script goes on without the command that was to find the fault, and exits 0.
-  const bool lacks_command = decisions_.has_refused_a_command(outcome.step) ||
-                             outcome.errors.find(": command not found") != std::string::npos;
+  const bool lacks_command =
+      decisions_.has_refused_a_command(outcome.step) || contains(outcome.errors, ": command not found");
   if (silence.empty() && lacks_command && policy::is_listed("PreToolUse UserPromptSubmit", hook.event))
     silence = "a command in it is missing or was refused";
   const int code = outcome.ending.exit_code;

@@ -29,17 +29,17 @@ class Hooks {
         lead_(lead) {}
 
   // A matcher may name any of `subjects`.
-  [[nodiscard]] Result<HookRuling> fire(const std::string& event, const std::vector<std::string>& subjects,
-                                        Json input) const;
+  Result<HookRuling> fire(const std::string& event, const std::vector<std::string>& subjects,
+                          Json input) const;
 
   // `input` has the event's other fields.
-  [[nodiscard]] Result<HookRuling> fire_for_call(const std::string& event, const Block& call,
-                                                 const Json& arguments, Json input) const;
+  Result<HookRuling> fire_for_call(const std::string& event, const Block& call, const Json& arguments,
+                                   Json input) const;
 
  private:
   [[nodiscard]] JobResult run(const policy::Hook& hook, const Json& input) const;
-  [[nodiscard]] Result<> take_answer(const policy::Hook& hook, const JobResult& outcome,
-                                     const std::string& target, HookRuling& ruling) const;
+  Result<> take_answer(const policy::Hook& hook, const JobResult& outcome, const std::string& target,
+                       HookRuling& ruling) const;
 
   const policy::AgentSettings& settings_;
   std::string run_id_;

@@ -35,34 +35,34 @@ class LiveConversation {
   [[nodiscard]] const Progress& progress() const { return transcript_.state().progress; }
   [[nodiscard]] bool awaits_model() const;
 
-  [[nodiscard]] Result<> configure(protocol::LoopConfig loop_config);
-  [[nodiscard]] Result<> order(LoopOrder::Kind kind) { return link_.send(LoopOrder{kind}); }
+  Result<> configure(protocol::LoopConfig loop_config);
+  Result<> order(LoopOrder::Kind kind) { return link_.send(LoopOrder{kind}); }
   // Passes over interrupts, which have had their effect by being there.
-  [[nodiscard]] Result<LoopRequest> receive() const;
+  Result<LoopRequest> receive() const;
 
-  [[nodiscard]] Result<> add_prompt(const std::string& text);
-  [[nodiscard]] Result<> instruct(const std::string& text, Progress progress);
+  Result<> add_prompt(const std::string& text);
+  Result<> instruct(const std::string& text, Progress progress);
   // For the model, when it is next asked. It is no reason to ask it.
   void leave_note(std::string text) { notes_.push_back(std::move(text)); }
-  [[nodiscard]] Result<> deliver_notes();
-  [[nodiscard]] Result<> add_reply(Message reply);
-  [[nodiscard]] Result<> close_open_calls();
+  Result<> deliver_notes();
+  Result<> add_reply(Message reply);
+  Result<> close_open_calls();
   // `plan` says where the plan stands, if there is one.
-  [[nodiscard]] Result<> compact(const std::string& summary, std::size_t first_kept, const std::string& plan);
-  [[nodiscard]] Result<> advance(const Progress& progress) { return transcript_.advance(progress); }
+  Result<> compact(const std::string& summary, std::size_t first_kept, const std::string& plan);
+  Result<> advance(const Progress& progress) { return transcript_.advance(progress); }
 
   // These are for any thread.
-  [[nodiscard]] Result<> begin_call(const std::string& id);
-  [[nodiscard]] Result<> add_result(const Block& result) { return add({.blocks = {result}}); }
-  [[nodiscard]] Result<> add_note(const std::string& text);
+  Result<> begin_call(const std::string& id);
+  Result<> add_result(const Block& result) { return add({.blocks = {result}}); }
+  Result<> add_note(const std::string& text);
   // In the journal, with the sub-agent's name.
   void note(std::string_view type, Json fields);
   void show(Json event);
   void notify(const std::string& text) { show({{"type", "notice"}, {"text", text}}); }
 
  private:
-  [[nodiscard]] Result<> add(const Message& message, const std::optional<Progress>& progress = {});
-  [[nodiscard]] Result<> replace(protocol::Conversation messages, const Progress& progress);
+  Result<> add(const Message& message, const std::optional<Progress>& progress = {});
+  Result<> replace(protocol::Conversation messages, const Progress& progress);
 
   protocol::Link& link_;
   Transcript& transcript_;

@@ -89,8 +89,7 @@ class McpServers::Connection final : public CallClient {
 
   Result<Json> order(Json order, std::chrono::milliseconds time) {
     const std::scoped_lock lock(mutex_);
-    pollfd gone{link_ ? link_->fd() : -1, POLLIN, 0};
-    if (!link_ || poll(&gone, 1, 0) != 0) TRY(dial());
+    if (!link_ || is_ready(link_->fd())) TRY(dial());
     order.update({{"server", settings_}, {"timeout_ms", time.count()}});
     auto answer =
         link_->send_json(order).and_then([&] { return await_answer(text_at(order, "tool"), time); });
@@ -135,11 +134,11 @@ class McpServers::Connection final : public CallClient {
 
   Result<Json> await_answer(const std::string& tool, std::chrono::milliseconds time) {
     for (int questions = 0; questions < kMostQuestionsOfCall; ++questions) {
-      std::array<pollfd, 2> watched{{{link_.value().fd(), POLLIN, 0}, {tool_runner_.interrupt(), POLLIN, 0}}};
-      if (poll(watched.data(), watched.size(),
-               static_cast<int>(std::min<std::int64_t>((time + kGraceOfBridge).count(), INT32_MAX))) == 0)
-        return fail("the server has not answered in time");
-      if (watched[0].revents == 0) return fail("it was interrupted");
+      const auto [has_answer, is_interrupted] =
+          await_either(link_.value().fd(), tool_runner_.interrupt(),
+                       static_cast<int>(std::min<std::int64_t>((time + kGraceOfBridge).count(), INT32_MAX)));
+      if (!has_answer)
+        return is_interrupted ? fail("it was interrupted") : fail("the server has not answered in time");
       Json answer = TRY(link_->receive_json());
       if (!answer.contains("question")) return answer;
       const auto refusal = tool_runner_.ask(

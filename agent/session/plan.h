@@ -6,7 +6,7 @@
 namespace licol::session {
 
 // Leaves out those that an earlier run has passed.
-[[nodiscard]] Result<> follow_plan(AgentInstance& agent);
+Result<> follow_plan(AgentInstance& agent);
 
 // Each step and where it stands, for the model.
 [[nodiscard]] std::string describe_plan(const std::vector<policy::PlanStep>& plan, const Progress& progress);

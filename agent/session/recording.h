@@ -15,6 +15,6 @@ struct Recording {
 };
 
 // `path` is that of a conversation.jsonl. It may be a stranger's, so its options are not taken.
-[[nodiscard]] Result<Recording> read_recording(const std::string& path);
+Result<Recording> read_recording(const std::string& path);
 
 }  // namespace licol::session

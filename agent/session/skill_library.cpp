@@ -106,7 +106,7 @@ Result<> add_to_library(const Json& file, const policy::Policy& policy, SkillLib
   const auto ruling = judge_call(policy.calls, (is_skill ? "Skill(" : "Agent(") + name + ')');
   if (ruling && ruling->verdict == policy::Verdict::deny) return {};
   if (agent) {
-    if (text_at(fields, "tools").find('(') != std::string::npos)
+    if (contains(text_at(fields, "tools"), '('))
       library.notices.push_back(
           fmt::format("the sub-agent {} does not get a tool that its file narrows in brackets", name));
     library.subagents.emplace(name, std::move(*agent));

@@ -96,7 +96,7 @@ class Gatherer {
     // By their text, as CLAUDE.md is often a link to AGENTS.md.
     if (text.empty() || contains(gathered.files, path) || !seen_.insert(parent_of(path) + '\0' + text).second)
       return {};
-    if (text.find('\0') != std::string::npos) {
+    if (contains(text, '\0')) {
       leave_out(path, "it is not UTF-8 text");
       return {};
     }

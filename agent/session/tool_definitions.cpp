@@ -64,7 +64,7 @@ Result<Json> checked_value(const std::string& name, const std::string& type, Jso
   const auto& text = value.get_ref<const std::string&>();
   if (name == "content" || name == "new_text") return value;
   if (text.empty()) return fail("{} is empty", name);
-  if (text.find('\0') != std::string::npos) return fail("{} holds a NUL character", name);
+  if (contains(text, '\0')) return fail("{} holds a NUL character", name);
   if (text.size() > kLongestArgument && name != "old_text")
     return fail("{} is longer than {} bytes", name, kLongestArgument);
   return value;

@@ -16,6 +16,6 @@ using protocol::Json;
                                   const Json& of_servers);
 
 // The error is for the model.
-[[nodiscard]] Result<Json> checked_arguments(const Json& tools, const Block& call);
+Result<Json> checked_arguments(const Json& tools, const Block& call);
 
 }  // namespace licol::session

@@ -32,13 +32,13 @@ class ToolDispatcher {
   [[nodiscard]] Extensions& extensions() const { return extensions_; }
   [[nodiscard]] const Json& tools() const { return tools_; }
   // After a halt, some may still be open.
-  [[nodiscard]] Result<> run_open_calls();
+  Result<> run_open_calls();
   // Whether a call that can change files has run since this was last asked.
   [[nodiscard]] bool take_has_acted() { return has_acted_.exchange(false); }
 
  private:
   void run_side_by_side(std::span<const Block> calls);
-  [[nodiscard]] Result<> run_one(const Block& call);
+  Result<> run_one(const Block& call);
   // For what does not run as a command: an MCP tool, or a sub-agent.
   JobResult run_elsewhere(const Block& call, const Json& arguments, const ToolJob& job);
   void note_halt(const Result<>& outcome);

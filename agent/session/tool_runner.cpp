@@ -49,7 +49,7 @@ class ToolRunner::JobClient final : public CallClient {
   [[nodiscard]] int fd() const override { return tool_runner_.interrupt_; }
   [[nodiscard]] Fd process() const override { return copy_of(fd()); }
 
-  [[nodiscard]] Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
+  Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
     outcome.step = step;
     if (is_command()) capture_.keep_in(join(tool_runner_.run_.journal().run().folder, artifact()));
     return tool_runner_.admit(job_, step);
@@ -198,20 +198,14 @@ Result<> ToolRunner::end_checks() const {
 }
 
 Result<> ToolRunner::open_hosts_of_step(std::size_t number) const {
-  for (const auto& [role, jail] : jail_of_role_) {
+  for (const auto& [role, jail] : jail_of_role_)
     TRY(jail->gateway->enter_step(number, jail->confinement.init, *jail->network_events));
-  }
   return {};
 }
 
 Result<> ToolRunner::check_is_standing() const {
   if (has_ended(jail_of_role_.at(JailRole::tools)->confinement.init)) return fail("the tool jail has ended");
   return {};
-}
-
-bool ToolRunner::is_interrupted() const {
-  pollfd raised{interrupt_, POLLIN, 0};
-  return poll(&raised, 1, 0) == 1;
 }
 
 }  // namespace licol::session

@@ -54,21 +54,21 @@ class ToolRunner {
   [[nodiscard]] ToolJob tool_job(const std::string& tool, journal::Json arguments) const;
   JobResult run(ToolJob job);
   // Each returns the refusal, if there is one.
-  [[nodiscard]] Result<std::optional<journal::Decision>> admit(const ToolJob& job, std::uint64_t step) const;
+  Result<std::optional<journal::Decision>> admit(const ToolJob& job, std::uint64_t step) const;
   [[nodiscard]] std::optional<journal::Decision> ask(const journal::Decision& about,
                                                      const std::string& folder) const;
 
   // The rest is for when no job runs.
   void prepare() { calls_.at(JailRole::tools)->prepare(); }
   // With all that calls and hooks have left in the background, and the servers.
-  [[nodiscard]] Result<> end_tools() const;
+  Result<> end_tools() const;
   // Also leaves the checks' home and /tmp as they were at the start.
-  [[nodiscard]] Result<> end_checks() const;
+  Result<> end_checks() const;
   // 0 closes those of the last step.
-  [[nodiscard]] Result<> open_hosts_of_step(std::size_t number) const;
-  [[nodiscard]] Result<> check_is_standing() const;
+  Result<> open_hosts_of_step(std::size_t number) const;
+  Result<> check_is_standing() const;
 
-  [[nodiscard]] bool is_interrupted() const;
+  [[nodiscard]] bool is_interrupted() const { return is_ready(interrupt_); }
   [[nodiscard]] int interrupt() const { return interrupt_; }
   [[nodiscard]] const std::string& workspace() const { return run_.policy().workspace; }
   [[nodiscard]] std::size_t most_bytes() const { return most_bytes_; }
@@ -79,7 +79,7 @@ class ToolRunner {
  private:
   class JobClient;
 
-  [[nodiscard]] Result<std::shared_ptr<Capture>> capture(Fd pipe, Excerpt::Size size);
+  Result<std::shared_ptr<Capture>> capture(Fd pipe, Excerpt::Size size);
 
   Run& run_;
   int interrupt_;

@@ -69,33 +69,32 @@ struct Saved {
 };
 
 [[nodiscard]] std::string transcript_path(const journal::StoredRun& run);
-[[nodiscard]] Result<Saved> read_transcript(const journal::StoredRun& run);
+Result<Saved> read_transcript(const journal::StoredRun& run);
 
 // Each change is one record, which counts whole or not at all. For one thread at a time.
 class Transcript {
  public:
   // The file appears only once it holds `state`. Wherever one of `keys` is to be stored, $NAME is.
-  [[nodiscard]] static Result<Transcript> create(const journal::StoredRun& run,
-                                                 const StartOptions& start_options, const State& state,
-                                                 network::Keys keys);
+  static Result<Transcript> create(const journal::StoredRun& run, const StartOptions& start_options,
+                                   const State& state, network::Keys keys);
 
   // An empty one that is not stored, for a sub-agent.
   [[nodiscard]] Transcript aside() const { return {std::nullopt, keys_}; }
 
   [[nodiscard]] const State& state() const { return state_; }
   // Returns it as it was stored.
-  [[nodiscard]] Result<Message> add(const Message& message, const std::optional<Progress>& progress = {});
-  [[nodiscard]] Result<> replace(const protocol::Conversation& messages, const Progress& progress);
-  [[nodiscard]] Result<> advance(const Progress& progress);
+  Result<Message> add(const Message& message, const std::optional<Progress>& progress = {});
+  Result<> replace(const protocol::Conversation& messages, const Progress& progress);
+  Result<> advance(const Progress& progress);
   // Of the sub-agent that this call has started, so that the run can be played again.
-  [[nodiscard]] Result<> keep_reply(const std::string& call, const Message& reply);
-  [[nodiscard]] Result<> begin_call(const std::string& id);
+  Result<> keep_reply(const std::string& call, const Message& reply);
+  Result<> begin_call(const std::string& id);
 
  private:
   Transcript(std::optional<journal::ChainWriter> writer, network::Keys keys)
       : writer_(std::move(writer)), keys_(std::move(keys)) {}
-  [[nodiscard]] Result<> change(Json fields);
-  [[nodiscard]] Result<> store(const char* type, Json& fields);
+  Result<> change(Json fields);
+  Result<> store(const char* type, Json& fields);
 
   std::optional<journal::ChainWriter> writer_;
   network::Keys keys_;

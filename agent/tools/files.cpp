@@ -20,8 +20,7 @@ constexpr std::size_t kLongestLine = 2000;
 Result<std::string> contents_of(const std::string& path) {
   auto text = read_file(AT_FDCWD, path, kLargestFile);
   if (failed_with(text, EFBIG)) return fail("{} is larger than 64 MiB; use bash for it", path);
-  if (text && text->find('\0') != std::string::npos)
-    return fail("{} is not UTF-8 text: it holds NUL bytes", path);
+  if (text && contains(*text, '\0')) return fail("{} is not UTF-8 text: it holds NUL bytes", path);
   return text;
 }
 
@@ -108,8 +107,8 @@ Result<std::string> edit_tool(const Json& arguments) {
   std::string new_text = text_at(arguments, "new_text");
   if (old_text == new_text) return fail("old_text and new_text are the same");
   // A model writes \n, whatever the file has.
-  const bool has_only_returns = text.find('\n') != std::string::npos && with_returns(text) == text;
-  if (has_only_returns || text.find(old_text) == std::string::npos) {
+  const bool has_only_returns = contains(text, '\n') && with_returns(text) == text;
+  if (has_only_returns || !contains(text, old_text)) {
     old_text = with_returns(old_text);
     new_text = with_returns(new_text);
   }

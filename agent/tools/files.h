@@ -7,11 +7,11 @@
 namespace licol::agent {
 
 // Each takes arguments that the supervisor has checked, and returns what the model is told.
-[[nodiscard]] Result<std::string> read_tool(const protocol::Json& arguments);
-[[nodiscard]] Result<std::string> write_tool(const protocol::Json& arguments);
-[[nodiscard]] Result<std::string> edit_tool(const protocol::Json& arguments);
+Result<std::string> read_tool(const protocol::Json& arguments);
+Result<std::string> write_tool(const protocol::Json& arguments);
+Result<std::string> edit_tool(const protocol::Json& arguments);
 
 // For the supervisor: an object with the start of each of `paths` that is there, or why it cannot be read.
-[[nodiscard]] Result<std::string> fetch_files(const protocol::Json& arguments);
+Result<std::string> fetch_files(const protocol::Json& arguments);
 
 }  // namespace licol::agent

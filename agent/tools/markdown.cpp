@@ -44,7 +44,7 @@ std::string with_prose_quoted(const std::string& yaml) {
       return trim(rest.substr(0, end - start).substr(std::min(key.size() + 1, end - start)));
     };
     const bool is_yaml = value().empty() || contains(std::string_view("\"'{|>"), value().front()) ||
-                         (value().starts_with('[') && value().find(']') == std::string::npos);
+                         (value().starts_with('[') && !contains(value(), ']'));
     const bool is_prose = key == "description" && !is_yaml;
     while (is_prose && end + 1 < yaml.size() && !starts_a_field(std::string_view(yaml).substr(end + 1)))
       end = yaml.find('\n', end + 1);
@@ -119,7 +119,7 @@ void survey_folder(const std::string& folder, bool has_skills, Json& found) {
 }  // namespace
 
 Result<Markdown> parse_markdown(std::string_view text) {
-  if (text.find('\0') != std::string::npos) return fail("it is not UTF-8 text");
+  if (contains(text, '\0')) return fail("it is not UTF-8 text");
   const std::string plain = std::string(trim(plain_text(text))) + '\n';
   const auto is_fence = [&](std::size_t start) {
     return trim(std::string_view(plain).substr(start, plain.find('\n', start) - start)) == "---";
@@ -164,7 +164,7 @@ Result<std::string> skill_tool(const Json& arguments) {
     text += value != values.end() ? value->second : rest.substr(0, 1);
     rest.remove_prefix(value != values.end() ? value->first.size() : 1);
   }
-  return given.empty() || text.find(given) != std::string::npos ? text : text + "\n\nARGUMENTS: " + given;
+  return given.empty() || contains(text, given) ? text : text + "\n\nARGUMENTS: " + given;
 }
 
 }  // namespace licol::agent

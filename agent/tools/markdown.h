@@ -11,13 +11,13 @@ struct Markdown {
   std::string body;
 };
 
-[[nodiscard]] Result<Markdown> parse_markdown(std::string_view text);
+Result<Markdown> parse_markdown(std::string_view text);
 
 // For the supervisor: a list of those in the folders `skills` and `agents`, each with its `kind` and `path`,
 // and its `fields` or an `error`. The `body` is whole for a sub-agent, and only its start for a skill.
-[[nodiscard]] Result<std::string> survey_tool(const protocol::Json& arguments);
+Result<std::string> survey_tool(const protocol::Json& arguments);
 
 // The instructions of the skill at `path`, with its `arguments` filled in.
-[[nodiscard]] Result<std::string> skill_tool(const protocol::Json& arguments);
+Result<std::string> skill_tool(const protocol::Json& arguments);
 
 }  // namespace licol::agent

@@ -18,7 +18,7 @@ void add_with_children(const std::string& words, const Outline& command, Command
 Offer stock_profiles(bool only_harnesses) {
   std::vector<std::string_view> names;
   for (const auto& [name, text] : policy::stock_profiles()) {
-    if (!only_harnesses || text.find("\n[harness]") != std::string_view::npos) names.push_back(name);
+    if (!only_harnesses || contains(text, "\n[harness]")) names.push_back(name);
   }
   return {Offer::Kind::choices, fmt::to_string(fmt::join(names, " "))};
 }
@@ -56,7 +56,7 @@ Offer offer_for(const Outline::Option& option) {
   if (word == "USER") return {Kind::users};
   if (word == "RUN") return {Kind::runs};
   if (word == "ACTION") return {Kind::choices, "read write net exec"};
-  if (word.find('|') == std::string::npos) return {};
+  if (!contains(word, '|')) return {};
   return {Kind::choices, fmt::to_string(fmt::join(split(word, "|"), " "))};
 }
 

@@ -54,7 +54,8 @@ Json harness_table(std::span<const policy::HarnessOption> options) {
 
 // Every kind that is a plain list of texts.
 template <typename Kind>
-requires(Kind::kFlagForm == policy::FlagForm::list) Json schema_of(const Kind& /*key*/) {
+requires(Kind::kFlagForm == policy::FlagForm::list && !std::is_base_of_v<policy::TextTableKey, Kind>) Json
+    schema_of(const Kind& /*key*/) {
   return list_of(text());
 }
 
@@ -64,13 +65,7 @@ Json schema_of(const policy::PortsKey& /*key*/) {
 Json schema_of(const policy::ToolsKey& /*key*/) {
   return list_of(one_of(policy::kToolNames));
 }
-Json schema_of(const policy::SubstituteKey& /*key*/) {
-  return table_of(text());
-}
-Json schema_of(const policy::PinsKey& /*key*/) {
-  return table_of(text());
-}
-Json schema_of(const policy::ModelsKey& /*key*/) {
+Json schema_of(const policy::TextTableKey& /*key*/) {
   return table_of(text());
 }
 Json schema_of(const policy::ServerHostsKey& /*key*/) {
@@ -85,17 +80,8 @@ Json schema_of(const policy::HarnessKey& /*key*/) {
 Json schema_of(const policy::SwitchKey& /*key*/) {
   return {{"type", "boolean"}};
 }
-Json schema_of(const policy::AccessKey& /*key*/) {
-  return one_of("write read");
-}
-Json schema_of(const policy::DefaultKey& /*key*/) {
-  return one_of("allow ask deny");
-}
-Json schema_of(const policy::ApprovalModeKey& /*key*/) {
-  return one_of("terminal wait deny");
-}
-Json schema_of(const policy::ModeKey& /*key*/) {
-  return one_of("read-only ask edit auto");
+Json schema_of(const policy::ChoiceKey& key) {
+  return one_of(key.choices);
 }
 Json schema_of(const policy::ProxyKey& /*key*/) {
   return text();

@@ -32,7 +32,7 @@ struct RuleCommand {
 };
 
 // One stage, or those of a pipeline.
-[[nodiscard]] Result<std::vector<RuleCommand>> parse_rule(std::string_view text, const Origin& origin);
+Result<std::vector<RuleCommand>> parse_rule(std::string_view text, const Origin& origin);
 
 // The rule that names these very words and no others.
 [[nodiscard]] std::string exact_rule(std::span<const std::string> words);

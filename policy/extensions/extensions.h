@@ -11,23 +11,23 @@ namespace licol::policy {
 // files.cpp
 
 // Adds the settings and the MCP servers to `loaded`: the user's, and then the project's.
-[[nodiscard]] Result<> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags);
+Result<> add_setup_files(Loaded& loaded, const Context& context, const Flags& flags);
 
 // The user's file, and then the project's, of those that exist.
 [[nodiscard]] std::vector<Origin> setup_files(const Context& context, const Flags& flags,
                                               const std::string& users,
                                               const std::vector<std::string>& projects);
-[[nodiscard]] Result<std::string> read_setup_file(const Origin& file, const Context& context, Policy& policy);
+Result<std::string> read_setup_file(const Origin& file, const Context& context, Policy& policy);
 
 // harness_guards.cpp
 
 // Adds what a wrapped harness's own settings deny or ask about, trusted or not, and the user's hooks.
-[[nodiscard]] Result<> add_harness_guards(Loaded& loaded, const Context& context, const Flags& flags);
+Result<> add_harness_guards(Loaded& loaded, const Context& context, const Flags& flags);
 
 // prefix_rules.cpp
 
 // The rules in one of Codex's `.rules` files that forbid a command or ask about it.
-[[nodiscard]] Result<Commands> read_prefix_rules(std::string_view text, const Origin& file);
+Result<Commands> read_prefix_rules(std::string_view text, const Origin& file);
 
 // settings.cpp
 struct Settings {
@@ -35,19 +35,16 @@ struct Settings {
   std::vector<Hook> hooks;
   std::vector<std::string> notices;
 };
-[[nodiscard]] Result<Settings> read_settings(std::string_view text, const Origin& file,
-                                             const Context& context);
+Result<Settings> read_settings(std::string_view text, const Origin& file, const Context& context);
 
 // Without the hooks.
-[[nodiscard]] Result<> read_permissions(const Node& root, const Origin& file, const Context& context,
-                                        Settings& settings);
+Result<> read_permissions(const Node& root, const Origin& file, const Context& context, Settings& settings);
 
 // The user's skills and sub-agents, and the scripts of these hooks, are shown to the jails.
 void grant_users_setup(Policy& policy, const Context& context);
 
 // hooks.cpp
-[[nodiscard]] Result<> read_hooks(const Node& table, const Origin& file, const Context& context,
-                                  Settings& settings);
+Result<> read_hooks(const Node& table, const Origin& file, const Context& context, Settings& settings);
 [[nodiscard]] bool matches(const Hook& hook, const std::string& subject);
 // The text that the user trusts.
 [[nodiscard]] std::string describe(const Hook& hook);

@@ -58,12 +58,9 @@ std::vector<Origin> users_files_matching(const std::string& pattern, const Conte
 }
 
 Result<Node> parse_settings(const std::string& text, const Origin& file) {
-  if (text.find('\0') != std::string::npos)
-    return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
+  if (contains(text, '\0')) return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
   if (file.file.ends_with(".toml"))
-    return text.find("hooks") == std::string::npos && text.find("plugins") == std::string::npos
-               ? Node{}
-               : parse_document(text, file);
+    return !contains(text, "hooks") && !contains(text, "plugins") ? Node{} : parse_document(text, file);
   return is_blank(text) ? Node{.type = Node::Type::table} : importing::parse_json(text, file);
 }
 
@@ -136,7 +133,7 @@ Result<Layer> read_rules(const std::string& text, const Origin& file, const Cont
   }
   if (file.file.ends_with(".toml")) {
     // Only a profile of permissions can deny a path or a host there.
-    if (text.find("default_permissions") == std::string::npos) return Layer{};
+    if (!contains(text, "default_permissions")) return Layer{};
     const auto imported = TRY(import_policy(text, file.file, context));
     return read_layer(imported.policy, file, context);
   }

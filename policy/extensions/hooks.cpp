@@ -62,7 +62,7 @@ bool is_sound(const std::string& matcher) {
 
 bool may_name_a_tool(const Hook& hook) {
   const std::array tools{"Bash", "Read", "Write", "Edit", "Grep", "Skill", "Agent", "Task"};
-  return hook.matcher.find("__") != std::string::npos || hook.matcher.find("mcp") != std::string::npos ||
+  return contains(hook.matcher, "__") || contains(hook.matcher, "mcp") ||
          std::ranges::any_of(tools, [&](const char* tool) { return matches(hook, tool); });
 }
 
@@ -130,7 +130,7 @@ Result<> read_hooks(const Node& table, const Origin& file, const Context& contex
         members.fail(
             "the matcher " + excerpt(shared.matcher) + " is no regular expression of up to 1,000 bytes",
             "write it like Edit|Write");
-      if (!fault && event.key.find("ToolUse") != std::string::npos && !may_name_a_tool(shared))
+      if (!fault && contains(event.key, "ToolUse") && !may_name_a_tool(shared))
         settings.notices.push_back(fmt::format("{}: the matcher {} names no tool that licol has",
                                                describe(members.origin()), excerpt(shared.matcher)));
       const Node* hooks = members.find("hooks", Node::Type::list);

@@ -39,7 +39,7 @@ class CallReader {
 
  private:
   void skip_space() {
-    while (!rest_.empty() && std::string_view(" \t\r\n#").find(rest_.front()) != std::string_view::npos) {
+    while (!rest_.empty() && contains(std::string_view(" \t\r\n#"), rest_.front())) {
       line_ += rest_.front() == '\n' ? 1 : 0;
       rest_.remove_prefix(rest_.front() == '#' ? std::min(rest_.find_first_of("\r\n"), rest_.size()) : 1);
     }
@@ -113,10 +113,8 @@ std::vector<std::vector<std::string>> prefixes_of(const Node& pattern) {
 
 Result<Commands> read_prefix_rules(std::string_view text, const Origin& file) {
   Commands rules;
-  if (text.find('\0') != std::string_view::npos)
-    return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
-  if (text.find("forbidden") == std::string_view::npos && text.find("prompt") == std::string_view::npos)
-    return rules;
+  if (contains(text, '\0')) return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
+  if (!contains(text, "forbidden") && !contains(text, "prompt")) return rules;
   const char* remedy =
       R"(write each rule like prefix_rule(pattern = ["git", "push"], decision = "forbidden"))";
   for (CallReader reader(text); !reader.is_at_end();) {

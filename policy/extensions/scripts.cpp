@@ -52,12 +52,12 @@ Scripts scripts_in(const std::string& line, const Context& context) {
       const std::string path = absolute_path(folder, word);
       const bool is_first = &typed == command.words.data();
       const bool is_script = follows_interpreter || has_scripts_ending(word) ||
-                             (word.find('/') != std::string::npos && (is_first || is_program_file(path)));
+                             (contains(word, '/') && (is_first || is_program_file(path)));
       follows_interpreter =
           is_listed("sh bash dash zsh python python3 node ruby perl", word.substr(word.rfind('/') + 1)) ||
           (is_first && is_listed(". source", word));
       if (!is_script || word.find_first_of("*?;\n") != std::string::npos) continue;
-      if (word.find_first_of("$`") == std::string::npos && folder.find('$') == std::string::npos) {
+      if (word.find_first_of("$`") == std::string::npos && !contains(folder, '$')) {
         scripts.paths.push_back(path);
       } else {
         scripts.unknown = word;

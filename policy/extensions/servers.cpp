@@ -12,8 +12,7 @@ constexpr std::size_t kLongestServerName = 40;
 McpServer read_server(const std::string& name, Members members) {
   McpServer server{.name = name, .url = members.text("url"), .origin = members.origin()};
   // Two underscores end its name in a rule.
-  if (!is_word(name, "_-. ") || (name + '_').find("__") != std::string::npos ||
-      name.size() > kLongestServerName)
+  if (!is_word(name, "_-. ") || contains(name + '_', "__") || name.size() > kLongestServerName)
     members.fail("its name is not plain", "use up to 40 letters, digits, - and single _");
   std::ranges::replace_if(
       server.name, [](char character) { return character == '.' || character == ' '; }, '_');
@@ -69,9 +68,7 @@ Result<> finalize_server(McpServer& server, const Policy& policy, const Context&
   for (auto* table : {&server.environment, &server.headers}) {
     for (auto& [name, value] : *table) texts.push_back(&value);
   }
-  for (std::string* text : texts) {
-    TRY(fill_in(*text, server, policy, context));
-  }
+  for (std::string* text : texts) TRY(fill_in(*text, server, policy, context));
   for (const auto& [name, value] : server.headers) {
     if (value.find_first_of("\r\n") != std::string::npos)
       return refuse(server.origin, "the header " + name + " has a line break", "remove it");
@@ -96,7 +93,7 @@ std::string left_out(const std::string& name, const Error& error) {
 
 std::vector<McpServer> read_servers(std::string_view text, const Origin& file,
                                     std::vector<std::string>& notices) {
-  const Result<Node> root = text.find('\0') == std::string_view::npos
+  const Result<Node> root = !contains(text, '\0')
                                 ? importing::parse_json(text, file)
                                 : refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
   std::optional<Error> fault = root ? std::nullopt : std::optional(root.error());

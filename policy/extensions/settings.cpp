@@ -25,7 +25,7 @@ Result<> read_permissions(const Node& root, const Origin& file, const Context& c
   auto layer = TRY(read_layer(document, file, context));
   settings.layer = std::move(layer);
   for (const std::string& loss : imported.losses) {
-    const auto has = [&](const char* words) { return loss.find(words) != std::string::npos; };
+    const auto has = [&](const char* words) { return contains(loss, words); };
     if (has(" is left out") && (has("permissions.deny") || has("permissions.ask")))
       settings.notices.push_back(loss);
   }
@@ -33,8 +33,7 @@ Result<> read_permissions(const Node& root, const Origin& file, const Context& c
 }
 
 Result<Settings> read_settings(std::string_view text, const Origin& file, const Context& context) {
-  if (text.find('\0') != std::string_view::npos)
-    return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
+  if (contains(text, '\0')) return refuse(file, "the file is not UTF-8 text", "save it as UTF-8");
   if (is_blank(text)) return Settings{};
   const auto root = TRY(importing::parse_json(text, file));
   std::optional<Error> fault;

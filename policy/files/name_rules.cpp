@@ -16,9 +16,8 @@ Candidate candidate_for(const Policy& policy, const Entry& entry) {
                       .is_folder = entry.kind == EntryKind::folder};
   if (!candidate.searched.empty()) return candidate;
   candidate.holds_workspace = is_within(policy.workspace, entry.path);
-  if (!candidate.holds_workspace && is_within(entry.path, entry.tree)) {
+  if (!candidate.holds_workspace && is_within(entry.path, entry.tree))
     candidate.searched = path_below("/", entry.path);
-  }
   return candidate;
 }
 
@@ -28,7 +27,7 @@ Entry folder_above(const Entry& entry) {
 
 // No package ships a .git, and the host's git looks into a submodule wherever it lies.
 bool is_of_git(std::string_view path) {
-  return path.ends_with("/.git") || path.find("/.git/") != std::string_view::npos;
+  return path.ends_with("/.git") || contains(path, "/.git/");
 }
 
 // Packages ship files under guarded names, such as .npmrc, and installing them has to work.

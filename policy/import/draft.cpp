@@ -60,9 +60,8 @@ std::string write_access(const PolicyDraft& draft) {
                             list_line("read", draft.read) + list_line("write", draft.write) +
                             list_line("protect", draft.protect) + list_line("secret", draft.secret);
   std::string environment = list_line("pass", draft.pass);
-  for (const auto& [name, value] : draft.variables) {
+  for (const auto& [name, value] : draft.variables)
     environment += fmt::format("set.{} = {}\n", is_word(name, "_-") ? name : quote(name), quote(value));
-  }
   return "version = 1\n" + table_text("files", files) + table_text("environment", environment) +
          rules_text("network", draft.network);
 }

@@ -81,9 +81,8 @@ Result<Imported> carry_over(const Node& root, Reader reader, const Origin& file,
   if (report.error()) return tl::unexpected(*report.error());
 
   const std::string access = write_access(draft);
-  if (const Result<Layer> layer = read_layer(access, {.author = file.author}, context); !layer) {
+  if (const Result<Layer> layer = read_layer(access, {.author = file.author}, context); !layer)
     return refuse(file, "licol would refuse the result: " + layer.error().message, "");
-  }
   return Imported{access + write_commands(draft), report.losses()};
 }
 

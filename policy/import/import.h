@@ -18,10 +18,9 @@ struct Imported {
 };
 
 // Tells the format from the contents. `path` is absolute, and anchors the patterns that start from the file.
-[[nodiscard]] Result<Imported> import_policy(std::string_view text, const std::string& path,
-                                             const Context& context);
+Result<Imported> import_policy(std::string_view text, const std::string& path, const Context& context);
 
 // Claude Code's settings for `licol agent`, whose mode decides on a command that no rule names.
-[[nodiscard]] Result<Imported> import_for_agent(const Node& root, const Origin& file, const Context& context);
+Result<Imported> import_for_agent(const Node& root, const Origin& file, const Context& context);
 
 }  // namespace licol::policy

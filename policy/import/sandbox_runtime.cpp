@@ -35,9 +35,8 @@ void deny_path(PolicyDraft& draft, Protection kind, const Item& item, const std:
 void read_sandbox_files(PolicyDraft& draft, Section& files, const std::string& folder) {
   const Context& context = draft.context;
   std::vector<Place> reopened;
-  for (const Item& item : files.strings("allowRead")) {
+  for (const Item& item : files.strings("allowRead"))
     grant(draft, Access::read, reopened.emplace_back(locate(item.text, folder, context)), item);
-  }
   const auto is_reopened = [&reopened](const std::string& denied, const std::string& path) {
     return std::ranges::any_of(reopened, [&](const Place& place) {
       return is_within(place.path, denied) && is_within(path, place.path);

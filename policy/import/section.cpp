@@ -8,6 +8,7 @@
 #include "policy/import/secrets.h"
 #include "policy/syntax/json.h"
 #include "policy/syntax/text.h"
+#include "sandbox/os/text.h"
 
 namespace licol::policy::importing {
 namespace {
@@ -42,8 +43,7 @@ const std::vector<Node>& Section::members() const {
 }
 
 const Node* Section::peek(std::string_view key) const {
-  const auto found = by_key_.find(key);
-  return found == by_key_.end() ? nullptr : found->second;
+  return value_of(by_key_, key);
 }
 
 std::string Section::name_of(std::string_view key) const {

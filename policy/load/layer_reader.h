@@ -16,12 +16,12 @@ class LayerReader {
   LayerReader(const Context& context, Loaded& loaded) : context_(context), loaded_(loaded) {}
 
   // One file alone, with `extends` not followed.
-  [[nodiscard]] Result<Layer> read_file(const std::string& path, Author author);
+  Result<Layer> read_file(const std::string& path, Author author);
 
-  [[nodiscard]] Result<Layer> collect_file(const std::string& path, Author author);
+  Result<Layer> collect_file(const std::string& path, Author author);
 
   // Empty if the profile is applied already.
-  [[nodiscard]] Result<Layer> collect_profile(const Setting<std::string>& name);
+  Result<Layer> collect_profile(const Setting<std::string>& name);
 
  private:
   Result<Layer> read_profile(const Setting<std::string>& name);

@@ -132,9 +132,7 @@ class Loader {
   Result<> add_system() {
     if (context_.system_config.empty()) return {};
     const auto paths = TRY(list_policy_files(context_.system_config + "/policy.d"));
-    for (const std::string& path : paths) {
-      TRY(add(layer_reader_.collect_file(path, Author::administrator)));
-    }
+    for (const std::string& path : paths) TRY(add(layer_reader_.collect_file(path, Author::administrator)));
     return {};
   }
 
@@ -184,16 +182,13 @@ class Loader {
   }
 
   Result<> add_profiles() {
-    for (const std::string& name : flags_.all(kProfileFlag)) {
+    for (const std::string& name : flags_.all(kProfileFlag))
       TRY(add(layer_reader_.collect_profile({name, {"--profile", 0, Author::user}})));
-    }
     return {};
   }
 
   Result<> add_policy_files() {
-    for (const NamedFile& file : policy_files_) {
-      TRY(add_named(file));
-    }
+    for (const NamedFile& file : policy_files_) TRY(add_named(file));
     return {};
   }
 
@@ -312,9 +307,8 @@ Result<> check_file(const Context& context, const std::string& path) {
   const auto file = TRY(locate_file(context, path));
   Loaded unused;
   LayerReader layer_reader(context, unused);
-  if (file.path == absolute_path(context.system_config, "ceiling.toml")) {
+  if (file.path == absolute_path(context.system_config, "ceiling.toml"))
     return layer_reader.read_file(file.path, Author::ceiling).and_then(check_ceiling_keys);
-  }
   TRY(collect_named(context, file, layer_reader));
   return {};
 }

@@ -5,9 +5,9 @@
 
 namespace licol::policy {
 
-[[nodiscard]] Result<Loaded> load(const Context& context, const Flags& flags);
+Result<Loaded> load(const Context& context, const Flags& flags);
 
 // Reads one file and the profiles that it extends, and reports the first fault.
-[[nodiscard]] Result<> check_file(const Context& context, const std::string& path);
+Result<> check_file(const Context& context, const std::string& path);
 
 }  // namespace licol::policy

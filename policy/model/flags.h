@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sandbox/os/text.h"
+
 namespace licol::policy {
 
 // The commands that take a flag. Each also takes those of the scopes before it.
@@ -51,10 +53,7 @@ struct Flags {
   bool is_own_agent = false;
   bool replays = false;
 
-  [[nodiscard]] std::vector<std::string> all(const std::string& name) const {
-    const auto found = given.find(name);
-    return found == given.end() ? std::vector<std::string>{} : found->second;
-  }
+  [[nodiscard]] std::vector<std::string> all(const std::string& name) const { return value_of(given, name); }
   [[nodiscard]] std::optional<std::string> last(const std::string& name) const {
     const std::vector<std::string> words = all(name);
     return words.empty() ? std::nullopt : std::optional(words.back());

@@ -2,11 +2,6 @@
 
 namespace licol::policy {
 
-std::vector<std::string> Harness::list(const std::string& key) const {
-  const auto found = table_.find(key);
-  return found == table_.end() ? std::vector<std::string>{} : found->second.value;
-}
-
 std::string Harness::text(const std::string& key) const {
   const std::vector<std::string> words = list(key);
   return words.empty() ? "" : words.front();
@@ -25,11 +20,6 @@ std::set<std::string> Harness::logins() const {
     if (key.starts_with(kLoginPrefix)) names.insert(key.substr(0, key.rfind('.')));
   }
   return names;
-}
-
-Origin Harness::origin(const std::string& key) const {
-  const auto found = table_.find(key);
-  return found == table_.end() ? Origin{} : found->second.origin;
 }
 
 }  // namespace licol::policy

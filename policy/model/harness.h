@@ -4,6 +4,7 @@
 #include <set>
 
 #include "policy/model/policy.h"
+#include "sandbox/os/text.h"
 
 namespace licol::policy {
 
@@ -14,12 +15,14 @@ class Harness {
   explicit Harness(const HarnessTable& table) : table_(table) {}
 
   // Each is empty if the key is absent.
-  [[nodiscard]] std::vector<std::string> list(const std::string& key) const;
+  [[nodiscard]] std::vector<std::string> list(const std::string& key) const {
+    return value_of(table_, key).value;
+  }
   [[nodiscard]] std::string text(const std::string& key) const;
   [[nodiscard]] std::map<std::string, std::string> pairs(const std::string& key) const;
   // "logins.NAME" for each, to which a dot and one of its keys is added.
   [[nodiscard]] std::set<std::string> logins() const;
-  [[nodiscard]] Origin origin(const std::string& key) const;
+  [[nodiscard]] Origin origin(const std::string& key) const { return value_of(table_, key).origin; }
 
  private:
   const HarnessTable& table_;

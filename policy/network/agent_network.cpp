@@ -13,16 +13,11 @@ namespace {
 
 constexpr std::size_t kShortestSecretKey = 8;
 
-std::string host_value(const Context& context, const std::string& name) {
-  const auto found = context.variables.find(name);
-  return found == context.variables.end() ? "" : found->second;
-}
-
 // Profiles put the URL into JSON, TOML and JavaScript, so it has no character that could end a string.
 Result<> finalize_base_url(Policy& policy, const Context& context, const Flags& flags) {
   const Harness harness(policy.harness);
   const std::string variable = harness.text("url_variable");
-  Setting<std::string> url{flags.last(kBaseUrlFlag).value_or(host_value(context, variable)),
+  Setting<std::string> url{flags.last(kBaseUrlFlag).value_or(value_of(context.variables, variable)),
                            {flags.has(kBaseUrlFlag) ? "--base-url" : '$' + variable, 0, Author::user}};
   if (flags.is_own_agent && !flags.has(kBaseUrlFlag) && policy.agent.loop.base_url)
     url = *policy.agent.loop.base_url;
@@ -51,7 +46,7 @@ bool take_key(Policy& policy, const Context& context, const std::string& name,
       return parse_key_host(own)->rule.covers(parse_key_host(host)->rule);
     });
   }
-  const std::string value = host_value(context, name);
+  const std::string value = value_of(context.variables, name);
   if (value.size() >= kShortestSecretKey) {
     policy.agent.credentials[name] = {.place = name, .hosts = {host}, .origin = host.origin};
   } else if (!value.empty()) {
@@ -80,7 +75,7 @@ void use_model_server(const Policy& policy, Network& network) {
 }
 
 bool is_key_given(const Policy& policy, const Context& context, const std::string& name) {
-  return policy.credentials.contains(name) || !host_value(context, name).empty();
+  return policy.credentials.contains(name) || !value_of(context.variables, name).empty();
 }
 
 std::string likely_provider(const Policy& policy, const Context& context, const Flags& flags) {
@@ -89,7 +84,8 @@ std::string likely_provider(const Policy& policy, const Context& context, const 
   // Most servers of one's own speak OpenAI's protocol.
   if (flags.has(kBaseUrlFlag) || loop.base_url || is_key_given(policy, context, "OPENAI_API_KEY"))
     return "openai";
-  return host_value(context, "OPENAI_BASE_URL").empty() && !host_value(context, "ANTHROPIC_BASE_URL").empty()
+  return value_of(context.variables, "OPENAI_BASE_URL").empty() &&
+                 !value_of(context.variables, "ANTHROPIC_BASE_URL").empty()
              ? "anthropic"
              : "openai";
 }

@@ -8,11 +8,11 @@
 namespace licol::policy {
 
 // Works out the base URL, the hosts and the keys of the harness that `flags` name.
-[[nodiscard]] Result<> finalize_agent(Policy& policy, const Context& context, const Flags& flags);
+Result<> finalize_agent(Policy& policy, const Context& context, const Flags& flags);
 // The same for `licol agent`, with its provider and model. It fills in the [harness] table to that end.
-[[nodiscard]] Result<> finalize_own_agent(Policy& policy, const Context& context, const Flags& flags);
+Result<> finalize_own_agent(Policy& policy, const Context& context, const Flags& flags);
 // After the ceiling: what its mode and its limits mean for the rest.
-[[nodiscard]] Result<> apply_loop(Policy& policy);
+Result<> apply_loop(Policy& policy);
 [[nodiscard]] std::map<std::string, Credential> all_credentials(const Policy& policy);
 
 // The server of the base URL. Its port is 0 if there is none.

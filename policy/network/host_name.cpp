@@ -117,7 +117,7 @@ std::optional<Endpoint> server_of_url(std::string_view url) {
 
 std::optional<AddressClass> class_of_address(const std::string& text) {
   Bytes address{};
-  if (text.find('\0') != std::string::npos) return std::nullopt;
+  if (contains(text, '\0')) return std::nullopt;
   if (inet_pton(AF_INET, unwrapped(text).c_str(), address.data()) == 1) return class_of_ipv4(address);
   if (inet_pton(AF_INET6, text.c_str(), address.data()) != 1) return std::nullopt;
   for (const Range& range : kRanges6) {

@@ -27,7 +27,7 @@ struct NetRule {
   [[nodiscard]] bool covers(const NetRule& inner) const;
 };
 
-[[nodiscard]] Result<NetRule> parse_net_rule(const Setting<std::string>& written);
+Result<NetRule> parse_net_rule(const Setting<std::string>& written);
 
 // Where a credential may go: HOST[:PORT] over TLS, or http://HOST[:PORT] without.
 struct KeyHost {
@@ -35,7 +35,7 @@ struct KeyHost {
   bool is_plain = false;
 };
 
-[[nodiscard]] Result<KeyHost> parse_key_host(const Setting<std::string>& written);
+Result<KeyHost> parse_key_host(const Setting<std::string>& written);
 
 // Whether a rule of `allow` covers any host that the key may go to. Both have been checked already.
 [[nodiscard]] bool reaches_key_host(const std::vector<Setting<std::string>>& allow,
@@ -47,7 +47,7 @@ struct PortPair {
   std::uint16_t in_jail = 0;
 };
 
-[[nodiscard]] Result<PortPair> parse_port_pair(const Setting<std::string>& written);
+Result<PortPair> parse_port_pair(const Setting<std::string>& written);
 
 struct Proxy {
   Endpoint endpoint;
@@ -55,6 +55,6 @@ struct Proxy {
 };
 
 // The error never quotes the text, which may hold a password.
-[[nodiscard]] Result<Proxy> parse_proxy(const Setting<std::string>& written);
+Result<Proxy> parse_proxy(const Setting<std::string>& written);
 
 }  // namespace licol::policy

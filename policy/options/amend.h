@@ -8,6 +8,6 @@ namespace licol::policy {
 
 // The text of a policy file with one more entry in a list, and all else as it was. Fails, rather than leave a
 // file that no run could load.
-[[nodiscard]] Result<std::string> amend(const std::string& text, const Origin& file, const Remedy& remedy);
+Result<std::string> amend(const std::string& text, const Origin& file, const Remedy& remedy);
 
 }  // namespace licol::policy

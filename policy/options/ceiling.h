@@ -7,15 +7,15 @@
 namespace licol::policy {
 
 // Refuses the keys that have no meaning in a ceiling.
-[[nodiscard]] Result<> check_ceiling_keys(const Layer& ceiling);
+Result<> check_ceiling_keys(const Layer& ceiling);
 
 // Holds the merged policy under the administrator's ceiling.
-[[nodiscard]] Result<> apply_ceiling(const Layer& ceiling, Loaded& loaded);
+Result<> apply_ceiling(const Layer& ceiling, Loaded& loaded);
 
 enum class GrantKind : std::uint8_t { read, write, socket, device };
 
 // Holds a grant against the ceiling. A caller that resolves links asks again with the real path.
-[[nodiscard]] Result<> check_ceiling(const Policy& policy, GrantKind kind, const PathGrant& grant);
+Result<> check_ceiling(const Policy& policy, GrantKind kind, const PathGrant& grant);
 
 [[nodiscard]] PathBounds path_bounds_of(const Layer& ceiling);
 

@@ -4,6 +4,7 @@
 
 #include "policy/model/flags.h"
 #include "policy/model/policy.h"
+#include "policy/syntax/text.h"
 
 namespace licol::policy {
 
@@ -29,7 +30,6 @@ struct KeyWith : Key {
 // Lists, which add up from layer to layer.
 struct PathsKey : Key {};
 struct PatternsKey : Key {};   // gitignore patterns.
-struct LiftKey : Key {};       // The same, as exceptions to the stock rules.
 struct NamesKey : Key {};      // With `*` as a wildcard.
 struct AllowKey : Key {};      // Network rules that allow.
 struct RefuseKey : Key {};     // Those that ask or deny.
@@ -45,20 +45,20 @@ struct CallsKey : Key {
 
 // Tables, in which a later entry replaces one of the same name.
 struct SetKey : KeyWith<FlagForm::pairs> {};  // Variables.
-struct SubstituteKey : Key {};
-struct PinsKey : Key {};
+struct TextTableKey : Key {};
+struct SubstituteKey : TextTableKey {};
+struct PinsKey : TextTableKey {};
 struct PricesKey : Key {};
-struct ModelsKey : Key {};
+struct ModelsKey : TextTableKey {};
 struct ServerHostsKey : Key {};
 struct CredentialKey : Key {};  // Stands for every key of its table.
 struct HarnessKey : Key {};     // So does this.
 
 // Single values, of which the latest holds.
 struct SwitchKey : KeyWith<FlagForm::boolean> {};
-struct AccessKey : KeyWith<FlagForm::string> {};
-struct DefaultKey : KeyWith<FlagForm::string> {};  // A verdict.
-struct ApprovalModeKey : KeyWith<FlagForm::string> {};
-struct ModeKey : KeyWith<FlagForm::string> {};
+struct ChoiceKey : KeyWith<FlagForm::string> {
+  std::string_view choices;  // For the values of an enum, in their order, with a space between each two.
+};
 struct ProxyKey : KeyWith<FlagForm::string> {};
 struct ReviewerKey : Key {};
 struct ToolsKey : KeyWith<FlagForm::commas> {};
@@ -78,26 +78,25 @@ struct NumberKey : KeyWith<FlagForm::integer> {
   std::uint64_t most;
 };
 
+constexpr std::string_view kVerdictNames = "deny ask allow";
+constexpr std::string_view kModeNames = "read-only ask edit auto";
 constexpr std::string_view kToolNames = "read write edit search bash skill agent mcp";
 
 // A value as TOML that reads back exactly.
-[[nodiscard]] std::string to_toml(const AccessKey& key, Access value);
-[[nodiscard]] std::string to_toml(const DefaultKey& key, Verdict value);
-[[nodiscard]] std::string to_toml(const ApprovalModeKey& key, ApprovalMode value);
-[[nodiscard]] std::string to_toml(const CommandsKey& key, const CommandEntry& value);
-[[nodiscard]] std::string to_toml(const ReviewerKey& key, const std::vector<std::string>& value);
-[[nodiscard]] std::string to_toml(const ProxyKey& key, const std::string& value);
+template <typename Enum>
+requires std::is_enum_v<Enum>
+[[nodiscard]] std::string to_toml(const ChoiceKey& key, Enum value) {
+  return quote(split(key.choices, " ").at(static_cast<std::size_t>(value)));
+}
 [[nodiscard]] std::string to_toml(const SwitchKey& key, bool value);
-[[nodiscard]] std::string to_toml(const TimeKey& key, std::chrono::milliseconds value);
 [[nodiscard]] std::string to_toml(const SizeKey& key, std::uint64_t value);
 [[nodiscard]] std::string to_toml(const KeyWith<FlagForm::integer>& key, std::uint64_t value);
-[[nodiscard]] std::string to_toml(const CpusKey& key, double value);
-[[nodiscard]] std::string to_toml(const NumberKey& key, std::uint64_t value);
-[[nodiscard]] std::string to_toml(const CostKey& key, double value);
-[[nodiscard]] std::string to_toml(const WordKey& key, const std::string& value);
-[[nodiscard]] std::string to_toml(const ModeKey& key, PermissionMode value);
-[[nodiscard]] std::string to_toml(const ToolsKey& key, const std::vector<std::string>& value);
-[[nodiscard]] std::string to_toml(const PricesKey& key, const Price& value);
+[[nodiscard]] std::string to_toml(const KeyWith<FlagForm::decimal>& key, double value);
+[[nodiscard]] std::string to_toml(const Key& key, std::chrono::milliseconds value);
+[[nodiscard]] std::string to_toml(const Key& key, const std::string& value);
+[[nodiscard]] std::string to_toml(const Key& key, const std::vector<std::string>& value);
+[[nodiscard]] std::string to_toml(const Key& key, const CommandEntry& value);
+[[nodiscard]] std::string to_toml(const Key& key, const Price& value);
 [[nodiscard]] std::string harness_to_toml(const std::string& key, const std::vector<std::string>& words);
 [[nodiscard]] std::string_view name_of(PermissionMode mode);
 

@@ -78,21 +78,21 @@ struct BoundedBy {
   static constexpr std::string_view kText = "Bounds the entries; grants nothing";
 };
 
-[[nodiscard]] Result<> bound_reads(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_writes(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_sockets(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_devices(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_lifts(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_reveals(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_variables(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_commands(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_calls(const Layer& ceiling, Loaded& loaded);
+Result<> bound_reads(const Layer& ceiling, Loaded& loaded);
+Result<> bound_writes(const Layer& ceiling, Loaded& loaded);
+Result<> bound_sockets(const Layer& ceiling, Loaded& loaded);
+Result<> bound_devices(const Layer& ceiling, Loaded& loaded);
+Result<> bound_lifts(const Layer& ceiling, Loaded& loaded);
+Result<> bound_reveals(const Layer& ceiling, Loaded& loaded);
+Result<> bound_variables(const Layer& ceiling, Loaded& loaded);
+Result<> bound_commands(const Layer& ceiling, Loaded& loaded);
+Result<> bound_calls(const Layer& ceiling, Loaded& loaded);
 // ceiling_network.cpp
-[[nodiscard]] Result<> bound_network_default(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_hosts(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_host_ports(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_published_ports(const Layer& ceiling, Loaded& loaded);
-[[nodiscard]] Result<> bound_agent_hosts(const Layer& ceiling, Loaded& loaded);
+Result<> bound_network_default(const Layer& ceiling, Loaded& loaded);
+Result<> bound_hosts(const Layer& ceiling, Loaded& loaded);
+Result<> bound_host_ports(const Layer& ceiling, Loaded& loaded);
+Result<> bound_published_ports(const Layer& ceiling, Loaded& loaded);
+Result<> bound_agent_hosts(const Layer& ceiling, Loaded& loaded);
 
 }  // namespace ceiling
 }  // namespace licol::policy

@@ -67,7 +67,7 @@ Node node_of(const Key& key, FlagForm form, const std::vector<std::string>& word
     return node;
   }
   // A flag such as --env gives NAME=VALUE to one key, and a bare NAME to another.
-  const bool takes_pairs = key.flag.word.find('=') != std::string_view::npos;
+  const bool takes_pairs = contains(key.flag.word, '=');
   for (const std::string& word : words) {
     const std::size_t equals = takes_pairs ? word.find('=') : std::string::npos;
     if (form == list && equals == std::string::npos) node.children.push_back({.text = word});
@@ -80,9 +80,8 @@ Node node_of(const Key& key, FlagForm form, const std::vector<std::string>& word
 }  // namespace
 
 Result<> check_version(const Node& node, const Origin& origin) {
-  if (node.type != Type::integer || node.text == "0" || node.text.starts_with('-')) {
+  if (node.type != Type::integer || node.text == "0" || node.text.starts_with('-'))
     return refuse(origin, "version must be a whole number from 1 up", "write version = 1");
-  }
   if (node.text == "1") return {};
   return refuse(origin, fmt::format("policy version {} is not supported by this version of licol", node.text),
                 "upgrade licol, or write the file for version 1");
@@ -101,9 +100,7 @@ Result<Layer> read_layer(const Node& root, const Origin& file, const Context& co
     if (node.key != "version") continue;
     TRY(check_version(node, reader.origin_of(node)));
   }
-  for (const Node& node : root.children) {
-    TRY(read_top_level(node, reader, layer));
-  }
+  for (const Node& node : root.children) TRY(read_top_level(node, reader, layer));
   return layer;
 }
 

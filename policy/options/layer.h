@@ -18,11 +18,11 @@ struct Layer : OptionValues {
   std::vector<std::string> notices;
 };
 
-[[nodiscard]] Result<> check_version(const Node& node, const Origin& origin);
+Result<> check_version(const Node& node, const Origin& origin);
 
-[[nodiscard]] Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context);
+Result<Layer> read_layer(std::string_view text, const Origin& file, const Context& context);
 
-[[nodiscard]] Result<Layer> read_layer(const Node& root, const Origin& file, const Context& context);
-[[nodiscard]] Result<Layer> read_flags(const Flags& flags, const Context& context);
+Result<Layer> read_layer(const Node& root, const Origin& file, const Context& context);
+Result<Layer> read_flags(const Flags& flags, const Context& context);
 
 }  // namespace licol::policy

@@ -51,37 +51,27 @@ std::string suggestion_for(const Key& typed) {
 
 }  // namespace
 
-std::string to_toml(const AccessKey& /*key*/, Access value) {
-  return quote(value == Access::read ? "read" : "write");
-}
-std::string to_toml(const DefaultKey& /*key*/, Verdict value) {
-  return quote(value == Verdict::deny ? "deny" : value == Verdict::ask ? "ask" : "allow");
-}
-std::string to_toml(const ApprovalModeKey& /*key*/, ApprovalMode value) {
-  return quote(value == ApprovalMode::deny ? "deny" : value == ApprovalMode::wait ? "wait" : "terminal");
-}
-
-std::string to_toml(const CommandsKey& /*key*/, const CommandEntry& value) {
+std::string to_toml(const Key& /*key*/, const CommandEntry& value) {
   if (!value.is_typed_only && value.reason.empty()) return quote(value.rule);
   return fmt::format("{{ rule = {}{}{} }}", quote(value.rule),
                      value.is_typed_only ? R"(, depth = "typed")" : "",
                      value.reason.empty() ? "" : ", reason = " + quote(value.reason));
 }
 
-std::string to_toml(const ReviewerKey& /*key*/, const std::vector<std::string>& value) {
+std::string to_toml(const Key& /*key*/, const std::vector<std::string>& value) {
   std::string list;
   for (const std::string& word : value) list += (list.empty() ? "" : ", ") + quote(word);
   return '[' + list + ']';
 }
 
-std::string to_toml(const ProxyKey& /*key*/, const std::string& value) {
+std::string to_toml(const Key& /*key*/, const std::string& value) {
   return quote(value);
 }
 
 std::string to_toml(const SwitchKey& /*key*/, bool value) {
   return value ? "true" : "false";
 }
-std::string to_toml(const TimeKey& /*key*/, std::chrono::milliseconds value) {
+std::string to_toml(const Key& /*key*/, std::chrono::milliseconds value) {
   return quote(format_duration(value));
 }
 std::string to_toml(const SizeKey& /*key*/, std::uint64_t value) {
@@ -90,7 +80,7 @@ std::string to_toml(const SizeKey& /*key*/, std::uint64_t value) {
 std::string to_toml(const KeyWith<FlagForm::integer>& /*key*/, std::uint64_t value) {
   return std::to_string(value);
 }
-std::string to_toml(const CpusKey& /*key*/, double value) {
+std::string to_toml(const KeyWith<FlagForm::decimal>& /*key*/, double value) {
   return fmt::to_string(value);
 }
 

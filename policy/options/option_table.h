@@ -13,8 +13,8 @@ constexpr std::uint64_t kLargestBudget = 1'000'000'000'000;
 // `all`, which are policies or layers. The rows of one table stay together.
 template <typename Visit, typename... All>
 void for_each_key(const Visit& visit, All&... all) {
-  visit(AccessKey{"files", "workspace", "Whether the workspace can be changed"}, trust::WidensIfRaised{},
-        ceiling::Maximum{}, all.files.workspace...);
+  visit(ChoiceKey{"files", "workspace", "Whether the workspace can be changed", Flag{}, "read write"},
+        trust::WidensIfRaised{}, ceiling::Maximum{}, all.files.workspace...);
   visit(PathsKey{"files", "read", "Let the jail read this", Flag{"--read", "PATH"}}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_reads}, all.files.read...);
   visit(PathsKey{"files", "write", "Let the jail write this",
@@ -30,7 +30,7 @@ void for_each_key(const Visit& visit, All&... all) {
   visit(
       PatternsKey{"files", "secret", "Keep these names from being read or changed", Flag{"--secret", "GLOB"}},
       trust::Tightens{}, ceiling::Adds{}, all.files.secret...);
-  visit(LiftKey{"files", "lift", "Take these names out of the stock rules"}, trust::Widens{},
+  visit(PatternsKey{"files", "lift", "Take these names out of the stock rules"}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_lifts}, all.files.lift...);
   visit(NamesKey{"files", "reveal", "Keep the values of these names in a stand-in file"}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_reveals}, all.files.reveal...);
@@ -45,7 +45,8 @@ void for_each_key(const Visit& visit, All&... all) {
   visit(SetKey{"environment", "set", "Set a variable", Flag{"--env", "NAME[=VALUE]"}}, trust::Widens{},
         ceiling::Forbidden{"set variables", "set them in a file in policy.d"}, all.environment.set...);
 
-  visit(DefaultKey{"network", "default", "For public addresses on ports 80 and 443 that no rule names"},
+  visit(ChoiceKey{"network", "default", "For public addresses on ports 80 and 443 that no rule names", Flag{},
+                  kVerdictNames},
         trust::WidensIfRaised{}, ceiling::BoundedBy{ceiling::bound_network_default},
         all.network.otherwise...);
   visit(AllowKey{"network", "allow", "Let the jail reach this host, by default on 80 and 443",
@@ -77,8 +78,8 @@ void for_each_key(const Visit& visit, All&... all) {
         trust::Widens{}, ceiling::Forbidden{"hold credentials", "put them in a file in policy.d"},
         all.credentials...);
 
-  visit(DefaultKey{"commands", "default", "For typed commands that no rule names"}, trust::WidensIfRaised{},
-        ceiling::Maximum{}, all.commands.otherwise...);
+  visit(ChoiceKey{"commands", "default", "For typed commands that no rule names", Flag{}, kVerdictNames},
+        trust::WidensIfRaised{}, ceiling::Maximum{}, all.commands.otherwise...);
   visit(CommandsKey{"commands", "allow", "Run these unasked", Flag{}, Verdict::allow}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_commands}, all.commands.allow...);
   visit(CommandsKey{"commands", "ask", "Ask before these run; it beats allow", Flag{}, Verdict::ask},
@@ -98,9 +99,9 @@ void for_each_key(const Visit& visit, All&... all) {
   visit(CallsKey{"calls", "deny", "Refuse these calls", Flag{}, Verdict::deny}, trust::Tightens{},
         ceiling::Adds{}, all.calls.deny...);
 
-  visit(ApprovalModeKey{"approvals", "mode",
-                        "Ask here, wait for `licol approve`, or refuse what needs approval",
-                        Flag{"--approvals", "terminal|wait|deny", FlagScope::policy, InEval::refused}},
+  visit(ChoiceKey{"approvals", "mode", "Ask here, wait for `licol approve`, or refuse what needs approval",
+                  Flag{"--approvals", "terminal|wait|deny", FlagScope::policy, InEval::refused},
+                  "deny wait terminal"},
         trust::WidensIfRaised{}, ceiling::Maximum{}, all.approvals.mode...);
   visit(TimeKey{"approvals", "timeout", "How long a question waits"}, trust::WidensIfRaised{},
         ceiling::Maximum{}, all.approvals.timeout...);
@@ -159,8 +160,8 @@ void for_each_key(const Visit& visit, All&... all) {
         trust::Widens{}, ceiling::Forbidden{}, all.agent.loop.base_url...);
   visit(WordKey{"agent", "reasoning", "How much the model is to think", Flag{}, "low medium high xhigh max"},
         trust::Widens{}, ceiling::Forbidden{}, all.agent.loop.reasoning...);
-  visit(ModeKey{"agent", "mode", "What the model may do unasked; by default auto",
-                Flag{"--mode", "read-only|ask|edit|auto", FlagScope::agent, InEval::refused}},
+  visit(ChoiceKey{"agent", "mode", "What the model may do unasked; by default auto",
+                  Flag{"--mode", "read-only|ask|edit|auto", FlagScope::agent, InEval::refused}, kModeNames},
         trust::WidensIfRaised{}, ceiling::Maximum{}, all.agent.loop.mode...);
   visit(
       ToolsKey{"agent", "tools", "Offer only these of read, write, edit, search, bash, skill, agent and mcp",

@@ -56,9 +56,7 @@ Result<PlanStep> ValueReader::read_step(const Node& table) const {
   PlanStep step{.origin = origin_of(table)};
   // A command that has failed may have done part of its work, so it runs again only if the plan says so.
   if (std::ranges::count(table.children, "run", &Node::key) == 0) step.retries = kUsualRetries;
-  for (const Node& node : table.children) {
-    TRY(read_step_key(node, step));
-  }
+  for (const Node& node : table.children) TRY(read_step_key(node, step));
   if (step.task.empty() == step.run.empty())
     return refuse(step.origin, "a step needs either task or run, and not both",
                   R"(write task = "TEXT" for the model, or run = "COMMAND")");

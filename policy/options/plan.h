@@ -5,7 +5,6 @@
 
 namespace licol::policy {
 
-[[nodiscard]] Result<std::vector<PlanStep>> read_plan(std::string_view text, const Origin& file,
-                                                      const Context& context);
+Result<std::vector<PlanStep>> read_plan(std::string_view text, const Origin& file, const Context& context);
 
 }  // namespace licol::policy

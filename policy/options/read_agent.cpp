@@ -11,7 +11,6 @@
 namespace licol::policy {
 namespace {
 
-constexpr std::array<std::string_view, 4> kModeNames{"read-only", "ask", "edit", "auto"};
 constexpr std::size_t kLongestWord = 2048;
 constexpr double kMostDollars = 1e9;
 constexpr const char* kPricesExample = R"({ "MODEL" = { input = 3, output = 15 } })";
@@ -25,9 +24,8 @@ std::optional<Number> whole_text_as(std::string_view text) {
 
 tl::unexpected<Error> refuse_choice(const Key& key, const std::string& typed, std::string_view choices,
                                     const Origin& origin) {
-  std::string listed;
-  for (const char character : choices) listed += character == ' ' ? ", " : std::string(1, character);
-  return refuse(origin, key.dotted() + " cannot be " + excerpt(typed), "choose from " + listed);
+  return refuse(origin, key.dotted() + " cannot be " + excerpt(typed),
+                fmt::format("choose from {}", fmt::join(split(choices, " "), ", ")));
 }
 
 }  // namespace
@@ -67,13 +65,12 @@ Result<> ValueReader::read(const WordKey& key, const Node& node, Limit<std::stri
   return {};
 }
 
-Result<> ValueReader::read(const ModeKey& key, const Node& node, Setting<PermissionMode>& mode) const {
-  TRY(expect(key, node, {Node::Type::string}, R"("edit")"));
-  const auto* found = std::ranges::find(kModeNames, node.text);
-  if (found == kModeNames.end())
-    return refuse_choice(key, node.text, fmt::to_string(fmt::join(kModeNames, " ")), origin_of(node));
-  mode = {static_cast<PermissionMode>(found - kModeNames.begin()), origin_of(node)};
-  return {};
+Result<std::size_t> ValueReader::read_choice(const ChoiceKey& key, const Node& node) const {
+  const std::vector<std::string_view> choices = split(key.choices, " ");
+  TRY(expect(key, node, {Node::Type::string}, quote(choices.front())));
+  const auto found = std::ranges::find(choices, node.text);
+  if (found == choices.end()) return refuse_choice(key, node.text, key.choices, origin_of(node));
+  return static_cast<std::size_t>(found - choices.begin());
 }
 
 Result<> ValueReader::read(const ToolsKey& key, const Node& node,
@@ -118,25 +115,10 @@ Result<> ValueReader::read(const PricesKey& key, const Node& node,
 }
 
 std::string_view name_of(PermissionMode mode) {
-  return kModeNames.at(static_cast<std::size_t>(mode));
+  return split(kModeNames, " ").at(static_cast<std::size_t>(mode));
 }
 
-std::string to_toml(const NumberKey& /*key*/, std::uint64_t value) {
-  return std::to_string(value);
-}
-std::string to_toml(const CostKey& /*key*/, double value) {
-  return fmt::to_string(value);
-}
-std::string to_toml(const WordKey& /*key*/, const std::string& value) {
-  return quote(value);
-}
-std::string to_toml(const ModeKey& /*key*/, PermissionMode value) {
-  return quote(name_of(value));
-}
-std::string to_toml(const ToolsKey& key, const std::vector<std::string>& value) {
-  return to_toml(ReviewerKey{{key.table, key.name}}, value);
-}
-std::string to_toml(const PricesKey& /*key*/, const Price& value) {
+std::string to_toml(const Key& /*key*/, const Price& value) {
   return fmt::format("{{ input = {}, output = {}, cache_read = {}, cache_write = {} }}", value.input,
                      value.output, value.cache_read, value.cache_write);
 }

@@ -47,21 +47,6 @@ Result<> ValueReader::read(const CommandsKey& key, const Node& node, CommandEntr
   return {};
 }
 
-Result<> ValueReader::read(const LiftRulesKey& key, const Node& node, Strings& rules) const {
-  return read_strings(key, node, rules);
-}
-
-Result<> ValueReader::read(const ApprovalModeKey& key, const Node& node,
-                           Setting<ApprovalMode>& asking) const {
-  TRY(expect(key, node, {Node::Type::string}, R"("wait")"));
-  for (const ApprovalMode candidate : {ApprovalMode::deny, ApprovalMode::wait, ApprovalMode::terminal}) {
-    if (to_toml(key, candidate) != quote(node.text)) continue;
-    asking = {candidate, origin_of(node)};
-    return {};
-  }
-  return refuse_value(key, node, R"(write "terminal", "wait" or "deny")");
-}
-
 Result<> ValueReader::read(const ReviewerKey& key, const Node& node,
                            std::optional<Setting<std::vector<std::string>>>& command) const {
   Strings words;

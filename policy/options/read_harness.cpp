@@ -38,7 +38,7 @@ Result<std::string> plain_path(std::string path, const Origin& origin) {
   while (path.ends_with('/')) path.pop_back();
   const std::string enclosed = '/' + path + '/';
   for (const char* part : {"//", "/./", "/../"}) {
-    if (enclosed.find(part) != std::string::npos)
+    if (contains(enclosed, part))
       return refuse(origin, excerpt(path) + " is not a path below its folder",
                     R"(write it like ".tool/settings.json")");
   }
@@ -60,9 +60,7 @@ Result<std::string> word_for(Form form, const Node& entry, const Origin& origin)
   }
   if (!is_word(entry.key, "_.-") || entry.key.find_first_not_of('.') == std::string::npos)
     return refuse(origin, excerpt(entry.key) + " is not a plain name", "use letters, digits, _, - and .");
-  if (form == Form::hosts) {
-    TRY(parse_key_host({entry.text, origin}));
-  }
+  if (form == Form::hosts) TRY(parse_key_host({entry.text, origin}));
   return entry.key + '=' + entry.text;
 }
 
@@ -72,8 +70,7 @@ Result<> check_login_key(const Node& member, const Origin& origin) {
   for (const Node& entry : member.children) {
     if (member.key != "token_urls" && member.key != "hosts") break;
     const std::size_t slash = member.key == "hosts" ? std::string::npos : entry.text.find('/');
-    if (member.key == "token_urls" &&
-        (slash == std::string::npos || entry.text.find("://") != std::string::npos))
+    if (member.key == "token_urls" && (slash == std::string::npos || contains(entry.text, "://")))
       return refuse(origin, excerpt(entry.text) + " is not a host and a path",
                     R"(write it like "auth.example.com/oauth/token")");
     TRY(parse_key_host({entry.text.substr(0, slash), origin}));

@@ -10,23 +10,11 @@ constexpr std::size_t kLongestAddress = 64;
 
 template <typename Parse>
 Result<> check_each(const ValueReader::Strings& entries, const Parse& parse) {
-  for (const auto& entry : entries) {
-    TRY(parse(entry));
-  }
+  for (const auto& entry : entries) TRY(parse(entry));
   return {};
 }
 
 }  // namespace
-
-Result<> ValueReader::read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const {
-  TRY(expect(key, node, {Node::Type::string}, R"("deny")"));
-  for (const Verdict candidate : {Verdict::deny, Verdict::ask, Verdict::allow}) {
-    if (to_toml(key, candidate) != quote(node.text)) continue;
-    verdict = {candidate, origin_of(node)};
-    return {};
-  }
-  return refuse_value(key, node, R"(write "deny", "ask" or "allow")");
-}
 
 Result<> ValueReader::read(const RefuseKey& key, const Node& node, Strings& rules) const {
   TRY(read_strings(key, node, rules));
@@ -88,7 +76,7 @@ Result<> ValueReader::read_source(const Node& node, Credential& credential) cons
   const std::string prefix = node.text.substr(0, colon);
   credential.place = colon == std::string::npos ? "" : node.text.substr(colon + 1);
   if (prefix == "env" && is_word(credential.place, "_.-")) return {};
-  if (prefix == "command" && !is_blank(credential.place) && node.text.find('\0') == std::string::npos) {
+  if (prefix == "command" && !is_blank(credential.place) && !contains(node.text, '\0')) {
     credential.kind = Kind::command;
     return {};
   }

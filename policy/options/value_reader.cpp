@@ -69,10 +69,9 @@ Result<> ValueReader::check_entries(const Key& key, const Node& node, std::size_
     const auto bad_entry = [&](std::string_view fault, const char* remedy) {
       return refuse(origin_of(entry), fmt::format("an entry of {} {}", name_of(key), fault), remedy);
     };
-    if (entry.type != Type::string) {
+    if (entry.type != Type::string)
       return bad_entry(fmt::format("must be a string, not {}", describe(entry.type)), "put it in quotes");
-    }
-    if (entry.text.find('\0') != std::string::npos) return bad_entry("holds a NUL character", "remove it");
+    if (contains(entry.text, '\0')) return bad_entry("holds a NUL character", "remove it");
     if (entry.text.size() > max_bytes)
       return bad_entry(fmt::format("is over {} bytes long", max_bytes), "shorten it");
   }
@@ -122,19 +121,6 @@ Result<> ValueReader::read(const PatternsKey& key, const Node& node, std::vector
   return {};
 }
 
-Result<> ValueReader::read(const LiftKey& key, const Node& node, std::vector<NameList>& lists) const {
-  return read(PatternsKey{{key.table, key.name}}, node, lists);
-}
-
-Result<> ValueReader::read(const AccessKey& key, const Node& node, Setting<Access>& access) const {
-  TRY(expect(key, node, {Type::string}, R"("read")"));
-  if (node.text != "read" && node.text != "write") {
-    return refuse_value(key, node, R"(write "read" or "write")");
-  }
-  access = {node.text == "read" ? Access::read : Access::write, origin_of(node)};
-  return {};
-}
-
 Result<> ValueReader::read(const SubstituteKey& key, const Node& node,
                            std::map<std::string, Setting<std::string>>& sources) const {
   TRY(expect(key, node, {Type::table}, R"({ ".env" = ".env.test" })"));
@@ -156,9 +142,7 @@ Result<> ValueReader::read(const SwitchKey& key, const Node& node, Setting<bool>
 
 Result<> ValueReader::read(const NamesKey& key, const Node& node, Strings& names) const {
   TRY(read_strings(key, node, names));
-  for (const auto& [name, origin] : names) {
-    TRY(check_variable_name(name, "_.-*", origin));
-  }
+  for (const auto& [name, origin] : names) TRY(check_variable_name(name, "_.-*", origin));
   return {};
 }
 
@@ -181,7 +165,7 @@ Result<> ValueReader::read(const TimeKey& key, const Node& node,
 
 Result<> ValueReader::read(const SizeKey& key, const Node& node, Limit<std::uint64_t>& limit) const {
   TRY(expect(key, node, {Type::string, Type::integer, Type::decimal}, R"("2G")"));
-  if (key.dotted() == "limits.disk" && node.text.find('%') != std::string::npos)
+  if (key.dotted() == "limits.disk" && contains(node.text, '%'))
     return refuse(origin_of(node), "limits.disk cannot be a share of memory", R"(write it like "2G")");
   return store(parse_size(node.text, context_.physical_memory, origin_of(node)), origin_of(node), limit);
 }

@@ -36,8 +36,12 @@ class ValueReader {
 
   Result<> read(const PathsKey& key, const Node& node, std::vector<PathGrant>& grants) const;
   Result<> read(const PatternsKey& key, const Node& node, std::vector<NameList>& lists) const;
-  Result<> read(const LiftKey& key, const Node& node, std::vector<NameList>& lists) const;
-  Result<> read(const AccessKey& key, const Node& node, Setting<Access>& access) const;
+  template <typename Enum>
+  Result<> read(const ChoiceKey& key, const Node& node, Setting<Enum>& chosen) const {
+    return read_choice(key, node).map([&](std::size_t index) {
+      chosen = {static_cast<Enum>(index), origin_of(node)};
+    });
+  }
   Result<> read(const SubstituteKey& key, const Node& node,
                 std::map<std::string, Setting<std::string>>& sources) const;
   Result<> read(const SwitchKey& key, const Node& node, Setting<bool>& is_on) const;
@@ -53,7 +57,6 @@ class ValueReader {
   // read_harness.cpp
   Result<> read(const HarnessKey& key, const Node& node, HarnessTable& table) const;
   // read_network.cpp
-  Result<> read(const DefaultKey& key, const Node& node, Setting<Verdict>& verdict) const;
   Result<> read(const AllowKey& key, const Node& node, Strings& rules) const;
   Result<> read(const RefuseKey& key, const Node& node, Strings& rules) const;
   Result<> read(const PortsKey& key, const Node& node, Strings& ports) const;
@@ -65,8 +68,9 @@ class ValueReader {
 
   // read_commands.cpp
   Result<> read(const CommandsKey& key, const Node& node, CommandEntries& entries) const;
-  Result<> read(const LiftRulesKey& key, const Node& node, Strings& rules) const;
-  Result<> read(const ApprovalModeKey& key, const Node& node, Setting<ApprovalMode>& asking) const;
+  Result<> read(const LiftRulesKey& key, const Node& node, Strings& rules) const {
+    return read_strings(key, node, rules);
+  }
   Result<> read(const ReviewerKey& key, const Node& node,
                 std::optional<Setting<std::vector<std::string>>>& command) const;
 
@@ -74,7 +78,6 @@ class ValueReader {
   Result<> read(const NumberKey& key, const Node& node, Limit<std::uint64_t>& number) const;
   Result<> read(const CostKey& key, const Node& node, Limit<double>& dollars) const;
   Result<> read(const WordKey& key, const Node& node, Limit<std::string>& word) const;
-  Result<> read(const ModeKey& key, const Node& node, Setting<PermissionMode>& mode) const;
   Result<> read(const ToolsKey& key, const Node& node, Limit<std::vector<std::string>>& tools) const;
   Result<> read(const PricesKey& key, const Node& node, std::map<std::string, Setting<Price>>& prices) const;
   // read_calls.cpp
@@ -86,6 +89,7 @@ class ValueReader {
   Result<PlanStep> read_step(const Node& table) const;
 
  private:
+  Result<std::size_t> read_choice(const ChoiceKey& key, const Node& node) const;
   Result<double> read_dollars(const Key& key, const Node& node) const;
   Result<> read_step_key(const Node& node, PlanStep& step) const;
   Result<CommandEntry> read_entry(const Key& key, const Node& node) const;

@@ -22,7 +22,7 @@ struct NameRule {
 
 class NameList {
  public:
-  [[nodiscard]] static Result<NameList> compile(std::vector<NameRule> rules, const Anchors& anchors);
+  static Result<NameList> compile(std::vector<NameRule> rules, const Anchors& anchors);
 
   // The last rule that matches this very name, or null if there is none or it starts with `!`. Never
   // allocates.

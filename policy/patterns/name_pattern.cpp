@@ -130,26 +130,22 @@ Result<std::vector<NamePattern>> compile_pattern(std::string_view text, const An
     return refuse(origin, "the pattern " + excerpt(text) + " can match nothing: " + std::string(reason),
                   remedy);
   };
-  if (text.size() > kMaxPatternBytes) {
+  if (text.size() > kMaxPatternBytes)
     return refuse(origin, "the pattern " + excerpt(text) + " is too long", "keep it within 1024 bytes");
-  }
   if (text.starts_with('#')) return useless("it is a comment", "write \\# for a name that starts with #");
   std::string_view body = without_trailing_spaces(text);
   const bool negated = take_start(body, "!");
   const bool folders_only = take_end(body, "/");
   if (body.empty() || (body == "~" && folders_only))
     return useless("it has no name", "write * for every name");
-  if (starts_with_variable(body)) {
+  if (starts_with_variable(body))
     return useless("patterns do not expand variables", "start with ~/ or /, or write \\$ for a dollar sign");
-  }
-  if (const auto fault = wildcard_fault(body); !fault.empty()) {
+  if (const auto fault = wildcard_fault(body); !fault.empty())
     return useless(fault, "put a backslash before a literal [ or backslash");
-  }
 
   const Readings readings = readings_of(body, anchors);
-  if (has_abnormal_name(readings.glob)) {
+  if (has_abnormal_name(readings.glob))
     return useless("it has //, or . or .. as a name", "write the path plainly, or * for every name");
-  }
   std::vector<NamePattern> patterns;
   for (const auto& [scope, root] : readings.roots) {
     if (scope == Scope::rooted && root.empty())

@@ -51,7 +51,7 @@ struct NamePattern {
 };
 
 // One pattern for each reading of `text`: `/x` is both in the workspace and on the host.
-[[nodiscard]] Result<std::vector<NamePattern>> compile_pattern(std::string_view text, const Anchors& anchors,
-                                                               const Origin& origin);
+Result<std::vector<NamePattern>> compile_pattern(std::string_view text, const Anchors& anchors,
+                                                 const Origin& origin);
 
 }  // namespace licol::policy

@@ -29,6 +29,6 @@ struct Node {
 [[nodiscard]] tl::unexpected<Error> refuse_long_key(const Origin& origin);
 
 // Returns the root table. `file` is blamed, at the line of the fault.
-[[nodiscard]] Result<Node> parse_document(std::string_view text, const Origin& file);
+Result<Node> parse_document(std::string_view text, const Origin& file);
 
 }  // namespace licol::policy

@@ -112,9 +112,8 @@ class TreeBuilder {
   }
 
   bool open(Node::Type type) {
-    if (open_.size() == kMaxJsonDepth) {
+    if (open_.size() == kMaxJsonDepth)
       return fail("keys or lists are nested more than 16 deep", "look for a bracket that is never closed");
-    }
     if (!add(type, {})) return false;
     open_.push_back({open_.empty() ? &root_ : &open_.back().node->children.back(), {}});
     return true;

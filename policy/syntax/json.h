@@ -12,6 +12,6 @@ constexpr std::string_view kNullText = "null";
 
 // Takes comments, and refuses a key that an object has twice. `text` holds no NUL, which would end it early.
 // No error quotes a value, which may be a secret.
-[[nodiscard]] Result<Node> parse_json(std::string_view text, const Origin& file);
+Result<Node> parse_json(std::string_view text, const Origin& file);
 
 }  // namespace licol::policy::importing

@@ -54,7 +54,7 @@ Result<Expansion> expand(std::string_view text, const std::string& home,
     return refuse(origin, excerpt(text) + " names another user's home",
                   "write the full path, or start with ./");
   }
-  while (variables != nullptr && rest.find('$') != std::string_view::npos) {
+  while (variables != nullptr && contains(rest, '$')) {
     expansion.text += rest.substr(0, rest.find('$'));
     rest.remove_prefix(rest.find('$') + 1);
     if (take_start(rest, "$")) {

@@ -30,8 +30,7 @@ struct Expansion {
 };
 
 // Expands a leading `~` and, given `variables`, `$NAME`, `${NAME}` and `$$`.
-[[nodiscard]] Result<Expansion> expand(std::string_view text, const std::string& home,
-                                       const std::map<std::string, std::string>* variables,
-                                       const Origin& origin);
+Result<Expansion> expand(std::string_view text, const std::string& home,
+                         const std::map<std::string, std::string>* variables, const Origin& origin);
 
 }  // namespace licol::policy

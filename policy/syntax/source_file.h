@@ -18,12 +18,12 @@ constexpr std::size_t kMaxFileBytes = std::size_t{1024} * 1024;
 
 [[nodiscard]] bool is_link(const std::string& path);
 
-[[nodiscard]] Result<std::string> real_path(const std::string& path);
+Result<std::string> real_path(const std::string& path);
 
 // Reads a regular file of at most 1 MiB, and never blocks on any other kind. `real` has no links.
-[[nodiscard]] Result<std::string> read_policy_file(const std::string& real, const Origin& file);
+Result<std::string> read_policy_file(const std::string& real, const Origin& file);
 
 // The folder's *.toml, sorted. None if there is no such folder.
-[[nodiscard]] Result<std::vector<std::string>> list_policy_files(const std::string& folder);
+Result<std::vector<std::string>> list_policy_files(const std::string& folder);
 
 }  // namespace licol::policy

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <utility>
 
 #include <fmt/core.h>
+#include <utf8cpp/utf8.h>
 
 namespace licol::policy {
 namespace {
@@ -20,21 +20,11 @@ struct Character {
 };
 
 Character decode(std::string_view text) {
-  if (text.empty()) return {};
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return {};
-  std::uint32_t code = lead & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    const auto bits = static_cast<unsigned char>(byte);
-    if ((bits & 0xC0U) != 0x80) return {};
-    code = (code << 6U) | (bits & 0x3FU);
-  }
-  constexpr std::array<std::uint32_t, 5> kLowestForLength{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kLowestForLength.at(length) || code > 0x10FFFF || surrogate) return {};
-  return {code, length};
+  const std::string_view start = text.substr(0, 4);
+  const char* next = text.begin();
+  if (utf8::find_invalid(next, start.end()) == next) return {};
+  const std::uint32_t code = utf8::unchecked::next(next);
+  return {code, static_cast<std::size_t>(next - text.begin())};
 }
 
 // Controls, and the marks that hide or reorder text on a terminal.

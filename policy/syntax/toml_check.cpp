@@ -100,9 +100,8 @@ class Scanner {
 
   void skip_escape(bool multiline) {
     const std::size_t next = multiline ? text_.find_first_not_of(" \t\r\n", at_ + 1) : kNowhere;
-    if (next != kNowhere && !is_ascii(text_[next])) {
+    if (next != kNowhere && !is_ascii(text_[next]))
       fault_ = {next, "a character outside ASCII follows a backslash", "write the string on one line"};
-    }
     ++at_;
   }
 

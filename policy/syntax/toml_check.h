@@ -8,6 +8,6 @@ namespace licol::policy {
 
 // Refuses text that the TOML parser would explain badly or not survive: other encodings, nesting that would
 // overflow its stack, and characters outside ASCII where toml++ 3.3 meets them with undefined behaviour.
-[[nodiscard]] Result<> check_toml_text(std::string_view text, const Origin& file);
+Result<> check_toml_text(std::string_view text, const Origin& file);
 
 }  // namespace licol::policy

@@ -146,9 +146,8 @@ Result<std::uint64_t> parse_size(std::string_view text, std::uint64_t physical_m
   const double bytes = quantity->number * *scale;
   if (bytes > kMaxBytes) return refuse(origin, excerpt(text) + " is too large", "give at most 1024T");
   if (bytes >= kMebibyte) return static_cast<std::uint64_t>(bytes);
-  if (!quantity->unit.empty()) {
+  if (!quantity->unit.empty())
     return refuse(origin, excerpt(text) + " is too little to run anything", "give at least 1M");
-  }
   return refuse(
       origin, fmt::format("{} bytes is too little to run anything", quantity->number),
       fmt::format(R"(add a unit, as in "{}{}")", quantity->number, quantity->number < 64 ? 'G' : 'M'));
@@ -156,12 +155,10 @@ Result<std::uint64_t> parse_size(std::string_view text, std::uint64_t physical_m
 
 Result<std::chrono::milliseconds> parse_duration(std::string_view text, const Origin& origin) {
   const auto total = total_milliseconds(text);
-  if (!total) {
+  if (!total)
     return refuse(origin, excerpt(text) + " is not a duration", R"(write it like "90s", "5m" or "1h30m")");
-  }
-  if (*total < 1 || *total > kMaxMilliseconds) {
+  if (*total < 1 || *total > kMaxMilliseconds)
     return refuse(origin, "the duration " + excerpt(text) + " is out of range", "give between 1ms and 3650d");
-  }
   return std::chrono::milliseconds(static_cast<std::int64_t>(nearest_whole(*total)));
 }
 

@@ -22,14 +22,13 @@ namespace licol::policy {
 // Each parser refuses a value that makes no sense as a limit, and blames `origin`.
 
 // "2G", "2GB", "2 GiB", "512m", "80%" or bytes. All units are binary.
-[[nodiscard]] Result<std::uint64_t> parse_size(std::string_view text, std::uint64_t physical_memory,
-                                               const Origin& origin);
+Result<std::uint64_t> parse_size(std::string_view text, std::uint64_t physical_memory, const Origin& origin);
 
 // "2h", "1h30m", "5 min", "500ms" or seconds.
-[[nodiscard]] Result<std::chrono::milliseconds> parse_duration(std::string_view text, const Origin& origin);
+Result<std::chrono::milliseconds> parse_duration(std::string_view text, const Origin& origin);
 
-[[nodiscard]] Result<std::uint64_t> parse_processes(std::string_view text, const Origin& origin);
+Result<std::uint64_t> parse_processes(std::string_view text, const Origin& origin);
 
-[[nodiscard]] Result<double> parse_cpus(std::string_view text, const Origin& origin);
+Result<double> parse_cpus(std::string_view text, const Origin& origin);
 
 }  // namespace licol::policy

@@ -143,9 +143,8 @@ Result<Reply> SyscallHandler::change(LockedFile& object, Aspect aspect, const Ac
                                        state_.write_handler.has_older_names(caller_, entry.status))) {
     if (!exclusive_) return Reply{Reply::Kind::exclusive};
     // The copy will be ours, so the rights to the file itself are checked now.
-    if (aspect == Aspect::contents || entry.status.user != geteuid()) {
+    if (aspect == Aspect::contents || entry.status.user != geteuid())
       TRY(outcome_of(access(proc_path(object.file.get()).c_str(), W_OK)));
-    }
     entry.status = TRY(separate(state_.root, write_handler, caller_, entry));
     object.file = TRY(state_.root.open(entry.path, O_PATH | O_NOFOLLOW));
   }

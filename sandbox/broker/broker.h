@@ -18,12 +18,10 @@ namespace licol::sandbox {
 class Broker {
  public:
   // `on_failure` must end the jail.
-  [[nodiscard]] static Result<std::unique_ptr<Broker>> start(Jail& jail, const JailRoot& root,
-                                                             const View& view, WriteHandler& write_handler,
-                                                             ExecHandler& exec_handler,
-                                                             const NamespaceHelper& ns_helper,
-                                                             SharedBrokerState& shared_state,
-                                                             OnFailure on_failure);
+  static Result<std::unique_ptr<Broker>> start(Jail& jail, const JailRoot& root, const View& view,
+                                               WriteHandler& write_handler, ExecHandler& exec_handler,
+                                               const NamespaceHelper& ns_helper,
+                                               SharedBrokerState& shared_state, OnFailure on_failure);
 
   Broker(const JailRoot& root, Zones zones, WriteHandler& write_handler, ExecHandler& exec_handler,
          const NamespaceHelper& ns_helper, SharedBrokerState& shared_state, OnFailure on_failure)
@@ -38,7 +36,7 @@ class Broker {
     Thread thread;
   };
 
-  [[nodiscard]] Result<> add_worker(void (Broker::*work)());
+  Result<> add_worker(void (Broker::*work)());
   void receive_calls();
   void retry_parked_calls();
   [[nodiscard]] bool wait_for_turn_to_receive();

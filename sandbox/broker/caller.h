@@ -24,29 +24,29 @@ class Caller {
   void begin(const seccomp_notif& notification);
 
   // Up to the NUL. Fails with `too_long` if there is none within `max_bytes`.
-  [[nodiscard]] Result<std::string> text(std::uint64_t address, std::size_t max_bytes, int too_long) const;
-  [[nodiscard]] Result<std::string> path(std::uint64_t address) const;
-  [[nodiscard]] Result<> copy(std::uint64_t address, std::span<std::byte> into) const;
+  Result<std::string> text(std::uint64_t address, std::size_t max_bytes, int too_long) const;
+  Result<std::string> path(std::uint64_t address) const;
+  Result<> copy(std::uint64_t address, std::span<std::byte> into) const;
 
   // As much as fits before the end of the page. It counts only once `confirm_waiting` has passed.
-  [[nodiscard]] Result<std::size_t> peek(std::uint64_t address, std::span<char> into) const;
-  [[nodiscard]] Result<> confirm_waiting() const;
+  Result<std::size_t> peek(std::uint64_t address, std::span<char> into) const;
+  Result<> confirm_waiting() const;
 
   // A copy of one of its descriptors, or its current folder for AT_FDCWD.
-  [[nodiscard]] Result<Fd> descriptor(int number);
+  Result<Fd> descriptor(int number);
 
   // The last word on one line of /proc/PID/status.
-  [[nodiscard]] Result<std::string> status_field(std::string_view name);
-  [[nodiscard]] Result<mode_t> umask();
-  [[nodiscard]] Result<rlim_t> file_size_limit() const;
-  [[nodiscard]] Result<> signal(int number);
+  Result<std::string> status_field(std::string_view name);
+  Result<mode_t> umask();
+  Result<rlim_t> file_size_limit() const;
+  Result<> signal(int number);
 
   // The errno with which a call that blocks must end because a signal waits, or 0.
   [[nodiscard]] int interruption(bool always_restarts);
 
  private:
-  [[nodiscard]] Result<Fd> open_own(const char* name, int flags);
-  [[nodiscard]] Result<Fd> open_process();
+  Result<Fd> open_own(const char* name, int flags);
+  Result<Fd> open_process();
 
   const Fd& listener_;
   std::uint64_t id_ = 0;

@@ -29,8 +29,7 @@ void HardLinks::unlinked(const Status& file) {
 
 std::string HardLinks::latest_name(const Status& file) const {
   const std::scoped_lock lock(mutex_);
-  const auto names = known_.find(file.inode);
-  return names == known_.end() ? "" : names->second.latest;
+  return value_of(known_, file.inode).latest;
 }
 
 Result<Status> separate(const JailRoot& root, WriteHandler& write_handler, Caller& caller,

@@ -33,7 +33,7 @@ class HardLinks {
 };
 
 // Gives this one name a copy of its own, and returns the copy's status.
-[[nodiscard]] Result<Status> separate(const JailRoot& root, WriteHandler& write_handler, Caller& caller,
-                                      const Entry& entry);
+Result<Status> separate(const JailRoot& root, WriteHandler& write_handler, Caller& caller,
+                        const Entry& entry);
 
 }  // namespace licol::sandbox

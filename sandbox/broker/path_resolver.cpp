@@ -21,7 +21,7 @@ bool is_in_proc(const Fd& folder) {
 
 std::optional<int> own_descriptor_in(std::string_view path) {
   constexpr std::string_view kPrefix = "/proc/self/fd/";
-  if (!path.starts_with(kPrefix) || path.find('-') != std::string_view::npos) return std::nullopt;
+  if (!path.starts_with(kPrefix) || contains(path, '-')) return std::nullopt;
   return parse_number<int>(path.substr(kPrefix.size()));
 }
 
@@ -55,7 +55,7 @@ Result<ResolvedName> PathResolver::find_from(Fd folder, std::string_view path, L
 }
 
 Result<Fd> PathResolver::enter(Fd folder, std::string_view path) {
-  if (path.find("../") == std::string_view::npos) {
+  if (!contains(path, "../")) {
     auto entered = open_without_links(folder.get(), std::string(path), O_PATH | O_DIRECTORY);
     if (!failed_with(entered, ELOOP)) return entered;
   }

@@ -31,19 +31,19 @@ class PathResolver {
   PathResolver(const JailRoot& root, Caller& caller) : root_(root), caller_(caller) {}
 
   // `folder` is one of the caller's descriptors, or AT_FDCWD.
-  [[nodiscard]] Result<ResolvedName> find(int folder, std::string_view path, LastComponent last);
-  [[nodiscard]] Result<ResolvedName> find_from(Fd folder, std::string_view path, LastComponent last);
+  Result<ResolvedName> find(int folder, std::string_view path, LastComponent last);
+  Result<ResolvedName> find_from(Fd folder, std::string_view path, LastComponent last);
 
   // What the path names, as an O_PATH descriptor. An empty path names `folder`.
-  [[nodiscard]] Result<Fd> open(int folder, std::string_view path, LastComponent last);
+  Result<Fd> open(int folder, std::string_view path, LastComponent last);
 
   // Whether no link and no ".." was on the way.
   [[nodiscard]] bool went_straight() const { return straight_; }
 
  private:
-  [[nodiscard]] Result<Fd> enter(Fd folder, std::string_view path);
-  [[nodiscard]] Result<Fd> open_found(ResolvedName found) const;
-  [[nodiscard]] Result<ResolvedName> follow(ResolvedName found, LastComponent last);
+  Result<Fd> enter(Fd folder, std::string_view path);
+  Result<Fd> open_found(ResolvedName found) const;
+  Result<ResolvedName> follow(ResolvedName found, LastComponent last);
 
   const JailRoot& root_;
   Caller& caller_;

@@ -75,7 +75,7 @@ struct Reply {
   return tl::unexpected(Error{{}, code});
 }
 
-[[nodiscard]] inline Result<> outcome_of(long returned) {
+inline Result<> outcome_of(long returned) {
   if (returned < 0) return answer(errno);
   return {};
 }

@@ -44,7 +44,7 @@ Result<ResolvedName> SyscallHandler::find(const PathArgument& argument, LastComp
     return ResolvedName{};  // The commonest call.
   auto found = PathResolver(state_.root, caller_).find(argument.folder, path, last);
   // The folder may well exist on the host, and then the user wants to know.
-  if (failed_with(found, ENOENT) && path.starts_with('/') && path.find("/../") == std::string::npos &&
+  if (failed_with(found, ENOENT) && path.starts_with('/') && !contains(path, "/../") &&
       state_.zones.zone_at(path) == Zone::closed) {
     state_.write_handler.report_ungranted(caller_, path);
   }
@@ -90,9 +90,8 @@ Result<SyscallHandler::LockedName> SyscallHandler::claim(const PathArgument& arg
 Result<SyscallHandler::LockedFile> SyscallHandler::claim(Fd file) {
   Status status = TRY(examine(file.get()));
   hold_trees();
-  if (!exclusive_) {
+  if (!exclusive_)
     inode_ = std::unique_lock(state_.shared_state.inodes.at(status.inode.number % SharedBrokerState::kLocks));
-  }
   Location place = TRY(state_.zones.locate(file, status));
   if (place.zone == Zone::guarded) TRY(state_.write_handler.await_rules());
   if (place.zone == Zone::guarded && place.path.empty()) {

@@ -65,7 +65,7 @@ class SyscallHandler {
                  bool exclusive)
       : state_(state), caller_(caller), programs_(programs), call_(call), exclusive_(exclusive) {}
 
-  [[nodiscard]] Result<Reply> take();
+  Result<Reply> take();
 
  private:
   // A name, which stays as it is until this handler is destroyed.
@@ -88,40 +88,40 @@ class SyscallHandler {
 
   // syscall_handler.cpp
   void hold_trees();
-  [[nodiscard]] Result<ResolvedName> find(const PathArgument& argument, LastComponent last);
-  [[nodiscard]] Result<LockedName> claim(ResolvedName found);
-  [[nodiscard]] Result<LockedName> claim(const PathArgument& argument);
-  [[nodiscard]] Result<LockedFile> claim(Fd file);
-  [[nodiscard]] Result<Reply> leave_to_kernel(const LockedName& locked) const;
+  Result<ResolvedName> find(const PathArgument& argument, LastComponent last);
+  Result<LockedName> claim(ResolvedName found);
+  Result<LockedName> claim(const PathArgument& argument);
+  Result<LockedFile> claim(Fd file);
+  Result<Reply> leave_to_kernel(const LockedName& locked) const;
   [[nodiscard]] WriteHandler& write_handler_of(Zone zone) const;
   [[nodiscard]] bool needs_trees_alone(const LockedName& locked) const;
-  [[nodiscard]] Result<> borrow_umask();
+  Result<> borrow_umask();
 
   // open.cpp
-  [[nodiscard]] Result<Reply> open();
-  [[nodiscard]] Result<Reply> open_name(LockedName locked);
-  [[nodiscard]] Result<Reply> open_existing(LockedFile object);
-  [[nodiscard]] Result<Reply> open_nameless();
-  [[nodiscard]] Result<Reply> open_draft(const Entry& entry);
-  [[nodiscard]] Result<Reply> write_draft();
+  Result<Reply> open();
+  Result<Reply> open_name(LockedName locked);
+  Result<Reply> open_existing(LockedFile object);
+  Result<Reply> open_nameless();
+  Result<Reply> open_draft(const Entry& entry);
+  Result<Reply> write_draft();
   [[nodiscard]] Reply hand_over(Fd file) const;
 
   // names.cpp
-  [[nodiscard]] Result<Reply> make();
-  [[nodiscard]] Result<Reply> remove();
-  [[nodiscard]] Result<Reply> link();
-  [[nodiscard]] Result<Reply> rename();
-  [[nodiscard]] Result<Reply> bind();
+  Result<Reply> make();
+  Result<Reply> remove();
+  Result<Reply> link();
+  Result<Reply> rename();
+  Result<Reply> bind();
 
   // execute.cpp
-  [[nodiscard]] Result<Reply> execute();
-  [[nodiscard]] Result<Fd> find_program(const std::string& path);
+  Result<Reply> execute();
+  Result<Fd> find_program(const std::string& path);
 
   // attributes.cpp
-  [[nodiscard]] Result<Reply> change_attributes();
-  [[nodiscard]] Result<> apply_attributes(const LockedFile& object) const;
+  Result<Reply> change_attributes();
+  Result<> apply_attributes(const LockedFile& object) const;
   // Runs `act`, after giving a file with foreign names a copy of its own.
-  [[nodiscard]] Result<Reply> change(LockedFile& object, Aspect aspect, const Act& act);
+  Result<Reply> change(LockedFile& object, Aspect aspect, const Act& act);
 
   BrokerState& state_;
   Caller& caller_;

@@ -65,7 +65,7 @@ void read_memory_usage(const Fd& folder, bool unified, CgroupUsage& usage) {
 
 void remove_with_children(const Fd& parent, const std::string& name, const Fd& folder) {
   if (unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR) == 0) return;
-  for (const FolderEntry& entry : list_folder(folder.get()).value_or(std::vector<FolderEntry>{})) {
+  for (const FolderEntry& entry : entries_in(folder.get())) {
     if (entry.type != S_IFDIR) continue;
     if (const auto child = open_at(folder.get(), entry.name, O_RDONLY | O_DIRECTORY))
       remove_with_children(folder, entry.name, *child);
@@ -199,7 +199,7 @@ void Cgroup::close_call(std::uint64_t call) {
 void remove_stale_cgroups(const CgroupPlace& home) {
   const auto parent = open_at(AT_FDCWD, home.folder, O_RDONLY | O_DIRECTORY);
   if (!parent) return;
-  for (const FolderEntry& entry : list_folder(parent->get()).value_or(std::vector<FolderEntry>{})) {
+  for (const FolderEntry& entry : entries_in(parent->get())) {
     if (!entry.name.starts_with(kNamePrefix)) continue;
     if (const auto held = lock_folder(*parent, entry.name)) remove_with_children(*parent, entry.name, *held);
   }

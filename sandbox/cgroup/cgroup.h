@@ -19,19 +19,19 @@ class Cgroup {
   ~Cgroup();
 
   // Sets one limit beneath `home`, and reads it back.
-  [[nodiscard]] Result<> limit(const CgroupPlace& home, Controller controller, std::uint64_t value);
+  Result<> limit(const CgroupPlace& home, Controller controller, std::uint64_t value);
 
   // Moves the process in on v2. On v1 it returns files to which the process must write "0" itself, as that
   // spares the kernel a lock that takes milliseconds.
-  [[nodiscard]] Result<std::vector<Fd>> admit(pid_t process) const;
+  Result<std::vector<Fd>> admit(pid_t process) const;
 
   [[nodiscard]] CgroupUsage usage() const;
 
   // Before anything is admitted. Each call then gets a cgroup beneath the one that limits memory.
-  [[nodiscard]] Result<> make_room_for_calls();
+  Result<> make_room_for_calls();
   // Returns the file to which the call's process must write "0", and the folder. Or nothing, if memory has no
   // cgroup.
-  [[nodiscard]] Result<std::vector<Fd>> open_call(std::uint64_t call, CallMemory memory);
+  Result<std::vector<Fd>> open_call(std::uint64_t call, CallMemory memory);
   // Its cgroup stays for as long as something runs in it.
   void close_call(std::uint64_t call);
 
@@ -43,7 +43,7 @@ class Cgroup {
     bool unified = false;
   };
 
-  [[nodiscard]] static Result<Folder> make_folder(const CgroupPlace& home);
+  static Result<Folder> make_folder(const CgroupPlace& home);
 
   std::map<std::string, Folder> folders_;  // By the home that each is in.
   PerController<const Folder*> limited_;

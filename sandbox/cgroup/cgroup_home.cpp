@@ -57,9 +57,8 @@ CgroupHome::CgroupHome(std::vector<pid_t> processes) : processes_(std::move(proc
     Result<CgroupPlace>& place = places_[controller];
     if (!is_unified(place)) continue;
     const auto enabled = claimed.and_then([&]() -> Result<> {
-      if (!contains(split(read_or_empty(place->folder, "cgroup.controllers"), " \n"), name_of(controller))) {
+      if (!contains(split(read_or_empty(place->folder, "cgroup.controllers"), " \n"), name_of(controller)))
         return fail("the {} controller is not delegated to {}", name_of(controller), place->folder);
-      }
       return write_control(AT_FDCWD, join(place->folder, "cgroup.subtree_control"),
                            fmt::format("+{}", name_of(controller)));
     });

@@ -29,7 +29,7 @@ class CgroupHome {
 
  private:
   void locate_all();
-  [[nodiscard]] Result<> claim_unified(std::string folder);
+  Result<> claim_unified(std::string folder);
   [[nodiscard]] bool is_ours_alone(const std::string& folder) const;
 
   std::vector<pid_t> processes_;

@@ -13,9 +13,8 @@ std::optional<std::string_view> path_in(std::string_view memberships, std::strin
     const std::size_t second = line.find(':', first + 1);
     if (second == std::string_view::npos) continue;
     const std::string_view controllers = line.substr(first + 1, second - first - 1);
-    if (controller.empty() ? controllers.empty() : contains(split(controllers, ","), controller)) {
+    if (controller.empty() ? controllers.empty() : contains(split(controllers, ","), controller))
       return line.substr(second + 1);
-    }
   }
   return std::nullopt;
 }

@@ -29,7 +29,7 @@ std::string slice_around(const std::string& folder, bool system_manager) {
 Result<> request_scope(std::span<const pid_t> processes, const std::string& unit,
                        const std::string& own_folder) {
   const bool system_manager = geteuid() == 0;
-  std::vector<std::string> words{"busctl", system_manager ? "--system" : "--user", "--timeout=10",
+  std::vector<std::string> words{"/usr/bin/busctl", system_manager ? "--system" : "--user", "--timeout=10",
                                  "--allow-interactive-authorization=no"};
   words.insert(words.end(),
                {"call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
@@ -39,19 +39,11 @@ Result<> request_scope(std::span<const pid_t> processes, const std::string& unit
                 slice_around(own_folder, system_manager), "PIDs", "au", std::to_string(processes.size())});
   for (const pid_t process : processes) words.push_back(std::to_string(process));
   words.emplace_back("0");
-  const std::array<std::string, 1> variables{fmt::format("XDG_RUNTIME_DIR=/run/user/{}", geteuid())};
-
-  const std::vector<char*> arguments = c_array(words);
-  const std::vector<char*> environment = c_array(variables);
+  const std::string variable = fmt::format("XDG_RUNTIME_DIR=/run/user/{}", geteuid());
   const Fd null = TRY(open_at(AT_FDCWD, "/dev/null", O_RDWR));
-  // By its full path: PATH may lead into a workspace.
-  const Child busctl = TRY(spawn(0, "busctl", [&] {
-    if (dup2(null.get(), STDOUT_FILENO) < 0 || dup2(null.get(), STDERR_FILENO) < 0) return;
-    execve("/usr/bin/busctl", arguments.data(), environment.data());
-  }));
-  if (const int status = TRY(wait_for(busctl)); status != 0) {
+  const Child busctl = TRY(spawn({words, {variable}, {null.get(), null.get(), null.get()}}));
+  if (const int status = TRY(wait_for(busctl)); status != 0)
     return fail("systemd's {} manager gave no delegated scope", system_manager ? "system" : "user");
-  }
   return {};
 }
 
@@ -60,7 +52,7 @@ Result<> wait_until_moved(pid_t process, const std::string& unit) {
   const auto deadline = std::chrono::steady_clock::now() + kTimeoutWithSystemd;
   while (std::chrono::steady_clock::now() < deadline) {
     const std::string memberships = TRY(read_file(AT_FDCWD, fmt::format("/proc/{}/cgroup", process)));
-    if (memberships.find(unit) != std::string::npos) return {};
+    if (contains(memberships, unit)) return {};
     std::this_thread::sleep_for(500us);
   }
   return fail("systemd did not move licol into {}", unit);

@@ -13,7 +13,6 @@ namespace licol::sandbox {
 
 // Has systemd move the processes, which include this one, from `own_folder` into a new scope that is
 // delegated to them, and waits until it has. systemd removes the scope once it is empty.
-[[nodiscard]] Result<> move_to_delegated_scope(std::span<const pid_t> processes,
-                                               const std::string& own_folder);
+Result<> move_to_delegated_scope(std::span<const pid_t> processes, const std::string& own_folder);
 
 }  // namespace licol::sandbox

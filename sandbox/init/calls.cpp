@@ -127,10 +127,7 @@ class CallServer {
     kill(-leader, SIGSTOP);
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
       const std::size_t before = killed.size();
-      const auto processes = open_at(AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY).and_then([](const Fd& proc) {
-        return list_folder(proc.get());
-      });
-      for (const FolderEntry& entry : processes.value_or(std::vector<FolderEntry>{})) {
+      for (const FolderEntry& entry : entries_in(AT_FDCWD, "/proc")) {
         const pid_t process = parse_number<pid_t>(entry.name).value_or(0);
         if (process <= 1 || killed.contains(process)) continue;
         if (getsid(process) != leader && !(goes_by_cgroup && cgroups_of(entry.name) == cgroups)) continue;

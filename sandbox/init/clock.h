@@ -13,7 +13,7 @@ namespace licol::sandbox {
 class Clock {
  public:
   // From now. A limit of zero is none.
-  [[nodiscard]] Result<> set(std::int64_t limit_ms) {
+  Result<> set(std::int64_t limit_ms) {
     if (limit_ms == 0) return {};
     if (!timer_)
       timer_ = TRY(Fd::adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make the time limit's clock"));
@@ -25,12 +25,12 @@ class Clock {
     return {};
   }
 
-  [[nodiscard]] Result<> pause() {
+  Result<> pause() {
     if (timer_ && !left_) left_ = TRY(swap({}));
     return {};
   }
 
-  [[nodiscard]] Result<> resume() {
+  Result<> resume() {
     if (left_) TRY(swap(*std::exchange(left_, std::nullopt)));
     return {};
   }
@@ -38,7 +38,7 @@ class Clock {
   [[nodiscard]] int fd() const { return timer_.get(); }
 
  private:
-  [[nodiscard]] Result<itimerspec> swap(const itimerspec& times) const {
+  Result<itimerspec> swap(const itimerspec& times) const {
     itimerspec before{};
     TRY(sys(timerfd_settime(timer_.get(), 0, &times, &before), "start the time limit's clock"));
     return before;

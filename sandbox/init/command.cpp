@@ -55,8 +55,8 @@ Result<std::optional<int>> reap(pid_t command, const Channel& supervisor) {
     if (pid != command) continue;
     if (!WIFSTOPPED(status)) return status;
     // A supervisor that is not reading must not hold up the clock, so a stop goes unreported then.
-    pollfd room{supervisor.fd(), POLLOUT, 0};
-    if (poll(&room, 1, 0) == 1) TRY(supervisor.send(InitReport{InitReport::Kind::stopped, WSTOPSIG(status)}));
+    if (is_ready(supervisor.fd(), 0, POLLOUT))
+      TRY(supervisor.send(InitReport{InitReport::Kind::stopped, WSTOPSIG(status)}));
   }
   return std::nullopt;
 }
@@ -105,9 +105,8 @@ Result<InitReport> supervise(const Confined& jail, const Channel& supervisor, pi
 Result<InitReport> run_command(Confined& jail, const Channel& supervisor) {
   // With SIGTTOU blocked, a process in the background may hand the terminal on.
   const Fd children = TRY(watch_signals({SIGCHLD, SIGTTOU}));
-  if (const Fd master = TRY(jail.streams.open_terminal(jail.terminal))) {
+  if (const Fd master = TRY(jail.streams.open_terminal(jail.terminal)))
     TRY(supervisor.send(InitReport{InitReport::Kind::terminal}, std::array{master.get()}));
-  }
   Clocks clocks;
   TRY(clocks.run.set(jail.command.time_limit_ms));
   const auto command = start(jail);

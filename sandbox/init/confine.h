@@ -13,6 +13,6 @@ struct Confined {
 };
 
 // Waits for the supervisor's spec, and puts every wall round this process and so round all that it starts.
-[[nodiscard]] Result<Confined> confine(const Channel& supervisor);
+Result<Confined> confine(const Channel& supervisor);
 
 }  // namespace licol::sandbox

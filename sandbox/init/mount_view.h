@@ -14,6 +14,6 @@ struct EnteredView {
 
 // Builds the view in a fresh root, gives `landlock` the matching rules, and makes that root the only one in
 // this mount namespace. Nothing is ever created in a tree of the host.
-[[nodiscard]] Result<EnteredView> enter_view(const View& view, const Landlock& landlock, const Fd& borrowed);
+Result<EnteredView> enter_view(const View& view, const Landlock& landlock, const Fd& borrowed);
 
 }  // namespace licol::sandbox

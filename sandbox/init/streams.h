@@ -13,15 +13,14 @@ class Streams {
  public:
   // Vets the host's three streams and lets the jail reopen them as /dev/stdout and the like. Call it while
   // the host's files are still in view.
-  [[nodiscard]] static Result<Streams> admit(std::span<Fd> host, const TerminalSpec& terminal,
-                                             const Landlock& landlock);
+  static Result<Streams> admit(std::span<Fd> host, const TerminalSpec& terminal, const Landlock& landlock);
 
   // The supervisor has vetted these.
   [[nodiscard]] static Streams of_call(std::span<Fd> given, const TerminalSpec& terminal);
 
   // If a stream is a terminal, makes the jail's own, as this session's controlling one, and returns its
   // master.
-  [[nodiscard]] Result<Fd> open_terminal(const TerminalSpec& terminal);
+  Result<Fd> open_terminal(const TerminalSpec& terminal);
 
   // For the child, before exec. Sets errno on failure.
   [[nodiscard]] bool install() const noexcept;
@@ -41,7 +40,7 @@ class Streams {
     Fd mount;     // The read-only mount that the copy was opened on.
   };
 
-  [[nodiscard]] static Result<Stream> admit_one(Fd host, const char* name, const Landlock& landlock);
+  static Result<Stream> admit_one(Fd host, const char* name, const Landlock& landlock);
 
   std::array<Stream, 3> streams_;
   Fd terminal_;

@@ -20,13 +20,12 @@ class Jail {
   explicit Jail(Channel to_init) : to_init_(std::move(to_init)) {}
 
   // Has init build every wall and then start the command on these standard streams.
-  [[nodiscard]] Result<> launch(const JailSpec& spec, const TerminalSpec& terminal,
-                                std::array<int, 3> streams, std::span<const Fd> cgroup_procs_files,
-                                const Fd& lent = Fd()) const;
+  Result<> launch(const JailSpec& spec, const TerminalSpec& terminal, std::array<int, 3> streams,
+                  std::span<const Fd> cgroup_procs_files, const Fd& lent = Fd()) const;
   // These fail with init's reason if a wall could not be built. Init starts the command when a broker answers
   // on the listener.
-  [[nodiscard]] Result<Confinement> await_view() const;
-  [[nodiscard]] Result<Fd> await_listener();
+  Result<Confinement> await_view() const;
+  Result<Fd> await_listener();
   // Once the listener has come.
   [[nodiscard]] Fd take_shim_socket() { return std::move(shim_socket_); }
 
@@ -36,18 +35,18 @@ class Jail {
   void set_tool_clock_running(bool runs) const;
 
   // For a jail that serves calls, from any thread. The first returns the call's channel.
-  [[nodiscard]] Result<Channel> stand_by(std::uint64_t call, const Fd& cgroup_procs_file) const;
+  Result<Channel> stand_by(std::uint64_t call, const Fd& cgroup_procs_file) const;
   void signal_call(std::uint64_t call, int signal) const;
   void kill_call(std::uint64_t call) const;
   // Returns init's answer once nothing else runs in there.
   [[nodiscard]] InitReport kill_all() const;
 
   // Fails with EPIPE if init was killed.
-  [[nodiscard]] Result<Received<InitReport>> next_report() const { return to_init_.receive<InitReport>(); }
+  Result<Received<InitReport>> next_report() const { return to_init_.receive<InitReport>(); }
   [[nodiscard]] int report_fd() const { return to_init_.fd(); }
 
  private:
-  [[nodiscard]] Result<std::vector<Fd>> await(InitReport::Kind kind, std::size_t fds) const;
+  Result<std::vector<Fd>> await(InitReport::Kind kind, std::size_t fds) const;
 
   Channel to_init_;
   Fd shim_socket_;

@@ -2,33 +2,11 @@
 
 #include <sys/stat.h>
 
-#include <sstream>
-
-#include <cereal/archives/binary.hpp>
 #include <cereal/types/common.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
+
+#include "sandbox/os/bytes.h"
 
 namespace licol::sandbox {
-
-namespace {
-
-template <typename Spec>
-std::string to_bytes(const Spec& spec) {
-  std::ostringstream bytes;
-  cereal::BinaryOutputArchive{bytes}(spec);
-  return std::move(bytes).str();
-}
-
-template <typename Spec>
-Spec from_bytes(const std::string& bytes) {
-  std::istringstream stream(bytes);
-  Spec spec;
-  cereal::BinaryInputArchive{stream}(spec);
-  return spec;
-}
-
-}  // namespace
 
 void mark_as_unread(int substitute) {
   const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};

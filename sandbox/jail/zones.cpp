@@ -35,9 +35,8 @@ Result<Zones> Zones::inspect(const JailRoot& root, const View& view) {
     const Zone zone = zones.by_path_[mount.path] = zone_of(mount, view);
     if (zone == Zone::closed) continue;
     // One that a mask hides is out of the jail's reach too.
-    if (const auto top = root.examine(mount.path); top && top->exists()) {
+    if (const auto top = root.examine(mount.path); top && top->exists())
       zones.by_mount_[top->mount] = {zone, mount.path};
-    }
   }
   return zones;
 }
@@ -69,9 +68,8 @@ Result<Location> Zones::locate(const Fd& file, const Status& status) const {
   if (is_known && mount->second.zone != Zone::guarded) return Location{mount->second.zone};
 
   std::string path = TRY(path_of(file));
-  if (is_known && is_within(path, mount->second.path) && !path.ends_with(" (deleted)")) {
+  if (is_known && is_within(path, mount->second.path) && !path.ends_with(" (deleted)"))
     return Location{Zone::guarded, std::move(path)};
-  }
   // It may be the host's own, or have lost its name. Then the name counts only if it leads back here.
   const bool leads_back =
       path.starts_with('/') && root_->examine(path).value_or(Status{}).inode == status.inode;

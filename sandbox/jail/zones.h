@@ -27,8 +27,8 @@ class JailRoot {
   explicit JailRoot(Fd root) : root_(std::move(root)) {}
 
   // `path` is absolute and normal. No link is followed, so nothing here leads out to the host.
-  [[nodiscard]] Result<Fd> open(const std::string& path, int flags) const;
-  [[nodiscard]] Result<Status> examine(const std::string& path) const;
+  Result<Fd> open(const std::string& path, int flags) const;
+  Result<Status> examine(const std::string& path) const;
   [[nodiscard]] const Fd& fd() const { return root_; }
 
  private:
@@ -42,11 +42,11 @@ struct Location {
 
 class Zones {
  public:
-  [[nodiscard]] static Result<Zones> inspect(const JailRoot& root, const View& view);
+  static Result<Zones> inspect(const JailRoot& root, const View& view);
 
-  [[nodiscard]] Result<Location> locate(const Fd& file, const Status& status) const;
+  Result<Location> locate(const Fd& file, const Status& status) const;
   // The kernel spells this from the root of the namespace that the file was opened in.
-  [[nodiscard]] Result<std::string> path_of(const Fd& file) const;
+  Result<std::string> path_of(const Fd& file) const;
   // Empty if it cannot be read.
   [[nodiscard]] Fd reopen_to_read(const Fd& file) const;
 

@@ -20,11 +20,11 @@ struct HeldOpen {
 class Fanotify {
  public:
   // These two need CAP_SYS_ADMIN on the host.
-  [[nodiscard]] static Result<Fanotify> create();
-  [[nodiscard]] Result<> mark_mount(const Fd& mount) const;
+  static Result<Fanotify> create();
+  Result<> mark_mount(const Fd& mount) const;
 
   // The ids of the mounts that the kernel says are marked.
-  [[nodiscard]] Result<std::vector<std::uint64_t>> marked_mounts() const;
+  Result<std::vector<std::uint64_t>> marked_mounts() const;
 
   // Never waits. An open for which no descriptor can be made is refused by the kernel.
   [[nodiscard]] std::vector<HeldOpen> take() const;
@@ -32,7 +32,7 @@ class Fanotify {
 
   // Opens of this file pass unasked until it is written, evicted from the kernel's cache, or forgotten.
   void remember(const Fd& file) const;
-  [[nodiscard]] Result<> forget_all() const;
+  Result<> forget_all() const;
 
   [[nodiscard]] int fd() const { return group_.get(); }
 

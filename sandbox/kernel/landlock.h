@@ -12,7 +12,7 @@ constexpr int kOldestLandlockAbi = 2;
 // From this ABI on, Landlock itself stops a connection to a socket of the host.
 constexpr int kLandlockAbiForSockets = 9;
 
-[[nodiscard]] Result<int> landlock_abi();
+Result<int> landlock_abi();
 
 enum class Rights : std::uint8_t {
   list,       // See names.
@@ -27,13 +27,13 @@ enum class Rights : std::uint8_t {
 // network is left to the network namespace.
 class Landlock {
  public:
-  [[nodiscard]] static Result<Landlock> create();
+  static Result<Landlock> create();
 
   // The rights hold for everything below `file`, across mounts.
-  [[nodiscard]] Result<> allow(int file, Rights rights) const;
+  Result<> allow(int file, Rights rights) const;
 
   // Needs no_new_privs.
-  [[nodiscard]] Result<> enforce() const;
+  Result<> enforce() const;
 
  private:
   Landlock(Fd ruleset, std::uint64_t handled) : ruleset_(std::move(ruleset)), handled_(handled) {}

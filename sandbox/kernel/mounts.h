@@ -22,13 +22,13 @@ constexpr std::uint64_t kMountDevice = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | M
 using MountOption = std::pair<const char*, const char*>;
 
 // Each of these two returns a mount that is attached nowhere yet. `name` is for messages.
-[[nodiscard]] Result<Fd> new_filesystem(const char* type, std::initializer_list<MountOption> options,
-                                        std::uint64_t attributes, const std::string& name);
-[[nodiscard]] Result<Fd> copy_mounts(const Fd& source, std::uint64_t attributes, const std::string& name);
+Result<Fd> new_filesystem(const char* type, std::initializer_list<MountOption> options,
+                          std::uint64_t attributes, const std::string& name);
+Result<Fd> copy_mounts(const Fd& source, std::uint64_t attributes, const std::string& name);
 
-[[nodiscard]] Result<> attach(const Fd& mount, const Fd& target, const std::string& name);
+Result<> attach(const Fd& mount, const Fd& target, const std::string& name);
 
 // Sets the attributes on this one mount, and reads them back.
-[[nodiscard]] Result<> restrict_mount(const Fd& mount, std::uint64_t attributes, const std::string& name);
+Result<> restrict_mount(const Fd& mount, std::uint64_t attributes, const std::string& name);
 
 }  // namespace licol::sandbox

@@ -17,12 +17,12 @@ struct Ids {
 
 // Starts `program` as PID 1 of new user and PID namespaces, with every capability in there, and maps this
 // process's own ids and no others.
-[[nodiscard]] Result<Child> spawn_init(const Fd& program, const Channel& channel);
+Result<Child> spawn_init(const Fd& program, const Channel& channel);
 
 // For init: moves this thread into a new namespace of each kind in `clone_flags`, and checks that it did.
-[[nodiscard]] Result<> enter_namespaces(int clone_flags);
+Result<> enter_namespaces(int clone_flags);
 
 // For init: checks that it is PID 1, an ordinary user, and bound to die with the thread that started it.
-[[nodiscard]] Result<> confirm_init_identity();
+Result<> confirm_init_identity();
 
 }  // namespace licol::sandbox

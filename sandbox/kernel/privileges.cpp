@@ -52,9 +52,8 @@ bool keep_setup_capabilities_over_exec() noexcept {
   for (auto& set : sets) set.inheritable = set.permitted;
   if (capset(&header, sets.data()) != 0) return false;
   bool raised = true;
-  for (const cap_value_t capability : kSetupCapabilities) {
+  for (const cap_value_t capability : kSetupCapabilities)
     raised = raised && prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) == 0;
-  }
   return raised;
 }
 
@@ -67,9 +66,8 @@ Result<> become_user(uid_t user, std::span<const cap_value_t> kept) {
 
 Result<> drop_privileges() {
   if (has_capability(CAP_SETPCAP)) {
-    for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) {
+    for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability)
       TRY(sys(cap_drop_bound(capability), "empty the capability bounding set"));
-    }
     if (cap_get_bound(CAP_SYS_ADMIN) != 0)
       return fail("emptying the capability bounding set did not take effect");
   }

@@ -13,12 +13,12 @@ namespace licol::sandbox {
 [[nodiscard]] bool keep_setup_capabilities_over_exec() noexcept;
 
 // Gives up every other capability, and reads that back.
-[[nodiscard]] Result<> keep_only(std::span<const cap_value_t> kept);
+Result<> keep_only(std::span<const cap_value_t> kept);
 
 // Changes every user id, and keeps only those of `kept` that the process has.
-[[nodiscard]] Result<> become_user(uid_t user, std::span<const cap_value_t> kept);
+Result<> become_user(uid_t user, std::span<const cap_value_t> kept);
 
 // Gives up every capability and every way to regain one, and reads that back.
-[[nodiscard]] Result<> drop_privileges();
+Result<> drop_privileges();
 
 }  // namespace licol::sandbox

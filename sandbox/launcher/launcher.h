@@ -14,7 +14,7 @@ enum class Role : std::uint8_t { licold, thread };
 
 // Serves the jails of one run, and ends them if the supervisor goes away or breaks the protocol. `cgroups` is
 // empty if waived.
-[[nodiscard]] Result<> serve_supervisor(const Channel& supervisor, const Fd& init_program,
-                                        const std::optional<sandbox::CgroupHome>& cgroups, Role role);
+Result<> serve_supervisor(const Channel& supervisor, const Fd& init_program,
+                          const std::optional<sandbox::CgroupHome>& cgroups, Role role);
 
 }  // namespace licol::launcher

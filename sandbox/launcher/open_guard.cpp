@@ -40,7 +40,7 @@ Result<> OpenGuard::mark(std::span<const Fd> mounts, const Child& init) {
   for (const Fd& mount : mounts) {
     const Status status = TRY(examine(mount.get()));
     const std::string start = fmt::format("{} ", status.mount);
-    if (!table.starts_with(start) && table.find('\n' + start) == std::string::npos)
+    if (!table.starts_with(start) && !contains(table, '\n' + start))
       return fail("only a mount of the jail can be guarded");
     TRY(group_.mark_mount(mount));
     marked_.insert(status.mount);

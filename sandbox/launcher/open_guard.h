@@ -13,12 +13,12 @@ namespace licol::launcher {
 // It must outlive the jail.
 class OpenGuard {
  public:
-  [[nodiscard]] static Result<OpenGuard> start(const Channel& supervisor_link, std::span<const Child> inits);
+  static Result<OpenGuard> start(const Channel& supervisor_link, std::span<const Child> inits);
 
   // Refuses any mount but one of the jail's own, as a mark there would hold up the host.
-  [[nodiscard]] Result<> mark(std::span<const Fd> mounts, const Child& init);
+  Result<> mark(std::span<const Fd> mounts, const Child& init);
 
-  [[nodiscard]] Result<> confirm_marks() const;
+  Result<> confirm_marks() const;
 
   [[nodiscard]] const Fd& relay() const { return relay_; }
 

@@ -14,10 +14,8 @@ namespace {
 
 Result<Child> start_licold(const Channel& channel, uid_t user, Waived waived) {
   const Fd program = TRY(open_helper("licold"));
-  const std::array<std::string, 3> words{"licold", std::to_string(user),
-                                         waived.cgroups ? "no-cgroups" : "cgroups"};
-  const std::vector<char*> arguments = c_array(words);
-  return spawn(0, "licold", [&] { become_helper(program.get(), channel.fd(), arguments.data()); });
+  return spawn_helper(program, {"licold", std::to_string(user), waived.cgroups ? "no-cgroups" : "cgroups"},
+                      channel.fd());
 }
 
 Result<Thread> start_thread(Channel channel, Waived waived) {

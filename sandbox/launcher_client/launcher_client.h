@@ -21,7 +21,7 @@ struct Waived {
 class LauncherClient {
  public:
   // Starts licold if this process is root, else a thread. Jails will belong to `user`.
-  [[nodiscard]] static Result<std::unique_ptr<LauncherClient>> start(uid_t user, Waived waived);
+  static Result<std::unique_ptr<LauncherClient>> start(uid_t user, Waived waived);
 
   explicit LauncherClient(Channel channel) : channel_(std::move(channel)) {}
   LauncherClient(const LauncherClient&) = delete;
@@ -33,19 +33,19 @@ class LauncherClient {
   void start_first_jail();
 
   // Neither of these two waits. `prepared` gives their outcome.
-  [[nodiscard]] Result<sandbox::Jail> start_jail();
+  Result<sandbox::Jail> start_jail();
   void limit_jail(const sandbox::CgroupLimits& limits);
-  [[nodiscard]] Result<Received<Prepared>> prepared() const;
+  Result<Received<Prepared>> prepared() const;
 
   // For the open guard. `jail` is its place in the order of starting. `seal` gives the outcome.
   void guard_mounts(std::size_t jail, std::span<const Fd> mounts) const;
   // Before any command starts.
-  [[nodiscard]] Result<> seal();
+  Result<> seal();
   // For any thread. The first returns the procs file and the folder of the call's cgroup, which may be empty.
-  [[nodiscard]] Result<std::pair<Fd, Fd>> open_call(std::uint64_t call, sandbox::CallMemory memory);
+  Result<std::pair<Fd, Fd>> open_call(std::uint64_t call, sandbox::CallMemory memory);
   void close_call(std::uint64_t call) const;
 
-  [[nodiscard]] Result<sandbox::CgroupUsage> end_jail() const;
+  Result<sandbox::CgroupUsage> end_jail() const;
 
   [[nodiscard]] bool has_open_guard() const { return to_relay_.has_value(); }
 

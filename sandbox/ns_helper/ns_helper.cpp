@@ -20,12 +20,9 @@ Result<> NamespaceHelper::bind(const Fd& socket, const Fd& folder, const std::st
 }
 
 Result<> NamespaceHelper::run(const HelperJob& job, const Fd& first, const Fd& second) const {
-  const std::array<std::string, 1> words{"licol-ns-helper"};
-  const std::vector<char*> arguments = c_array(words);
   auto ends = TRY(Channel::make_pair());
   TRY(ends.first.send(job, std::array{init_.get(), first.get(), second.get()}));
-  const Child ns_helper =
-      TRY(spawn(0, words[0], [&] { become_helper(program_.get(), ends.second.fd(), arguments.data()); }));
+  const Child ns_helper = TRY(spawn_helper(program_, {"licol-ns-helper"}, ends.second.fd()));
   const int status = TRY(wait_for(ns_helper));
   // Its exit status is an errno.
   if (status != 0) return fail_with(status < 128 ? status : EIO, "work in the jail's mounts");

@@ -27,13 +27,12 @@ class NamespaceHelper {
   NamespaceHelper(Fd program, const Fd& init) : program_(std::move(program)), init_(init) {}
 
   // Mounts a read-only copy of `cover` on `target`. Both are in the jail's mounts.
-  [[nodiscard]] Result<> cover(const Fd& cover, const Fd& target) const;
-  [[nodiscard]] Result<> substitute(const Fd& copy, const Fd& target) const;
-  [[nodiscard]] Result<> bind(const Fd& socket, const Fd& folder, const std::string& path,
-                              mode_t umask) const;
+  Result<> cover(const Fd& cover, const Fd& target) const;
+  Result<> substitute(const Fd& copy, const Fd& target) const;
+  Result<> bind(const Fd& socket, const Fd& folder, const std::string& path, mode_t umask) const;
 
  private:
-  [[nodiscard]] Result<> run(const HelperJob& job, const Fd& first, const Fd& second) const;
+  Result<> run(const HelperJob& job, const Fd& first, const Fd& second) const;
 
   Fd program_;  // Opened before the jail ran, which may be able to replace it.
   const Fd& init_;

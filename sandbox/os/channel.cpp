@@ -63,9 +63,8 @@ Result<std::vector<Fd>> Channel::receive_bytes(std::span<std::byte> bytes) const
   TRY(sys(size, "receive a message"));
   std::vector<Fd> fds = adopt_fds(header);
   if (size == 0) return fail_with(EPIPE, "receive a message");
-  if (static_cast<std::size_t>(size) != bytes.size() || (header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0) {
+  if (static_cast<std::size_t>(size) != bytes.size() || (header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0)
     return fail_with(EBADMSG, "receive a message");
-  }
   return fds;
 }
 

@@ -39,18 +39,17 @@ class Channel {
   static constexpr std::size_t kMaxFds = 8;
 
   explicit Channel(Fd socket) : socket_(std::move(socket)) {}
-  [[nodiscard]] static Result<std::pair<Channel, Channel>> make_pair();
+  static Result<std::pair<Channel, Channel>> make_pair();
 
   template <typename Message>
-  requires std::is_trivially_copyable_v<Message>
-  [[nodiscard]] Result<> send(const Message& message, std::span<const int> fds = {}) const {
-    return send_bytes(std::as_bytes(std::span(&message, 1)), fds);
-  }
+  requires std::is_trivially_copyable_v<Message> Result<> send(const Message& message,
+                                                               std::span<const int> fds = {})
+  const { return send_bytes(std::as_bytes(std::span(&message, 1)), fds); }
 
   // Fails with EPIPE once the peer is gone, and refuses a message of any other size.
   template <typename Message>
-  requires std::is_trivially_copyable_v<Message>
-  [[nodiscard]] Result<Received<Message>> receive() const {
+  requires std::is_trivially_copyable_v<Message> Result<Received<Message>> receive()
+  const {
     Received<Message> received;
     received.fds = TRY(receive_bytes(std::as_writable_bytes(std::span(&received.message, 1))));
     return received;
@@ -60,8 +59,8 @@ class Channel {
   [[nodiscard]] Fd release() { return std::move(socket_); }
 
  private:
-  [[nodiscard]] Result<> send_bytes(std::span<const std::byte> bytes, std::span<const int> fds) const;
-  [[nodiscard]] Result<std::vector<Fd>> receive_bytes(std::span<std::byte> bytes) const;
+  Result<> send_bytes(std::span<const std::byte> bytes, std::span<const int> fds) const;
+  Result<std::vector<Fd>> receive_bytes(std::span<std::byte> bytes) const;
 
   Fd socket_;
 };

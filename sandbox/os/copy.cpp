@@ -90,4 +90,8 @@ Result<> replace_file(int folder, const std::string& name, mode_t mode,
   return replaced;
 }
 
+Result<> replace_file(int folder, const std::string& name, mode_t mode, std::string_view text) {
+  return replace_file(folder, name, mode, [&](const Fd& file) { return write_all(file.get(), text); });
+}
+
 }  // namespace licol

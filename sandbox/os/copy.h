@@ -10,7 +10,7 @@
 namespace licol {
 
 // Into an empty file. Shares the blocks where the file system can, and keeps holes.
-[[nodiscard]] Result<> copy_contents(const Fd& from, const Fd& to);
+Result<> copy_contents(const Fd& from, const Fd& to);
 
 // The extended attributes that a file's owner can set: `user.*` and access lists.
 using Xattrs = std::map<std::string, std::string>;
@@ -20,7 +20,8 @@ using Xattrs = std::map<std::string, std::string>;
 void write_xattrs(const Fd& file, const Xattrs& wanted);
 
 // Puts a new file, with exactly this mode, under `name` in one step.
-[[nodiscard]] Result<> replace_file(int folder, const std::string& name, mode_t mode,
-                                    const std::function<Result<>(const Fd&)>& fill);
+Result<> replace_file(int folder, const std::string& name, mode_t mode,
+                      const std::function<Result<>(const Fd&)>& fill);
+Result<> replace_file(int folder, const std::string& name, mode_t mode, std::string_view text);
 
 }  // namespace licol

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <utility>
 
 #include "sandbox/os/result.h"
@@ -24,7 +26,7 @@ class Fd {
 
   // Takes the return value of a call that makes a descriptor. `action` completes "cannot ...".
   template <typename... Args>
-  [[nodiscard]] static Result<Fd> adopt(long returned, fmt::format_string<Args...> action, Args&&... args) {
+  static Result<Fd> adopt(long returned, fmt::format_string<Args...> action, Args&&... args) {
     if (returned >= 0) return Fd(static_cast<int>(returned));
     return fail_with(errno, action, std::forward<Args>(args)...);
   }
@@ -40,5 +42,18 @@ class Fd {
  private:
   int number_ = -1;
 };
+
+// Whether one of `events` comes in time, or the other end hangs up. A negative time has no end.
+inline bool is_ready(int fd, int timeout_ms = 0, short events = POLLIN) {
+  pollfd watched{fd, events, 0};
+  return TEMP_FAILURE_RETRY(poll(&watched, 1, timeout_ms)) == 1;
+}
+
+// Which of the two can be read, as soon as one can. A negative descriptor never can.
+inline std::pair<bool, bool> await_either(int one, int other, int timeout_ms = -1) {
+  std::array<pollfd, 2> watched{{{one, POLLIN, 0}, {other, POLLIN, 0}}};
+  TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), timeout_ms));
+  return {watched[0].revents != 0, watched[1].revents != 0};
+}
 
 }  // namespace licol

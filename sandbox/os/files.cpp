@@ -84,6 +84,22 @@ Result<> write_all(int fd, std::string_view bytes) {
   return {};
 }
 
+bool write_fully(int stream, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(write(stream, bytes.data(), bytes.size()));
+    if (size < 0 && (errno != EAGAIN || !is_ready(stream, -1, POLLOUT))) return false;
+    if (size > 0) bytes.remove_prefix(static_cast<std::size_t>(size));
+  }
+  return true;
+}
+
+Result<> fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) TRY(sys(open("/dev/null", O_RDWR), "open /dev/null"));
+  }
+  return {};
+}
+
 Result<> write_control(int folder, const std::string& path, std::string_view value) {
   const Fd file = TRY(open_at(folder, path, O_WRONLY));
   TRY(sys(write(file.get(), value.data(), value.size()), "write '{}' to {}", value, path));
@@ -131,6 +147,11 @@ Result<std::vector<FolderEntry>> list_folder(int folder) {
       if (name != "." && name != "..") entries.push_back({std::string(name), type_of(folder, entry)});
     }
   }
+}
+
+std::vector<FolderEntry> entries_in(int folder, const std::string& path, int flags) {
+  const Fd opened(openat(folder, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags));
+  return opened ? list_folder(opened.get()).value_or(std::vector<FolderEntry>{}) : std::vector<FolderEntry>{};
 }
 
 }  // namespace licol

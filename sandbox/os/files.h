@@ -15,46 +15,50 @@ namespace licol {
 
 constexpr std::size_t kSmallFileBytes = 1 << 20;
 
-[[nodiscard]] Result<Fd> open_at(int folder, const std::string& path, int flags, mode_t mode = 0);
+Result<Fd> open_at(int folder, const std::string& path, int flags, mode_t mode = 0);
 
 // Follows no link on the way. With O_PATH | O_NOFOLLOW, the last name may itself be a link.
-[[nodiscard]] Result<Fd> open_without_links(int folder, const std::string& path, int flags, mode_t mode = 0);
+Result<Fd> open_without_links(int folder, const std::string& path, int flags, mode_t mode = 0);
 
-[[nodiscard]] Result<struct stat> status_of(int fd);
+Result<struct stat> status_of(int fd);
 [[nodiscard]] bool same_file(const struct stat& one, const struct stat& other);
 
 // The name under /proc that reopens this very file.
 [[nodiscard]] std::string proc_path(int fd);
 
-[[nodiscard]] Result<std::string> read_link(int folder, const std::string& path);
+Result<std::string> read_link(int folder, const std::string& path);
 
 // Fails with EFBIG past `max_bytes`.
-[[nodiscard]] Result<std::string> read_all(int fd, std::size_t max_bytes);
+Result<std::string> read_all(int fd, std::size_t max_bytes);
 
 // Reads a regular file, and never blocks on anything else.
-[[nodiscard]] Result<std::string> read_file(int folder, const std::string& path,
-                                            std::size_t max_bytes = kSmallFileBytes);
+Result<std::string> read_file(int folder, const std::string& path, std::size_t max_bytes = kSmallFileBytes);
 
-[[nodiscard]] Result<> write_all(int fd, std::string_view bytes);
+Result<> write_all(int fd, std::string_view bytes);
+
+// Also waits for a stream that does not block. Returns false if nobody reads it any more.
+bool write_fully(int stream, std::string_view bytes);
+
+// Or the next file that is opened would take that number, and be handed to a jail.
+Result<> fill_closed_streams();
 
 // Writes one value to an existing control file of the kernel.
-[[nodiscard]] Result<> write_control(int folder, const std::string& path, std::string_view value);
+Result<> write_control(int folder, const std::string& path, std::string_view value);
 
 // Fails with EEXIST if the name is taken, also by a link.
-[[nodiscard]] Result<> create_file(int folder, const std::string& path, std::string_view contents,
-                                   mode_t mode);
+Result<> create_file(int folder, const std::string& path, std::string_view contents, mode_t mode);
 
 // With flock, for as long as the descriptor lives.
-[[nodiscard]] Result<Fd> lock_folder(const std::string& path, int how);
+Result<Fd> lock_folder(const std::string& path, int how);
 
 // A nameless file that holds the text, to be read from its start.
-[[nodiscard]] Result<Fd> memory_file(std::string_view contents);
+Result<Fd> memory_file(std::string_view contents);
 
 struct Pipe {
   Fd reader;
   Fd writer;
 };
-[[nodiscard]] Result<Pipe> make_pipe();
+Result<Pipe> make_pipe();
 
 struct FolderEntry {
   std::string name;
@@ -62,6 +66,9 @@ struct FolderEntry {
 };
 
 // The entries but "." and "..", from the descriptor's offset on.
-[[nodiscard]] Result<std::vector<FolderEntry>> list_folder(int folder);
+Result<std::vector<FolderEntry>> list_folder(int folder);
+
+// Empty if it cannot be listed.
+[[nodiscard]] std::vector<FolderEntry> entries_in(int folder, const std::string& path = ".", int flags = 0);
 
 }  // namespace licol

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -13,6 +14,7 @@
 
 #include "sandbox/os/channel.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
 
 #ifdef __SANITIZE_THREAD__
@@ -103,6 +105,28 @@ void become_helper(int program, int channel, char* const* arguments) {
   execveat(moved_program, "", arguments, no_environment.data(), AT_EMPTY_PATH);
 }
 
+Result<Child> spawn_helper(const Fd& program, const std::vector<std::string>& words, int channel) {
+  const std::vector<char*> arguments = c_array(words);
+  return spawn(0, words.front(), [&] { become_helper(program.get(), channel, arguments.data()); });
+}
+
+Result<Child> spawn(const HostCommand& command) {
+  const std::vector<char*> arguments = c_array(command.words);
+  const std::vector<char*> environment = c_array(command.variables);
+  const sigset_t none = signal_set({});
+  const pid_t parent = getpid();
+  return spawn(0, command.words.front(), [&] {
+    if (command.is_detached && (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
+      return;
+    for (int number = 0; const int stream : command.streams) {
+      if (dup2(stream, number++) < 0) return;
+    }
+    if (chdir(command.folder.c_str()) != 0 || close_range(STDERR_FILENO + 1, ~0U, 0) != 0) return;
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    execve(arguments[0], arguments.data(), environment.data());
+  });
+}
+
 std::vector<char*> c_array(std::span<const std::string> strings) {
   std::vector<char*> array;
   for (const std::string& text : strings) array.push_back(const_cast<char*>(text.c_str()));
@@ -130,14 +154,12 @@ Fd hold_process(pid_t process) {
   return Fd(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
 }
 
-bool has_ended(const Fd& process) {
-  pollfd ended{process.get(), POLLIN, 0};
-  return !process || poll(&ended, 1, 0) == 1;
+bool has_ended(const Fd& process, int timeout_ms) {
+  return !process || is_ready(process.get(), timeout_ms);
 }
 
 void await_end(const Fd& process) {
-  pollfd ended{process.get(), POLLIN, 0};
-  while (poll(&ended, 1, -1) != 1) {
+  while (!is_ready(process.get(), -1)) {
   }
 }
 

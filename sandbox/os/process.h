@@ -20,15 +20,27 @@ struct Child {
 
 // Runs `become` in a child that borrows this thread's memory until it execs. So `become` must not allocate,
 // lock or throw, and returns only on failure, with errno set. That errno comes back as the error's code.
-[[nodiscard]] Result<Child> spawn(int clone_flags, const std::string& name,
-                                  const std::function<void()>& become);
+Result<Child> spawn(int clone_flags, const std::string& name, const std::function<void()>& become);
 
 // One of the programs in this installation's libexec folder.
-[[nodiscard]] Result<Fd> open_helper(std::string_view name);
+Result<Fd> open_helper(std::string_view name);
 
 // For `become`: leaves the terminal's session, keeps only `channel` (as kChannelFd) and /dev/null on 0 to 2,
 // and executes `program` with an empty environment.
 void become_helper(int program, int channel, char* const* arguments);
+
+// Starts a helper in that way. The first of `words` is its name.
+Result<Child> spawn_helper(const Fd& program, const std::vector<std::string>& words, int channel);
+
+// A program that runs outside any jail, with no signal blocked and no descriptor but its streams.
+struct HostCommand {
+  std::vector<std::string> words;  // The first is a full path.
+  std::vector<std::string> variables;
+  std::array<int, 3> streams;
+  bool is_detached = false;  // It leaves the terminal, and dies with the thread that started it.
+  std::string folder = "/";
+};
+Result<Child> spawn(const HostCommand& command);
 
 // The null-terminated array that exec takes. It points into `strings`.
 [[nodiscard]] std::vector<char*> c_array(std::span<const std::string> strings);
@@ -46,12 +58,12 @@ rlim_t raise_descriptor_limit();
 
 // A pidfd, or nothing if the process is gone. Only its parent knows that the number still names the same one.
 [[nodiscard]] Fd hold_process(pid_t process);
-[[nodiscard]] bool has_ended(const Fd& process);
+[[nodiscard]] bool has_ended(const Fd& process, int timeout_ms = 0);
 void await_end(const Fd& process);
 
 void send_signal(const Fd& process, int signal);
 
 // Waits for a child of this process and returns its status as a shell would: the exit code, or 128 + signal.
-[[nodiscard]] Result<int> wait_for(const Child& child);
+Result<int> wait_for(const Child& child);
 
 }  // namespace licol

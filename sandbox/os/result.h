@@ -9,7 +9,8 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include <tl/expected.hpp>
+
+#include "sandbox/os/expected.h"
 
 namespace licol {
 
@@ -50,7 +51,7 @@ template <typename... Args>
 
 // Takes the return value of a call that sets errno when it is negative.
 template <typename Number, typename... Args>
-[[nodiscard]] Result<Number> sys(Number returned, fmt::format_string<Args...> action, Args&&... args) {
+Result<Number> sys(Number returned, fmt::format_string<Args...> action, Args&&... args) {
   if (returned >= 0) return returned;
   return fail_with(errno, action, std::forward<Args>(args)...);
 }

@@ -18,7 +18,7 @@ namespace licol {
 }
 
 // Blocks the signals, and returns a descriptor that is readable while one is pending.
-[[nodiscard]] inline Result<Fd> watch_signals(std::initializer_list<int> signals) {
+inline Result<Fd> watch_signals(std::initializer_list<int> signals) {
   const sigset_t set = signal_set(signals);
   TRY(sys(sigprocmask(SIG_BLOCK, &set, nullptr), "block signals"));
   return Fd::adopt(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "watch signals");

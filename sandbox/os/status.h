@@ -37,10 +37,10 @@ struct Status {
 };
 
 // Of one name in a folder, without following it, or of the descriptor itself. A missing name is no error.
-[[nodiscard]] Result<Status> examine(int folder, const std::string& name = {});
+Result<Status> examine(int folder, const std::string& name = {});
 
 [[nodiscard]] std::int64_t wall_clock_now();
 
-[[nodiscard]] Result<> set_modified(int folder, const std::string& name, std::int64_t modified);
+Result<> set_modified(int folder, const std::string& name, std::int64_t modified);
 
 }  // namespace licol

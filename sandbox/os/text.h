@@ -45,9 +45,21 @@ template <typename Number>
   return number;
 }
 
+// An element of a range, or a piece of a text.
 template <typename Range, typename Value>
 [[nodiscard]] bool contains(const Range& range, const Value& value) {
-  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+  if constexpr (std::is_convertible_v<Range, std::string_view>) {
+    return std::string_view(range).find(value) != std::string_view::npos;
+  } else {
+    return std::find(std::begin(range), std::end(range), value) != std::end(range);
+  }
+}
+
+// Empty if the map lacks the key.
+template <typename Map>
+[[nodiscard]] typename Map::mapped_type value_of(const Map& map, const typename Map::key_type& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? typename Map::mapped_type{} : found->second;
 }
 
 // True for the folder itself, too.

@@ -17,7 +17,7 @@ using OnFailure = std::function<void(const Error&)>;
 [[nodiscard]] Error error_of(const std::exception& exception);
 
 // Returns what `work` does, or else what it throws.
-[[nodiscard]] Result<> catching(const std::function<Result<>()>& work);
+Result<> catching(const std::function<Result<>()>& work);
 
 // It has every signal blocked, since those are the main thread's to handle. It is joined when this is
 // destroyed.
@@ -27,7 +27,7 @@ class Thread {
 
   // `on_failure` gets whatever `body` throws.
   template <typename Body>
-  [[nodiscard]] static Result<Thread> start(Body body, OnFailure on_failure) {
+  static Result<Thread> start(Body body, OnFailure on_failure) {
     const AllSignalsBlocked inherited;
     try {
       return Thread(std::jthread([run = std::move(body), report = std::move(on_failure)]() mutable {
@@ -71,7 +71,7 @@ class PollingThread {
   ~PollingThread() { stop(); }
 
   // `on_failure` gets the error that `body` returns or throws.
-  [[nodiscard]] Result<> start(std::function<Result<>()> body, const OnFailure& on_failure);
+  Result<> start(std::function<Result<>()> body, const OnFailure& on_failure);
   [[nodiscard]] int stop_fd() const { return stop_.get(); }
   void stop();
 

@@ -14,7 +14,7 @@ namespace licol {
 class Unlocked {
  public:
   // Follows no link. `rights` are among S_IRWXU.
-  [[nodiscard]] static Result<Unlocked> open(int folder, const std::string& name, mode_t rights);
+  static Result<Unlocked> open(int folder, const std::string& name, mode_t rights);
   Unlocked(Unlocked&&) = default;
   Unlocked& operator=(Unlocked&&) = delete;
   ~Unlocked();
@@ -29,12 +29,11 @@ class Unlocked {
 };
 
 // Opens a regular file, whatever its mode. Never blocks, and follows no link.
-[[nodiscard]] Result<Fd> open_to_read(int folder, const std::string& name);
+Result<Fd> open_to_read(int folder, const std::string& name);
 
 using Visit = std::function<Result<>(const std::string& path, const Status& status)>;
 
 // Visits all that lies below one name, parents first. Each path starts with `path`.
-[[nodiscard]] Result<> walk_below(int folder, const std::string& name, const std::string& path,
-                                  const Visit& visit);
+Result<> walk_below(int folder, const std::string& name, const std::string& path, const Visit& visit);
 
 }  // namespace licol

@@ -24,13 +24,13 @@ enum class Watch : std::uint8_t { writes, execs, local_sockets };
 
 // Loads the jail's and checks that both its halves answer. Needs no_new_privs or CAP_SYS_ADMIN. Returns the
 // broker's listener.
-[[nodiscard]] Result<Fd> load_seccomp_filter(Watch watch);
+Result<Fd> load_seccomp_filter(Watch watch);
 
 // From Linux 6.6, caller and listener then take turns on one CPU, which makes a round trip five times
 // as fast.
 void wake_on_same_cpu(const Fd& listener);
 
 // Loads one of the last five for the calling thread, and checks that it answers.
-[[nodiscard]] Result<> load_own_filter(std::span<const sock_filter> program);
+Result<> load_own_filter(std::span<const sock_filter> program);
 
 }  // namespace licol::sandbox

@@ -149,9 +149,8 @@ void refuse_unusual_sockets(std::vector<Rule>& rules) {
   for (const unsigned family : {AF_INET, AF_INET6}) {
     const scmp_arg_cmp internet{0, SCMP_CMP_EQ, family, 0};
     rules.push_back({kNoProtocol, "socket", {internet, {2, SCMP_CMP_GT, IPPROTO_ICMPV6, 0}}});
-    for (const unsigned type : {SOCK_SEQPACKET, SOCK_DCCP, SOCK_PACKET}) {
+    for (const unsigned type : {SOCK_SEQPACKET, SOCK_DCCP, SOCK_PACKET})
       rules.push_back({kNoProtocol, "socket", {internet, {1, SCMP_CMP_MASKED_EQ, 0xf, type}}});
-    }
   }
 }
 

@@ -44,8 +44,7 @@ Result<> save_always(const std::string& path, const std::string& workspace, cons
                          policy::quote(workspace));
   const std::string text = TRY(std::move(before));
   const std::string after = TRY(policy::amend(text, {path, 0, policy::Author::user}, remedy));
-  return replace_file(folder.get(), licol::name_of(real), 0600,
-                      [&](const Fd& file) { return write_all(file.get(), after); });
+  return replace_file(folder.get(), licol::name_of(real), 0600, after);
 }
 
 }  // namespace

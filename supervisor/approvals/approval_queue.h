@@ -63,7 +63,7 @@ class ApprovalQueue {
   void drop_stale();
   void consult_reviewer();
   void consult_people();
-  [[nodiscard]] Result<std::string> take_message(const ApprovalMessage& message);
+  Result<std::string> take_message(const ApprovalMessage& message);
   [[nodiscard]] journal::Json describe(const Open& open) const;
   void resolve(Place place, Answer answer, std::string_view by, const std::string& why);
   void conclude(Place place, bool is_agreed, const std::string& why);

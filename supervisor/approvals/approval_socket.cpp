@@ -85,8 +85,7 @@ Result<std::string> send_message(const journal::StoredRun& run, const ApprovalMe
   if (failed_with(connected, ECONNREFUSED)) return fail_with(ENOENT, "reach run {}", run.id);
   const Channel channel(TRY(std::move(connected)));
   std::ignore = channel.send(message);  // If it has hung up, the receipt is missing too.
-  pollfd reply{channel.fd(), POLLIN, 0};
-  if (poll(&reply, 1, kReplyTimeoutMs) != 1)
+  if (!is_ready(channel.fd(), kReplyTimeoutMs))
     return fail("run {} does not reply; it may be suspended", run.id);
   const auto receipt = channel.receive<ReplyHeader>();
   if (!receipt || receipt->fds.size() != 1)

@@ -24,7 +24,7 @@ struct ApprovalMessage {
 class ApprovalSocket {
  public:
   ApprovalSocket() = default;
-  [[nodiscard]] static Result<ApprovalSocket> open(const journal::StoredRun& run);
+  static Result<ApprovalSocket> open(const journal::StoredRun& run);
 
   void add_poll_fds(std::vector<pollfd>& watched) const;
   // Never waits.
@@ -36,6 +36,6 @@ class ApprovalSocket {
 };
 
 // Returns the run's reply. Fails with ENOENT if it has no approval socket, or has ended.
-[[nodiscard]] Result<std::string> send_message(const journal::StoredRun& run, const ApprovalMessage& message);
+Result<std::string> send_message(const journal::StoredRun& run, const ApprovalMessage& message);
 
 }  // namespace licol::approvals

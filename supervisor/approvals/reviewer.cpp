@@ -69,16 +69,8 @@ Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy
 Result<Review> Review::start(const ReviewerProgram& program, const std::string& request) {
   const Fd input = TRY(memory_file(request + '\n'));
   Fd output = TRY(memory_file(""));
-  const std::vector<char*> arguments = c_array(program.words);
-  const std::vector<char*> environment = c_array(program.environment);
-  const sigset_t no_signals = signal_set({});
-  Child child = TRY(spawn(0, program.words.front(), [&] {
-    if (setsid() < 0 || chdir("/") != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) return;
-    if (dup2(input.get(), STDIN_FILENO) < 0 || dup2(output.get(), STDOUT_FILENO) < 0) return;
-    if (close_range(STDERR_FILENO + 1, ~0U, 0) != 0 || sigprocmask(SIG_SETMASK, &no_signals, nullptr) != 0)
-      return;
-    execve(arguments[0], arguments.data(), environment.data());
-  }));
+  Child child =
+      TRY(spawn({program.words, program.environment, {input.get(), output.get(), STDERR_FILENO}, true}));
   return Review(std::move(child), std::move(output));
 }
 

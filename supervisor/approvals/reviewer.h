@@ -14,9 +14,8 @@ struct ReviewerProgram {
 };
 
 // Nothing if the policy names none. Fails if a jail could change what it runs.
-[[nodiscard]] Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy,
-                                                                  const view::Layout& layout,
-                                                                  const Variables& host);
+Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy, const view::Layout& layout,
+                                                    const Variables& host);
 
 struct ReviewResult {
   std::optional<Answer> answer;  // Without one, a person is to decide.
@@ -26,7 +25,7 @@ struct ReviewResult {
 // One run of it, which ends with this.
 class Review {
  public:
-  [[nodiscard]] static Result<Review> start(const ReviewerProgram& program, const std::string& request);
+  static Result<Review> start(const ReviewerProgram& program, const std::string& request);
 
   Review(Review&&) = default;
   Review& operator=(Review&&) = delete;

@@ -104,7 +104,7 @@ Result<std::string> task_from_input() {
   if (failed_with(text, EFBIG))
     return fail("the task is longer than 1 MiB; put the bulk in a file, and name that");
   if (!text) return fail_with(text.error().code, "read the task");
-  if (text->find('\0') != std::string::npos) return fail("the task is not UTF-8 text: it holds NUL bytes");
+  if (contains(*text, '\0')) return fail("the task is not UTF-8 text: it holds NUL bytes");
   return plain_text(*text);
 }
 

@@ -7,11 +7,10 @@
 namespace licol {
 
 // For -r without a run: lists them, and on a terminal asks which. Empty if none is chosen.
-[[nodiscard]] Result<std::string> choose_run(const UserSession& session, const ProjectOptions& project);
+Result<std::string> choose_run(const UserSession& session, const ProjectOptions& project);
 
 // To resume, it changes to the earlier run's folder and puts that run's options before those in `flags`.
-[[nodiscard]] Result<session::AgentStart> read_agent_start(const Account& account,
-                                                           const AgentOptions& options,
-                                                           policy::Context& context, policy::Flags& flags);
+Result<session::AgentStart> read_agent_start(const Account& account, const AgentOptions& options,
+                                             policy::Context& context, policy::Flags& flags);
 
 }  // namespace licol

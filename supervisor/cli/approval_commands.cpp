@@ -32,7 +32,7 @@ std::string describe_question(const journal::Json& question) {
 
 }  // namespace
 
-Result<int> list_questions(const UserSession& session, const Invocation& invocation) {
+Result<int> list_questions(UserSession& session, const Invocation& invocation) {
   std::size_t listed = 0;
   for (const journal::StoredRun& run : journal::list_runs(session.account, std::nullopt)) {
     const auto reply = approvals::send_message(run, {});
@@ -48,9 +48,9 @@ Result<int> list_questions(const UserSession& session, const Invocation& invocat
   return 0;
 }
 
-Result<int> answer_question(const UserSession& session, const Invocation& invocation) {
+Result<int> answer_question(UserSession& session, const Invocation& invocation) {
   const std::string& id = invocation.question;
-  const bool agrees = invocation.command == Command::approve;
+  const bool agrees = invocation.agrees;
   const auto answer =
       agrees ? approvals::answer_named(invocation.lasting.value_or("once")) : approvals::Answer::no;
   if (agrees && answer.value_or(approvals::Answer::no) == approvals::Answer::no)

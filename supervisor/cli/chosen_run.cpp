@@ -50,9 +50,9 @@ void follow_git_folder(undo::Changes& changes, const std::string& workspace) {
   const auto top_of = [](const std::string& path) { return path.substr(0, (path + '/').find(".git/") + 4); };
   const std::optional<std::string> outside = git::outside_git_folder(workspace).value_or(std::nullopt);
   const auto first = std::ranges::find_if(changes, [](const auto& change) {
-    return change.first.starts_with('/') && change.first.find(".git/") != std::string::npos;
+    return change.first.starts_with('/') && contains(change.first, ".git/");
   });
-  if (!outside || (*outside + '/').find(".git/") == std::string::npos || first == changes.end()) return;
+  if (!outside || !contains(*outside + '/', ".git/") || first == changes.end()) return;
   const std::string former = top_of(first->first);
   if (exists(former)) return;
   undo::Changes moved;

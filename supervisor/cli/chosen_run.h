@@ -7,10 +7,10 @@
 namespace licol {
 
 // The workspace that the command is in, with the runs that it had under an earlier path.
-[[nodiscard]] Result<std::string> workspace_of(const UserSession& session, const Invocation& invocation);
+Result<std::string> workspace_of(const UserSession& session, const Invocation& invocation);
 
 // The run that the command line names, or else this workspace's latest.
-[[nodiscard]] Result<journal::History> chosen_run(const UserSession& session, const Invocation& invocation);
+Result<journal::History> chosen_run(const UserSession& session, const Invocation& invocation);
 
 struct ChosenChanges {
   journal::History history;  // Without its lists of files.
@@ -24,7 +24,7 @@ struct ChosenChanges {
 enum class KilledUndo : std::uint8_t { is_a_run, stands_for_its_target };
 
 // Of the run that the command line names, or else of this workspace's latest that changed something.
-[[nodiscard]] Result<ChosenChanges> chosen_changes(const UserSession& session, const Invocation& invocation,
-                                                   KilledUndo killed_undo);
+Result<ChosenChanges> chosen_changes(const UserSession& session, const Invocation& invocation,
+                                     KilledUndo killed_undo);
 
 }  // namespace licol

@@ -183,7 +183,7 @@ std::string as_json(const Checkup& checkup) {
 
 }  // namespace
 
-Result<int> doctor(const UserSession& session, const Invocation& invocation) {
+Result<int> doctor(UserSession& session, const Invocation& invocation) {
   Trial trial;
   if (const auto ran = run_empty_jail(session, trial); !ran) trial.failure = ran.error().message;
   utsname machine{};

@@ -50,7 +50,7 @@ std::size_t remove_unused_homes(const Account& account,
 
 }  // namespace
 
-Result<int> collect_garbage(const UserSession& session, const Invocation& invocation) {
+Result<int> collect_garbage(UserSession& session, const Invocation& invocation) {
   const HistoryOptions& options = invocation.history;
   const std::chrono::milliseconds age =
       TRY(policy::parse_duration(options.older_than.value_or("30d"), {"--older-than"}));

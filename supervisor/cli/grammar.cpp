@@ -1,5 +1,6 @@
 #include "supervisor/cli/grammar.h"
 
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/cli11.h"
 
 namespace licol {
@@ -40,38 +41,37 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   const auto add = [&](const char* name, const char* help, Command command) -> CLI::App& {
     CLI::App& added = add_command(app, name, help, invocation, command);
     add_place_options(added, invocation);
-    if (command != Command::runs && command != Command::gc) {
+    if (command != list_runs && command != collect_garbage) {
       added
-          .add_option(
-              "RUN", options.run,
-              std::string("A run's id, or its start or end; by default this workspace's latest") +
-                  (command == Command::diff || command == Command::undo ? " that changed something" : ""))
-          ->required(command == Command::stop);
+          .add_option("RUN", options.run,
+                      std::string("A run's id, or its start or end; by default this workspace's latest") +
+                          (command == show_diff || command == undo_run ? " that changed something" : ""))
+          ->required(command == stop_run);
     }
     return added;
   };
-  CLI::App& log = add("log", "Show what happened in a run", Command::log);
+  CLI::App& log = add("log", "Show what happened in a run", show_log);
   log.add_flag("--json", invocation.json, "Print JSON Lines");
   log.add_flag("--summary", options.summary, "Print only the outcome");
   log.add_flag("--all", options.all, "List each file in ignored folders and .git too");
   log.add_flag("--check", options.check, "Check the hash chain");
-  CLI::App& diff = add("diff", "Print a run's changes as a patch for `git apply`", Command::diff);
+  CLI::App& diff = add("diff", "Print a run's changes as a patch for `git apply`", show_diff);
   add_value(diff, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
-  CLI::App& report = add("report", "Write a run's report: licol report [RUN] -o FILE.html", Command::report);
+  CLI::App& report = add("report", "Write a run's report: licol report [RUN] -o FILE.html", write_report);
   add_value(report, "-o,--output", options.report_file, "FILE", "Write it here, and not to standard output");
   add_value(report, "--format", options.format, "html|otlp",
             "One page, or OpenTelemetry traces as JSON; by default html");
-  CLI::App& undo = add("undo", "Take a run's changes back: licol undo [RUN] [-- PATH...]", Command::undo);
+  CLI::App& undo = add("undo", "Take a run's changes back: licol undo [RUN] [-- PATH...]", undo_run);
   add_value(undo, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
   add_value(undo, "--since", options.since, "N", "Those of this step and all later ones");
   undo.add_flag("--dry-run", options.dry_run, "Only list what would be done");
   undo.add_flag("--force", options.force, "Also undo files and branches that changed since");
-  CLI::App& runs = add("runs", "List this workspace's runs", Command::runs);
+  CLI::App& runs = add("runs", "List this workspace's runs", list_runs);
   runs.add_flag("--all", options.all, "Those of every workspace");
   runs.add_flag("--json", invocation.json, "Print each summary as a line of JSON");
-  add("stop", "End a run", Command::stop);
+  add("stop", "End a run", stop_run);
   CLI::App& gc =
-      add("gc", "Remove old runs, and the private homes of repositories that are gone", Command::gc);
+      add("gc", "Remove old runs, and the private homes of repositories that are gone", collect_garbage);
   add_value(gc, "--older-than", options.older_than, "TIME", "By default 30d");
   gc.add_flag("--all", options.all, "Every run that is over");
   gc.add_flag("--dry-run", options.dry_run, "Only list them");
@@ -79,12 +79,13 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
 
 void add_approval_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& pending =
-      add_command(app, "pending", "List the questions that wait for approval", invocation, Command::pending);
+      add_command(app, "pending", "List the questions that wait for approval", invocation, list_questions);
   pending.add_flag("--json", invocation.json, "Print each as a line of JSON");
-  CLI::App& approve = add_command(app, "approve", "Agree to a question", invocation, Command::approve);
+  CLI::App& approve = add_command(app, "approve", "Agree to a question", invocation, answer_question);
   add_value(approve, "--for", invocation.lasting, "once|run|always",
             "How long the answer holds; by default once");
-  CLI::App& deny = add_command(app, "deny", "Refuse a question", invocation, Command::deny);
+  approve.preparse_callback([&invocation](std::size_t /*words*/) { invocation.agrees = true; });
+  CLI::App& deny = add_command(app, "deny", "Refuse a question", invocation, answer_question);
   for (CLI::App* answer : {&approve, &deny})
     answer->add_option("ID", invocation.question, "As `licol pending` lists it")->required();
   for (CLI::App* command : {&pending, &approve, &deny}) add_place_options(*command, invocation);
@@ -94,14 +95,14 @@ void add_wrap_command(CLI::App& app, Invocation& invocation, std::vector<std::st
   CLI::App& wrap = add_command(
       app, "wrap",
       "Run a harness in one jail and its commands in another: licol wrap PROFILE [OPTIONS] [-- ARG...]",
-      invocation, Command::run);
+      invocation, run_in_jails);
   wrap.add_option("PROFILE", invocation.project.flags.harness, "pi, claude, codex, or a profile of your own");
   add_run_options(wrap, invocation, policy::FlagScope::harness, waived);
 }
 
 void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
   CLI::App& agent = add_command(app, "agent", "Run licol's own agent: licol agent [OPTIONS] [TASK]",
-                                invocation, Command::run);
+                                invocation, run_in_jails);
   AgentOptions& options = invocation.run.agent;
   add_value(agent, "TASK", options.task, "", "What to do, or - to read that; without it, a conversation");
   agent.get_option("TASK")->multi_option_policy(CLI::MultiOptionPolicy::Throw);
@@ -127,7 +128,7 @@ void add_agent_command(CLI::App& app, Invocation& invocation, std::vector<std::s
 void add_project_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& why =
       add_command(app, "why", "Say what the policy decides: licol why read|write|net|exec -- TARGET...",
-                  invocation, Command::why);
+                  invocation, explain_decision);
   add_policy_options(why, invocation, policy::FlagScope::policy);
   why.add_flag("--json", invocation.json, "Print each decision as a line of JSON");
   why.add_option("ACTION", invocation.action, "What the jail would do")
@@ -135,37 +136,36 @@ void add_project_commands(CLI::App& app, Invocation& invocation) {
       ->check(CLI::IsMember({"read", "write", "net", "exec"}));
   why.allow_extras();
   add_place_options(
-      add_command(app, "init", "Write a first licol.toml for this project", invocation, Command::init),
+      add_command(app, "init", "Write a first licol.toml for this project", invocation, init_project),
       invocation);
   CLI::App& trust =
-      add_command(app, "trust", "Let this project's policy widen yours", invocation, Command::trust);
+      add_command(app, "trust", "Let this project's policy widen yours", invocation, trust_project);
   add_policy_options(trust, invocation, policy::FlagScope::layers);
   add_policy_flag(trust, {{policy::kPlanFlag, "FILE"}, "Also this plan's hosts"}, invocation.project.flags);
   trust.add_flag("--yes", invocation.yes, "Do not ask");
 
-  CLI::App& doctor =
-      add_command(app, "doctor", "Say which walls this host gives", invocation, Command::doctor);
-  add_place_options(doctor, invocation);
-  doctor.add_flag("--json", invocation.json, "Print one JSON object");
+  CLI::App& checkup = add_command(app, "doctor", "Say which walls this host gives", invocation, doctor);
+  add_place_options(checkup, invocation);
+  checkup.add_flag("--json", invocation.json, "Print one JSON object");
 }
 
 void add_policy_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& policy =
       *app.add_subcommand("policy", "Show, check, import or suggest a policy")->require_subcommand(1);
-  add_policy_options(add_command(policy, "show", "Print the merged policy", invocation, Command::policy_show),
+  add_policy_options(add_command(policy, "show", "Print the merged policy", invocation, show_policy),
                      invocation, policy::FlagScope::policy);
-  CLI::App& check = add_command(policy, "check", "Check one policy file", invocation, Command::policy_check);
+  CLI::App& check = add_command(policy, "check", "Check one policy file", invocation, check_policy);
   add_place_options(check, invocation);
   check.add_option("FILE", invocation.file, "The file")->required();
   CLI::App& imports = add_command(policy, "import", "Print another tool's settings as a licol policy",
-                                  invocation, Command::policy_import);
+                                  invocation, import_policy);
   add_place_options(imports, invocation);
   imports
       .add_option("FILE", invocation.file, "Of Claude Code, Codex or sandbox-runtime, or a list of commands")
       ->required();
   CLI::App& suggest =
       add_command(policy, "suggest", "Print the narrowest policy that a run's refusals would pass",
-                  invocation, Command::policy_suggest);
+                  invocation, suggest_policy);
   add_place_options(suggest, invocation);
   suggest.add_option("RUN", invocation.history.run, "By default this workspace's latest");
 }
@@ -177,7 +177,7 @@ CLI::App& add_commands(CLI::App& app, Invocation& invocation, std::vector<std::s
   app.set_version_flag("--version", "licol " LICOL_VERSION);
   CLI::App& run =
       add_command(app, "run", "Run one command in a jail: licol run [OPTIONS] -- COMMAND [ARG...]",
-                  invocation, Command::run);
+                  invocation, run_in_jails);
   add_run_options(run, invocation, policy::FlagScope::run, waived);
   run.prefix_command();
   if (!wants_all) return run;
@@ -214,7 +214,8 @@ Result<Parsed> parse_options(std::vector<std::string> words, bool wants_all, Inv
   } catch (const CLI::ParseError& error) {
     return fail("{}", error.what());
   }
-  parsed.other_words = (invocation.command == Command::why ? *app.get_subcommand("why") : run).remaining();
+  parsed.other_words =
+      (invocation.command == explain_decision ? *app.get_subcommand("why") : run).remaining();
   return parsed;
 }
 

@@ -12,7 +12,6 @@ struct Parsed {
 };
 
 // Without `wants_all`, the only command is `run`.
-[[nodiscard]] Result<Parsed> parse_options(std::vector<std::string> words, bool wants_all,
-                                           Invocation& invocation);
+Result<Parsed> parse_options(std::vector<std::string> words, bool wants_all, Invocation& invocation);
 
 }  // namespace licol

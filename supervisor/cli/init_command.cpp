@@ -60,8 +60,7 @@ std::optional<std::string> private_address_of(const std::string& host) {
 // Some registries take their token as a part of the path, and this file is meant to be committed.
 bool may_hold_a_token(std::string_view urls) {
   constexpr std::size_t kShortestToken = 12;
-  return urls.find('?') != std::string_view::npos ||
-         std::ranges::any_of(split(urls, "/ ,"), [](std::string_view part) {
+  return contains(urls, '?') || std::ranges::any_of(split(urls, "/ ,"), [](std::string_view part) {
            return part.size() >= kShortestToken && policy::is_word(part, "-_=%") &&
                   part.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_") != std::string_view::npos;
          });
@@ -132,7 +131,7 @@ std::string text_of(const Draft& draft) {
 
 }  // namespace
 
-Result<int> init_project(const UserSession& session, const Invocation& invocation) {
+Result<int> init_project(UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   TRY(check_workspace_is_narrow(invocation.project, context));
   const std::string path = join(context.workspace, "licol.toml");

@@ -25,7 +25,7 @@ constexpr int kStopTimeoutMs = 30'000;
 
 }  // namespace
 
-Result<int> show_log(const UserSession& session, const Invocation& invocation) {
+Result<int> show_log(UserSession& session, const Invocation& invocation) {
   const History history = TRY(chosen_run(session, invocation));
   const journal::Contents& contents = history.contents;
   std::string text;
@@ -51,7 +51,7 @@ Result<int> show_log(const UserSession& session, const Invocation& invocation) {
   return 0;
 }
 
-Result<int> show_diff(const UserSession& session, const Invocation& invocation) {
+Result<int> show_diff(UserSession& session, const Invocation& invocation) {
   const ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::is_a_run));
   const undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));
   if (const std::string undone = chosen.history.undoes(); !undone.empty() && invocation.history.run.empty())
@@ -67,7 +67,7 @@ Result<int> show_diff(const UserSession& session, const Invocation& invocation) 
   return omissions.has_failures ? 1 : 0;
 }
 
-Result<int> list_runs(const UserSession& session, const Invocation& invocation) {
+Result<int> list_runs(UserSession& session, const Invocation& invocation) {
   const std::string workspace = TRY(workspace_of(session, invocation));
   const bool all = invocation.history.all;
   for (const journal::StoredRun& run :
@@ -93,7 +93,7 @@ Result<int> list_runs(const UserSession& session, const Invocation& invocation) 
   return 0;
 }
 
-Result<int> stop_run(const UserSession& session, const Invocation& invocation) {
+Result<int> stop_run(UserSession& session, const Invocation& invocation) {
   const History history = TRY(chosen_run(session, invocation));
   const journal::StoredRun& run = history.run;
   const std::optional<pid_t> supervisor = supervisor_of(run);
@@ -106,9 +106,8 @@ Result<int> stop_run(const UserSession& session, const Invocation& invocation) {
   if (!process) return fail("run {} was started in another PID namespace; stop it from there", run.id);
   send_signal(process, stop_signal());
   send_signal(process, SIGCONT);
-  pollfd ended{process.get(), POLLIN, 0};
   // The supervisor outlasts the run for as long as nobody reads the last of its output.
-  for (int waited = 0; poll(&ended, 1, kStopCheckMs) != 1 && supervisor_of(run); waited += kStopCheckMs) {
+  for (int waited = 0; !has_ended(process, kStopCheckMs) && supervisor_of(run); waited += kStopCheckMs) {
     if (waited >= kStopTimeoutMs)
       return fail("run {} has not ended yet; its supervisor is process {}", run.id, *supervisor);
   }

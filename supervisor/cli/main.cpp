@@ -16,14 +16,6 @@
 namespace licol {
 namespace {
 
-// Or the next file that licol opens would take that number, and be handed to the jail.
-Result<> fill_closed_streams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) TRY(sys(open("/dev/null", O_RDWR), "open /dev/null"));
-  }
-  return {};
-}
-
 // Root may be needed to make a jail. If that fails here, it is tried without privilege when it is needed.
 git::Shells prepare_git_jails(const UserSession& session, const Invocation& invocation) {
   const auto prepare = [&](bool may_be_needed) {
@@ -31,9 +23,9 @@ git::Shells prepare_git_jails(const UserSession& session, const Invocation& invo
     if (geteuid() == 0 && may_be_needed) std::ignore = jail->reserve();
     return jail;
   };
-  const bool makes_patch = invocation.command == Command::diff || invocation.run.output;
+  const bool makes_patch = invocation.command == show_diff || invocation.run.output;
   const bool may_chat = invocation.project.flags.is_own_agent && !invocation.run.agent.task;
-  return {prepare(makes_patch || may_chat || invocation.command == Command::undo), prepare(makes_patch)};
+  return {prepare(makes_patch || may_chat || invocation.command == undo_run), prepare(makes_patch)};
 }
 
 // Root's privileges end here, before anything of a repository is read.
@@ -41,15 +33,13 @@ Result<UserSession> start_session(const Invocation& invocation) {
   UserSession session{host_variables()};
   session.account = TRY(find_account(invocation.user, session.variables));
   TRY(take_groups(session.account));
-  if (invocation.command == Command::run || invocation.command == Command::doctor) {
+  if (invocation.command == run_in_jails || invocation.command == doctor)
     session.launcher = TRY(launcher::LauncherClient::start(session.account.user, invocation.run.waived));
-  }
   session.git = prepare_git_jails(session, invocation);
   TRY(become(session.account));
   // Walking a deep tree takes many. A run raises it later, or its jails would inherit that.
   if (!session.launcher) raise_descriptor_limit();
-  const bool has_state = !contains(
-      std::array{Command::policy_show, Command::policy_check, Command::policy_import}, invocation.command);
+  const bool has_state = !contains(std::array{show_policy, check_policy, import_policy}, invocation.command);
   if (has_state) TRY(settle_state_folder(session.account));
   return session;
 }
@@ -75,35 +65,13 @@ Result<int> dispatch(std::span<char*> arguments) {
   if (arguments.size() > 1 && arguments[1] == std::string_view("eval"))
     return become_evaluator(arguments.subspan(1));
   Invocation invocation = TRY(parse_command_line(arguments));
-  if (invocation.command == Command::none) return 0;
+  if (invocation.command == nullptr) return 0;
   UserSession session = TRY(start_session(invocation));
   if (AgentOptions& agent = invocation.run.agent; agent.lists_runs) {
     agent.resume = TRY(choose_run(session, invocation.project));
     if (agent.resume->empty()) return 0;
   }
-  switch (invocation.command) {
-    case Command::run: return run_in_jails(session, invocation);
-    case Command::trust: return trust_project(session, invocation);
-    case Command::doctor: return doctor(session, invocation);
-    case Command::policy_show: return show_policy(session, invocation);
-    case Command::policy_check: return check_policy(session, invocation);
-    case Command::policy_import: return import_policy(session, invocation);
-    case Command::policy_suggest: return suggest_policy(session, invocation);
-    case Command::init: return init_project(session, invocation);
-    case Command::why: return explain_decision(session, invocation);
-    case Command::pending: return list_questions(session, invocation);
-    case Command::approve:
-    case Command::deny: return answer_question(session, invocation);
-    case Command::log: return show_log(session, invocation);
-    case Command::runs: return list_runs(session, invocation);
-    case Command::stop: return stop_run(session, invocation);
-    case Command::gc: return collect_garbage(session, invocation);
-    case Command::diff: return show_diff(session, invocation);
-    case Command::report: return write_report(session, invocation);
-    case Command::undo: return undo_run(session, invocation);
-    case Command::none: break;
-  }
-  return 0;
+  return invocation.command(session, invocation);
 }
 
 }  // namespace

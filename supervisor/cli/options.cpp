@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "supervisor/cli/commands.h"
 #include "supervisor/cli/grammar.h"
 
 namespace licol {
@@ -30,9 +31,8 @@ Result<> read_waived(const std::vector<std::string>& waived, RunOptions& options
 
 Result<> finish_run_options(const std::vector<std::string>& early_words, RunOptions& options) {
   // Without "--", the command starts at the first word that is not an option.
-  if (!early_words.empty() && early_words.front().starts_with('-')) {
+  if (!early_words.empty() && early_words.front().starts_with('-'))
     return fail("run has no option {}; `licol run --help` lists them", early_words.front());
-  }
   options.command.insert(options.command.begin(), early_words.begin(), early_words.end());
   if (options.command.empty()) return fail("name a command: licol run [OPTIONS] -- COMMAND [ARG...]");
   return {};
@@ -79,13 +79,13 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
     return fail("{}; see `licol --help`", fault);
   }
   if (parsed->is_answered) return Invocation{};
-  if (invocation.command == Command::none)
+  if (invocation.command == nullptr)
     return fail("name a command, such as `licol run -- make`; see `licol --help`");
-  if (invocation.command == Command::why) TRY(finish_targets(parsed->other_words, invocation.targets));
+  if (invocation.command == explain_decision) TRY(finish_targets(parsed->other_words, invocation.targets));
   TRY(read_waived(parsed->waived, invocation.run));
   if (is_wrap && invocation.project.flags.harness.empty())
     return fail("name a harness, such as `licol wrap pi`");
-  if (invocation.command != Command::run || is_wrap || is_agent) return invocation;
+  if (invocation.command != run_in_jails || is_wrap || is_agent) return invocation;
   if (has_dashes && !parsed->other_words.empty())
     invocation.run.command.insert(invocation.run.command.begin(), "--");
   TRY(finish_run_options(parsed->other_words, invocation.run));

@@ -13,28 +13,11 @@
 
 namespace licol {
 
-enum class Command : std::uint8_t {
-  none,
-  run,
-  trust,
-  doctor,
-  policy_show,
-  policy_check,
-  policy_import,
-  policy_suggest,
-  init,
-  why,
-  pending,
-  approve,
-  deny,
-  log,
-  runs,
-  stop,
-  gc,
-  diff,
-  report,
-  undo
-};
+struct Invocation;
+struct UserSession;
+
+// One of those in commands.h.
+using Command = Result<int> (*)(UserSession& session, const Invocation& invocation);
 
 struct AgentOptions {
   std::optional<std::string> task;
@@ -67,7 +50,7 @@ struct HistoryOptions {
 };
 
 struct Invocation {
-  Command command = Command::none;  // None once help or the version has been printed.
+  Command command = nullptr;  // Null once help or the version has been printed.
   std::optional<std::string> user;
   ProjectOptions project;
   RunOptions run;
@@ -77,6 +60,7 @@ struct Invocation {
   std::vector<std::string> targets;
   std::string question;  // For `approve`, with its --for.
   std::optional<std::string> lasting;
+  bool agrees = false;
   bool yes = false;
   bool json = false;
 };
@@ -92,6 +76,6 @@ struct UserSession {
 // For the manual and the shells' completions.
 [[nodiscard]] Outline outline_commands();
 
-[[nodiscard]] Result<Invocation> parse_command_line(std::span<char*> arguments);
+Result<Invocation> parse_command_line(std::span<char*> arguments);
 
 }  // namespace licol

@@ -72,10 +72,6 @@ Result<journal::StoredRun> OutputFolder::journal_refusal(const journal::Ending& 
   return record->journal.run();
 }
 
-Result<> OutputFolder::save(const char* name, const std::function<Result<>(const Fd&)>& fill) const {
-  return replace_file(folder_.get(), name, 0600, fill);
-}
-
 Result<> OutputFolder::save_patch(const journal::History& history) const {
   const undo::Changes changes = TRY(undo::load_changes(history.source()));
   bool is_whole = true;
@@ -99,16 +95,13 @@ Result<> OutputFolder::save_patch(const journal::History& history) const {
 Result<> OutputFolder::save_all(const journal::StoredRun& run) const {
   const journal::History history = TRY(read_history(run));
   const Fd original = TRY(open_at(AT_FDCWD, run.journal_path(), O_RDONLY));
-  const auto save_text = [&](const char* name, const std::string& text) {
-    return save(name, [&](const Fd& file) { return write_all(file.get(), text); });
-  };
   // The quickest first, as a runner soon follows SIGTERM with SIGKILL. Each is tried.
   const std::array saved{save(kJournalFile, [&](const Fd& copy) { return copy_contents(original, copy); }),
                          summarize(history).and_then([&](const journal::Json& summary) {
-                           return save_text(kSummaryFile, journal::to_line(summary) + '\n');
+                           return save(kSummaryFile, journal::to_line(summary) + '\n');
                          }),
                          save_patch(history),
-                         save_text(kReportFile, report::page_for(history, session_->account))};
+                         save(kReportFile, report::page_for(history, session_->account))};
   for (const Result<>& file : saved) TRY(file);
   return {};
 }
@@ -119,8 +112,7 @@ Result<> OutputFolder::amend_summary(const journal::Ending& ending) const {
   if (!summary.is_object()) return fail("{} is damaged", kSummaryFile);
   summary.update({{"status", name_of(RunStatus::crashed)}, {"exit_code", ending.exit_code}});
   summary["notes"].push_back(ending.notes.back());
-  return save(kSummaryFile,
-              [&](const Fd& file) { return write_all(file.get(), journal::to_line(summary) + '\n'); });
+  return save(kSummaryFile, journal::to_line(summary) + '\n');
 }
 
 void OutputFolder::deliver(const journal::StoredRun* run, journal::Ending& ending) const {

@@ -1,6 +1,7 @@
 // `--output DIR`: what a job keeps of a run.
 #pragma once
 
+#include "sandbox/os/copy.h"
 #include "supervisor/cli/options.h"
 #include "supervisor/journal/history/history.h"
 #include "supervisor/journal/record/run_record.h"
@@ -10,8 +11,8 @@ namespace licol {
 class OutputFolder {
  public:
   // Makes it, and removes an earlier run's files.
-  [[nodiscard]] static Result<OutputFolder> open(const std::string& typed, const policy::Context& context,
-                                                 const UserSession& session);
+  static Result<OutputFolder> open(const std::string& typed, const policy::Context& context,
+                                   const UserSession& session);
 
   // Keeps the folder and the way to it from every jail.
   void protect_in(policy::Policy& policy) const;
@@ -26,11 +27,13 @@ class OutputFolder {
         workspace_(std::move(workspace)),
         session_(&session) {}
 
-  [[nodiscard]] Result<journal::StoredRun> journal_refusal(const journal::Ending& ending) const;
-  [[nodiscard]] Result<> save(const char* name, const std::function<Result<>(const Fd&)>& fill) const;
-  [[nodiscard]] Result<> save_patch(const journal::History& history) const;
-  [[nodiscard]] Result<> save_all(const journal::StoredRun& run) const;
-  [[nodiscard]] Result<> amend_summary(const journal::Ending& ending) const;
+  Result<journal::StoredRun> journal_refusal(const journal::Ending& ending) const;
+  Result<> save(const char* name, const auto& contents) const {
+    return replace_file(folder_.get(), name, 0600, contents);
+  }
+  Result<> save_patch(const journal::History& history) const;
+  Result<> save_all(const journal::StoredRun& run) const;
+  Result<> amend_summary(const journal::Ending& ending) const;
 
   Fd folder_;
   std::array<std::string, 2> paths_;  // As typed, and free of links.

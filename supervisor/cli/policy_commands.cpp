@@ -29,21 +29,21 @@ Result<bool> user_agrees() {
 
 }  // namespace
 
-Result<int> show_policy(const UserSession& session, const Invocation& invocation) {
+Result<int> show_policy(UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   const policy::Policy policy = TRY(load_policy(context, invocation.project.flags));
   TRY(write_all(STDOUT_FILENO, policy::show(policy)));
   return 0;
 }
 
-Result<int> check_policy(const UserSession& session, const Invocation& invocation) {
+Result<int> check_policy(UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   TRY(policy::check_file(context, invocation.file));
   say("{} is valid", invocation.file);
   return 0;
 }
 
-Result<int> import_policy(const UserSession& session, const Invocation& invocation) {
+Result<int> import_policy(UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   const std::string path = policy::absolute_path(context.current_folder, invocation.file);
   const Fd file = TRY(open_at(AT_FDCWD, path, O_RDONLY | O_NOCTTY));
@@ -58,7 +58,7 @@ Result<int> import_policy(const UserSession& session, const Invocation& invocati
   return 0;
 }
 
-Result<int> trust_project(const UserSession& session, const Invocation& invocation) {
+Result<int> trust_project(UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   policy::Flags flags = invocation.project.flags;
   policy::Loaded loaded = TRY(policy::load(context, flags));

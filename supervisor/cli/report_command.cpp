@@ -21,13 +21,12 @@ Result<> save_report(const std::string& path, const std::string& text) {
     });
   const Fd folder =
       TRY(open_at(AT_FDCWD, parent_of(path.starts_with('/') ? path : "./" + path), O_PATH | O_DIRECTORY));
-  return replace_file(folder.get(), name_of(path), 0600,
-                      [&](const Fd& file) { return write_all(file.get(), text); });
+  return replace_file(folder.get(), name_of(path), 0600, text);
 }
 
 }  // namespace
 
-Result<int> write_report(const UserSession& session, const Invocation& invocation) {
+Result<int> write_report(UserSession& session, const Invocation& invocation) {
   const HistoryOptions& options = invocation.history;
   const std::string format = options.format.value_or("html");
   if (format != "html" && format != "otlp") return fail("--format {}: the formats are html and otlp", format);

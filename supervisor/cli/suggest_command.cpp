@@ -55,7 +55,7 @@ std::string as_toml(const Entries& entries) {
 
 }  // namespace
 
-Result<int> suggest_policy(const UserSession& session, const Invocation& invocation) {
+Result<int> suggest_policy(UserSession& session, const Invocation& invocation) {
   const journal::History history = TRY(chosen_run(session, invocation));
   Entries entries;
   std::string left_out;

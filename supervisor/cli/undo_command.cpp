@@ -147,7 +147,7 @@ class UndoCommand {
     return fail("run {} did not change {}; `licol log` lists what it did", run_.id, typed);
   }
 
-  [[nodiscard]] Result<> check_conflicts(const undo::UndoPlan& plan, bool is_forced) const {
+  Result<> check_conflicts(const undo::UndoPlan& plan, bool is_forced) const {
     if (plan.conflicts.empty() || is_forced) return {};
     say_each(plan.conflicts, "conflict, changed since the run: ");
     const auto [first, last] = chosen_.steps;
@@ -262,7 +262,7 @@ class UndoCommand {
 
 }  // namespace
 
-Result<int> undo_run(const UserSession& session, const Invocation& invocation) {
+Result<int> undo_run(UserSession& session, const Invocation& invocation) {
   ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::stands_for_its_target));
   const Fd lock = TRY(undo::lock_run(chosen.history.run.folder));
   undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));

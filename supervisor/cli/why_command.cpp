@@ -103,7 +103,7 @@ Result<std::vector<Finding>> judge_files(const UserSession& session, const Invoc
 
 Result<Finding> judge_address(const policy::Network& network, const std::string& method, std::string typed) {
   typed.erase(std::min(typed.find_first_of("?#"), typed.size()));
-  const bool is_url = typed.find("://") != std::string::npos;
+  const bool is_url = contains(typed, "://");
   const std::size_t slash = std::min(typed.find('/', is_url ? typed.find("://") + 3 : 0), typed.size());
   auto endpoint = is_url ? policy::server_of_url(typed) : policy::parse_endpoint(typed.substr(0, slash));
   const auto path = policy::read_url_path(slash == typed.size() ? "/" : typed.substr(slash));
@@ -184,7 +184,7 @@ std::string as_line(const Finding& finding, const Invocation& invocation) {
 
 }  // namespace
 
-Result<int> explain_decision(const UserSession& session, const Invocation& invocation) {
+Result<int> explain_decision(UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   const bool is_about_files = invocation.action == "read" || invocation.action == "write";
   if (is_about_files) TRY(check_workspace_is_narrow(invocation.project, context));

@@ -16,14 +16,13 @@ struct ProjectOptions {
 };
 
 // Changes to the -C folder, and finds the workspace.
-[[nodiscard]] Result<policy::Context> enter_project(const ProjectOptions& options, const Account& account,
-                                                    const Variables& variables);
+Result<policy::Context> enter_project(const ProjectOptions& options, const Account& account,
+                                      const Variables& variables);
 
 // A jail gets the root or a home folder only if --workspace names it.
-[[nodiscard]] Result<> check_workspace_is_narrow(const ProjectOptions& options,
-                                                 const policy::Context& context);
+Result<> check_workspace_is_narrow(const ProjectOptions& options, const policy::Context& context);
 
 // Also tells the user what was lowered, dropped or left out for lack of trust.
-[[nodiscard]] Result<policy::Policy> load_policy(const policy::Context& context, const policy::Flags& flags);
+Result<policy::Policy> load_policy(const policy::Context& context, const policy::Flags& flags);
 
 }  // namespace licol

@@ -96,10 +96,10 @@ Registries go_registries(const protocol::Json& settings) {
   if (!proxies.empty()) found.variables["GOPROXY"] = fmt::format("{}", fmt::join(proxies, ","));
   const std::string sums = protocol::text_at(settings, "GOSUMDB");  // off, or NAME[+KEY][ URL]
   if (!sums.empty()) found.variables["GOSUMDB"] = sums;
-  if (sums.find('.') != std::string::npos)
-    add_address(sums.find(' ') != std::string::npos ? sums.substr(sums.find(' ') + 1)
-                                                    : "https://" + sums.substr(0, sums.find('+')),
-                found);
+  if (contains(sums, '.'))
+    add_address(
+        contains(sums, ' ') ? sums.substr(sums.find(' ') + 1) : "https://" + sums.substr(0, sums.find('+')),
+        found);
   return found;
 }
 
@@ -117,7 +117,7 @@ class ToolQuery {
     variables_["PATH"] = fmt::format("{}", fmt::join(folders, ":"));
     variables_["HOME"] = account.home;
     std::erase_if(variables_, [&](const auto& variable) {
-      return variable.first != "PATH" && variable.second.find(workspace) != std::string::npos;
+      return variable.first != "PATH" && contains(variable.second, workspace);
     });
   }
 
@@ -141,23 +141,15 @@ class ToolQuery {
 
   // The tool's output, if any.
   [[nodiscard]] std::string ask(std::vector<std::string> words) const {
-    std::vector<std::string> command{"/usr/bin/env", "-C", "/"};
+    std::vector<std::string> command{"/usr/bin/env"};
     command.insert(command.end(), words.begin(), words.end());
     std::vector<std::string> variables;
     for (const auto& [name, value] : variables_) variables.push_back(name + '=' + value);
-    const std::vector<char*> arguments = c_array(command);
-    const std::vector<char*> environment = c_array(variables);
     const Fd output = memory_file("").value_or(Fd());
     const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
-    const auto tool = spawn(0, words.front(), [&] {
-      if (dup2(null.get(), STDIN_FILENO) < 0 || dup2(output.get(), STDOUT_FILENO) < 0 ||
-          dup2(null.get(), STDERR_FILENO) < 0)
-        return;
-      execve(arguments[0], arguments.data(), environment.data());
-    });
+    const auto tool = spawn({command, variables, {null.get(), output.get(), null.get()}});
     if (!tool) return "";
-    pollfd ended{tool->handle.get(), POLLIN, 0};
-    if (poll(&ended, 1, kToolTimeoutMs) != 1) send_signal(tool->handle, SIGKILL);
+    if (!has_ended(tool->handle, kToolTimeoutMs)) send_signal(tool->handle, SIGKILL);
     std::ignore = wait_for(*tool);
     return read_file(AT_FDCWD, proc_path(output.get())).value_or("");
   }

@@ -29,7 +29,7 @@ class Console final : public RunObserver {
   explicit Console(Options options) : options_(options), terminal_(options.may_set_clipboard) {}
 
   // From now on, signals go to the run. Returns what its main jail is to get.
-  [[nodiscard]] Result<RunStreams> attach(Run& run);
+  Result<RunStreams> attach(Run& run);
 
   // Once the jails are gone. Lets signals have their usual effect again, but for those that came meanwhile,
   // and waits until the host has taken all output.

@@ -23,7 +23,7 @@ class Pipes {
 
   // Returns what the jail gets as its three streams. With `sees_all`, it gets pipes in place of files and
   // sockets too.
-  [[nodiscard]] Result<std::array<int, 3>> open(bool sees_all);
+  Result<std::array<int, 3>> open(bool sees_all);
   // Nothing if no output is relayed.
   [[nodiscard]] std::optional<std::string> take_tail();
   // Once init has them.

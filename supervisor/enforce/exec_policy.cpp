@@ -118,10 +118,8 @@ sandbox::ExecInterest ExecPolicy::interest_with(const std::string& program) {
 
 std::vector<CommandRuling> ExecPolicy::rulings_on(const sandbox::ExecRequest& execution, std::uint64_t step) {
   std::unique_lock lock(mutex_);
-  const auto found = exec_time_rules_by_step_.find(step);
-  const policy::commands::ExecTimeRules exec_time_rules =
-      found == exec_time_rules_by_step_.end() ? policy::commands::ExecTimeRules{} : found->second;
-  const auto own_rules = rules_by_step_.contains(step) ? rules_by_step_.at(step) : nullptr;
+  const auto exec_time_rules = value_of(exec_time_rules_by_step_, step);
+  const auto own_rules = value_of(rules_by_step_, step);
   lock.unlock();
   std::vector<Ruling> rulings;
   for (const std::vector<std::string>& command : execution.commands) {

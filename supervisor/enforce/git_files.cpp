@@ -30,9 +30,8 @@ Result<std::string> vet_link_file(NameRules& names, const sandbox::JailRoot& roo
   if (text.ends_with('\n')) text.remove_suffix(1);
   if (!text.starts_with(kPrefix)) return fail("it names no git folder");
   const std::string target = TRY(pin_down(names, root, parent_of(path), text.substr(kPrefix.size())));
-  if (!names.lies_in_dot_git(target) || !names.judge_by_name(join(target, "commondir"), S_IFREG)) {
+  if (!names.lies_in_dot_git(target) || !names.judge_by_name(join(target, "commondir"), S_IFREG))
     return fail("{} is not in a guarded .git folder", target);
-  }
   return fmt::format("{}\n", text);
 }
 
@@ -40,13 +39,11 @@ Result<std::string> vet_link_file(NameRules& names, const sandbox::JailRoot& roo
 Result<> vet_worktree(NameRules& names, const sandbox::JailRoot& root, const std::string& git_folder,
                       const std::string& spelled) {
   const std::string target = TRY(pin_down(names, root, git_folder, spelled));
-  const bool is_submodule =
-      names.lies_in_dot_git(git_folder) && git_folder.find("/modules/") != std::string::npos;
+  const bool is_submodule = names.lies_in_dot_git(git_folder) && contains(git_folder, "/modules/");
   const bool is_usual = join(target, ".git") == git_folder ||
                         (is_submodule && names.judge_by_name(join(target, ".git"), S_IFREG));
-  if (!is_usual || names.lies_in_dot_git(target) || names.judge(target, S_IFDIR)) {
+  if (!is_usual || names.lies_in_dot_git(target) || names.judge(target, S_IFDIR))
     return fail("core.worktree cannot be {}", spelled);
-  }
   return {};
 }
 

@@ -9,8 +9,7 @@ namespace licol::enforce {
 
 // Returns the text to put at `path` in place of `before`, or says what is wrong with it. Anchors the folders
 // that it names.
-[[nodiscard]] Result<std::string> vet_git_file(NameRules& names, const sandbox::JailRoot& root, GitPart part,
-                                               const std::string& path, const std::string& before,
-                                               const std::string& text);
+Result<std::string> vet_git_file(NameRules& names, const sandbox::JailRoot& root, GitPart part,
+                                 const std::string& path, const std::string& before, const std::string& text);
 
 }  // namespace licol::enforce

@@ -114,8 +114,8 @@ Result<> MountWatcher::watch() {
     for (const Jail& jail : jails_) {
       if (has_ended(jail.parts.init)) continue;
       auto restored = restore_all(jail);
-      pollfd ended{jail.parts.init.get(), POLLIN, 0};  // Its mounts go a moment before it does.
-      if (!restored && poll(&ended, 1, kEndingJailMs) != 1) return restored;
+      // Its mounts go a moment before it does.
+      if (!restored && !has_ended(jail.parts.init, kEndingJailMs)) return restored;
     }
     poll(sources.data(), sources.size(), kNextLookMs);
   } while (sources.front().revents == 0);

@@ -25,18 +25,18 @@ class MountWatcher {
   MountWatcher(std::vector<Jail> jails, std::set<std::string> masked, OnFailure abort)
       : jails_(std::move(jails)), masked_(std::move(masked)), abort_(std::move(abort)) {}
 
-  [[nodiscard]] Result<> start() {
+  Result<> start() {
     return thread_.start([this] { return watch(); }, abort_);
   }
 
   // Before a harness starts a program, which may be a shell.
-  [[nodiscard]] Result<> restore_shells();
+  Result<> restore_shells();
 
  private:
-  [[nodiscard]] Result<> watch();
-  [[nodiscard]] Result<> restore_all(const Jail& jail);
-  [[nodiscard]] static Result<> restore(const Jail& jail, const std::string& path, const Result<Fd>& cover);
-  [[nodiscard]] static Result<> check_is_mounted(const Jail& jail, const std::string& path);
+  Result<> watch();
+  Result<> restore_all(const Jail& jail);
+  static Result<> restore(const Jail& jail, const std::string& path, const Result<Fd>& cover);
+  static Result<> check_is_mounted(const Jail& jail, const std::string& path);
 
   std::vector<Jail> jails_;
   std::set<std::string> masked_;

@@ -21,7 +21,7 @@ std::string known_path_of(const view::GrantedTree& tree, const std::string& path
 GitPart part_named(std::string_view path) {
   const std::string name = name_of(path);
   if (name == ".git") return GitPart::link_file;
-  if (path.find("/.git/") == std::string_view::npos) return GitPart::none;
+  if (!contains(path, "/.git/")) return GitPart::none;
   if (name == "config" || name == "config.worktree") return GitPart::config;
   if (name == "commondir") return GitPart::common_file;
   if (name == "gitdir") return GitPart::back_file;
@@ -144,9 +144,8 @@ std::optional<Denial> NameRules::judge_new(const std::string& path, mode_t type,
   for (const view::GrantedTree& tree : trees_) {
     if (!is_within(path, tree.path)) continue;
     const std::string spelled = known_path_of(tree, path);
-    if (spelled.find("/.git/") != std::string::npos && judge_as_git("config", S_IFREG)) {
+    if (contains(spelled, "/.git/") && judge_as_git("config", S_IFREG))
       return Denial{"the host's git would write through a link in .git"};
-    }
     const policy::NameRule* rule =
         rule_through(policy_, Protection::protect, {spelled, rules_root_of(tree, policy_.workspace)});
     if (rule != nullptr) return Denial{rule->text, rule->origin};
@@ -170,7 +169,7 @@ bool NameRules::is_git_folder(const std::string& folder, std::string_view added)
 }
 
 bool NameRules::lies_in_dot_git(const std::string& path) const {
-  return path.ends_with("/.git") || path.find("/.git/") != std::string::npos ||
+  return path.ends_with("/.git") || contains(path, "/.git/") ||
          (!outside_git_folder_.empty() && is_within(path, outside_git_folder_));
 }
 

@@ -21,7 +21,7 @@ class OpenPolicy {
       : rules_(rules), launcher_(launcher), decisions_(decisions), step_tracker_(step_tracker) {}
 
   // `abort` is called if the guard dies or stalls.
-  [[nodiscard]] Result<> start(const OnFailure& abort);
+  Result<> start(const OnFailure& abort);
 
   // Whether the jail may not read what goes or went by this path, as the kernel spells it.
   [[nodiscard]] bool hides(const std::string& path, const Status& status) const;
@@ -32,8 +32,8 @@ class OpenPolicy {
   void forget();
 
  private:
-  [[nodiscard]] Result<> serve();
-  [[nodiscard]] Result<> judge(const Fd& file, pid_t process);
+  Result<> serve();
+  Result<> judge(const Fd& file, pid_t process);
   [[nodiscard]] std::optional<Denial> denial_on(const std::string& spelled, const Status& status) const;
   void report(const std::string& path, const Denial& denial, pid_t process);
 

@@ -27,7 +27,7 @@ Result<Fd> open_folder(const view::ScanPosition& position) {
 
 // Of a repository that is being made.
 bool is_new_git_settings(const std::string& path) {
-  return path.ends_with("/config") && path.find("/.git/") != std::string::npos;
+  return path.ends_with("/config") && contains(path, "/.git/");
 }
 
 }  // namespace
@@ -43,10 +43,7 @@ Result<> SecretWatcher::start(const OnFailure& abort) {
 
 // Returns false when it is time to stop.
 bool SecretWatcher::rest(int milliseconds, bool unless_events) const {
-  std::array<pollfd, 2> sources{
-      {{thread_.stop_fd(), POLLIN, 0}, {unless_events ? events_.get() : -1, POLLIN, 0}}};
-  poll(sources.data(), sources.size(), milliseconds);
-  return sources[0].revents == 0;
+  return !await_either(thread_.stop_fd(), unless_events ? events_.get() : -1, milliseconds).first;
 }
 
 Result<> SecretWatcher::watch() {
@@ -262,8 +259,8 @@ Result<> SecretWatcher::cover(const std::string& path) {
     const bool may_have_ended = &jail != &jails_.front();
     if (may_have_ended && has_ended(jail.init)) continue;
     auto covered = cover_in(jail, path);
-    pollfd ended{jail.init.get(), POLLIN, 0};  // Its mounts go a moment before it does.
-    if (!covered && (!may_have_ended || poll(&ended, 1, kPollingMs) != 1)) return covered;
+    // Its mounts go a moment before it does.
+    if (!covered && (!may_have_ended || !has_ended(jail.init, kPollingMs))) return covered;
   }
   return {};
 }

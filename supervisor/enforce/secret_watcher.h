@@ -34,20 +34,20 @@ class SecretWatcher {
   ~SecretWatcher() { rules_.scan_latch.abandon(); }
 
   // `abort` is called if a secret cannot be masked.
-  [[nodiscard]] Result<> start(const OnFailure& abort);
+  Result<> start(const OnFailure& abort);
 
  private:
-  [[nodiscard]] Result<> watch();
+  Result<> watch();
   [[nodiscard]] bool rest(int milliseconds, bool unless_events) const;
   [[nodiscard]] bool add(const view::ScanPosition& position, const Fd& folder);
-  [[nodiscard]] Result<std::vector<view::Listed>> finish_scan();
-  [[nodiscard]] Result<> catch_up(const std::vector<view::Listed>& listed);
-  [[nodiscard]] Result<> read_events();
-  [[nodiscard]] Result<> poll_unwatched();
-  [[nodiscard]] Result<> look_at(const view::ScanPosition& position, const std::vector<std::string>& names);
-  [[nodiscard]] Result<> follow_stand_ins(const view::Findings& findings);
-  [[nodiscard]] Result<> cover(const std::string& path);
-  [[nodiscard]] Result<> cover_in(const Jail& jail, const std::string& path);
+  Result<std::vector<view::Listed>> finish_scan();
+  Result<> catch_up(const std::vector<view::Listed>& listed);
+  Result<> read_events();
+  Result<> poll_unwatched();
+  Result<> look_at(const view::ScanPosition& position, const std::vector<std::string>& names);
+  Result<> follow_stand_ins(const view::Findings& findings);
+  Result<> cover(const std::string& path);
+  Result<> cover_in(const Jail& jail, const std::string& path);
   void ignore_in_git(const std::string& path, const view::Findings& findings);
   void forget_allowed_files() const;
 

@@ -54,8 +54,7 @@ Substitutes::Substitutes(const view::ViewPlan& plan, std::vector<const Fd*> mask
 
 Substitutes::File Substitutes::file_at(const std::string& path) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = files_.find(path);
-  return found == files_.end() ? File{} : found->second;
+  return value_of(files_, path);
 }
 
 std::optional<std::string> Substitutes::name_of(const std::string& path) const {
@@ -146,9 +145,9 @@ Result<std::string> Substitutes::with_logins_restored(const std::string& path, c
   for (git::ConfigEntry& entry : config) {
     entry = restored(std::move(entry), shown, real);
     const auto is_in_it = [&](const secrets::Replaced& secret) {
-      return entry.value.value_or("").find(secret.stand_in + '@') != std::string::npos ||
+      return contains(entry.value.value_or(""), secret.stand_in + '@') ||
              (secret.stand_in.size() >= secrets::kShortestKey &&
-              (entry.key + entry.value.value_or("")).find(secret.stand_in) != std::string::npos);
+              contains(entry.key + entry.value.value_or(""), secret.stand_in));
     };
     if (!contains(real, entry) && std::ranges::any_of(copy.secrets, is_in_it))
       return fail("{} would hold a stand-in, as a login cannot move to another host", entry.key);
@@ -178,8 +177,7 @@ std::optional<std::string> Substitutes::staged_by(const std::string& index_path,
   }
   lock.unlock();
   for (const std::string& path : copied) {
-    if (const auto top = git::find_top_level(parent_of(path));
-        top && path.find("/.git/") == std::string::npos)
+    if (const auto top = git::find_top_level(parent_of(path)); top && !contains(path, "/.git/"))
       by_top[*top].insert(relative_to(path, *top));
   }
   for (const auto& [top, paths] : by_top) {
@@ -201,7 +199,7 @@ std::set<std::string> Substitutes::stand_in_urls() const {
     const std::string real = view::read_hosts_file(copy.path).value_or("");
     for (const git::ConfigEntry& entry : git::parse_config(copy.contents).value_or(git::Config{})) {
       const std::string start = start_of_url(entry.value);
-      if (start.find('@') != std::string::npos && real.find(start) == std::string::npos) urls.insert(start);
+      if (contains(start, '@') && !contains(real, start)) urls.insert(start);
     }
   }
   return urls;

@@ -27,7 +27,7 @@ class Substitutes {
 
   // Makes the copy, or brings it up to date. Fails if the host's file does not parse and there is no copy
   // yet.
-  [[nodiscard]] Result<> refresh(const std::string& path, secrets::Format format);
+  Result<> refresh(const std::string& path, secrets::Format format);
 
   // Whether this is one of git's settings files, or the next version of one, with a login that no jail knows.
   [[nodiscard]] bool has_login(const std::string& path, const Fd& file) const;
@@ -35,8 +35,8 @@ class Substitutes {
   void note_jails_settings(const std::string& path, const std::string& text);
 
   // What the host's file is to hold, now that a jail has turned its copy `before` into `after`.
-  [[nodiscard]] Result<std::string> with_logins_restored(const std::string& path, const std::string& before,
-                                                         const std::string& after) const;
+  Result<std::string> with_logins_restored(const std::string& path, const std::string& before,
+                                           const std::string& after) const;
 
   // Of a work-tree file that has a stand-in, if this next version of a git index would stage that.
   [[nodiscard]] std::optional<std::string> staged_by(const std::string& index_path,
@@ -67,6 +67,6 @@ class Substitutes {
 
 // Under the mounts that lie on it, which a new file would knock off. A reader meanwhile gets blank lines at
 // the end.
-[[nodiscard]] Result<> overwrite(const Fd& file, const std::string& text);
+Result<> overwrite(const Fd& file, const std::string& text);
 
 }  // namespace licol::enforce

@@ -95,9 +95,8 @@ Result<> WriteCheck::change(const Entry& entry, Aspect aspect, mode_t mode, cons
     if (rules_.substitutes.has(entry.path)) return act();  // On the copy, so there is nothing to undo.
   }
   constexpr mode_t kToList = S_IRUSR | S_IXUSR;
-  if (status.type() == S_IFDIR && (mode & kToList) != kToList && rules_.names.holds_alias_path(entry.path)) {
+  if (status.type() == S_IFDIR && (mode & kToList) != kToList && rules_.names.holds_alias_path(entry.path))
     return refuse(entry.path, {"the next run could not find what to guard below this folder"});
-  }
   if (aspect == Aspect::inode) return replace(entry, act);
   return recorder_.change(entry.path, status,
                           aspect == Aspect::contents ? touch_of(entry) : undo::Touch::attributes, act);

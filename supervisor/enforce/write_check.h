@@ -41,12 +41,12 @@ class WriteCheck {
              Report report)
       : rules_(rules), history_(history), root_(root), recorder_(recorder), report_(std::move(report)) {}
 
-  [[nodiscard]] Result<> create(const Entry& entry, mode_t type, const Act& act);
-  [[nodiscard]] Result<> change(const Entry& entry, sandbox::Aspect aspect, mode_t mode, const Act& act);
-  [[nodiscard]] Result<> remove(const Entry& entry, const Act& act);
-  [[nodiscard]] Result<> link(const Entry& from, const Entry& to, const Act& act);
-  [[nodiscard]] Result<> rename(const Entry& from, const Entry& to, bool exchange, const Act& act);
-  [[nodiscard]] Result<> install(const Entry& entry, const std::string& text, mode_t mode);
+  Result<> create(const Entry& entry, mode_t type, const Act& act);
+  Result<> change(const Entry& entry, sandbox::Aspect aspect, mode_t mode, const Act& act);
+  Result<> remove(const Entry& entry, const Act& act);
+  Result<> link(const Entry& from, const Entry& to, const Act& act);
+  Result<> rename(const Entry& from, const Entry& to, bool exchange, const Act& act);
+  Result<> install(const Entry& entry, const std::string& text, mode_t mode);
 
  private:
   // One name that a rename changes.
@@ -62,26 +62,26 @@ class WriteCheck {
   [[nodiscard]] std::optional<Denial> decide_change(const std::string& path, const Status& status) const {
     return rules_.decide({FileOperation::change, path, status});
   }
-  [[nodiscard]] Result<> check_may_go(const Entry& entry);
+  Result<> check_may_go(const Entry& entry);
   void adopt(const std::string& path) { history_.adopt(root_.examine(path).value_or(Status{})); }
-  [[nodiscard]] Result<> replace(const Entry& entry, const Act& act);
+  Result<> replace(const Entry& entry, const Act& act);
 
   // write_check_rename.cpp
-  [[nodiscard]] Result<> add_moves(const Entry& from, const std::string& to, std::vector<Move>& moves) const;
-  [[nodiscard]] Result<> check_move(const Move& move, bool is_top);
-  [[nodiscard]] Result<> move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange,
-                                  const Act& act);
+  Result<> add_moves(const Entry& from, const std::string& to, std::vector<Move>& moves) const;
+  Result<> check_move(const Move& move, bool is_top);
+  Result<> move_all(std::vector<Move> moves, const Entry& from, const Entry& to, bool exchange,
+                    const Act& act);
 
   // write_check_git.cpp
-  [[nodiscard]] Result<std::string> read_small(const Entry& entry) const;
-  [[nodiscard]] Result<> put_in_place(const Entry& entry, const Denial& denial, const std::string& before,
-                                      const std::string& text, mode_t mode);
-  [[nodiscard]] Result<> write_beneath_stand_in(const std::string& path, const Denial& denial,
-                                                const std::string& before, const std::string& text);
-  [[nodiscard]] Result<> check_index(const Entry& next, const Entry& index);
-  [[nodiscard]] Result<> install_from(const Entry& from, const Entry& to, const Denial& denial);
-  [[nodiscard]] Result<> vet_completed_git_folder(const std::string& new_path);
-  [[nodiscard]] Result<> vet_hooks(const std::string& folder, const std::string& new_path);
+  Result<std::string> read_small(const Entry& entry) const;
+  Result<> put_in_place(const Entry& entry, const Denial& denial, const std::string& before,
+                        const std::string& text, mode_t mode);
+  Result<> write_beneath_stand_in(const std::string& path, const Denial& denial, const std::string& before,
+                                  const std::string& text);
+  Result<> check_index(const Entry& next, const Entry& index);
+  Result<> install_from(const Entry& from, const Entry& to, const Denial& denial);
+  Result<> vet_completed_git_folder(const std::string& new_path);
+  Result<> vet_hooks(const std::string& folder, const std::string& new_path);
 
   FileRules& rules_;
   WriteHistory& history_;

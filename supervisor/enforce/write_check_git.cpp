@@ -22,9 +22,8 @@ Result<> WriteCheck::put_in_place(const Entry& entry, const Denial& denial, cons
                                   const std::string& text, mode_t mode) {
   history_.forget_draft(entry.path);
   const bool is_hosts = entry.status.exists() && !history_.is_own(entry.status);
-  if (is_hosts && !before.empty() && denial.part != GitPart::config) {
+  if (is_hosts && !before.empty() && denial.part != GitPart::config)
     return text == before ? Result<>{} : refuse(entry.path, denial);
-  }
   const auto vetted = vet_git_file(rules_.names, root_, denial.part, entry.path, before, text);
   if (!vetted) return refuse(entry.path, denial, vetted.error().message);
   if (rules_.substitutes.has(entry.path)) return write_beneath_stand_in(entry.path, denial, before, *vetted);
@@ -32,8 +31,7 @@ Result<> WriteCheck::put_in_place(const Entry& entry, const Denial& denial, cons
   const Fd folder = TRY(root_.open(parent_of(entry.path), O_PATH | O_DIRECTORY));
   TRY(replace(entry, [&] {
     return replace_file(folder.get(), name_of(entry.path),
-                        entry.status.exists() ? entry.status.mode & ACCESSPERMS : mode,
-                        [&](const Fd& file) { return write_all(file.get(), *vetted); });
+                        entry.status.exists() ? entry.status.mode & ACCESSPERMS : mode, *vetted);
   }));
   if (!is_hosts) adopt(entry.path);
   return {};

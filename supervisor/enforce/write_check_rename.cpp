@@ -45,8 +45,7 @@ Result<> WriteCheck::rename(const Entry& from, const Entry& to, bool exchange, c
     const std::optional<Denial> denial = decide_change(to.path, {S_IFREG});
     if (denial && denial->part != GitPart::none) return install_from(from, to, *denial);
     // `git stash` stages in one of its own, such as index.stash.1.
-    if (name_of(to.path).starts_with("index") && to.path.find("/.git/") != std::string::npos)
-      TRY(check_index(from, to));
+    if (name_of(to.path).starts_with("index") && contains(to.path, "/.git/")) TRY(check_index(from, to));
   }
   if (!exchange && to.status.exists()) TRY(check_may_go(to));
   std::vector<Move> moves;

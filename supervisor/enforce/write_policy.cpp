@@ -16,7 +16,7 @@ void WritePolicy::report(Caller& caller, journal::Decision refusal) {
   decisions_.refused(refusal);
   if (refusal.actor.owns_screen) return;
   // Python tries this at each import, and does well without.
-  if (refusal.target.find("/__pycache__") != std::string::npos) return;
+  if (contains(refusal.target, "/__pycache__")) return;
   if (explanations_.allows(caller.thread(), refusal.target))
     sandbox::explain_to(caller, decisions_.explanation_of(refusal));
 }

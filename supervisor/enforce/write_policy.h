@@ -61,8 +61,7 @@ class WritePolicy final : public sandbox::WriteHandler {
 
   // `change` gets a WriteCheck, with the recorder of the caller's step.
   template <typename Change>
-  [[nodiscard]] Result<> within_step(Caller& caller, std::initializer_list<std::string_view> paths,
-                                     const Change& change);
+  Result<> within_step(Caller& caller, std::initializer_list<std::string_view> paths, const Change& change);
 
   FileRules& rules_;
   WriteHistory& history_;

@@ -8,9 +8,9 @@
 namespace licol::eval {
 
 // Whether it can be copied: within the limits, and with only files, folders and links in it.
-[[nodiscard]] Result<> check_fixture(const Fd& suite_folder, const std::string& path);
+Result<> check_fixture(const Fd& suite_folder, const std::string& path);
 
 // Over what the workspace already has.
-[[nodiscard]] Result<> copy_fixture(const Fd& suite_folder, const std::string& path, const Fd& workspace);
+Result<> copy_fixture(const Fd& suite_folder, const std::string& path, const Fd& workspace);
 
 }  // namespace licol::eval

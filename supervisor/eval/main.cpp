@@ -103,8 +103,7 @@ Result<int> present(const Results& results, const std::optional<Results>& baseli
   const auto written = [&]() -> Result<> {
     if (!options.save) return {};
     const Fd folder = TRY(open_at(AT_FDCWD, parent_of(*options.save), O_PATH | O_DIRECTORY));
-    return replace_file(folder.get(), name_of(*options.save), 0644,
-                        [&](const Fd& file) { return write_all(file.get(), text); });
+    return replace_file(folder.get(), name_of(*options.save), 0644, text);
   }();
   TRY(write_all(STDOUT_FILENO, options.prints_json ? text : as_table(rows_of(results))));
   TRY(Result<>(written));

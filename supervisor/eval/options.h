@@ -42,7 +42,7 @@ struct Options {
   bool is_answered = false;  // The help has been printed.
 };
 
-[[nodiscard]] Result<Options> parse_options(std::span<char*> arguments);
+Result<Options> parse_options(std::span<char*> arguments);
 [[nodiscard]] Outline outline_options();
 
 }  // namespace licol::eval

@@ -64,9 +64,9 @@ struct Row {
 [[nodiscard]] std::vector<Row> rows_of(const Results& results);
 
 [[nodiscard]] Json as_json(const Results& results);
-[[nodiscard]] Result<Results> read_results(const std::string& path);
+Result<Results> read_results(const std::string& path);
 
 // Fails unless the files hold every trial of one evaluation, and each only once.
-[[nodiscard]] Result<Results> merge_results(std::span<const std::string> paths);
+Result<Results> merge_results(std::span<const std::string> paths);
 
 }  // namespace licol::eval

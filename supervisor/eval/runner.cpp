@@ -37,8 +37,8 @@ class Runner {
     for (const Running& running : running_) send_signal(running.child.handle, SIGTERM);
     for (const Running& running : running_) {
       // A second signal asks for haste.
-      std::array<pollfd, 2> events{{{running.child.handle.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}}};
-      if (poll(events.data(), events.size(), timeout_ms_) == 0) timeout_ms_ = 0;
+      if (await_either(running.child.handle.get(), signals_.get(), timeout_ms_) == std::pair(false, false))
+        timeout_ms_ = 0;
       send_signal(running.child.handle, SIGKILL);
       std::ignore = wait_for(running.child);
     }

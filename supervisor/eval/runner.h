@@ -6,6 +6,6 @@
 namespace licol::eval {
 
 // Fills in their results. Returns the signal that cut the work short, or 0.
-[[nodiscard]] Result<int> run_trials(const TrialContext& shared, std::span<Trial> trials);
+Result<int> run_trials(const TrialContext& shared, std::span<Trial> trials);
 
 }  // namespace licol::eval

@@ -70,7 +70,7 @@ class SuiteReader {
     return policy::refuse(origin_of(node), problem, remedy);
   }
 
-  [[nodiscard]] Result<> check_keys(const Node& table, std::string_view known) const {
+  Result<> check_keys(const Node& table, std::string_view known) const {
     const std::vector<std::string_view> keys = split(known, " ");
     for (const Node& node : table.children) {
       if (contains(keys, node.key)) continue;
@@ -85,14 +85,14 @@ class SuiteReader {
     return {};
   }
 
-  [[nodiscard]] Result<std::size_t> number(const Node& node, std::size_t most) const {
+  Result<std::size_t> number(const Node& node, std::size_t most) const {
     const std::size_t value = parse_number<std::size_t>(node.text).value_or(0);
     if (node.type == Node::Type::integer && value >= 1 && value <= most) return value;
     return refuse(node, fmt::format("{} must be a whole number from 1 to {}", node.key, most),
                   "write it in digits, without quotes");
   }
 
-  [[nodiscard]] Result<std::string> text(const Node& node, const std::string& key, std::size_t most) const {
+  Result<std::string> text(const Node& node, const std::string& key, std::size_t most) const {
     if (node.type != Node::Type::string)
       return refuse(node, fmt::format("{} must be text, not {}", key, describe(node.type)),
                     "put it in quotes");
@@ -100,11 +100,11 @@ class SuiteReader {
     if (trim(node.text).empty()) return refuse(node, key + " is empty", "fill it in, or remove it");
     if (node.text.size() > most)
       return refuse(node, fmt::format("{} is longer than {} bytes", key, most), "shorten it");
-    if (node.text.find('\0') != std::string::npos) return refuse(node, key + " holds a NUL", "remove that");
+    if (contains(node.text, '\0')) return refuse(node, key + " holds a NUL", "remove that");
     return node.text;
   }
 
-  [[nodiscard]] Result<std::vector<std::string>> texts(const Node& node) const {
+  Result<std::vector<std::string>> texts(const Node& node) const {
     if (node.type != Node::Type::list || node.children.size() > kMostEntries)
       return refuse(node, fmt::format("{} must be a list of at most {} entries", node.key, kMostEntries),
                     fmt::format(R"(write {} = ["...", "..."])", node.key));
@@ -117,7 +117,7 @@ class SuiteReader {
   }
 
   // It becomes part of a file's name, or a word on a command line.
-  [[nodiscard]] Result<std::string> name(const Node& node) const {
+  Result<std::string> name(const Node& node) const {
     std::string word = TRY(text(node, node.key, kLongestName));
     if (policy::is_word(word, "-_.") && policy::is_word(word.substr(0, 1), "")) return word;
     return refuse(node, fmt::format("{} cannot be {}", node.key, excerpt(word)),
@@ -125,7 +125,7 @@ class SuiteReader {
   }
 
   // A hidden folder is refused since its copy would lose the name by which its secrets are known.
-  [[nodiscard]] Result<std::string> folder(const Node& node) const {
+  Result<std::string> folder(const Node& node) const {
     const std::string typed = TRY(text(node, node.key, kLongestEntry));
     std::vector<std::string_view> names = split(typed, "/");
     std::erase(names, ".");
@@ -140,7 +140,7 @@ class SuiteReader {
     return path;
   }
 
-  [[nodiscard]] Result<> read_table(const Node& table, Task& task) const {
+  Result<> read_table(const Node& table, Task& task) const {
     TRY(check_keys(table, kTaskKeys));
     for (const Node& node : table.children) {
       if (node.key == "name") task.name = TRY(name(node));
@@ -158,7 +158,7 @@ class SuiteReader {
     return {};
   }
 
-  [[nodiscard]] Result<> read_table(const Node& table, Configuration& configuration) const {
+  Result<> read_table(const Node& table, Configuration& configuration) const {
     TRY(check_keys(table, kConfigurationKeys));
     for (const Node& node : table.children) {
       if (node.key == "name") configuration.name = TRY(name(node));
@@ -183,7 +183,7 @@ class SuiteReader {
   }
 
   template <typename Entry>
-  [[nodiscard]] Result<> read_tables(const Node& list, std::size_t most, std::vector<Entry>& entries) const {
+  Result<> read_tables(const Node& list, std::size_t most, std::vector<Entry>& entries) const {
     const auto is_table = [](const Node& node) { return node.type == Node::Type::table; };
     if (list.type != Node::Type::list || !std::ranges::all_of(list.children, is_table))
       return refuse(list, list.key + " must be a list of tables",

@@ -42,6 +42,6 @@ struct Suite {
   std::vector<Configuration> configurations;
 };
 
-[[nodiscard]] Result<Suite> load_suite(const std::string& path, const std::string& home);
+Result<Suite> load_suite(const std::string& path, const std::string& home);
 
 }  // namespace licol::eval

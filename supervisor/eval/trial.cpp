@@ -67,28 +67,19 @@ Words variables_for(const Account& account, const Trial& trial) {
 Result<Child> start_licol(const TrialContext& shared, const Trial& trial, Words words,
                           const std::string& input) {
   const std::string self = TRY(read_link(AT_FDCWD, "/proc/self/exe"));
-  const std::string program = join(parent_of(self), "../../bin/licol");
   const std::string workspace = trial.workspace();
   // Or a repository around the temporary folder would be taken for it.
   words.insert(words.begin() + 1, "--workspace=" + workspace);
-  words.insert(words.begin(), "licol");
-  const Words variables = variables_for(shared.account, trial);
-  const std::vector<char*> arguments = c_array(words);
-  const std::vector<char*> environment = c_array(variables);
+  words.insert(words.begin(), join(parent_of(parent_of(parent_of(self))), "bin/licol"));
   const Fd prompt = TRY(memory_file(input));
   const Fd output = TRY(open_at(AT_FDCWD, join(trial.folder, "stdout"), O_WRONLY | O_CREAT | O_TRUNC, 0600));
   const Fd errors = TRY(open_at(AT_FDCWD, trial.errors_file(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
-  const sigset_t no_signals = signal_set({});
-  const pid_t parent = getpid();
-  return spawn(0, program, [&] {
-    // It leaves the terminal, and dies with this process, so that nothing is spent that nobody counts.
-    if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent) return;
-    if (dup2(prompt.get(), STDIN_FILENO) < 0 || dup2(output.get(), STDOUT_FILENO) < 0 ||
-        dup2(errors.get(), STDERR_FILENO) < 0 || chdir(workspace.c_str()) < 0)
-      return;
-    sigprocmask(SIG_SETMASK, &no_signals, nullptr);
-    execve(program.c_str(), arguments.data(), environment.data());
-  });
+  // It dies with this process, so that nothing is spent that nobody counts.
+  return spawn({words,
+                variables_for(shared.account, trial),
+                {prompt.get(), output.get(), errors.get()},
+                true,
+                workspace});
 }
 
 // The record goes to the trial's own state folder, and ends with it.

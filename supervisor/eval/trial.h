@@ -30,6 +30,6 @@ struct Trial {
 };
 
 // Makes its folder, fills that and starts licol.
-[[nodiscard]] Result<Child> start_trial(const TrialContext& shared, const Trial& trial);
+Result<Child> start_trial(const TrialContext& shared, const Trial& trial);
 
 }  // namespace licol::eval

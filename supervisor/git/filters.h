@@ -13,16 +13,16 @@ namespace licol::git {
 class Filters {
  public:
   // The shell must be open.
-  [[nodiscard]] static Result<Filters> start(Shell& shell, const Config& settings);
+  static Result<Filters> start(Shell& shell, const Config& settings);
 
   // For a `.gitattributes`, or a filter's script.
-  [[nodiscard]] Result<> add_file(const std::string& path, std::string_view contents);
+  Result<> add_file(const std::string& path, std::string_view contents);
 
   // Whether more than its line ends may change.
-  [[nodiscard]] Result<bool> has_filter(const std::string& path);
-  [[nodiscard]] Result<std::string> clean(const std::string& path, std::string_view contents);
+  Result<bool> has_filter(const std::string& path);
+  Result<std::string> clean(const std::string& path, std::string_view contents);
   // As in a fresh clone, which has nothing that `clean` has stored beside git's objects.
-  [[nodiscard]] Result<std::string> smudge(const std::string& path, std::string_view contents);
+  Result<std::string> smudge(const std::string& path, std::string_view contents);
 
  private:
   explicit Filters(Shell& shell) : shell_(&shell) {}

@@ -26,7 +26,7 @@ constexpr std::string_view kHarmlessKeys =
 // `helper::address` and `helper://address` run git-remote-helper, and ssh would take a dash for an option.
 bool is_plain_address(std::string_view address) {
   const std::size_t colon = address.find(':');
-  if (address.starts_with('-') || address.find("://-") != std::string_view::npos) return false;
+  if (address.starts_with('-') || contains(address, "://-")) return false;
   if (colon == std::string_view::npos ||
       address.substr(0, colon).find_first_of("/[") != std::string_view::npos)
     return true;

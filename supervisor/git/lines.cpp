@@ -40,9 +40,8 @@ std::vector<Line> compare_lines(std::string_view old_text, std::string_view new_
   } else {
     dtl::Diff<std::string_view> diff(removed, added);
     diff.compose();
-    for (const auto& [text, edit] : diff.getSes().getSequence()) {
+    for (const auto& [text, edit] : diff.getSes().getSequence())
       lines.push_back({edit.type == dtl::SES_ADD ? '+' : edit.type == dtl::SES_DELETE ? '-' : ' ', text});
-    }
   }
   // Readers expect what goes before what comes.
   for (auto start = lines.begin(); start != lines.end();) {

@@ -20,18 +20,15 @@ void add_git_folders(const std::string& path, int depth, std::vector<std::string
     files.insert(files.end(), {join(path, "config"), join(path, "config.worktree")});
     return add_git_folders(join(path, "modules"), depth + 1, files);
   }
-  const auto folder = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-  if (!folder) return;
-  for (const FolderEntry& entry : list_folder(folder->get()).value_or(std::vector<FolderEntry>{})) {
+  for (const FolderEntry& entry : entries_in(AT_FDCWD, path, O_NOFOLLOW)) {
     if (entry.type == S_IFDIR) add_git_folders(join(path, entry.name), depth + 1, files);
   }
 }
 
 // A job may check repositories out anywhere below its workspace.
 void add_repositories(const std::string& path, int depth, std::vector<std::string>& files) {
-  const auto folder = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-  if (!folder || depth > kDeepestRepository) return;
-  for (const FolderEntry& entry : list_folder(folder->get()).value_or(std::vector<FolderEntry>{})) {
+  if (depth > kDeepestRepository) return;
+  for (const FolderEntry& entry : entries_in(AT_FDCWD, path, O_NOFOLLOW)) {
     if (entry.name == ".git") {
       for (const auto& git : {git_folder_of(path), outside_git_folder(path).value_or(std::nullopt)}) {
         if (git) add_git_folders(*git, 0, files);
@@ -39,9 +36,8 @@ void add_repositories(const std::string& path, int depth, std::vector<std::strin
     } else if (entry.name == "HEAD" && access(join(path, "objects").c_str(), F_OK) == 0) {
       add_git_folders(path, 0, files);  // A bare one. Anybody can commit these names, so the search goes on.
     }
-    if (entry.name != ".git" && entry.type == S_IFDIR && !contains(policy::kDependencyFolders, entry.name)) {
+    if (entry.name != ".git" && entry.type == S_IFDIR && !contains(policy::kDependencyFolders, entry.name))
       add_repositories(join(path, entry.name), depth + 1, files);
-    }
   }
 }
 
@@ -56,7 +52,7 @@ bool has_login_in_url(std::string_view text) {
 bool is_login_header(std::string header) {
   std::ranges::transform(header, header.begin(), [](unsigned char letter) { return std::tolower(letter); });
   const std::string name = header.substr(0, header.find(':'));
-  return name.find("authorization") != std::string::npos || name.find("token") != std::string::npos;
+  return contains(name, "authorization") || contains(name, "token");
 }
 
 }  // namespace
@@ -80,8 +76,8 @@ std::optional<std::string> find_login(const Config& config, const std::vector<st
     const std::string text = value.value_or("");
     if (key.empty()) continue;
     if (has_login_in_url(key)) return key.substr(0, key.find('.')) + ".*" + key.substr(key.rfind('.'));
-    const bool has_token = std::ranges::any_of(
-        tokens, [&](const std::string& token) { return text.find(token) != std::string::npos; });
+    const bool has_token =
+        std::ranges::any_of(tokens, [&](const std::string& token) { return contains(text, token); });
     if (has_token || has_login_in_url(text) || (key.ends_with(".extraheader") && is_login_header(text)))
       return key;
   }

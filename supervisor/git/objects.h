@@ -37,23 +37,22 @@ class Objects {
   [[nodiscard]] std::vector<std::string> folders() const { return object_folders(folder_); }
 
   // The commits whose parents a shallow clone lacks.
-  [[nodiscard]] Result<> set_shallow(const Ids& commits);
+  Result<> set_shallow(const Ids& commits);
 
-  [[nodiscard]] Result<Ids> present_among(const Ids& ids);
+  Result<Ids> present_among(const Ids& ids);
   // `name` is without its extension.
-  [[nodiscard]] Result<bool> is_sound_pack(const std::string& name);
+  Result<bool> is_sound_pack(const std::string& name);
   // Those that are missing, or lead to one that is. What `sound` leads to is not looked at.
-  [[nodiscard]] Result<Ids> find_incomplete(const Ids& wanted, const Ids& sound);
+  Result<Ids> find_incomplete(const Ids& wanted, const Ids& sound);
   // The commits that `tip` leads to, and none of `others` does.
-  [[nodiscard]] Result<Ids> commits_only_in(const std::string& tip, const Ids& others);
+  Result<Ids> commits_only_in(const std::string& tip, const Ids& others);
   // Empty if there is no such commit.
-  [[nodiscard]] Result<TreeEntries> files_of(const std::string& commit);
+  Result<TreeEntries> files_of(const std::string& commit);
   // Such as `1a2b3c4 "Fix the parser"`.
   [[nodiscard]] std::string describe(const std::string& commit);
 
  private:
-  [[nodiscard]] Result<std::string> run(const std::string& script, const std::string& argument,
-                                        std::string_view input);
+  Result<std::string> run(const std::string& script, const std::string& argument, std::string_view input);
   [[nodiscard]] bool is_partial_clone() const;
 
   Shell& shell_;

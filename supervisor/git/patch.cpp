@@ -96,9 +96,8 @@ std::string binary_hunk(const std::string& contents) {
 
 std::string patch_for(const std::string& path, const std::optional<Version>& before,
                       const std::optional<Version>& after, bool sha256) {
-  if (before && after && (before->mode & S_IFMT) != (after->mode & S_IFMT)) {
+  if (before && after && (before->mode & S_IFMT) != (after->mode & S_IFMT))
     return patch_for(path, before, std::nullopt, sha256) + patch_for(path, std::nullopt, after, sha256);
-  }
   if (!before && !after) return "";
   const bool is_submodule = (before ? before : after)->mode == kSubmoduleMode;
   const auto text_of = [&](const std::optional<Version>& version) {
@@ -126,9 +125,8 @@ std::string patch_for(const std::string& path, const std::optional<Version>& bef
   text += fmt::format("index {}..{}{}\n", id_of(before), id_of(after),
                       modes.empty() ? fmt::format(" {}", mode_of(*after)) : "");
   if (old_text == new_text) return text;
-  if (old_text.find('\0') != std::string::npos || new_text.find('\0') != std::string::npos) {
+  if (old_text.find('\0') != std::string::npos || new_text.find('\0') != std::string::npos)
     return text + "GIT binary patch\n" + binary_hunk(new_text) + binary_hunk(old_text);
-  }
   const std::string_view end = path.find(' ') == std::string::npos ? "\n" : "\t\n";
   const auto header = [&](bool exists, const std::string& name) {
     return exists ? name + std::string(end) : "/dev/null\n";

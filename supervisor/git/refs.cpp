@@ -26,7 +26,7 @@ std::string short_id(std::string_view id) {
 
 bool is_ref_name(std::string_view name) {
   if (name == "HEAD") return true;
-  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  const auto has = [&](std::string_view part) { return contains(name, part); };
   return name.starts_with("refs/") && !name.ends_with('/') && !name.ends_with(".lock") && !has("/.") &&
          !has("//") && std::ranges::none_of(name, [](unsigned char byte) { return byte <= ' '; });
 }

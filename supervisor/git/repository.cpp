@@ -90,9 +90,8 @@ Result<std::optional<std::string>> outside_git_folder(const std::string& top) {
   const std::optional<std::string> git_folder = git_folder_of(top);
   if (!git_folder || is_within(*git_folder, top)) return std::nullopt;
   const std::string common = common_folder_of(*git_folder);
-  if (!points_back(*git_folder, top) || !exists(join(common, "HEAD")) || !exists(join(common, "objects"))) {
+  if (!points_back(*git_folder, top) || !exists(join(common, "HEAD")) || !exists(join(common, "objects")))
     return fail("{}/.git leads to {}, which does not point back at it", top, *git_folder);
-  }
   return common;
 }
 

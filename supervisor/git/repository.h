@@ -27,7 +27,7 @@ namespace licol::git {
 
 // The folder outside `top` that git needs to work in it: the main repository's for a linked worktree, or a
 // submodule's own. Fails unless that folder points back at `top`, as anyone can write a `.git` file.
-[[nodiscard]] Result<std::optional<std::string>> outside_git_folder(const std::string& top);
+Result<std::optional<std::string>> outside_git_folder(const std::string& top);
 
 // The `.git` file of the linked worktree that this folder is the record of, if that file leads back to it.
 [[nodiscard]] std::optional<std::string> link_file_of(const std::string& record);

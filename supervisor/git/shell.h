@@ -15,17 +15,15 @@ class Shell {
 
   // Before the first script. The scripts can read these folders, and write only to a private /tmp. They find
   // no program in the workspace.
-  [[nodiscard]] virtual Result<> open(const std::string& workspace,
-                                      const std::vector<std::string>& folders) = 0;
+  virtual Result<> open(const std::string& workspace, const std::vector<std::string>& folders) = 0;
   // In its place, for scripts that run a program from the repository. Nothing here masks secrets, so they get
   // no folder of the user's, not even one on PATH.
-  [[nodiscard]] virtual Result<> open_for_untrusted_code() = 0;
+  virtual Result<> open_for_untrusted_code() = 0;
 
   // Runs `sh -e`, with the arguments as $1 and on, and returns its output. If the script itself fails, the
   // error's code is ECANCELED.
-  [[nodiscard]] virtual Result<std::string> run(const std::string& script,
-                                                const std::vector<std::string>& arguments,
-                                                std::string_view input) = 0;
+  virtual Result<std::string> run(const std::string& script, const std::vector<std::string>& arguments,
+                                  std::string_view input) = 0;
 };
 
 // A filter is a program that a jail may have written, so it never runs where objects can be read.

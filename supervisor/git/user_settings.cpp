@@ -73,7 +73,7 @@ std::string read_ignore_list(const UserSettings& settings) {
   // A jail in a repository of dotfiles could have pointed the setting, or a link, at a key.
   const auto resolved = resolve(settings.ignore_file);
   const std::string name = resolved ? name_of(resolved->path) : "";
-  if (name.find("ignore") == std::string::npos && name.find("exclude") == std::string::npos) return "";
+  if (!contains(name, "ignore") && !contains(name, "exclude")) return "";
   const auto file = open_without_links(AT_FDCWD, resolved->path, O_RDONLY | O_NONBLOCK);
   return file ? read_all(file->get(), kSmallFileBytes).value_or("") + "\n" : "";
 }

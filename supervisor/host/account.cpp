@@ -30,9 +30,8 @@ Result<Account> from_ids(const std::string& text) {
   const auto group =
       colon == std::string::npos ? user : parse_number<gid_t>(std::string_view(text).substr(colon + 1));
   // To the kernel, -1 means "leave it as it is".
-  if (!user || !group || *user == static_cast<uid_t>(-1) || *group == static_cast<gid_t>(-1)) {
+  if (!user || !group || *user == static_cast<uid_t>(-1) || *group == static_cast<gid_t>(-1))
     return fail("there is no user '{}'; give a name, a user id or UID:GID", text);
-  }
   Account account = from_number(*user);
   if (colon != std::string::npos) account.group = *group;
   return account;
@@ -86,11 +85,6 @@ Variables host_variables() {
     if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   return variables;
-}
-
-std::string value_of(const Variables& variables, const std::string& name) {
-  const auto found = variables.find(name);
-  return found == variables.end() ? "" : found->second;
 }
 
 Result<Account> find_account(const std::optional<std::string>& named, const Variables& variables) {

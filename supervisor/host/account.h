@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sandbox/os/result.h"
+#include "sandbox/os/text.h"
 
 namespace licol {
 
@@ -17,7 +18,6 @@ using Variables = std::map<std::string, std::string>;
 [[nodiscard]] Variables host_variables();
 
 // Empty if it is not set.
-[[nodiscard]] std::string value_of(const Variables& variables, const std::string& name);
 
 struct Account {
   uid_t user = 0;
@@ -31,12 +31,11 @@ struct Account {
 };
 
 // For root, the user that `--user` names, else the one who ran sudo, else root. For anyone else, themselves.
-[[nodiscard]] Result<Account> find_account(const std::optional<std::string>& named,
-                                           const Variables& variables);
+Result<Account> find_account(const std::optional<std::string>& named, const Variables& variables);
 
 // Root's two steps down. licold starts between them, and so shares the groups.
-[[nodiscard]] Result<> take_groups(const Account& account);
-[[nodiscard]] Result<> become(const Account& account);
+Result<> take_groups(const Account& account);
+Result<> become(const Account& account);
 
 // By the umask. While no other thread makes files.
 [[nodiscard]] mode_t mode_for_new_files();

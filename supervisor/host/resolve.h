@@ -23,7 +23,7 @@ struct Resolved {
 // Like realpath, but it also tells which links it followed: a jail may have made one, and the view needs the
 // rest. This only plans. Whoever opens the result follows no link, so a later swap is an error and not a way
 // out.
-[[nodiscard]] Result<Resolved> resolve(const std::string& absolute_path);
+Result<Resolved> resolve(const std::string& absolute_path);
 
 // The path that it has, or would have once what is missing is made. Then `type` is 0.
 [[nodiscard]] Resolved resolve_as_far_as_possible(const std::string& absolute_path);

@@ -9,16 +9,16 @@
 namespace licol {
 
 // Makes the folder and those above it, for the user alone.
-[[nodiscard]] Result<> make_private_folders(const std::string& path);
+Result<> make_private_folders(const std::string& path);
 
 // A user such as nobody has no home to keep a journal in, and gets a folder in /var/tmp.
-[[nodiscard]] Result<> settle_state_folder(Account& account);
+Result<> settle_state_folder(Account& account);
 
 // Makes a folder beneath the state folder, and returns its real path.
-[[nodiscard]] Result<std::string> state_subfolder(const Account& account, const std::string& relative);
+Result<std::string> state_subfolder(const Account& account, const std::string& relative);
 
 // Whatever modes they have left in it.
-[[nodiscard]] Result<> remove_what_jails_left(const std::string& folder);
+Result<> remove_what_jails_left(const std::string& folder);
 
 // A file name that stands for a path.
 [[nodiscard]] std::string key_for(const std::string& path);
@@ -26,7 +26,6 @@ namespace licol {
 // Whether the user has trusted exactly this widening, in this workspace.
 [[nodiscard]] bool is_trusted(const Account& account, const std::string& workspace,
                               const policy::Widening& widening);
-[[nodiscard]] Result<> record_trust(const Account& account, const std::string& workspace,
-                                    const policy::Widening& widening);
+Result<> record_trust(const Account& account, const std::string& workspace, const policy::Widening& widening);
 
 }  // namespace licol

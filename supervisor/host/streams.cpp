@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "supervisor/host/runner_escape.h"
 
@@ -19,20 +20,6 @@ struct RunnersLog {
 
 std::array<RunnersLog, 2> runners_logs;
 std::array<RunnersLog*, 3> log_of_stream{};
-
-bool write_fully(int stream, std::string_view bytes) {
-  for (pollfd room{stream, POLLOUT, 0}; !bytes.empty();) {
-    const ssize_t size = write(stream, bytes.data(), bytes.size());
-    if (size >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(size));
-    } else if (errno == EAGAIN) {
-      poll(&room, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
 
 }  // namespace
 

@@ -53,9 +53,7 @@ void add_trust_files(const TrustFiles& files, view::Layout& layout, Variables& v
 }
 
 void add_ssh_settings(view::Layout& layout) {
-  const auto folder = open_at(AT_FDCWD, kSshSettings, O_RDONLY | O_DIRECTORY);
-  if (!folder) return;
-  for (const FolderEntry& entry : list_folder(folder->get()).value_or(std::vector<FolderEntry>{})) {
+  for (const FolderEntry& entry : entries_in(AT_FDCWD, kSshSettings)) {
     const std::string path = join(kSshSettings, entry.name);
     if (const auto text = read_file(AT_FDCWD, path)) cover_if_seen(layout, path, *text);
   }

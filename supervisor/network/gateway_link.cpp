@@ -55,11 +55,6 @@ Result<std::string> read_back(const Fd& file) {
   return read_file(AT_FDCWD, proc_path(file.get()), std::numeric_limits<std::size_t>::max());
 }
 
-bool becomes_readable(int source, int milliseconds) {
-  pollfd watched{source, POLLIN, 0};
-  return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds)) == 1;
-}
-
 constexpr std::array kHostFiles{"/etc/hosts", "/etc/resolv.conf"};
 
 std::string versions_of_host_files() {
@@ -93,7 +88,7 @@ Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config,
 
 Result<> GatewayLink::order(GatewayOrder::Kind kind, std::span<const int> fds) const {
   std::ignore = channel_->send(GatewayOrder{kind}, fds);  // If it has failed already, its answer says why.
-  if (!becomes_readable(channel_->fd(), kGatewayTimeoutMs)) return fail("the gateway does not answer");
+  if (!is_ready(channel_->fd(), kGatewayTimeoutMs)) return fail("the gateway does not answer");
   const auto answer = channel_->receive<Event>();
   if (!answer) return fail("the gateway has ended");
   if (answer->message.kind != Event::Kind::done) return fail("{}", answer->message.reason.str());
@@ -102,12 +97,9 @@ Result<> GatewayLink::order(GatewayOrder::Kind kind, std::span<const int> fds) c
 
 Result<> GatewayLink::start() {
   host_files_ = versions_of_host_files();  // Before the gateway reads them.
-  const std::array<std::string, 1> words{"licol-gateway"};
-  const std::vector<char*> arguments = c_array(words);
   {
     auto ends = TRY(Channel::make_pair());
-    process_ =
-        TRY(spawn(0, words[0], [&] { become_helper(program_.get(), ends.second.fd(), arguments.data()); }));
+    process_ = TRY(spawn_helper(program_, {"licol-gateway"}, ends.second.fd()));
     channel_ = std::move(ends.first);
   }
   const Fd config = TRY(memory_file(encode(config_)));
@@ -184,8 +176,7 @@ void GatewayLink::finish() {
   const std::chrono::milliseconds renewal =
       config_.logins.kinds.empty() ? std::chrono::seconds(0) : gateway::kRenewalTimeout;
   if (listener_ && channel_->send(GatewayOrder{GatewayOrder::Kind::finish}))
-    std::ignore =
-        becomes_readable(process_->handle.get(), kLastEventsTimeoutMs + static_cast<int>(renewal.count()));
+    std::ignore = is_ready(process_->handle.get(), kLastEventsTimeoutMs + static_cast<int>(renewal.count()));
   stop();
 }
 

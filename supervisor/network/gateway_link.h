@@ -22,8 +22,8 @@ struct TrustFiles {
 class GatewayLink {
  public:
   // It adds the keys, and the host's proxy and roots, to `config`.
-  [[nodiscard]] static Result<std::unique_ptr<GatewayLink>> create(gateway::Config config, const Keys& keys,
-                                                                   const Variables& host);
+  static Result<std::unique_ptr<GatewayLink>> create(gateway::Config config, const Keys& keys,
+                                                     const Variables& host);
   GatewayLink(gateway::Config config, Fd program)
       : config_(std::move(config)), program_(std::move(program)) {}
   ~GatewayLink() { stop(); }
@@ -35,15 +35,15 @@ class GatewayLink {
   // For any thread, any number of times. Returns once the jail has its network, or has been said to have
   // none.
   void open(const Fd& init, NetworkEvents& network_events);
-  [[nodiscard]] Result<> try_to_open(const Fd& init);
+  Result<> try_to_open(const Fd& init);
   // Returns once the hosts of that step of the plan, and of no other, are open.
-  [[nodiscard]] Result<> enter_step(std::uint64_t step, const Fd& init, NetworkEvents& network_events);
+  Result<> enter_step(std::uint64_t step, const Fd& init, NetworkEvents& network_events);
   // Once the jail is gone. Waits for the rest of what belongs in the journal.
   void finish();
 
  private:
-  [[nodiscard]] Result<> start();
-  [[nodiscard]] Result<> order(gateway::GatewayOrder::Kind kind, std::span<const int> fds) const;
+  Result<> start();
+  Result<> order(gateway::GatewayOrder::Kind kind, std::span<const int> fds) const;
   void take_events(NetworkEvents& network_events);
   void send_host_files();
   void stop();

@@ -36,7 +36,7 @@ std::set<std::string> sockets_on(const Fd& tables, const gateway::Client& client
 bool holds_any(pid_t thread, const std::set<std::string>& sockets) {
   const auto folder = open_at(AT_FDCWD, fmt::format("/proc/{}/fd", thread), O_RDONLY | O_DIRECTORY);
   if (!folder) return false;
-  auto entries = list_folder(folder->get()).value_or(std::vector<FolderEntry>{});
+  auto entries = entries_in(folder->get());
   entries.resize(std::min(entries.size(), kMostDescriptorsSearched));
   return std::ranges::any_of(entries, [&](const FolderEntry& entry) {
     return sockets.contains(read_link(folder->get(), entry.name).value_or(""));
@@ -72,7 +72,7 @@ void NetworkEvents::explain(const gateway::Client& client, const journal::Decisi
 }
 
 void NetworkEvents::take_question(const Event& event, const journal::Decision& about, const Reply& reply) {
-  const bool is_request = about.target.find(' ') != std::string::npos;
+  const bool is_request = contains(about.target, ' ');
   if (is_request && event.author == policy::Author::stock && about.rule != "network.default" &&
       exec_policy_.is_within_stock_approval(holder_of(event.client))) {
     decisions_.allowed({about.action, about.target, about.rule, about.origin, "its command was approved"});

@@ -19,7 +19,7 @@ Conversion::Conversion(const Sides& sides, git::Shell& shell, git::Config users_
 
 void Conversion::read_attributes(const std::string& file, const std::string& place) {
   std::string text = sides_.read(Side::before, file, kSmallFileBytes).value_or("");
-  const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+  const auto has = [&](std::string_view word) { return contains(text, word); };
   may_filter_ = may_filter_ || has("filter") || has("ident") || has("working-tree-encoding");
   may_change_line_ends_ = may_change_line_ends_ || has("text") || has("eol") || has("crlf");
   if (!text.empty()) unsent_files_.emplace_back(place, std::move(text));
@@ -34,7 +34,7 @@ Result<git::Filters*> Conversion::prepare() {
       const std::string command = entry.value.value_or("");
       for (const std::string_view word : split(command, " \t'\"")) {
         const std::string path(word.starts_with("./") ? word.substr(2) : word);
-        if (path.starts_with('/') || path.find("..") != std::string::npos ||
+        if (path.starts_with('/') || contains(path, "..") ||
             !std::ranges::binary_search(index.entries, path, {}, &git::IndexEntry::path)) {
           continue;
         }
@@ -59,7 +59,7 @@ Result<> Conversion::convert(const std::string& path, std::optional<git::Version
     return version && S_ISREG(version->mode);
   };
   const auto has_returns = [&](const std::optional<git::Version>& version) {
-    return may_change_line_ends_ && is_file(version) && version->contents.find("\r\n") != std::string::npos;
+    return may_change_line_ends_ && is_file(version) && contains(version->contents, "\r\n");
   };
   const bool may_differ = has_returns(before) || has_returns(after);
   if (!may_differ && !may_filter_) return {};

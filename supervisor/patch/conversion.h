@@ -15,12 +15,12 @@ class Conversion {
  public:
   Conversion(const Sides& sides, git::Shell& shell, git::Config users_settings);
 
-  [[nodiscard]] Result<> convert(const std::string& path, std::optional<git::Version>& before,
-                                 std::optional<git::Version>& after);
+  Result<> convert(const std::string& path, std::optional<git::Version>& before,
+                   std::optional<git::Version>& after);
 
  private:
   void read_attributes(const std::string& file, const std::string& place);
-  [[nodiscard]] Result<git::Filters*> prepare();
+  Result<git::Filters*> prepare();
 
   const Sides& sides_;
   git::Shell& shell_;

@@ -25,8 +25,8 @@ class PatchMaker {
              const git::Shells* shells);
 
   // Without `wants`, every path.
-  [[nodiscard]] Result<Omissions> write(const undo::Changes& changes, const Writer& writer,
-                                        const std::function<bool(const std::string& path)>& wants = {});
+  Result<Omissions> write(const undo::Changes& changes, const Writer& writer,
+                          const std::function<bool(const std::string& path)>& wants = {});
 
  private:
   const git::Shells* shells_;

@@ -14,6 +14,6 @@ struct Submodule {
 };
 
 // Those that the run has changed anything of.
-[[nodiscard]] Result<std::vector<Submodule>> find_submodules(const Sides& sides, git::Shell& shell);
+Result<std::vector<Submodule>> find_submodules(const Sides& sides, git::Shell& shell);
 
 }  // namespace licol::patch

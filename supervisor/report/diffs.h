@@ -46,7 +46,7 @@ class DiffReader {
   [[nodiscard]] Diffs read_step(undo::StepNumber step);
 
  private:
-  [[nodiscard]] Result<> load(const journal::History& history, const Account& account);
+  Result<> load(const journal::History& history, const Account& account);
   [[nodiscard]] Diffs read(const undo::Changes& changes);
   void fill(FileDiff& diff, const std::string& patch);
 

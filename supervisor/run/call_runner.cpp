@@ -23,11 +23,6 @@ constexpr std::uint64_t kMostMemoryKeptForHarness = 1 << 30;
 
 std::atomic<std::uint64_t> calls_so_far = 0;
 
-bool has_news(const Channel& channel, int timeout_ms = 0) {
-  pollfd news{channel.fd(), POLLIN, 0};
-  return poll(&news, 1, timeout_ms) == 1;
-}
-
 journal::Ending ending_of_call(const sandbox::InitReport& report) {
   using enum sandbox::InitReport::Kind;
   if (report.kind == not_started)
@@ -75,7 +70,7 @@ Result<CallRunner::Standby> CallRunner::fork_standby(std::uint64_t number) {
   auto [procs_file, cgroup] =
       TRY(launcher_.open_call(number, {memory_limit().value, common_memory_limit().value}));
   Channel channel = TRY(jail_.stand_by(number, procs_file));
-  for (int tick = 0; !has_news(channel, kToolClockTickMs); ++tick) {
+  for (int tick = 0; !is_ready(channel.fd(), kToolClockTickMs); ++tick) {
     jail_.signal_call(number, SIGCONT);
     if (tick < kMostTicksToStandBy) continue;
     jail_.kill_call(number);
@@ -104,7 +99,7 @@ void CallRunner::prepare() {
 Result<CallRunner::Standby> CallRunner::take_standby() {
   const std::scoped_lock lock(mutex_);
   std::optional<Standby> ready = std::exchange(ready_, std::nullopt);
-  if (ready && !has_news(ready->channel)) return std::move(*ready);
+  if (ready && !is_ready(ready->channel.fd())) return std::move(*ready);
   if (ready) launcher_.close_call(ready->number);  // An earlier command has killed it.
   return make_standby();
 }
@@ -123,10 +118,9 @@ Result<journal::Ending> CallRunner::follow(const Standby& standby, JailCall call
   bool is_wanted = true;
   bool is_late = false;
   for (auto then = Clock::now();;) {
-    std::array<pollfd, 2> watched{
-        {{standby.channel.fd(), POLLIN, 0}, {is_wanted ? caller.fd() : -1, POLLIN, 0}}};
-    poll(watched.data(), watched.size(), limit && is_wanted ? kToolClockTickMs : -1);
-    if (watched[0].revents != 0) {
+    const auto [has_report, has_signal] = await_either(standby.channel.fd(), is_wanted ? caller.fd() : -1,
+                                                       limit && is_wanted ? kToolClockTickMs : -1);
+    if (has_report) {
       const auto report = standby.channel.receive<sandbox::InitReport>();
       if (!report) return fail("its jail has ended");
       if (report->message.kind == sandbox::InitReport::Kind::terminal && !report->fds.empty()) {
@@ -141,7 +135,7 @@ Result<journal::Ending> CallRunner::follow(const Standby& standby, JailCall call
     const auto passed = Clock::now() - then;
     then += passed;
     if (limit && !approval_queue_.is_waiting()) spent += passed;
-    const std::optional<int> signal = watched[1].revents != 0 ? caller.take_signal() : 0;
+    const std::optional<int> signal = has_signal ? caller.take_signal() : 0;
     if (signal.value_or(0) != 0) jail_.signal_call(standby.number, *signal);
     is_late = is_late || (limit && spent >= limit->value);
     if ((!signal || is_late) && std::exchange(is_wanted, false)) jail_.kill_call(standby.number);

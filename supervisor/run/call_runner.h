@@ -26,9 +26,7 @@ class CallClient {
   [[nodiscard]] virtual Fd process() const { return {}; }
   virtual void give_terminal(const Fd& /*master*/) {}
   // Before the command rules. Returns a refusal, if there is one.
-  [[nodiscard]] virtual Result<std::optional<journal::Decision>> admit(std::uint64_t /*step*/) {
-    return std::nullopt;
-  }
+  virtual Result<std::optional<journal::Decision>> admit(std::uint64_t /*step*/) { return std::nullopt; }
   // Before the journal has it.
   virtual void complete(journal::Ending& /*ending*/) {}
   virtual void tell(const journal::Ending& /*ending*/) {}
@@ -71,10 +69,10 @@ class CallRunner {
     pid_t session = 0;
   };
 
-  [[nodiscard]] Result<Standby> make_standby();
-  [[nodiscard]] Result<Standby> fork_standby(std::uint64_t number);
-  [[nodiscard]] Result<Standby> take_standby();
-  [[nodiscard]] Result<journal::Ending> follow(const Standby& standby, JailCall call, CallClient& caller);
+  Result<Standby> make_standby();
+  Result<Standby> fork_standby(std::uint64_t number);
+  Result<Standby> take_standby();
+  Result<journal::Ending> follow(const Standby& standby, JailCall call, CallClient& caller);
   [[nodiscard]] policy::Setting<std::uint64_t> memory_limit() const;
   [[nodiscard]] policy::Setting<std::uint64_t> common_memory_limit() const;
   [[nodiscard]] std::string describe_kills(const sandbox::CgroupUsage& usage) const;

@@ -14,10 +14,7 @@ class CheckClient final : public CallClient {
   CheckClient(const Fd& interrupted, OutputRelay& output) : interrupted_(interrupted), output_(output) {}
 
   [[nodiscard]] int fd() const override { return interrupted_.get(); }
-  [[nodiscard]] bool is_interrupted() const {
-    pollfd raised{fd(), POLLIN, 0};
-    return poll(&raised, 1, 0) == 1;
-  }
+  [[nodiscard]] bool is_interrupted() const { return is_ready(fd()); }
   void complete(journal::Ending& ending) override { ending.output = output_.take_tail(); }
 
  private:

@@ -36,9 +36,8 @@ Result<> DiskWatch::start(const std::vector<std::string>& writable_paths, const 
           {path, std::move(*place), bytes, std::min(room.f_favail / kShareKept, kMostFilesKept)});
   }
   const auto watch = [this] {
-    pollfd stopped{thread_.stop_fd(), POLLIN, 0};
     Result<int> wait = look();
-    while (wait && poll(&stopped, 1, *wait) != 1) wait = look();
+    while (wait && !is_ready(thread_.stop_fd(), *wait)) wait = look();
     return wait.map([](int /*milliseconds*/) {});
   };
   return thread_.start(watch, abort);

@@ -11,7 +11,7 @@ namespace licol {
 
 class DiskWatch {
  public:
-  [[nodiscard]] Result<> start(const std::vector<std::string>& writable_paths, const OnFailure& abort);
+  Result<> start(const std::vector<std::string>& writable_paths, const OnFailure& abort);
 
  private:
   struct Disk {
@@ -22,7 +22,7 @@ class DiskWatch {
   };
 
   // How long it can go unwatched, or why the run ends.
-  [[nodiscard]] Result<int> look() const;
+  Result<int> look() const;
 
   std::vector<Disk> disks_;
   PollingThread thread_;

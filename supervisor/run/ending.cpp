@@ -24,8 +24,8 @@ Ending not_started(const sandbox::CommandSpec& command, int code) {
     return {RunStatus::refused, kExitRefused, {fail_for_resources(code, "run " + program).value().message}};
   if (code != ENOENT)
     return {RunStatus::failed, kExitNotExecutable, {fail_with(code, "run {}", program).value().message}};
-  const bool is_on_host = program.find('/') != std::string::npos &&
-                          exists(program.starts_with('/') ? program : join(command.folder, program));
+  const bool is_on_host =
+      contains(program, '/') && exists(program.starts_with('/') ? program : join(command.folder, program));
   return {RunStatus::failed,
           kExitNotFound,
           {fmt::format("{}: {}", program,

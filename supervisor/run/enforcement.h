@@ -19,10 +19,10 @@ class Enforcement {
   ~Enforcement();  // NOLINT(bugprone-exception-escape): only if memory has run out.
 
   // Before any question is put, since the host may make a secret while that waits.
-  [[nodiscard]] Result<> start_watching(launcher::LauncherClient& launcher, const Notify& notify);
+  Result<> start_watching(launcher::LauncherClient& launcher, const Notify& notify);
 
   // A jail's command starts, or it takes calls, once its broker answers.
-  [[nodiscard]] Result<> start_brokers(enforce::ExecPolicy& exec_policy);
+  Result<> start_brokers(enforce::ExecPolicy& exec_policy);
 
   [[nodiscard]] const enforce::Substitutes& substitutes() const { return rules_.substitutes; }
 

@@ -21,7 +21,7 @@ constexpr std::size_t kMostScriptOutput = 1 << 30;
 Result<std::string> read_until_closed(const Fd& pipe) {
   std::string text;
   std::array<char, 65536> block;
-  for (pollfd more{pipe.get(), POLLIN, 0}; TEMP_FAILURE_RETRY(poll(&more, 1, kScriptTimeoutMs)) == 1;) {
+  while (is_ready(pipe.get(), kScriptTimeoutMs)) {
     const ssize_t size = TRY(sys(read(pipe.get(), block.data(), block.size()), "read git's answer"));
     if (size == 0) return text;
     text.append(block.data(), static_cast<std::size_t>(size));

@@ -16,17 +16,17 @@ class GitJail final : public git::Shell {
   ~GitJail() override;
 
   // Makes the namespaces now, for a licol that is about to give up the privilege that this may take.
-  [[nodiscard]] Result<> reserve();
+  Result<> reserve();
 
-  [[nodiscard]] Result<> open(const std::string& workspace, const std::vector<std::string>& folders) override;
-  [[nodiscard]] Result<> open_for_untrusted_code() override;
-  [[nodiscard]] Result<std::string> run(const std::string& script, const std::vector<std::string>& arguments,
-                                        std::string_view input) override;
+  Result<> open(const std::string& workspace, const std::vector<std::string>& folders) override;
+  Result<> open_for_untrusted_code() override;
+  Result<std::string> run(const std::string& script, const std::vector<std::string>& arguments,
+                          std::string_view input) override;
 
  private:
   struct Parts;
 
-  [[nodiscard]] Result<> launch(const std::string& workspace);
+  Result<> launch(const std::string& workspace);
 
   Account account_;
   std::string path_;

@@ -29,13 +29,12 @@ class JailBuilder {
   [[nodiscard]] const view::ViewPlan& plan() const { return plan_; }
 
   // Gives the jail its gateway, and its spec but for the command and the watch. Returns its variables.
-  [[nodiscard]] Result<Variables> configure(JailHandle& jail, JailConfig config,
-                                            sandbox::JailKind kind) const;
+  Result<Variables> configure(JailHandle& jail, JailConfig config, sandbox::JailKind kind) const;
 
   // For calls that must find nothing in their home that a tool has left. `linked` are paths in the user's
   // home.
-  [[nodiscard]] Result<> configure_with_fresh_home(JailHandle& jail, JailConfig config,
-                                                   const std::vector<std::string>& linked = {}) const;
+  Result<> configure_with_fresh_home(JailHandle& jail, JailConfig config,
+                                     const std::vector<std::string>& linked = {}) const;
 
  private:
   const RunSpec& spec_;

@@ -84,9 +84,8 @@ Result<> check_enforced(const policy::Policy& policy, bool waived, const launche
 std::vector<std::string> describe_hits(const policy::Limits& limits, const sandbox::CgroupUsage& usage) {
   std::vector<std::string> lines;
   const auto& [hits, peak] = usage;
-  if (limits.memory && hits[Controller::memory] > 0) {
+  if (limits.memory && hits[Controller::memory] > 0)
     lines.push_back(describe_memory(*limits.memory, hits[Controller::memory], peak[Controller::memory]));
-  }
   if (limits.processes && hits[Controller::pids] > 0) {
     // The kernel's peak counts init, and may count a fork that it then refused.
     const std::uint64_t most =

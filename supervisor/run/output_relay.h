@@ -19,7 +19,7 @@ class OutputRelay {
   using Sink = std::function<bool(std::string_view bytes)>;
 
   // The thread lasts until the pipe or the sink ends. `sinks_fd` is what the sink writes to, or -1.
-  [[nodiscard]] Result<Thread> start(Fd inner, Sink sink, int sinks_fd, const OnFailure& on_failure);
+  Result<Thread> start(Fd inner, Sink sink, int sinks_fd, const OnFailure& on_failure);
 
   // The last lines since it was last asked. It waits a moment for those that are still in a pipe.
   [[nodiscard]] std::string take_tail();

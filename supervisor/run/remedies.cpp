@@ -118,9 +118,8 @@ std::string remedy_for_open_guard() {
 
 std::string remedy_for_cgroups(bool privileged) {
   const bool is_unified = exists("/sys/fs/cgroup/cgroup.controllers");
-  if (!is_unified && !privileged) {
+  if (!is_unified && !privileged)
     return "start licol with sudo, or in cgroups that belong to you: cgroup v1 has no delegation of its own";
-  }
   if (!is_unified || !sandbox::systemd_is_running()) {
     return "start licol as the only process of a writable cgroup; for a container, `podman run "
            "--security-opt unmask=/sys/fs/cgroup` or `docker run --security-opt writable-cgroups=true`";

@@ -23,10 +23,8 @@ struct RunResult {
 class Run {
  public:
   // Loads the keys, and works out what each jail is to be. An error means that nothing ran.
-  [[nodiscard]] static Result<std::unique_ptr<Run>> create(RunSpec spec,
-                                                           std::unique_ptr<launcher::LauncherClient> launcher,
-                                                           std::unique_ptr<RunMode> mode,
-                                                           RunObserver& observer);
+  static Result<std::unique_ptr<Run>> create(RunSpec spec, std::unique_ptr<launcher::LauncherClient> launcher,
+                                             std::unique_ptr<RunMode> mode, RunObserver& observer);
   Run(RunSpec spec, std::unique_ptr<launcher::LauncherClient> launcher, std::unique_ptr<RunMode> mode,
       RunObserver& observer);
   // Kills whatever still runs.
@@ -34,7 +32,7 @@ class Run {
 
   // Builds the walls and starts the main command. It fails if the policy cannot hold on this host. Of a wall
   // that cannot be built, or a command that is refused, `wait` tells.
-  [[nodiscard]] Result<> start(const RunStreams& streams);
+  Result<> start(const RunStreams& streams);
 
   // Returns once the command and the checks have ended, the jails are gone, and the journal is closed.
   [[nodiscard]] RunResult wait();
@@ -76,10 +74,10 @@ class Run {
   };
 
   // run_start.cpp
-  [[nodiscard]] Result<> prepare();
-  [[nodiscard]] Result<> plan_view();
-  [[nodiscard]] Result<> open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen);
-  [[nodiscard]] Result<> start_command(const policy::commands::LineRuling& typed);
+  Result<> prepare();
+  Result<> plan_view();
+  Result<> open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen);
+  Result<> start_command(const policy::commands::LineRuling& typed);
 
   // run.cpp
   void request(Request request);

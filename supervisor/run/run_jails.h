@@ -14,7 +14,7 @@ struct JailHandle {
       : init_link(std::move(started)), place(place_in_order) {}
 
   // Waits until init has built the view.
-  [[nodiscard]] Result<> enter();
+  Result<> enter();
 
   sandbox::Jail init_link;
   std::size_t place;  // As the launcher counts.
@@ -36,8 +36,8 @@ class RunJails {
   explicit RunJails(launcher::LauncherClient& launcher) : launcher_(launcher) {}
 
   // The first is the main one. Its namespaces are made in the background.
-  [[nodiscard]] Result<JailHandle*> add();
-  [[nodiscard]] Result<> add_checks() {
+  Result<JailHandle*> add();
+  Result<> add_checks() {
     return add().map([this](JailHandle* added) { checks_ = added; });
   }
 
@@ -49,8 +49,8 @@ class RunJails {
   [[nodiscard]] bool has_steps() const { return jails_.size() > 1; }
 
   // Has each init build its walls. A command starts once its jail's broker answers.
-  [[nodiscard]] Result<> launch(const sandbox::TerminalSpec& terminal, std::array<int, 3> streams,
-                                std::span<const Fd> cgroup_procs_files) const;
+  Result<> launch(const sandbox::TerminalSpec& terminal, std::array<int, 3> streams,
+                  std::span<const Fd> cgroup_procs_files) const;
 
  private:
   launcher::LauncherClient& launcher_;

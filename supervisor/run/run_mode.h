@@ -14,27 +14,25 @@ class RunMode {
   virtual ~RunMode() = default;
 
   // Adds the jails that it needs beside the main one. `spec` outlives the mode.
-  [[nodiscard]] virtual Result<> add_jails(RunJails& jails, RunSpec& spec) = 0;
+  virtual Result<> add_jails(RunJails& jails, RunSpec& spec) = 0;
 
   // Before the view is planned. It loads its own keys, and takes them out of the variables that commands get.
-  [[nodiscard]] virtual Result<> prepare(RunSpec& /*spec*/, Variables& /*of_commands*/,
-                                         const Notify& /*notify*/) {
+  virtual Result<> prepare(RunSpec& /*spec*/, Variables& /*of_commands*/, const Notify& /*notify*/) {
     return {};
   }
   // Those that it holds so far. No file of a jail and no journal gets them.
   [[nodiscard]] virtual network::Keys keys() const { return {}; }
 
   // Gives the main jail and each of its own a spec. `tools` is what the policy grants to commands.
-  [[nodiscard]] virtual Result<> configure(JailHandle& main, const JailBuilder& builder,
-                                           JailConfig tools) = 0;
+  virtual Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) = 0;
 
   virtual void describe(journal::RunStart& /*opening*/) const {}
 
   // The journal is open, and nothing has run in any jail.
-  [[nodiscard]] virtual Result<> before_start(Run& /*run*/) { return {}; }
+  virtual Result<> before_start(Run& /*run*/) { return {}; }
 
   // The main command has just started. What the mode serves, it serves on threads of its own.
-  [[nodiscard]] virtual Result<> start(Run& /*run*/) { return {}; }
+  virtual Result<> start(Run& /*run*/) { return {}; }
 
   // In a run with steps, once the main command has ended: stops those threads. It may wait for a question to
   // be answered. A verdict that it gives takes the place of the run's own checks.

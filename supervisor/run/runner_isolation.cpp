@@ -34,7 +34,7 @@ Result<> check_tokens(const JailHandle& jail, const Variables& host) {
     const std::string token = value_of(host, name);
     if (token.size() < kShortestToken) continue;
     for (const std::string& variable : jail.spec.command.environment) {
-      if (variable.find(token) == std::string::npos) continue;
+      if (!contains(variable, token)) continue;
       return fail(
           "the jail's ${} would hold the runner's ${}; pass fewer variables, or name it under [credentials] "
           "to have it added to requests",

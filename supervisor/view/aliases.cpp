@@ -55,7 +55,7 @@ void judge_git_file(const ScanRequest& request, Findings& findings, const ScanPo
   const std::string target = resolve_as_far_as_possible(*named).path;
   findings.git_targets.insert(target);
   findings.alias_paths.insert(position.path);
-  if (target.find("/.git/") == std::string::npos) add_alias(request, findings, *named, position.known_path);
+  if (!contains(target, "/.git/")) add_alias(request, findings, *named, position.known_path);
   const bool is_worktree = name_of(parent_of(target)) == "worktrees";
   judge_settings(request, findings, is_worktree ? parent_of(parent_of(target)) : target, target,
                  parent_of(position.path));
@@ -63,9 +63,8 @@ void judge_git_file(const ScanRequest& request, Findings& findings, const ScanPo
 
 void judge_git_folder(const ScanRequest& request, Findings& findings, const ScanPosition& position) {
   const bool is_top = position.known_path.ends_with("/.git");
-  if (!is_top && position.known_path.find("/.git/") == std::string::npos) {
+  if (!is_top && !contains(position.known_path, "/.git/"))
     findings.aliases.push_back({position.path, join(request.policy.workspace, ".git")});
-  }
   judge_settings(request, findings, position.path, position.path,
                  is_top ? parent_of(position.known_path) : position.path);
 }

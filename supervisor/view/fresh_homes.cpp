@@ -35,7 +35,7 @@ void remove_abandoned_homes(const Account& account, const Notify& notify) {
   const std::string all = join(account.state_folder, kFreshFolder);
   const auto folder = lock_folder(all, LOCK_EX | LOCK_NB);
   if (!folder) return;
-  for (const FolderEntry& entry : list_folder(folder->get()).value_or(std::vector<FolderEntry>{})) {
+  for (const FolderEntry& entry : entries_in(folder->get())) {
     const auto held = lock_folder(join(all, entry.name), LOCK_EX | LOCK_NB);
     if (!held) continue;
     if (const auto removed = remove_what_jails_left(join(all, entry.name)); !removed)

@@ -14,7 +14,7 @@ class FreshHomes {
   ~FreshHomes() { remove(); }  // NOLINT(bugprone-exception-escape): only for lack of memory.
 
   // Leads the account's homes into a new folder.
-  [[nodiscard]] Result<> make_for(Account& account);
+  Result<> make_for(Account& account);
   // Once the jails are gone.
   void remove();
 

@@ -21,9 +21,9 @@ struct GrantedTree {
 [[nodiscard]] std::string rules_root_of(const GrantedTree& tree, const std::string& workspace);
 
 // `off_limits` are licol's own folders, inside which nothing is granted.
-[[nodiscard]] Result<std::vector<GrantedTree>> add_grants(
-    Layout& layout, const policy::Policy& policy, const std::optional<std::string>& outside_git_folder,
-    const std::vector<std::string>& off_limits, const Notify& notify);
+Result<std::vector<GrantedTree>> add_grants(Layout& layout, const policy::Policy& policy,
+                                            const std::optional<std::string>& outside_git_folder,
+                                            const std::vector<std::string>& off_limits, const Notify& notify);
 
 // The first link on the way that a jail could have made: one in the workspace or in a writable tree.
 [[nodiscard]] const Link* link_made_by_a_jail(const Resolved& resolved, const Layout& layout,

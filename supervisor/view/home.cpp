@@ -83,8 +83,7 @@ Result<> force_link(const Fd& home, const std::string& relative, const std::stri
 
 Result<> force_file(const Fd& home, const std::string& relative, std::string_view contents) {
   const Fd folder = TRY(clear_place(home, relative));
-  return replace_file(folder.get(), name_of(relative), 0600,
-                      [&](const Fd& copy) { return write_all(copy.get(), contents); });
+  return replace_file(folder.get(), name_of(relative), 0600, contents);
 }
 
 Result<std::string> read_in_home(const Fd& home, const std::string& relative) {

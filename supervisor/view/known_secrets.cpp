@@ -2,14 +2,8 @@
 
 #include <sys/resource.h>
 
-#include <sstream>
-
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/map.hpp>
-#include <cereal/types/set.hpp>
-#include <cereal/types/string.hpp>
-
 #include "policy/files/name_rules.h"
+#include "sandbox/os/bytes.h"
 #include "sandbox/os/copy.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
@@ -55,22 +49,18 @@ KnownSecrets::KnownSecrets(std::string file, const secrets::Reader& reader, std:
   const std::string bytes = read_file(AT_FDCWD, file_, kLargestFacts).value_or("");
   const std::string body = bytes.substr(bytes.find('\n') + 1);
   if (!bytes.starts_with(first_line_of_facts(body))) return;
-  std::istringstream stream(body);
-  cereal::BinaryInputArchive{stream}(facts_);
-  saved_ = facts_;
+  saved_ = facts_ = from_bytes<decltype(facts_)>(body);
 }
 
 void KnownSecrets::save() {
   if (facts_ == std::exchange(saved_, facts_)) return;
-  std::ostringstream stream;
-  cereal::BinaryOutputArchive{stream}(facts_);
-  const std::string bytes = first_line_of_facts(stream.str()) + stream.str();
+  const std::string body = to_bytes(facts_);
+  const std::string bytes = first_line_of_facts(body) + body;
   rlimit file_size{};
   getrlimit(RLIMIT_FSIZE, &file_size);  // A write past it would end us.
   if (bytes.size() > file_size.rlim_cur || !make_private_folders(parent_of(file_))) return;
   if (const auto folder = open_at(AT_FDCWD, parent_of(file_), O_PATH | O_DIRECTORY))
-    std::ignore = replace_file(folder->get(), name_of(file_), 0600,
-                               [&](const Fd& file) { return write_all(file.get(), bytes); });
+    std::ignore = replace_file(folder->get(), name_of(file_), 0600, bytes);
 }
 
 void KnownSecrets::learn_commits(const std::string& top, const std::map<std::string, std::string>& staged,
@@ -86,8 +76,7 @@ void KnownSecrets::learn_commits(const std::string& top, const std::map<std::str
 }
 
 std::string KnownSecrets::committed_id(const std::string& path) const {
-  const auto found = facts_.committed.find(path);
-  return found == facts_.committed.end() ? "" : found->second;
+  return value_of(facts_.committed, path);
 }
 
 void KnownSecrets::note_scan(const Findings& findings, bool has_stand_ins) {

@@ -5,13 +5,9 @@
 #include <sys/vfs.h>
 #include <xxhash.h>
 
-#include <sstream>
-
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/string.hpp>
 #include <cereal/types/unordered_map.hpp>
-#include <cereal/types/vector.hpp>
 
+#include "sandbox/os/bytes.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/state.h"
 
@@ -47,9 +43,7 @@ Listings::Listings(std::string file, std::string rules) : file_(std::move(file))
   std::string bytes = read_file(AT_FDCWD, file_, kLargestListings).value_or("");
   const std::size_t body = bytes.find('\n') + 1;
   if (body == 0 || !bytes.starts_with(first_line_for(std::string_view(bytes).substr(body)))) return;
-  std::istringstream stream(std::move(bytes));
-  stream.seekg(static_cast<std::streamoff>(body));
-  cereal::BinaryInputArchive{stream}(known_);
+  known_ = from_bytes<decltype(known_)>(std::move(bytes.erase(0, body)));
 }
 
 std::string Listings::first_line_for(std::string_view body) const {
@@ -93,9 +87,7 @@ void Listings::count_read() {
 void Listings::save() {
   if (!has_news_ || newly_listed_ < kEntriesWorthKeeping) return;
   std::erase_if(known_, [](const auto& known) { return !known.second.is_met; });
-  std::ostringstream stream;
-  cereal::BinaryOutputArchive{stream}(known_);
-  const std::string body = std::move(stream).str();
+  const std::string body = to_bytes(known_);
   const std::string bytes = first_line_for(body) + body;
   rlimit file_size{};
   getrlimit(RLIMIT_FSIZE, &file_size);  // A write past it would end us.

@@ -26,8 +26,7 @@ class Listings {
   Listings(std::string file, std::string rules);
 
   // At least the entries that pass `matters`, which may depend on `rules` and `place` alone.
-  [[nodiscard]] Result<std::vector<FolderEntry>> list(const Fd& folder, const std::string& place,
-                                                      const Filter& matters);
+  Result<std::vector<FolderEntry>> list(const Fd& folder, const std::string& place, const Filter& matters);
   // The scan has read a file, which a kept listing would spare the next one.
   void count_read();
   // After a whole scan. It writes only if that saves the next one much, and a failure costs only time.

@@ -78,9 +78,7 @@ void fix_config_folder(const std::string& folder, Findings& findings) {
   fix(folder, findings);
   if (!exists(folder)) return;
   for (const char* part : {"", "profiles", "repositories", "policy.d"}) {
-    const auto opened = open_at(AT_FDCWD, join(folder, part), O_RDONLY | O_DIRECTORY);
-    if (!opened) continue;
-    for (const FolderEntry& entry : list_folder(opened->get()).value_or(std::vector<FolderEntry>{})) {
+    for (const FolderEntry& entry : entries_in(AT_FDCWD, join(folder, part))) {
       if (entry.type == S_IFLNK) fix(join(join(folder, part), entry.name), findings);
     }
   }
@@ -311,9 +309,8 @@ Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& 
   plan.trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders, notify));
   if (wall == SecretWall::open_guard) plan.guarded = separate_for_guard(plan.trees, layout);
   const Toolchains toolchains = add_toolchains(layout, variables, account.home, policy.workspace);
-  for (const std::string& folder : toolchains.folders) {
+  for (const std::string& folder : toolchains.folders)
     plan.trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
-  }
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
   plan.installations = toolchains.installations;
   plan.path_variable = toolchains.path;

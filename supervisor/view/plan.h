@@ -50,10 +50,9 @@ struct ViewPlan {
 
 // Works out what the jail sees. `variables` are the jail's, whose PATH names the toolchains. A file that
 // holds one of `keys` gets that key's stand-in.
-[[nodiscard]] Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& context,
-                                         const Account& account, const Variables& variables,
-                                         const Notify& notify, SecretWall wall = SecretWall::masks,
-                                         const network::Keys& keys = {});
+Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& context,
+                           const Account& account, const Variables& variables, const Notify& notify,
+                           SecretWall wall = SecretWall::masks, const network::Keys& keys = {});
 
 struct Scanned {
   Findings findings;
@@ -62,8 +61,8 @@ struct Scanned {
 
 // Under the open guard a plan's scan stops early in a large tree. This is the whole of it, unless `goes_on`
 // says no.
-[[nodiscard]] Result<Scanned> scan_in_full(const policy::Policy& policy, const ViewPlan& plan,
-                                           const std::function<bool()>& goes_on);
+Result<Scanned> scan_in_full(const policy::Policy& policy, const ViewPlan& plan,
+                             const std::function<bool()>& goes_on);
 
 // The paths that need a mask.
 [[nodiscard]] std::vector<std::string> masks_for(const ViewPlan& plan, const Findings& findings);

@@ -46,7 +46,7 @@ bool may_be_listening(int folder, const std::string& name) {
 
 // Hashed names, by the thousand.
 bool is_git_object_store(int parent, const std::string& known_path) {
-  return known_path.ends_with("/objects") && known_path.find("/.git/") != std::string::npos &&
+  return known_path.ends_with("/objects") && contains(known_path, "/.git/") &&
          faccessat(parent, "HEAD", F_OK, 0) == 0;
 }
 
@@ -56,7 +56,7 @@ Entry entry_at(const ScanPosition& position, mode_t type) {
 
 bool is_git_folder(const ScanPosition& position, const std::vector<FolderEntry>& entries) {
   // In these a jail can hide any name but the guarded ones.
-  if (position.known_path.ends_with("/.git") || position.known_path.find("/.git/") != std::string::npos) {
+  if (position.known_path.ends_with("/.git") || contains(position.known_path, "/.git/")) {
     return std::ranges::any_of(
         entries, [](const FolderEntry& entry) { return entry.name == "config" && entry.type != S_IFDIR; });
   }

@@ -62,12 +62,12 @@ struct ScanRequest {
 };
 
 // Once `enters` says no, no further folder of that tree is entered.
-[[nodiscard]] Result<Findings> scan(const ScanRequest& request);
+Result<Findings> scan(const ScanRequest& request);
 
 // Looks again at some entries of a folder, or with no names at all of them. `enters` is asked only about the
 // folders below.
-[[nodiscard]] Result<Findings> rescan(const ScanRequest& request, const ScanPosition& folder,
-                                      const std::vector<std::string>& names);
+Result<Findings> rescan(const ScanRequest& request, const ScanPosition& folder,
+                        const std::vector<std::string>& names);
 
 // False if a file or link by this name can be no secret and lead to none.
 [[nodiscard]] bool may_be_secret(const policy::Policy& policy, const ScanPosition& folder,

@@ -8,11 +8,10 @@ namespace licol::view {
 class Scratch {
  public:
   // Before anything has run in the jail, which could put another mount at one of their paths.
-  [[nodiscard]] static Result<Scratch> hold(const sandbox::JailRoot& root,
-                                            const std::vector<sandbox::Mount>& mounts);
+  static Result<Scratch> hold(const sandbox::JailRoot& root, const std::vector<sandbox::Mount>& mounts);
 
   // Nothing but init may be running in the jail.
-  [[nodiscard]] Result<> renew() const;
+  Result<> renew() const;
 
  private:
   struct Folder {

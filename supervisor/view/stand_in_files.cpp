@@ -46,7 +46,7 @@ std::optional<Format> format_of_secret(const std::string& path, const policy::Po
 // A file that git's settings include. A jail could read it from git.
 bool is_tracked_as_it_is(const std::string& path, const std::string& workspace) {
   std::size_t budget = git::kReadingBudget;
-  return is_within(path, workspace) && path.find("/.git/") == std::string::npos &&
+  return is_within(path, workspace) && !contains(path, "/.git/") &&
          git::tracking_of(workspace, {path}, budget).front().is_unchanged;
 }
 

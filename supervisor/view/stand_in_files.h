@@ -13,11 +13,11 @@ namespace licol::view {
 
 // Of the host's file as it is now. Nothing if it is gone, or is one of git's and has no login but those in
 // `kept`.
-[[nodiscard]] Result<std::optional<secrets::Copy>> stand_in_of(const ViewPlan& plan, const std::string& path,
-                                                               secrets::Format format,
-                                                               const std::set<std::string>& kept = {});
+Result<std::optional<secrets::Copy>> stand_in_of(const ViewPlan& plan, const std::string& path,
+                                                 secrets::Format format,
+                                                 const std::set<std::string>& kept = {});
 
 // By no link, which a jail could have pointed elsewhere.
-[[nodiscard]] Result<std::string> read_hosts_file(const std::string& path);
+Result<std::string> read_hosts_file(const std::string& path);
 
 }  // namespace licol::view

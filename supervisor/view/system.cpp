@@ -37,15 +37,13 @@ void add_each_if_present(Layout& layout, std::string_view paths) {
 }
 
 void add_public_etc(Layout& layout) {
-  const auto entries = open_at(AT_FDCWD, "/etc", O_RDONLY | O_DIRECTORY).and_then([](const Fd& etc) {
-    return list_folder(etc.get());
-  });
+  const std::vector<FolderEntry> entries = entries_in(AT_FDCWD, "/etc");
   for (const std::string_view name : split(kPublicEtcNames, " ")) {
     const std::string pattern(name);
-    if (pattern.find('*') == std::string::npos) {
+    if (!contains(pattern, '*')) {
       add_if_present(layout, join("/etc", name));
-    } else if (entries) {
-      for (const FolderEntry& entry : *entries) {
+    } else {
+      for (const FolderEntry& entry : entries) {
         if (fnmatch(pattern.c_str(), entry.name.c_str(), 0) == 0)
           add_if_present(layout, join("/etc", entry.name));
       }

@@ -67,12 +67,11 @@ class ToolchainFinder {
   // pipx, uv and many installers leave only a link on PATH.
   Toolchains finish() {
     for (const std::string& folder : linked_from_) {
-      const auto opened = open_at(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY);
-      if (!opened || !layout_.is_visible(folder)) continue;
-      for (const FolderEntry& entry : list_folder(opened->get()).value_or(std::vector<FolderEntry>{})) {
+      if (!layout_.is_visible(folder)) continue;
+      for (const FolderEntry& entry : entries_in(AT_FDCWD, folder)) {
         if (entry.type != S_IFLNK) continue;
-        const std::string target = read_link(opened->get(), entry.name).value_or("");
-        if (target.find('/') != std::string::npos) add_linked_program(join(folder, entry.name));
+        const std::string target = read_link(AT_FDCWD, join(folder, entry.name)).value_or("");
+        if (contains(target, '/')) add_linked_program(join(folder, entry.name));
       }
     }
     return std::move(found_);

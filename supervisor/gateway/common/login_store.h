@@ -28,12 +28,12 @@ inline constexpr std::string_view kStandInMark = "licol-stand-in";
 // Works on an open file, since the gateway can open none once it is confined.
 class LoginStore {
  public:
-  [[nodiscard]] static Result<LoginStore> open(const std::string& path);
+  static Result<LoginStore> open(const std::string& path);
 
   // An object with a member for each log-in, or null if nothing was ever stored. It needs no lock.
   [[nodiscard]] Json read() const;
   // Under the lock. A crash leaves the old contents or the new.
-  [[nodiscard]] Result<> write(const Json& logins) const;
+  Result<> write(const Json& logins) const;
 
   // A refresh token is good for one use, so only one holder at a time may send it.
   [[nodiscard]] bool try_lock();

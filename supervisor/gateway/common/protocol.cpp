@@ -1,13 +1,8 @@
 #include "supervisor/gateway/common/protocol.h"
 
-#include <sstream>
-
-#include <cereal/archives/binary.hpp>
 #include <cereal/types/common.hpp>
-#include <cereal/types/map.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
+
+#include "sandbox/os/bytes.h"
 
 namespace licol::policy {
 
@@ -59,16 +54,11 @@ policy::Network network_of_any_step(const Config& config) {
 }
 
 std::string encode(const Config& config) {
-  std::ostringstream bytes;
-  cereal::BinaryOutputArchive{bytes}(config);
-  return std::move(bytes).str();
+  return to_bytes(config);
 }
 
 Config decode_config(const std::string& bytes) {
-  std::istringstream stream(bytes);
-  Config config;
-  cereal::BinaryInputArchive{stream}(config);
-  return config;
+  return from_bytes<Config>(bytes);
 }
 
 }  // namespace licol::gateway

@@ -16,8 +16,8 @@ struct Listener {
 };
 
 // On the loopback of the calling thread's network, at the port that `side` picks.
-[[nodiscard]] Result<std::vector<Listener>> open_loopback_listeners(
-    const std::vector<policy::Setting<std::string>>& pairs, std::uint16_t policy::PortPair::*side);
+Result<std::vector<Listener>> open_loopback_listeners(const std::vector<policy::Setting<std::string>>& pairs,
+                                                      std::uint16_t policy::PortPair::*side);
 
 struct JailListeners {
   std::vector<Listener> outbound;  // In the sink network.
@@ -32,10 +32,11 @@ struct JailListeners {
 class JailSocketFactory {
  public:
   // The process must be in the jail's user namespace.
-  [[nodiscard]] static Result<std::pair<JailSocketFactory, JailListeners>> start(
-      const Fd& init, const std::set<std::uint16_t>& ports, const policy::Network& network);
+  static Result<std::pair<JailSocketFactory, JailListeners>> start(const Fd& init,
+                                                                   const std::set<std::uint16_t>& ports,
+                                                                   const policy::Network& network);
 
-  [[nodiscard]] Result<Fd> make_socket(int family) const;
+  Result<Fd> make_socket(int family) const;
 
  private:
   explicit JailSocketFactory(Channel channel) : channel_(std::move(channel)) {}
@@ -44,6 +45,6 @@ class JailSocketFactory {
 };
 
 // Leaves the calling thread no capability, no file and few system calls.
-[[nodiscard]] Result<> confine_thread();
+Result<> confine_thread();
 
 }  // namespace licol::gateway

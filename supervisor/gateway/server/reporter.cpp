@@ -9,8 +9,7 @@ namespace {
 // With nobody to journal it, no traffic may pass.
 void send_or_exit(const Channel& supervisor, const Event& event) {
   for (auto sent = supervisor.send(event); !sent; sent = supervisor.send(event)) {
-    pollfd room{supervisor.fd(), POLLOUT, 0};
-    if (sent.error().code != EAGAIN || poll(&room, 1, -1) < 0) _exit(1);
+    if (sent.error().code != EAGAIN || !is_ready(supervisor.fd(), -1, POLLOUT)) _exit(1);
   }
 }
 

@@ -247,14 +247,13 @@ class Server {
   // The jail is empty by now, so no connection is left that the earlier rules have let through.
   void enter_step(std::uint64_t step) {
     rules_ = policy::NetRules(network_of_step(state_.config, step));
-    for (pollfd room{supervisor_.fd(), POLLOUT, 0};
-         failed_with(supervisor_.send(Event{Event::Kind::entered_step}), EAGAIN);)
-      poll(&room, 1, -1);
+    while (failed_with(supervisor_.send(Event{Event::Kind::entered_step}), EAGAIN))
+      is_ready(supervisor_.fd(), -1, POLLOUT);
   }
 
   // Returns false when it is time to finish.
   bool take_orders() {
-    for (pollfd more{supervisor_.fd(), POLLIN, 0}; poll(&more, 1, 0) == 1;) {
+    while (is_ready(supervisor_.fd())) {
       const auto order = supervisor_.receive<GatewayOrder>();
       if (!order) _exit(1);
       if (order->message.kind == GatewayOrder::Kind::enter_step) {

@@ -15,6 +15,6 @@ struct GatewayState {
 };
 
 // Joins the jail, confines itself, and reports that it is ready. Returns only if it could not.
-[[nodiscard]] Result<> serve(const Channel& supervisor, GatewayState& state, Fd init);
+Result<> serve(const Channel& supervisor, GatewayState& state, Fd init);
 
 }  // namespace licol::gateway

@@ -11,7 +11,7 @@ namespace licol::gateway {
 using Certificates = std::vector<std::string>;  // Each in DER.
 
 // From PEM, of which all but the certificates is passed over, or from DER. Fails if there is none.
-[[nodiscard]] Result<Certificates> read_certificates(const std::string& path);
+Result<Certificates> read_certificates(const std::string& path);
 
 [[nodiscard]] std::string as_pem(const Certificates& certificates);
 [[nodiscard]] std::string as_java_store(const Certificates& certificates);

@@ -164,7 +164,7 @@ Result<std::optional<Head>> HttpReader::take_head(std::string& input) {
   if (is_reply_ && !tidy_reply(input) && input.size() <= kLongestHead) return std::nullopt;
   if (has_bare_line_feed(input)) return fail("a line of its head ends without a carriage return");
   // In one piece, so that the limit counts all of it.
-  if (input.size() <= kLongestHead && input.find("\r\n\r\n") == std::string::npos) return std::nullopt;
+  if (input.size() <= kLongestHead && !contains(input, "\r\n\r\n")) return std::nullopt;
   TRY(parser_->take(input));
   if (!parser_->has_head) return fail("its head is malformed");
   TRY(check_framing(parser_->head));

@@ -49,9 +49,9 @@ class HttpReader {
   ~HttpReader();
 
   // Nothing until the head is whole. Refuses one whose body could end in two places.
-  [[nodiscard]] Result<std::optional<Head>> take_head(std::string& input);
+  Result<std::optional<Head>> take_head(std::string& input);
   // Adds to `body`, and returns whether that was all. Trailers are dropped.
-  [[nodiscard]] Result<bool> take_chunks(std::string& input, std::string& body);
+  Result<bool> take_chunks(std::string& input, std::string& body);
 
   class Parser;
 

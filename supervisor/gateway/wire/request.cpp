@@ -130,7 +130,7 @@ std::vector<Refusal> admit_request(Head& head, const policy::Endpoint& endpoint,
   }
   // Another spelling might select the server's default site.
   Field& host = *std::ranges::find_if(head.fields, [](const Field& field) { return field.is("host"); });
-  host.value = host.value.find(':') == std::string::npos ? endpoint.host : endpoint.text();
+  host.value = !contains(host.value, ':') ? endpoint.host : endpoint.text();
   if (!strip_authority(head.target, endpoint)) return refuse("the request's target is on another host");
   if (policy::lower_case(head.method) == "connect") return refuse("CONNECT would lead to another host");
   if (!head.target.starts_with('/') && head.target != "*") return refuse("the request's target is malformed");

@@ -19,7 +19,7 @@ class ServersLogins {
   [[nodiscard]] std::vector<std::string> insert(Head& request, const Json& stored) const;
 
   // The log-in that has its tokens from this URL, or null. Fails if the server might take it for such a URL.
-  [[nodiscard]] Result<const Login*> issuer_of(const Head& request) const;
+  Result<const Login*> issuer_of(const Head& request) const;
 
  private:
   std::vector<const Login*> users_;
@@ -34,17 +34,17 @@ class TokenExchange {
       : login_(login), held_(std::move(held)), may_keep_(has_token_in_head) {}
 
   // Returns the body that the server is to get, and makes `head` fit it.
-  [[nodiscard]] Result<std::string> request(Head& head, const std::string& body);
+  Result<std::string> request(Head& head, const std::string& body);
   // The same for the jail. `now` is in milliseconds since 1970.
-  [[nodiscard]] Result<std::string> reply(Head& head, const std::string& body, std::int64_t now);
+  Result<std::string> reply(Head& head, const std::string& body, std::int64_t now);
 
   [[nodiscard]] const Login& login() const { return login_; }
   // What the store is to have, if the reply has brought tokens.
   [[nodiscard]] const std::optional<Json>& renewed() const { return renewed_; }
 
  private:
-  [[nodiscard]] Result<> put_tokens_into(Json& fields);
-  [[nodiscard]] Result<> take_tokens_from(Json& fields, std::int64_t now);
+  Result<> put_tokens_into(Json& fields);
+  Result<> take_tokens_from(Json& fields, std::int64_t now);
 
   const Login& login_;
   Json held_;

@@ -36,8 +36,8 @@ struct History {
 // A run may list hundreds of thousands.
 enum class Files : std::uint8_t { listed, counted };
 
-[[nodiscard]] Result<History> read_history(const StoredRun& run, Files files = Files::listed);
-[[nodiscard]] Result<> check_is_over(const History& history);
+Result<History> read_history(const StoredRun& run, Files files = Files::listed);
+Result<> check_is_over(const History& history);
 
 // A field as it reads: a string without quotes, and nothing for null.
 [[nodiscard]] std::string text_of(const Json& value);

@@ -86,7 +86,7 @@ void follow_move(const Account& account, const std::string& workspace) {
     const auto own = read_link(AT_FDCWD, run.identity_link());
     return own ? *own == identity : is_former_gone;
   };
-  if (identity.find('@') != std::string::npos || move_runs(account, former, workspace, belongs))
+  if (contains(identity, '@') || move_runs(account, former, workspace, belongs))
     replace_link(note_on(account, identity), workspace);
 }
 

@@ -43,7 +43,7 @@ std::optional<RunLater> kind_run_later(const std::string& path) {
   const std::string name = name_of(path);
   for (std::size_t rank = 0; rank < kRunLater.size(); ++rank) {
     for (const std::string_view pattern : split(kRunLater.at(rank).second, " ")) {
-      const bool has_folder = pattern.find('/') != std::string_view::npos || pattern.starts_with('.');
+      const bool has_folder = contains(pattern, '/') || pattern.starts_with('.');
       const std::string whole = (has_folder ? "*/" : "") + std::string(pattern);
       if (fnmatch(whole.c_str(), (has_folder ? '/' + path : name).c_str(), 0) == 0)
         return RunLater{rank, kRunLater.at(rank).first};

@@ -7,7 +7,7 @@ namespace licol::journal {
 
 // For a killed run, and one with steps, the changed files come from its undo data, or from `changes` if the
 // caller has read that already.
-[[nodiscard]] Result<Json> summarize(const History& history, const undo::Changes* changes = nullptr);
+Result<Json> summarize(const History& history, const undo::Changes* changes = nullptr);
 
 // It fits a screen, and is safe to print.
 [[nodiscard]] std::string describe_summary(const Json& summary);

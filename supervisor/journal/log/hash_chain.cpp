@@ -55,9 +55,8 @@ Result<Contents> read_journal(const std::string& path, int newest_version,
     if (contents.is_torn) break;
     rest.remove_prefix(line.size() + 1);
     Json record = Json::parse(line, nullptr, false);
-    if (contents.records.empty() && record.is_object() && record.value("version", Json()) > newest_version) {
+    if (contents.records.empty() && record.is_object() && record.value("version", Json()) > newest_version)
       return fail("{} has version {}, and needs a newer licol", path, to_line(record["version"]));
-    }
     const std::string_view body = line.substr(0, line.rfind(kHashKey));
     hash = sha256_of(hash.append(body));
     if (record.is_object() && line == sealed(body, hash)) {

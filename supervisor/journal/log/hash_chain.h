@@ -20,10 +20,10 @@ constexpr int kVersion = 1;
 class ChainWriter {
  public:
   // Holds a lock on the file, by which others know that the run is not over.
-  [[nodiscard]] static Result<ChainWriter> create(const std::string& path);
+  static Result<ChainWriter> create(const std::string& path);
 
   // Every string must be valid UTF-8. After a failure the file is as it was.
-  [[nodiscard]] Result<> append(std::string_view type, const Json& fields);
+  Result<> append(std::string_view type, const Json& fields);
   // From now on the run counts as over.
   void close() { file_.reset(); }
 
@@ -43,8 +43,8 @@ struct Contents {
 };
 
 // `trim` may drop from each record what the caller does not need.
-[[nodiscard]] Result<Contents> read_journal(const std::string& path, int newest_version = kVersion,
-                                            const std::function<void(Json&)>& trim = {});
+Result<Contents> read_journal(const std::string& path, int newest_version = kVersion,
+                              const std::function<void(Json&)>& trim = {});
 
 // As stored and printed: one line of ASCII.
 [[nodiscard]] std::string to_line(const Json& value);

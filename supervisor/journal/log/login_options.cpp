@@ -51,8 +51,7 @@ class PasswordFinder {
     }
     const std::string_view name = word.substr(word.find_last_of("/'\"`(;|&") + 1);
     const auto* known = std::ranges::find_if(kLoginOptions, [&](const LoginOption& option) {
-      return !name.empty() && option.programs.find(name) != std::string_view::npos &&
-             contains(split(option.programs, " "), name);
+      return !name.empty() && contains(option.programs, name) && contains(split(option.programs, " "), name);
     });
     // `mysql` may also be the name of a host, as in `docker login mysql -p x`.
     if (word.find_first_of(";|") != std::string_view::npos || word == "&&") command_ = nullptr;
@@ -74,7 +73,7 @@ class PasswordFinder {
       // As in `curl -fsSu me:PASSWORD`.
       const bool ends_a_group = is_short && command_->form == Form::login && word.size() > 2 &&
                                 word.starts_with('-') && word[1] != '-' && word.ends_with(option[1]) &&
-                                word.find(':') == std::string_view::npos;
+                                !contains(word, ':');
       if (word == option || ends_a_group) {
         awaits_value_ = command_->form != Form::attached;
         return true;

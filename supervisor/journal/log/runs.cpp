@@ -14,10 +14,7 @@ constexpr std::string_view kRunsFolder = "runs";
 
 std::vector<std::string> folders_in(const std::string& path) {
   std::vector<std::string> folders;
-  const auto entries = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY).and_then([](const Fd& folder) {
-    return list_folder(folder.get());
-  });
-  for (const FolderEntry& entry : entries.value_or(std::vector<FolderEntry>{})) {
+  for (const FolderEntry& entry : entries_in(AT_FDCWD, path)) {
     if (entry.type == S_IFDIR) folders.push_back(join(path, entry.name));
   }
   return folders;

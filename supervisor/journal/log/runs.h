@@ -19,15 +19,14 @@ struct StoredRun {
 };
 
 [[nodiscard]] std::string folder_of_runs(const Account& account, const std::string& workspace);
-[[nodiscard]] Result<StoredRun> create_run(const Account& account, const std::string& workspace);
+Result<StoredRun> create_run(const Account& account, const std::string& workspace);
 
 // Oldest first, in one workspace or in all.
 [[nodiscard]] std::vector<StoredRun> list_runs(const Account& account,
                                                const std::optional<std::string>& workspace);
 
 // By its id, or by the start or end of that, in any workspace. With no name, this workspace's latest.
-[[nodiscard]] Result<StoredRun> find_run(const Account& account, const std::string& workspace,
-                                         const std::string& name);
+Result<StoredRun> find_run(const Account& account, const std::string& workspace, const std::string& name);
 
 // The supervisor of a run that is not over. Never ask about this process's own: closing its journal would
 // drop the lock that tells.

@@ -13,10 +13,8 @@ namespace {
 constexpr std::size_t kLargestToDoList = 16 << 20;
 
 Result<> put_text(undo::Editor& editor, const std::string& path, const std::string& text) {
-  return editor.put(path, [&](const undo::Name& name) {
-    return replace_file(name.folder, name.name, 0644,
-                        [&](const Fd& file) { return write_all(file.get(), text); });
-  });
+  return editor.put(path,
+                    [&](const undo::Name& name) { return replace_file(name.folder, name.name, 0644, text); });
 }
 
 // Returns whether there were any.
@@ -65,8 +63,7 @@ std::vector<std::string> repair_leftovers(const undo::Source& source, const undo
                                           undo::ChangeTracker& change_tracker) {
   std::vector<std::string> lines;
   for (const auto& [path, change] : changes) {
-    if (!stand_in_urls.empty() && name_of(path) == "config" &&
-        ('/' + path).find("/.git/") != std::string::npos) {
+    if (!stand_in_urls.empty() && name_of(path) == "config" && contains('/' + path, "/.git/")) {
       const Result<bool> repaired = repair_logins_in(source, path, stand_in_urls, change_tracker);
       if (!repaired)
         lines.push_back(fmt::format("{} has a stand-in for a login: {}", path, repaired.error().message));

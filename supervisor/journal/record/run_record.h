@@ -27,9 +27,8 @@ struct RunStart {
 class RunRecord {
  public:
   // `on_failure` hears if the changes can no longer be followed.
-  [[nodiscard]] static Result<std::unique_ptr<RunRecord>> open(const Account& account,
-                                                               const RunStart& opening, Redactor redactor,
-                                                               OnFailure on_failure);
+  static Result<std::unique_ptr<RunRecord>> open(const Account& account, const RunStart& opening,
+                                                 Redactor redactor, OnFailure on_failure);
   RunRecord(const Account& account, StoredRun run, ChainWriter writer, const RunStart& opening,
             Redactor redactor, OnFailure on_failure);
 

@@ -16,12 +16,10 @@ Inode pid_namespace_of(pid_t thread) {
 
 // Until the last process of a session is gone, the kernel gives its number to no other.
 void forget_empty_sessions(std::map<pid_t, std::uint64_t>& by_session) {
-  const auto processes = open_at(AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY).and_then([](const Fd& folder) {
-    return list_folder(folder.get());
-  });
-  if (!processes) return;
+  const std::vector<FolderEntry> processes = entries_in(AT_FDCWD, "/proc");
+  if (processes.empty()) return;
   std::set<pid_t> alive;
-  for (const FolderEntry& process : *processes) {
+  for (const FolderEntry& process : processes) {
     if (const auto pid = parse_number<pid_t>(process.name)) alive.insert(getsid(*pid));
   }
   std::erase_if(by_session, [&](const auto& known) { return !alive.contains(known.first); });

@@ -16,9 +16,8 @@ constexpr std::size_t kMostFilesJudged = 50'000;
 
 std::string name_some(const std::vector<std::string>& paths) {
   std::string text;
-  for (std::size_t index = 0; index < std::min(paths.size(), kFilesNamed); ++index) {
+  for (std::size_t index = 0; index < std::min(paths.size(), kFilesNamed); ++index)
     text += (index == 0 ? "" : ", ") + end_of_path(paths[index]);
-  }
   return paths.size() > kFilesNamed ? text + ", ..." : text;
 }
 

@@ -9,8 +9,8 @@ class CommandMode final : public RunMode {
  public:
   explicit CommandMode(std::vector<std::string> command) : command_(std::move(command)) {}
 
-  [[nodiscard]] Result<> add_jails(RunJails& jails, RunSpec& spec) override;
-  [[nodiscard]] Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
+  Result<> add_jails(RunJails& jails, RunSpec& spec) override;
+  Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
   void describe(journal::RunStart& opening) const override { opening.command = command_; }
 
  private:

@@ -49,9 +49,7 @@ int end_like(const ShimReply& reply) {
 }
 
 Result<int> forward(std::span<char*> arguments) {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) TRY(sys(open("/dev/null", O_RDWR), "open /dev/null"));
-  }
+  TRY(fill_closed_streams());
   sigset_t inherited;
   sigprocmask(SIG_BLOCK, nullptr, &inherited);
   const Fd signals =

@@ -16,16 +16,6 @@ std::optional<std::string> read_some(int stream) {
   return block;
 }
 
-// Returns false if nobody reads the stream any more.
-bool write_fully(int stream, std::string_view bytes) {
-  for (pollfd room{stream, POLLOUT, 0}; !bytes.empty() && poll(&room, 1, -1) == 1;) {
-    const ssize_t size = write(stream, bytes.data(), bytes.size());
-    if (size < 0 && errno != EAGAIN) return false;
-    bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
-  }
-  return true;
-}
-
 // A server that the call left behind goes on writing. With a negative stream, its output is dropped.
 void relay_in_background(const Fd& pipe, int stream) {
   if (fork() != 0) return;

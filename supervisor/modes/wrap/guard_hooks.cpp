@@ -26,14 +26,14 @@ bool may_be_part_of_hook(const std::string& path, bool takes_lists) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   if (has_ending(path, "py js mjs cjs ts rb pl php awk jq")) return true;
-  const bool is_script = has_ending(path, "sh bash") ||
-                         (name_of(path).find('.') == std::string::npos && access(path.c_str(), X_OK) == 0);
+  const bool is_script =
+      has_ending(path, "sh bash") || (!contains(name_of(path), '.') && access(path.c_str(), X_OK) == 0);
   return (is_script || (takes_lists && has_ending(path, "txt list conf json toml yaml yml"))) &&
          secrets::key_in("/.env", read_file(AT_FDCWD, path).value_or("")).empty();
 }
 
 bool is_plain_relative(std::string_view path) {
-  return policy::is_word(path, "_-./") && !path.starts_with('/') && path.find("..") == std::string_view::npos;
+  return policy::is_word(path, "_-./") && !path.starts_with('/') && !contains(path, "..");
 }
 
 std::vector<std::string_view> words_of_script(std::string_view text) {
@@ -60,7 +60,7 @@ std::map<std::string, bool> named_in_home(std::string_view text, const std::stri
 std::set<std::string> named_beside(std::string_view text, const std::string& script) {
   std::set<std::string> paths;
   for (std::string_view rest : words_of_script(text)) {
-    if (rest.starts_with('~') || rest.find("HOME") != std::string_view::npos) continue;
+    if (rest.starts_with('~') || contains(rest, "HOME")) continue;
     for (; !rest.empty(); rest.remove_prefix(std::min(rest.find('/'), rest.size() - 1) + 1)) {
       if (!is_plain_relative(rest) || rest.starts_with('.')) continue;
       const std::string path = join(parent_of(script), rest);
@@ -119,9 +119,7 @@ policy::Commands commands_for_hooks(const policy::Policy& policy) {
 }
 
 bool has_given_no_answer(const journal::Ending& ending) {
-  const auto says = [&](std::string_view text) {
-    return ending.output && ending.output->find(text) != std::string::npos;
-  };
+  const auto says = [&](std::string_view text) { return ending.output && contains(*ending.output, text); };
   if (ending.signal != 0 || ending.exit_code >= kExitRefused || ending.status == RunStatus::timeout)
     return true;
   // A script goes on without the command or the list that was to find the fault, and exits 0.

@@ -32,7 +32,7 @@ struct HookNeeds {
 
 // Fails with the remedy if a guard's script or server is out of the jails' reach. `files` are those that
 // guards need.
-[[nodiscard]] Result<> check_guard_hooks(const policy::Policy& policy, const view::ViewPlan& plan,
-                                         const std::string& home, std::set<std::string> files);
+Result<> check_guard_hooks(const policy::Policy& policy, const view::ViewPlan& plan, const std::string& home,
+                           std::set<std::string> files);
 
 }  // namespace licol::wrap

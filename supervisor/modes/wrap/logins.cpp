@@ -52,7 +52,7 @@ bool is_token(const std::string& name, const Json& value) {
 bool is_real_token(const std::string& name, const Json& value) {
   const std::string text = is_token(name, value) ? value.get<std::string>() : "";
   return policy::is_word(text, "-._~+/=") && text.size() >= secrets::kShortestKey &&
-         text.find(gateway::kStandInMark) == std::string::npos &&
+         !contains(text, gateway::kStandInMark) &&
          text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != std::string::npos;
 }
 
@@ -207,7 +207,7 @@ Result<> Logins::tell_files(const Json& stored, bool is_whole) const {
     if (held.is_null() && !is_whole) continue;
     for (const auto& [relative, pattern] : kind.templates) {
       const std::string text = read_in_home(home_, relative).value_or("");
-      if (held.is_null() && text.find(gateway::stand_in_mark(kind.login)) == std::string::npos) continue;
+      if (held.is_null() && !contains(text, gateway::stand_in_mark(kind.login))) continue;
       const Json before = object_in(text);
       if (before.empty() && text.size() > kSmallFileBytes)
         continue;  // Too much to parse, and not to be lost.
@@ -232,8 +232,7 @@ bool Logins::is_dropped(const Kind& kind) const {
   return std::ranges::all_of(kind.templates, [&](const auto& file) {
     const auto text = read_in_home(home_, file.first);
     // One that does not parse was cut short by a crash.
-    return text ? text->find(gateway::stand_in_mark(kind.login)) == std::string::npos &&
-                      protocol::parse_hostile(*text)
+    return text ? !contains(*text, gateway::stand_in_mark(kind.login)) && protocol::parse_hostile(*text)
                 : failed_with(text, ENOENT);
   });
 }

@@ -13,8 +13,8 @@ namespace licol::wrap {
 class Logins {  // NOLINT(bugprone-exception-escape): an empty Json allocates nothing.
  public:
   // `shared_home` is the one that all repositories had in version 1. Its tokens fill a store that is new.
-  [[nodiscard]] static Result<Logins> open(const policy::Policy& policy, const Account& account,
-                                           const std::string& harness, const std::string& shared_home);
+  static Result<Logins> open(const policy::Policy& policy, const Account& account, const std::string& harness,
+                             const std::string& shared_home);
 
   [[nodiscard]] gateway::Logins for_gateway() const;
   // Paths in the home.
@@ -24,7 +24,7 @@ class Logins {  // NOLINT(bugprone-exception-escape): an empty Json allocates no
   std::set<std::string> put_stand_ins(const std::string& relative, std::string& text) const;
 
   // Makes the files say what the store does.
-  [[nodiscard]] Result<> write_files(const std::string& home);
+  Result<> write_files(const std::string& home);
   // After the run. Forgets each log-in that the harness has dropped, and returns what has changed.
   // If no model has run, a key that the harness has saved is the user's, and moves to the store.
   [[nodiscard]] std::vector<std::string> finish(bool has_only_logged_in);
@@ -36,10 +36,10 @@ class Logins {  // NOLINT(bugprone-exception-escape): an empty Json allocates no
   };
 
   [[nodiscard]] protocol::Json real_tokens_in(const Fd& home) const;
-  [[nodiscard]] Result<> tell_files(const protocol::Json& stored, bool is_whole) const;
-  [[nodiscard]] Result<> take_typed_keys();
-  [[nodiscard]] Result<> import_from(const std::string& shared_home);
-  [[nodiscard]] Result<> change_store(const std::function<void(protocol::Json&)>& change);
+  Result<> tell_files(const protocol::Json& stored, bool is_whole) const;
+  Result<> take_typed_keys();
+  Result<> import_from(const std::string& shared_home);
+  Result<> change_store(const std::function<void(protocol::Json&)>& change);
   [[nodiscard]] bool is_dropped(const Kind& kind) const;
 
   std::string harness_;

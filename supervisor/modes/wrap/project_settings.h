@@ -9,9 +9,8 @@
 namespace licol::wrap {
 
 // Each such file from the workspace down to the current folder, with a digest. Fails if they are too many.
-[[nodiscard]] Result<policy::Widening> project_settings(const policy::Harness& harness,
-                                                        const policy::Context& context,
-                                                        bool describes = false);
+Result<policy::Widening> project_settings(const policy::Harness& harness, const policy::Context& context,
+                                          bool describes = false);
 
 // Those that are not trusted, for every harness that has a profile.
 [[nodiscard]] std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context,

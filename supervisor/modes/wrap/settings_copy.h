@@ -15,8 +15,7 @@ class SettingsCopier {
       : policy_(policy), replacer_(replacer), known_(std::move(known)), found_(found) {}
 
   // Fails with the reason if it does not parse. The values in `kept` are stand-ins already.
-  [[nodiscard]] Result<std::string> copy_of(const std::string& path, std::string text,
-                                            std::set<std::string> kept);
+  Result<std::string> copy_of(const std::string& path, std::string text, std::set<std::string> kept);
 
   // Tells the user of the keys that no request will get.
   void report(const Notify& notify) const;

@@ -62,7 +62,7 @@ Lines describe_markdown(const std::vector<std::string_view>& text) {
       lines.push_back(fmt::format("| {}", line));
     } else if (trim(line).starts_with("```")) {
       is_in_command = trim(line).starts_with("```!");
-    } else if (is_in_command || line.find("!`") != std::string_view::npos) {
+    } else if (is_in_command || contains(line, "!`")) {
       lines.push_back(fmt::format("runs: {}", line));
     }
   }
@@ -72,8 +72,7 @@ Lines describe_markdown(const std::vector<std::string_view>& text) {
 }  // namespace
 
 Lines describe_settings(const std::string& path, const std::string& contents) {
-  if (contents.find('\0') != std::string::npos)
-    return {fmt::format("is a binary file of {} bytes", contents.size())};
+  if (contains(contents, '\0')) return {fmt::format("is a binary file of {} bytes", contents.size())};
   const std::vector<std::string_view> text = split(contents, "\r\n");
   Lines lines;
   if (const auto json = path.ends_with(".json") ? protocol::parse_hostile(contents) : std::nullopt) {

@@ -15,12 +15,6 @@ namespace {
 constexpr std::size_t kLargestSetupFile = 256 << 20;
 constexpr std::string_view kCopiedFolder = ".licol-copied";  // Has an empty file for each copy.
 
-std::vector<FolderEntry> entries_of(const std::string& folder) {
-  return open_at(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY)
-      .and_then([](const Fd& opened) { return list_folder(opened.get()); })
-      .value_or(std::vector<FolderEntry>{});
-}
-
 // FOLDER/* stands for each thing in there but the hidden ones, so that the harness can add its own.
 std::vector<std::string> expand(const std::vector<std::string>& written, const std::string& home) {
   std::vector<std::string> paths;
@@ -30,7 +24,7 @@ std::vector<std::string> expand(const std::vector<std::string>& written, const s
       continue;
     }
     const std::string folder = path.substr(0, path.size() - 2);
-    for (const FolderEntry& entry : entries_of(join(home, folder))) {
+    for (const FolderEntry& entry : entries_in(AT_FDCWD, join(home, folder))) {
       if (!entry.name.starts_with('.')) paths.push_back(join(folder, entry.name));
     }
   }
@@ -99,7 +93,7 @@ Setup::Setup(policy::Policy& policy, const std::string& users_home) {
       items_.push_back({relative, found->path, is_folder, key == "seed"});
       if (!is_folder) continue;
       policy.files.read.push_back({found->path, origin});
-      for (const FolderEntry& entry : entries_of(found->path)) {
+      for (const FolderEntry& entry : entries_in(AT_FDCWD, found->path)) {
         const auto linked = entry.type == S_IFLNK
                                 ? find_usable(policy, join(found->path, entry.name), users_home, origin)
                                 : std::nullopt;
@@ -212,7 +206,7 @@ Result<> Setup::copy_files(const policy::Harness& harness, const std::string& ha
       const std::string mark = join(kCopiedFolder, item.relative) + ".revealed";
       std::string revealed;
       for (const std::string& pattern : revealed_) {
-        const auto is_in_it = [&](std::string_view part) { return copy->find(part) != std::string::npos; };
+        const auto is_in_it = [&](std::string_view part) { return contains(*copy, part); };
         if (std::ranges::all_of(split(pattern, "*"), is_in_it)) revealed += pattern + '\n';
       }
       const bool is_first = seeded.insert(item.relative).second;

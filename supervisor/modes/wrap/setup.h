@@ -15,8 +15,8 @@ class Setup {
   Setup(policy::Policy& policy, const std::string& users_home);
 
   // Into both homes, with the shared and the shown ones.
-  [[nodiscard]] Result<> link_folders(const policy::Harness& harness, const std::string& harness_home,
-                                      const std::string& tools_home, view::Layout& tools_layout) const;
+  Result<> link_folders(const policy::Harness& harness, const std::string& harness_home,
+                        const std::string& tools_home, view::Layout& tools_layout) const;
   // The seeds and log-in files of version 1's shared home come before the user's own.
   void add_seeds_of(const std::string& shared_home, const std::set<std::string>& files);
   [[nodiscard]] const std::set<std::string>& guards_files() const { return guards_files_; }
@@ -26,8 +26,8 @@ class Setup {
   // From a file's path in the home, its real path and its text. Fails if the jail must not get the file.
   using Rewrite = std::function<Result<std::string>(const std::string&, const std::string&, std::string)>;
   // Copies, since a harness rewrites its settings.
-  [[nodiscard]] Result<> copy_files(const policy::Harness& harness, const std::string& harness_home,
-                                    const Rewrite& rewrite, const Notify& notify) const;
+  Result<> copy_files(const policy::Harness& harness, const std::string& harness_home, const Rewrite& rewrite,
+                      const Notify& notify) const;
 
  private:
   struct Item {

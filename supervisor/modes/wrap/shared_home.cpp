@@ -21,7 +21,7 @@ constexpr std::size_t kUuidLength = 36;
 void list_below(const Fd& home, const std::string& relative, std::vector<FolderEntry>& found) {
   const auto folder = open_without_links(home.get(), "./" + relative, O_RDONLY | O_DIRECTORY);
   if (!folder || relative.size() > kLongestRelativePath) return;
-  for (const FolderEntry& entry : list_folder(folder->get()).value_or(std::vector<FolderEntry>{})) {
+  for (const FolderEntry& entry : entries_in(folder->get())) {
     if (entry.type == S_IFDIR) list_below(home, relative + entry.name + '/', found);
     if (entry.type == S_IFREG || entry.type == S_IFLNK) found.push_back({relative + entry.name, entry.type});
   }
@@ -76,8 +76,7 @@ class Conversations {
   }
 
   [[nodiscard]] bool names_own(std::string_view text) const {
-    return std::ranges::any_of(
-        own_ids_, [&](const std::string& id) { return text.find(id) != std::string_view::npos; });
+    return std::ranges::any_of(own_ids_, [&](const std::string& id) { return contains(text, id); });
   }
 
   // Notes beside the conversations, such as a project's memory, go with the nearest folder that has any.

@@ -16,6 +16,6 @@ struct HomeMigration {
 };
 
 // Copies the workspace's conversations, and if it has any, all that belongs to no conversation.
-[[nodiscard]] Result<> migrate_shared_home(const policy::Harness& harness, const HomeMigration& migration);
+Result<> migrate_shared_home(const policy::Harness& harness, const HomeMigration& migration);
 
 }  // namespace licol::wrap

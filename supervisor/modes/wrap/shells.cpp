@@ -38,9 +38,7 @@ std::vector<std::string> Shells::environment_for(const policy::Harness& harness,
   const std::vector<std::string> hidden = harness.list("hide");
   Variables variables;
   for (auto [name, value] : asked) {
-    const auto is_in_it = [&value = value](const std::string& stand_in) {
-      return value.find(stand_in) != std::string::npos;
-    };
+    const auto is_in_it = [&value = value](const std::string& stand_in) { return contains(value, stand_in); };
     if (matches_any(hidden, name) || std::ranges::any_of(stand_ins, is_in_it)) continue;
     if (const auto given = of_harness.find(name); given != of_harness.end()) {
       if (!of_tools.contains(name)) continue;
@@ -66,7 +64,7 @@ std::set<std::string> find_shells(const view::Layout& layout, const std::string&
     for (const std::string_view name : split(kShellNames, " ")) {
       const auto shell = resolve(join(folder, name));
       // busybox is every other program too.
-      if (shell && shell->type == S_IFREG && name_of(shell->path).find("sh") != std::string::npos &&
+      if (shell && shell->type == S_IFREG && contains(name_of(shell->path), "sh") &&
           layout.is_visible(shell->path) && !layout.is_writable(shell->path))
         shells.insert(shell->path);
     }

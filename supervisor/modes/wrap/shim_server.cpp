@@ -44,7 +44,7 @@ class Shim final : public CallClient {
     keeps_output_ = keeps_output_ || is_guard;
   }
 
-  [[nodiscard]] Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
+  Result<std::optional<journal::Decision>> admit(std::uint64_t step) override {
     step_ = step;
     if (hooks_rules_) exec_policy_.use_rules(step, hooks_rules_);
     return std::nullopt;
@@ -69,8 +69,7 @@ class Shim final : public CallClient {
 
   void complete(journal::Ending& ending) override {
     if (!keeps_output_ || !channel_.send(ShimReply{ShimReply::Kind::sum_up})) return;
-    pollfd answer{fd(), POLLIN, 0};
-    if (poll(&answer, 1, kSumUpTimeoutMs) != 1) return;
+    if (!is_ready(fd(), kSumUpTimeoutMs)) return;
     const auto tail = channel_.receive<int>();
     if (!tail || tail->fds.empty()) return;
     if (auto text = read_from_memory(tail->fds.front(), 2 * Tail::kBytes)) ending.output = std::move(*text);
@@ -89,8 +88,7 @@ class Shim final : public CallClient {
     }
     std::ignore = channel_.send(ShimReply{ShimReply::Kind::ended, code, MessageText(text)});
     // What is left to do would take the CPU that the shim needs to exit.
-    pollfd gone{fd(), POLLRDHUP, 0};
-    poll(&gone, 1, 1);
+    is_ready(fd(), 1, POLLRDHUP);
   }
 
  private:
@@ -147,7 +145,7 @@ ShimServer::~ShimServer() {
 
 void ShimServer::admit_clients() {
   calls_->prepare();
-  for (pollfd incoming{socket_.get(), POLLIN, 0}; poll(&incoming, 1, -1) == 1 && !is_closing_;) {
+  while (is_ready(socket_.get(), -1) && !is_closing_) {
     Fd connection(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!connection)
       std::this_thread::sleep_for(std::chrono::milliseconds(10));  // Until a descriptor is free.
@@ -215,7 +213,7 @@ Result<JailCall> ShimServer::read_call(const Channel& shim) const {
 bool ShimServer::starts_the_harness(const JailCall& call) const {
   const std::vector<std::string>& words = call.spec.arguments;
   const auto script = std::ranges::find_if(words.begin() + 1, words.end(), [](const std::string& word) {
-    return !word.starts_with('-') || word.find('c') != std::string::npos;
+    return !word.starts_with('-') || contains(word, 'c');
   });
   if (!shells_.starts_by_script || has_forwarded_ || script == words.end() || !script->starts_with('/'))
     return false;

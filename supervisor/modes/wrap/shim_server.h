@@ -14,7 +14,7 @@ class ShimServer {
   // Ends the calls that still run. The approval queue must be served meanwhile.
   ~ShimServer();
 
-  [[nodiscard]] Result<> start();
+  Result<> start();
 
  private:
   struct Connection {
@@ -26,8 +26,8 @@ class ShimServer {
   };
 
   void admit_clients();
-  [[nodiscard]] Result<> serve(const Channel& shim, bool is_crowded);
-  [[nodiscard]] Result<JailCall> read_call(const Channel& shim) const;
+  Result<> serve(const Channel& shim, bool is_crowded);
+  Result<JailCall> read_call(const Channel& shim) const;
   [[nodiscard]] bool starts_the_harness(const JailCall& call) const;
 
   Fd socket_;

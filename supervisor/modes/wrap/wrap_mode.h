@@ -15,13 +15,13 @@ class WrapMode final : public RunMode {
   WrapMode(std::string name, std::vector<std::string> arguments)
       : name_(std::move(name)), arguments_(std::move(arguments)) {}
 
-  [[nodiscard]] Result<> add_jails(RunJails& jails, RunSpec& spec) override;
-  [[nodiscard]] Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
+  Result<> add_jails(RunJails& jails, RunSpec& spec) override;
+  Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
   [[nodiscard]] network::Keys keys() const override { return keys_; }
-  [[nodiscard]] Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
+  Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
   void describe(journal::RunStart& opening) const override;
-  [[nodiscard]] Result<> before_start(Run& run) override;
-  [[nodiscard]] Result<> start(Run& run) override;
+  Result<> before_start(Run& run) override;
+  Result<> start(Run& run) override;
   void finish(Run& run, CommandResult& outcome) override;
   [[nodiscard]] std::vector<std::string> close() override { return logins_.finish(only_logs_in_); }
 
@@ -30,7 +30,7 @@ class WrapMode final : public RunMode {
   [[nodiscard]] std::string filled_in(std::string text) const;
   [[nodiscard]] Variables harness_variables(const JailConfig& tools) const;
   // Returns where the host keeps it.
-  [[nodiscard]] Result<std::string> fill_home(const view::ViewPlan& plan, JailConfig& tools);
+  Result<std::string> fill_home(const view::ViewPlan& plan, JailConfig& tools);
   [[nodiscard]] std::vector<std::string> command(const std::string& program) const;
 
   std::string name_;

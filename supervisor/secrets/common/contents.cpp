@@ -95,7 +95,7 @@ std::string_view key_in(const std::string& path, std::string_view contents) {
   for (const auto& [field, kind] : kKeyFields) {
     if (has_long_run_after(contents, field, 3 * kShortestKeyLine)) return kind;
   }
-  const auto has_in_name = [&](const char* word) { return name_of(path).find(word) != std::string::npos; };
+  const auto has_in_name = [&](const char* word) { return contains(name_of(path), word); };
   const bool is_settings =
       format_of(path) &&
       std::ranges::none_of(std::array{"example", "sample", "template", ".dist"}, has_in_name);

@@ -1,14 +1,10 @@
 #include "supervisor/secrets/common/protocol.h"
 
 #include <array>
-#include <sstream>
 
-#include <cereal/archives/binary.hpp>
 #include <cereal/types/common.hpp>
-#include <cereal/types/map.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
 
+#include "sandbox/os/bytes.h"
 #include "sandbox/os/text.h"
 
 namespace licol::secrets {
@@ -33,17 +29,12 @@ std::string marker_of(std::size_t index) {
 
 template <typename Message>
 std::string encode(const Message& message) {
-  std::ostringstream bytes;
-  cereal::BinaryOutputArchive{bytes}(message);
-  return std::move(bytes).str();
+  return to_bytes(message);
 }
 
 template <typename Message>
 std::optional<Message> decode(const std::string& bytes) try {
-  std::istringstream stream(bytes);
-  Message message;
-  cereal::BinaryInputArchive{stream}(message);
-  return message;
+  return from_bytes<Message>(bytes);
 } catch (const std::exception&) {
   return std::nullopt;
 }

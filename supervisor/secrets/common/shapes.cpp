@@ -27,8 +27,7 @@ bool ends_with_any(std::string_view name, const auto& ends) {
 }
 
 bool has_any(std::string_view text, const auto& words) {
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
+  return std::ranges::any_of(words, [&](std::string_view word) { return contains(text, word); });
 }
 
 }  // namespace

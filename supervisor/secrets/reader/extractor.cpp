@@ -59,8 +59,7 @@ std::string Extractor::hide_login(std::string_view login, const Secret& place) {
   const std::size_t colon = std::min(login.find(':'), login.size());
   const std::string_view user = login.substr(0, colon);
   const bool is_token = user.size() > kLongestUserName &&
-                        user.find_first_of("@$") == std::string_view::npos &&
-                        user.find("%40") == std::string_view::npos;
+                        user.find_first_of("@$") == std::string_view::npos && !contains(user, "%40");
   std::string text =
       is_token ? hide({percent_decoded(user), place.name + " user", place.host}) : std::string(user);
   const std::string_view password = login.substr(std::min(colon + 1, login.size()));
@@ -113,7 +112,7 @@ bool Extractor::is_revealed(std::string_view name) const {
 
 Parsed parse(const ParseRequest& request) {
   std::string_view text = request.text;
-  if (text.find('\0') != std::string_view::npos) return {.fault = "it is not UTF-8 text"};
+  if (contains(text, '\0')) return {.fault = "it is not UTF-8 text"};
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Parsed parsed;
   Extractor extractor(request, parsed);

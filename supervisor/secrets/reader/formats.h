@@ -39,12 +39,12 @@ class Extractor {
 // The first line of a copy. Comments are dropped, since people keep their old keys there.
 constexpr std::string_view kNotice = "# licol has replaced the secret values in this copy with stand-ins.\n";
 
-[[nodiscard]] Result<std::string> rewrite_dotenv(std::string_view text, Extractor& extractor);
-[[nodiscard]] Result<std::string> rewrite_npmrc(std::string_view text, Extractor& extractor);
-[[nodiscard]] Result<std::string> rewrite_netrc(std::string_view text, Extractor& extractor);
+Result<std::string> rewrite_dotenv(std::string_view text, Extractor& extractor);
+Result<std::string> rewrite_npmrc(std::string_view text, Extractor& extractor);
+Result<std::string> rewrite_netrc(std::string_view text, Extractor& extractor);
 // With the same entries in the same order.
-[[nodiscard]] Result<std::string> rewrite_git_config(std::string_view text, Extractor& extractor);
-[[nodiscard]] Result<std::string> rewrite_json(std::string_view text, Extractor& extractor);
-[[nodiscard]] Result<std::string> rewrite_toml(std::string_view text, Extractor& extractor);
+Result<std::string> rewrite_git_config(std::string_view text, Extractor& extractor);
+Result<std::string> rewrite_json(std::string_view text, Extractor& extractor);
+Result<std::string> rewrite_toml(std::string_view text, Extractor& extractor);
 
 }  // namespace licol::secrets

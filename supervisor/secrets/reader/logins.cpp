@@ -151,8 +151,7 @@ Result<std::string> rewrite_git_config(std::string_view text, Extractor& extract
     } else if (value && place.name.ends_with("remote")) {
       value = extractor.hide_logins_in(*value, place, Extractor::Values::key_like);
     }
-    if (key.find("://") != std::string::npos)
-      key = extractor.hide_logins_in(key, place, Extractor::Values::key_like);
+    if (contains(key, "://")) key = extractor.hide_logins_in(key, place, Extractor::Values::key_like);
   }
   return git::write_config(config);
 }

@@ -65,7 +65,7 @@ bool tells_where_the_key_is(std::string_view value, const Place& place) {
     return true;
   if (value.starts_with('$') && value.find_first_not_of(kOfNames, 1) == std::string_view::npos) return true;
   if (contains(split(place.path, "."), "env")) return false;
-  const bool is_name = value.find('_') != std::string_view::npos && !looks_random(value) &&
+  const bool is_name = contains(value, '_') && !looks_random(value) &&
                        value.find_first_not_of(kOfNames) == std::string_view::npos;
   return is_name || value.starts_with('!') || value.starts_with("{env:") || value.starts_with("{file:");
 }
@@ -107,7 +107,7 @@ std::string rewrite_url(std::string_view url, const Secret& secret, Extractor& e
 std::string rewrite_value(const std::string& value, const Place& place, Extractor& extractor) {
   if (extractor.is_revealed(place.key)) return value;
   const Secret secret{.name = place.path, .host = place.host};
-  const bool is_password = policy::lower_case(place.key).find("pass") != std::string::npos;
+  const bool is_password = contains(policy::lower_case(place.key), "pass");
   const bool is_named = (names_secret(place.key) && (value.size() >= kShortestKey || is_password)) ||
                         (policy::is_listed("access refresh", place.key) && value.size() >= kShortestToken);
   const bool is_key_like =
@@ -116,9 +116,8 @@ std::string rewrite_value(const std::string& value, const Place& place, Extracto
                            : (place.is_passed_on || place.key == "key") && looks_random(value));
   if ((is_named || is_key_like) && !tells_where_the_key_is(value, place))
     return extractor.hide_header_value(value, secret);
-  if (value.find("PRIVATE KEY-----") != std::string::npos) return extractor.hide({value, secret.name});
-  if (!host_of_url(value).empty() && value.find(' ') == std::string::npos)
-    return rewrite_url(value, secret, extractor);
+  if (contains(value, "PRIVATE KEY-----")) return extractor.hide({value, secret.name});
+  if (!host_of_url(value).empty() && !contains(value, ' ')) return rewrite_url(value, secret, extractor);
   return rewrite_lines(value, secret, extractor);
 }
 

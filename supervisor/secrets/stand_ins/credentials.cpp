@@ -39,23 +39,13 @@ Result<std::string> run_key_command(const std::string& line, const policy::Polic
     if (is_in_a_jails_reach(script, is_writable))
       return fail("a jail can write {}; keep it outside the workspace and every writable folder", script);
   }
-  const std::array<std::string, 3> words{"/bin/sh", "-c", line};
   const std::vector<std::string> variables = environment_out_of_reach(host, is_writable);
-  const std::vector<char*> arguments = c_array(words);
-  const std::vector<char*> environment = c_array(variables);
   // Standard input is the jail's. A prompt for a passphrase uses the terminal.
   const Fd input = TRY(open_at(AT_FDCWD, "/dev/null", O_RDONLY));
   const Fd output = TRY(memory_file(""));
-  const sigset_t no_signals = signal_set({});
-  const Child child = TRY(spawn(0, words[0], [&] {
-    if (chdir("/") != 0 || dup2(input.get(), STDIN_FILENO) < 0 || dup2(output.get(), STDOUT_FILENO) < 0)
-      return;
-    if (close_range(STDERR_FILENO + 1, ~0U, 0) != 0 || sigprocmask(SIG_SETMASK, &no_signals, nullptr) != 0)
-      return;
-    execve(arguments[0], arguments.data(), environment.data());
-  }));
-  pollfd ended{child.handle.get(), POLLIN, 0};
-  const bool is_late = TEMP_FAILURE_RETRY(poll(&ended, 1, kKeyCommandSeconds * 1000)) != 1;
+  const Child child =
+      TRY(spawn({{"/bin/sh", "-c", line}, variables, {input.get(), output.get(), STDERR_FILENO}}));
+  const bool is_late = !has_ended(child.handle, kKeyCommandSeconds * 1000);
   if (is_late) send_signal(child.handle, SIGKILL);
   const int status = TRY(wait_for(child));
   if (is_late) return fail("it has not ended within {} seconds", kKeyCommandSeconds);

@@ -14,9 +14,9 @@ using Keys =
 
 // A key that is not there is left out, with a notice.
 // With a `seed`, a key of the same shape gets the same stand-in in each run.
-[[nodiscard]] Result<Keys> load_keys(const std::map<std::string, policy::Credential>& credentials,
-                                     const policy::Policy& policy, const Variables& host,
-                                     const Notify& notify, const std::string& seed = {});
+Result<Keys> load_keys(const std::map<std::string, policy::Credential>& credentials,
+                       const policy::Policy& policy, const Variables& host, const Notify& notify,
+                       const std::string& seed = {});
 
 // Whether it fits into a header.
 [[nodiscard]] bool is_sendable(std::string_view key);

@@ -16,12 +16,9 @@ Result<Reader::GitAnswer> Reader::run(ReaderJob job, const std::string& request,
   const Fd asked = TRY(memory_file(request));
   const Fd answer = TRY(memory_file(""));
   const Fd given = TRY(memory_file(input));
-  const std::array<std::string, 1> words{"licol-reader"};
-  const std::vector<char*> arguments = c_array(words);
   auto ends = TRY(Channel::make_pair());
   TRY(ends.first.send(job, std::array{asked.get(), answer.get(), given.get()}));
-  const Child reader =
-      TRY(spawn(0, words[0], [&] { become_helper(program_.get(), ends.second.fd(), arguments.data()); }));
+  const Child reader = TRY(spawn_helper(program_, {"licol-reader"}, ends.second.fd()));
   const int status = TRY(wait_for(reader));
   TRY(sys(lseek(answer.get(), 0, SEEK_SET), "read the answer"));
   std::string output = TRY(read_all(answer.get(), kLargestMessage));

@@ -11,10 +11,10 @@ namespace licol::secrets {
 class Reader {
  public:
   // Before a jail runs, which may be able to replace the program.
-  [[nodiscard]] static Result<Reader> open();
+  static Result<Reader> open();
 
   // Fails with the reason if the file does not parse.
-  [[nodiscard]] Result<Parsed> parse(const ParseRequest& request) const;
+  Result<Parsed> parse(const ParseRequest& request) const;
 
   struct GitAnswer {
     std::string output;
@@ -25,8 +25,7 @@ class Reader {
  private:
   explicit Reader(Fd program) : program_(std::move(program)) {}
 
-  [[nodiscard]] Result<GitAnswer> run(ReaderJob job, const std::string& request,
-                                      std::string_view input) const;
+  Result<GitAnswer> run(ReaderJob job, const std::string& request, std::string_view input) const;
 
   Fd program_;
 };

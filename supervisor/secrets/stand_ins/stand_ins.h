@@ -28,9 +28,8 @@ class Replacer {
 
   // The same file gives the same copy in each run. Fails with the reason if it does not parse. With a
   // `workspace`, settings lose what they say of other folders. The values in `kept` are no secrets.
-  [[nodiscard]] Result<Copy> copy_of(Format format, const std::string& path, std::string text,
-                                     const std::string& workspace = {},
-                                     const std::set<std::string>& kept = {}) const;
+  Result<Copy> copy_of(Format format, const std::string& path, std::string text,
+                       const std::string& workspace = {}, const std::set<std::string>& kept = {}) const;
 
   [[nodiscard]] const Reader& reader() const { return reader_; }
 

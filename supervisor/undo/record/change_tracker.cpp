@@ -52,14 +52,9 @@ void ChangeTracker::catch_up() {
   bool is_behind = false;
   for (auto last_beat = Clock::now(), last_earned = last_beat;;) {
     // In a flood, closes are taken in batches.
-    std::array<pollfd, 2> sources{
-        {{thread_.stop_fd(), POLLIN, 0},
-         {allowance > kMostReadsAtOnce / 2 ? undo_state_->watch.fd() : -1, POLLIN, 0}}};
-    poll(sources.data(), sources.size(),
-         sources[1].fd < 0 ? kLookAgainInFloodMs
-         : is_behind       ? kLookAgainMs
-                           : static_cast<int>(kHeartbeat.count()));
-    if (sources[0].revents != 0) return;
+    const int closes = allowance > kMostReadsAtOnce / 2 ? undo_state_->watch.fd() : -1;
+    const int pause_ms = is_behind ? kLookAgainMs : static_cast<int>(kHeartbeat.count());
+    if (await_either(thread_.stop_fd(), closes, closes < 0 ? kLookAgainInFloodMs : pause_ms).first) return;
     const auto now = Clock::now();
     const auto earned = (now - last_earned) / kTimeToEarnARead;
     last_earned += earned * kTimeToEarnARead;

@@ -29,12 +29,11 @@ class ChangeTracker {
 
   // Runs `act`, which changes these paths and what is below them, with the step's recorder.
   using RecordedAct = std::function<Result<>(Recorder&)>;
-  [[nodiscard]] Result<> change(StepNumber step, std::initializer_list<std::string_view> paths,
-                                const RecordedAct& act);
+  Result<> change(StepNumber step, std::initializer_list<std::string_view> paths, const RecordedAct& act);
 
   // Before the first change: goes on with the undo data of a killed undo, so that both are taken back
   // together.
-  [[nodiscard]] Result<> take_over(const std::string& run_folder);
+  Result<> take_over(const std::string& run_folder);
 
   // A file's names are all in one part only if that part has made them.
   void note_link(StepNumber step, const Status& before);
@@ -50,7 +49,7 @@ class ChangeTracker {
   void close();
 
  private:
-  [[nodiscard]] Result<> begin();
+  Result<> begin();
   void catch_up();
 
   [[nodiscard]] std::vector<StepNumber> in_the_way(StepNumber step,

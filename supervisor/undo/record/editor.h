@@ -21,18 +21,18 @@ class Editor {
   [[nodiscard]] bool keeps_record() const { return change_tracker_ != nullptr; }
 
   // `edit` puts something new in the place of whatever is there.
-  [[nodiscard]] Result<> put(std::string_view path, const Edit& edit);
-  [[nodiscard]] Result<> change(std::string_view path, Touch touch, const Edit& edit);
+  Result<> put(std::string_view path, const Edit& edit);
+  Result<> change(std::string_view path, Touch touch, const Edit& edit);
   // A folder must be empty. What is missing is no error.
-  [[nodiscard]] Result<> remove(std::string_view path);
-  [[nodiscard]] Result<> rename(std::string_view from, std::string_view to);
+  Result<> remove(std::string_view path);
+  Result<> rename(std::string_view from, std::string_view to);
   // Gives a file a further name.
-  [[nodiscard]] Result<> link(std::string_view from, std::string_view to);
+  Result<> link(std::string_view from, std::string_view to);
 
  private:
   using Recorded = std::function<Result<>(Recorder&, const std::string& path, const Status&, const Act&)>;
 
-  [[nodiscard]] Result<> make(std::string_view path, const Recorded& record, const Edit& edit);
+  Result<> make(std::string_view path, const Recorded& record, const Edit& edit);
 
   ChangeTracker* change_tracker_;
   StepNumber step_;
@@ -42,6 +42,6 @@ class Editor {
 };
 
 // In one step, whatever has the name now.
-[[nodiscard]] Result<> link_over(const Name& from, const Name& to);
+Result<> link_over(const Name& from, const Name& to);
 
 }  // namespace licol::undo

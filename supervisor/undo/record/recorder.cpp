@@ -324,14 +324,14 @@ Result<> Recorder::note_packed_refs(const Claim& claim, const git::Refs& before,
     const std::scoped_lock lock(mutex_);
     auto known = entries_.find(path);
     if (known != entries_.end() &&
-        (known->second.file || known->second.after.details().ref != value_in(before, name))) {
+        (known->second.file || known->second.after.details().ref != licol::value_of(before, name))) {
       end_segment(path);
       known = entries_.end();
     }
     Snapshot first;
-    first.set_ref(value_in(before, name));
+    first.set_ref(licol::value_of(before, name));
     Entry* entry = TRY(known != entries_.end() ? &known->second : begin_segment(path, first, GitRole::ref));
-    entry->after.set_ref(value_in(*after, name));
+    entry->after.set_ref(licol::value_of(*after, name));
     log_after(path, *entry);
   }
   return {};

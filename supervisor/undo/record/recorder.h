@@ -44,20 +44,18 @@ class Recorder {
 
   // recorder.cpp
   // `opened` is where the act leaves its descriptor, which spares looking the new file up.
-  [[nodiscard]] Result<> create(const std::string& path, Touch touch, const Act& act,
-                                const Fd* opened = nullptr);
-  [[nodiscard]] Result<> change(const std::string& path, const Status& status, Touch touch, const Act& act);
-  [[nodiscard]] Result<> remove(const std::string& path, const Status& status, const Act& act);
+  Result<> create(const std::string& path, Touch touch, const Act& act, const Fd* opened = nullptr);
+  Result<> change(const std::string& path, const Status& status, Touch touch, const Act& act);
+  Result<> remove(const std::string& path, const Status& status, const Act& act);
   // `act` puts a new file in the place of whatever has the name.
-  [[nodiscard]] Result<> replace(const std::string& path, const Status& status, const Act& act);
+  Result<> replace(const std::string& path, const Status& status, const Act& act);
   // `from` is empty for a file that has no name in the guarded trees.
-  [[nodiscard]] Result<> link(const std::string& from, const Status& status, const std::string& to,
-                              Touch touch, const Act& act);
+  Result<> link(const std::string& from, const Status& status, const std::string& to, Touch touch,
+                const Act& act);
   // The first move is of the name that was given, and `replaced` is what had its new one.
-  [[nodiscard]] Result<> rename(std::span<const Move> moves, const Status& replaced, bool exchange,
-                                const Act& act);
+  Result<> rename(std::span<const Move> moves, const Status& replaced, bool exchange, const Act& act);
 
-  [[nodiscard]] Result<> keep_watching(Held held);
+  Result<> keep_watching(Held held);
   // Whether it has this path, or one below it.
   [[nodiscard]] bool has(const std::string& path);
   [[nodiscard]] bool has_begun() const { return static_cast<bool>(log_); }
@@ -70,7 +68,7 @@ class Recorder {
   // These two need the recorder to themselves.
   [[nodiscard]] bool holds_files();
   // `order` is its place among the parts. While a jail lives, `held` gets the files that it has not closed.
-  [[nodiscard]] Result<std::vector<PathChange>> finish(std::uint64_t order, std::vector<Held>* held);
+  Result<std::vector<PathChange>> finish(std::uint64_t order, std::vector<Held>* held);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -104,28 +102,26 @@ class Recorder {
   enum class Moment : std::uint8_t { meanwhile, in_a_call, part_ends, run_ends };
 
   // recorder.cpp
-  [[nodiscard]] Result<Claim> claim(const std::string& absolute, const Status& status, bool may_lose_name,
-                                    HostTree& tree);
+  Result<Claim> claim(const std::string& absolute, const Status& status, bool may_lose_name, HostTree& tree);
   [[nodiscard]] bool is_overtaken(const Entry& entry, const Status& now, bool may_lose_name);
-  [[nodiscard]] Result<Entry*> begin_segment(const std::string& path, Snapshot before,
-                                             std::optional<GitRole> role);
+  Result<Entry*> begin_segment(const std::string& path, Snapshot before, std::optional<GitRole> role);
   void end_segment(const std::string& path);
-  [[nodiscard]] Result<> save(const Claim& claim, bool may_link, HostTree& tree);
-  [[nodiscard]] Result<> take_name(Claim& claim, const Status& status, HostTree& tree, const Act& act);
-  [[nodiscard]] Result<> observe(Claim& claim, Touch touch, HostTree& tree, const Fd* created = nullptr);
+  Result<> save(const Claim& claim, bool may_link, HostTree& tree);
+  Result<> take_name(Claim& claim, const Status& status, HostTree& tree, const Act& act);
+  Result<> observe(Claim& claim, Touch touch, HostTree& tree, const Fd* created = nullptr);
   void conclude(Claim& claim, HostTree& tree);
-  [[nodiscard]] Result<> note_packed_refs(const Claim& claim, const git::Refs& before, HostTree& tree);
+  Result<> note_packed_refs(const Claim& claim, const git::Refs& before, HostTree& tree);
   void attach(const std::string& path, Entry& entry, std::shared_ptr<File> file);
   void detach(const std::string& path, Entry& entry);
   [[nodiscard]] static Snapshot after_of(const Entry& entry);
   void log_after(const std::string& path, Entry& entry);
-  [[nodiscard]] Result<> write_log(std::string_view record);
+  Result<> write_log(std::string_view record);
 
   // recorder_writes.cpp
   // Each returns whether it is done with the file.
   bool settle(const std::shared_ptr<File>& file, HostTree& tree, Moment moment);
   bool read(const std::shared_ptr<File>& file, HostTree& tree, Moment moment);
-  [[nodiscard]] Result<Held> hand_over(File& file, HostTree& tree);
+  Result<Held> hand_over(File& file, HostTree& tree);
 
   UndoState& undo_state_;
   Part part_;

@@ -27,7 +27,7 @@ struct Settings {
 class UndoState {
  public:
   // If the run's folder has undo data already, it goes on from there.
-  [[nodiscard]] static Result<std::unique_ptr<UndoState>> open(const Settings& settings);
+  static Result<std::unique_ptr<UndoState>> open(const Settings& settings);
   UndoState(const Settings& settings, Workspace opened, Fd lock, std::string data_folder);
 
   // As `IgnoreRules` says. The first question about a path must come before it changes.

@@ -14,12 +14,12 @@ class FilePlanner {
       : request_(request), versions_(versions), tree_(versions.tree()), plan_(plan) {}
 
   // A conflict is called `label`, or else by its path.
-  [[nodiscard]] Result<> add(std::string_view path, const Change& change, Merge merge = git::merge_text,
-                             const std::string& label = {});
+  Result<> add(std::string_view path, const Change& change, Merge merge = git::merge_text,
+               const std::string& label = {});
   // For what is no loss if it stays.
-  [[nodiscard]] Result<> add_if_as_left(std::string_view path, const Change& change);
+  Result<> add_if_as_left(std::string_view path, const Change& change);
   // These two are for whatever is there now.
-  [[nodiscard]] Result<> restore(std::string_view path, const Snapshot& before);
+  Result<> restore(std::string_view path, const Snapshot& before);
   void remove(std::string_view path);
   // The folder stays with all that is in it, even under --force. With a label, that is a conflict.
   void spare(const std::string& folder, const std::string& label);
@@ -27,16 +27,15 @@ class FilePlanner {
   [[nodiscard]] bool will_remove(std::string_view path) const;
 
   // Adds what the edits need: room for them, and the folders above them.
-  [[nodiscard]] Result<> finish();
+  Result<> finish();
 
  private:
-  [[nodiscard]] Result<> put(std::string_view path, const Snapshot& now, Reverted reverted,
-                             const std::string& label);
+  Result<> put(std::string_view path, const Snapshot& now, Reverted reverted, const std::string& label);
   [[nodiscard]] bool is_done(const Snapshot& now, const Reverted& reverted) const;
   [[nodiscard]] const Change* changed_by_killed_undo(std::string_view path, const Snapshot& now) const;
-  [[nodiscard]] Result<> add_holder(std::string_view path);
-  [[nodiscard]] Result<> clear_below(std::string_view path);
-  [[nodiscard]] Result<> make_way(std::string_view path);
+  Result<> add_holder(std::string_view path);
+  Result<> clear_below(std::string_view path);
+  Result<> make_way(std::string_view path);
   void keep_spared();
 
   const UndoRequest& request_;

@@ -147,12 +147,12 @@ Result<RepositoryChanges::RefMove> RepositoryChanges::move_of(const GitChange& r
     // The packed refs as they are now may have the run's own value.
     const std::optional<std::string> logged =
         packed.is_changed ? std::nullopt : first_value_in_reflog(ref.place);
-    move.before = logged.value_or(value_in(packed.before, name));
+    move.before = logged.value_or(licol::value_of(packed.before, name));
   }
   if (move.after || segment.after->contents == Contents::unknown) return move;
   if (!segment.after->is_file()) {
     if (!packed.is_changed) move.after = "";
-    if (packed.is_changed && packed.after) move.after = value_in(*packed.after, name);
+    if (packed.is_changed && packed.after) move.after = licol::value_of(*packed.after, name);
     return move;
   }
   if (const auto loose = read_after(ref.path, segment)) move.after = trim(*loose);
@@ -181,7 +181,7 @@ Result<std::map<GitPath, std::vector<RepositoryChanges::RefMove>>> RepositoryCha
   for (const git::Refs* side : {&packed.before, &after}) {
     for (const auto& [name, unused] : *side) {
       const GitPath ref{folder, name};
-      const RefMove move{value_in(packed.before, name), value_in(after, name)};
+      const RefMove move{licol::value_of(packed.before, name), licol::value_of(after, name)};
       if (change_of(ref.path()) == nullptr && !versions_.tree().status_of(ref.path()).exists() &&
           move.before != move.after && (packed.after || move.after == "")) {
         moves[ref] = {move};

@@ -52,14 +52,14 @@ class RepositoryChanges {
   // Those that the rest of that reflog has.
   [[nodiscard]] git::Ids commits_of_others(const std::string& git_folder) const;
   // Each ref's moves, in their order.
-  [[nodiscard]] Result<std::map<GitPath, std::vector<RefMove>>> ref_moves();
+  Result<std::map<GitPath, std::vector<RefMove>>> ref_moves();
   [[nodiscard]] const Change* change_of(const std::string& path) const { return find_change(changes_, path); }
   [[nodiscard]] bool has_made_object(const std::string& id) const;
 
   // Empty if it is missing.
   [[nodiscard]] std::string read(const std::string& path) const;
-  [[nodiscard]] Result<std::string> read_before(std::string_view path, const Segment& segment) const;
-  [[nodiscard]] Result<std::string> read_after(std::string_view path, const Segment& segment) const;
+  Result<std::string> read_before(std::string_view path, const Segment& segment) const;
+  Result<std::string> read_after(std::string_view path, const Segment& segment) const;
   [[nodiscard]] std::optional<git::Index> parse_index(const Result<std::string>& bytes,
                                                       const std::string& git_folder) const;
 
@@ -75,8 +75,8 @@ class RepositoryChanges {
     bool is_changed = false;
   };
 
-  [[nodiscard]] Result<Packed> read_packed();
-  [[nodiscard]] Result<RefMove> move_of(const GitChange& ref, const Segment& segment, const Packed& packed);
+  Result<Packed> read_packed();
+  Result<RefMove> move_of(const GitChange& ref, const Segment& segment, const Packed& packed);
   [[nodiscard]] std::optional<std::string> first_value_in_reflog(const GitPath& ref) const;
 
   const Changes& changes_;

@@ -18,12 +18,11 @@ struct GitPlanning {
 
 // ref_planner.cpp
 // Plans refs, their reflogs and the stash. Returns every ref with the value that it has after the undo.
-[[nodiscard]] Result<std::map<GitPath, std::string>> plan_refs(const GitPlanning& planning);
+Result<std::map<GitPath, std::string>> plan_refs(const GitPlanning& planning);
 
 // index_planner.cpp
 // Plans one index, entry by entry. `head` is the commit that is checked out after the undo.
-[[nodiscard]] Result<> plan_index(const GitPlanning& planning, const GitChange& index,
-                                  const std::string& head);
+Result<> plan_index(const GitPlanning& planning, const GitChange& index, const std::string& head);
 
 class GitPlanner {
  public:
@@ -39,22 +38,21 @@ class GitPlanner {
 
   // Gets each of the run's changes, chosen or not. Returns false for one that is not git's.
   [[nodiscard]] bool take(std::string_view path, const Change& change);
-  [[nodiscard]] Result<> finish();
+  Result<> finish();
 
  private:
   [[nodiscard]] const Change* change_of(const std::string& path) const {
     return find_change(request_.changes, path);
   }
-  [[nodiscard]] Result<> plan_folder(const std::string& folder, const std::vector<GitChange>& changes);
-  [[nodiscard]] Result<> plan_made(const std::string& folder, const std::vector<GitChange>& changes);
-  [[nodiscard]] Result<bool> is_someone_elses(const std::string& path, const Status& status,
-                                              bool was_folder_made);
-  [[nodiscard]] Result<> plan_entry(const GitChange& entry, RepositoryChanges& repository, GitPlan& edits);
+  Result<> plan_folder(const std::string& folder, const std::vector<GitChange>& changes);
+  Result<> plan_made(const std::string& folder, const std::vector<GitChange>& changes);
+  Result<bool> is_someone_elses(const std::string& path, const Status& status, bool was_folder_made);
+  Result<> plan_entry(const GitChange& entry, RepositoryChanges& repository, GitPlan& edits);
   void spare_made(const std::string& git_folder_or_link, const std::string& label);
-  [[nodiscard]] Result<> plan_reftable(const std::vector<GitChange>& tables);
-  [[nodiscard]] Result<> plan_repository(RepositoryChanges& repository, GitPlan& edits);
-  [[nodiscard]] Result<> plan_link_file(const GitChange& link);
-  [[nodiscard]] Result<> check_is_idle(const GitPlan& edits);
+  Result<> plan_reftable(const std::vector<GitChange>& tables);
+  Result<> plan_repository(RepositoryChanges& repository, GitPlan& edits);
+  Result<> plan_link_file(const GitChange& link);
+  Result<> check_is_idle(const GitPlan& edits);
 
   const UndoRequest& request_;
   Versions& versions_;
@@ -70,6 +68,6 @@ class GitPlanner {
 };
 
 // With the jail that it asks ready, and told where a shallow clone's history ends.
-[[nodiscard]] Result<git::Objects> open_objects(const GitPlan& edits, HostTree& tree, git::Shell& shell);
+Result<git::Objects> open_objects(const GitPlan& edits, HostTree& tree, git::Shell& shell);
 
 }  // namespace licol::undo

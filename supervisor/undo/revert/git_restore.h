@@ -5,7 +5,6 @@
 namespace licol::undo {
 
 // Once the objects are back. It puts nothing in place that leads to a missing one.
-[[nodiscard]] Result<> restore_repository(const GitPlan& edits, Editor& editor, git::Shell& shell,
-                                          Restored& restored);
+Result<> restore_repository(const GitPlan& edits, Editor& editor, git::Shell& shell, Restored& restored);
 
 }  // namespace licol::undo

@@ -13,21 +13,21 @@ class GitWriter {
 
   // Gets a file's text, which is empty if it is missing. An empty result removes it.
   using Rewrite = std::function<Result<std::string>(const std::string& text)>;
-  [[nodiscard]] Result<> rewrite(const std::string& path, const Rewrite& edit);
+  Result<> rewrite(const std::string& path, const Rewrite& edit);
 
   // Fails unless the ref still has the value `now`. An empty `wanted` deletes it, with its reflog.
-  [[nodiscard]] Result<> set_ref(const GitPath& ref, const std::string& now, const std::string& wanted);
+  Result<> set_ref(const GitPath& ref, const std::string& now, const std::string& wanted);
   // Adds a line to the reflog, where git keeps one.
-  [[nodiscard]] Result<> log(const GitPath& ref, const std::string& old_id, const std::string& new_id);
-  [[nodiscard]] Result<> edit_index(const IndexEdit& edit);
+  Result<> log(const GitPath& ref, const std::string& old_id, const std::string& new_id);
+  Result<> edit_index(const IndexEdit& edit);
 
  private:
-  [[nodiscard]] Result<> with_lock(const std::string& path, const Act& act);
+  Result<> with_lock(const std::string& path, const Act& act);
   // Without `modified`, it gets the present time.
-  [[nodiscard]] Result<> write(const std::string& path, const std::string& text,
-                               std::optional<std::int64_t> modified = std::nullopt);
-  [[nodiscard]] Result<> make_folders(const std::string& folder);
-  [[nodiscard]] Result<> remove_empty_folders(std::string folder, const std::string& top);
+  Result<> write(const std::string& path, const std::string& text,
+                 std::optional<std::int64_t> modified = std::nullopt);
+  Result<> make_folders(const std::string& folder);
+  Result<> remove_empty_folders(std::string folder, const std::string& top);
 
   Editor& editor_;
   HostTree& tree_;

@@ -92,7 +92,7 @@ struct UndoRequest {
 };
 
 // Fails if a copy that it needs is missing or damaged.
-[[nodiscard]] Result<UndoPlan> plan_undo(const UndoRequest& request, Versions& versions, git::Shell& shell);
+Result<UndoPlan> plan_undo(const UndoRequest& request, Versions& versions, git::Shell& shell);
 
 // Such as "branch main goes back to 1a2b3c4".
 [[nodiscard]] std::string describe_edit(const RefEdit& edit);

@@ -44,10 +44,7 @@ class RefPlanner : GitPlanning {
   }
 
  private:
-  [[nodiscard]] std::string value_of(const GitPath& ref) const {
-    const auto known = values_.find(ref);
-    return known == values_.end() ? "" : known->second;
-  }
+  [[nodiscard]] std::string value_of(const GitPath& ref) const { return licol::value_of(values_, ref); }
 
   std::string describe_value(const std::string& value) {
     if (const auto target = git::target_of_ref(value)) return "is on " + describe_ref({".git", *target});

@@ -12,7 +12,7 @@ struct Restored {
 };
 
 // Files first, and so git's objects before the refs that lead to them.
-[[nodiscard]] Result<Restored> restore(const UndoPlan& plan, const Store& store, Editor& editor,
-                                       git::Shell& shell, const Progress& progress = {});
+Result<Restored> restore(const UndoPlan& plan, const Store& store, Editor& editor, git::Shell& shell,
+                         const Progress& progress = {});
 
 }  // namespace licol::undo

@@ -31,6 +31,6 @@ enum class CopyState : std::uint8_t {
 };
 
 // Fails if the copy is missing or damaged.
-[[nodiscard]] Result<CopyState> check_copy(std::string_view path, const Snapshot& before, const Store& store);
+Result<CopyState> check_copy(std::string_view path, const Snapshot& before, const Store& store);
 
 }  // namespace licol::undo

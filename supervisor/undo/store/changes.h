@@ -23,9 +23,9 @@ struct Source {
 using PartVisitor = std::function<void(StepNumber step, PathChange change)>;
 
 // Each change by itself, in their order. `end_part` follows each part.
-[[nodiscard]] Result<> visit_changes(const Source& source, StepRange steps, const PartVisitor& visit,
-                                     const std::function<void(StepNumber)>& end_part = {});
+Result<> visit_changes(const Source& source, StepRange steps, const PartVisitor& visit,
+                       const std::function<void(StepNumber)>& end_part = {});
 
-[[nodiscard]] Result<Changes> load_changes(const Source& source, StepRange steps = {});
+Result<Changes> load_changes(const Source& source, StepRange steps = {});
 
 }  // namespace licol::undo

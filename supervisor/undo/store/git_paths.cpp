@@ -61,7 +61,7 @@ std::optional<GitPath> find_git_path(std::string_view path, HostTree& tree) {
 }
 
 std::optional<std::string> git_folder_of_object(const std::string& path) {
-  if (path.find("objects/") == std::string::npos) return std::nullopt;
+  if (!contains(path, "objects/")) return std::nullopt;
   const std::string folder = folder_of(path);
   const bool is_object = name_of(folder) == "pack" ? name_of(path).starts_with("pack-")
                                                    : git::is_object_id(name_of(folder) + name_of(path));
@@ -80,11 +80,6 @@ std::size_t id_bytes_of(std::string_view config) {
   return is_sha256 ? git::kSha256Bytes : git::kSha1Bytes;
 }
 
-std::string value_in(const git::Refs& refs, const std::string& name) {
-  const auto ref = refs.find(name);
-  return ref == refs.end() ? "" : ref->second;
-}
-
 std::shared_ptr<const git::Refs> RefReader::packed_in(HostTree& tree, const std::string& git_folder) {
   const std::string path = path_in(git_folder, "packed-refs");
   const Status status = tree.status_of(path);
@@ -100,7 +95,7 @@ std::shared_ptr<const git::Refs> RefReader::packed_in(HostTree& tree, const std:
 
 std::string RefReader::value_of(HostTree& tree, const GitPath& ref) {
   const auto loose = tree.read(path_in(ref.folder, ref.name), kLongestRef);
-  return loose ? std::string(trim(*loose)) : value_in(*packed_in(tree, ref.folder), ref.name);
+  return loose ? std::string(trim(*loose)) : licol::value_of(*packed_in(tree, ref.folder), ref.name);
 }
 
 std::string RefReader::commit_of(HostTree& tree, GitPath ref) {

@@ -79,6 +79,4 @@ class RefReader {
 // The object id that a ref leads to, or an empty text, given a way to find values.
 [[nodiscard]] std::string follow_ref(GitPath ref, const std::function<std::string(const GitPath&)>& value_of);
 
-[[nodiscard]] std::string value_in(const git::Refs& refs, const std::string& name);
-
 }  // namespace licol::undo

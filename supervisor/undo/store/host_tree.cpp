@@ -26,7 +26,7 @@ std::string path_from(const std::string& workspace, std::string_view absolute) {
 }
 
 std::string folder_of(std::string_view path) {
-  return path == "/" || path.find('/') == std::string_view::npos ? "" : parent_of(path);
+  return path == "/" || !contains(path, '/') ? "" : parent_of(path);
 }
 
 std::string path_in(std::string_view folder, std::string_view name) {

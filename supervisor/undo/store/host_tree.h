@@ -18,7 +18,7 @@ constexpr std::uint64_t kDigestBudget = 1 << 30;
 // It is held open, so that it can be renamed meanwhile.
 class Workspace {
  public:
-  [[nodiscard]] static Result<Workspace> open(const std::string& path);
+  static Result<Workspace> open(const std::string& path);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Fd& folder() const { return folder_; }
@@ -56,22 +56,22 @@ class HostTree {
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }
 
   // Fails with ENOENT if a folder on the way is missing or is something else.
-  [[nodiscard]] Result<Name> find(std::string_view path);
+  Result<Name> find(std::string_view path);
   // Gives back what it has borrowed, and forgets the last folder, which may since have been replaced.
   void leave();
 
   enum class Digesting : std::uint8_t { skip, take };
-  [[nodiscard]] Result<Snapshot> capture(std::string_view path, Digesting digesting);
+  Result<Snapshot> capture(std::string_view path, Digesting digesting);
   // What cannot be examined counts as missing.
   [[nodiscard]] Status status_of(std::string_view path);
   [[nodiscard]] bool is_empty_folder(std::string_view path);
-  [[nodiscard]] Result<Fd> open_to_read(std::string_view path);
-  [[nodiscard]] Result<std::string> read(std::string_view path, std::size_t most_bytes);
+  Result<Fd> open_to_read(std::string_view path);
+  Result<std::string> read(std::string_view path, std::size_t most_bytes);
   // Whether a file of this size may still be read for its digest. It then counts against the budget.
   [[nodiscard]] bool may_digest(std::uint64_t size);
 
  private:
-  [[nodiscard]] Result<> enter(const std::string& folder);
+  Result<> enter(const std::string& folder);
 
   const Workspace& workspace_;
   mode_t rights_;

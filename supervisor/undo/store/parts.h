@@ -40,15 +40,14 @@ struct PathChange {
 [[nodiscard]] std::string name_of_log(const Part& part);
 
 // Gives an open part its place. `folder` is the data folder, here and below.
-[[nodiscard]] Result<> set_order(const std::string& folder, Part& part, std::uint64_t order);
+Result<> set_order(const std::string& folder, Part& part, std::uint64_t order);
 // Takes the place of the part's log.
-[[nodiscard]] Result<> write_part(const std::string& folder, const Part& part,
-                                  const std::vector<PathChange>& changes);
+Result<> write_part(const std::string& folder, const Part& part, const std::vector<PathChange>& changes);
 
 // Held by whoever works on a run's undo data. Waits for it.
-[[nodiscard]] Result<Fd> lock_run(const std::string& run_folder);
+Result<Fd> lock_run(const std::string& run_folder);
 // Fails if it would have to wait.
-[[nodiscard]] Result<Fd> try_lock_run(const std::string& run_folder);
+Result<Fd> try_lock_run(const std::string& run_folder);
 
 struct StoredPart {
   Part part;
@@ -56,16 +55,14 @@ struct StoredPart {
 };
 
 // In their order. Those that are still open come last.
-[[nodiscard]] Result<std::vector<StoredPart>> list_parts(const std::string& folder);
+Result<std::vector<StoredPart>> list_parts(const std::string& folder);
 [[nodiscard]] bool has_parts(const std::string& run_folder);
 
 // Fails unless it is whole. It may have visited some by then.
-[[nodiscard]] Result<> read_part(const std::string& folder, const Part& part,
-                                 const std::function<void(PathChange)>& visit);
+Result<> read_part(const std::string& folder, const Part& part, const std::function<void(PathChange)>& visit);
 
 // What a killed run had logged of a part, with the workspace as it is now for what it had not.
-[[nodiscard]] Result<std::vector<PathChange>> read_log(const std::string& folder, const Part& part,
-                                                       HostTree& tree);
+Result<std::vector<PathChange>> read_log(const std::string& folder, const Part& part, HostTree& tree);
 
 // Frees the room that a run's undo data takes.
 void discard(const std::string& run_folder);

@@ -29,7 +29,7 @@ struct SnapshotRecord {
 // Each record's digest goes into the next one's.
 [[nodiscard]] Digest chain(const Digest& earlier, std::string_view record);
 [[nodiscard]] Digest digest_of(std::string_view bytes);
-[[nodiscard]] Result<Digest> digest_of(const Fd& file);
+Result<Digest> digest_of(const Fd& file);
 
 struct Reading {
   int version = 0;          // 0 if not even the header is whole.
@@ -39,6 +39,6 @@ struct Reading {
 
 // Visits each record but the `end`, in memory that does not grow with the file. A last record that is cut
 // short is dropped: the change that it announced never happened.
-[[nodiscard]] Result<Reading> read_records(const Fd& file, const std::function<void(SnapshotRecord)>& visit);
+Result<Reading> read_records(const Fd& file, const std::function<void(SnapshotRecord)>& visit);
 
 }  // namespace licol::undo

@@ -38,12 +38,6 @@ Status status_in(int folder, const std::string& name) {
   return status;
 }
 
-std::vector<FolderEntry> entries_in(int folder, const std::string& path) {
-  return open_at(folder, path, O_RDONLY | O_DIRECTORY)
-      .and_then([](const Fd& opened) { return list_folder(opened.get()); })
-      .value_or(std::vector<FolderEntry>{});
-}
-
 void flush_file(int folder, const std::string& name) {
   if (const auto file = open_at(folder, name, O_RDONLY | O_NONBLOCK)) fsync(file->get());
 }
@@ -120,8 +114,7 @@ Result<bool> Store::copy(std::uint64_t number, const Name& file, Need need) {
   };
   auto copied = copy_now();
   if (need == Need::moved || need == Need::ignored) return copied.value_or(false);
-  if ((failed_with(copied, ENOSPC) || failed_with(copied, EDQUOT)) &&
-      !entries_in(ignored_.get(), ".").empty()) {
+  if ((failed_with(copied, ENOSPC) || failed_with(copied, EDQUOT)) && !entries_in(ignored_.get()).empty()) {
     drop_ignored();
     return copy_now();
   }
@@ -129,8 +122,7 @@ Result<bool> Store::copy(std::uint64_t number, const Name& file, Need need) {
 }
 
 Result<> Store::put(std::uint64_t number, std::string_view contents) {
-  TRY(replace_file(saved_.get(), std::to_string(number), 0600,
-                   [&](const Fd& copy) { return write_all(copy.get(), contents); }));
+  TRY(replace_file(saved_.get(), std::to_string(number), 0600, contents));
   const std::scoped_lock lock(mutex_);
   if (unflushed_.size() <= kMostFlushedOneByOne) unflushed_.push_back(number);
   return {};
@@ -160,8 +152,7 @@ void Store::drop_ignored() {
   // The mark comes first, or a missing copy would pass for one that was never needed.
   if (!ignored_ || !open_at(AT_FDCWD, join(folder_, kIgnoredAreDropped), O_WRONLY | O_CREAT, 0600)) return;
   has_dropped_ignored_ = true;
-  for (const FolderEntry& entry : entries_in(ignored_.get(), "."))
-    unlinkat(ignored_.get(), entry.name.c_str(), 0);
+  for (const FolderEntry& entry : entries_in(ignored_.get())) unlinkat(ignored_.get(), entry.name.c_str(), 0);
   unlink(join(folder_, kSizeOfIgnored).c_str());
   copied_ -= std::min(copied_, std::exchange(copied_ignored_, 0));
 }

@@ -39,7 +39,7 @@ class Store {
  public:
   explicit Store(const std::string& run_folder, Caps caps = {});
   // Returns the data folder. Without `keeps_contents`, as with `undo = false`, that has no store in it.
-  [[nodiscard]] static Result<std::string> create(const std::string& run_folder, bool keeps_contents);
+  static Result<std::string> create(const std::string& run_folder, bool keeps_contents);
   [[nodiscard]] bool keeps() const { return static_cast<bool>(saved_); }
   // Version 1 gave a copy the time of its making.
   [[nodiscard]] bool keeps_times() const { return keeps_times_; }
@@ -47,12 +47,12 @@ class Store {
   // Only for a file that is about to lose this name, and that the jail cannot write under another.
   [[nodiscard]] bool link(std::uint64_t number, const Name& file, Need need);
   // Returns false if it is not needed enough to pass a cap, or a lack of room.
-  [[nodiscard]] Result<bool> copy(std::uint64_t number, const Name& file, Need need);
+  Result<bool> copy(std::uint64_t number, const Name& file, Need need);
   // For a copy of a file that has other names, so that undo can make it one with them again.
   void link_beside_copy(std::uint64_t number, const Name& file);
-  [[nodiscard]] Result<> put(std::uint64_t number, std::string_view contents);
+  Result<> put(std::uint64_t number, std::string_view contents);
   // So that nobody takes the file in the workspace for the original any more.
-  [[nodiscard]] Result<> mark_lost(std::uint64_t number) const;
+  Result<> mark_lost(std::uint64_t number) const;
   // `original` tells a link from a copy, whose room is given back.
   void drop(std::uint64_t number, const Inode& original);
   // Removes the contents of all that git ignores.
@@ -60,7 +60,7 @@ class Store {
 
   [[nodiscard]] Status status_of(std::uint64_t number) const;
   [[nodiscard]] bool is_lost(const Snapshot& before) const;
-  [[nodiscard]] Result<Fd> open(std::uint64_t number) const;
+  Result<Fd> open(std::uint64_t number) const;
   [[nodiscard]] Digest digest_of_copy(std::uint64_t number) const;  // Unknown if it cannot be read.
   [[nodiscard]] Name name_of(std::uint64_t number) const;
   // The very file that the snapshot is of, if the store has a link to it and nobody has written it since.
@@ -71,14 +71,14 @@ class Store {
   // `essential`, and takes what room there is.
   void keep_written(Snapshot& after, std::string_view contents, bool is_essential);
   void drop_written(Snapshot& after);
-  [[nodiscard]] Result<std::string> read_written(const Snapshot& after) const;
+  Result<std::string> read_written(const Snapshot& after) const;
 
   // Returns once all of the run's undo data is on the disk.
   void flush() const;
 
  private:
   [[nodiscard]] int folder_for(Need need);
-  [[nodiscard]] Result<bool> copy_once(std::uint64_t number, const Fd& source, std::uint64_t size, Need need);
+  Result<bool> copy_once(std::uint64_t number, const Fd& source, std::uint64_t size, Need need);
 
   std::string folder_;
   bool keeps_times_;

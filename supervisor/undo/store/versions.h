@@ -20,10 +20,8 @@ class Versions {
   [[nodiscard]] const Store& store() const { return store_; }
 
   // Each gives an empty text for what is no regular file, and fails past `most_bytes`.
-  [[nodiscard]] Result<std::string> before(std::string_view path, const Segment& segment,
-                                           std::size_t most_bytes);
-  [[nodiscard]] Result<std::string> after(std::string_view path, const Snapshot& left,
-                                          std::size_t most_bytes);
+  Result<std::string> before(std::string_view path, const Segment& segment, std::size_t most_bytes);
+  Result<std::string> after(std::string_view path, const Snapshot& left, std::size_t most_bytes);
 
  private:
   HostTree& tree_;
