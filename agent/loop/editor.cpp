@@ -1,13 +1,12 @@
 #include "agent/loop/editor.h"
 
-#include <poll.h>
 #include <unistd.h>
 
-#include <array>
 #include <cwchar>
 
 #include "agent/loop/interrupt.h"
 #include "agent/loop/screen.h"
+#include "sandbox/os/fd.h"
 
 namespace licol::agent {
 namespace {

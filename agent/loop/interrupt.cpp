@@ -1,6 +1,5 @@
 #include "agent/loop/interrupt.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <csignal>

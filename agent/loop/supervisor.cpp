@@ -1,7 +1,5 @@
 #include "agent/loop/supervisor.h"
 
-#include <poll.h>
-
 #include "agent/loop/interrupt.h"
 
 namespace licol::agent {

@@ -20,7 +20,7 @@ Result<> collect_headers(const Json& schema, const Json* value, std::set<std::st
   if (schema.is_object() && schema.contains(kHeaderMark)) {
     std::string name = protocol::text_at(schema, kHeaderMark);
     const auto is_of_token = [](unsigned char byte) {
-      return std::isalnum(byte) != 0 || contains(std::string_view("!#$%&'*+-.^_`|~"), byte);
+      return std::isalnum(byte) != 0 || contains("!#$%&'*+-.^_`|~", byte);
     };
     if (value == nullptr || name.empty() || !std::ranges::all_of(name, is_of_token) ||
         !contains(std::array{"string", "integer", "boolean"}, protocol::text_at(schema, "type")))

@@ -4,7 +4,6 @@
 #include "agent/session/skill_library.h"
 #include "policy/extensions/extensions.h"
 #include "policy/network/agent_network.h"
-#include "policy/options/option_table.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"

@@ -1,6 +1,5 @@
 #include "agent/session/agent_session.h"
 
-#include <poll.h>
 #include <sys/socket.h>
 
 #include "agent/session/chat.h"
@@ -8,6 +7,7 @@
 #include "agent/session/plan.h"
 #include "agent/session/system_prompt.h"
 #include "agent/session/tool_definitions.h"
+#include "policy/options/key_kinds.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/host/digest.h"

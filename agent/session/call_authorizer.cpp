@@ -3,7 +3,7 @@
 #include "agent/protocol/tool_names.h"
 #include "policy/commands/call_rules.h"
 #include "policy/extensions/extensions.h"
-#include "policy/options/option_table.h"
+#include "policy/options/key_kinds.h"
 #include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/resolve.h"

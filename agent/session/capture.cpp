@@ -1,11 +1,9 @@
 #include "agent/session/capture.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "sandbox/os/thread.h"
 #include "supervisor/encoding/printable.h"
 
 namespace licol::session {

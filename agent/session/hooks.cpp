@@ -4,7 +4,6 @@
 #include "agent/session/halt.h"
 #include "policy/commands/rule.h"
 #include "policy/extensions/extensions.h"
-#include "policy/options/option_table.h"
 #include "policy/syntax/paths.h"
 #include "policy/syntax/text.h"
 #include "policy/syntax/wildcard.h"

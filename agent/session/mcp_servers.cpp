@@ -1,6 +1,5 @@
 #include "agent/session/mcp_servers.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 

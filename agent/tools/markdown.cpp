@@ -43,7 +43,7 @@ std::string with_prose_quoted(const std::string& yaml) {
     const auto value = [&] {
       return trim(rest.substr(0, end - start).substr(std::min(key.size() + 1, end - start)));
     };
-    const bool is_yaml = value().empty() || contains(std::string_view("\"'{|>"), value().front()) ||
+    const bool is_yaml = value().empty() || contains("\"'{|>", value().front()) ||
                          (value().starts_with('[') && !contains(value(), ']'));
     const bool is_prose = key == "description" && !is_yaml;
     while (is_prose && end + 1 < yaml.size() && !starts_a_field(std::string_view(yaml).substr(end + 1)))

@@ -4,8 +4,6 @@
 #include <cstdint>
 #include <map>
 
-#include <fmt/format.h>
-
 #include "supervisor/cli_common/outline.h"
 
 namespace licol::generate {

@@ -1,7 +1,6 @@
 // The programs that one command line runs: itself, and what its wrappers and interpreters hand on to.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>

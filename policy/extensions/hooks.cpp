@@ -116,7 +116,7 @@ Result<> read_hooks(const Node& table, const Origin& file, const Context& contex
           fmt::format("{}: licol has no event {}, so its hooks are left out", describe(origin), event.key));
       continue;
     }
-    if (std::ranges::count(kHookEvents, event.key) == 0)
+    if (!contains(kHookEvents, event.key))
       return refuse(origin, "unknown event " + excerpt(event.key),
                     fmt::format("the events are {}", fmt::join(kHookEvents, ", ")));
     if (events.find(event.key, Node::Type::list) == nullptr) break;

@@ -39,7 +39,7 @@ class CallReader {
 
  private:
   void skip_space() {
-    while (!rest_.empty() && contains(std::string_view(" \t\r\n#"), rest_.front())) {
+    while (!rest_.empty() && contains(" \t\r\n#", rest_.front())) {
       line_ += rest_.front() == '\n' ? 1 : 0;
       rest_.remove_prefix(rest_.front() == '#' ? std::min(rest_.find_first_of("\r\n"), rest_.size()) : 1);
     }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "policy/syntax/paths.h"
 #include "policy/syntax/wildcard.h"
+#include "sandbox/os/text.h"
 
 namespace licol::policy {
 

@@ -96,7 +96,7 @@ void ClaudeRules::add_whole_tool(Verdict verdict, std::string_view tool, const I
   if (tool == "Bash") {
     on_every_command_ = std::min(on_every_command_.value_or(verdict), verdict);
     if (verdict != Verdict::allow) add_typed_rule(draft_, verdict, "*", item);
-  } else if (std::find(kCarriedTools.begin(), kCarriedTools.end(), tool) == kCarriedTools.end()) {
+  } else if (!contains(kCarriedTools, tool)) {
     report.left_out(item, kNoSuchTool);
   } else if (tool == "WebFetch" && verdict == Verdict::allow) {
     report.left_out(item, "it would open every host to every command");

@@ -1,7 +1,6 @@
 #include "policy/import/command_line.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "policy/import/text_tools.h"

@@ -4,7 +4,6 @@
 #include "policy/import/file_rules.h"
 #include "policy/import/formats.h"
 #include "policy/import/host_rules.h"
-#include "policy/syntax/paths.h"
 
 namespace licol::policy::importing {
 namespace {

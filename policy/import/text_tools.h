@@ -5,7 +5,8 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include <fmt/format.h>
 
 #include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
@@ -16,12 +17,8 @@ constexpr std::size_t kAbsent = std::string_view::npos;
 
 using Names = std::initializer_list<std::string_view>;
 
-[[nodiscard]] inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != kAbsent;
-}
-
 [[nodiscard]] inline bool is_among(std::string_view text, Names names) {
-  return std::find(names.begin(), names.end(), text) != names.end();
+  return contains(names, text);
 }
 
 // Also takes the no-break spaces that come with pasted text.
@@ -38,13 +35,7 @@ using Names = std::initializer_list<std::string_view>;
 
 template <typename Parts>
 [[nodiscard]] std::string joined(const Parts& parts, std::string_view separator) {
-  std::string text;
-  std::string_view between;
-  for (const auto& part : parts) {
-    text.append(between).append(part);
-    between = separator;
-  }
-  return text;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 }  // namespace licol::policy::importing

@@ -1,6 +1,5 @@
 // The policy's answer to one thing that a jail tries.
 #pragma once
-
 #include "policy/model/policy.h"
 
 namespace licol::policy {

@@ -1,6 +1,5 @@
 // The ceiling's bounds on paths, names and variables.
 #include "policy/options/ceiling.h"
-#include "policy/syntax/paths.h"
 #include "policy/syntax/wildcard.h"
 
 namespace licol::policy {

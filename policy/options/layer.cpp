@@ -7,7 +7,6 @@
 
 #include "policy/options/option_table.h"
 #include "policy/options/value_reader.h"
-#include "policy/syntax/document.h"
 #include "sandbox/os/text.h"
 
 namespace licol::policy {

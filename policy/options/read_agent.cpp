@@ -1,6 +1,5 @@
 // The keys of [agent] that only `licol agent` heeds.
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include <fmt/format.h>
@@ -15,13 +14,6 @@ constexpr std::size_t kLongestWord = 2048;
 constexpr double kMostDollars = 1e9;
 constexpr const char* kPricesExample = R"({ "MODEL" = { input = 3, output = 15 } })";
 
-template <typename Number>
-std::optional<Number> whole_text_as(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
 tl::unexpected<Error> refuse_choice(const Key& key, const std::string& typed, std::string_view choices,
                                     const Origin& origin) {
   return refuse(origin, key.dotted() + " cannot be " + excerpt(typed),
@@ -32,7 +24,7 @@ tl::unexpected<Error> refuse_choice(const Key& key, const std::string& typed, st
 
 Result<> ValueReader::read(const NumberKey& key, const Node& node, Limit<std::uint64_t>& number) const {
   TRY(expect(key, node, {Node::Type::integer}, std::to_string(std::max<std::uint64_t>(key.least, 3))));
-  const auto value = whole_text_as<std::uint64_t>(node.text);
+  const auto value = parse_number<std::uint64_t>(node.text);
   if (!value || *value < key.least || *value > key.most) {
     return refuse_value(
         key, node, fmt::format("write a whole number from {} to {}, in digits alone", key.least, key.most));
@@ -43,9 +35,11 @@ Result<> ValueReader::read(const NumberKey& key, const Node& node, Limit<std::ui
 
 Result<double> ValueReader::read_dollars(const Key& key, const Node& node) const {
   TRY(expect(key, node, {Node::Type::decimal, Node::Type::integer}, "2.50"));
-  const auto value =
-      whole_text_as<double>(std::string_view(node.text).substr(node.text.starts_with('$') ? 1 : 0));
-  if (value && *value >= 0 && *value <= kMostDollars) return *value;
+  const std::string_view text = std::string_view(node.text).substr(node.text.starts_with('$') ? 1 : 0);
+  double value = -1;
+  if (std::from_chars(text.begin(), text.end(), value).ptr == text.end() && value >= 0 &&
+      value <= kMostDollars)
+    return value;
   return refuse_value(key, node, "write US dollars like 2.50");
 }
 

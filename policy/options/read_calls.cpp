@@ -1,5 +1,4 @@
 // Reads [calls], and the keys of [agent] on MCP servers and sub-agents.
-#include <fmt/core.h>
 
 #include "policy/commands/call_rules.h"
 #include "policy/network/net_syntax.h"

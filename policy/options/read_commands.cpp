@@ -1,7 +1,6 @@
 // The overloads of ValueReader for [commands] and [approvals].
 #include "policy/commands/rule.h"
 #include "policy/options/value_reader.h"
-#include "policy/syntax/paths.h"
 #include "policy/syntax/text.h"
 
 namespace licol::policy {

@@ -48,7 +48,7 @@ const std::string& ValueReader::start_folder() const {
 
 Result<> ValueReader::expect(const Key& key, const Node& node, std::initializer_list<Type> types,
                              std::string_view example) const {
-  if (std::find(types.begin(), types.end(), node.type) != types.end()) return {};
+  if (contains(types, node.type)) return {};
   return refuse(
       origin_of(node),
       fmt::format("{} must be {}, not {}", name_of(key), describe(*types.begin()), describe(node.type)),

@@ -1,6 +1,5 @@
 #include "policy/options/widening.h"
 
-#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>

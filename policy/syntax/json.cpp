@@ -1,6 +1,5 @@
 #include "policy/syntax/json.h"
 
-#include <algorithm>
 #include <optional>
 #include <set>
 #include <sstream>

@@ -5,7 +5,6 @@
 #include <sys/ioctl.h>
 
 #include "sandbox/os/signals.h"
-#include "sandbox/os/thread.h"
 #include "sandbox/seccomp/filter.h"
 
 namespace licol::sandbox {
@@ -159,7 +158,8 @@ void Broker::receive_calls() {
     if (serve(caller, programs, notification)) continue;
     const std::scoped_lock lock(mutex_);
     parked_.push_back(notification);
-    if (!std::exchange(has_retrier_, true)) add_worker(&Broker::retry_parked_calls).map_error(on_failure_);
+    if (!std::exchange(has_retrier_, true))
+      std::ignore = add_worker(&Broker::retry_parked_calls).map_error(on_failure_);
     wake_retrier_.notify_one();
   }
 }

@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "sandbox/broker/syscall_handler.h"
-#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 
 namespace licol::sandbox {

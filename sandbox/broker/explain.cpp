@@ -7,7 +7,6 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
-#include "sandbox/broker/caller.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/sockets.h"
 

@@ -1,7 +1,5 @@
 #include "sandbox/broker/hard_links.h"
 
-#include <tuple>
-
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"

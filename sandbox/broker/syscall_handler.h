@@ -5,7 +5,6 @@
 #include <deque>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <shared_mutex>
 
 #include "sandbox/broker/exec_handler.h"

@@ -2,8 +2,6 @@
 
 #include <sys/xattr.h>
 
-#include <tuple>
-
 #include "sandbox/cgroup/systemd_scope.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/mount_table.h"

@@ -1,7 +1,5 @@
 #include "sandbox/jail/jail.h"
 
-#include <tuple>
-
 #include "sandbox/os/files.h"
 
 namespace licol::sandbox {

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <span>
-#include <tuple>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"

@@ -10,7 +10,6 @@
 
 #include "sandbox/kernel/privileges.h"
 #include "sandbox/launcher/protocol.h"
-#include "sandbox/os/process.h"
 #include "sandbox/seccomp/filter.h"
 
 namespace licol::launcher {

@@ -3,11 +3,9 @@
 #include <sys/socket.h>
 
 #include <csignal>
-#include <tuple>
 
 #include "sandbox/launcher/launcher.h"
 #include "sandbox/os/text.h"
-#include "sandbox/os/thread.h"
 
 namespace licol::launcher {
 namespace {

@@ -48,7 +48,7 @@ template <typename Number>
 // An element of a range, or a piece of a text.
 template <typename Range, typename Value>
 [[nodiscard]] bool contains(const Range& range, const Value& value) {
-  if constexpr (std::is_convertible_v<Range, std::string_view>) {
+  if constexpr (std::is_convertible_v<const Range&, std::string_view>) {
     return std::string_view(range).find(value) != std::string_view::npos;
   } else {
     return std::find(std::begin(range), std::end(range), value) != std::end(range);

@@ -1,11 +1,10 @@
 #include "supervisor/approvals/reviewer.h"
 
-#include <sys/prctl.h>
+#include <csignal>
 
 #include <fmt/format.h>
 
 #include "sandbox/os/files.h"
-#include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/host_program.h"
 

@@ -1,4 +1,3 @@
-#include <poll.h>
 
 #include "policy/syntax/units.h"
 #include "sandbox/os/files.h"
@@ -11,7 +10,6 @@
 #include "supervisor/journal/history/log_text.h"
 #include "supervisor/journal/history/summary.h"
 #include "supervisor/patch/patch.h"
-#include "supervisor/undo/store/changes.h"
 
 namespace licol {
 namespace {

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <exception>
 
+#include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"

@@ -1,6 +1,5 @@
 #include "supervisor/cli/output_folder.h"
 
-#include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli_common/messages.h"

@@ -4,7 +4,6 @@
 
 #include "policy/commands/rules.h"
 #include "policy/files/grants.h"
-#include "policy/files/name_rules.h"
 #include "policy/network/net_rules.h"
 #include "policy/syntax/paths.h"
 #include "policy/syntax/text.h"

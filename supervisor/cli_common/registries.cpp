@@ -1,7 +1,6 @@
 #include "supervisor/cli_common/registries.h"
 
 #include <glob.h>
-#include <poll.h>
 
 #include <csignal>
 

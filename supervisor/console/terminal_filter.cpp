@@ -2,7 +2,6 @@
 #include "supervisor/console/terminal_filter.h"
 
 #include <array>
-#include <optional>
 #include <utility>
 
 #include <fmt/core.h>
@@ -44,8 +43,7 @@ Clipboard clipboard_use_of(std::string_view head, bool is_whole) {
   const std::size_t data = rest.find(';');
   if (data == std::string_view::npos || data + 1 == rest.size())
     return is_whole ? Clipboard::read : Clipboard::unclear;
-  return std::isalnum(static_cast<unsigned char>(rest[data + 1])) != 0 ||
-                 contains(std::string_view("+/"), rest[data + 1])
+  return std::isalnum(static_cast<unsigned char>(rest[data + 1])) != 0 || contains("+/", rest[data + 1])
              ? Clipboard::set
              : Clipboard::read;
 }
@@ -58,8 +56,7 @@ void TerminalFilter::note(bool is_changed, std::string_view reset) {
 }
 
 bool TerminalFilter::take_head(char byte, std::string& passed) {
-  const bool ends =
-      contains(std::string_view("\a\x18\x1a\x1b"), byte) || static_cast<unsigned char>(byte) >= 0x80;
+  const bool ends = contains("\a\x18\x1a\x1b", byte) || static_cast<unsigned char>(byte) >= 0x80;
   if (!ends && (byte < ' ' || byte == '\x7f')) return true;  // Terminals pass over these.
   if (!ends) held_ += byte;
   const Clipboard use = clipboard_use_of(held_, ends || held_.size() == kLongestHead);
@@ -95,12 +92,12 @@ void TerminalFilter::take_escaped(char byte) {
   held_.clear();
   if (byte == 'P' || byte == '\\') is_passed_through_ = byte == 'P';
   if (byte == '=' || byte == '>') note(byte == '=', "\x1b>");
-  state_ = byte == '['                                ? State::control
-           : byte == ']'                              ? State::command_head
-           : byte == '('                              ? State::character_set
-           : contains(std::string_view("PX^_"), byte) ? State::string
-           : byte == '\x7f'                           ? State::escape
-                                                      : State::text;
+  state_ = byte == '['              ? State::control
+           : byte == ']'            ? State::command_head
+           : byte == '('            ? State::character_set
+           : contains("PX^_", byte) ? State::string
+           : byte == '\x7f'         ? State::escape
+                                    : State::text;
 }
 
 void TerminalFilter::take(char byte, std::string& passed) {
@@ -108,7 +105,7 @@ void TerminalFilter::take(char byte, std::string& passed) {
   if (state_ == State::command_head && take_head(byte, passed)) return;
   passed += byte;
   // In UTF-8, U+0090, U+009B and U+009D stand for ESC and a letter.
-  if (previous == '\xc2' && contains(std::string_view("\x90\x9b\x9d"), byte))
+  if (previous == '\xc2' && contains("\x90\x9b\x9d", byte))
     return take_escaped(static_cast<char>((byte & 0x1f) | '@'));
   if (byte == kEscape) {
     state_ = State::escape;

@@ -75,9 +75,9 @@ std::optional<std::string> AnswerLine::take(char key) {
   if (key == '\x1b') {
     state_ = State::escape;
   } else if (state_ == State::escape) {
-    state_ = key == 'contains([' || key == 'O'                                        ? State::parameters
-             : std::string_view("]P_^X"), key) ? State::string
-                                                                             : State::plain;
+    state_ = key == '[' || key == 'O' ? State::parameters
+             : contains("]P_^X", key) ? State::string
+                                      : State::plain;
   } else if (state_ == State::parameters) {
     if (key >= '@') state_ = State::plain;
   } else if (state_ == State::string) {

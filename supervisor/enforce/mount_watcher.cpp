@@ -5,7 +5,6 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
-#include "sandbox/os/thread.h"
 
 namespace licol::enforce {
 namespace {

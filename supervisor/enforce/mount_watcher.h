@@ -3,7 +3,6 @@
 // gone.
 #pragma once
 
-#include <functional>
 #include <mutex>
 
 #include "supervisor/enforce/secret_watcher.h"

@@ -5,8 +5,6 @@
 
 #include "sandbox/broker/explain.h"
 #include "sandbox/os/files.h"
-#include "sandbox/os/text.h"
-#include "sandbox/os/thread.h"
 #include "supervisor/host/process_info.h"
 
 namespace licol::enforce {

@@ -1,7 +1,6 @@
 // The supervisor's part of the open guard: it judges each open in a granted tree by the file's name.
 #pragma once
 
-#include <functional>
 #include <mutex>
 #include <set>
 

@@ -1,9 +1,6 @@
 #include "supervisor/enforce/secret_watcher.h"
 
-#include <poll.h>
 #include <sys/inotify.h>
-
-#include <tuple>
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"

@@ -2,7 +2,6 @@
 // runs.
 #pragma once
 
-#include <functional>
 #include <map>
 
 #include "sandbox/jail/zones.h"

@@ -2,7 +2,6 @@
 #include <climits>
 
 #include "sandbox/broker/syscall.h"
-#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/unlock.h"
 #include "supervisor/enforce/git_files.h"

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "policy/options/option_table.h"
 #include "policy/syntax/document.h"
 #include "policy/syntax/source_file.h"
 #include "policy/syntax/text.h"
 #include "policy/syntax/units.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
-#include "supervisor/cli_common/project.h"
 #include "supervisor/eval/fixture.h"
 #include "supervisor/host/digest.h"
 
@@ -77,10 +77,7 @@ class SuiteReader {
       if (contains(split(kKeysThatWouldGrant, " "), node.key))
         return refuse(node, "a suite cannot set " + node.key,
                       "give it as an option of `licol eval`, or in a profile of your own");
-      const std::string_view close = policy::nearest(node.key, keys);
-      return refuse(node, "unknown key " + excerpt(node.key),
-                    close.empty() ? fmt::format("the keys here are {}", fmt::join(keys, ", "))
-                                  : fmt::format("did you mean {}?", policy::quote(close)));
+      return refuse(node, "unknown key " + excerpt(node.key), policy::suggest_key(node.key, keys));
     }
     return {};
   }

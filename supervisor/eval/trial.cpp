@@ -1,13 +1,8 @@
 #include "supervisor/eval/trial.h"
 
-#include <sys/prctl.h>
-
-#include <csignal>
-
 #include "policy/syntax/text.h"
 #include "policy/syntax/wildcard.h"
 #include "sandbox/os/files.h"
-#include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
 #include "supervisor/eval/fixture.h"
 #include "supervisor/host/resolve.h"

@@ -1,6 +1,5 @@
 #include "supervisor/git/unfinished.h"
 
-#include <algorithm>
 #include <set>
 
 #include "sandbox/os/text.h"

@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "sandbox/os/result.h"
 #include "sandbox/os/text.h"

@@ -1,6 +1,5 @@
 #include "supervisor/host/streams.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <mutex>

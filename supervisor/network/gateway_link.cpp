@@ -1,14 +1,10 @@
 #include "supervisor/network/gateway_link.h"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <limits>
-#include <tuple>
 
 #include "policy/network/net_rules.h"
 #include "sandbox/os/files.h"
-#include "sandbox/os/process.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/host/resolve.h"
 

@@ -1,7 +1,5 @@
 #include "supervisor/patch/submodules.h"
 
-#include <span>
-
 #include "sandbox/os/text.h"
 #include "supervisor/git/objects.h"
 #include "supervisor/git/repository.h"
@@ -14,7 +12,7 @@ std::string checked_out(const Sides& sides, Side side, const std::string& git_fo
   return undo::follow_ref({git_folder, "HEAD"}, [&](const undo::GitPath& ref) {
     if (const auto loose = sides.read(side, ref.path(), undo::kMostGitFileBytes))
       return std::string(trim(*loose));
-    return undo::value_in(
+    return value_of(
         git::parse_packed_refs(sides.read_git_file(side, undo::path_in(ref.folder, "packed-refs"))),
         ref.name);
   });

@@ -1,7 +1,6 @@
 #include "supervisor/report/traces.h"
 
 #include "sandbox/os/text.h"
-#include "supervisor/journal/history/history.h"
 
 namespace licol::report {
 namespace {

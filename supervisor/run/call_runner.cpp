@@ -1,7 +1,5 @@
 #include "supervisor/run/call_runner.h"
 
-#include <poll.h>
-
 #include "policy/syntax/units.h"
 #include "sandbox/cgroup/cgroup.h"
 #include "sandbox/os/files.h"

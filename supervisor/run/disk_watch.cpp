@@ -1,13 +1,11 @@
 #include "supervisor/run/disk_watch.h"
 
-#include <poll.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
 
 #include "policy/syntax/units.h"
 #include "sandbox/os/files.h"
-#include "sandbox/os/thread.h"
 
 namespace licol {
 namespace {

@@ -1,7 +1,6 @@
 // Ends a run before it fills a disk that the host needs too.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "sandbox/os/fd.h"

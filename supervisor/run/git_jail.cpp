@@ -1,6 +1,5 @@
 #include "supervisor/run/git_jail.h"
 
-#include <poll.h>
 #include <sys/wait.h>
 
 #include "sandbox/broker/broker.h"

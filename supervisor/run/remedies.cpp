@@ -7,7 +7,6 @@
 
 #include "sandbox/cgroup/systemd_scope.h"
 #include "sandbox/kernel/landlock.h"
-#include "sandbox/launcher_client/launcher_client.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/mount_table.h"
 #include "sandbox/os/text.h"

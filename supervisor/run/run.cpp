@@ -150,7 +150,7 @@ void Run::finish_steps() {
   interrupted_.reset(eventfd(0, EFD_CLOEXEC));
   const Fd finished(eventfd(0, EFD_CLOEXEC));
   const auto finish_and_tell = [&] {
-    catching(finish).map_error(aborter());
+    std::ignore = catching(finish).map_error(aborter());
     eventfd_write(finished.get(), 1);
   };
   const auto thread =
@@ -175,10 +175,10 @@ void Run::finish_steps() {
 
 RunResult Run::wait() {
   if (phase_ == Phase::command) {
-    catching([this] {
-      follow_command();
-      return Result<>{};
-    }).map_error(aborter());
+    std::ignore = catching([this] {
+                    follow_command();
+                    return Result<>{};
+                  }).map_error(aborter());
     phase_ = Phase::finishing;
     approval_queue_->dismiss();
     observer_.on_command_ended();

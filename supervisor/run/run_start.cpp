@@ -194,7 +194,7 @@ Result<> Run::start_command(const policy::commands::LineRuling& typed) {
   diagnose("the walls stand, and the command starts");
   phase_ = Phase::command;
   observer_.on_command_started();
-  catching([this] { return mode_->start(*this); }).map_error(aborter());
+  std::ignore = catching([this] { return mode_->start(*this); }).map_error(aborter());
   return {};
 }
 

@@ -4,7 +4,6 @@
 
 #include <span>
 
-#include "policy/model/policy.h"
 #include "policy/options/ceiling.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"

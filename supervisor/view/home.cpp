@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <span>
-#include <tuple>
 
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"

@@ -7,12 +7,10 @@
 
 #include "policy/files/name_rules.h"
 #include "sandbox/os/files.h"
-#include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/secrets/common/contents.h"
 #include "supervisor/view/aliases.h"
-#include "supervisor/view/known_secrets.h"
 
 namespace licol::view {
 namespace {

@@ -4,8 +4,6 @@
 #include <netinet/tcp.h>
 #include <sched.h>
 
-#include <tuple>
-
 #include "sandbox/kernel/landlock.h"
 #include "sandbox/kernel/privileges.h"
 #include "sandbox/netif/interfaces.h"

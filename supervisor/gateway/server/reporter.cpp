@@ -1,6 +1,5 @@
 #include "supervisor/gateway/server/reporter.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 namespace licol::gateway {

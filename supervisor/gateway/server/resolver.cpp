@@ -4,7 +4,6 @@
 
 #include "policy/network/host_name.h"
 #include "sandbox/os/files.h"
-#include "sandbox/os/text.h"
 #include "supervisor/gateway/common/protocol.h"
 #include "supervisor/gateway/wire/dns.h"
 

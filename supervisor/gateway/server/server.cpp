@@ -1,7 +1,6 @@
 #include "supervisor/gateway/server/server.h"
 
 #include <netinet/ip.h>
-#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 

@@ -1,6 +1,5 @@
 #include "supervisor/journal/history/log_text.h"
 
-#include "policy/model/policy.h"
 #include "policy/syntax/units.h"
 #include "sandbox/os/text.h"
 #include "supervisor/encoding/printable.h"

@@ -1,5 +1,4 @@
 #pragma once
-
 #include "supervisor/journal/history/history.h"
 
 namespace licol::journal {

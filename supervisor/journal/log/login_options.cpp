@@ -99,7 +99,7 @@ class PasswordFinder {
 
 // Past the spaces in its quotes. A quote that is never closed belongs to a line round this one.
 std::size_t end_of_quoted_word(std::string_view line, std::size_t at) {
-  for (; at < line.size() && !contains(std::string_view(" \t\n"), line[at]); ++at) {
+  for (; at < line.size() && !contains(" \t\n", line[at]); ++at) {
     if (line[at] != '"' && line[at] != '\'') continue;
     const std::size_t close = line.substr(0, line.find('\n', at)).find(line[at], at + 1);
     if (close == std::string_view::npos) return at;

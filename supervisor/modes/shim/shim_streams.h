@@ -4,8 +4,6 @@
 
 #include <poll.h>
 
-#include <optional>
-
 #include "sandbox/os/tail.h"
 #include "supervisor/modes/shim/clip.h"
 #include "supervisor/modes/shim/shim_protocol.h"

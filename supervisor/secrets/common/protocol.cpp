@@ -5,7 +5,6 @@
 #include <cereal/types/common.hpp>
 
 #include "sandbox/os/bytes.h"
-#include "sandbox/os/text.h"
 
 namespace licol::secrets {
 

@@ -1,7 +1,5 @@
 #include "supervisor/secrets/stand_ins/credentials.h"
 
-#include <poll.h>
-
 #include <csignal>
 #include <random>
 
@@ -9,7 +7,6 @@
 #include "policy/syntax/text.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
-#include "sandbox/os/signals.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/host_program.h"
 #include "supervisor/host/resolve.h"

@@ -1,9 +1,6 @@
 #include "supervisor/undo/record/change_tracker.h"
 
-#include <poll.h>
-
 #include "sandbox/os/text.h"
-#include "sandbox/os/thread.h"
 
 namespace licol::undo {
 namespace {

@@ -1,7 +1,5 @@
 #include "supervisor/undo/record/recorder.h"
 
-#include <tuple>
-
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 

@@ -1,7 +1,5 @@
 #include "supervisor/undo/revert/restore.h"
 
-#include <tuple>
-
 #include "sandbox/os/files.h"
 #include "supervisor/undo/revert/file_planner.h"
 #include "supervisor/undo/revert/git_restore.h"

@@ -52,7 +52,7 @@ class RecordReader {
 
  private:
   bool read_kind(RecordKind& kind) {
-    if (rest_.size() < 2 || !contains(std::string_view("bage"), rest_[0]) || rest_[1] != ' ') return false;
+    if (rest_.size() < 2 || !contains("bage", rest_[0]) || rest_[1] != ' ') return false;
     kind = static_cast<RecordKind>(rest_[0]);
     rest_.remove_prefix(2);
     return true;

@@ -1,7 +1,6 @@
 #include "supervisor/undo/store/seal.h"
 
 #include "supervisor/undo/store/git_paths.h"
-#include "supervisor/undo/store/records.h"
 #include "supervisor/undo/store/versions.h"
 
 namespace licol::undo {
