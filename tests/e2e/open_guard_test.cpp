@@ -102,12 +102,10 @@ TEST_P(OpenGuard, AWriteMakesTheGuardForgetAFileWithNoHelpFromTheWatch) {
   kill(jail.pid(), SIGSTOP);
   write_file(in_workspace("notes"), "token");
   std::filesystem::rename(in_workspace("notes"), in_workspace(".env"));
-  jail.type(".env\n");
-  const auto is_held = [](pid_t process) {
-    return read_file(AT_FDCWD, fmt::format("/proc/{}/stat", process)).value_or("").find("(sh) D") !=
-           std::string::npos;
-  };
-  wait_until([&] { return std::ranges::any_of(descendants_of(jail.pid()), is_held); },
+  // Straight into the shell's pipe, since it is licol that relays the input.
+  const std::string shell = fmt::format("/proc/{}/", descendant_named("sh"));
+  ASSERT_TRUE(write_control(AT_FDCWD, shell + "fd/0", ".env\n"));
+  wait_until([&] { return contains(contents_of(shell + "stat"), "(sh) D"); },
              "the open to wait for its verdict");
   kill(jail.pid(), SIGCONT);
   EXPECT_THAT(jail.finish(), Prints(testing::EndsWith("\nrefused\n")));
