@@ -9,7 +9,8 @@ namespace licol::session {
 constexpr const char* kToolProgram = "/run/licol/tool";
 
 struct AgentJails {
-  struct Server {
+  struct Server {  // NOLINT(bugprone-exception-escape): an empty Json allocates nothing.
+
     JailHandle* jail;
     protocol::Json settings;  // What licol-mcp is told.
   };

@@ -1,5 +1,7 @@
 #include "packaging/generate/commands.h"
 
+#include <fmt/format.h>
+
 #include "policy/model/stock.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli/options.h"

@@ -1,5 +1,7 @@
 #include <array>
 
+#include <fmt/format.h>
+
 #include "packaging/generate/generators.h"
 #include "policy/syntax/text.h"
 #include "sandbox/os/text.h"

@@ -56,8 +56,8 @@ Result<> ValueReader::expect(const Key& key, const Node& node, std::initializer_
 }
 
 tl::unexpected<Error> ValueReader::refuse_value(const Key& key, const Node& node,
-                                                std::string suggestion) const {
-  return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text), std::move(suggestion));
+                                                const std::string& suggestion) const {
+  return refuse(origin_of(node), key.dotted() + " cannot be " + excerpt(node.text), suggestion);
 }
 
 Result<> ValueReader::check_entries(const Key& key, const Node& node, std::size_t max_bytes) const {

@@ -100,7 +100,7 @@ class ValueReader {
   Result<> expect(const Key& key, const Node& node, std::initializer_list<Node::Type> types,
                   std::string_view example) const;
   [[nodiscard]] tl::unexpected<Error> refuse_value(const Key& key, const Node& node,
-                                                   std::string suggestion) const;
+                                                   const std::string& suggestion) const;
   Result<> check_entries(const Key& key, const Node& node, std::size_t max_bytes) const;
   [[nodiscard]] const std::string& start_folder() const;
 

@@ -3,6 +3,7 @@
 #include "agent/session/transcript.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/encoding/printable.h"
 #include "supervisor/host/exit_codes.h"
 #include "supervisor/journal/history/history.h"
 

@@ -11,6 +11,7 @@
 #include "supervisor/git/repository.h"
 #include "supervisor/secrets/common/contents.h"
 #include "supervisor/view/aliases.h"
+#include "supervisor/view/known_secrets.h"
 
 namespace licol::view {
 namespace {

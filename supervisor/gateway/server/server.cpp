@@ -10,6 +10,7 @@
 #include <boost/asio/redirect_error.hpp>
 #include <list>
 
+#include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "supervisor/gateway/server/name_table.h"
 #include "supervisor/gateway/server/outbound.h"

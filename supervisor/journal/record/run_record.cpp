@@ -2,6 +2,8 @@
 
 #include <sys/utsname.h>
 
+#include <nlohmann/json.hpp>
+
 #include "supervisor/encoding/printable.h"
 #include "supervisor/journal/history/moved_workspaces.h"
 

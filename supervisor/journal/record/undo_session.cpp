@@ -1,5 +1,7 @@
 #include "supervisor/journal/record/undo_session.h"
 
+#include <nlohmann/json.hpp>
+
 #include "sandbox/os/text.h"
 #include "supervisor/git/user_settings.h"
 #include "supervisor/journal/history/copies.h"

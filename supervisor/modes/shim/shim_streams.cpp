@@ -1,5 +1,7 @@
 #include "supervisor/modes/shim/shim_streams.h"
 
+#include <optional>
+
 #include "sandbox/os/files.h"
 
 namespace licol::wrap {

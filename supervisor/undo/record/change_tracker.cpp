@@ -22,7 +22,7 @@ Result<> ChangeTracker::begin() {
   totals_ = {earlier.size(), !earlier.empty()};
   undo_state_ = std::move(undo_state);
   // Without it, what someone else writes would be taken for the run's.
-  const auto started = thread_.start(
+  auto started = thread_.start(
       [this] {
         catch_up();
         return Result<>{};
