@@ -63,8 +63,10 @@ Result<std::size_t> ValueReader::read_choice(const ChoiceKey& key, const Node& n
   const std::vector<std::string_view> choices = split(key.choices, " ");
   TRY(expect(key, node, {Node::Type::string}, quote(choices.front())));
   const auto found = std::ranges::find(choices, node.text);
-  if (found == choices.end()) return refuse_choice(key, node.text, key.choices, origin_of(node));
-  return static_cast<std::size_t>(found - choices.begin());
+  if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
+  return refuse_value(key, node,
+                      fmt::format(R"(write "{}" or "{}")",
+                                  fmt::join(choices.begin(), choices.end() - 1, R"(", ")"), choices.back()));
 }
 
 Result<> ValueReader::read(const ToolsKey& key, const Node& node,

@@ -52,7 +52,7 @@ TEST_F(LoopPolicy, TheCeilingBoundsFlagsAndPlans) {
 }
 
 TEST_F(LoopPolicy, ABadValueIsNamedWithItsLine) {
-  for (const auto& [line, message] : {std::pair("mode = 'yolo'", "choose from read-only, ask, edit, auto"),
+  for (const auto& [line, message] : {std::pair("mode = 'yolo'", R"("read-only", "ask", "edit" or "auto")"),
                                       {"tools = ['grep']", "choose from read"},
                                       {"max_steps = 0", "from 1 to"},
                                       {"max_cost = nan", "US dollars"},
