@@ -22,6 +22,15 @@ Result<Fd> open_folder(const view::ScanPosition& position) {
   return open_without_links(AT_FDCWD, position.path, O_RDONLY | O_DIRECTORY);
 }
 
+bool lies_under_mask(const SecretWatcher::Jail& jail, const std::string& path) {
+  const auto mask = examine(jail.mask_store.get(), sandbox::kFolderMask);
+  for (std::string above = parent_of(path); mask && mask->exists() && above != "/";
+       above = parent_of(above)) {
+    if (jail.root.examine(above).value_or(Status{}).inode == mask->inode) return true;
+  }
+  return false;
+}
+
 // Of a repository that is being made.
 bool is_new_git_settings(const std::string& path) {
   return path.ends_with("/config") && contains(path, "/.git/");
@@ -278,6 +287,8 @@ Result<> SecretWatcher::cover_in(const Jail& jail, const std::string& path) {
     if (&jail == &jails_.front()) journal_.masked(path);
     return {};
   });
+  // The host has unlocked a folder that has had a mask since the start, so no jail is inside.
+  if (failed_with(masked, EACCES) && plan_.is_masked(path) && lies_under_mask(jail, path)) return {};
   // It has been replaced again, which is another event.
   if (masked || failed_with(masked, ENOENT) || failed_with(masked, ELOOP) || failed_with(masked, ENOTDIR))
     return {};

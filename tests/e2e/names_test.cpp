@@ -94,6 +94,16 @@ TEST_P(Names, AFolderThatAnEarlierJailLockedHidesNoSecret) {
   EXPECT_THAT(probe({{"chmod", "app", "755"}, {"read", "app/.env"}}), ElementsAre("EROFS", "EACCES"));
 }
 
+TEST_P(Names, AMaskedFolderThatTheHostUnlocksStaysHiddenAndEndsNoRun) {
+  prepare("mkdir app; echo token >app/.env; echo open >plain; chmod 100 app");
+  // Locked folders are polled five times a second, and finding nothing to do leaves no trace to wait for.
+  Process jail(jailed({"sh", "-c", "probe mkdir made; read go; sleep 1; probe read app/.env , read plain"}));
+  jail.expect("ok\n");
+  ASSERT_EQ(chmod(in_workspace("app").c_str(), 0755), 0);
+  jail.type("\n");
+  EXPECT_THAT(jail.finish(), Prints("ok\nEACCES\nok open\n"));
+}
+
 TEST_P(Names, ATrackedFileIsSparedButAForgedIndexEntrySparesNothing) {
   prepare("git init -q; echo dummy >.npmrc; git add .npmrc; git commit -qm first; echo token >.env");
   EXPECT_THAT(probe({{"read", ".npmrc"}, {"read", ".env"}}), ElementsAre("ok dummy", hidden()));
