@@ -108,7 +108,8 @@ TEST_P(OpenGuard, AWriteMakesTheGuardForgetAFileWithNoHelpFromTheWatch) {
   wait_until([&] { return contains(contents_of(shell + "stat"), "(sh) D"); },
              "the open to wait for its verdict");
   kill(jail.pid(), SIGCONT);
-  EXPECT_THAT(jail.finish(), Prints(testing::EndsWith("\nrefused\n")));
+  EXPECT_THAT(jail.finish(), AllOf(Prints(testing::EndsWith("\nrefused\n")),
+                                   Exits(0, "cannot open .env: Operation not permitted")));
 }
 
 TEST_P(OpenGuard, EveryGrantedTreeAndTheMountsInItAreGuarded) {
