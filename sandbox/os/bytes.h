@@ -18,7 +18,7 @@ namespace licol {
   return std::move(bytes).str();
 }
 
-// Throws if they are too few.
+// Throws if the bytes end before the value does.
 template <typename Value>
 [[nodiscard]] Value from_bytes(std::string bytes) {
   std::istringstream stream(std::move(bytes));

@@ -43,7 +43,7 @@ class Fd {
   int number_ = -1;
 };
 
-// Whether one of `events` comes in time, or the other end hangs up. A negative time has no end.
+// Whether one of `events` comes in time, or the other end hangs up. A negative timeout waits for ever.
 inline bool is_ready(int fd, int timeout_ms = 0, short events = POLLIN) {
   pollfd watched{fd, events, 0};
   return TEMP_FAILURE_RETRY(poll(&watched, 1, timeout_ms)) == 1;

@@ -39,7 +39,7 @@ Result<> write_all(int fd, std::string_view bytes);
 // Also waits for a stream that does not block. Returns false if nobody reads it any more.
 bool write_fully(int stream, std::string_view bytes);
 
-// Or the next file that is opened would take that number, and be handed to a jail.
+// Opens /dev/null on each closed standard stream, so that no later file takes its number and reaches a jail.
 Result<> fill_closed_streams();
 
 // Writes one value to an existing control file of the kernel.
@@ -68,7 +68,7 @@ struct FolderEntry {
 // The entries but "." and "..", from the descriptor's offset on.
 Result<std::vector<FolderEntry>> list_folder(int folder);
 
-// Empty if it cannot be listed.
+// Opens the folder and lists it. Empty if either fails.
 [[nodiscard]] std::vector<FolderEntry> entries_in(int folder, const std::string& path = ".", int flags = 0);
 
 }  // namespace licol

@@ -29,12 +29,12 @@ Result<Fd> open_helper(std::string_view name);
 // and executes `program` with an empty environment.
 void become_helper(int program, int channel, char* const* arguments);
 
-// Starts a helper in that way. The first of `words` is its name.
+// Starts a helper, set up by `become_helper`. The first of `words` is its name.
 Result<Child> spawn_helper(const Fd& program, const std::vector<std::string>& words, int channel);
 
 // A program that runs outside any jail, with no signal blocked and no descriptor but its streams.
 struct HostCommand {
-  std::vector<std::string> words;  // The first is a full path.
+  std::vector<std::string> words;  // The first is a full path, as PATH may lead into a workspace.
   std::vector<std::string> variables;
   std::array<int, 3> streams;
   bool is_detached = false;  // It leaves the terminal, and dies with the thread that started it.

@@ -287,7 +287,7 @@ Result<> SecretWatcher::cover_in(const Jail& jail, const std::string& path) {
     if (&jail == &jails_.front()) journal_.masked(path);
     return {};
   });
-  // The host has unlocked a folder that has had a mask since the start, so no jail is inside.
+  // A folder above it has been masked since the start, so no jail can reach it or be inside.
   if (failed_with(masked, EACCES) && plan_.is_masked(path) && lies_under_mask(jail, path)) return {};
   // It has been replaced again, which is another event.
   if (masked || failed_with(masked, ENOENT) || failed_with(masked, ELOOP) || failed_with(masked, ENOTDIR))
