@@ -66,7 +66,7 @@ TEST_P(HarnessHomes, PiUsesTheKeyInItsSettingsAndItsModelReadsAStandIn) {
   EXPECT_EQ(count_files_with(kRealKey), "0\n");
 }
 
-TEST_P(HarnessHomes, ClaudesModelReadsNoTokenAndNothingOfAnotherProject) {
+TEST_P(HarnessHomes, ClaudesHomeHasNoTokenAndNothingOfAnotherProject) {
   serve(kClaude, json::array());
   const auto server = [](const char* token) {
     return json{{"mcpServers",
@@ -79,8 +79,9 @@ TEST_P(HarnessHomes, ClaudesModelReadsNoTokenAndNothingOfAnotherProject) {
                                             {{"/work/other-client", server("Bearer hunter2-of-another")},
                                              {workspace_, server("Bearer hunter2-of-this-one")}}}}
                                           .dump());
-  ASSERT_THAT(work_through(kClaude, {{{"read", "/run/licol/home/.claude.json"}}}), Prints("Done.\n"));
-  EXPECT_THAT(result_of(0),
+  ASSERT_THAT(work_through(kClaude, json::array()), Prints("Done.\n"));
+  // From outside, as Claude's own tool gives up when Claude replaces the file in the same moment.
+  EXPECT_THAT(prepare("cat ~/.local/state/licol/homes/*/claude/.claude.json"),
               AllOf(HasSubstr("tracker.test"), Not(HasSubstr("hunter2")), Not(HasSubstr("other-client"))));
   EXPECT_EQ(count_files_with("hunter2"), "0\n");
 }

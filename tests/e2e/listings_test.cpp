@@ -29,8 +29,10 @@ TEST_P(KeptListings, FollowTheTreeAndTheRules) {
   std::this_thread::sleep_for(kSettled);
   const auto denied_and_read = ElementsAre("EACCES", testing::StartsWith("ok"));
   EXPECT_THAT(read_all_of(start, {"a/.env", "c/plain"}), denied_and_read);
+  // What is known of the secrets lies beside it, under the same name with an ending.
   const std::string kept =
-      std::filesystem::directory_iterator(home_ + "/.local/state/licol/listings")->path();
+      std::filesystem::path(*std::filesystem::directory_iterator(home_ + "/.local/state/licol/listings"))
+          .replace_extension();
   EXPECT_THAT(contents_of(kept), AllOf(HasSubstr(".env"), Not(HasSubstr("4999"))));
 
   // Had the large folder been listed again, the file would have been written again.
