@@ -87,7 +87,7 @@ licol_folder(supervisor/secrets/common USES policy/syntax)
 
 # licol-reader, which parses files with secrets while confined.
 licol_folder(supervisor/secrets/reader USES sandbox/seccomp supervisor/git supervisor/secrets/common ALONE
-             settings.cpp)
+             settings.cpp LINKS Boost::headers ${YAML_ARCHIVE})
 
 # The messages to the gateway, and the store of log-ins.
 licol_folder(supervisor/gateway/common USES policy/network supervisor/encoding supervisor/secrets/common)
@@ -134,6 +134,15 @@ licol_folder(supervisor/enforce USES sandbox/broker sandbox/launcher_client supe
 # The supervisor's end of the gateway.
 licol_folder(supervisor/network USES supervisor/enforce)
 
+# The messages to licol-ssh-filter.
+licol_folder(supervisor/ssh/common USES sandbox/os)
+
+# licol-ssh-filter, which reads what a jail sends to the ssh-agent.
+licol_folder(supervisor/ssh/filter USES sandbox/seccomp supervisor/gateway/wire supervisor/ssh/common)
+
+# The hosts that a jail may log in to, and the supervisor's end of the filter.
+licol_folder(supervisor/ssh/link USES supervisor/enforce supervisor/ssh/common)
+
 # A run's changes as a patch.
 licol_folder(supervisor/patch USES supervisor/journal/history)
 
@@ -141,7 +150,7 @@ licol_folder(supervisor/patch USES supervisor/journal/history)
 licol_folder(supervisor/report USES supervisor/patch)
 
 # The core: one run, from its specification to its end. It knows no mode.
-licol_folder(supervisor/run USES supervisor/network)
+licol_folder(supervisor/run USES supervisor/network supervisor/ssh/link)
 
 # `licol run`.
 licol_folder(supervisor/modes/command USES supervisor/run)

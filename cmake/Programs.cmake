@@ -23,6 +23,7 @@ licol_program(licol supervisor/cli bin "${shared_libc}")
 licol_program(licol-agent agent/loop ${LICOL_HELPER_FOLDER} "${shared_libc}")
 licol_program(licol-eval supervisor/eval ${LICOL_HELPER_FOLDER} -pie)
 licol_program(licol-gateway supervisor/gateway/server ${LICOL_HELPER_FOLDER} "${shared_libc}")
+licol_program(licol-ssh-filter supervisor/ssh/filter ${LICOL_HELPER_FOLDER} "${shared_libc}")
 licol_program(licol-mcp agent/mcp ${LICOL_HELPER_FOLDER} "${shared_libc}")
 
 # These start often, and the dynamic loader would be most of their time.

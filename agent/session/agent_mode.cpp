@@ -48,9 +48,9 @@ std::vector<std::string> masks_for_loop(const view::ViewPlan& plan, const std::s
 // Through a socket, a jail can have the host do what it may not.
 view::Layout without_sockets(const view::Layout& layout, view::MountKind kind_of_guarded) {
   view::Layout kept;
-  for (const auto& [kind, path, source] : layout.mounts()) {
-    if (kind != view::MountKind::socket)
-      kept.put(kind == view::MountKind::guarded ? kind_of_guarded : kind, path, source);
+  for (view::Mount mount : layout.mounts()) {
+    if (mount.kind == view::MountKind::guarded) mount.kind = kind_of_guarded;
+    if (mount.kind != view::MountKind::socket) kept.put(mount);
   }
   return kept;
 }
@@ -112,9 +112,9 @@ Result<> AgentMode::configure_server(JailHandle& jail, const policy::McpServer& 
   config.layout = without_sockets(config.layout, view::MountKind::guarded);
   TRY(show_helper("licol-mcp", kBridgeProgram, config.layout));
   const std::string home = TRY(view::prepare_home(
-      spec_->account, join("servers", key_for(spec_->policy.workspace + '\0' + server.name)),
-      builder.plan().installations));
-  config.layout.put(view::MountKind::writable, view::kJailHome, home);
+      spec_->account, join("servers", key_for(spec_->policy.workspace + '\0' + server.name))));
+  config.layout.put(view::MountKind::writable, builder.plan().jail_home, home);
+  jail.late_grants = {.sockets = false, .hosts = false, .publishes = false};
   config.network = server_network(spec_->policy, server);
   config.named_server = named_server_of(server);
   config.variables["CLAUDE_PROJECT_DIR"] = spec_->policy.workspace;
@@ -137,6 +137,7 @@ Result<> AgentMode::configure(JailHandle& main, const JailBuilder& builder, Jail
   if (jails_.hooks != nullptr) TRY(configure_beside_tools(*jails_.hooks, builder, tools));
   TRY(show_helper("licol-tool", kToolProgram, tools.layout));
   if (jails_.readers != nullptr) {
+    jails_.readers->late_grants = {.writes = false, .sockets = false};
     JailConfig reading = tools;
     reading.layout = without_sockets(tools.layout, view::MountKind::read_only);
     TRY(configure_beside_tools(*jails_.readers, builder, std::move(reading)));
@@ -156,6 +157,7 @@ Result<> AgentMode::configure(JailHandle& main, const JailBuilder& builder, Jail
   spec.command.arguments = {kLoopProgram};
   spec.command.folder = "/";
   main.sees_trees = false;
+  main.late_grants = {false, false, false, false};
   return {};
 }
 

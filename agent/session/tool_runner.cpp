@@ -55,8 +55,14 @@ class ToolRunner::JobClient final : public CallClient {
     return tool_runner_.admit(job_, step);
   }
 
+  std::optional<std::string> take_output() override {
+    taken_ = capture_.finish();
+    return taken_.excerpt;
+  }
+
   void complete(journal::Ending& ending) override {
-    auto [excerpt, has_file, is_file_whole] = capture_.finish();
+    auto& [excerpt, has_file, is_file_whole] = taken_;
+    ending.output.reset();
     if (ending.signal == SIGKILL && tool_runner_.is_interrupted())
       ending.notes.emplace_back("it was interrupted, and may have done part of its work");
     outcome.ending = ending;
@@ -78,6 +84,7 @@ class ToolRunner::JobClient final : public CallClient {
   const ToolRunner& tool_runner_;
   const ToolJob& job_;
   Capture& capture_;
+  Capture::Taken taken_;
 };
 
 ToolRunner::ToolRunner(Run& run, const AgentJails& jails, int interrupt, std::uint64_t context_tokens)

@@ -54,8 +54,8 @@ Json harness_table(std::span<const policy::HarnessOption> options) {
 
 // Every kind that is a plain list of texts.
 template <typename Kind>
-requires(Kind::kFlagForm == policy::FlagForm::list && !std::is_base_of_v<policy::TextTableKey, Kind>) Json
-    schema_of(const Kind& /*key*/) {
+requires(Kind::kFlagForm == policy::FlagForm::list && !std::is_base_of_v<policy::TextTableKey, Kind> &&
+         !std::is_base_of_v<policy::ListTableKey, Kind>) Json schema_of(const Kind& /*key*/) {
   return list_of(text());
 }
 
@@ -68,7 +68,7 @@ Json schema_of(const policy::ToolsKey& /*key*/) {
 Json schema_of(const policy::TextTableKey& /*key*/) {
   return table_of(text());
 }
-Json schema_of(const policy::ServerHostsKey& /*key*/) {
+Json schema_of(const policy::ListTableKey& /*key*/) {
   return table_of(list_of(text()));
 }
 Json schema_of(const policy::SetKey& /*key*/) {
@@ -165,6 +165,7 @@ std::string policy_schema() {
   root.update(described(
       "What a jail may do. Every key is optional",
       closed_table({{"version", described("The version of this format", {{"enum", Json::array({1})}})},
+                    {"when", described("In a profile: files that make it apply by itself", list_of(text()))},
                     {"extends", described("Profiles that come before this file", list_of(text()))}})));
   policy::for_each_key([&](const auto& key, auto /*trust*/, auto /*ceiling*/) {
     add_key(root, name_in_file(key), described(key.help, schema_of(key)));

@@ -59,6 +59,16 @@ void keep_strictest(std::vector<CommandRuling>& rulings) {
   rulings = std::move(kept);
 }
 
+// Nothing unless the line plainly names one, as `git push -u origin topic` does.
+std::optional<std::string> pushed_remote(std::span<const std::string> words) {
+  if (words.size() < 3 || words[1] != "push") return std::nullopt;
+  for (const std::string& word : words.subspan(2)) {
+    if (is_listed("-u --set-upstream -q --quiet -v --verbose --tags --follow-tags", word)) continue;
+    return is_word(word, "_-.") && !word.starts_with('-') ? std::optional(word) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Rules::Rules(const Commands& commands) : otherwise_(commands.otherwise) {
@@ -105,6 +115,10 @@ CommandRuling Rules::ruling_of(const Rule& rule, const PreparedCall& subject) co
     return ruling;
   }
   ruling.remedy = {"commands.approved", exact_rule(ruling.words)};
+  if (ruling.is_stock_question && entry.rule == "git push") {
+    const auto remote = pushed_remote(ruling.words);
+    if (remote) ruling.remedy.entry = "git push " + *remote;
+  }
   return ruling;
 }
 

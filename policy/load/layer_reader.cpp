@@ -1,5 +1,7 @@
 #include "policy/load/layer_reader.h"
 
+#include <fcntl.h>
+
 #include <utility>
 
 #include <fmt/format.h>
@@ -8,6 +10,7 @@
 #include "policy/options/merge.h"
 #include "policy/syntax/source_file.h"
 #include "policy/syntax/text.h"
+#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 
 namespace licol::policy {
@@ -25,6 +28,17 @@ Result<Layer> parse(std::string_view text, const Origin& file, const Context& co
   auto layer = TRY(read_layer(text, file, context));
   for (const std::string& notice : layer.notices) add_once(loaded.notices, notice);
   return layer;
+}
+
+// Only what comes before the first table is parsed, since every run pays for this.
+bool applies_to(std::string_view text, const std::set<std::string>& files) {
+  const std::string_view top = text.substr(0, text.find("\n["));
+  if (!contains(top, "when")) return false;
+  for (const Node& key : parse_document(std::string(top) + '\n', {}).value_or(Node{}).children) {
+    const auto is_there = [&](const Node& sign) { return files.contains(sign.text); };
+    if (key.key == "when" && std::ranges::any_of(key.children, is_there)) return true;
+  }
+  return false;
 }
 
 tl::unexpected<Error> unknown_profile(const Setting<std::string>& name, const Context& context) {
@@ -94,9 +108,31 @@ Result<Layer> LayerReader::read_profile(const Setting<std::string>& name) {
   }
   for (const StockProfile& profile : stock_profiles()) {
     if (profile.name != name.value) continue;
-    return parse(profile.text, {"stock:" + name.value, 0, author_for(Author::stock)}, context_, loaded_);
+    Layer layer =
+        TRY(parse(profile.text, {"stock:" + name.value, 0, author_for(Author::stock)}, context_, loaded_));
+    // A project would get this part by holding the right file, so it needs no trust.
+    if (name.origin.author == Author::project)
+      merge(loaded_.policy, Layer{{.setup = std::exchange(layer.setup, {})}});
+    return layer;
   }
   return unknown_profile(name, context_);
+}
+
+std::set<std::string> LayerReader::profiles_for(const std::set<std::string>& files) const {
+  std::set<std::string> names;
+  for (const StockProfile& profile : stock_profiles()) {
+    if (applies_to(profile.text, files)) names.emplace(profile.name);
+  }
+  for (const std::string& folder : {context_.user_config, context_.system_config}) {
+    if (folder.empty()) continue;
+    for (const std::string& path :
+         list_policy_files(folder + "/profiles").value_or(std::vector<std::string>{})) {
+      const std::string name = licol::name_of(path);
+      if (applies_to(licol::read_file(AT_FDCWD, path).value_or(""), files))
+        names.insert(name.substr(0, name.rfind('.')));
+    }
+  }
+  return names;
 }
 
 Result<Layer> LayerReader::with_profiles(Layer own) {

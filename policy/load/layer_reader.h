@@ -23,6 +23,9 @@ class LayerReader {
   // Empty if the profile is applied already.
   Result<Layer> collect_profile(const Setting<std::string>& name);
 
+  // The profiles whose `when` names one of these files.
+  [[nodiscard]] std::set<std::string> profiles_for(const std::set<std::string>& files) const;
+
  private:
   Result<Layer> read_profile(const Setting<std::string>& name);
   Result<Layer> with_profiles(Layer own);

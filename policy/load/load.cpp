@@ -1,5 +1,7 @@
 #include "policy/load/load.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -7,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "policy/extensions/extensions.h"
+#include "policy/files/name_rules.h"
 #include "policy/load/layer_reader.h"
 #include "policy/network/agent_network.h"
 #include "policy/options/ceiling.h"
@@ -17,6 +20,8 @@
 #include "policy/syntax/source_file.h"
 #include "policy/syntax/text.h"
 #include "policy/syntax/wildcard.h"
+#include "sandbox/os/files.h"
+#include "sandbox/os/status.h"
 
 namespace licol::policy {
 namespace {
@@ -98,6 +103,26 @@ Result<> hide_key_files(Policy& policy, const Context& context) {
   return {};
 }
 
+// The names at the top of the workspace, in the folders there, and in the current folder.
+std::set<std::string> names_near_top(const Context& context) {
+  constexpr std::size_t kMostFolders = 32;
+  constexpr std::uint64_t kLargestFolderBytes = 16 << 10;
+  std::set<std::string> names;
+  std::set<std::string> folders;
+  for (FolderEntry& entry : entries_in(AT_FDCWD, context.workspace)) {
+    if (entry.type == S_IFDIR && !entry.name.starts_with('.') && !contains(kDependencyFolders, entry.name))
+      folders.insert(join(context.workspace, entry.name));
+    names.insert(std::move(entry.name));
+  }
+  while (folders.size() > kMostFolders) folders.erase(std::prev(folders.end()));
+  if (context.current_folder != context.workspace) folders.insert(context.current_folder);
+  for (const std::string& folder : folders) {
+    if (examine(AT_FDCWD, folder).value_or(Status{}).size > kLargestFolderBytes) continue;
+    for (FolderEntry& entry : entries_in(AT_FDCWD, folder)) names.insert(std::move(entry.name));
+  }
+  return names;
+}
+
 class Loader {
  public:
   Loader(const Context& context, const Flags& flags) : context_(context), flags_(flags) {
@@ -106,10 +131,11 @@ class Loader {
 
   Result<Loaded> run() {
     for (const auto step :
-         {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_system, &Loader::add_user,
-          &Loader::add_harness, &Loader::add_outer_projects, &Loader::add_project, &Loader::add_setup,
-          &Loader::add_profiles, &Loader::add_policy_files, &Loader::add_flags, &Loader::add_plan,
-          &Loader::finalize_before_ceiling, &Loader::add_ceiling, &Loader::finalize_after_ceiling}) {
+         {&Loader::locate_policy_files, &Loader::add_stock, &Loader::add_detected, &Loader::add_system,
+          &Loader::add_user, &Loader::add_harness, &Loader::add_outer_projects, &Loader::add_project,
+          &Loader::add_setup, &Loader::add_profiles, &Loader::add_policy_files, &Loader::add_flags,
+          &Loader::add_plan, &Loader::finalize_before_ceiling, &Loader::add_ceiling,
+          &Loader::finalize_after_ceiling}) {
       TRY((this->*step)());
     }
     return std::move(loaded_);
@@ -127,6 +153,21 @@ class Loader {
   }
 
   Result<> add_stock() { return add(layer_reader_.collect_profile({"default", {}})); }
+
+  // The repository chooses which of these apply, so they open no host, path or command.
+  Result<> add_detected() {
+    for (const std::string& name : layer_reader_.profiles_for(names_near_top(context_))) {
+      // With a reader of its own, so that a later layer can still apply the whole of it.
+      Layer whole = TRY(LayerReader(context_, loaded_).collect_profile({name, {"when"}}));
+      Layer part{
+          {.files = {.protect = std::move(whole.files.protect), .secret = std::move(whole.files.secret)},
+           .environment = std::move(whole.environment),
+           .setup = std::move(whole.setup)}};
+      merge(loaded_.policy, std::move(part));
+      loaded_.policy.detected_profiles.push_back(name);
+    }
+    return {};
+  }
 
   Result<> add_system() {
     if (context_.system_config.empty()) return {};

@@ -36,6 +36,7 @@ inline constexpr auto kHarnessKeys = [] {
       {"rules", paths, "Its settings, in your home and the project, whose deny and ask rules licol enforces"},
       {"hooks", paths, "Its settings in your home whose hooks must be able to run"},
       {"conversations", paths, "Paths in its home that hold what was said in one repository or another"},
+      {"resume", text, "Its arguments to go on with the conversation {id}"},
       {"login_commands", words, "First arguments with which it only logs in, and runs no model"},
       {"logins", logins, "The accounts whose tokens the gateway holds"},
       {"shared", paths, "Folders in its home that commands also write"},

@@ -131,9 +131,34 @@ struct TerminalRules {
   Setting<bool> block_clipboard{true, {}};  // Against setting it. No jail can read it.
 };
 
+// Through a filter in front of the user's ssh-agent.
+struct Ssh {
+  std::vector<Setting<std::string>> allow;  // Each is [USER@]HOST, where HOST may be an alias of the user's.
+  Setting<bool> sign;
+};
+
+// What a kind of project needs from the user's own home. A path starts with `~/` or `/`.
+struct UserSetup {
+  using Words = std::vector<Setting<std::string>>;
+  using Texts = std::map<std::string, Setting<std::string>>;
+
+  Words toolchains;
+  Words caches;
+  std::map<std::string, Words> files;  // With the keys that are copied.
+  Texts defaults;
+  Texts folders;  // For a variable, the folder that it moves.
+  Words variables;
+  Words certificates;
+  Words reading_posts;
+  Words git;
+  Words pointers;
+  Texts advice;
+};
+
 struct Ci {
   Setting<bool> runner;  // The host is a CI runner, and the workspace a stranger's checkout.
   Setting<bool> fail_on_refusal;
+  std::vector<Setting<std::string>> expected;  // Each is an action, a space and a pattern.
 };
 
 // What `licol agent` may do unasked. Each allows more than the one before.
@@ -257,6 +282,7 @@ struct OptionValues {
   Environment environment;
   Network network;
   std::map<std::string, Credential> credentials;  // By the name of the jail's variable.
+  Ssh ssh;
   Commands commands;
   CallRules calls;
   Approvals approvals;
@@ -265,12 +291,14 @@ struct OptionValues {
   TerminalRules terminal;
   Ci ci;
   AgentSettings agent;
+  UserSetup setup;
   HarnessTable harness;
 };
 
 struct Policy : OptionValues {
   std::string workspace;  // Absolute and free of links. Relative paths and anchored names start here.
   std::vector<PlanStep> plan;
+  std::vector<std::string> detected_profiles;  // Those that apply by what the workspace holds.
   PathBounds bounds;
   // The ceiling caps memory, processes or CPU, so cgroups cannot be waived.
   bool ceiling_limits_resources = false;

@@ -134,6 +134,22 @@ Result<PortPair> parse_port_pair(const Setting<std::string>& written) {
                 R"(write a number from 1 to 65535, or "HOST_PORT:PORT")");
 }
 
+std::optional<SshTarget> parse_ssh_target(std::string_view text) {
+  const auto is_plain = [](std::string_view word) { return is_word(word, "._-") && !word.starts_with('-'); };
+  SshTarget target;
+  if (const std::size_t at = text.find('@'); at != std::string_view::npos) {
+    target.user = text.substr(0, at);
+    if (!is_plain(target.user)) return std::nullopt;
+    text.remove_prefix(at + 1);
+  }
+  target.host = text.substr(0, text.find(':'));
+  if (target.host.size() < text.size()) {
+    target.port = parse_port(text.substr(target.host.size() + 1)).value_or(0);
+    if (target.port == 0) return std::nullopt;
+  }
+  return is_plain(target.host) ? std::optional(target) : std::nullopt;
+}
+
 Result<Proxy> parse_proxy(const Setting<std::string>& written) {
   std::string_view text = without_spaces_round(written.value);
   take_scheme(text, "http://");

@@ -49,6 +49,14 @@ struct PortPair {
 
 Result<PortPair> parse_port_pair(const Setting<std::string>& written);
 
+// [USER@]HOST[:PORT]. None of it can be taken for an option of ssh, or a pattern in its settings.
+struct SshTarget {
+  std::string user;        // Empty for the one that the user's settings give.
+  std::string host;        // Or an alias.
+  std::uint16_t port = 0;  // Likewise.
+};
+std::optional<SshTarget> parse_ssh_target(std::string_view text);
+
 struct Proxy {
   Endpoint endpoint;
   std::string login;  // USER:PASSWORD, or empty.

@@ -34,20 +34,26 @@ Result<std::string> amend(const std::string& text, const Origin& file, const Rem
   const auto root = TRY(parse_document(text, file));
   const Node* table = child_of(&root, table_name);
   const Node* list = child_of(table, key);
-  if (holds(list, remedy.entry)) return text;
+  // A pin is a name and an address, and its key is a table.
+  const bool is_pin = remedy.key == "network.hosts";
+  const std::size_t space = remedy.entry.find(' ');
+  const std::string value = is_pin ? remedy.entry.substr(space + 1) : remedy.entry;
+  if (!is_pin && holds(list, value)) return text;
 
   std::string amended = text.ends_with('\n') ? text : text + '\n';
   const std::string entry = "\n  " + quote(remedy.entry) + ",";
-  if (list != nullptr) {
+  const std::string lines =
+      is_pin ? fmt::format("{}.{} = {}\n", key, quote(remedy.entry.substr(0, space)), quote(value))
+             : key + " = [" + entry + "\n]\n";
+  if (list != nullptr && !is_pin) {
     amended.insert(amended.find('[', start_of_line(amended, list->line)) + 1, entry);
   } else if (table != nullptr) {
-    amended.insert(start_of_line(amended, table->line + 1), key + " = [" + entry + "\n]\n");
+    amended.insert(start_of_line(amended, table->line + 1), lines);
   } else {
-    amended += "\n[" + table_name + "]\n" + key + " = [" + entry + "\n]\n";
+    amended += "\n[" + table_name + "]\n" + lines;
   }
   const auto again = parse_document(amended, file);
-  if (!again || !holds(child_of(child_of(&*again, table_name), key), remedy.entry) ||
-      amended.size() > kMaxFileBytes)
+  if (!again || !holds(child_of(child_of(&*again, table_name), key), value) || amended.size() > kMaxFileBytes)
     return refuse(file, "cannot be added to",
                   "give [" + table_name + "] a line of its own, and keep the file short");
   TRY(read_layer(amended, file, {}));

@@ -80,6 +80,28 @@ Result<> bound_agent_hosts(const Layer& ceiling, Loaded& loaded) {
   return bound_own_hosts(ceiling, key, agent.allow);
 }
 
+// A ceiling that bounds the host's sockets is not got round by way of the filter.
+Result<> bound_ssh_hosts(const Layer& ceiling, Loaded& loaded) {
+  const std::string key = ceiling.written.contains("ssh.allow") ? "ssh.allow" : "files.sockets";
+  for (const Written& entry : loaded.policy.ssh.allow) {
+    const auto covers_it = [&](const Written& outer) {
+      return entry.value == outer.value || entry.value.ends_with('@' + outer.value);
+    };
+    if (ceiling.written.contains(key) && std::ranges::none_of(ceiling.ssh.allow, covers_it))
+      return past_ceiling(entry.value, entry.origin, key, ceiling.written);
+  }
+  return {};
+}
+
+Result<> bound_ssh_signing(const Layer& ceiling, Loaded& loaded) {
+  const std::string key = ceiling.written.contains("ssh.sign") ? "ssh.sign" : "files.sockets";
+  if (!ceiling.written.contains(key) || ceiling.ssh.sign.value) return {};
+  Setting<bool>& sign = loaded.policy.ssh.sign;
+  if (sign.value) return past_ceiling("sign = true", sign.origin, key, ceiling.written);
+  sign.origin = ceiling.written.at(key);
+  return {};
+}
+
 Result<> bound_network_default(const Layer& ceiling, Loaded& loaded) {
   Network& network = loaded.policy.network;
   const Network& bound = ceiling.network;

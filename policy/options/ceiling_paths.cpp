@@ -156,6 +156,12 @@ Result<> bound_variables(const Layer& ceiling, Loaded& loaded) {
   environment.pass = std::move(kept);
   if (harness.contains("pass"))
     std::erase_if(harness["pass"].value, [&](const std::string& name) { return !any_covers(bound, name); });
+  UserSetup& setup = loaded.policy.setup;
+  std::erase_if(setup.variables, [&](const auto& name) { return !any_covers(bound, name.value); });
+  std::erase_if(setup.folders, [&](const auto& moved) { return !any_covers(bound, moved.first); });
+  std::erase_if(environment.set, [&](const auto& set) {
+    return set.second.origin.author == Author::stock && !any_covers(bound, set.first);
+  });
   for (const auto& [name, setting] : environment.set) {
     if (!any_covers(bound, name)) return past_ceiling(name, setting.origin, key, ceiling.written);
   }

@@ -35,6 +35,10 @@ struct AllowKey : Key {};      // Network rules that allow.
 struct RefuseKey : Key {};     // Those that ask or deny.
 struct LiftRulesKey : Key {};  // Stock rules, by their text.
 struct PortsKey : Key {};
+struct WordsKey : Key {};
+struct SetupPathsKey : Key {};  // They start with `~/` or `/`, and are kept as they were written.
+struct SshHostsKey : Key {};
+struct RefusalsKey : Key {};
 struct ChecksKey : Key {};  // Shell lines.
 struct CommandsKey : Key {
   Verdict verdict;
@@ -50,7 +54,11 @@ struct SubstituteKey : TextTableKey {};
 struct PinsKey : TextTableKey {};
 struct PricesKey : Key {};
 struct ModelsKey : TextTableKey {};
-struct ServerHostsKey : Key {};
+struct ListTableKey : Key {};
+struct ServerHostsKey : ListTableKey {};
+struct SetupFilesKey : ListTableKey {};
+struct SetupFoldersKey : TextTableKey {};
+struct SetupTextsKey : TextTableKey {};
 struct CredentialKey : Key {};  // Stands for every key of its table.
 struct HarnessKey : Key {};     // So does this.
 

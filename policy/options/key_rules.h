@@ -93,6 +93,8 @@ Result<> bound_hosts(const Layer& ceiling, Loaded& loaded);
 Result<> bound_host_ports(const Layer& ceiling, Loaded& loaded);
 Result<> bound_published_ports(const Layer& ceiling, Loaded& loaded);
 Result<> bound_agent_hosts(const Layer& ceiling, Loaded& loaded);
+Result<> bound_ssh_hosts(const Layer& ceiling, Loaded& loaded);
+Result<> bound_ssh_signing(const Layer& ceiling, Loaded& loaded);
 
 }  // namespace ceiling
 }  // namespace licol::policy

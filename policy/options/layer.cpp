@@ -45,6 +45,7 @@ Result<> read_table(const std::string& name, const Node& node, const ValueReader
 Result<> read_top_level(const Node& node, const ValueReader& reader, Layer& layer) {
   if (node.key == "version") return {};
   if (node.key == "extends") return reader.read_strings({"", "extends"}, node, layer.extends);
+  if (node.key == "when") return reader.read_strings({"", "when"}, node, layer.when);
   if (!is_table_name(node.key)) return refuse_key({"", node.key}, reader.origin_of(node));
   return read_table(node.key, node, reader, layer);
 }

@@ -14,6 +14,7 @@ namespace licol::policy {
 
 struct Layer : OptionValues {
   std::vector<Setting<std::string>> extends;
+  std::vector<Setting<std::string>> when;
   std::map<std::string, Origin> written;  // Each key that is there, even if empty, such as "files.read".
   std::vector<std::string> notices;
 };

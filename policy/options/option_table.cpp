@@ -12,7 +12,7 @@ namespace {
 
 // Every key and table, each with the table that holds it.
 std::vector<Key> known_keys() {
-  std::vector<Key> keys{{"", "version"}, {"", "extends"}};
+  std::vector<Key> keys{{"", "version"}, {"", "extends"}, {"", "when"}};
   for_each_key([&keys](const Key& key, auto /*trust*/, auto /*ceiling*/) {
     if (keys.back().table != key.table) keys.push_back({"", key.table});
     keys.push_back(key);

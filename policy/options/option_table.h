@@ -20,8 +20,9 @@ void for_each_key(const Visit& visit, All&... all) {
   visit(PathsKey{"files", "write", "Let the jail write this",
                  Flag{"--write", "PATH", FlagScope::policy, InEval::refused}},
         trust::Widens{}, ceiling::BoundedBy{ceiling::bound_writes}, all.files.write...);
-  visit(PathsKey{"files", "sockets", "Let the jail connect to this Unix socket of the host"}, trust::Widens{},
-        ceiling::BoundedBy{ceiling::bound_sockets}, all.files.sockets...);
+  visit(PathsKey{"files", "sockets", "Let the jail connect to this Unix socket of the host",
+                 Flag{"--socket", "PATH", FlagScope::policy, InEval::refused}},
+        trust::Widens{}, ceiling::BoundedBy{ceiling::bound_sockets}, all.files.sockets...);
   visit(PathsKey{"files", "devices", "Let the jail use this device, such as /dev/nvidia*"}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_devices}, all.files.devices...);
   visit(PatternsKey{"files", "protect", "Keep these names from being changed",
@@ -62,7 +63,8 @@ void for_each_key(const Visit& visit, All&... all) {
         ceiling::Forbidden{}, all.network.lift...);
   visit(PinsKey{"network", "hosts", "For a name, the address that it is pinned to; this grants nothing"},
         trust::Widens{}, ceiling::AllowList{}, all.network.hosts...);
-  visit(PortsKey{"network", "host_ports", "Show this port of the host's loopback on the jail's"},
+  visit(PortsKey{"network", "host_ports", "Show this port of the host's loopback on the jail's",
+                 Flag{"--host-port", "[HOST_PORT:]PORT"}},
         trust::Widens{}, ceiling::BoundedBy{ceiling::bound_host_ports}, all.network.host_ports...);
   visit(PortsKey{"network", "publish", "Show the jail's port on the host's loopback",
                  Flag{"--publish", "[HOST_PORT:]PORT", FlagScope::policy, InEval::refused}},
@@ -77,6 +79,12 @@ void for_each_key(const Visit& visit, All&... all) {
                       "A key that is added to requests; the jail's variable of this name holds a stand-in"},
         trust::Widens{}, ceiling::Forbidden{"hold credentials", "put them in a file in policy.d"},
         all.credentials...);
+
+  visit(SshHostsKey{"ssh", "allow", "Let the jail reach this host, and log in there with your ssh-agent",
+                    Flag{"--ssh", "[USER@]HOST", FlagScope::policy, InEval::refused}},
+        trust::Widens{}, ceiling::BoundedBy{ceiling::bound_ssh_hosts}, all.ssh.allow...);
+  visit(SwitchKey{"ssh", "sign", "Let the jail sign commits with your ssh-agent; if absent, you are asked"},
+        trust::WidensIfRaised{}, ceiling::BoundedBy{ceiling::bound_ssh_signing}, all.ssh.sign...);
 
   visit(ChoiceKey{"commands", "default", "For typed commands that no rule names", Flag{}, kVerdictNames},
         trust::WidensIfRaised{}, ceiling::Maximum{}, all.commands.otherwise...);
@@ -147,6 +155,9 @@ void for_each_key(const Visit& visit, All&... all) {
   visit(SwitchKey{"ci", "fail_on_refusal", "Exit 126 if the run would pass but anything was refused",
                   Flag{"--fail-on-refusal", "", FlagScope::run, InEval::refused}},
         trust::WidensIfOff{}, ceiling::Forbidden{}, all.ci.fail_on_refusal...);
+  visit(
+      RefusalsKey{"ci", "expected", "Refusals that do not fail the job, such as `net telemetry.example.com`"},
+      trust::Widens{}, ceiling::Forbidden{}, all.ci.expected...);
 
   visit(AllowKey{"agent", "allow", "Let only the agent jail reach this host"}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_agent_hosts}, all.agent.allow...);
@@ -201,6 +212,34 @@ void for_each_key(const Visit& visit, All&... all) {
         ceiling::Maximum{}, all.agent.loop.server_time...);
   visit(ServerHostsKey{"agent", "server_hosts", "For each MCP server, the hosts that it reaches"},
         trust::Widens{}, ceiling::Forbidden{}, all.agent.server_hosts...);
+
+  visit(SetupPathsKey{"setup", "toolchains", "Show these read-only, if you have them"}, trust::Widens{},
+        ceiling::Forbidden{}, all.setup.toolchains...);
+  visit(SetupPathsKey{"setup", "caches",
+                      "Download caches, which start empty, and get a private writable layer if you grant "
+                      "them for reading"},
+        trust::Widens{}, ceiling::Forbidden{}, all.setup.caches...);
+  visit(SetupFilesKey{"setup", "files", "For a settings file of yours, the keys that the jail's copy has"},
+        trust::Widens{}, ceiling::Forbidden{}, all.setup.files...);
+  visit(SetupTextsKey{"setup", "defaults", "For a settings file, the lines that its copy starts with"},
+        trust::Widens{}, ceiling::Forbidden{}, all.setup.defaults...);
+  visit(SetupFoldersKey{"setup", "folders", "For a variable, the folder that it moves elsewhere"},
+        trust::Widens{}, ceiling::Forbidden{}, all.setup.folders...);
+  visit(NamesKey{"setup", "variables", "Pass these variables on, with stand-ins for their logins"},
+        trust::Widens{}, ceiling::Forbidden{}, all.setup.variables...);
+  visit(WordsKey{"setup", "certificates",
+                 "Variables and keys that name a file of certificate authorities to trust"},
+        trust::Widens{}, ceiling::Forbidden{}, all.setup.certificates...);
+  visit(WordsKey{"setup", "reading_posts",
+                 "Paths at a registry where a POST changes nothing, and so needs no approval"},
+        trust::Widens{}, ceiling::Forbidden{}, all.setup.reading_posts...);
+  visit(WordsKey{"setup", "git", "The keys of your git settings that the jail gets"}, trust::Widens{},
+        ceiling::Forbidden{}, all.setup.git...);
+  visit(
+      WordsKey{"setup", "pointers", "Links in the workspace that must lead to something that the jail sees"},
+      trust::Widens{}, ceiling::Forbidden{}, all.setup.pointers...);
+  visit(SetupTextsKey{"setup", "advice", "For a file in the workspace, what `licol doctor` says of it"},
+        trust::Widens{}, ceiling::Forbidden{}, all.setup.advice...);
 
   visit(HarnessKey{"harness", "program", "How `licol wrap` starts a harness"}, trust::Widens{},
         ceiling::Forbidden{"describe a harness", "put that in a profile"}, all.harness...);

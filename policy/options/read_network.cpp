@@ -34,6 +34,16 @@ Result<> ValueReader::read(const AllowKey& key, const Node& node, Strings& rules
   });
 }
 
+Result<> ValueReader::read(const SshHostsKey& key, const Node& node, Strings& hosts) const {
+  TRY(read_strings(key, node, hosts));
+  for (const auto& [text, origin] : hosts) {
+    if (!parse_ssh_target(text))
+      return refuse(origin, excerpt(text) + " is not [USER@]HOST[:PORT]",
+                    R"(write it like "git@github.com", with no scheme or path)");
+  }
+  return {};
+}
+
 Result<> ValueReader::read(const PortsKey& key, const Node& node, Strings& ports) const {
   Node as_strings = node;
   for (Node& entry : as_strings.children) {

@@ -195,6 +195,20 @@ Result<> ValueReader::read(const ChecksKey& key, const Node& node, Strings& comm
   return {};
 }
 
+Result<> ValueReader::read(const RefusalsKey& key, const Node& node, Strings& refusals) const {
+  TRY(read_strings(key, node, refusals));
+  for (auto& [text, origin] : refusals) {
+    const std::vector<std::string_view> words = split(text, " \t");
+    if (words.size() < 2 || !is_listed("read write net exec call ssh", words.front())) {
+      return refuse(
+          origin, excerpt(text) + " names no refusal",
+          R"(start it with read, write, net, exec, call or ssh, as in "net telemetry.example.com")");
+    }
+    text = fmt::format("{} {}", words.front(), trim(trim(text).substr(words.front().size())));
+  }
+  return {};
+}
+
 Result<> ValueReader::read(const CpusKey& key, const Node& node, Limit<double>& limit) const {
   TRY(expect(key, node, {Type::decimal, Type::integer}, "1.5"));
   return store(parse_cpus(node.text, origin_of(node)), origin_of(node), limit);

@@ -54,11 +54,14 @@ class ValueReader {
   Result<> read(const CpusKey& key, const Node& node, Limit<double>& limit) const;
   Result<> read(const LinesKey& key, const Node& node, Limit<std::uint64_t>& limit) const;
   Result<> read(const ChecksKey& key, const Node& node, Strings& commands) const;
+  Result<> read(const RefusalsKey& key, const Node& node, Strings& refusals) const;
+
   // read_harness.cpp
   Result<> read(const HarnessKey& key, const Node& node, HarnessTable& table) const;
   // read_network.cpp
   Result<> read(const AllowKey& key, const Node& node, Strings& rules) const;
   Result<> read(const RefuseKey& key, const Node& node, Strings& rules) const;
+  Result<> read(const SshHostsKey& key, const Node& node, Strings& hosts) const;
   Result<> read(const PortsKey& key, const Node& node, Strings& ports) const;
   Result<> read(const PinsKey& key, const Node& node,
                 std::map<std::string, Setting<std::string>>& pins) const;
@@ -85,6 +88,15 @@ class ValueReader {
   Result<> read(const ServerHostsKey& key, const Node& node, std::map<std::string, Strings>& hosts) const;
   Result<> read(const ModelsKey& key, const Node& node,
                 std::map<std::string, Setting<std::string>>& models) const;
+  // read_setup.cpp
+  Result<> read(const WordsKey& key, const Node& node, Strings& words) const {
+    return read_strings(key, node, words);
+  }
+  Result<> read(const SetupPathsKey& key, const Node& node, Strings& paths) const;
+  Result<> read(const SetupFilesKey& key, const Node& node, std::map<std::string, Strings>& files) const;
+  Result<> read(const SetupTextsKey& key, const Node& node, UserSetup::Texts& texts) const;
+  Result<> read(const SetupFoldersKey& key, const Node& node, UserSetup::Texts& folders) const;
+
   // plan.cpp
   Result<PlanStep> read_step(const Node& table) const;
 

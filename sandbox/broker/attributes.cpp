@@ -13,6 +13,7 @@
 #include "sandbox/jail/init_protocol.h"
 #include "sandbox/kernel/namespaces.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/text.h"
 
 namespace licol::sandbox {
 namespace {
@@ -45,16 +46,9 @@ Result<Times> times_of(const Caller& caller, const Syscall& call) {
 
 // The jail's namespace maps one user and one group. For any other the kernel would say EINVAL, but programs
 // expect what an ordinary user gets.
-Result<> change_owner(const Fd& file, const Syscall& call) {
-  constexpr auto kSame = static_cast<uid_t>(-1);
-  const Ids host{geteuid(), getegid()};
-  const Ids inside = ids_inside(host);
-  const auto user = static_cast<uid_t>(call.values[0]);
-  const auto group = static_cast<gid_t>(call.values[1]);
-  if ((user != kSame && user != inside.user) || (group != kSame && group != inside.group))
-    return answer(EPERM);
-  return outcome_of(fchownat(file.get(), "", user == kSame ? kSame : host.user,
-                             group == kSame ? kSame : host.group, AT_EMPTY_PATH));
+bool is_among_our_groups(gid_t group) {
+  std::vector<gid_t> groups(static_cast<std::size_t>(std::max(getgroups(0, nullptr), 0)));
+  return getgroups(static_cast<int>(groups.size()), groups.data()) > 0 && contains(groups, group);
 }
 
 // The kernel would hold the new length to our limit, and not to the caller's.
@@ -100,6 +94,7 @@ Result<Reply> SyscallHandler::change_attributes() {
   const LastComponent last =
       (call_.flags & AT_SYMLINK_NOFOLLOW) != 0 ? LastComponent::keep : LastComponent::follow;
   Fd file = TRY(PathResolver(state_.root, caller_).open(call_.path.folder, path, last));
+  if (call_.by_descriptor && caller_.is_path_only(call_.path.folder, file)) return answer(EBADF);
   LockedFile object = TRY(claim(std::move(file)));
 
   const Status& status = object.entry.status;
@@ -110,8 +105,35 @@ Result<Reply> SyscallHandler::change_attributes() {
       state_.write_handler.report_ungranted(caller_, object.entry.path);
     return answer(errno_where_closed(object.file));
   }
-  const Aspect aspect = call_.operation == Operation::truncate ? Aspect::contents : Aspect::attributes;
+  const Aspect aspect = call_.operation == Operation::truncate ? Aspect::contents
+                        : call_.operation == Operation::chmod  ? Aspect::mode
+                                                               : Aspect::attributes;
   return change(object, aspect, [&] { return apply_attributes(object); });
+}
+
+// The jail's namespace maps one user and one group. For any other the kernel would say EINVAL, but programs
+// expect what an ordinary user gets.
+Result<> SyscallHandler::change_owner(const LockedFile& object) const {
+  constexpr auto kSame = static_cast<uid_t>(-1);
+  constexpr gid_t kUnmapped = 65534;
+  const Ids host{geteuid(), getegid()};
+  const Ids inside = ids_inside(host);
+  const auto user = static_cast<uid_t>(call_.values[0]);
+  auto group = static_cast<gid_t>(call_.values[1]);
+  if (user != kSame && user != inside.user) return answer(EPERM);
+  std::atomic<gid_t>& last_other = state_.shared_state.last_other_group;
+  if (group == inside.group) {
+    group = host.group;
+  } else if (group == kUnmapped) {
+    // Every other group looks like this one inside, so a program that keeps a file's group asks for it.
+    const bool has_other = object.entry.status.group != host.group;
+    if (!has_other && last_other == kSame) return answer(EPERM);
+    group = has_other ? kSame : last_other.load();
+  } else if (group != kSame) {
+    if (!is_among_our_groups(group)) return answer(EPERM);
+    last_other = group;
+  }
+  return outcome_of(fchownat(object.file.get(), "", user == kSame ? kSame : host.user, group, AT_EMPTY_PATH));
 }
 
 Result<> SyscallHandler::apply_attributes(const LockedFile& object) const {
@@ -126,7 +148,7 @@ Result<> SyscallHandler::apply_attributes(const LockedFile& object) const {
       if (type != S_IFDIR && (call_.mode & (S_ISUID | S_ISGID)) != 0) return answer(EPERM);
       if (call_.by_descriptor && fchmod(object.file.get(), call_.mode) == 0) return {};
       return outcome_of(chmod(path.c_str(), call_.mode));
-    case Operation::chown: return change_owner(object.file, call_);
+    case Operation::chown: return change_owner(object);
     case Operation::set_xattr:
     case Operation::remove_xattr: return change_xattr(path, caller_, call_);
     default: {

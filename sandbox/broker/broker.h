@@ -30,6 +30,8 @@ class Broker {
   // Waits for the calls that are under way.
   ~Broker();
 
+  [[nodiscard]] Zones& zones() { return state_.zones; }
+
  private:
   struct Worker {
     std::atomic<bool> ended = false;

@@ -107,6 +107,16 @@ Result<Fd> Caller::descriptor(int number) {
   return file;
 }
 
+bool Caller::is_path_only(int number, const Fd& copy) {
+  if ((fcntl(copy.get(), F_GETFL) & O_PATH) == 0) return false;
+  // So is any copy that had to be made through /proc.
+  const auto file = open_own(fmt::format("fdinfo/{}", number).c_str(), O_RDONLY);
+  const std::string text = file ? read_all(file->get(), kSmallFileBytes).value_or("") : "";
+  const std::vector<std::string_view> words = split(text, "\t\n");
+  const auto flags = std::ranges::find(words, "flags:");
+  return words.end() - flags < 2 || (parse_number<int>(flags[1], 8).value_or(0) & O_PATH) != 0;
+}
+
 Result<std::string> Caller::status_field(std::string_view name) {
   std::array<char, 8192> block;
   ssize_t size = status_ ? pread(status_.get(), block.data(), block.size(), 0) : -1;

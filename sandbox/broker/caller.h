@@ -35,6 +35,9 @@ class Caller {
   // A copy of one of its descriptors, or its current folder for AT_FDCWD.
   Result<Fd> descriptor(int number);
 
+  // Whether it has opened that descriptor with O_PATH.
+  [[nodiscard]] bool is_path_only(int number, const Fd& copy);
+
   // The last word on one line of /proc/PID/status.
   Result<std::string> status_field(std::string_view name);
   Result<mode_t> umask();

@@ -1,5 +1,4 @@
 // Opening for writing, and drafts.
-#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -9,8 +8,6 @@
 
 namespace licol::sandbox {
 namespace {
-
-constexpr std::size_t kMaxDrafts = 32;
 
 bool has(int flags, int wanted) {
   return (flags & wanted) == wanted;
@@ -82,14 +79,20 @@ Result<Reply> SyscallHandler::open_name(LockedName locked) {
   if (locked.zone == Zone::closed) return answer(EACCES);
   if (locked.zone == Zone::free) locked.entry.status = TRY(examine(folder, name));
 
-  if (status.exists() && has(flags, O_CREAT | O_EXCL)) return answer(EEXIST);
+  if (status.exists() && has(flags, O_CREAT | O_EXCL)) {
+    // The jail may have removed it, and the write handler held that back.
+    auto draft = locked.zone == Zone::guarded && writes(flags) ? open_draft(locked.entry) : Reply{};
+    if (!draft || draft->file) return draft;
+    return answer(EEXIST);
+  }
   if (!status.exists() && !has(flags, O_CREAT)) return answer(ENOENT);
   // Without O_NOFOLLOW, the link has appeared since the lookup.
   if (status.type() == S_IFLNK && !has(flags, O_NOFOLLOW)) return Reply{Reply::Kind::later};
   if (status.type() == S_IFLNK) return answer(has(flags, O_DIRECTORY) ? ENOTDIR : ELOOP);
-  const bool starts_empty = !status.exists() || has(flags, O_TRUNC);
-  if (starts_empty && writes(flags) && write_handler_of(locked.zone).takes_draft(locked.entry))
-    return open_draft(locked.entry);
+  if (locked.zone == Zone::guarded && writes(flags) && (!status.exists() || status.type() == S_IFREG)) {
+    auto draft = open_draft(locked.entry);
+    if (!draft || draft->file) return draft;
+  }
   if (status.exists()) {
     Fd file = TRY(open_at(folder, name, O_PATH | O_NOFOLLOW));
     const Status held = TRY(examine(file.get()));
@@ -98,7 +101,17 @@ Result<Reply> SyscallHandler::open_name(LockedName locked) {
   }
 
   if (needs_trees_alone(locked)) return Reply{Reply::Kind::exclusive};
-  TRY(borrow_umask());
+  const mode_t mask = TRY(borrow_umask());
+  const bool is_covered = TRY(
+      write_handler_of(locked.zone).create_covered(caller_, locked.entry, call_.mode & ~mask & ACCESSPERMS));
+  if (is_covered) {
+    const Fd cover = TRY(open_at(folder, name, O_PATH | O_NOFOLLOW));
+    const Status covering = TRY(examine(cover.get()));
+    if (covering.mount == locked.mount) return answer(EACCES);
+    Fd file = TRY(opened(
+        ::open(proc_path(cover.get()).c_str(), (flags & ~(O_CREAT | O_EXCL | O_NOFOLLOW)) | O_CLOEXEC)));
+    return hand_over(std::move(file));
+  }
   Fd file;
   if (writes(flags)) locked.entry.opened = &file;
   const auto created =
@@ -147,7 +160,8 @@ Result<Reply> SyscallHandler::open_existing(LockedFile object) {
 Result<Reply> SyscallHandler::open_nameless() {
   const std::string path = TRY(caller_.path(call_.path.address));
   if (path.empty()) return answer(ENOENT);
-  Fd folder = TRY(PathResolver(state_.root, caller_).open(call_.path.folder, path, LastComponent::follow));
+  Fd folder = TRY(
+      PathResolver(state_.root, caller_, call_.resolve).open(call_.path.folder, path, LastComponent::follow));
   const LockedFile object = TRY(claim(std::move(folder)));
   if (object.zone == Zone::closed || object.zone == Zone::free) return Reply{Reply::Kind::proceed};
   TRY(borrow_umask());
@@ -155,38 +169,26 @@ Result<Reply> SyscallHandler::open_nameless() {
   return hand_over(std::move(file));
 }
 
-// The filter shows us each write to one descriptor number. What the jail gets there is sealed, so a write by
-// any other way fails.
+// The filter shows us what becomes of a few descriptor numbers. The reply has no file if this is no draft.
 Result<Reply> SyscallHandler::open_draft(const Entry& entry) {
-  if (caller_.descriptor(kDraftDescriptor)) return answer(EMFILE);
-  Fd sink = TRY(opened(memfd_create("licol-draft", MFD_CLOEXEC | MFD_ALLOW_SEALING)));
-  TRY(outcome_of(fcntl(sink.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SEAL)));
-  const Status status = TRY(examine(sink.get()));
-  const mode_t mask = TRY(caller_.umask());
-  const std::scoped_lock lock(state_.drafts_mutex);
-  if (state_.drafts.size() == kMaxDrafts) state_.drafts.pop_front();
-  state_.drafts.push_back({status.inode, entry.path, call_.mode & ~mask & ACCESSPERMS});
-  return Reply{Reply::Kind::descriptor, kDraftDescriptor, std::move(sink), has(call_.flags, O_CLOEXEC)};
+  Fd draft = TRY(state_.write_handler.open_draft(caller_, entry, call_.flags, call_.mode));
+  if (!draft) return Reply{};
+  for (int tried = 0; tried < kDraftDescriptors; ++tried) {
+    const int number = kFirstDraftDescriptor + static_cast<int>(state_.drafts++ % kDraftDescriptors);
+    if (!caller_.descriptor(number))
+      return Reply{Reply::Kind::descriptor, number, std::move(draft), has(call_.flags, O_CLOEXEC)};
+  }
+  return answer(EMFILE);
 }
 
-Result<Reply> SyscallHandler::write_draft() {
+Result<Reply> SyscallHandler::use_draft() {
   const auto status =
-      caller_.descriptor(kDraftDescriptor).and_then([](const Fd& file) { return examine(file.get()); });
-  if (!status || status->links != 0) return Reply{Reply::Kind::proceed};
+      caller_.descriptor(call_.path.folder).and_then([](const Fd& file) { return examine(file.get()); });
+  if (!status || status->links != 0 || status->type() != S_IFREG) return Reply{Reply::Kind::proceed};
+  exclusive_ = true;
   hold_trees();
-  const std::scoped_lock lock(state_.drafts_mutex);
-  const auto draft = std::ranges::find(state_.drafts, status->inode, &Draft::sink);
-  if (draft == state_.drafts.end()) return Reply{Reply::Kind::proceed};
-  if (!exclusive_) return Reply{Reply::Kind::exclusive};
-
-  const auto [address, size, unused, also_unused] = call_.values;
-  if (size > kSmallFileBytes - draft->text.size()) return answer(EFBIG);
-  std::string text = draft->text + std::string(size, '\0');
-  TRY(caller_.copy(address, std::as_writable_bytes(std::span(text).last(size))));
-  const Status present = TRY(state_.root.examine(draft->path));
-  TRY(state_.write_handler.install(caller_, {draft->path, present}, text, draft->mode));
-  draft->text = std::move(text);
-  return Reply{Reply::Kind::done, static_cast<std::int64_t>(size)};
+  TRY(state_.write_handler.use_draft(caller_, *status, call_.operation));
+  return Reply{Reply::Kind::proceed};
 }
 
 }  // namespace licol::sandbox

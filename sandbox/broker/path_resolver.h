@@ -28,7 +28,9 @@ enum class LastComponent : std::uint8_t {
 
 class PathResolver {
  public:
-  PathResolver(const JailRoot& root, Caller& caller) : root_(root), caller_(caller) {}
+  // `resolve` has the flags of openat2.
+  PathResolver(const JailRoot& root, Caller& caller, std::uint64_t resolve = 0)
+      : root_(root), caller_(caller), resolve_(resolve) {}
 
   // `folder` is one of the caller's descriptors, or AT_FDCWD.
   Result<ResolvedName> find(int folder, std::string_view path, LastComponent last);
@@ -41,12 +43,17 @@ class PathResolver {
   [[nodiscard]] bool went_straight() const { return straight_; }
 
  private:
+  [[nodiscard]] const Fd& top() const { return scope_ ? scope_ : root_.fd(); }
+  Result<> check_mount(int folder, const std::string& name) const;
   Result<Fd> enter(Fd folder, std::string_view path);
   Result<Fd> open_found(ResolvedName found) const;
   Result<ResolvedName> follow(ResolvedName found, LastComponent last);
 
   const JailRoot& root_;
   Caller& caller_;
+  std::uint64_t resolve_;
+  Fd scope_;                 // What takes the root's place under RESOLVE_BENEATH and RESOLVE_IN_ROOT.
+  std::uint64_t mount_ = 0;  // Where it has started, under RESOLVE_NO_XDEV.
   int links_ = 0;
   bool straight_ = true;
 };

@@ -1,5 +1,6 @@
 #include "sandbox/broker/syscall.h"
 
+#include <linux/audit.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -8,13 +9,31 @@ namespace {
 
 constexpr int kFchmodat2 = 452;  // On every architecture; newer than Debian 12's headers.
 
+#ifdef __x86_64__
+constexpr std::uint32_t kNativeArchitecture = AUDIT_ARCH_X86_64;
+#else
+constexpr std::uint32_t kNativeArchitecture = AUDIT_ARCH_AARCH64;
+#endif
+constexpr int kBitOfX32 = 0x40000000;
+
+Syscall lacking(Feature feature) {
+  return {.operation = Operation::unsupported, .values = {static_cast<std::uint64_t>(feature)}};
+}
+
 class Decoder {
  public:
   explicit Decoder(const seccomp_data& data) : data_(data) {}
 
   [[nodiscard]] Syscall decode() const {
     using enum Operation;
+    // Its numbers mean other calls. A debugger skips a call by the number -1.
+    if (data_.arch != kNativeArchitecture || data_.nr >= kBitOfX32) return lacking(Feature::foreign_abi);
     switch (data_.nr) {
+      case SYS_clone:
+      case SYS_unshare: return lacking(Feature::namespaces);
+      case SYS_mount: return lacking(Feature::mounts);
+      case SYS_perf_event_open: return lacking(Feature::profiling);
+      case SYS_openat2: return {open_with_how, at(0), {}, 0, 0, false, values_from(2)};
       case SYS_openat: return {open, at(0), {}, number(2), mode(3)};
       case SYS_mkdirat: return {make_folder, at(0), {}, 0, mode(2)};
       case SYS_mknodat: return {make_node, at(0), {}, 0, mode(2)};
@@ -28,7 +47,12 @@ class Decoder {
       case SYS_socket: return {number(0) == AF_UNIX ? local_socket : socket};
       case SYS_socketpair: return {local_socket};
       case SYS_bind: return on_descriptor(bind);
-      case SYS_write: return on_descriptor(write);
+      case SYS_listen: return on_descriptor(listen);
+      case SYS_close: return on_descriptor(close);
+      case SYS_dup:
+      case SYS_dup3: return on_descriptor(duplicate);
+      case SYS_fstat:
+      case SYS_newfstatat: return on_descriptor(examine);
       case SYS_truncate: return on_path(truncate, 0);
       case SYS_fchmod: return {chmod, {number(0)}, {}, 0, mode(1), true};
       case SYS_fchmodat: return {chmod, at(0), {}, 0, mode(2)};
@@ -44,6 +68,7 @@ class Decoder {
       case SYS_fremovexattr: return on_descriptor(remove_xattr);
 #ifdef SYS_open  // arm64 has none of the older forms.
       case SYS_open: return {open, here(0), {}, number(1), mode(2)};
+      case SYS_dup2: return on_descriptor(duplicate);
       case SYS_creat: return {open, here(0), {}, O_WRONLY | O_CREAT | O_TRUNC, mode(1)};
       case SYS_mkdir: return {make_folder, here(0), {}, 0, mode(1)};
       case SYS_mknod: return {make_node, here(0), {}, 0, mode(1)};

@@ -13,7 +13,9 @@ namespace licol::sandbox {
 
 enum class Operation : std::uint8_t {
   unknown,
+  unsupported,  // values: a Feature
   open,
+  open_with_how,  // values: address and size of an open_how
   make_folder,
   make_node,
   make_symlink,  // `second` is the target.
@@ -23,8 +25,12 @@ enum class Operation : std::uint8_t {
   execute,  // values: address of the arguments
   socket,
   local_socket,
-  bind,   // values: address, length
-  write,  // values: address, length
+  bind,  // values: address, length
+  listen,
+  // On a descriptor that may be a draft.
+  close,
+  duplicate,
+  examine,
   // The rest change a file that exists.
   truncate,  // values: length
   chmod,
@@ -35,6 +41,9 @@ enum class Operation : std::uint8_t {
   set_xattr,         // values: name, value, size, flags
   remove_xattr,      // values: name
 };
+
+// What no jail has, and a program may well try.
+enum class Feature : std::uint8_t { namespaces, mounts, profiling, foreign_abi };
 
 struct PathArgument {
   int folder = AT_FDCWD;
@@ -49,6 +58,7 @@ struct Syscall {
   mode_t mode = 0;
   bool by_descriptor = false;  // There is no path, and `path.folder` is the file itself.
   std::array<std::uint64_t, 4> values{};
+  std::uint64_t resolve = 0;  // RESOLVE_*
 };
 
 [[nodiscard]] Syscall decode(const seccomp_data& data);
@@ -69,6 +79,9 @@ struct Reply {
   Fd file;
   bool close_on_exec = false;
 };
+
+// With this error a handler has the caller wait, and is asked again.
+constexpr int kAwaitsAnswer = EINPROGRESS;
 
 // An error that is meant for the jail alone, and so needs no words.
 [[nodiscard]] inline tl::unexpected<Error> answer(int code) {

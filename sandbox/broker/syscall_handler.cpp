@@ -1,5 +1,7 @@
 #include "sandbox/broker/syscall_handler.h"
 
+#include <netinet/in.h>
+
 #include <climits>
 
 #include "sandbox/os/text.h"
@@ -7,14 +9,33 @@
 namespace licol::sandbox {
 
 Result<Reply> SyscallHandler::take() {
+  auto reply = dispatch();
+  if (failed_with(reply, kAwaitsAnswer)) return Reply{Reply::Kind::later};
+  return reply;
+}
+
+Result<Reply> SyscallHandler::dispatch() {
   const Operation operation = call_.operation;
+  if (state_.write_handler.has_due_changes(caller_, operation)) {
+    const std::scoped_lock alone(state_.shared_state.trees);
+    TRY(state_.write_handler.make_due_changes(caller_, operation));
+  }
   exclusive_ = exclusive_ || operation == Operation::link || operation == Operation::rename ||
                operation == Operation::make_symlink ||
                (operation == Operation::remove && (call_.flags & AT_REMOVEDIR) != 0);
   switch (operation) {
     case Operation::unknown: return answer(ENOSYS);
     case Operation::open: return open();
-    case Operation::write: return write_draft();
+    case Operation::open_with_how: return open_with_how();
+    case Operation::unsupported: {
+      const auto feature = static_cast<Feature>(call_.values[0]);
+      state_.write_handler.report_unsupported(caller_, feature);
+      return answer(feature == Feature::foreign_abi ? ENOSYS : EPERM);
+    }
+    case Operation::close:
+    case Operation::duplicate:
+    case Operation::examine: return use_draft();
+    case Operation::listen: return listen();
     case Operation::make_folder:
     case Operation::make_node:
     case Operation::make_symlink: return make();
@@ -27,6 +48,16 @@ Result<Reply> SyscallHandler::take() {
     case Operation::bind: return bind();
     default: return change_attributes();
   }
+}
+
+Result<Reply> SyscallHandler::listen() {
+  sockaddr_in6 address{};  // Both families have the port in the same place.
+  socklen_t size = sizeof address;
+  const auto socket = caller_.descriptor(call_.path.folder);
+  if (socket && getsockname(socket->get(), reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
+      (address.sin6_family == AF_INET || address.sin6_family == AF_INET6))
+    state_.write_handler.on_listen(caller_, ntohs(address.sin6_port));
+  return Reply{Reply::Kind::proceed};
 }
 
 void SyscallHandler::hold_trees() {
@@ -42,10 +73,10 @@ Result<ResolvedName> SyscallHandler::find(const PathArgument& argument, LastComp
   const std::string path = TRY(caller_.path(argument.address));
   if (call_.operation == Operation::open && path == "/dev/null")
     return ResolvedName{};  // The commonest call.
-  auto found = PathResolver(state_.root, caller_).find(argument.folder, path, last);
+  auto found = PathResolver(state_.root, caller_, call_.resolve).find(argument.folder, path, last);
   // The folder may well exist on the host, and then the user wants to know.
   if (failed_with(found, ENOENT) && path.starts_with('/') && !contains(path, "/../") &&
-      state_.zones.zone_at(path) == Zone::closed) {
+      state_.zones.zone_at(path) != Zone::guarded && state_.zones.zone_at(path) != Zone::free) {
     state_.write_handler.report_ungranted(caller_, path);
   }
   return found;
@@ -60,7 +91,7 @@ Result<SyscallHandler::LockedName> SyscallHandler::claim(ResolvedName found) {
   hold_trees();
   const Location place = TRY(state_.zones.locate(folder, status));
   if (place.zone == Zone::guarded) TRY(state_.write_handler.await_rules());
-  locked.zone = place.zone;
+  locked.zone = never_proceeds_ && place.zone == Zone::free ? Zone::plain : place.zone;
   locked.mount = status.mount;
   if (locked.zone == Zone::guarded && place.path.empty()) return answer(ENOENT);
   if (!place.path.empty() && !locked.found.is_dots()) locked.entry.path = join(place.path, locked.found.name);
@@ -104,6 +135,7 @@ Result<SyscallHandler::LockedFile> SyscallHandler::claim(Fd file) {
                                                                                        : Zone::closed};
     }
   }
+  if (never_proceeds_ && place.zone == Zone::free) place.zone = Zone::plain;
   return LockedFile{std::move(file), place.zone, {std::move(place.path), status}};
 }
 
@@ -129,10 +161,10 @@ bool SyscallHandler::needs_trees_alone(const LockedName& locked) const {
 
 // Each of the broker's threads has a umask of its own. The kernel applies it, since a default access list
 // overrides it.
-Result<> SyscallHandler::borrow_umask() {
+Result<mode_t> SyscallHandler::borrow_umask() {
   const mode_t mask = TRY(caller_.umask());
   umask(mask);
-  return {};
+  return mask;
 }
 
 }  // namespace licol::sandbox

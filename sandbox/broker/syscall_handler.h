@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <deque>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <shared_mutex>
@@ -15,13 +15,6 @@
 
 namespace licol::sandbox {
 
-struct Draft {
-  Inode sink;  // What the jail holds in place of the file.
-  std::string path;
-  mode_t mode = 0;
-  std::string text;
-};
-
 // What the brokers of one run share, as their jails write the same trees.
 //
 // A verdict must still be true when the call is made. So whatever gives files new paths holds `trees` alone.
@@ -30,6 +23,7 @@ struct SharedBrokerState {
   static constexpr std::size_t kLocks = 256;
 
   HardLinks hard_links;
+  std::atomic<gid_t> last_other_group = static_cast<gid_t>(-1);  // That a jail has given a file.
   std::shared_mutex trees;
   std::array<std::mutex, kLocks> names;
   std::array<std::mutex, kLocks> inodes;
@@ -53,9 +47,8 @@ struct BrokerState {
   ExecHandler& exec_handler;
   const NamespaceHelper& ns_helper;
   SharedBrokerState& shared_state;
-  WriteHandler allow_all;  // For plain zones.
-  std::mutex drafts_mutex;
-  std::deque<Draft> drafts;
+  WriteHandler allow_all;            // For plain zones.
+  std::atomic<unsigned> drafts = 0;  // So that two threads of a process get different numbers for theirs.
 };
 
 class SyscallHandler {
@@ -86,6 +79,8 @@ class SyscallHandler {
   };
 
   // syscall_handler.cpp
+  Result<Reply> dispatch();
+  Result<Reply> listen();
   void hold_trees();
   Result<ResolvedName> find(const PathArgument& argument, LastComponent last);
   Result<LockedName> claim(ResolvedName found);
@@ -94,7 +89,7 @@ class SyscallHandler {
   Result<Reply> leave_to_kernel(const LockedName& locked) const;
   [[nodiscard]] WriteHandler& write_handler_of(Zone zone) const;
   [[nodiscard]] bool needs_trees_alone(const LockedName& locked) const;
-  Result<> borrow_umask();
+  Result<mode_t> borrow_umask();
 
   // open.cpp
   Result<Reply> open();
@@ -102,8 +97,12 @@ class SyscallHandler {
   Result<Reply> open_existing(LockedFile object);
   Result<Reply> open_nameless();
   Result<Reply> open_draft(const Entry& entry);
-  Result<Reply> write_draft();
+  Result<Reply> use_draft();
   [[nodiscard]] Reply hand_over(Fd file) const;
+
+  // openat2.cpp
+  Result<Reply> open_with_how();
+  Result<Reply> open_to_read();
 
   // names.cpp
   Result<Reply> make();
@@ -119,13 +118,15 @@ class SyscallHandler {
   // attributes.cpp
   Result<Reply> change_attributes();
   Result<> apply_attributes(const LockedFile& object) const;
+  Result<> change_owner(const LockedFile& object) const;
   // Runs `act`, after giving a file with foreign names a copy of its own.
   Result<Reply> change(LockedFile& object, Aspect aspect, const Act& act);
 
   BrokerState& state_;
   Caller& caller_;
   KnownPrograms& programs_;
-  const Syscall& call_;
+  Syscall call_;
+  bool never_proceeds_ = false;  // Then a free zone is served like a plain one.
   bool exclusive_;
   std::unique_lock<std::shared_mutex> all_trees_;
   std::shared_lock<std::shared_mutex> shared_trees_;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "sandbox/broker/caller.h"
+#include "sandbox/broker/syscall.h"
 #include "sandbox/os/fd.h"
 #include "sandbox/os/status.h"
 
@@ -24,7 +25,8 @@ struct Entry {
 
 enum class Aspect : std::uint8_t {
   contents,
-  attributes,  // Mode, group, times or extended attributes.
+  mode,
+  attributes,  // Group, times or extended attributes.
   inode,       // The file is about to be replaced by a copy of itself.
 };
 
@@ -59,12 +61,22 @@ class WriteHandler {
   // Whether creating this name also needs the trees to itself.
   [[nodiscard]] virtual bool needs_exclusive_lock(std::string_view /*name*/) const { return false; }
 
-  // A file whose contents must be judged is written as a draft: after each write the write handler gets the
-  // whole text so far, and may put that in place.
-  virtual bool takes_draft(const Entry& /*entry*/) { return false; }
-  virtual Result<> install(Caller& /*caller*/, const Entry& /*entry*/, const std::string& /*text*/,
-                           mode_t /*mode*/) {
+  // A file whose contents must be judged is written as a draft: a file in memory, which the write handler
+  // puts in place once the jail has closed it. Returns that, opened with these flags, or else nothing.
+  virtual Result<Fd> open_draft(Caller& /*caller*/, const Entry& /*entry*/, int /*flags*/, mode_t /*mode*/) {
+    return Fd();
+  }
+  // The call goes on into the kernel, unless this fails. `file` may be any other that has a draft's number.
+  virtual Result<> use_draft(Caller& /*caller*/, const Status& /*file*/, Operation /*operation*/) {
     return {};
+  }
+  // Whether a change that it has held back must come before this call. Then it is told to make that.
+  virtual bool has_due_changes(Caller& /*caller*/, Operation /*operation*/) { return false; }
+  virtual Result<> make_due_changes(Caller& /*caller*/, Operation /*operation*/) { return {}; }
+
+  // It may make this file itself, with a mount on it for the jail to write. Returns whether it has.
+  virtual Result<bool> create_covered(Caller& /*caller*/, const Entry& /*entry*/, mode_t /*mode*/) {
+    return false;
   }
 
   // Whether a file must be copied before it changes, although a jail of this run made all its names.
@@ -81,6 +93,9 @@ class WriteHandler {
 
   // The jail makes an internet socket, and waits until this returns.
   virtual void before_network(Caller& /*caller*/) {}
+
+  virtual void on_listen(Caller& /*caller*/, std::uint16_t /*port*/) {}
+  virtual void report_unsupported(Caller& /*caller*/, Feature /*feature*/) {}
 
   // For the record: the jail tried to change this path, where nothing is writable.
   virtual void report_ungranted(Caller& /*caller*/, const std::string& /*path*/) {}

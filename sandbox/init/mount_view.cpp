@@ -54,10 +54,9 @@ class ViewBuilder {
     for (const std::string& path : view_.masked) TRY(unless_gone(mask(path)));
     for (std::size_t index = 0; index < view_.substitutes.size(); ++index)
       TRY(unless_gone(substitute(index)));
-    Fd canary = TRY(make_mask_store("canary", S_IFREG | 0444));
     TRY(restrict_mount(root_, kMountReadOnly, "the jail's root"));
     TRY(leave_host_root());
-    return EnteredView{std::move(root_), std::move(mask_store_), std::move(canary), std::move(lent_)};
+    return EnteredView{std::move(root_), std::move(mask_store_), std::move(canary_), std::move(lent_)};
   }
 
  private:
@@ -75,8 +74,13 @@ class ViewBuilder {
     root_ = TRY(new_memory_folder("0755", "the jail's root"));
     // Lookups that start at our root do not see a mount on top of it, so the host's paths stay in reach.
     const Fd host_root = TRY(open_at(AT_FDCWD, "/", O_PATH));
-    TRY(attach(root_, host_root, "the jail's root"));
-    TRY(landlock_.allow(root_.get(), Rights::list));
+    const Fd beneath = TRY(new_memory_folder("0755", "the canary"));
+    TRY(create(beneath, "canary", S_IFREG | 0444));
+    canary_ = TRY(open_at(beneath.get(), "canary", kNameItself));
+    TRY(attach(beneath, host_root, "the canary"));
+    TRY(attach(root_, beneath, "the jail's root"));
+    // For all of the view, as no rule can be added for what is granted later.
+    TRY(landlock_.allow(root_.get(), Rights::read));
     TRY(create(root_, "proc", S_IFDIR | 0755));
     const Fd place = TRY(open_inside("/proc"));
     mask_store_ = TRY(new_memory_folder("0755", "the mask store"));
@@ -154,9 +158,9 @@ class ViewBuilder {
                                  ? licol::name_of(text.path)
                                  : name_of_text(static_cast<std::size_t>(&text - view_.mounts.data()));
     const Fd& folder = parent->ours ? parent->fd : mask_store_;
-    TRY(create_file(folder.get(), name, text.source, 0644));
+    TRY(create_file(folder.get(), name, text.source, mode_of_text(text)));
+    if (parent->ours) return {};
     const Fd file = TRY(open_at(folder.get(), name, kNameItself));
-    if (parent->ours) return landlock_.allow(file.get(), Rights::read);
     const auto covered = open_inside(text.path);
     if (failed_with(covered, ENOENT)) return {};  // A folder of the host gets no new name.
     const Fd copy = TRY(copy_mounts(file, kMountReadOnly, text.path));
@@ -176,11 +180,35 @@ class ViewBuilder {
     return {};
   }
 
+  Result<> add_layered(const Mount& mount) {
+    const Fd lower = TRY(open_without_links(AT_FDCWD, mount.source, O_PATH));
+    const Fd upper = TRY(open_without_links(AT_FDCWD, join(mount.layer, "upper"), O_PATH));
+    const Fd work = TRY(open_without_links(AT_FDCWD, join(mount.layer, "work"), O_PATH));
+    // Without `volatile`, the jail's end would wait until the whole disk is synced.
+    const auto overlay = new_filesystem("overlay",
+                                        {{"lowerdir", proc_path(lower.get()).c_str()},
+                                         {"upperdir", proc_path(upper.get()).c_str()},
+                                         {"workdir", proc_path(work.get()).c_str()},
+                                         {"userxattr", nullptr},
+                                         {"volatile", nullptr}},
+                                        writable(), mount.path);
+    return overlay ? place(*overlay, mount.path, rights_in(mount))
+                   : add_from_host(mount, kMountReadOnly, Rights::read);
+  }
+
+  Result<> add_supplied(const Mount& mount) {
+    const Fd folder = TRY(make_mask_store(kSupplied, S_IFDIR | 0755));
+    const Fd copy = TRY(copy_mounts(folder, kMountReadOnly, mount.path));
+    return place(copy, mount.path, Rights::connect);
+  }
+
   Result<> add(const Mount& mount) {
     switch (mount.kind) {
       case MountKind::read_only: return add_from_host(mount, kMountReadOnly, Rights::read);
       case MountKind::guarded:
       case MountKind::writable: return add_from_host(mount, writable(), rights_in(mount));
+      case MountKind::layered: return add_layered(mount);
+      case MountKind::supplied: return add_supplied(mount);
       case MountKind::device: return add_from_host(mount, kMountDevice, Rights::device);
       case MountKind::socket: return add_from_host(mount, kMountReadOnly, Rights::connect);
       case MountKind::scratch: return add_scratch(mount);
@@ -206,7 +234,6 @@ class ViewBuilder {
     const std::uint64_t attributes = MOUNT_ATTR_NOEXEC | (host_root ? kMountReadOnly : kMountWritable);
     const Fd proc = TRY(new_filesystem("proc", {}, attributes, "/proc"));
     TRY(attach(proc, mask_store_, "/proc"));
-    TRY(landlock_.allow(proc.get(), Rights::read));
     if (!host_root) return landlock_.allow(proc.get(), Rights::overwrite);
     for (const char* path : kProcFilesOfRoot) TRY(unless_gone(mask(path)));
     return {};
@@ -232,8 +259,8 @@ class ViewBuilder {
   }
 
   Result<> substitute(std::size_t index) {
-    const auto& [path, contents] = view_.substitutes[index];
-    TRY(create_file(mask_store_.get(), name_of_substitute(index), contents, kModeOfSubstitute));
+    const auto& [path, contents, mode] = view_.substitutes[index];
+    TRY(create_file(mask_store_.get(), name_of_substitute(index), contents, mode));
     const Fd source = TRY(open_at(mask_store_.get(), name_of_substitute(index), O_RDONLY));
     mark_as_unread(source.get());
     const Fd target = TRY(open_inside(path));
@@ -243,7 +270,8 @@ class ViewBuilder {
   Result<> leave_host_root() const {
     TRY(sys(fchdir(root_.get()), "enter the jail's root"));
     TRY(sys(syscall(SYS_pivot_root, ".", "."), "switch to the jail's root"));
-    TRY(sys(umount2(".", MNT_DETACH), "detach the host's root"));
+    for (const char* stacked : {"the canary", "the host's root"})
+      TRY(sys(umount2(".", MNT_DETACH), "detach {}", stacked));
     // ".." would climb into the host's root if that were still stacked on ours.
     const Fd top = TRY(open_at(AT_FDCWD, "/..", O_PATH));
     const struct stat found = TRY(status_of(top.get()));
@@ -255,6 +283,7 @@ class ViewBuilder {
   const View& view_;
   const Landlock& landlock_;
   const Fd& borrowed_;
+  Fd canary_;
   Fd lent_;
   Fd root_;
   Fd mask_store_;  // The folder that /proc is mounted on, so what it holds is out of the jail's reach.

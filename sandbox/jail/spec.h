@@ -16,41 +16,47 @@ namespace licol::sandbox {
 enum class MountKind : std::uint8_t {
   read_only,  // The host's `source`.
   guarded,    // The host's `source`, written through the broker.
-  writable,   // The host's `source`, with no rules.
+  writable,   // The host's `source`, with no rules: a private home.
+  layered,    // The host's `source`, with the jail's changes kept in `layer`. Read-only if that cannot be.
+  supplied,   // The mask store's kSupplied, whose sockets the jail can reach.
   device,     // The host's device `source`, or a folder of devices.
   socket,     // The host's socket `source`.
   scratch,    // An empty, writable folder in memory.
   lent,       // The scratch folder that another jail lends.
   terminals,  // A new set of pseudo-terminals.
   link,       // A symbolic link to `source`.
-  text,       // A file that holds `source`.
+  text,       // A file that holds `source`. It can be run if that starts with "#!".
 };
 
 struct Mount {
   MountKind kind = MountKind::read_only;
   std::string path;
   std::string source;
+  std::string layer;  // It holds the folders `upper` and `work`.
 
-  void serialize(auto& archive) { archive(kind, path, source); }
+  void serialize(auto& archive) { archive(kind, path, source, layer); }
 };
+
+inline mode_t mode_of_text(const Mount& text) {
+  return text.source.starts_with("#!") ? 0755 : 0644;
+}
 
 // A file that the jail reads in place of another.
 struct Substitute {
   std::string path;
   std::string contents;
+  mode_t mode = 0644;  // The supervisor may write it again. Landlock and the broker keep the jail from that.
 
-  void serialize(auto& archive) { archive(path, contents); }
+  void serialize(auto& archive) { archive(path, contents, mode); }
 };
 
 // What covers a path has a name in the mask store, a folder that is out of the jail's reach.
 constexpr const char* kFileMask = "file";
 constexpr const char* kFolderMask = "folder";
+constexpr const char* kSupplied = "supplied";  // For what the supervisor hands a running jail.
 [[nodiscard]] inline std::string name_of_substitute(std::size_t index) {
   return "substitute-" + std::to_string(index);
 }
-// The supervisor writes it again when the host's file changes. Landlock and the broker keep the jail from
-// that.
-constexpr mode_t kModeOfSubstitute = 0644;
 // By its time of access. inotify would tell the same, but closing that doubles the time of a short run.
 void mark_as_unread(int substitute);
 [[nodiscard]] bool was_read(int mask_store, const std::string& substitute);

@@ -1,5 +1,7 @@
 #include "sandbox/jail/zones.h"
 
+#include <mutex>
+
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 
@@ -8,7 +10,9 @@ namespace licol::sandbox {
 Zone zone_of(const Mount& mount, const View& view) {
   if (mount.kind == MountKind::guarded) return Zone::guarded;
   if (mount.kind == MountKind::terminals) return Zone::free;
-  if (mount.kind != MountKind::writable && mount.kind != MountKind::scratch && mount.kind != MountKind::lent)
+  // Other runs share this folder, and could move the mount point of a tree to below any part that were free.
+  if (mount.kind == MountKind::writable) return Zone::plain;
+  if (mount.kind != MountKind::layered && mount.kind != MountKind::scratch && mount.kind != MountKind::lent)
     return Zone::closed;
   const bool holds_a_tree = std::ranges::any_of(view.mounts, [&](const Mount& inner) {
     return (inner.kind == MountKind::guarded || inner.kind == MountKind::read_only) &&
@@ -41,7 +45,14 @@ Result<Zones> Zones::inspect(const JailRoot& root, const View& view) {
   return zones;
 }
 
+void Zones::add(const std::string& path, Zone zone, std::uint64_t mount) {
+  const std::scoped_lock lock(*mutex_);
+  by_path_[path] = zone;
+  if (zone != Zone::closed) by_mount_[mount] = {zone, path};
+}
+
 Zone Zones::zone_at(std::string path) const {
+  const std::shared_lock lock(*mutex_);
   for (; path.size() > 1 && path.starts_with('/'); path = parent_of(path)) {
     if (const auto found = by_path_.find(path); found != by_path_.end()) return found->second;
   }
@@ -49,8 +60,15 @@ Zone Zones::zone_at(std::string path) const {
 }
 
 bool Zones::has_mount_below(const std::string& folder) const {
+  const std::shared_lock lock(*mutex_);
   const auto next = by_path_.lower_bound(folder + '/');
   return next != by_path_.end() && is_within(next->first, folder);
+}
+
+const Location* Zones::top_of(std::uint64_t mount) const {
+  const std::shared_lock lock(*mutex_);
+  const auto found = by_mount_.find(mount);
+  return found == by_mount_.end() ? nullptr : &found->second;
 }
 
 Result<std::string> Zones::path_of(const Fd& file) const {
@@ -63,18 +81,20 @@ Fd Zones::reopen_to_read(const Fd& file) const {
 }
 
 Result<Location> Zones::locate(const Fd& file, const Status& status) const {
-  const auto mount = by_mount_.find(status.mount);
-  const bool is_known = mount != by_mount_.end();
-  if (is_known && mount->second.zone != Zone::guarded) return Location{mount->second.zone};
-
+  const Location* top = top_of(status.mount);
+  if (top != nullptr && top->zone != Zone::guarded) return Location{top->zone};
   std::string path = TRY(path_of(file));
-  if (is_known && is_within(path, mount->second.path) && !path.ends_with(" (deleted)"))
+  if (top != nullptr && is_within(path, top->path) && !path.ends_with(" (deleted)"))
     return Location{Zone::guarded, std::move(path)};
+
   // It may be the host's own, or have lost its name. Then the name counts only if it leads back here.
-  const bool leads_back =
-      path.starts_with('/') && root_->examine(path).value_or(Status{}).inode == status.inode;
-  if (leads_back) return Location{zone_at(path), path};
-  return Location{is_known ? Zone::guarded : Zone::closed};
+  const Status named = path.starts_with('/') ? root_->examine(path).value_or(Status{}) : Status{};
+  if (named.inode != status.inode) return Location{top != nullptr ? Zone::guarded : Zone::closed};
+  // Another run that shares the home can move a mount point in it, and the tree along with that.
+  const Zone zone = zone_at(path);
+  const Location* owner = top_of(named.mount);
+  const bool has_moved = owner != nullptr ? !is_within(path, owner->path) : zone != Zone::guarded;
+  return Location{has_moved ? Zone::closed : zone, path};
 }
 
 }  // namespace licol::sandbox

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <shared_mutex>
 #include <string>
 
 #include "sandbox/jail/spec.h"
@@ -50,6 +52,9 @@ class Zones {
   // Empty if it cannot be read.
   [[nodiscard]] Fd reopen_to_read(const Fd& file) const;
 
+  // For a mount that is about to join the view.
+  void add(const std::string& path, Zone zone, std::uint64_t mount);
+
   [[nodiscard]] Zone zone_at(std::string path) const;
   [[nodiscard]] bool has_mount_below(const std::string& folder) const;
 
@@ -57,8 +62,11 @@ class Zones {
   Zones(const JailRoot& root, Fd own_descriptors)
       : root_(&root), own_descriptors_(std::move(own_descriptors)) {}
 
+  [[nodiscard]] const Location* top_of(std::uint64_t mount) const;
+
   const JailRoot* root_;
   Fd own_descriptors_;
+  std::unique_ptr<std::shared_mutex> mutex_ = std::make_unique<std::shared_mutex>();  // For the two below.
   std::map<std::string, Zone> by_path_;
   std::map<std::uint64_t, Location> by_mount_;
 };

@@ -33,7 +33,6 @@ constexpr std::uint64_t kRightsOfFiles =
 
 std::uint64_t bits_of(Rights rights) {
   switch (rights) {
-    case Rights::list: return LANDLOCK_ACCESS_FS_READ_DIR;
     case Rights::read: return kRead | LANDLOCK_ACCESS_FS_EXECUTE;
     case Rights::overwrite: return kOverwrite;
     case Rights::write: return (kAbi2Rights & ~kMakeDevices) | kTruncate;
@@ -56,7 +55,7 @@ Result<int> landlock_abi() {
 Result<Landlock> Landlock::create() {
   const int abi = TRY(landlock_abi());
   RulesetAttributes attributes{.handled_access_fs = kAbi2Rights};
-  if (abi >= 3) attributes.handled_access_fs |= kTruncate;
+  if (abi >= kLandlockAbiForTruncating) attributes.handled_access_fs |= kTruncate;
   if (abi >= 5) attributes.handled_access_fs |= kIoctlDevice;
   if (abi >= 6) attributes.scoped = kScopeAbstractSockets | kScopeSignals;
   if (abi >= kLandlockAbiForSockets) attributes.handled_access_fs |= kResolveUnix;

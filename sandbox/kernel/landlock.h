@@ -9,13 +9,14 @@ namespace licol::sandbox {
 // Linux 5.19. Under ABI 1, no file can move from one folder to another.
 constexpr int kOldestLandlockAbi = 2;
 
+// Before this one, an open that asks for no right to write can empty a file.
+constexpr int kLandlockAbiForTruncating = 3;
 // From this ABI on, Landlock itself stops a connection to a socket of the host.
 constexpr int kLandlockAbiForSockets = 9;
 
 Result<int> landlock_abi();
 
 enum class Rights : std::uint8_t {
-  list,       // See names.
   read,       // Read and execute.
   overwrite,  // Write to files that exist.
   write,      // All of that, and create, rename and remove.

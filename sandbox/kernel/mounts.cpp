@@ -26,8 +26,9 @@ Result<Fd> new_filesystem(const char* type, std::initializer_list<MountOption> o
                           std::uint64_t attributes, const std::string& name) {
   const Fd context = TRY(Fd::adopt(fsopen(type, FSOPEN_CLOEXEC), "mount {}", name));
   for (const auto& [key, value] : options) {
-    TRY(sys(fsconfig(context.get(), FSCONFIG_SET_STRING, key, value, 0), "mount {} with {}={}", name, key,
-            value));
+    TRY(sys(
+        fsconfig(context.get(), value != nullptr ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value, 0),
+        "mount {} with {}", name, key));
   }
   TRY(sys(fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0), "mount {}", name));
   return Fd::adopt(fsmount(context.get(), FSMOUNT_CLOEXEC, static_cast<unsigned>(attributes)), "mount {}",

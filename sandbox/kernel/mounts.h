@@ -19,7 +19,7 @@ constexpr std::uint64_t kMountSubstitute = kMountWritable | MOUNT_ATTR_NOEXEC;
 // A device can be written on a read-only mount, but its owner and mode cannot be changed.
 constexpr std::uint64_t kMountDevice = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY;
 
-using MountOption = std::pair<const char*, const char*>;
+using MountOption = std::pair<const char*, const char*>;  // A switch has no value.
 
 // Each of these two returns a mount that is attached nowhere yet. `name` is for messages.
 Result<Fd> new_filesystem(const char* type, std::initializer_list<MountOption> options,

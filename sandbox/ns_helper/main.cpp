@@ -1,5 +1,6 @@
 // licol-ns-helper: does one job in a jail's mount namespace, and exits with its errno.
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -9,6 +10,7 @@
 #include "sandbox/kernel/mounts.h"
 #include "sandbox/kernel/privileges.h"
 #include "sandbox/ns_helper/ns_helper.h"
+#include "sandbox/os/files.h"
 
 namespace licol::sandbox {
 namespace {
@@ -18,20 +20,53 @@ Result<> bind_socket(const HelperJob& job, const Fd& socket, const Fd& folder) {
   TRY(sys(fchdir(folder.get()), "enter the folder"));
   umask(job.umask);
   sockaddr_un address{.sun_family = AF_UNIX};
-  std::ranges::copy(job.address, address.sun_path);
+  std::copy_n(job.path.begin(), sizeof address.sun_path, address.sun_path);
   TRY(sys(bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), "bind"));
   return {};
 }
 
+// Only a mount of one's own namespace can be copied, so this first takes a copy of the host's.
+Result<> mount_from_host(const HelperJob& job, const Fd& init, const Fd& source, const Fd& target) {
+  TRY(sys(unshare(CLONE_NEWNS), "copy the host's mounts"));
+  const Fd found = TRY(open_without_links(AT_FDCWD, job.path.data(), O_PATH));
+  const struct stat wanted = TRY(status_of(source.get()));
+  const struct stat status = TRY(status_of(found.get()));
+  if (!same_file(wanted, status)) return fail_with(ESTALE, "find the grant");
+  const Fd copy = TRY(copy_mounts(found, job.attributes, "the grant"));
+  TRY(sys(setns(init.get(), CLONE_NEWNS), "enter the jail"));
+  return attach(copy, target, "the grant");
+}
+
+Result<Fd> writable_copy_of(const Fd& root) {
+  Fd copy = TRY(Fd::adopt(open_tree(root.get(), "", OPEN_TREE_CLONE | AT_EMPTY_PATH), "copy the root"));
+  mount_attr change{.attr_clr = MOUNT_ATTR_RDONLY};
+  TRY(sys(mount_setattr(copy.get(), "", AT_EMPTY_PATH, &change, sizeof change), "unlock the root"));
+  return copy;
+}
+
 Result<> do_job() {
-  const auto [job, fds] = TRY(Channel(Fd(kChannelFd)).receive<HelperJob>());
+  using enum HelperJob::Kind;
+  const Channel supervisor{Fd(kChannelFd)};
+  const auto [job, fds] = TRY(supervisor.receive<HelperJob>());
   if (fds.size() != 3) return fail_with(EPROTO, "read the job");
+  const auto answer_with = [&](const Fd& made) { return supervisor.send(0, std::array{made.get()}); };
   // The user owns the jail's user namespace, and so may enter it.
-  TRY(sys(setns(fds[0].get(), CLONE_NEWUSER | CLONE_NEWNS), "enter the jail"));
-  if (job.kind == HelperJob::Kind::bind) return bind_socket(job, fds[1], fds[2]);
-  const Fd copy = TRY(copy_mounts(
-      fds[1], job.kind == HelperJob::Kind::substitute ? kMountSubstitute : kMountReadOnly, "the mask"));
-  return attach(copy, fds[2], "the mask");
+  TRY(sys(setns(fds[0].get(), CLONE_NEWUSER | (job.kind == copy_in ? 0 : CLONE_NEWNS)), "enter the jail"));
+  switch (job.kind) {
+    case bind: return bind_socket(job, fds[1], fds[2]);
+    case copy_in: return mount_from_host(job, fds[0], fds[1], fds[2]);
+    case move: return attach(fds[1], fds[2], "the grant");
+    case open_root: return writable_copy_of(fds[1]).and_then(answer_with);
+    case make_socket:
+      TRY(sys(setns(fds[1].get(), CLONE_NEWNET), "enter the network"));
+      return Fd::adopt(socket(job.family, SOCK_STREAM | SOCK_NONBLOCK, 0), "make a socket")
+          .and_then(answer_with);
+    default: {
+      const Fd copy =
+          TRY(copy_mounts(fds[1], job.kind == substitute ? kMountSubstitute : kMountReadOnly, "the mask"));
+      return attach(copy, fds[2], "the mask");
+    }
+  }
 }
 
 }  // namespace

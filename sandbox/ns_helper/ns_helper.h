@@ -1,9 +1,11 @@
-// licol-ns-helper does the two things that only a process inside the jail's mount namespace can. It is
+// licol-ns-helper does what only a process inside the jail's namespaces can. It is
 // started for each job, is not in the jail's PID namespace, and so cannot be seen or reached from there.
 #pragma once
 
 #include <array>
+#include <climits>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "sandbox/os/channel.h"
@@ -13,13 +15,19 @@ namespace licol::sandbox {
 // The first descriptor of each job is a pidfd of the jail's init.
 struct HelperJob {
   enum class Kind : std::uint8_t {
-    cover,       // Descriptors: the cover, and what it goes over.
-    substitute,  // The same.
-    bind,        // Descriptors: the socket, and the folder that `address` starts from.
+    cover,        // Descriptors: the cover, and what it goes over.
+    substitute,   // The same.
+    bind,         // Descriptors: the socket, and the folder that `path` starts from.
+    copy_in,      // Descriptors: the host's file at `path`, and what its copy is mounted on.
+    move,         // Descriptors: a mount, and its new place.
+    open_root,    // Descriptor: the jail's root. Answers with a writable copy of that one mount.
+    make_socket,  // Descriptor: a network namespace. Answers with a TCP socket there.
   };
   Kind kind = Kind::cover;
   mode_t umask = 0;
-  std::array<char, 108> address{};
+  std::uint64_t attributes = 0;  // Of a mount.
+  int family = 0;
+  std::array<char, PATH_MAX> path{};
 };
 
 class NamespaceHelper {
@@ -31,8 +39,16 @@ class NamespaceHelper {
   Result<> substitute(const Fd& copy, const Fd& target) const;
   Result<> bind(const Fd& socket, const Fd& folder, const std::string& path, mode_t umask) const;
 
+  // Mounts the host's `path`, which must still lead to `source`, on `target` in the jail's mounts.
+  Result<> copy_in(const std::string& path, const Fd& source, const Fd& target,
+                   std::uint64_t attributes) const;
+  Result<> move(const Fd& mount, const Fd& target) const;
+  Result<Fd> open_root_to_write(const Fd& root) const;
+  Result<Fd> make_socket(const Fd& network, int family) const;
+
  private:
-  Result<> run(const HelperJob& job, const Fd& first, const Fd& second) const;
+  // Returns the descriptor that the job answers with, if any.
+  Result<Fd> run(HelperJob job, const Fd& first, const Fd& second, const std::string& path = {}) const;
 
   Fd program_;  // Opened before the jail ran, which may be able to replace it.
   const Fd& init_;

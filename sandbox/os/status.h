@@ -15,6 +15,7 @@ struct Inode {
   std::uint64_t number = 0;
   std::int64_t born = 0;  // Tells a reused number apart, where the file system keeps it.
 
+  void serialize(auto& archive) { archive(device, number, born); }
   auto operator<=>(const Inode&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 

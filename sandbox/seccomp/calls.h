@@ -6,13 +6,12 @@
 namespace licol::sandbox {
 
 // Any call that is not listed gets ENOSYS, which programs take as an older kernel. Left out on purpose:
-// io_uring (its operations bypass the filter), clone3 and openat2 (their flags are in memory, where it cannot
-// look).
+// io_uring (its operations bypass the filter), and clone3 (its flags are in memory, where it cannot look).
 constexpr std::string_view kAllowedCalls =
     // Memory
     "brk mmap munmap mremap mprotect madvise mincore msync mlock mlock2 munlock mlockall munlockall "
     "membarrier memfd_create pkey_alloc pkey_free pkey_mprotect get_mempolicy set_mempolicy mbind "
-    "map_shadow_stack mseal "
+    "map_shadow_stack mseal set_mempolicy_home_node "
     // Processes and threads
     "clone fork vfork exit exit_group wait4 waitid unshare arch_prctl prctl personality "
     "rseq set_tid_address set_robust_list get_robust_list futex futex_waitv futex_wake futex_wait "
@@ -33,6 +32,7 @@ constexpr std::string_view kAllowedCalls =
     "nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time times timer_create timer_delete "
     "timer_gettime timer_settime timer_getoverrun timerfd_create timerfd_gettime timerfd_settime "
     // Descriptors
+    "write cachestat io_pgetevents "
     "read readv pread64 preadv preadv2 writev pwrite64 pwritev pwritev2 lseek close close_range dup "
     "dup2 dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee vmsplice copy_file_range fallocate "
     "fadvise64 readahead fsync fdatasync sync syncfs sync_file_range poll ppoll select pselect6 "
@@ -41,9 +41,9 @@ constexpr std::string_view kAllowedCalls =
     // Files
     "access faccessat faccessat2 stat lstat fstat newfstatat statx statfs fstatfs getdents getdents64 "
     "readlink readlinkat getcwd chdir fchdir umask ftruncate getxattr lgetxattr fgetxattr listxattr "
-    "llistxattr flistxattr "
+    "llistxattr flistxattr getxattrat listxattrat "
     // Sockets
-    "listen accept accept4 connect shutdown getsockname getpeername getsockopt "
+    "accept accept4 connect shutdown getsockname getpeername getsockopt "
     "setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg "
     // The jail's own IPC namespace
     "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink "
@@ -51,18 +51,26 @@ constexpr std::string_view kAllowedCalls =
     // The machine
     "uname sysinfo getrandom";
 
-// These go to the broker. So do `open` and `openat` if they could change something, `write` to a draft, and
-// `socket` for the internet; and, under Watch::local_sockets, local sockets and O_PATH handles.
+// These go to the broker. So do `open` and `openat` if they could change something, kDraftCalls on a draft,
+// and `socket` for the internet; and, under Watch::local_sockets, local sockets and O_PATH handles.
 constexpr std::string_view kBrokeredCalls =
     "creat mkdir mkdirat rmdir mknod mknodat link linkat symlink symlinkat unlink unlinkat rename renameat "
     "renameat2 bind truncate chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat utime utimes "
-    "futimesat utimensat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr";
+    "futimesat utimensat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr "
+    "openat2 listen";
+
+// Each takes the descriptor first.
+constexpr std::string_view kDraftCalls = "close dup dup2 dup3 fstat newfstatat";
+
+// The broker refuses these, and any call that would make a namespace, so that it can say why.
+constexpr std::string_view kExplainedCalls = "mount perf_event_open";
 
 // These too if a command rule may hold for them.
 constexpr std::string_view kExecCalls = "execve execveat";
 
-// The highest number under the usual limit, and so the least likely to be in use.
-constexpr int kDraftDescriptor = 1023;
+// The highest numbers under the usual limit, and so the least likely to be in use. One mask matches them.
+constexpr int kDraftDescriptors = 16;
+constexpr int kFirstDraftDescriptor = 1024 - kDraftDescriptors;
 
 // All that the gateway may call, but for the few that main.cpp allows by their arguments. It opens no file,
 // and starts no program, process or thread.
@@ -76,7 +84,12 @@ constexpr std::string_view kGatewayCalls =
 // All that licol-reader may call while it parses a file.
 constexpr std::string_view kParserCalls = "brk mmap munmap mremap madvise futex exit exit_group write";
 
-// All that it may call as git, but for opening files to read. It starts no process and makes no socket.
+// All else that licol-ssh-filter may call.
+constexpr std::string_view kSshFilterCalls =
+    "read close sendmsg recvmsg getpid getrandom clock_gettime gettimeofday time";
+
+// All that licol-reader may call as git, but for opening files to read. It starts no process and makes no
+// socket.
 constexpr std::string_view kGitCalls =
     "execve arch_prctl set_tid_address set_robust_list rseq mprotect read pread64 lseek close dup dup2 dup3 "
     "fstat stat lstat "
@@ -96,9 +109,9 @@ constexpr std::string_view kLauncherCalls =
 
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.
 constexpr std::string_view kForbiddenCalls =
-    "mount umount2 pivot_root chroot setns sethostname setdomainname settimeofday clock_settime "
+    "umount2 pivot_root chroot setns sethostname setdomainname settimeofday clock_settime "
     "clock_adjtime adjtimex reboot swapon swapoff acct syslog init_module finit_module delete_module "
-    "kexec_load kexec_file_load bpf perf_event_open userfaultfd fanotify_init open_by_handle_at iopl ioperm "
+    "kexec_load kexec_file_load bpf userfaultfd fanotify_init open_by_handle_at iopl ioperm "
     "vhangup";
 
 }  // namespace licol::sandbox

@@ -25,7 +25,8 @@ Result<Fd> load_seccomp_filter(Watch watch) {
       load(programs.at(static_cast<std::size_t>(watch)), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
   Fd listener(static_cast<int>(number));
   // Without the filter, the kernel would find the arguments invalid and do nothing.
-  const bool unlisted_call_is_refused = syscall(SYS_openat2, -1, nullptr, nullptr, 0) < 0 && errno == ENOSYS;
+  const bool unlisted_call_is_refused =
+      syscall(SYS_name_to_handle_at, -1, nullptr, nullptr, nullptr, -1) < 0 && errno == ENOSYS;
   const bool argument_is_refused = ioctl(-1, TIOCSTI, nullptr) < 0 && errno == EPERM;
   if (!unlisted_call_is_refused || !argument_is_refused)
     return fail("the seccomp filter did not take effect");
@@ -40,7 +41,7 @@ void wake_on_same_cpu(const Fd& listener) {
 
 Result<> load_own_filter(std::span<const sock_filter> program) {
   TRY(load(program, 0));
-  if (syscall(SYS_openat2, -1, nullptr, nullptr, 0) >= 0 || errno != EPERM)
+  if (syscall(SYS_name_to_handle_at, -1, nullptr, nullptr, nullptr, -1) >= 0 || errno != EPERM)
     return fail("a helper's own seccomp filter did not take effect");
   return {};
 }

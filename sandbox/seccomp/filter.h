@@ -19,6 +19,7 @@ enum class Watch : std::uint8_t { writes, execs, local_sockets };
 [[nodiscard]] std::span<const sock_filter> gateway_program();
 [[nodiscard]] std::span<const sock_filter> parser_program();
 [[nodiscard]] std::span<const sock_filter> git_program();
+[[nodiscard]] std::span<const sock_filter> ssh_filter_program();
 [[nodiscard]] std::span<const sock_filter> launcher_program();
 [[nodiscard]] std::span<const sock_filter> relay_program();
 
@@ -30,7 +31,7 @@ Result<Fd> load_seccomp_filter(Watch watch);
 // as fast.
 void wake_on_same_cpu(const Fd& listener);
 
-// Loads one of the last five for the calling thread, and checks that it answers.
+// Loads one of the last six for the calling thread, and checks that it answers.
 Result<> load_own_filter(std::span<const sock_filter> program);
 
 }  // namespace licol::sandbox

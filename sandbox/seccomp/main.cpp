@@ -73,8 +73,8 @@ std::vector<Rule> allowed_calls(Watch watch) {
     for (const unsigned bit : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC})
       rules.push_back({SCMP_ACT_NOTIFY, call, {has_bits(flags, bit)}});
   }
-  rules.push_back({SCMP_ACT_ALLOW, "write", {{0, SCMP_CMP_NE, kDraftDescriptor, 0}}});
-  rules.push_back({SCMP_ACT_NOTIFY, "write", {{0, SCMP_CMP_EQ, kDraftDescriptor, 0}}});
+  for (const std::string_view call : split(kExplainedCalls, " "))
+    rules.push_back({SCMP_ACT_NOTIFY, std::string(call), {}});
   rules.push_back({at_local_socket, "socket", {is_int(0, AF_UNIX)}});
   // One of a pair can still send elsewhere if it is for datagrams, as a raw one is too.
   for (unsigned type = 0; type <= 0xf; ++type) {
@@ -113,10 +113,10 @@ std::vector<Rule> git_calls() {
 void refuse_namespaces(std::vector<Rule>& rules) {
   for (const unsigned flag : {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC,
                               CLONE_NEWUTS, CLONE_NEWCGROUP}) {
-    rules.push_back({kForbidden, "clone", {has_bits(0, flag)}});
-    rules.push_back({kForbidden, "unshare", {has_bits(0, flag)}});
+    rules.push_back({SCMP_ACT_NOTIFY, "clone", {has_bits(0, flag)}});
+    rules.push_back({SCMP_ACT_NOTIFY, "unshare", {has_bits(0, flag)}});
   }
-  rules.push_back({kForbidden, "unshare", {has_bits(0, CLONE_NEWTIME)}});
+  rules.push_back({SCMP_ACT_NOTIFY, "unshare", {has_bits(0, CLONE_NEWTIME)}});
 }
 
 // A set-id file in the workspace would hand its owner's rights to anyone on the host. The broker judges
@@ -192,6 +192,11 @@ std::vector<Rule> refused_arguments() {
                           {kForbidden, "ioctl", {is_int(1, TIOCLINUX)}}};
   // The kernel says the same while the broker lives. Afterwards the jail could answer its own calls.
   rules.push_back({SCMP_ACT_ERRNO(EBUSY), "seccomp", {has_bits(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}});
+  for (const std::string_view call : split(kDraftCalls, " ")) {
+    rules.push_back({SCMP_ACT_NOTIFY,
+                     std::string(call),
+                     {{0, SCMP_CMP_MASKED_EQ, 0x100000000 - kDraftDescriptors, kFirstDraftDescriptor}}});
+  }
   refuse_file_system_requests(rules);
   refuse_to_slow_init(rules);
   refuse_namespaces(rules);
@@ -208,7 +213,8 @@ Result<> check(int returned, std::string_view action) {
 
 using Program = std::vector<sock_filter>;
 
-Result<Program> compile(std::uint32_t architecture, std::uint32_t otherwise, const std::vector<Rule>& rules) {
+Result<Program> compile(std::uint32_t architecture, std::uint32_t otherwise, const std::vector<Rule>& rules,
+                        std::uint32_t for_foreign_abis = kUnknown) {
   // Otherwise libseccomp asks the kernel that builds, which an emulator or a container may hide.
   constexpr unsigned kLevelWithNotifications = 6;
   TRY(check(seccomp_api_set(kLevelWithNotifications), "choose libseccomp's level"));
@@ -216,7 +222,8 @@ Result<Program> compile(std::uint32_t architecture, std::uint32_t otherwise, con
   if (!context) return fail("cannot start libseccomp");
   TRY(check(seccomp_arch_remove(context.get(), SCMP_ARCH_NATIVE), "leave out this machine's architecture"));
   TRY(check(seccomp_arch_add(context.get(), architecture), "choose the architecture"));
-  TRY(check(seccomp_attr_set(context.get(), SCMP_FLTATR_ACT_BADARCH, kUnknown), "refuse foreign ABIs"));
+  TRY(check(seccomp_attr_set(context.get(), SCMP_FLTATR_ACT_BADARCH, for_foreign_abis),
+            "refuse foreign ABIs"));
   TRY(check(seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "ask for a binary search"));
   for (const Rule& rule : rules) {
     const int number = seccomp_syscall_resolve_name(rule.call.c_str());
@@ -259,7 +266,7 @@ Result<> write_programs(const char* architecture_name, const char* path) {
   const std::uint32_t architecture = seccomp_arch_resolve_name(architecture_name);
   if (architecture == 0) return fail("libseccomp does not know the architecture {}", architecture_name);
   std::string source = "#include \"sandbox/seccomp/filter.h\"\n";
-  const Program arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments()));
+  const Program arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments(), SCMP_ACT_NOTIFY));
   for (const auto& [name, watch] :
        {std::pair("jail_program", Watch::writes), std::pair("exec_watching_program", Watch::execs),
         std::pair("socket_watching_program", Watch::local_sockets)}) {
@@ -269,6 +276,7 @@ Result<> write_programs(const char* architecture_name, const char* path) {
   for (const auto& [name, rules] :
        {std::pair("gateway_program", gateway_calls()), std::pair("parser_program", allow_all({kParserCalls})),
         std::pair("git_program", git_calls()),
+        std::pair("ssh_filter_program", allow_all({kParserCalls, kSshFilterCalls})),
         std::pair("launcher_program", allow_all({kDaemonCalls, kLauncherCalls})),
         std::pair("relay_program", allow_all({kDaemonCalls}))}) {
     const Program calls = TRY(compile(architecture, kForbidden, rules));

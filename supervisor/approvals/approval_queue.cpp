@@ -32,7 +32,8 @@ bool has_people(const policy::Approvals& approvals, bool has_prompt) {
          (approvals.mode.value == policy::ApprovalMode::terminal && has_prompt);
 }
 
-// Adds the entry to the user's policy for this workspace, and keeps whatever they wrote there themselves.
+}  // namespace
+
 Result<> save_always(const std::string& path, const std::string& workspace, const policy::Remedy& remedy) {
   const std::string real = resolve_as_far_as_possible(path).path;  // It may be a link into dotfiles.
   TRY(make_private_folders(parent_of(real)));
@@ -46,8 +47,6 @@ Result<> save_always(const std::string& path, const std::string& workspace, cons
   const std::string after = TRY(policy::amend(text, {path, 0, policy::Author::user}, remedy));
   return replace_file(folder.get(), licol::name_of(real), 0600, after);
 }
-
-}  // namespace
 
 bool can_ask(const policy::Approvals& approvals, bool has_prompt) {
   const bool has_reviewer = approvals.command && !approvals.command->value.empty();
@@ -64,7 +63,8 @@ ApprovalQueue::ApprovalQueue(const policy::Policy& policy, std::string repositor
       run_(run),
       decisions_(decisions),
       notify_(std::move(notify)),
-      wakeup_(can_ask(policy.approvals, prompt != nullptr) ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1),
+      wakeup_(approvals::can_ask(policy.approvals, prompt != nullptr) ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)
+                                                                      : -1),
       prompt_(prompt) {}
 
 journal::Decision ApprovalQueue::refuse(const Question& question, const std::string& why) const {
@@ -145,10 +145,20 @@ void ApprovalQueue::take_arrivals() {
     decisions_.asked(open.id, open.question.about);
     open_.push_back(std::move(open));
   }
-  if (approval_socket_ || open_.empty()) return;
+  if (!open_.empty()) open_socket();
+}
+
+void ApprovalQueue::take_grants(Grant grant) {
+  grant_ = std::move(grant);
+  open_socket();
+}
+
+void ApprovalQueue::open_socket() {
+  if (approval_socket_) return;
   auto approval_socket = ApprovalSocket::open(run_);
   if (!approval_socket)
-    notify_(fmt::format("{}, so `licol approve` will not work", approval_socket.error().message));
+    notify_(fmt::format("{}, so `licol approve` and `licol allow` will not work",
+                        approval_socket.error().message));
   approval_socket_ = std::move(approval_socket).value_or(ApprovalSocket());
 }
 
@@ -211,6 +221,7 @@ void ApprovalQueue::consult_people() {
       return resolve(place, *answer, "terminal", "the user said no");
     }
     if (std::exchange(place->is_announced, true)) continue;
+    if (prompt_ != nullptr) prompt_->call_attention();
     notify_(fmt::format("waiting for approval to {0} {1}: `licol approve {2}` or `licol deny {2}`",
                         journal::verb_of(name_of(place->question.about.action)),
                         decisions_.shown(place->question.about), place->id));
@@ -218,6 +229,11 @@ void ApprovalQueue::consult_people() {
 }
 
 Result<std::string> ApprovalQueue::take_message(const ApprovalMessage& message) {
+  if (const std::string flag = message.flag.str(); !flag.empty()) {
+    if (!grant_) return fail("run {} has not started yet", run_.id);
+    return grant_({{message.granted.data(), strnlen(message.granted.data(), message.granted.size())},
+                   {flag, 0, policy::Author::user}});
+  }
   std::string text;
   if (!message.answer) {
     for (const Open& open : open_) text += journal::to_line(describe(open)) + '\n';
@@ -250,6 +266,7 @@ journal::Json ApprovalQueue::describe(const Open& open) const {
       {"folder", valid_utf8(open.question.folder)},
       {"rule", {{"text", about.rule}, {"file", valid_utf8(about.origin.file)}, {"line", about.origin.line}}},
       {"reason", about.reason},
+      {"diff", valid_utf8(open.question.diff)},
       {"answers", answers},
       {"timeout_ms", left.count()}};
 }

@@ -22,6 +22,9 @@ using OnAnswer = std::function<void(const std::optional<journal::Decision>& refu
 
 [[nodiscard]] bool can_ask(const policy::Approvals& approvals, bool has_prompt);
 
+// Adds the entry to the user's policy for this workspace, and keeps whatever they wrote there themselves.
+Result<> save_always(const std::string& path, const std::string& workspace, const policy::Remedy& remedy);
+
 class ApprovalQueue {
  public:
   // `prompt` may be null. An answer of "always" is saved in `repository_policy`.
@@ -34,10 +37,15 @@ class ApprovalQueue {
   void ask(Question question, Fd asker, OnAnswer outcome);
   [[nodiscard]] bool would_wait(const Question& question);
 
+  [[nodiscard]] bool can_ask() const { return static_cast<bool>(wakeup_); }
+
   // The rest is for the main thread, which polls these for at most `timeout_ms` and then calls `serve`.
   void add_poll_fds(std::vector<pollfd>& watched) const;
   [[nodiscard]] int timeout_ms() const;
   void serve();
+  // From now on, `licol allow` reaches `grant`, whose result is for the user.
+  using Grant = std::function<Result<std::string>(const policy::Setting<std::string>& entry)>;
+  void take_grants(Grant grant);
   [[nodiscard]] bool is_waiting();
 
   // Refuses what is open. `why` completes "it needs approval, and ...".
@@ -59,6 +67,7 @@ class ApprovalQueue {
   };
   using Place = std::list<Open>::iterator;
 
+  void open_socket();
   void take_arrivals();
   void drop_stale();
   void consult_reviewer();
@@ -77,6 +86,7 @@ class ApprovalQueue {
   Notify notify_;
   Fd wakeup_;  // An eventfd. Empty if there is nobody to ask.
   Prompt* prompt_;
+  Grant grant_;
   std::optional<ApprovalSocket> approval_socket_;
   std::optional<Review> review_;
   std::string reviewed_;  // The ids of the questions that the review and the prompt are about.

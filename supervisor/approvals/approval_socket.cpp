@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kMostCallers = 16;
 constexpr int kReplyTimeoutMs = 5000;
+constexpr int kGrantTimeoutMs = 10 * 60 * 1000;  // A folder is searched for secrets first.
 
 // Its descriptor holds the text, which is the error unless `is_done`.
 struct ReplyHeader {
@@ -85,7 +86,7 @@ Result<std::string> send_message(const journal::StoredRun& run, const ApprovalMe
   if (failed_with(connected, ECONNREFUSED)) return fail_with(ENOENT, "reach run {}", run.id);
   const Channel channel(TRY(std::move(connected)));
   std::ignore = channel.send(message);  // If it has hung up, the receipt is missing too.
-  if (!is_ready(channel.fd(), kReplyTimeoutMs))
+  if (!is_ready(channel.fd(), message.flag.str().empty() ? kReplyTimeoutMs : kGrantTimeoutMs))
     return fail("run {} does not reply; it may be suspended", run.id);
   const auto receipt = channel.receive<ReplyHeader>();
   if (!receipt || receipt->fds.size() != 1)

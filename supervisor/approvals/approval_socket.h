@@ -1,8 +1,10 @@
-// How `licol pending`, `approve` and `deny` reach a run: a socket in its folder, from its first question on.
+// How `licol pending`, `approve`, `deny` and `allow` reach a run: a socket in its folder.
 #pragma once
 
 #include <poll.h>
 
+#include <array>
+#include <climits>
 #include <functional>
 #include <list>
 
@@ -14,7 +16,9 @@ namespace licol::approvals {
 
 struct ApprovalMessage {
   MessageText id;
-  std::optional<Answer> answer;  // Without one, it asks for the open questions.
+  std::optional<Answer> answer;  // Without one or a grant, it asks for the open questions.
+  MessageText flag;              // Of a grant, such as "--read".
+  std::array<char, PATH_MAX> granted{};
 };
 
 // It starts with the end of the run's id.

@@ -15,6 +15,8 @@ class Prompt {
   // Called again and again for one question, until it returns the answer or is withdrawn. It never waits.
   [[nodiscard]] virtual std::optional<Answer> advance(const Question& question, const std::string& id) = 0;
 
+  // A question waits, and the user may be looking elsewhere.
+  virtual void call_attention() = 0;
   // Takes the question away, and shows `note` unless that is empty.
   virtual void withdraw(const std::string& note) = 0;
 };

@@ -32,6 +32,7 @@ struct Question {
   journal::Decision about;  // Its remedy is what "always" saves.
   std::string folder;
   bool is_shared = false;  // One answer serves all that wait with the same question.
+  std::string diff;        // Of a change to a protected file.
 
   [[nodiscard]] bool can_be_saved() const { return !about.remedy.key.empty(); }
 };

@@ -27,6 +27,8 @@ std::string describe_question(const journal::Json& question) {
   add("rule",
       rule.at("text").get<std::string>() + ", " + describe(policy::Origin{rule.at("file"), rule.at("line")}));
   add("why", reason);
+  const std::string diff = question.value("diff", "");
+  for (const std::string_view line : split(diff, "\n")) text += "    | " + printable(line) + '\n';
   return text;
 }
 

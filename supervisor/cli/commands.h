@@ -20,6 +20,7 @@ Result<int> collect_garbage(UserSession& session, const Invocation& invocation);
 // Answering a run's questions from another terminal.
 Result<int> list_questions(UserSession& session, const Invocation& invocation);
 Result<int> answer_question(UserSession& session, const Invocation& invocation);
+Result<int> widen_run(UserSession& session, const Invocation& invocation);
 
 // On the project's policy.
 Result<int> show_policy(UserSession& session, const Invocation& invocation);

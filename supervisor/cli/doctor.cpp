@@ -1,5 +1,6 @@
 #include <sys/utsname.h>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "policy/files/grants.h"
@@ -8,6 +9,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "supervisor/cli/commands.h"
+#include "supervisor/cli/project_check.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/network/gateway_link.h"
 #include "supervisor/run/remedies.h"
@@ -123,36 +125,12 @@ std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
   return walls;
 }
 
-// The ways to a secret's contents that no rule on its name can close.
-Result<std::vector<std::string>> find_exposures(const UserSession& session, const ProjectOptions& project) {
-  const policy::Context context = TRY(enter_project(project, session.account, session.variables));
-  std::vector<std::string> warnings;
-  if (!check_workspace_is_narrow(project, context)) return warnings;
-  const policy::Policy policy = TRY(load_policy(context, project.flags));
-  const view::ViewPlan plan = TRY(
-      view::plan_view(policy, context, session.account, jail_variables(policy, session.variables), say_line));
-  for (const std::string& path : plan.known->all_in_git(policy, plan.findings)) {
-    warnings.push_back(
-        fmt::format("git has {} in its index, a stash or its history, where a jail can read it", path));
-  }
-  for (const auto& [path, kind] : plan.findings.key_files)
-    warnings.push_back(fmt::format("{} holds {}, so it is hidden; files.lift shows it", path, kind));
-  warnings.insert(warnings.end(), plan.faults.begin(), plan.faults.end());
-  for (const std::string& path : plan.findings.secrets) {
-    struct stat status {};
-    if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink < 2) continue;
-    warnings.push_back(
-        fmt::format("{} has other hard links, which are not masked; `find -samefile` lists them", path));
-  }
-  return warnings;
-}
-
 struct Checkup {
   std::string kernel;
   std::string mode;
   std::string failure;
   std::vector<Wall> walls;
-  std::vector<std::string> warnings;
+  ProjectCheck project;
 };
 
 std::string as_text(const Checkup& checkup) {
@@ -162,8 +140,12 @@ std::string as_text(const Checkup& checkup) {
     text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     if (!wall.remedy.empty()) text += fmt::format("{:<9}{:<15}{}\n", "", "remedy:", printable(wall.remedy));
   }
-  for (const std::string& warning : checkup.warnings)
+  if (!checkup.project.profiles.empty())
+    text += fmt::format("This project gets the set-up for {}.\n", fmt::join(checkup.project.profiles, ", "));
+  for (const std::string& warning : checkup.project.warnings)
     text += fmt::format("warning: {}\n", printable(warning));
+  for (const std::string& difference : checkup.project.differences)
+    text += fmt::format("differs: {}\n", printable(difference));
   if (checkup.failure.empty()) return text + "A jail can run here.\n";
   return text + fmt::format("No jail can run here: {}\n", printable(checkup.failure));
 }
@@ -173,7 +155,9 @@ std::string as_json(const Checkup& checkup) {
                               {"kernel", checkup.kernel},
                               {"mode", checkup.mode},
                               {"failure", checkup.failure},
-                              {"warnings", checkup.warnings}};
+                              {"warnings", checkup.project.warnings},
+                              {"profiles", checkup.project.profiles},
+                              {"differences", checkup.project.differences}};
   for (const Wall& wall : checkup.walls) {
     json["walls"].push_back(
         {{"name", wall.name}, {"status", wall.status}, {"detail", wall.detail}, {"remedy", wall.remedy}});
@@ -191,8 +175,8 @@ Result<int> doctor(UserSession& session, const Invocation& invocation) {
   const bool privileged = session.launcher->is_privileged();
   Checkup checkup{machine.release, privileged ? "privileged" : "rootless", trial.failure,
                   judge_walls(trial, privileged)};
-  const auto exposures = find_exposures(session, invocation.project);
-  checkup.warnings = exposures ? *exposures : std::vector{exposures.error().message};
+  const auto project = check_project(session, invocation.project);
+  checkup.project = project ? *project : ProjectCheck{.warnings = {project.error().message}};
   TRY(write_all(STDOUT_FILENO, invocation.json ? as_json(checkup) : as_text(checkup)));
   return trial.failure.empty() ? 0 : 1;
 }

@@ -1,5 +1,6 @@
 #include "supervisor/cli/grammar.h"
 
+#include "policy/syntax/text.h"
 #include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/cli11.h"
 
@@ -88,7 +89,15 @@ void add_approval_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& deny = add_command(app, "deny", "Refuse a question", invocation, answer_question);
   for (CLI::App* answer : {&approve, &deny})
     answer->add_option("ID", invocation.question, "As `licol pending` lists it")->required();
-  for (CLI::App* command : {&pending, &approve, &deny}) add_place_options(*command, invocation);
+  CLI::App& allow =
+      add_command(app, "allow", "Widen a running run: licol allow [RUN] GRANT...", invocation, widen_run);
+  allow.add_option("RUN", invocation.history.run, "By default the one that is running in this workspace");
+  for (const policy::FlagRow& flag : policy::all_flags()) {
+    if (policy::is_listed("--read --write --net --publish --host-port --socket --ssh", flag.name))
+      add_policy_flag(allow, flag, invocation.project.flags);
+  }
+  allow.add_flag("--always", invocation.always, "Also save it in your policy for this repository");
+  for (CLI::App* command : {&pending, &approve, &deny, &allow}) add_place_options(*command, invocation);
 }
 
 void add_wrap_command(CLI::App& app, Invocation& invocation, std::vector<std::string>& waived) {
@@ -144,7 +153,9 @@ void add_project_commands(CLI::App& app, Invocation& invocation) {
   add_policy_flag(trust, {{policy::kPlanFlag, "FILE"}, "Also this plan's hosts"}, invocation.project.flags);
   trust.add_flag("--yes", invocation.yes, "Do not ask");
 
-  CLI::App& checkup = add_command(app, "doctor", "Say which walls this host gives", invocation, doctor);
+  CLI::App& checkup = add_command(
+      app, "doctor", "Say which walls this host gives, and what will differ for this project in a jail",
+      invocation, doctor);
   add_place_options(checkup, invocation);
   checkup.add_flag("--json", invocation.json, "Print one JSON object");
 }

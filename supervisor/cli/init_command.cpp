@@ -19,19 +19,9 @@
 namespace licol {
 namespace {
 
-struct Ecosystem {
-  std::string_view profile;
-  std::string_view signs;  // Files at the top of the workspace.
-  std::string_view tool;
-};
-
-constexpr std::array<Ecosystem, 5> kEcosystems{{
-    {"node", "package.json", "npm"},
-    {"python", "pyproject.toml requirements.txt setup.py setup.cfg Pipfile", "pip"},
-    {"rust", "Cargo.toml", "cargo"},
-    {"go", "go.mod", "go"},
-    {"cpp", "CMakeLists.txt meson.build configure.ac conanfile.txt vcpkg.json"},
-}};
+// For a stock profile, the tool that is asked for its registry.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kRegistryTools{
+    {{"node", "npm"}, {"python", "pip"}, {"rust", "cargo"}, {"go", "go"}}};
 
 struct Draft {
   std::set<std::string> profiles;
@@ -119,7 +109,7 @@ std::string text_of(const Draft& draft) {
     text += fmt::format("hosts.{} = {}   # a private address must be named\n", policy::quote(host),
                         policy::quote(address));
   if (!draft.variables.empty())
-    text += "\n[environment]\n# The jail has a home of its own, without your settings.\n";
+    text += "\n[environment]\n# For those who have no such settings of their own.\n";
   for (const auto& [name, value] : draft.variables)
     text += fmt::format("set.{} = {}\n", name, policy::quote(value));
   return text + R"(
@@ -137,16 +127,16 @@ Result<int> init_project(UserSession& session, const Invocation& invocation) {
   const std::string path = join(context.workspace, "licol.toml");
   if (exists(path)) return fail("{} exists already; remove it to start again", path);
   Draft draft;
-  for (const Ecosystem& ecosystem : kEcosystems) {
-    const auto is_there = [&](std::string_view sign) { return exists(join(context.workspace, sign)); };
-    if (std::ranges::none_of(split(ecosystem.signs, " "), is_there)) continue;
-    draft.profiles.emplace(ecosystem.profile);
+  const policy::Loaded without = TRY(policy::load(context, {}));
+  draft.profiles.insert(without.policy.detected_profiles.begin(), without.policy.detected_profiles.end());
+  for (const auto& [profile, tool] : kRegistryTools) {
+    if (!draft.profiles.contains(std::string(profile))) continue;
     const Registries registries =
-        registries_of(ecosystem.profile, session.account, context.workspace, session.variables);
+        registries_of(profile, session.account, context.workspace, session.variables);
     add_registries(registries, draft);
-    if ((registries.addresses.empty() || registries.lacks_main) && !ecosystem.tool.empty())
-      draft.remarks += fmt::format(
-          "# {} did not name its registry. After a run, `licol policy suggest` does.\n", ecosystem.tool);
+    if (registries.addresses.empty() || registries.lacks_main)
+      draft.remarks +=
+          fmt::format("# {} did not name its registry. After a run, `licol policy suggest` does.\n", tool);
   }
   const std::string text = text_of(draft);
   TRY(create_file(AT_FDCWD, path, text, 0644));

@@ -60,6 +60,7 @@ struct Invocation {
   std::string question;  // For `approve`, with its --for.
   std::optional<std::string> lasting;
   bool agrees = false;
+  bool always = false;
   bool yes = false;
   bool json = false;
 };

@@ -10,6 +10,7 @@
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
+#include "supervisor/encoding/printable.h"
 #include "supervisor/journal/history/log_text.h"
 
 namespace licol {
@@ -63,19 +64,21 @@ Result<int> suggest_policy(UserSession& session, const Invocation& invocation) {
     if (record.at("type") == "folded" && record.at("unlisted") > 0)
       left_out += fmt::format("#   {} further refusals, which the journal only counts\n",
                               record.at("unlisted").get<std::uint64_t>());
+    if (record.at("type") == "hint") left_out += "#   " + printable(record.value("message", "")) + '\n';
     if (record.at("type") != "decision" || record.at("verdict") != "deny") continue;
     const journal::Json remedy = record.value("remedy", journal::Json::object());
     const std::string key = remedy.value("key", "");
     std::string entry = remedy.value("entry", "");
+    const bool is_path = key == "files.write" || key == "files.read" || key == "files.sockets";
     const bool is_wide =
-        key == "files.write" && !is_within(entry, history.workspace) && is_too_wide(entry, session.account);
+        is_path && !is_within(entry, history.workspace) && is_too_wide(entry, session.account);
     if (key.empty() || is_wide) {
       const std::string line = journal::describe_records({record}, false);
       left_out += "#   " + line.substr(line.find(record.at("action").get<std::string>()));
     } else if (key == "files.write" && entry == history.workspace) {
       left_out += "#   a write at the top of the read-only workspace, which needs workspace = \"write\"\n";
     } else {
-      entries[key].insert(key == "files.write" ? spell_path(entry, history, session.account) : entry);
+      entries[key].insert(is_path ? spell_path(entry, history, session.account) : entry);
     }
   }
   if (entries.empty() && left_out.empty()) say("run {} was refused nothing", history.run.id);

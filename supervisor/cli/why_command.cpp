@@ -52,6 +52,11 @@ Finding judge_file(const enforce::FileRules& rules, const std::string& typed, po
   } else if (!writes && rules.policy.files.substitute.contains(path)) {
     const auto& source = rules.policy.files.substitute.at(path);
     return {{Verdict::allow, "files.substitute", source.origin}, path, "the jail reads " + source.value};
+  } else if (!writes && (plan.own_secrets.contains(path) ||
+                         (plan.has_substitute(path) && plan.findings.changed_secrets.contains(path)))) {
+    return {{Verdict::allow, "workspace"},
+            path,
+            plan.own_secrets.contains(path) ? "a jail has made it" : "the jail reads what git has committed"};
   } else if (!writes && plan.has_substitute(path)) {
     return {
         {Verdict::allow, "files.reveal"}, path, "the jail reads a copy with stand-ins for the secret values"};
@@ -71,12 +76,22 @@ Finding judge_file(const enforce::FileRules& rules, const std::string& typed, po
     request.is_granted = false;
     denial = rules.decide(request);
   }
+  if (denial && writes && resolved.type == 0 && rules.own_secrets.has_or_takes(path)) {
+    request.as_exempt = true;
+    denial = rules.decide(request);
+    if (!denial) return {{Verdict::allow, "workspace"}, path, "a jail may make a secret of its own there"};
+  }
+  if (denial && writes && rules.own_secrets.has(path) &&
+      !rules.decide({request.operation, path, request.status, true, true}))
+    return {{Verdict::allow, "workspace"}, path, "a jail has made it"};
   if (denial) {
     const journal::Decision refusal = rules.describe(writes ? Action::write : Action::read, path, *denial);
-    return {
-        {Verdict::deny, refusal.rule, refusal.origin},
-        path,
-        refusal.reason + (denial->part == enforce::GitPart::config ? "; git may change harmless keys" : "")};
+    return {{Verdict::deny, refusal.rule, refusal.origin},
+            path,
+            refusal.reason + (denial->part == enforce::GitPart::config ? "; git may change harmless keys"
+                              : rules.judges_contents(path, *denial)
+                                  ? "; a version that you have had passes, and any other needs your approval"
+                                  : "")};
   }
   if (const auto grant = grant_for(rules.policy, access, path))
     return {{Verdict::allow, grant->value, grant->origin}, path};

@@ -2,21 +2,17 @@
 
 #include <glob.h>
 
-#include <csignal>
-
 #include <fmt/format.h>
 
 #include "policy/network/host_name.h"
 #include "sandbox/os/files.h"
-#include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "supervisor/encoding/json.h"
+#include "supervisor/host/host_program.h"
 #include "supervisor/host/resolve.h"
 
 namespace licol {
 namespace {
-
-constexpr int kToolTimeoutMs = 20'000;
 
 // pip's own idea of the public index, and then whatever its settings put in that place.
 constexpr const char* kPipQuestion = R"(
@@ -140,17 +136,9 @@ class ToolQuery {
 
   // The tool's output, if any.
   [[nodiscard]] std::string ask(std::vector<std::string> words) const {
-    std::vector<std::string> command{"/usr/bin/env"};
-    command.insert(command.end(), words.begin(), words.end());
     std::vector<std::string> variables;
     for (const auto& [name, value] : variables_) variables.push_back(name + '=' + value);
-    const Fd output = memory_file("").value_or(Fd());
-    const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
-    const auto tool = spawn({command, variables, {null.get(), output.get(), null.get()}});
-    if (!tool) return "";
-    if (!has_ended(tool->handle, kToolTimeoutMs)) send_signal(tool->handle, SIGKILL);
-    std::ignore = wait_for(*tool);
-    return read_file(AT_FDCWD, proc_path(output.get())).value_or("");
+    return output_of(std::move(words), variables);
   }
 
  private:

@@ -17,6 +17,7 @@ constexpr auto kTimeToNotice = 700ms;  // And takes none until its reader has st
 constexpr std::size_t kLongestAnswer = 12;
 constexpr std::size_t kLongestShown = 600;
 constexpr std::size_t kLongestRemark = 140;
+constexpr std::size_t kMostDiffLines = 16;
 
 // The jail may have left a sequence open, or the terminal in a state that hides text: another character set,
 // held updates, no wrapping, or margins.
@@ -51,6 +52,21 @@ std::string field(std::string_view label, const std::string& text, std::size_t m
     rows += row(fmt::format("  {:<5}| {}", std::exchange(label, ""), rest.substr(0, size)));
     rest.erase(0, size);
   }
+  return rows;
+}
+
+std::string diff_rows(const std::string& diff, std::size_t columns) {
+  std::vector<std::string_view> lines = split(diff, "\n");
+  const auto is_header = [](std::string_view line) {
+    return line.starts_with("diff ") || line.starts_with("index ");
+  };
+  std::erase_if(lines, is_header);
+  std::string rows;
+  for (std::size_t index = 0; index < std::min(lines.size(), kMostDiffLines); ++index)
+    rows += field(index == 0 ? "diff" : "", std::string(lines[index]), kLongestRemark, columns);
+  if (lines.size() > kMostDiffLines)
+    rows += field("", fmt::format("[and {} MORE lines: `licol pending`]", lines.size() - kMostDiffLines),
+                  kLongestRemark, columns);
   return rows;
 }
 
@@ -138,7 +154,17 @@ void TerminalPrompt::show(const Question& question, const std::string& id) {
                 columns);
   text += field("in", question.folder, kLongestRemark, columns);
   terminal_.write(text +
-                  field(journal::verb_of(name_of(about.action)), about.target, kLongestShown, columns));
+                  field(about.action == Action::ssh ? "for" : journal::verb_of(name_of(about.action)),
+                        about.target, kLongestShown, columns) +
+                  diff_rows(question.diff, columns));
+  call_attention();
+}
+
+// The bell, and a notification on the desktop in the two forms that terminals know. No jail has a say in its
+// text.
+void TerminalPrompt::call_attention() {
+  terminal_.write(
+      "\x1b]9;licol: a question waits for you\x1b\\\x1b]777;notify;licol;A question waits for you\x1b\\\a");
 }
 
 void TerminalPrompt::offer_answers(const Question& question) {

@@ -31,6 +31,7 @@ class TerminalPrompt final : public Prompt {
 
   [[nodiscard]] bool is_possible() const override { return terminal_.can_be_borrowed(); }
   [[nodiscard]] std::optional<Answer> advance(const Question& question, const std::string& id) override;
+  void call_attention() override;
   void withdraw(const std::string& note) override;
 
  private:

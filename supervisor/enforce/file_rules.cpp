@@ -18,8 +18,25 @@ FileRules::FileRules(const policy::Policy& rules, const view::ViewPlan& view, co
       names(rules, view, root),
       secret_files(view, names),
       substitutes(view, std::move(mask_stores)),
+      own_secrets(rules, view, names, substitutes),
       scan_latch(!view.findings.is_partial) {
   if (!plan.findings.is_partial) secret_files.follow(plan.findings);
+  plan.history->configure(
+      [this](const std::string& relative) {
+        return name_of(relative) == ".gitignore" || names.is_protected_name(join(policy.workspace, relative));
+      },
+      plan.findings.git_settings);
+}
+
+FileRules::~FileRules() {  // NOLINT(bugprone-exception-escape)
+  plan.history->close();
+  plan.made->save();
+}
+
+bool FileRules::judges_contents(const std::string& path, const Denial& denial) const {
+  return denial.protection == policy::Protection::protect && denial.part == GitPart::none &&
+         !denial.origin.file.empty() && !policy.files.substitute.contains(path) &&
+         (!names.is_fixed(path) || path == join(policy.workspace, "licol.toml")) && !names.is_pinned(path);
 }
 
 std::optional<Denial> FileRules::decide(const FileRequest& request) const {
@@ -65,9 +82,10 @@ journal::Decision FileRules::describe(Action action, const std::string& path, co
     refusal.remedy = {"files.write", exists(path) ? path : parent_of(path)};
   } else {
     refusal.reason = "protected";
-    // Never for git, which would then run the jail's code.
+    // Never for git, which would then run the jail's code, nor for a name that may come to hold a secret.
     if (denial.origin.file.starts_with("stock:") && is_within(path, policy.workspace) &&
         !names.lies_in_dot_git(path) && denial.part == GitPart::none && name_of(path) != "licol.toml" &&
+        judge_path(policy, {path, policy.workspace}).protection != policy::Protection::secret &&
         policy::is_word(path, "/._-+@"))
       refusal.remedy = {"files.lift", '/' + relative_to(path, policy.workspace)};
   }

@@ -2,6 +2,7 @@
 // `FileRules::decide`.
 #pragma once
 
+#include "supervisor/enforce/own_secrets.h"
 #include "supervisor/enforce/scan_latch.h"
 #include "supervisor/enforce/secret_files.h"
 #include "supervisor/enforce/substitutes.h"
@@ -33,9 +34,15 @@ class FileRules {
   FileRules(const policy::Policy& rules, const view::ViewPlan& view, const sandbox::JailRoot& root,
             std::vector<const Fd*> mask_stores);
 
+  FileRules(const FileRules&) = delete;
+  // Saves what later runs need to know. No jail may be left.
+  ~FileRules();  // NOLINT(bugprone-exception-escape): only if memory has run out.
+
   // The rule that refuses the request, or nothing if it may go on.
   [[nodiscard]] std::optional<Denial> decide(const FileRequest& request) const;
 
+  // Whether a change that `decide` has refused may still pass, by its result or by an answer.
+  [[nodiscard]] bool judges_contents(const std::string& path, const Denial& denial) const;
   // The same refusal in the journal's terms, with its reason and with the entry that would lift it.
   [[nodiscard]] journal::Decision describe(Action action, const std::string& path,
                                            const Denial& denial) const;
@@ -46,6 +53,7 @@ class FileRules {
   NameRules names;
   SecretFiles secret_files;
   Substitutes substitutes;
+  OwnSecrets own_secrets;
   ScanLatch scan_latch;
 
  private:

@@ -5,6 +5,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
+#include "supervisor/host/resolve.h"
 
 namespace licol::enforce {
 namespace {
@@ -17,13 +18,18 @@ constexpr int kFirstLookMs = 10;  // A short run is over by then.
 constexpr int kNextLookMs = 500;
 constexpr int kEndingJailMs = 200;
 
-bool lies_on_host(const sandbox::View& view, const std::string& path) {
+// The kind of the mount that the path's folder lies in.
+std::optional<MountKind> kind_above(const sandbox::View& view, const std::string& path) {
   // Parents come first, so the last is the innermost.
   const auto above = std::find_if(view.mounts.rbegin(), view.mounts.rend(), [&](const Mount& mount) {
     return mount.path != path && is_within(path, mount.path);
   });
-  return above != view.mounts.rend() &&
-         contains(std::array{MountKind::read_only, MountKind::guarded, MountKind::writable}, above->kind);
+  return above == view.mounts.rend() ? std::nullopt : std::optional(above->kind);
+}
+
+bool lies_on_host(const sandbox::View& view, const std::string& path) {
+  return contains(std::array{MountKind::read_only, MountKind::guarded, MountKind::writable},
+                  kind_above(view, path));
 }
 
 // Empty but for a harness's jail.
@@ -49,10 +55,19 @@ Result<> MountWatcher::restore(const Jail& jail, const std::string& path, const 
 }
 
 Result<> MountWatcher::check_is_mounted(const Jail& jail, const std::string& path) {
-  const Status status = jail.parts.root.examine(path).value_or(Status{});
+  const auto found = jail.parts.root.examine(path);
+  const Status status = found.value_or(Status{});
+  // The watcher would no longer find the tree's new secrets.
+  if (found && !status.exists() && kind_above(jail.view, path) == MountKind::writable && exists(path))
+    return fail("another run has moved or removed {} in the jail's home, where licol had mounted it", path);
   const Status above = jail.parts.root.examine(parent_of(path)).value_or(Status{});
   if (!status.exists() || status.mount != above.mount) return {};
   return fail("the host has replaced {}, which licol had mounted with rights of its own", path);
+}
+
+void MountWatcher::add(const std::string& path) {
+  const std::scoped_lock lock(mutex_);
+  added_.push_back(path);
 }
 
 Result<> MountWatcher::restore_shells() {
@@ -87,10 +102,14 @@ Result<> MountWatcher::restore_all(const Jail& jail) {
     } else if (!shim.empty() && mount.source == shim) {
       TRY(restore(jail, mount.path, jail.parts.root.open(kShimProgram, O_PATH)));
     } else if (mount.kind == MountKind::read_only ||
+               kind_above(jail.view, mount.path) == MountKind::writable ||
                jail.parts.root.examine(mount.path).value_or(Status{}).type() == S_IFDIR) {
       // A single file, socket or device that was granted has only lost its rights.
       TRY(check_is_mounted(jail, mount.path));
     }
+  }
+  for (const std::string& path : added_) {
+    if (jail.sees_trees) TRY(check_is_mounted(jail, path));
   }
   for (const std::string& path : jail.view.masked) {
     if (!masked_.contains(path)) continue;

@@ -18,6 +18,7 @@ class MountWatcher {
   struct Jail {
     SecretWatcher::Jail parts;
     const sandbox::View& view;
+    bool sees_trees = true;
   };
 
   // `masked` are the masks that hide licol's own files and keys.
@@ -30,6 +31,8 @@ class MountWatcher {
 
   // Before a harness starts a program, which may be a shell.
   Result<> restore_shells();
+  // A tree that has just been mounted in each jail that sees the trees.
+  void add(const std::string& path);
 
  private:
   Result<> watch();
@@ -40,7 +43,8 @@ class MountWatcher {
   std::vector<Jail> jails_;
   std::set<std::string> masked_;
   OnFailure abort_;
-  std::mutex mutex_;  // So that nothing is covered twice.
+  std::mutex mutex_;  // For `added_`, and so that nothing is covered twice.
+  std::vector<std::string> added_;
   PollingThread thread_;
 };
 

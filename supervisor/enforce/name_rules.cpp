@@ -39,7 +39,7 @@ std::optional<Denial> stricter(std::optional<Denial> one, std::optional<Denial> 
 }  // namespace
 
 NameRules::NameRules(const policy::Policy& policy, const view::ViewPlan& plan, const sandbox::JailRoot& root)
-    : policy_(policy), root_(root), layout_(plan.layout), trees_(plan.trees) {
+    : policy_(policy), root_(root), layout_(plan.layout), trees_(plan.trees), generated_(policy, plan) {
   for (const view::GrantedTree& tree : trees_) {
     if (tree.known_as == join(policy.workspace, ".git")) outside_git_folder_ = tree.path;
   }
@@ -82,6 +82,45 @@ std::optional<Denial> NameRules::judge_contents(const std::string& path) const {
   return Denial{fmt::format("its contents, {}; files.lift shows it", found->second), {}, Protection::secret};
 }
 
+bool NameRules::is_waived(const policy::Origin& rule, const std::string& path,
+                          const view::GrantedTree& tree) const {
+  return rule.author == policy::Author::stock && tree.path == tree.known_as && !lies_in_dot_git(path) &&
+         generated_.holds(path, tree);
+}
+
+bool NameRules::is_protected_name(const std::string& path) const {
+  return std::ranges::any_of(trees_, [&](const view::GrantedTree& tree) {
+    if (!is_within(path, tree.path)) return false;
+    const std::string spelled = known_path_of(tree, path);
+    const std::string root = rules_root_of(tree, policy_.workspace);
+    return judge_spelled({spelled, root, {}, true}, S_IFREG).has_value();
+  });
+}
+
+bool NameRules::is_fixed(const std::string& path) const {
+  return std::ranges::any_of(findings_.fixed,
+                             [&](const std::string& fixed) { return is_within(path, fixed); });
+}
+
+bool NameRules::is_pinned(const std::string& path) const {
+  policy::Policy pinning;
+  pinning.workspace = policy_.workspace;
+  for (const policy::NameList& list : policy_.files.protect) {
+    const bool is_ceilings =
+        !list.rules().empty() && list.rules().front().origin.author == policy::Author::ceiling;
+    if (is_ceilings || contains(policy_.verify.pinned, list)) pinning.files.protect.push_back(list);
+  }
+  return std::ranges::any_of(trees_, [&](const view::GrantedTree& tree) {
+    if (!is_within(path, tree.path)) return false;
+    const std::string spelled = known_path_of(tree, path);
+    const std::string root = rules_root_of(tree, policy_.workspace);
+    const policy::Entry folder{spelled, root, EntryKind::folder};
+    return judge_path(pinning, folder).rule != nullptr ||
+           judge_path(pinning, {spelled, root}).rule != nullptr ||
+           rule_through(pinning, Protection::protect, folder) != nullptr;
+  });
+}
+
 std::optional<Denial> NameRules::judge_by_name(const std::string& path, mode_t type, bool as_exempt) const {
   if (auto denial = judge_contents(path)) return denial;
   std::optional<Denial> strictest;
@@ -89,7 +128,16 @@ std::optional<Denial> NameRules::judge_by_name(const std::string& path, mode_t t
     if (!is_within(path, tree.path)) continue;
     const std::string spelled = known_path_of(tree, path);
     const std::string root = rules_root_of(tree, policy_.workspace);
-    strictest = stricter(strictest, judge_spelled({spelled, root, {}, as_exempt || is_exempt(path)}, type));
+    const std::optional<Denial> denial =
+        judge_spelled({spelled, root, {}, as_exempt || is_exempt(path)}, type);
+    if (!denial || denial->protection == Protection::secret || !is_waived(denial->origin, path, tree))
+      strictest = stricter(strictest, denial);
+  }
+  for (const std::string& kept : findings_.kept) {
+    if (!strictest && is_within(path, kept))
+      return Denial{
+          "a link in there leads out of the jail, so a tool would take it for broken; `licol doctor` names "
+          "the --read that mends that"};
   }
   for (const std::string& fixed : findings_.fixed) {
     if (!is_within(path, fixed) || (strictest && strictest->part == GitPart::none)) continue;
@@ -148,7 +196,8 @@ std::optional<Denial> NameRules::judge_new(const std::string& path, mode_t type,
       return Denial{"the host's git would write through a link in .git"};
     const policy::NameRule* rule =
         rule_through(policy_, Protection::protect, {spelled, rules_root_of(tree, policy_.workspace)});
-    if (rule != nullptr) return Denial{rule->text, rule->origin};
+    if (rule != nullptr && (is_pinned(path) || !is_waived(rule->origin, path, tree)))
+      return Denial{rule->text, rule->origin};
   }
   return std::nullopt;
 }

@@ -9,6 +9,7 @@
 
 #include "policy/files/name_rules.h"
 #include "sandbox/jail/zones.h"
+#include "supervisor/enforce/generated_folders.h"
 #include "supervisor/view/plan.h"
 
 namespace licol::enforce {
@@ -46,6 +47,12 @@ class NameRules {
   // Leaves out folders that are repositories by their contents alone.
   [[nodiscard]] std::optional<Denial> judge_by_name(const std::string& path, mode_t type,
                                                     bool as_exempt = false) const;
+  // Whether a rule or an alias protects a file there, whatever folder that is.
+  [[nodiscard]] bool is_protected_name(const std::string& path) const;
+  // licol reads it, or a guarded name leads through it.
+  [[nodiscard]] bool is_fixed(const std::string& path) const;
+  // By the ceiling or by `verify.pinned`, which no answer overrules.
+  [[nodiscard]] bool is_pinned(const std::string& path) const;
   // As if `relative` lay in the workspace's `.git`.
   [[nodiscard]] std::optional<Denial> judge_as_git(const std::string& relative, mode_t type) const;
 
@@ -65,7 +72,11 @@ class NameRules {
   // Held from such a move until it is carried, and by whoever must not take the file for a secret in between.
   [[nodiscard]] std::unique_lock<std::mutex> hold_exempt() { return std::unique_lock(carrying_mutex_); }
 
+  GeneratedFolders& generated_folders() { return generated_; }
+
  private:
+  [[nodiscard]] bool is_waived(const policy::Origin& rule, const std::string& path,
+                               const view::GrantedTree& tree) const;
   [[nodiscard]] std::optional<Denial> judge_contents(const std::string& path) const;
   [[nodiscard]] std::optional<Denial> judge_spelled(policy::Entry entry, mode_t type) const;
 
@@ -74,6 +85,7 @@ class NameRules {
   const sandbox::JailRoot& root_;
   const view::Layout& layout_;
   std::vector<view::GrantedTree> trees_;  // With the aliases.
+  GeneratedFolders generated_;
   std::string outside_git_folder_;
   std::set<std::string> anchors_;
   std::mutex carrying_mutex_;

@@ -7,6 +7,7 @@
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/host/diagnostics.h"
+#include "supervisor/view/git_setup.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/stand_in_files.h"
 
@@ -89,7 +90,9 @@ Result<std::vector<view::Listed>> SecretWatcher::finish_scan() {
   plan_.known->note_scan(findings, std::ranges::any_of(findings.secret_files, has_stand_in) ||
                                        std::ranges::any_of(findings.git_settings, has_stand_in));
   plan_.known->save();
-  for (const std::string& path : findings.secrets) ignore_in_git(path, findings);
+  for (const std::string& path : findings.secrets) {
+    if (!rules_.own_secrets.has(path)) ignore_in_git(path, findings);
+  }
   diagnose("{} folders searched after the start", listed.size());
   rules_.scan_latch.open();
   return std::move(listed);
@@ -216,7 +219,7 @@ Result<> SecretWatcher::look_at(const view::ScanPosition& position, const std::v
     const bool is_judged =
         findings->secret_files.contains(path) && plan_.is_guarded(path) && rules_.names.judge_secret(path);
     if (!is_judged) TRY(cover(path));
-    ignore_in_git(path, *findings);
+    if (!rules_.own_secrets.has(path)) ignore_in_git(path, *findings);
   }
   // A substitute may stand for a file that no rule names, and git's settings are found by their folder.
   for (const auto& [path, format] : rules_.substitutes.in_folder(position.path)) {
@@ -234,10 +237,13 @@ Result<> SecretWatcher::look_at(const view::ScanPosition& position, const std::v
 Result<> SecretWatcher::follow_stand_ins(const view::Findings& findings) {
   for (const auto& [path, format] : view::stand_in_candidates(policy_, plan_, findings)) {
     if (rules_.names.is_exempt(path)) continue;
+    const bool is_own = rules_.own_secrets.has(path);
     // From here on, the host's writes in place are reported too.
-    if (const auto folder =
-            events_ && !rules_.substitutes.follows(path) ? open_folder({parent_of(path)}) : fail("watched"))
+    if (const auto folder = events_ && (is_own || !rules_.substitutes.follows(path))
+                                ? open_folder({parent_of(path)})
+                                : fail("watched"))
       inotify_add_watch(events_.get(), proc_path(folder->get()).c_str(), IN_CLOSE_WRITE | IN_MASK_ADD);
+    if (is_own) continue;
     const bool parses = rules_.substitutes.refresh(path, format).has_value();
     if (!rules_.substitutes.has(path) && (parses || format != secrets::Format::git_config)) continue;
     forget_allowed_files();

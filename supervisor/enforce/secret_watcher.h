@@ -34,6 +34,8 @@ class SecretWatcher {
 
   // `abort` is called if a secret cannot be masked.
   Result<> start(const OnFailure& abort);
+  // For any thread: with its substitute, or else with a mask.
+  Result<> cover(const std::string& path);
 
  private:
   Result<> watch();
@@ -45,7 +47,6 @@ class SecretWatcher {
   Result<> poll_unwatched();
   Result<> look_at(const view::ScanPosition& position, const std::vector<std::string>& names);
   Result<> follow_stand_ins(const view::Findings& findings);
-  Result<> cover(const std::string& path);
   Result<> cover_in(const Jail& jail, const std::string& path);
   void ignore_in_git(const std::string& path, const view::Findings& findings);
   void forget_allowed_files() const;

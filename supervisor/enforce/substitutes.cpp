@@ -1,6 +1,7 @@
 #include "supervisor/enforce/substitutes.h"
 
 #include "sandbox/os/text.h"
+#include "sandbox/os/unlock.h"
 #include "supervisor/git/index.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/secrets/common/shapes.h"
@@ -46,10 +47,15 @@ Result<> overwrite(const Fd& file, const std::string& text) {
 }
 
 Substitutes::Substitutes(const view::ViewPlan& plan, std::vector<const Fd*> mask_stores)
-    : plan_(plan), mask_stores_(std::move(mask_stores)) {
+    : plan_(plan),
+      mask_stores_(std::move(mask_stores)),
+      next_number_(plan.first_substitute),
+      copies_(plan.view.substitutes.size()) {
   for (const sandbox::Substitute& substitute : plan.view.substitutes)
-    files_[substitute.path].number = copies_++;
-  for (const auto& [path, format] : plan.stand_in_formats) files_[path].format = format;
+    files_[substitute.path].number = next_number_++;
+  for (const auto& [path, format] : plan.stand_in_formats) {
+    if (!plan.own_secrets.contains(path)) files_[path].format = format;
+  }
 }
 
 Substitutes::File Substitutes::file_at(const std::string& path) const {
@@ -82,12 +88,10 @@ Result<> Substitutes::refresh(const std::string& path, Format format) {
   std::unique_lock lock(mutex_);
   files_[path].format = format;
   const File known = files_[path];
-  const std::size_t number = known.number.value_or(copies_);
   lock.unlock();
   auto copy = view::stand_in_of(plan_, path, format, known.jails_logins);
   if (!copy) return known.number ? Result<>{} : tl::unexpected(copy.error());
   if (!*copy && !known.number) return {};
-  if (number == kMostCopies) return fail("there are over {} such files", kMostCopies);
   // The last login has gone from git's settings, but the copy still lies on them.
   if (!*copy && format == Format::git_config) {
     copy = view::read_hosts_file(path).and_then([&](std::string text) {
@@ -95,16 +99,67 @@ Result<> Substitutes::refresh(const std::string& path, Format format) {
     });
   }
   if (!copy || !*copy) return {};
+  return write_copies(path, {0644, (*copy)->text}, nullptr);
+}
+
+Result<> Substitutes::write_copies(const std::string& path, const git::Version& version, const Fd* source) {
+  const std::optional<std::size_t> known = file_at(path).number;
+  if (!known && copies_ >= kMostCopies) return fail_with(ENFILE, "have over {} such files", kMostCopies);
+  const std::size_t number = known ? *known : next_number_++;
   const std::string name = sandbox::name_of_substitute(number);
   for (const Fd* mask_store : mask_stores_) {
-    const Fd file = TRY(open_at(mask_store->get(), name, O_WRONLY | O_CREAT, sandbox::kModeOfSubstitute));
-    TRY(overwrite(file, (*copy)->text));
-    if (!known.number) sandbox::mark_as_unread(file.get());
+    if (mask_store == source) continue;
+    std::ignore = fchmodat(mask_store->get(), name.c_str(), S_IRUSR | S_IWUSR, 0);
+    const Fd file = TRY(open_at(mask_store->get(), name, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR));
+    TRY(overwrite(file, version.contents));
+    TRY(sys(fchmod(file.get(), version.mode & ACCESSPERMS), "write a substitute"));
+    if (!known) sandbox::mark_as_unread(file.get());
   }
-  lock.lock();
-  copies_ += known.number ? 0U : 1U;
+  const std::scoped_lock lock(mutex_);
+  copies_ += known ? 0U : 1U;
   files_[path].number = number;
   return {};
+}
+
+Result<> Substitutes::put(const std::string& path, const git::Version& version, const Fd* source) {
+  const std::scoped_lock one_at_a_time(refreshing_);
+  return write_copies(path, version, source);
+}
+
+void Substitutes::forget(const std::string& path) {
+  const std::scoped_lock lock(refreshing_, mutex_);
+  const auto file = files_.extract(path);
+  const std::optional<std::size_t> number = file ? file.mapped().number : std::nullopt;
+  if (!number) return;
+  --copies_;
+  for (const Fd* mask_store : mask_stores_)
+    unlinkat(mask_store->get(), sandbox::name_of_substitute(*number).c_str(), 0);
+}
+
+void Substitutes::follow_move(const std::string& from, const std::string& to) {
+  const std::scoped_lock lock(mutex_);
+  files_[to] = value_of(files_, from);
+  files_.erase(from);
+}
+
+std::optional<Substitutes::ChangedCopy> Substitutes::changed_copy(const std::string& path,
+                                                                  const git::Version& saved) const {
+  const std::string name = name_of(path).value_or("?");
+  std::optional<ChangedCopy> newest;
+  std::int64_t changed = 0;
+  for (const Fd* mask_store : mask_stores_) {
+    const Status status = examine(mask_store->get(), name).value_or(Status{});
+    if (status.size > view::kLargestVersion) return ChangedCopy{.is_too_large = true};
+    auto contents = open_to_read(mask_store->get(), name).and_then([](const Fd& file) {
+      return read_all(file.get(), view::kLargestVersion);
+    });
+    if (!contents || status.changed < changed) continue;
+    git::Version version{(status.mode & (S_IFMT | ACCESSPERMS)) | S_IRUSR, std::move(*contents)};
+    if (version == saved) continue;
+    newest = {std::move(version), mask_store};
+    changed = status.changed;
+  }
+  return newest;
 }
 
 bool Substitutes::has_login(const std::string& path, const Fd& file) const {

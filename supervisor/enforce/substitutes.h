@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "supervisor/git/config.h"
+#include "supervisor/git/patch.h"
 #include "supervisor/view/plan.h"
 
 namespace licol::enforce {
@@ -28,6 +29,19 @@ class Substitutes {
   // Makes the copy, or brings it up to date. Fails if the host's file does not parse and there is no copy
   // yet.
   Result<> refresh(const std::string& path, secrets::Format format);
+
+  // For a file that a jail has made for itself. It leaves the copy in `source` alone.
+  Result<> put(const std::string& path, const git::Version& version, const Fd* source = nullptr);
+  void forget(const std::string& path);
+  void follow_move(const std::string& from, const std::string& to);
+  struct ChangedCopy {
+    git::Version version;
+    const Fd* mask_store = nullptr;
+    bool is_too_large = false;
+  };
+  // The newest that differs from `saved`.
+  [[nodiscard]] std::optional<ChangedCopy> changed_copy(const std::string& path,
+                                                        const git::Version& saved) const;
 
   // Whether this is one of git's settings files, or the next version of one, with a login that no jail knows.
   [[nodiscard]] bool has_login(const std::string& path, const Fd& file) const;
@@ -57,11 +71,14 @@ class Substitutes {
 
   [[nodiscard]] File file_at(const std::string& path) const;
 
+  Result<> write_copies(const std::string& path, const git::Version& version, const Fd* source);
+
   const view::ViewPlan& plan_;
   std::vector<const Fd*> mask_stores_;
-  std::mutex refreshing_;     // So that the latest contents are written last.
-  mutable std::mutex mutex_;  // For the two below.
+  mutable std::mutex mutex_;  // For `files_`.
   std::map<std::string, File> files_;
+  std::mutex refreshing_;  // For the two below, and so that the latest contents are written last.
+  std::size_t next_number_;
   std::size_t copies_ = 0;
 };
 

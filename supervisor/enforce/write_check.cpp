@@ -1,6 +1,9 @@
 #include "supervisor/enforce/write_check.h"
 
+#include <fcntl.h>
+
 #include "sandbox/broker/syscall.h"
+#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 
 namespace licol::enforce {
@@ -15,36 +18,6 @@ undo::Touch touch_of(const sandbox::Entry& entry) {
 
 }  // namespace
 
-bool WriteHistory::is_own(const Status& status) {
-  const std::scoped_lock lock(mutex_);
-  return own_.contains(status.inode);
-}
-
-void WriteHistory::adopt(const Status& status) {
-  const std::scoped_lock lock(mutex_);
-  if (status.exists()) own_.insert(status.inode);
-}
-
-void WriteHistory::disown(const Status& status) {
-  const std::scoped_lock lock(mutex_);
-  own_.erase(status.inode);
-}
-
-void WriteHistory::note_draft(const std::string& path, const Denial& denial) {
-  const std::scoped_lock lock(mutex_);
-  if (unwritten_drafts_.size() < journal::kMostRefusals) unwritten_drafts_.emplace(path, denial);
-}
-
-void WriteHistory::forget_draft(const std::string& path) {
-  const std::scoped_lock lock(mutex_);
-  unwritten_drafts_.erase(path);
-}
-
-std::map<std::string, Denial> WriteHistory::take_unwritten_drafts() {
-  const std::scoped_lock lock(mutex_);
-  return std::exchange(unwritten_drafts_, {});
-}
-
 tl::unexpected<Error> WriteCheck::refuse(const std::string& path, const Denial& denial,
                                          const std::string& why) {
   journal::Decision refusal = rules_.describe(Action::write, path, denial);
@@ -52,21 +25,20 @@ tl::unexpected<Error> WriteCheck::refuse(const std::string& path, const Denial& 
     refusal.reason = why;
     refusal.remedy = {};
   }
-  report_(std::move(refusal));
+  writer_.report(std::move(refusal));
   return sandbox::answer(EACCES);
 }
 
 Result<> WriteCheck::replace(const Entry& entry, const Act& act) {
   TRY(recorder_.replace(entry.path, entry.status, act));
-  history_.disown(entry.status);
+  made().remove(entry.status);
   return {};
 }
 
 Result<> WriteCheck::check_may_go(const Entry& entry) {
   const std::optional<Denial> denial = decide_change(entry.path, entry.status);
-  if (denial && (denial->part == GitPart::none || !history_.is_own(entry.status)))
-    return refuse(entry.path, *denial);
-  return {};
+  if (!denial || (denial->part != GitPart::none && made().has(entry.status))) return {};
+  return admit(entry.path, *denial, {});
 }
 
 Result<> WriteCheck::create(const Entry& entry, mode_t type, const Act& act) {
@@ -76,10 +48,13 @@ Result<> WriteCheck::create(const Entry& entry, mode_t type, const Act& act) {
                         rules_.names.lies_in_dot_git(entry.path);
   const std::optional<Denial> denial =
       rules_.decide({is_probe ? FileOperation::change : FileOperation::create, entry.path, {type}});
-  if (denial && (denial->part != GitPart::hooks || type != S_IFDIR)) return refuse(entry.path, *denial);
+  if (denial && type != S_IFDIR && type != S_IFLNK) return refuse(entry.path, *denial);
+  if (denial && (denial->part != GitPart::hooks || type != S_IFDIR))
+    TRY(admit(entry.path, *denial, {type, entry.target}));
   TRY(vet_completed_git_folder(entry.path));
   TRY(recorder_.create(entry.path, touch_of(entry), act, entry.opened));
   if (denial) adopt(entry.path);
+  if (name == ".git") rules_.names.generated_folders().note_repository(entry.path);
   return {};
 }
 
@@ -89,10 +64,16 @@ Result<> WriteCheck::change(const Entry& entry, Aspect aspect, mode_t mode, cons
   if (const std::optional<Denial> denial = decide_change(entry.path, status)) {
     // `git init` finds out whether modes work by turning this bit on and off.
     const bool is_probe = denial->part == GitPart::config && (mode ^ status.permissions()) == S_IXUSR;
-    const bool is_allowed = aspect == Aspect::attributes && denial->part != GitPart::none &&
-                            (is_probe || history_.is_own(status));
-    if (!is_allowed) return refuse(entry.path, *denial);
-    if (rules_.substitutes.has(entry.path)) return act();  // On the copy, so there is nothing to undo.
+    const bool is_made = made().has(status);
+    if (denial->part == GitPart::none) {
+      TRY(change_protected(entry, *denial, aspect, mode));
+    } else if ((aspect != Aspect::mode && aspect != Aspect::attributes) || (!is_probe && !is_made)) {
+      return refuse(entry.path, *denial);
+    }
+  }
+  if (rules_.substitutes.has(entry.path)) {
+    if (rules_.own_secrets.has(entry.path)) rules_.own_secrets.note_open(entry.path);
+    return act();  // On the copy, so there is nothing to undo yet.
   }
   constexpr mode_t kToList = S_IRUSR | S_IXUSR;
   if (status.type() == S_IFDIR && (mode & kToList) != kToList && rules_.names.holds_alias_path(entry.path))
@@ -103,21 +84,26 @@ Result<> WriteCheck::change(const Entry& entry, Aspect aspect, mode_t mode, cons
 }
 
 Result<> WriteCheck::remove(const Entry& entry, const Act& act) {
+  // git tries this on each folder above a file that it removes.
+  if (entry.status.type() == S_IFDIR && decide_change(entry.path, entry.status) &&
+      !entries_in(AT_FDCWD, entry.path).empty())
+    return sandbox::answer(ENOTEMPTY);
   TRY(check_may_go(entry));
+  if (rules_.own_secrets.has(entry.path)) return remove_on_host(entry.path);
   TRY(recorder_.remove(entry.path, entry.status, act));
-  history_.disown(entry.status);
+  made().remove(entry.status);
   return {};
 }
 
 Result<> WriteCheck::link(const Entry& from, const Entry& to, const Act& act) {
   const mode_t type = from.status.type();
   if (!from.path.empty()) {
-    if (const auto denial = decide_change(from.path, {type})) return refuse(from.path, *denial);
+    if (const auto denial = rules_.decide({FileOperation::change, from.path, {type}}))
+      return refuse(from.path, *denial);
   }
   if (const auto denial = rules_.decide({FileOperation::create, to.path, {type}})) {
     if (denial->part != GitPart::config) return refuse(to.path, *denial);
-    history_.note_draft(to.path, *denial);  // libgit2 tries a link before it renames.
-    return sandbox::answer(EACCES);
+    return sandbox::answer(EACCES);  // libgit2 tries a link before it renames.
   }
   TRY(vet_completed_git_folder(to.path));
   // A file with no name yet is one that the jail has open.

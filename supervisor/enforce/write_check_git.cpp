@@ -20,8 +20,7 @@ Result<std::string> WriteCheck::read_small(const Entry& entry) const {
 
 Result<> WriteCheck::put_in_place(const Entry& entry, const Denial& denial, const std::string& before,
                                   const std::string& text, mode_t mode) {
-  history_.forget_draft(entry.path);
-  const bool is_hosts = entry.status.exists() && !history_.is_own(entry.status);
+  const bool is_hosts = entry.status.exists() && !made().has(entry.status);
   if (is_hosts && !before.empty() && denial.part != GitPart::config)
     return text == before ? Result<>{} : refuse(entry.path, denial);
   const auto vetted = vet_git_file(rules_.names, root_, denial.part, entry.path, before, text);
@@ -34,6 +33,7 @@ Result<> WriteCheck::put_in_place(const Entry& entry, const Denial& denial, cons
                         entry.status.exists() ? entry.status.mode & ACCESSPERMS : mode, *vetted);
   }));
   if (!is_hosts) adopt(entry.path);
+  if (name_of(entry.path) == ".git") rules_.names.generated_folders().note_repository(entry.path);
   return {};
 }
 
@@ -66,11 +66,13 @@ Result<> WriteCheck::check_index(const Entry& next, const Entry& index) {
                 "git would stage a copy with stand-ins");
 }
 
-Result<> WriteCheck::install(const Entry& entry, const std::string& text, mode_t mode) {
+Result<> WriteCheck::install(const std::string& path, const std::string& text, mode_t mode) {
+  const Status status = TRY(root_.examine(path));
+  const Entry entry{path, status};
   // Its folder may have become something else since the draft was opened.
   const std::optional<Denial> denial = decide_change(entry.path, {S_IFREG});
   if (!denial) return sandbox::answer(ESTALE);
-  if (denial->part == GitPart::none || (entry.status.exists() && !history_.is_own(entry.status)))
+  if (denial->part == GitPart::none || (entry.status.exists() && !made().has(entry.status)))
     return refuse(entry.path, *denial);
   if (!entry.status.exists()) TRY(vet_completed_git_folder(entry.path));
   return put_in_place(entry, *denial, "", text, mode);

@@ -26,10 +26,16 @@ Result<> WriteCheck::check_move(const Move& move, bool is_top) {
   if (move.to.size() >= PATH_MAX) return sandbox::answer(ENAMETOOLONG);
   const std::optional<Denial> before = decide_change(move.from.path, {type});
   const std::optional<Denial> after =
-      rules_.decide({FileOperation::create, move.to, {type}, true, move.is_exempt});
+      rules_.decide({FileOperation::create, move.to, {type}, true, move.is_exempt || move.is_own_secret});
   if (after && after->part == GitPart::hooks && type == S_IFDIR) return {};
+  if (after && after->part == GitPart::none) {
+    // The jail may hold any other file open.
+    const auto version =
+        before || type != S_IFREG ? view::version_on_host(move.from.path) : fail("not protected");
+    return version ? admit(move.to, *after, *version) : refuse(move.to, *after);
+  }
   if (after && (!before || before->part != after->part)) return refuse(move.to, *after);
-  if (!before || type != S_IFREG) return {};
+  if (!before || before->part == GitPart::none || type != S_IFREG) return {};
   // A repository of this run's making moves along. A relative path in it leads elsewhere afterwards.
   const std::string text = TRY(read_small(move.from));
   const auto vetted = vet_git_file(rules_.names, root_, before->part, move.to, "", text);
@@ -43,6 +49,8 @@ Result<> WriteCheck::rename(const Entry& from, const Entry& to, bool exchange, c
   if (!exchange && from.status.type() == S_IFREG) {
     const std::optional<Denial> denial = decide_change(to.path, {S_IFREG});
     if (denial && denial->part != GitPart::none) return install_from(from, to, *denial);
+    if (denial || rules_.own_secrets.has(from.path) || rules_.own_secrets.has(to.path))
+      return move_by_copy(from, to);
     // `git stash` stages in one of its own, such as index.stash.1.
     if (name_of(to.path).starts_with("index") && contains(to.path, "/.git/")) TRY(check_index(from, to));
   }
@@ -51,12 +59,20 @@ Result<> WriteCheck::rename(const Entry& from, const Entry& to, bool exchange, c
   TRY(add_moves(from, to.path, moves));
   if (exchange) TRY(add_moves(to, from.path, moves));
   std::vector<std::pair<std::string, std::string>> carried;
+  std::vector<std::pair<std::string, std::string>> own_secrets;
   for (Move& move : moves) {
     move.is_exempt =
         move.from.path != from.path && move.from.path != to.path && rules_.names.is_exempt(move.from.path);
     if (move.is_exempt) carried.emplace_back(move.from.path, move.to);
+    move.is_own_secret =
+        !exchange && rules_.own_secrets.has(move.from.path) && rules_.own_secrets.fits(move.to);
+    if (!move.is_own_secret) continue;
+    move.from.status = view::status_on_host(move.from.path);
+    move.from.status.mount = from.status.mount;
+    own_secrets.emplace_back(move.from.path, move.to);
   }
-  const auto carrying = carried.empty() ? std::unique_lock<std::mutex>() : rules_.names.hold_exempt();
+  const auto carrying =
+      carried.empty() && own_secrets.empty() ? std::unique_lock<std::mutex>() : rules_.names.hold_exempt();
   TRY(move_all(std::move(moves), from, to, exchange, [&] {
     if (from.status.type() == S_IFDIR) rules_.secret_files.note_move(from.path, to.path);
     if (exchange && to.status.type() == S_IFDIR) rules_.secret_files.note_move(to.path, from.path);
@@ -64,6 +80,7 @@ Result<> WriteCheck::rename(const Entry& from, const Entry& to, bool exchange, c
   }));
   // Not sooner: a secret may have had one of these paths, and the open guard does not wait for the trees.
   rules_.names.carry_exempt(carried);
+  for (const auto& [former, path] : own_secrets) rules_.own_secrets.follow_move(former, path);
   return {};
 }
 
@@ -72,7 +89,13 @@ Result<> WriteCheck::move_all(std::vector<Move> moves, const Entry& from, const 
   // Links last, since the files may anchor paths.
   std::stable_partition(moves.begin(), moves.end(),
                         [](const Move& move) { return move.from.status.type() != S_IFLNK; });
-  for (const Move& move : moves) TRY(check_move(move, move.to == to.path || move.to == from.path));
+  GeneratedFolders& generated = rules_.names.generated_folders();
+  if (!exchange) generated.assume_move(from.path, to.path);
+  Result<> checked;
+  for (auto move = moves.begin(); checked && move != moves.end(); ++move)
+    checked = check_move(*move, move->to == to.path || move->to == from.path);
+  generated.assume_move("", "");
+  TRY(std::move(checked));
   for (const Move& move : moves) {
     if (move.from.status.mount != from.status.mount)
       return sandbox::answer(EBUSY);  // A mask, or a mount of the host.
@@ -86,7 +109,7 @@ Result<> WriteCheck::move_all(std::vector<Move> moves, const Entry& from, const 
     if (recorded.back().from == from.path) std::swap(recorded.back(), recorded.front());
   }
   TRY(recorder_.rename(recorded, to.status, exchange, act));
-  if (!exchange) history_.disown(to.status);
+  if (!exchange) made().remove(to.status);
   return {};
 }
 

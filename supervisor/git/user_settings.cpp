@@ -1,5 +1,8 @@
 #include "supervisor/git/user_settings.h"
 
+#include <algorithm>
+
+#include "policy/syntax/text.h"
 #include "policy/syntax/wildcard.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
@@ -20,11 +23,10 @@ class SettingsReader {
     if (++files_read_ > kMaxIncludedFiles) return;
     settings.files.push_back(file);
     for (const auto& [key, value] : read_config(file)) {
+      if (!key.empty() && !key.starts_with("include"))
+        settings.all.push_back({key, value && value->starts_with("~/") ? absolute(*value, file) : value});
       if (!value) continue;
       if (is_conversion_setting(key)) settings.conversions.push_back({key, value});
-      if (key == "user.name") settings.name = value;
-      if (key == "user.email") settings.email = value;
-      if (key == "init.defaultbranch") settings.default_branch = value;
       if (key == "core.hookspath")
         settings.hooks_path = value->starts_with("~/") ? absolute(*value, file) : *value;
       if (key == "core.excludesfile") settings.ignore_file = absolute(*value, file);
@@ -40,13 +42,20 @@ class SettingsReader {
 
   [[nodiscard]] bool is_met_condition(std::string_view key, const std::string& file) const {
     constexpr std::string_view kSuffix = ".path";
-    if (!(key.starts_with("includeif.gitdir:") || key.starts_with("includeif.gitdir/i:")) ||
-        !key.ends_with(kSuffix)) {
-      return false;
-    }
+    if (!key.starts_with("includeif.") || !key.ends_with(kSuffix)) return false;
     key.remove_suffix(kSuffix.size());
+    if (policy::take_start(key, "includeif.hasconfig:remote.*.url:")) {
+      return std::ranges::any_of(read_config(join(git_folder_, "config")), [&](const ConfigEntry& entry) {
+        return entry.key.starts_with("remote.") && entry.key.ends_with(".url") &&
+               policy::wildcard_match(key, entry.value.value_or(""));
+      });
+    }
     std::string pattern(key.substr(key.find(':') + 1));
     if (pattern.ends_with('/')) pattern += "**";
+    if (key.starts_with("includeif.onbranch:"))
+      return policy::wildcard_match("ref: refs/heads/" + pattern,
+                                    trim(read_file(AT_FDCWD, join(git_folder_, "HEAD")).value_or("")));
+    if (!key.starts_with("includeif.gitdir:") && !key.starts_with("includeif.gitdir/i:")) return false;
     if (pattern.starts_with("./"))
       return policy::wildcard_match(absolute(pattern.substr(2), file), git_folder_);
     const bool is_anchored = pattern.starts_with('/') || pattern.starts_with("~/");
@@ -78,13 +87,10 @@ std::string read_ignore_list(const UserSettings& settings) {
   return file ? read_all(file->get(), kSmallFileBytes).value_or("") + "\n" : "";
 }
 
-std::string jail_config(const UserSettings& settings, const std::string& ignore_file,
-                        bool has_other_worktrees) {
+std::string jail_config(const Config& of_user, const std::string& ignore_file, bool has_other_worktrees) {
   // Inside, every other user's files belong to nobody, which git would refuse to work on.
-  Config config{{"core.excludesfile", ignore_file}, {"safe.directory", "*"}};
-  if (settings.name) config.push_back({"user.name", settings.name});
-  if (settings.email) config.push_back({"user.email", settings.email});
-  if (settings.default_branch) config.push_back({"init.defaultbranch", settings.default_branch});
+  Config config = of_user;
+  config.insert(config.end(), {{"core.excludesfile", ignore_file}, {"safe.directory", "*"}});
   // `git gc` would rewrite their reflogs, and fail when that is refused.
   for (const char* key : {"gc.reflogexpire", "gc.reflogexpireunreachable", "gc.worktreepruneexpire"}) {
     if (has_other_worktrees) config.push_back({key, "never"});

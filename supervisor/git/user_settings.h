@@ -1,4 +1,4 @@
-// The few things that a jail's git takes from the user's own. The rest may hold tokens and host commands.
+// The user's own git settings, and what a jail's git gets of them.
 #pragma once
 
 #include <optional>
@@ -10,16 +10,15 @@
 namespace licol::git {
 
 struct UserSettings {
-  std::optional<std::string> name;
-  std::optional<std::string> email;
-  std::optional<std::string> default_branch;
+  Config all;  // With what they include in its place, and each path that starts with `~/` written out.
   std::string hooks_path;          // Absolute, or from a repository's top.
   std::string ignore_file;         // The path of the user's global ignore list.
-  Config conversions;              // Filters and line ends, for patches. No jail of a run gets these.
+  Config conversions;              // Filters and line ends, for patches.
   std::vector<std::string> files;  // Those that were read, or would be if they existed.
 };
 
-// Follows `include`, and `includeIf "gitdir:..."` for the repository whose git folder is given.
+// Follows `include`, and `includeIf` by folder, branch or remote, for the repository whose git folder is
+// given.
 [[nodiscard]] UserSettings read_user_settings(const std::string& home, const std::string& xdg_config,
                                               const std::string& git_folder);
 
@@ -27,7 +26,7 @@ struct UserSettings {
 [[nodiscard]] std::string read_ignore_list(const UserSettings& settings);
 
 // The jail's global configuration, with `ignore_file` as its ignore list.
-[[nodiscard]] std::string jail_config(const UserSettings& settings, const std::string& ignore_file,
+[[nodiscard]] std::string jail_config(const Config& of_user, const std::string& ignore_file,
                                       bool has_other_worktrees);
 
 // An ignore line that matches this one path, from the top of its repository.

@@ -95,6 +95,7 @@ Result<Account> find_account(const std::optional<std::string>& named, const Vari
   const std::string home = value_of(variables, "HOME");
   if (home.starts_with('/') && (account.user == geteuid() || is_owned_by(home, account.user)))
     account.home = home;
+  account.spelled_home = account.home;
   account.home = real_path(account.home.starts_with('/') ? account.home : "/nonexistent");
   account.config_folder = xdg_folder(variables, "XDG_CONFIG_HOME", join(account.home, ".config"));
   account.state_folder = xdg_folder(variables, "XDG_STATE_HOME", join(account.home, ".local/state"));

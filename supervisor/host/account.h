@@ -26,6 +26,7 @@ struct Account {
   std::string config_folder;       // ~/.config/licol
   std::string state_folder;        // ~/.local/state/licol
   bool is_homeless = false;        // That could not be written, so `state_folder` is a stand-in.
+  std::string spelled_home;        // As HOME has it.
   std::string homes_folder = ".";  // Beneath the state folder: where the jails' homes are.
 };
 

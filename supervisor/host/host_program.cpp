@@ -1,7 +1,13 @@
 #include "supervisor/host/host_program.h"
 
+#include <fcntl.h>
+
+#include <csignal>
+
 #include <fmt/format.h>
 
+#include "sandbox/os/files.h"
+#include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/resolve.h"
 
@@ -27,6 +33,20 @@ std::vector<std::string> environment_out_of_reach(const Variables& host, const I
     if (!value.empty() && !leads_in) environment.push_back(name + '=' + value);
   }
   return environment;
+}
+
+std::string output_of(std::vector<std::string> words, const std::vector<std::string>& variables,
+                      const std::string& input) {
+  constexpr int kTimeoutMs = 20'000;
+  words.insert(words.begin(), "/usr/bin/env");
+  const Fd given = memory_file(input).value_or(Fd());
+  const Fd output = memory_file("").value_or(Fd());
+  const Fd null(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  const auto program = spawn({words, variables, {given.get(), output.get(), null.get()}, true});
+  if (!program) return "";
+  if (!has_ended(program->handle, kTimeoutMs)) send_signal(program->handle, SIGKILL);
+  std::ignore = wait_for(*program);
+  return read_file(AT_FDCWD, proc_path(output.get())).value_or("");
 }
 
 }  // namespace licol

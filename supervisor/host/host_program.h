@@ -17,4 +17,8 @@ using IsWritable = std::function<bool(const std::string& real_path)>;
 [[nodiscard]] std::vector<std::string> environment_out_of_reach(const Variables& host,
                                                                 const IsWritable& is_writable);
 
+// Runs a program on that PATH, in the folder `/`. Empty if it does not start, and cut short after 20 seconds.
+[[nodiscard]] std::string output_of(std::vector<std::string> words, const std::vector<std::string>& variables,
+                                    const std::string& input = {});
+
 }  // namespace licol

@@ -78,6 +78,10 @@ Result<> remove_what_jails_left(const std::string& folder) {
   return {};
 }
 
+bool is_news(const Account& account, const std::string& topic) {
+  return !failed_with(create_file(AT_FDCWD, join(account.state_folder, "told-" + topic), "", 0600), EEXIST);
+}
+
 std::string key_for(const std::string& path) {
   return sha256_of(path).substr(0, 32);
 }

@@ -23,6 +23,9 @@ Result<> remove_what_jails_left(const std::string& folder);
 // A file name that stands for a path.
 [[nodiscard]] std::string key_for(const std::string& path);
 
+// True only the first time for each topic, so that a notice about this host is given once.
+bool is_news(const Account& account, const std::string& topic);
+
 // Whether the user has trusted exactly this widening, in this workspace.
 [[nodiscard]] bool is_trusted(const Account& account, const std::string& workspace,
                               const policy::Widening& widening);

@@ -7,7 +7,6 @@ namespace licol::network {
 namespace {
 
 constexpr const char* kJailBundle = "/run/licol/ca.pem";
-constexpr const char* kSshSettings = "/etc/ssh/ssh_config.d";
 
 constexpr std::array kBundleVariables{"SSL_CERT_FILE",     "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
                                       "CURL_CA_BUNDLE",    "GIT_SSL_CAINFO",      "PIP_CERT",
@@ -43,20 +42,13 @@ void add_trust_files(const TrustFiles& files, view::Layout& layout, Variables& v
                      const Notify& notify) {
   layout.put(view::MountKind::text, kJailBundle, files.bundle);
   for (const char* name : kBundleVariables) {
-    if (!value_of(variables, name).empty())
+    if (const std::string given = value_of(variables, name); !given.empty() && !is_system_bundle(given))
       notify(
           fmt::format("{} is replaced by the run's own bundle; network.ca_files adds roots to that", name));
     variables[name] = kJailBundle;
   }
   cover_if_seen(layout, files.system_path, files.bundle);
   for (const std::string& store : java_stores(variables)) cover_if_seen(layout, store, files.java_store);
-}
-
-void add_ssh_settings(view::Layout& layout) {
-  for (const FolderEntry& entry : entries_in(AT_FDCWD, kSshSettings)) {
-    const std::string path = join(kSshSettings, entry.name);
-    if (const auto text = read_file(AT_FDCWD, path)) cover_if_seen(layout, path, *text);
-  }
 }
 
 }  // namespace licol::network

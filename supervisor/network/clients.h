@@ -11,7 +11,4 @@ namespace licol::network {
 void add_trust_files(const TrustFiles& files, view::Layout& layout, Variables& variables,
                      const Notify& notify);
 
-// In the jail root's files belong to nobody, and ssh refuses to include such a file.
-void add_ssh_settings(view::Layout& layout);
-
 }  // namespace licol::network

@@ -1,5 +1,8 @@
 #include "supervisor/network/gateway_link.h"
 
+#include <netinet/in.h>
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -13,6 +16,7 @@ namespace {
 
 using gateway::Event;
 using gateway::GatewayOrder;
+using gateway::Way;
 
 constexpr int kGatewayTimeoutMs = 30'000;
 constexpr int kLastEventsTimeoutMs = 5000;
@@ -47,6 +51,30 @@ Result<> check_ports_differ(const policy::Network& network) {
   return {};
 }
 
+using LateListener = std::pair<GatewayOrder, Fd>;
+
+// The gateway is confined by now, and can bind nothing itself.
+Result<> add_listeners(Way way, policy::PortPair ports,
+                       const std::function<Result<Fd>(int family)>& make_socket,
+                       std::vector<LateListener>& listeners) {
+  const std::uint16_t port = way == Way::to_host_port ? ports.in_jail : ports.on_host;
+  const auto add = [&](const auto& address) -> Result<> {
+    const auto* generic = reinterpret_cast<const sockaddr*>(&address);
+    Fd made = TRY(make_socket(generic->sa_family));
+    const int yes = 1;
+    setsockopt(made.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    TRY(sys(bind(made.get(), generic, sizeof address), "listen on port {}", port));
+    TRY(sys(listen(made.get(), SOMAXCONN), "listen on port {}", port));
+    listeners.emplace_back(GatewayOrder{.kind = GatewayOrder::Kind::listen, .way = way, .ports = ports},
+                           std::move(made));
+    return {};
+  };
+  TRY(add(sockaddr_in{AF_INET, htons(port), {htonl(way == Way::outbound ? INADDR_ANY : INADDR_LOOPBACK)}}));
+  // The machine may have no IPv6.
+  if (way != Way::outbound) std::ignore = add(sockaddr_in6{AF_INET6, htons(port), 0, in6addr_loopback});
+  return {};
+}
+
 Result<std::string> read_back(const Fd& file) {
   return read_file(AT_FDCWD, proc_path(file.get()), std::numeric_limits<std::size_t>::max());
 }
@@ -66,6 +94,11 @@ std::string versions_of_host_files() {
 
 }  // namespace
 
+bool is_system_bundle(const std::string& path) {
+  return path.starts_with('/') &&
+         resolve_as_far_as_possible(path).path == resolve_as_far_as_possible(system_bundle()).path;
+}
+
 Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config, const Keys& keys,
                                                          const Variables& host) {
   const policy::Network network = network_of_any_step(config);
@@ -82,13 +115,13 @@ Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config,
   return link;
 }
 
-Result<> GatewayLink::order(GatewayOrder::Kind kind, std::span<const int> fds) const {
+Result<std::vector<Fd>> GatewayLink::order(GatewayOrder::Kind kind, std::span<const int> fds) const {
   std::ignore = channel_->send(GatewayOrder{kind}, fds);  // If it has failed already, its answer says why.
   if (!is_ready(channel_->fd(), kGatewayTimeoutMs)) return fail("the gateway does not answer");
-  const auto answer = channel_->receive<Event>();
+  auto answer = channel_->receive<Event>();
   if (!answer) return fail("the gateway has ended");
   if (answer->message.kind != Event::Kind::done) return fail("{}", answer->message.reason.str());
-  return {};
+  return std::move(answer->fds);
 }
 
 Result<> GatewayLink::start() {
@@ -111,7 +144,9 @@ Result<> GatewayLink::start() {
 
 Result<> GatewayLink::try_to_open(const Fd& init) {
   if (!process_) TRY(start());
-  return order(GatewayOrder::Kind::serve, std::array{init.get()});
+  std::vector<Fd> sink = TRY(order(GatewayOrder::Kind::serve, std::array{init.get()}));
+  sink_ = std::move(sink.at(0));
+  return {};
 }
 
 void GatewayLink::open(const Fd& init, NetworkEvents& network_events) {
@@ -153,7 +188,7 @@ void GatewayLink::take_events(NetworkEvents& network_events) {
   };
   while (const auto received = channel_->receive<Event>()) {
     if (received->message.kind == Event::Kind::done) return;
-    if (received->message.kind == Event::Kind::entered_step) entered_step_.release();
+    if (received->message.kind == Event::Kind::changed_rules) changed_rules_.release();
     network_events.take(received->message, reply);
   }
   send_signal(process_->handle, SIGKILL);  // If it lives, it has broken the protocol.
@@ -162,10 +197,62 @@ void GatewayLink::take_events(NetworkEvents& network_events) {
 
 Result<> GatewayLink::enter_step(std::uint64_t step, const Fd& init, NetworkEvents& network_events) {
   open(init, network_events);
-  if (!listener_ || !channel_->send(GatewayOrder{GatewayOrder::Kind::enter_step, step}) ||
-      !entered_step_.try_acquire_for(std::chrono::milliseconds(kGatewayTimeoutMs)))
-    return fail("the gateway does not answer, so the hosts of a step cannot be changed");
+  return await_new_rules({GatewayOrder::Kind::enter_step, step});
+}
+
+Result<> GatewayLink::await_new_rules(const GatewayOrder& order, std::span<const int> fds) {
+  if (!listener_ || !channel_->send(order, fds) ||
+      !changed_rules_.try_acquire_for(std::chrono::milliseconds(kGatewayTimeoutMs)))
+    return fail("the gateway does not answer, so the jail's hosts cannot be changed");
   return {};
+}
+
+Result<> GatewayLink::widen(const policy::Network& added, const Fd& init, NetworkEvents& network_events,
+                            const sandbox::NamespaceHelper& ns_helper) {
+  open(init, network_events);
+  if (!listener_) return fail("the jail has no network");
+  policy::Network wider = config_.network;
+  for (const auto list : {&policy::Network::allow, &policy::Network::host_ports, &policy::Network::publish})
+    std::ranges::copy(added.*list, std::back_inserter(wider.*list));
+  TRY(check_ports_differ(wider));
+  // The jail's clients trust no certificate of the gateway's. Then the host is opened as an answer opens it.
+  if (!trust_files_) {
+    std::erase_if(wider.ask, [&](const auto& rule) {
+      return rule.origin.author == policy::Author::stock &&
+             policy::NetRules({.allow = added.allow, .ask = {rule}}).has_request_rules();
+    });
+    if (policy::NetRules(wider).has_request_rules())
+      return fail(
+          "rules on requests need a certificate that the jail gets at its start; name the whole host, or "
+          "start the run again");
+  }
+
+  std::vector<LateListener> listeners;
+  const std::set<std::uint16_t> before =
+      policy::NetRules(network_of_any_step(config_)).ports(config_.can_ask);
+  for (const std::uint16_t port : policy::NetRules(wider).ports(config_.can_ask)) {
+    if (!before.contains(port))
+      TRY(add_listeners(
+          Way::outbound, {port, port}, [&](int family) { return ns_helper.make_socket(sink_, family); },
+          listeners));
+  }
+  for (const auto& written : added.host_ports) {
+    const policy::PortPair ports = TRY(policy::parse_port_pair(written));
+    TRY(add_listeners(
+        Way::to_host_port, ports, [&](int family) { return ns_helper.make_socket(init, family); },
+        listeners));
+  }
+  for (const auto& written : added.publish) {
+    const policy::PortPair ports = TRY(policy::parse_port_pair(written));
+    const auto on_host = [](int family) {
+      return Fd::adopt(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
+    };
+    TRY(add_listeners(Way::published, ports, on_host, listeners));
+  }
+  for (const auto& [listen, socket] : listeners) TRY(channel_->send(listen, std::array{socket.get()}));
+  config_.network = std::move(wider);
+  const Fd encoded = TRY(memory_file(gateway::encode({.network = config_.network})));
+  return await_new_rules({GatewayOrder::Kind::widen}, std::array{encoded.get()});
 }
 
 void GatewayLink::finish() {

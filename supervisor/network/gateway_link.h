@@ -6,6 +6,7 @@
 #include <optional>
 #include <semaphore>
 
+#include "sandbox/ns_helper/ns_helper.h"
 #include "sandbox/os/process.h"
 #include "supervisor/network/network_events.h"
 #include "supervisor/secrets/stand_ins/credentials.h"
@@ -18,6 +19,8 @@ struct TrustFiles {
   std::string bundle;
   std::string java_store;
 };
+
+[[nodiscard]] bool is_system_bundle(const std::string& path);
 
 class GatewayLink {
  public:
@@ -38,12 +41,17 @@ class GatewayLink {
   Result<> try_to_open(const Fd& init);
   // Returns once the hosts of that step of the plan, and of no other, are open.
   Result<> enter_step(std::uint64_t step, const Fd& init, NetworkEvents& network_events);
+  // Returns once the jail has these further hosts and ports.
+  Result<> widen(const policy::Network& added, const Fd& init, NetworkEvents& network_events,
+                 const sandbox::NamespaceHelper& ns_helper);
   // Once the jail is gone. Waits for the rest of what belongs in the journal.
   void finish();
 
  private:
   Result<> start();
-  Result<> order(gateway::GatewayOrder::Kind kind, std::span<const int> fds) const;
+  // Returns the answer's descriptors.
+  Result<std::vector<Fd>> order(gateway::GatewayOrder::Kind kind, std::span<const int> fds) const;
+  Result<> await_new_rules(const gateway::GatewayOrder& order, std::span<const int> fds = {});
   void take_events(NetworkEvents& network_events);
   void send_host_files();
   void stop();
@@ -54,7 +62,8 @@ class GatewayLink {
   std::optional<Child> process_;
   std::optional<TrustFiles> trust_files_;
   std::once_flag opened_;
-  std::counting_semaphore<> entered_step_{0};
+  Fd sink_;  // The network namespace in which outbound connections end.
+  std::counting_semaphore<> changed_rules_{0};
   Thread listener_;
   std::mutex host_files_mutex_;
   std::string host_files_;  // What tells the versions that the gateway has.

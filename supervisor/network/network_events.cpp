@@ -93,6 +93,11 @@ void NetworkEvents::take(const Event& event, const Reply& reply) {
                              event.reason.str(), {event.remedy_key.str(), event.remedy.str()}};
   // The gateway reads hostile bytes, and "always" writes this into a policy.
   if (!decision.remedy.key.starts_with("network.")) decision.remedy = {};
+  if (decision.remedy.key == "network.allow" && decision.target.ends_with(":22")) {
+    const std::string host = decision.target.substr(0, decision.target.rfind(':'));
+    decision.reason = fmt::format("not allowed; `licol allow --ssh git@{}` lets git log in there", host);
+    decision.remedy = {"ssh.allow", "git@" + host};
+  }
   decision.actor = is_main_jail_ ? step_tracker_.main_actor() : journal::Actor{step_tracker_.step_of_tool(0)};
   if (decision.actor.is_harness && decision.remedy.key == "network.allow") {
     decision.remedy.key = "agent.allow";
@@ -115,7 +120,7 @@ void NetworkEvents::take(const Event& event, const Reply& reply) {
       explain(event.client, decision);
       return reply({GatewayOrder::Kind::reply, event.ticket});
     case Event::Kind::done:
-    case Event::Kind::entered_step:
+    case Event::Kind::changed_rules:
     case Event::Kind::failed: return;
   }
 }

@@ -35,7 +35,8 @@ std::vector<StepRecords> group_by_step(const journal::History& history) {
     StepRecords& owner = step_groups[place_of_step[step]];
     if (type == "command") owner.opening = &record;
     if (type == "end" || type == "step_end") owner.ending = &record;
-    if (type == "decision" || type == "approval" || type == "warning" || type == "exit" || type == "halt")
+    if (type == "decision" || type == "approval" || type == "warning" || type == "grant" || type == "hint" ||
+        type == "exit" || type == "halt")
       owner.events.push_back(&record);
     if (type != "changes") continue;
     for (const Json& file : record.at("files")) owner.files.push_back(&file);

@@ -7,6 +7,7 @@
 #include "supervisor/host/exit_codes.h"
 #include "supervisor/host/process_info.h"
 #include "supervisor/run/ending.h"
+#include "supervisor/run/enforcement.h"
 #include "supervisor/run/limits.h"
 
 namespace licol {
@@ -143,6 +144,8 @@ Result<journal::Ending> CallRunner::follow(const Standby& standby, JailCall call
 journal::Ending CallRunner::run(JailCall call, CallClient& caller) {
   const auto began = Clock::now();
   const auto standby = take_standby();
+  const std::string folder = call.spec.folder;
+  const bool is_typed = call.start.kind != StepKind::chore;
   const std::uint64_t step = call.start.kind == StepKind::none
                                  ? 0
                                  : step_tracker_.begin_call(call.start, standby ? standby->session : 0);
@@ -172,6 +175,12 @@ journal::Ending CallRunner::run(JailCall call, CallClient& caller) {
   if (usage.hits[Controller::memory] > 0)
     ending.notes.push_back("the command ran out of memory: " + describe_kills(usage));
   ending.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began).count();
+  ending.output = caller.take_output();
+  if (step != 0) {
+    const auto await = [] { std::this_thread::sleep_for(std::chrono::milliseconds(kToolClockTickMs)); };
+    std::ranges::move(enforcement_.finish_writes(step, await), std::back_inserter(ending.notes));
+    if (is_typed) enforcement_.explain(step, folder, ending);
+  }
   caller.complete(ending);
   if (step != 0) step_tracker_.end_call(step, ending, [&] { caller.tell(ending); });
   exec_policy_.end_step(step);

@@ -6,6 +6,8 @@
 
 namespace licol {
 
+class Enforcement;
+
 struct JailCall {
   journal::StepStart start;  // Without a kind, it is no step.
   sandbox::CallSpec spec;
@@ -27,6 +29,8 @@ class CallClient {
   virtual void give_terminal(const Fd& /*master*/) {}
   // Before the command rules. Returns a refusal, if there is one.
   virtual Result<std::optional<journal::Decision>> admit(std::uint64_t /*step*/) { return std::nullopt; }
+  // Its last lines.
+  virtual std::optional<std::string> take_output() { return std::nullopt; }
   // Before the journal has it.
   virtual void complete(journal::Ending& /*ending*/) {}
   virtual void tell(const journal::Ending& /*ending*/) {}
@@ -46,7 +50,7 @@ class CallRunner {
   CallRunner(const sandbox::Jail& jail, Of whose, const policy::Limits& limits,
              launcher::LauncherClient& launcher, journal::StepTracker& step_tracker,
              enforce::ExecPolicy& exec_policy, approvals::ApprovalQueue& approval_queue,
-             const journal::DecisionLog& decisions)
+             const journal::DecisionLog& decisions, Enforcement& enforcement)
       : jail_(jail),
         whose_(whose),
         limits_(limits),
@@ -54,7 +58,8 @@ class CallRunner {
         step_tracker_(step_tracker),
         exec_policy_(exec_policy),
         approval_queue_(approval_queue),
-        decisions_(decisions) {}
+        decisions_(decisions),
+        enforcement_(enforcement) {}
 
   journal::Ending run(JailCall call, CallClient& caller);
   // Has a process wait for the next call, so that this need not wait for one.
@@ -85,6 +90,7 @@ class CallRunner {
   enforce::ExecPolicy& exec_policy_;
   approvals::ApprovalQueue& approval_queue_;
   const journal::DecisionLog& decisions_;
+  Enforcement& enforcement_;
   std::mutex mutex_;
   std::optional<Standby> ready_;
 };

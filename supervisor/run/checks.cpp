@@ -15,7 +15,7 @@ class CheckClient final : public CallClient {
 
   [[nodiscard]] int fd() const override { return interrupted_.get(); }
   [[nodiscard]] bool is_interrupted() const { return is_ready(fd()); }
-  void complete(journal::Ending& ending) override { ending.output = output_.take_tail(); }
+  std::optional<std::string> take_output() override { return output_.take_tail(); }
 
  private:
   const Fd& interrupted_;

@@ -1,6 +1,9 @@
 #include "supervisor/run/enforcement.h"
 
+#include "policy/network/net_syntax.h"
 #include "sandbox/os/text.h"
+#include "supervisor/run/failure_causes.h"
+#include "supervisor/run/late_mounts.h"
 #include "supervisor/run/remedies.h"
 #include "supervisor/view/guarded_mounts.h"
 
@@ -34,6 +37,18 @@ std::vector<std::string> writable_paths_of(const RunJails& jails) {
   return paths;
 }
 
+enforce::SecretWatcher::Jail parts_of(const JailHandle& jail) {
+  return {*jail.root, jail.confinement.mask_store, jail.confinement.init, *jail.ns_helper};
+}
+
+std::vector<enforce::SecretWatcher::Jail> jails_with_trees(const RunJails& jails) {
+  std::vector<enforce::SecretWatcher::Jail> found;
+  for (const JailHandle* jail : jails.all()) {
+    if (jail->sees_trees) found.push_back(parts_of(*jail));
+  }
+  return found;
+}
+
 std::vector<const Fd*> mask_stores_of(const RunJails& jails) {
   std::vector<const Fd*> mask_stores;
   for (const JailHandle* jail : jails.all()) {
@@ -45,37 +60,122 @@ std::vector<const Fd*> mask_stores_of(const RunJails& jails) {
 }  // namespace
 
 Enforcement::Enforcement(const policy::Policy& policy, const view::ViewPlan& plan, const RunJails& jails,
-                         journal::RunRecord& record, journal::StepTracker& step_tracker, OnFailure abort)
+                         journal::RunRecord& record, journal::StepTracker& step_tracker,
+                         approvals::ApprovalQueue& approval_queue, const Notify& notify, OnFailure abort)
     : jails_(jails),
       record_(record),
       step_tracker_(step_tracker),
       abort_(std::move(abort)),
       root_(*jails.all().front()->root),
-      rules_(policy, plan, root_, mask_stores_of(jails)) {}
+      rules_(policy, plan, root_, mask_stores_of(jails)),
+      hints_(record.journal, jails.main().spec.kind == sandbox::JailKind::command ? notify : Notify()),
+      write_state_(rules_, approval_queue, hints_),
+      layout_(plan.layout) {
+  note_published(policy.network.publish);
+}
 
-Enforcement::~Enforcement() {   // NOLINT(bugprone-exception-escape)
+void Enforcement::stop() {
   rules_.scan_latch.abandon();  // A broker may be waiting there.
   brokers_.clear();
-  for (const auto& [path, denial] : history_.take_unwritten_drafts())
-    record_.decisions.refused(rules_.describe(Action::write, path, denial));
+  mount_watcher_.reset();
+  for (LateTree& tree : late_trees_) tree.watcher.reset();
+  secret_watcher_.reset();
+  open_policy_.reset();
+}
+
+void Enforcement::note_published(const std::vector<policy::Setting<std::string>>& ports) {
+  for (const auto& written : ports)
+    hints_.note_published(policy::parse_port_pair(written).value_or(policy::PortPair{}).in_jail);
+}
+
+std::vector<std::string> Enforcement::finish_writes(std::optional<std::uint64_t> step,
+                                                    const std::function<void()>& await) {
+  std::vector<std::string> lines;
+  const auto finish = [&] {
+    const std::scoped_lock alone(shared_state_.trees);
+    return write_policies_.front().finish_step(step, [&](const journal::Decision& refusal) {
+      lines.push_back(record_.decisions.describe_refusal(refusal));
+    });
+  };
+  while (write_state_.has_unfinished_writes() && failed_with(finish(), sandbox::kAwaitsAnswer)) await();
+  return lines;
+}
+
+void Enforcement::explain(std::uint64_t step, const std::string& folder, journal::Ending& ending) {
+  const bool has_failed = ending.exit_code != 0;
+  std::ranges::move(hints_.take(step, has_failed), std::back_inserter(ending.notes));
+  if (!has_failed || !ending.output) return;
+  std::ignore = rules_.scan_latch.pass();  // The scan is over then, one way or the other.
+  for (journal::Decision& cause : causes_of_failure(*ending.output, folder, write_state_)) {
+    cause.actor.step = step;
+    record_.decisions.refused(cause);
+    // Otherwise the run's summary has it.
+    if (step != 0) ending.notes.push_back(record_.decisions.describe_refusal(cause));
+  }
+}
+
+Result<> Enforcement::add_late_tree(LateTree& tree, const sandbox::Mount& mount, const Notify& notify) {
+  const view::ViewPlan& plan = tree.grant->plan;
+  tree.rules = std::make_unique<enforce::FileRules>(tree.grant->policy, plan, root_, mask_stores_of(jails_));
+  write_state_.add_rules(mount.path, *tree.rules);
+  for (std::size_t index = 0; const JailHandle* jail : jails_.all()) {
+    sandbox::Zones& zones = brokers_.at(index++)->zones();
+    if (jail->sees_trees)
+      TRY(licol::add_late_tree(*jail, zones, mount, plan, fmt::format("grant-{}", late_trees_.size())));
+  }
+  mount_watcher_->add(mount.path);
+  tree.watcher = std::make_unique<enforce::SecretWatcher>(*tree.rules, jails_with_trees(jails_), nullptr,
+                                                          record_.journal, notify);
+  tree.rules->own_secrets.set_cover([&tree](const std::string& path) { return tree.watcher->cover(path); });
+  TRY(tree.watcher->start(abort_));
+  tree.disk = std::make_unique<DiskWatch>();
+  return mount.kind == sandbox::MountKind::guarded ? tree.disk->start({mount.path}, abort_) : Result<>{};
+}
+
+Result<std::string> Enforcement::grant_path(policy::GrantKind kind, const policy::PathGrant& grant,
+                                            const policy::Context& context, const Vet& vet,
+                                            const Notify& notify) {
+  if (!rules_.scan_latch.pass()) return fail("the run is ending");
+  const std::scoped_lock alone(shared_state_.trees);
+  auto late = TRY(view::plan_late_grant(rules_.policy, context, rules_.plan, layout_, rules_.names.findings(),
+                                        kind, grant, late_trees_.size() + 1));
+  if (!late->mount) return "it had that already";
+  const sandbox::Mount mount = *late->mount;
+  TRY(vet(late->plan));
+  for (std::size_t index = 0; const JailHandle* jail : jails_.all()) {
+    const sandbox::Zones& zones = brokers_.at(index++)->zones();
+    if (jail->sees_trees) TRY(check_takes_mount(*jail, zones, mount));
+  }
+  LateTree& tree = late_trees_.emplace_back(LateTree{std::move(late)});
+  if (kind == policy::GrantKind::socket) {
+    for (const JailHandle* jail : jails_.all()) {
+      if (jail->late_grants.sockets)
+        TRY(add_late_socket(*jail, mount, grant.value, fmt::format("socket-{}", late_trees_.size())));
+    }
+  } else if (const auto added = add_late_tree(tree, mount, notify); !added) {
+    // One of the jails may see it by now, with nothing to watch over it.
+    if (root_.examine(mount.path).value_or(Status{}).inode == view::status_on_host(mount.path).inode)
+      abort_(added.error());
+    return tl::unexpected(added.error());
+  }
+  layout_ = tree.grant->plan.layout;
+  return open_policy_ && kind != policy::GrantKind::socket
+             ? "the open guard does not reach there, so its secrets are masked as in a rootless start"
+             : "";
 }
 
 Result<> Enforcement::start_watching(launcher::LauncherClient& launcher, const Notify& notify) {
   TRY(seal(jails_, launcher, rules_.plan));
-  std::vector<enforce::SecretWatcher::Jail> watched;
   std::vector<enforce::MountWatcher::Jail> covered;
-  for (const JailHandle* jail : jails_.all()) {
-    const enforce::SecretWatcher::Jail parts{*jail->root, jail->confinement.mask_store,
-                                             jail->confinement.init, *jail->ns_helper};
-    if (jail->sees_trees) watched.push_back(parts);
-    covered.push_back({parts, jail->spec.view});
-  }
+  for (const JailHandle* jail : jails_.all())
+    covered.push_back({parts_of(*jail), jail->spec.view, jail->sees_trees});
   if (launcher.has_open_guard()) {
     open_policy_ = std::make_unique<enforce::OpenPolicy>(rules_, launcher, record_.decisions, step_tracker_);
     TRY(open_policy_->start(abort_));
   }
-  secret_watcher_ = std::make_unique<enforce::SecretWatcher>(rules_, std::move(watched), open_policy_.get(),
-                                                             record_.journal, notify);
+  secret_watcher_ = std::make_unique<enforce::SecretWatcher>(rules_, jails_with_trees(jails_),
+                                                             open_policy_.get(), record_.journal, notify);
+  rules_.own_secrets.set_cover([this](const std::string& path) { return secret_watcher_->cover(path); });
   TRY(secret_watcher_->start(abort_));
   mount_watcher_ =
       std::make_unique<enforce::MountWatcher>(std::move(covered), rules_.plan.findings.own_masks, abort_);
@@ -88,6 +188,7 @@ Result<> Enforcement::start_brokers(enforce::ExecPolicy& exec_policy) {
     if (jail->gateway->is_needed_at_once())
       jail->gateway->open(jail->confinement.init, *jail->network_events);
     enforce::WritePolicy::Jail hooks{.is_main = jail == &jails_.main(),
+                                     .can_publish = jail->late_grants.publishes,
                                      .before_network = [jail](pid_t thread) {
                                        jail->network_events->note_socket(thread, *jail->root);
                                        jail->gateway->open(jail->confinement.init, *jail->network_events);
@@ -95,8 +196,8 @@ Result<> Enforcement::start_brokers(enforce::ExecPolicy& exec_policy) {
     if (jail->spec.kind == sandbox::JailKind::harness)
       hooks.before_execute = [this] { return mount_watcher_->restore_shells(); };
     enforce::WritePolicy& writes =
-        write_policies_.emplace_back(rules_, history_, open_policy_.get(), root_, record_.decisions,
-                                     record_.undo, step_tracker_, std::move(hooks));
+        write_policies_.emplace_back(write_state_, open_policy_.get(), root_, record_.decisions, record_.undo,
+                                     step_tracker_, std::move(hooks));
     auto broker = TRY(sandbox::Broker::start(jail->init_link, *jail->root, jail->spec.view, writes,
                                              exec_policy, *jail->ns_helper, shared_state_, abort_));
     brokers_.push_back(std::move(broker));

@@ -4,7 +4,7 @@
 #include "policy/network/agent_network.h"
 #include "sandbox/os/text.h"
 #include "supervisor/network/clients.h"
-#include "supervisor/view/home.h"
+#include "supervisor/view/mount_points.h"
 #include "supervisor/view/system.h"
 
 namespace licol {
@@ -13,7 +13,7 @@ Variables variables_inside(const RunSpec& spec, const network::Keys& keys) {
   const policy::Policy& policy = spec.policy;
   Variables variables = jail_variables(policy, spec.host_variables);
   const std::string name = view::name_inside(spec.account);
-  for (const auto& [key, value] : Variables{{"HOME", view::kJailHome}, {"USER", name}, {"LOGNAME", name}}) {
+  for (const auto& [key, value] : Variables{{"USER", name}, {"LOGNAME", name}}) {
     if (!policy.environment.set.contains(key)) variables[key] = value;
   }
   variables.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
@@ -36,18 +36,23 @@ Result<Variables> JailBuilder::configure(JailHandle& jail, JailConfig config, sa
   if (kind == sandbox::JailKind::calls) {
     for (const policy::PlanStep& step : policy.plan) for_gateway.hosts_of_steps.push_back(step.net);
   }
-  const bool names_hosts = !network_of_any_step(for_gateway).allow.empty() || !network.host_ports.empty();
   jail.gateway = TRY(network::GatewayLink::create(std::move(for_gateway), keys, spec_.host_variables));
   if (const auto& files = jail.gateway->trust_files())
     network::add_trust_files(*files, layout, variables, notify_);
-  if (names_hosts) network::add_ssh_settings(layout);
+  if (const view::Mount* over = layout.mount_over(plan_.jail_home);
+      over != nullptr && over->kind == view::MountKind::writable) {
+    const view::Mount home = *over;
+    if (home.source == plan_.home) jail.home_locks = TRY(view::add_layers(layout, home, plan_.layered));
+    Fd lock = TRY(view::fill_home(layout, home));
+    jail.home_locks.push_back(std::move(lock));
+  }
 
   variables["PWD"] = plan_.start_folder;
   jail.spec = {.view = plan_.view,
                .hostname = view::kHostname,
                .command = {.folder = plan_.start_folder},
                .kind = kind};
-  jail.spec.view.mounts = layout.mounts();
+  jail.spec.view.mounts = view::mounts_for_init(layout);
   for (const auto& [name, value] : variables)
     jail.spec.command.environment.push_back(fmt::format("{}={}", name, value));
   if (policy.limits.time) jail.spec.command.time_limit_ms = policy.limits.time->value.count();
@@ -56,9 +61,13 @@ Result<Variables> JailBuilder::configure(JailHandle& jail, JailConfig config, sa
 
 Result<> JailBuilder::configure_with_fresh_home(JailHandle& jail, JailConfig config,
                                                 const std::vector<std::string>& linked) const {
-  std::vector<std::string> links = plan_.installations;
-  links.insert(links.end(), linked.begin(), linked.end());
-  view::add_fresh_home(config.layout, spec_.account, links);
+  config.layout.put(view::MountKind::scratch, plan_.jail_home);
+  const std::string& home = spec_.account.home;
+  for (const std::string& path : linked) {
+    if (plan_.jail_home != home && is_within(path, home))
+      config.layout.add_links({{join(plan_.jail_home, relative_to(path, home)), path}});
+  }
+  jail.late_grants.publishes = false;
   config.network.publish.clear();
   TRY(configure(jail, std::move(config), sandbox::JailKind::calls));
   return {};

@@ -53,8 +53,8 @@ sandbox::CgroupLimits cgroup_limits(const policy::Limits& limits, std::size_t ja
   return numbers;
 }
 
-Result<> check_enforced(const policy::Policy& policy, bool waived, const launcher::Prepared& prepared,
-                        const Notify& notify) {
+Result<std::string> check_enforced(const policy::Policy& policy, bool waived,
+                                   const launcher::Prepared& prepared, const Notify& notify) {
   if (waived && policy.ceiling_limits_resources)
     return fail("--without cgroups would exceed the administrator's ceiling");
   std::vector<std::string_view> missing;
@@ -74,11 +74,10 @@ Result<> check_enforced(const policy::Policy& policy, bool waived, const launche
                   limit_name(controller), describe(*origin), reason);
     }
   }
-  if (!missing.empty() && !waived) {
-    notify(fmt::format("running without the stock {} limit: {}; see `licol doctor`, or say --without cgroups",
-                       fmt::join(missing, " or "), stock_reason));
-  }
-  return {};
+  if (missing.empty() || waived) return "";
+  return fmt::format(
+      "running without the stock {} limit: {}; this is said once, and `licol doctor` gives the remedy",
+      fmt::join(missing, " or "), stock_reason);
 }
 
 std::vector<std::string> describe_hits(const policy::Limits& limits, const sandbox::CgroupUsage& usage) {

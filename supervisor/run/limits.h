@@ -13,9 +13,10 @@ namespace licol {
 
 [[nodiscard]] sandbox::CgroupLimits cgroup_limits(const policy::Limits& limits, std::size_t jails);
 
-// A limit that someone set is enforced or the run is refused. A stock limit applies where it can.
-Result<> check_enforced(const policy::Policy& policy, bool waived, const launcher::Prepared& prepared,
-                        const Notify& notify);
+// A limit that someone set is enforced or the run is refused. A stock limit applies where it can, and
+// otherwise the result says so.
+Result<std::string> check_enforced(const policy::Policy& policy, bool waived,
+                                   const launcher::Prepared& prepared, const Notify& notify);
 
 // One line for each limit that the jail ran into.
 [[nodiscard]] std::vector<std::string> describe_hits(const policy::Limits& limits,

@@ -1,14 +1,17 @@
 // A run, from the start of its command to its end.
 #include "supervisor/run/run.h"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/wait.h>
 
+#include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/run/checks.h"
 #include "supervisor/run/enforcement.h"
 #include "supervisor/run/limits.h"
+#include "supervisor/view/home.h"
 
 namespace licol {
 namespace {
@@ -20,6 +23,24 @@ bool asks_to_end(int signal) {
 // Either may be -1, for no limit.
 int earlier_timeout(int one, int other) {
   return one < 0 || other < 0 ? std::max(one, other) : std::min(one, other);
+}
+
+// The home has the path of the user's, so the user may look for these in their own.
+std::optional<std::string> describe_new_names(const view::ViewPlan& plan,
+                                              const std::set<std::string>& before) {
+  if (plan.owner_of_home.homes_folder != ".") return std::nullopt;
+  for (const std::string& name : view::visible_names_in(plan.home)) {
+    const auto is_there = [&](const std::string& cache) {
+      return is_within(cache, join(plan.jail_home, name));
+    };
+    const bool is_mount_point =
+        contains(read_file(AT_FDCWD, plan.home + view::kPlacedList).value_or(""), name + '\0');
+    if (!before.contains(name) && !is_mount_point && std::ranges::none_of(plan.caches, is_there))
+      return fmt::format(
+          "~/{} was made in the jail's own home, which is {}; --write grants a folder of yours", name,
+          plan.home);
+  }
+  return std::nullopt;
 }
 
 std::string describe_stand_ins(std::vector<std::string> paths, const std::string& workspace) {
@@ -49,7 +70,11 @@ Run::~Run() {  // NOLINT(bugprone-exception-escape)
 
 std::unique_ptr<CallRunner> Run::calls_in(const JailHandle& jail, CallRunner::Of whose) {
   return std::make_unique<CallRunner>(jail.init_link, whose, spec_.policy.limits, *launcher_, *step_tracker_,
-                                      *exec_policy_, *approval_queue_, decisions());
+                                      *exec_policy_, *approval_queue_, decisions(), *enforcement_);
+}
+
+std::set<std::string> Run::approved_versions() const {
+  return enforcement_->approved_versions();
 }
 
 void Run::abort(const Error& cause) {
@@ -182,7 +207,17 @@ RunResult Run::wait() {
     phase_ = Phase::finishing;
     approval_queue_->dismiss();
     observer_.on_command_ended();
+    // The checks are to judge all that the command has written.
+    const auto finish_writes = [this] {
+      std::ignore = enforcement_->finish_writes(std::nullopt, [this] {
+        approval_queue_->serve();
+        if (command_result_->was_asked_to_end) approval_queue_->dismiss("the run was interrupted");
+        if (approval_queue_->is_waiting()) poll_once(-1);
+      });
+    };
+    if (jails_.main().spec.kind == sandbox::JailKind::command) finish_writes();
     if (jails_.has_steps()) finish_steps();
+    finish_writes();
   }
   return end();
 }
@@ -195,7 +230,8 @@ RunResult Run::end() {
       enforcement_ ? enforcement_->substitutes().read_so_far() : std::vector<std::string>{};
   const auto stand_in_urls =
       enforcement_ ? enforcement_->substitutes().stand_in_urls() : journal::StandInUrls{};
-  enforcement_.reset();
+  ssh_agent_.reset();
+  if (enforcement_) enforcement_->stop();
   const auto usage = was_launched ? launcher_->end_jail() : sandbox::CgroupUsage{};
   for (const JailHandle* jail : jails_.all()) jail->gateway->finish();
   {
@@ -212,11 +248,19 @@ RunResult Run::end() {
   diagnose("the jails are gone; the run has the status {}", name_of(ending.status));
   if (const auto full = describe_full_folders(policy.limits, jails_)) ending.notes.push_back(*full);
   observer_.on_jails_ended(ending);
+  if (enforcement_ && jails_.main().spec.kind == sandbox::JailKind::command) {
+    enforcement_->explain(0, plan_.start_folder, ending);
+  } else if (enforcement_) {
+    std::ranges::move(enforcement_->hints_given(), std::back_inserter(ending.notes));
+  }
+  if (const auto left = describe_new_names(plan_, names_in_home_); left && enforcement_)
+    ending.notes.push_back(*left);
+  enforcement_.reset();
   if (!stand_ins_read.empty()) ending.notes.push_back(describe_stand_ins(stand_ins_read, policy.workspace));
   std::ranges::move(mode_->close(), std::back_inserter(ending.notes));
   launcher_.reset();  // It removes the cgroups.
   if (!record_) return result;
-  fail_for_refusals(ending, decisions().count_refusals(), policy.ci.fail_on_refusal);
+  fail_for_refusals(ending, decisions().count_unexpected(policy.ci.expected), policy.ci.fail_on_refusal);
   result.summary = record_->finish(ending, stand_in_urls);
   result.stored = journal().run();
   return result;

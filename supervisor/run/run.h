@@ -6,6 +6,7 @@
 #include "supervisor/run/call_runner.h"
 #include "supervisor/run/run_mode.h"
 #include "supervisor/run/run_observer.h"
+#include "supervisor/ssh/link/agent_link.h"
 #include "supervisor/view/fresh_homes.h"
 
 namespace licol {
@@ -64,7 +65,10 @@ class Run {
   [[nodiscard]] journal::StepTracker& step_tracker() { return *step_tracker_; }
   [[nodiscard]] approvals::ApprovalQueue& approval_queue() { return *approval_queue_; }
   [[nodiscard]] enforce::ExecPolicy& exec_policy() { return *exec_policy_; }
-  [[nodiscard]] std::unique_ptr<CallRunner> calls_in(const JailHandle& jail, CallRunner::Of whose);
+  [[nodiscard]]  // As `ProtectedFiles::approved`.
+  [[nodiscard]] std::set<std::string>
+  approved_versions() const;
+  std::unique_ptr<CallRunner> calls_in(const JailHandle& jail, CallRunner::Of whose);
 
  private:
   enum class Phase : std::uint8_t { created, starting, command, finishing, over };
@@ -78,6 +82,15 @@ class Run {
   Result<> plan_view();
   Result<> open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen);
   Result<> start_command(const policy::commands::LineRuling& typed);
+  [[nodiscard]] bool filters_ssh() const;
+  Result<> start_ssh();
+
+  // run_grants.cpp
+  Result<std::vector<ssh::Host>> find_ssh_hosts(
+      const std::vector<policy::Setting<std::string>>& entries) const;
+  Result<> grant_network(const policy::Network& added);
+  // The entry's origin is its flag. Returns a remark for the user.
+  Result<std::string> grant(const policy::Setting<std::string>& entry);
 
   // run.cpp
   void request(Request request);
@@ -97,6 +110,8 @@ class Run {
   network::Keys keys_;
   Variables variables_;  // Of the commands.
   view::ViewPlan plan_;
+  std::vector<ssh::Host> ssh_hosts_;
+  std::set<std::string> names_in_home_;  // At the start.
   std::unique_ptr<policy::commands::Rules> rules_;
   std::unique_ptr<journal::RunRecord> record_;
   std::unique_ptr<journal::StepTracker> step_tracker_;
@@ -115,6 +130,7 @@ class Run {
   std::optional<Error> abort_cause_;
 
   std::unique_ptr<Enforcement> enforcement_;
+  std::unique_ptr<ssh::AgentLink> ssh_agent_;
   std::unique_ptr<RunMode> mode_;
 };
 

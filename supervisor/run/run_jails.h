@@ -19,7 +19,15 @@ struct JailHandle {
   sandbox::Jail init_link;
   std::size_t place;  // As the launcher counts.
   sandbox::JailSpec spec;
-  bool sees_trees = true;                                  // The workspace and the other grants.
+  bool sees_trees = true;  // The workspace and the other grants.
+  // What it gets of that which `licol allow` adds. With both sockets and hosts, it also has ssh.
+  struct {
+    bool writes = true;
+    bool sockets = true;
+    bool hosts = true;
+    bool publishes = true;
+  } late_grants;
+  std::vector<Fd> home_locks;
   std::unique_ptr<network::NetworkEvents> network_events;  // The gateway uses it until that has finished.
   std::unique_ptr<network::GatewayLink> gateway;
 

@@ -7,10 +7,13 @@
 #include "supervisor/host/diagnostics.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/process_info.h"
+#include "supervisor/host/state.h"
+#include "supervisor/run/carried_network.h"
 #include "supervisor/run/enforcement.h"
 #include "supervisor/run/limits.h"
 #include "supervisor/run/run.h"
 #include "supervisor/run/runner_isolation.h"
+#include "supervisor/view/home.h"
 
 namespace licol {
 namespace {
@@ -68,19 +71,31 @@ Result<> Run::prepare() {
   for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, keys_);
   TRY(mode_->prepare(spec_, variables_, notify_));
   TRY(plan_view());
-  variables_["PATH"] = plan_.path_variable;
+  for (const auto& [name, value] : plan_.setup.variables) {
+    if (name == "PATH" || !policy.environment.set.contains(name)) variables_[name] = value;
+  }
+  trust_users_authorities(plan_, spec_.host_variables, policy, variables_);
+  ask_before_writing_to_registries(plan_, policy);
+  ssh_hosts_ = TRY(find_ssh_hosts(policy.ssh.allow));
+  for (const ssh::Host& host : ssh_hosts_) ssh::add_to_network(host, policy.network);
 
   const JailBuilder builder(spec_, plan_, approvals::can_ask(policy.approvals, observer_.prompt() != nullptr),
                             notify_);
   JailConfig tools{plan_.layout, variables_, tool_network(policy), keys_};
   // A stranger's checkout must not get the use of the runner's logins.
-  if (!policy.ci.runner.value) tools.keys.insert(plan_.logins.begin(), plan_.logins.end());
+  if (!policy.ci.runner.value) {
+    for (const network::Keys* logins : {&plan_.logins, &plan_.setup.logins})
+      tools.keys.insert(logins->begin(), logins->end());
+  }
+  ssh::add_client_settings(tools.layout);
+  if (filters_ssh()) tools.variables["SSH_AUTH_SOCK"] = ssh::agent_socket();
   if (JailHandle* checks = jails_.checks()) {
     TRY(builder.configure_with_fresh_home(*checks, tools));
     checks->spec.command.folder = policy.workspace;
   }
   TRY(mode_->configure(jails_.main(), builder, std::move(tools)));
   if (policy.ci.runner.value) TRY(check_runner_is_out_of_reach(policy, plan_, jails_, spec_.host_variables));
+  names_in_home_ = view::visible_names_in(plan_.home);
   wakeup_ = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "prepare the run"));
   return {};
 }
@@ -99,6 +114,7 @@ Result<> Run::plan_view() {
   for (const std::string& fault : plan_.faults) {
     if (plan_.known->is_news(fault)) notify_(fault);
   }
+  for (const std::string& notice : plan_.notices) notify_(notice);
   for (const std::string& news : plan_.known->take_news(policy, plan_.findings)) notify_(news);
   plan_.known->save();
   diagnose("{} mounts, {} masks, {} folders searched", plan_.view.mounts.size(), plan_.view.masked.size(),
@@ -113,7 +129,8 @@ Result<> Run::start(const RunStreams& streams) {
     command_result_ = tl::unexpected(prepared.error());
     return {};
   }
-  TRY(check_enforced(policy, spec_.waived.cgroups, prepared->message, notify_));
+  const std::string unlimited = TRY(check_enforced(policy, spec_.waived.cgroups, prepared->message, notify_));
+  if (!unlimited.empty() && (policy.ci.runner.value || is_news(spec_.account, "cgroups"))) notify_(unlimited);
   auto reviewer = TRY(approvals::vet_reviewer(policy, plan_.layout, spec_.host_variables));
 
   rules_ = std::make_unique<policy::commands::Rules>(policy.commands);
@@ -142,7 +159,7 @@ Result<> Run::start(const RunStreams& streams) {
 Result<> Run::open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen) {
   const policy::Policy& policy = spec_.policy;
   journal::Redactor redactor = redactor_for(spec_.host_variables, variables_, plan_.findings);
-  for (const network::Keys& keys : {keys_, plan_.logins, mode_->keys()}) {
+  for (const network::Keys& keys : {keys_, plan_.logins, plan_.setup.logins, mode_->keys()}) {
     for (const auto& [name, key] : keys) redactor.learn_value(key.real);
   }
   if (spec_.account.is_homeless)
@@ -179,9 +196,29 @@ Result<> Run::open_record(std::optional<approvals::ReviewerProgram> reviewer, bo
   return {};
 }
 
+// Not if the user has granted the agent itself, nor on a runner whose policy says nothing of ssh.
+bool Run::filters_ssh() const {
+  const policy::Ssh& ssh = spec_.policy.ssh;
+  return !variables_.contains("SSH_AUTH_SOCK") &&
+         (!spec_.policy.ci.runner.value || ssh.sign.value || !ssh.allow.empty());
+}
+
+Result<> Run::start_ssh() {
+  std::vector<ssh::AgentLink::Jail> served;
+  for (const JailHandle* jail : jails_.all()) {
+    if (filters_ssh() && jail->late_grants.sockets && jail->late_grants.hosts)
+      served.push_back({*jail->root, jail->confinement.mask_store});
+  }
+  ssh_agent_ =
+      std::make_unique<ssh::AgentLink>(value_of(spec_.host_variables, "SSH_AUTH_SOCK"), spec_.policy.ssh.sign,
+                                       *approval_queue_, decisions(), *step_tracker_);
+  TRY(ssh_agent_->start(served, aborter()));
+  return ssh_agent_->add_hosts(ssh_hosts_);
+}
+
 Result<> Run::start_command(const policy::commands::LineRuling& typed) {
-  enforcement_ =
-      std::make_unique<Enforcement>(spec_.policy, plan_, jails_, *record_, *step_tracker_, aborter());
+  enforcement_ = std::make_unique<Enforcement>(spec_.policy, plan_, jails_, *record_, *step_tracker_,
+                                               *approval_queue_, notify_, aborter());
   TRY(enforcement_->start_watching(*launcher_, notify_));
   const auto await_answers = [this](const auto& /*is_answered*/) {
     for (approval_queue_->serve(); approval_queue_->is_waiting();) poll_once(-1);
@@ -190,7 +227,9 @@ Result<> Run::start_command(const policy::commands::LineRuling& typed) {
     command_result_ = CommandResult{.denial = decisions().describe_refusal(*denial)};
     return {};
   }
+  TRY(start_ssh());
   TRY(enforcement_->start_brokers(*exec_policy_));
+  approval_queue_->take_grants([this](const policy::Setting<std::string>& entry) { return grant(entry); });
   diagnose("the walls stand, and the command starts");
   phase_ = Phase::command;
   observer_.on_command_started();

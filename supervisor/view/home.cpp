@@ -1,5 +1,6 @@
 #include "supervisor/view/home.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <span>
 
@@ -12,7 +13,7 @@
 namespace licol::view {
 namespace {
 
-constexpr const char* kGitConfig = "/run/licol/gitconfig";
+constexpr const char* kSetAside = ".licol-aside";
 constexpr const char* kHomesFolder = "homes";
 constexpr const char* kRepositoryLink = ".repository";  // Beside a home, where no jail can change it.
 constexpr const char* kHarnessHomes = ".harnesses";     // Beside it too.
@@ -32,15 +33,17 @@ Result<Fd> make_folders(const Fd& home, std::span<const std::string_view> names)
   return folder;
 }
 
-void link_into(const Fd& home, const std::string& relative, const std::string& target) {
-  const std::vector<std::string_view> names = split(relative, "/");
-  const auto folder = make_folders(home, std::span(names).first(names.size() - 1));
-  if (folder) std::ignore = symlinkat(target.c_str(), folder->get(), std::string(names.back()).c_str());
+Result<> rename_aside(const Fd& folder, const std::string& name) {
+  for (const std::string& aside : {name + kSetAside, fmt::format("{}.{}.old", name, wall_clock_now())}) {
+    if (renameat2(folder.get(), name.c_str(), folder.get(), aside.c_str(), RENAME_NOREPLACE) == 0 ||
+        errno == ENOENT)
+      return {};
+  }
+  return fail_with(errno, "set {} aside", name);
 }
 
-std::string git_config() {
-  // An include, so that `git config --global` has a file of its own to write.
-  return fmt::format("[include]\n\tpath = {}\n", kGitConfig);
+Result<Fd> open_parent(const Fd& home, const std::string& relative) {
+  return open_without_links(home.get(), '.' + parent_of('/' + relative), O_PATH | O_DIRECTORY);
 }
 
 // A folder may hold the harness's own work, such as a skill that it was told to write, so it is set aside.
@@ -48,10 +51,8 @@ Result<Fd> clear_place(const Fd& home, const std::string& relative) {
   const std::size_t slash = relative.rfind('/');
   Fd folder = TRY(force_folder(home, slash == std::string::npos ? "" : relative.substr(0, slash)));
   const std::string name = name_of(relative);
-  if (unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR) != 0 && (errno == ENOTEMPTY || errno == EEXIST)) {
-    const std::string aside = fmt::format("{}.{}.old", name, wall_clock_now());
-    TRY(sys(renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()), "set {} aside", relative));
-  }
+  if (unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR) != 0 && (errno == ENOTEMPTY || errno == EEXIST))
+    TRY(rename_aside(folder, name));
   return folder;
 }
 
@@ -61,6 +62,9 @@ Result<Fd> force_folder(const Fd& home, const std::string& relative) {
   Fd folder = TRY(open_at(home.get(), ".", O_PATH));
   for (const std::string_view part : split(relative, "/")) {
     const std::string name(part);
+    if (const Status there = examine(folder.get(), name).value_or(Status{});
+        there.type() == S_IFREG && there.size > 0)
+      TRY(rename_aside(folder, name));
     unlinkat(folder.get(), name.c_str(), 0);
     mkdirat(folder.get(), name.c_str(), 0700);
     folder = TRY(open_at(folder.get(), name, O_PATH | O_DIRECTORY | O_NOFOLLOW));
@@ -80,9 +84,20 @@ Result<> force_link(const Fd& home, const std::string& relative, const std::stri
   return fail_with(errno, "link {} into the jail's home", relative);
 }
 
-Result<> force_file(const Fd& home, const std::string& relative, std::string_view contents) {
+Result<> force_file(const Fd& home, const std::string& relative, std::string_view contents, mode_t mode) {
   const Fd folder = TRY(clear_place(home, relative));
-  return replace_file(folder.get(), name_of(relative), 0600, contents);
+  return replace_file(folder.get(), name_of(relative), mode, contents);
+}
+
+Result<> set_aside(const Fd& home, const std::string& relative) {
+  const auto folder = open_parent(home, relative);
+  return folder ? rename_aside(*folder, name_of(relative)) : Result<>{};
+}
+
+void restore_name(const Fd& home, const std::string& relative) {
+  const std::string name = name_of(relative);
+  if (const auto folder = open_parent(home, relative))
+    renameat2(folder->get(), (name + kSetAside).c_str(), folder->get(), name.c_str(), RENAME_NOREPLACE);
 }
 
 Result<std::string> read_in_home(const Fd& home, const std::string& relative) {
@@ -96,46 +111,42 @@ void add_folder(const Fd& home, const std::string& relative) {
 }
 
 void remove_from_home(const Fd& home, const std::string& relative) {
-  if (const auto folder =
-          open_without_links(home.get(), '.' + parent_of('/' + relative), O_PATH | O_DIRECTORY))
-    unlinkat(folder->get(), name_of(relative).c_str(), 0);
+  const auto folder = open_parent(home, relative);
+  if (folder && unlinkat(folder->get(), name_of(relative).c_str(), 0) != 0)
+    unlinkat(folder->get(), name_of(relative).c_str(), AT_REMOVEDIR);
 }
 
-void add_fresh_home(Layout& layout, const Account& account, const std::vector<std::string>& installations) {
-  layout.put(MountKind::scratch, kJailHome);
-  layout.put(MountKind::text, join(kJailHome, ".gitconfig"), git_config());
-  for (const std::string& installation : installations) {
-    if (is_within(installation, account.home))
-      layout.put(MountKind::link, join(kJailHome, relative_to(installation, account.home)), installation);
-  }
+std::string choose_home_path(const Layout& layout, const std::string& users_home,
+                             const std::vector<std::string>& own_paths) {
+  const Mount* over = layout.mount_over(users_home);
+  const bool is_taken = over != nullptr && (over->kind != MountKind::scratch || over->path == users_home);
+  const auto is_shown = [&](const std::string& relative) {
+    return layout.is_visible(join(users_home, relative));
+  };
+  // The jail has its own of these, and /etc/passwd has no way to write the last two characters.
+  const bool is_unfit = contains(std::array{"/", "/var", "/etc"}, users_home) ||
+                        is_within(users_home, "/dev") || is_within(users_home, "/proc") ||
+                        is_within(users_home, kOwnFolder) ||
+                        users_home.find_first_of(":\n") != std::string::npos;
+  return is_taken || is_unfit || std::ranges::any_of(own_paths, is_shown) ? kSpareHome : users_home;
 }
 
-Result<std::string> prepare_home(const Account& account, const std::string& name,
-                                 const std::vector<std::string>& installations) {
+Result<std::string> prepare_home(const Account& account, const std::string& name) {
   const std::string path = TRY(state_subfolder(account, join(account.homes_folder, name)));
   // A jail can change the mode of its home, though not the name.
   TRY(sys(chmod(path.c_str(), 0700), "restrict {}", path));
-  const Fd home = TRY(open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY));
-  std::ignore = create_file(home.get(), ".gitconfig", git_config(), 0644);
-  for (const std::string& installation : installations) {
-    if (is_within(installation, account.home))
-      link_into(home, relative_to(installation, account.home), installation);
-  }
   return path;
 }
 
-Result<std::string> prepare_repository_home(const Account& account, const std::string& git_folder,
-                                            const std::vector<std::string>& installations) {
-  std::string path = TRY(prepare_home(account, join(kHomesFolder, key_for(git_folder)), installations));
+Result<std::string> prepare_repository_home(const Account& account, const std::string& git_folder) {
+  std::string path = TRY(prepare_home(account, join(kHomesFolder, key_for(git_folder))));
   std::ignore = symlink(git_folder.c_str(), (path + kRepositoryLink).c_str());
   return path;
 }
 
 Result<std::string> prepare_harness_home(const Account& account, const std::string& repositorys_home,
-                                         const std::string& harness,
-                                         const std::vector<std::string>& installations) {
-  return prepare_home(account, join(join(kHomesFolder, name_of(repositorys_home) + kHarnessHomes), harness),
-                      installations);
+                                         const std::string& harness) {
+  return prepare_home(account, join(join(kHomesFolder, name_of(repositorys_home) + kHarnessHomes), harness));
 }
 
 std::set<std::string> repositories_with_homes(const Account& account) {
@@ -150,6 +161,14 @@ std::set<std::string> repositories_with_homes(const Account& account) {
   return git_folders;
 }
 
+std::set<std::string> visible_names_in(const std::string& home) {
+  std::set<std::string> names;
+  for (FolderEntry& entry : entries_in(AT_FDCWD, home)) {
+    if (!entry.name.starts_with('.')) names.insert(std::move(entry.name));
+  }
+  return names;
+}
+
 bool has_home(const Account& account, const std::string& git_folder) {
   return exists(home_of(account, git_folder));
 }
@@ -158,8 +177,8 @@ void move_home(const Account& account, const std::string& former, const std::str
   const std::string from = home_of(account, former);
   const std::string to = home_of(account, git_folder);
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) != 0) return;
-  renameat2(AT_FDCWD, (from + kHarnessHomes).c_str(), AT_FDCWD, (to + kHarnessHomes).c_str(),
-            RENAME_NOREPLACE);
+  for (const char* ending : {kHarnessHomes, kPlacedList, kLayersFolder})
+    renameat2(AT_FDCWD, (from + ending).c_str(), AT_FDCWD, (to + ending).c_str(), RENAME_NOREPLACE);
   unlink((from + kRepositoryLink).c_str());
   std::ignore = symlink(git_folder.c_str(), (to + kRepositoryLink).c_str());
 }
@@ -168,18 +187,12 @@ Result<> remove_home(const Account& account, const std::string& git_folder) {
   const std::string path = home_of(account, git_folder);
   chmod(path.c_str(), S_IRWXU);
   TRY(remove_what_jails_left(path));
-  if (exists(path + kHarnessHomes)) TRY(remove_what_jails_left(path + kHarnessHomes));
+  for (const char* ending : {kHarnessHomes, kLayersFolder}) {
+    if (exists(path + ending)) TRY(remove_what_jails_left(path + ending));
+  }
+  unlink((path + kPlacedList).c_str());
   unlink((path + kRepositoryLink).c_str());
   return {};
-}
-
-void add_git_settings(Layout& layout, const git::UserSettings& settings, std::string ignored,
-                      const Findings& findings, bool has_other_worktrees) {
-  for (const auto& [path, top] : findings.repository_of) {
-    if (findings.secrets.contains(path)) ignored += git::ignore_line(relative_to(path, top));
-  }
-  layout.put(MountKind::text, kGitConfig, git::jail_config(settings, kGitIgnore, has_other_worktrees));
-  layout.put(MountKind::text, kGitIgnore, std::move(ignored));
 }
 
 }  // namespace licol::view

@@ -1,24 +1,15 @@
 #include "supervisor/view/known_secrets.h"
 
-#include <sys/resource.h>
-
 #include "policy/files/name_rules.h"
-#include "sandbox/os/bytes.h"
-#include "sandbox/os/copy.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
-#include "supervisor/host/digest.h"
-#include "supervisor/host/state.h"
+#include "supervisor/view/stored_value.h"
 
 namespace licol::view {
 namespace {
 
-constexpr std::size_t kLargestFacts = 16 << 20;
+constexpr const char* kFactsFormat = "licol-secrets 1";
 constexpr std::size_t kMostNamesTold = 3;
-
-std::string first_line_of_facts(const std::string& body) {
-  return "licol-secrets 1 " + sha1_of(body) + '\n';
-}
 
 // It changes with each commit, stash and fetch. Empty before the first.
 std::string version_of_refs(const std::string& top) {
@@ -46,21 +37,11 @@ std::string some_of(const std::vector<std::string>& paths, const std::string& wo
 
 KnownSecrets::KnownSecrets(std::string file, const secrets::Reader& reader, std::string git)
     : file_(std::move(file)), reader_(reader), git_(std::move(git)) {
-  const std::string bytes = read_file(AT_FDCWD, file_, kLargestFacts).value_or("");
-  const std::string body = bytes.substr(bytes.find('\n') + 1);
-  if (!bytes.starts_with(first_line_of_facts(body))) return;
-  saved_ = facts_ = from_bytes<decltype(facts_)>(body);
+  saved_ = facts_ = load_value<Facts>(file_, kFactsFormat).value_or(Facts{});
 }
 
 void KnownSecrets::save() {
-  if (facts_ == std::exchange(saved_, facts_)) return;
-  const std::string body = to_bytes(facts_);
-  const std::string bytes = first_line_of_facts(body) + body;
-  rlimit file_size{};
-  getrlimit(RLIMIT_FSIZE, &file_size);  // A write past it would end us.
-  if (bytes.size() > file_size.rlim_cur || !make_private_folders(parent_of(file_))) return;
-  if (const auto folder = open_at(AT_FDCWD, parent_of(file_), O_PATH | O_DIRECTORY))
-    std::ignore = replace_file(folder->get(), name_of(file_), 0600, bytes);
+  if (facts_ != std::exchange(saved_, facts_)) std::ignore = store_value(file_, kFactsFormat, facts_);
 }
 
 void KnownSecrets::learn_commits(const std::string& top, const std::map<std::string, std::string>& staged,
@@ -71,12 +52,20 @@ void KnownSecrets::learn_commits(const std::string& top, const std::map<std::str
   }
   if (asked.empty() || git_.empty()) return;
   for (auto& [relative, id] :
-       secrets::GitQuestions(reader_, git_, top, findings.git_settings).committed(asked))
+       secrets::GitQuestions(reader_, git_, git::own_folder_of(top), findings.git_settings).committed(asked))
     facts_.committed[join(top, relative)] = std::move(id);
 }
 
 std::string KnownSecrets::committed_id(const std::string& path) const {
   return value_of(facts_.committed, path);
+}
+
+std::optional<std::string> KnownSecrets::committed_contents(const std::string& path,
+                                                            const Findings& findings) const {
+  const std::string id = committed_id(path);
+  const std::string top = value_of(findings.repository_of, path);
+  if (id.empty() || top.empty() || git_.empty()) return std::nullopt;
+  return secrets::GitQuestions(reader_, git_, git::own_folder_of(top), findings.git_settings).blob(id);
 }
 
 void KnownSecrets::note_scan(const Findings& findings, bool has_stand_ins) {
@@ -93,7 +82,7 @@ std::set<std::string> KnownSecrets::search_history(const policy::Policy& policy,
   std::set<std::string> found;
   if (git_.empty()) return found;
   for (const std::string& relative :
-       secrets::GitQuestions(reader_, git_, policy.workspace, findings.git_settings)
+       secrets::GitQuestions(reader_, git_, git::own_folder_of(policy.workspace), findings.git_settings)
            .added_paths(tips, depth)) {
     const std::string path = join(policy.workspace, relative);
     const policy::Entry entry{path, policy.workspace};

@@ -19,6 +19,9 @@ class KnownSecrets {
                      const Findings& findings);
   // Empty if git has never been seen to have the file in the current commit.
   [[nodiscard]] std::string committed_id(const std::string& path) const;
+  [[nodiscard]] std::optional<std::string> committed_contents(const std::string& path,
+                                                              const Findings& findings) const;
+
   // For its contents. A jail cannot undo that by committing something else under the name.
   [[nodiscard]] bool was_hidden(const std::string& path) const { return facts_.key_files.contains(path); }
 

@@ -1,5 +1,8 @@
 #include "supervisor/view/layout.h"
 
+#include <algorithm>
+
+#include "policy/syntax/paths.h"
 #include "sandbox/os/text.h"
 
 namespace licol::view {
@@ -34,6 +37,29 @@ const Mount* Layout::mount_showing(std::string path) const {
     return mount.kind != MountKind::text && mount.source == mount.path ? &mount : nullptr;
   }
   return nullptr;
+}
+
+const Mount* Layout::mount_over(std::string path) const {
+  for (; path != "/"; path = parent_of(path)) {
+    const auto found = mounts_.find(path);
+    if (found != mounts_.end() && found->second.kind != MountKind::link &&
+        found->second.kind != MountKind::text)
+      return &found->second;
+  }
+  return nullptr;
+}
+
+std::string Layout::follow(std::string path) const {
+  constexpr int kMostLinks = 40;
+  for (int links = 0; links < kMostLinks; ++links) {
+    const auto link = std::ranges::find_if(mounts_, [&](const auto& mount) {
+      return mount.second.kind == MountKind::link && is_within(path, mount.first);
+    });
+    if (link == mounts_.end()) break;
+    path = join(policy::absolute_path(parent_of(link->first), link->second.source),
+                relative_to(path, link->first));
+  }
+  return path;
 }
 
 bool Layout::is_writable(const std::string& path) const {

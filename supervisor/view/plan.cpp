@@ -3,19 +3,22 @@
 #include <unistd.h>
 
 #include "policy/files/name_rules.h"
+#include "policy/model/harness.h"
 #include "policy/network/agent_network.h"
+#include "policy/syntax/paths.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
+#include "supervisor/git/objects.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/host_program.h"
 #include "supervisor/host/state.h"
 #include "supervisor/secrets/common/shapes.h"
+#include "supervisor/view/git_setup.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/stand_in_files.h"
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
-#include "supervisor/view/worktrees.h"
 
 namespace licol::view {
 namespace {
@@ -49,8 +52,9 @@ Result<Scanned> scan_where(const policy::Policy& policy, const ViewPlan& plan, L
     scanned.listed.push_back({position, settled_change_time(folder)});
     return true;
   };
-  scanned.findings = TRY(scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings,
-                               plan.known.get(), nullptr, reads}));
+  scanned.findings = TRY(
+      scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings, plan.known.get(),
+            nullptr, reads, resolve_as_far_as_possible(plan.owner_of_home.state_folder).path}));
   if (listings != nullptr && !scanned.findings.is_partial) listings->save();
   return scanned;
 }
@@ -143,24 +147,6 @@ std::string find_git(const Variables& variables, const Layout& layout, const std
   return "";
 }
 
-// Returns whether there is any.
-bool add_stand_in_files(const policy::Policy& policy, ViewPlan& plan) {
-  plan.stand_in_formats = stand_in_candidates(policy, plan, plan.findings);
-  const std::size_t substitutes = plan.view.substitutes.size();
-  for (const auto& [path, format] : plan.stand_in_formats) {
-    const auto copy = stand_in_of(plan, path, format);
-    if (!copy) {
-      plan.faults.push_back(
-          fmt::format("{} gets no stand-in and stays unreadable, since {}", path, copy.error().message));
-      if (format == secrets::Format::git_config) plan.findings.unsafe.insert(path);
-    } else if (const std::optional<secrets::Copy>& made = *copy) {
-      plan.view.substitutes.push_back({path, made->text});
-      made->add_keys_to(plan.logins, path);
-    }
-  }
-  return plan.view.substitutes.size() > substitutes;
-}
-
 // A jail that has opened the real file cannot be handed its stand-in afterwards.
 bool needs_stand_in_at_once(const policy::Policy& policy, const ViewPlan& plan,
                             const std::string& git_folder) {
@@ -235,10 +221,13 @@ bool is_below_any(const std::string& path, const std::set<std::string>& folders)
 }
 
 // A mark goes on a whole mount, so each tree needs one to itself. Nobody keeps secrets in /sys.
-std::vector<std::string> separate_for_guard(const std::vector<GrantedTree>& trees, Layout& layout) {
+std::vector<std::string> separate_for_guard(const std::vector<GrantedTree>& trees,
+                                            const std::set<std::string>& layered, Layout& layout) {
   std::set<std::string> paths;
   for (const GrantedTree& tree : trees) {
-    if (!is_within(tree.path, "/sys")) paths.insert(tree.path);
+    // No rule holds for names in a layer, so only a mask keeps a secret there from being renamed.
+    if (!is_within(tree.path, "/sys") && !layered.contains(tree.path) && !is_below_any(tree.path, layered))
+      paths.insert(tree.path);
   }
   std::vector<std::string> outermost;
   for (const std::string& path : paths) {
@@ -249,6 +238,74 @@ std::vector<std::string> separate_for_guard(const std::vector<GrantedTree>& tree
   return outermost;
 }
 
+// Where a harness keeps what it must be able to write.
+std::vector<std::string> own_paths_of_harness(const policy::Policy& policy) {
+  const policy::Harness harness(policy.harness);
+  std::vector<std::string> paths = harness.list("seed");
+  for (const char* key : {"conversations", "shared", "shown"})
+    std::ranges::copy(harness.list(key), std::back_inserter(paths));
+  return paths;
+}
+
+// HOME as the user has it, which may lead through links.
+std::string add_home(ViewPlan& plan, const Account& account, const std::string& workspace) {
+  plan.layout.put(MountKind::writable, plan.jail_home, plan.home);
+  add_accounts(plan.layout, account, plan.jail_home);
+  if (plan.jail_home == kSpareHome) return kSpareHome;
+  plan.layout.put(MountKind::link, kSpareHome, plan.jail_home);
+  const Resolved spelled = resolve_as_far_as_possible(account.spelled_home);
+  if (!account.spelled_home.starts_with('/') || spelled.path != plan.jail_home ||
+      link_made_by_a_jail(spelled, plan.layout, workspace) != nullptr)
+    return plan.jail_home;
+  plan.layout.add_links(spelled.links);
+  return account.spelled_home;
+}
+
+// A tool would take such a link for broken, and delete the folder that holds it.
+void check_pointers(const policy::Policy& policy, const std::string& git_folder, ViewPlan& plan) {
+  const auto check = [&](const std::string& pointer, const std::string& target) {
+    if (!exists(target) || plan.layout.is_visible(target)) return true;
+    const std::string folder = name_of(parent_of(target)) == "bin" ? parent_of(parent_of(target)) : target;
+    plan.notices.push_back(
+        fmt::format("{} leads to {}, which the jail does not see; if that is meant, add --read {}", pointer,
+                    target, folder));
+    return false;
+  };
+  for (const auto& [pointer, origin] : policy.setup.pointers) {
+    const std::string path = policy::absolute_path(policy.workspace, pointer);
+    const std::string top = join(policy.workspace, pointer.substr(0, pointer.find('/')));
+    if (is_within(path, policy.workspace) && !check(pointer, real_or_future(path)))
+      plan.findings.kept.insert(top);
+  }
+  const std::vector<std::string> objects = git::object_folders(git_folder);
+  for (const std::string& borrowed : std::span(objects).subspan(1))
+    check("git's list of alternates", borrowed);
+}
+
+// For a secret that git tracks, the jail sees what is committed. For one that a jail has made, what it holds.
+void add_harmless_versions(const policy::Policy& policy, ViewPlan& plan) {
+  const auto may_show = [&](const std::string& path) {
+    const policy::NameVerdict verdict = judge_path(policy, {path, policy.workspace});
+    return plan.layout.is_visible(path) && !plan.has_substitute(path) &&
+           (verdict.rule == nullptr || verdict.rule->origin.author == policy::Author::stock);
+  };
+  for (const std::string& path : plan.made->secrets()) {
+    const auto text = read_hosts_file(path);
+    const bool is_secret = plan.findings.is_partial || plan.findings.secrets.contains(path);
+    if (!text || !is_secret || !may_show(path) || !plan.made->has_secret(path, *text)) continue;
+    plan.view.substitutes.push_back(
+        {path, *text, examine(AT_FDCWD, path).value_or(Status{}).mode & ACCESSPERMS});
+    plan.own_secrets.insert(path);
+    plan.findings.repository_of.erase(path);
+    plan.findings.changed_secrets.erase(path);
+  }
+  for (const std::string& path : plan.findings.changed_secrets) {
+    if (const auto text = may_show(path) ? plan.known->committed_contents(path, plan.findings) : std::nullopt)
+      plan.view.substitutes.push_back(
+          {path, *text, examine(AT_FDCWD, path).value_or(Status{}).mode & ACCESSPERMS});
+  }
+}
+
 void explain_surprises(const policy::Policy& policy, const std::vector<GrantedTree>& trees,
                        const Findings& findings, const Notify& notify) {
   if (policy.files.workspace.value == policy::Access::write && access(policy.workspace.c_str(), W_OK) != 0 &&
@@ -257,10 +314,11 @@ void explain_surprises(const policy::Policy& policy, const std::vector<GrantedTr
                        policy.workspace));
   }
   if (!findings.changed_secrets.empty()) {
-    notify(fmt::format(
-        "{} looks like a secret and differs from what git has committed, so the jail cannot read it; a "
-        "commit or files.lift shows it",
-        *findings.changed_secrets.begin()));
+    notify(
+        fmt::format("{} looks like a secret and differs from what git has committed, so the jail cannot read "
+                    "your change; a "
+                    "commit or files.lift shows it",
+                    *findings.changed_secrets.begin()));
   }
   for (const GrantedTree& tree : trees) {
     if (!tree.shallow && findings.secrets.contains(tree.path))
@@ -269,6 +327,29 @@ void explain_surprises(const policy::Policy& policy, const std::vector<GrantedTr
 }
 
 }  // namespace
+
+bool add_stand_in_files(const policy::Policy& policy, ViewPlan& plan) {
+  plan.stand_in_formats = stand_in_candidates(policy, plan, plan.findings);
+  const std::size_t substitutes = plan.view.substitutes.size();
+  for (const auto& [path, format] : plan.stand_in_formats) {
+    if (plan.own_secrets.contains(path)) continue;
+    const auto copy = stand_in_of(plan, path, format);
+    if (!copy) {
+      plan.faults.push_back(
+          fmt::format("{} gets no stand-in and stays unreadable, since {}", path, copy.error().message));
+      if (format == secrets::Format::git_config) plan.findings.unsafe.insert(path);
+    } else if (const std::optional<secrets::Copy>& made = *copy) {
+      plan.view.substitutes.push_back({path, made->text});
+      made->add_keys_to(plan.logins, path);
+    }
+  }
+  return plan.view.substitutes.size() > substitutes;
+}
+
+std::vector<std::string> own_folders_of(const Account& account, const policy::Context& context) {
+  return {real_or_future(account.state_folder), real_or_future(context.user_config),
+          real_or_future(context.system_config)};
+}
 
 bool ViewPlan::is_guarded(std::string_view path) const {
   return std::ranges::any_of(guarded, [&](const std::string& tree) { return is_within(path, tree); });
@@ -303,24 +384,45 @@ Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& 
   Layout& layout = plan.layout;
   add_system(layout, account);
   const std::optional<std::string> outside_git_folder = usable_git_folder(policy.workspace, notify);
-  const std::vector<std::string> own_folders{real_or_future(account.state_folder),
-                                             real_or_future(context.user_config),
-                                             real_or_future(context.system_config)};
-  plan.trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders, notify));
-  if (wall == SecretWall::open_guard) plan.guarded = separate_for_guard(plan.trees, layout);
-  const Toolchains toolchains = add_toolchains(layout, variables, account.home, policy.workspace);
-  for (const std::string& folder : toolchains.folders)
-    plan.trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
+  plan.trees = TRY(add_grants(layout, policy, outside_git_folder, own_folders_of(account, context), notify));
   const std::string git_folder = outside_git_folder.value_or(join(policy.workspace, ".git"));
-  plan.installations = toolchains.installations;
-  plan.path_variable = toolchains.path;
   plan.owner_of_home = account;
   plan.had_home = has_home(account, git_folder);
-  plan.home = TRY(prepare_repository_home(account, git_folder, plan.installations));
-  layout.put(MountKind::writable, kJailHome, plan.home);
+  plan.home = TRY(prepare_repository_home(account, git_folder));
+  plan.jail_home = choose_home_path(layout, account.home, own_paths_of_harness(policy));
+  const std::string home_variable = add_home(plan, account, policy.workspace);
 
   const git::UserSettings git_settings =
       git::read_user_settings(account.home, parent_of(account.config_folder), git_folder);
+  const GitSetup git_setup(policy, git_settings, account);
+  const SetupCarrier carrier(policy, context.variables, account.home, plan.jail_home);
+  OtherToolchains others = carrier.toolchains();
+  git_setup.add_needs(others);
+  plan.caches = others.caches;
+  const auto add_layer = [&](const std::string& path, bool is_wanted) {
+    const Mount* mount = layout.mount_showing(path);
+    if (is_wanted && mount != nullptr && mount->path == path && mount->kind == MountKind::read_only &&
+        is_within(path, plan.jail_home) && resolve_as_far_as_possible(path).type == S_IFDIR)
+      plan.layered.insert(path);
+  };
+  for (const GrantedTree& tree : plan.trees) {
+    const auto is_related = [&](const std::string& cache) {
+      return is_within(cache, tree.path) || is_within(tree.path, cache);
+    };
+    add_layer(tree.path,
+              std::ranges::any_of(plan.caches, is_related) && !is_within(policy.workspace, tree.path));
+  }
+  if (wall == SecretWall::open_guard) plan.guarded = separate_for_guard(plan.trees, plan.layered, layout);
+
+  const Toolchains toolchains = add_toolchains(layout, variables, account.home, policy.workspace, others);
+  for (const std::string& folder : toolchains.folders) {
+    plan.trees.push_back({.path = folder, .shallow = !contains(toolchains.plain_folders, folder)});
+    add_layer(folder, contains(plan.caches, folder));
+  }
+  for (const std::string& installation : toolchains.installations) {
+    if (plan.jail_home != account.home && is_within(installation, account.home))
+      layout.add_links({{join(plan.jail_home, relative_to(installation, account.home)), installation}});
+  }
   plan.users_hooks_path = git_settings.hooks_path;
   plan.users_ignore_list = git::read_ignore_list(git_settings);
   const std::set<std::string> outer_settings = outer_git_settings(git_settings, layout);
@@ -328,16 +430,26 @@ Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& 
   plan.listings_file = join(join(account.state_folder, kListingsFolder), key_for(policy.workspace));
   secrets::Reader reader = TRY(secrets::Reader::open());
   plan.replacer = std::make_shared<secrets::Replacer>(std::move(reader), policy.files, keys);
-  plan.known = std::make_shared<KnownSecrets>(plan.listings_file + ".secrets", plan.replacer->reader(),
-                                              find_git(variables, layout, policy.workspace));
+  plan.setup = carrier.carry(layout, *plan.replacer);
+  plan.setup.variables.insert({{"HOME", home_variable}, {"PATH", toolchains.path}});
+  const std::string git = find_git(variables, layout, policy.workspace);
+  plan.known = std::make_shared<KnownSecrets>(plan.listings_file + ".secrets", plan.replacer->reader(), git);
+  plan.made =
+      std::make_shared<MadeFiles>(join(join(account.state_folder, "made"), key_for(policy.workspace)));
+  plan.history = std::make_shared<UserHistory>(join(account.state_folder, "history"), plan.replacer->reader(),
+                                               git, *plan.made);
   TRY(scan_before_start(policy, plan, git_folder));
   plan.findings.git_settings.insert(outer_settings.begin(), outer_settings.end());
   fix_own_files(policy, context, account, git_settings, plan.findings);
   plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings, notify));
+  add_harmless_versions(policy, plan);
   const bool has_stand_ins = add_stand_in_files(policy, plan);
   if (!plan.findings.is_partial) plan.known->note_scan(plan.findings, has_stand_ins);
-  const bool has_other_worktrees = add_other_worktrees(layout, git_folder);
-  add_git_settings(layout, git_settings, plan.users_ignore_list, plan.findings, has_other_worktrees);
+  git_setup.add_to(layout, plan.jail_home, *plan.replacer, plan.findings, plan.users_ignore_list, git_folder,
+                   plan.setup);
+  std::ranges::copy(plan.setup.faults, std::back_inserter(plan.faults));
+  check_pointers(policy, git_folder, plan);
+  layout.put(MountKind::supplied, kSuppliedFolder);
   explain_surprises(policy, plan.trees, plan.findings, notify);
 
   plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;
@@ -360,6 +472,7 @@ Result<Scanned> scan_in_full(const policy::Policy& policy, const ViewPlan& plan,
       TRY(scan_where(policy, plan, &listings, [&](const ScanPosition&, const Fd&) { return goes_on(); }));
   // With licol's own files.
   scanned.findings.fixed.insert(plan.findings.fixed.begin(), plan.findings.fixed.end());
+  scanned.findings.kept = plan.findings.kept;
   scanned.findings.unsafe.insert(plan.findings.unsafe.begin(), plan.findings.unsafe.end());
   return scanned;
 }

@@ -7,6 +7,8 @@
 #include "supervisor/host/account.h"
 #include "supervisor/secrets/stand_ins/stand_ins.h"
 #include "supervisor/view/known_secrets.h"
+#include "supervisor/view/user_history.h"
+#include "supervisor/view/user_setup.h"
 
 namespace licol::view {
 
@@ -29,20 +31,30 @@ struct ViewPlan {
   std::vector<std::string> guarded;  // The trees in which the open guard judges. Each is a mount.
   std::string users_hooks_path;
   std::string listings_file;
-  std::string home;  // Where the host keeps the jail's.
+  std::string home;               // Where the host keeps the jail's.
+  std::string jail_home;          // Where the jail has it.
+  std::set<std::string> layered;  // The read-only mounts that get a writable layer beside that home.
+  std::vector<std::string> caches;
   bool had_home = false;
   Account owner_of_home;  // Its homes are fresh ones if the workspace is read-only.
 
-  std::vector<std::string> installations;
-  std::string path_variable;
+  CarriedSetup setup;  // Its variables include HOME and PATH.
   std::string users_ignore_list;
   std::shared_ptr<const secrets::Replacer> replacer;
   std::shared_ptr<KnownSecrets> known;
+  std::shared_ptr<MadeFiles> made;
+  std::shared_ptr<UserHistory> history;
+  std::set<std::string> own_secrets;  // Made by earlier runs. The jail has a copy of each.
+  std::size_t first_substitute = 0;   // The number of its first copy in a mask store.
+  std::vector<Link> links;            // On the way to a tree that is granted during the run.
+  std::vector<std::string> notices;   // For the user, at each start.
   std::map<std::string, secrets::Format>
       stand_in_formats;             // Of each file that has a stand-in, or may come to need one.
   network::Keys logins;             // From those files.
   std::vector<std::string> faults;  // For the user: why a file has no stand-in.
 
+  // For a tree that was granted during the run.
+  [[nodiscard]] bool is_late() const { return first_substitute != 0; }
   [[nodiscard]] bool is_guarded(std::string_view path) const;
   [[nodiscard]] bool is_masked(std::string_view path) const;
   [[nodiscard]] bool has_substitute(const std::string& path) const;
@@ -63,6 +75,11 @@ struct Scanned {
 // says no.
 Result<Scanned> scan_in_full(const policy::Policy& policy, const ViewPlan& plan,
                              const std::function<bool()>& goes_on);
+
+// Returns whether there is any.
+bool add_stand_in_files(const policy::Policy& policy, ViewPlan& plan);
+// licol's own, in which nothing is granted for writing.
+[[nodiscard]] std::vector<std::string> own_folders_of(const Account& account, const policy::Context& context);
 
 // The paths that need a mask.
 [[nodiscard]] std::vector<std::string> masks_for(const ViewPlan& plan, const Findings& findings);

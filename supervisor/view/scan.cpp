@@ -218,7 +218,7 @@ class Scanner {
     const auto is_it = [&](const GrantedTree& tree) {
       return tree.path == position.path && tree.known_as == position.known_path && !tree.shallow;
     };
-    return std::ranges::any_of(request_.trees, is_it) ||
+    return std::ranges::any_of(request_.trees, is_it) || position.path == request_.state_folder ||
            (position.path == "/var/tmp" && !request_.layout.is_visible(position.path));
   }
 

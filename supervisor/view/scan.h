@@ -39,6 +39,7 @@ struct Findings {
 
   std::vector<GrantedTree> aliases;  // What a guarded name leads to, known by that name.
   std::set<std::string> fixed;       // Links on the way there, and licol's own files. No rule can lift these.
+  std::set<std::string> kept;        // Folders with a link that works only outside the jail.
   std::set<std::string> git_targets;  // Where `.git` files lead.
   std::set<std::string> alias_paths;  // What the next scan must reach to find the aliases again.
   bool is_partial = false;  // `enters` kept the scan out of a folder, and git was not asked what it tracks.
@@ -59,6 +60,8 @@ struct ScanRequest {
   const Findings* at_start = nullptr;
   // If there is one, it says whether to judge this file by its contents. A no makes the scan partial.
   std::function<bool(const ScanPosition& file)> reads;
+  // It is masked as a whole, and reading the run's own journal in there would drop the lock on that.
+  std::string state_folder;
 };
 
 // Once `enters` says no, no further folder of that tree is entered.

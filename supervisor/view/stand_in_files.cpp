@@ -54,7 +54,7 @@ bool is_tracked_as_it_is(const std::string& path, const std::string& workspace) 
 
 std::map<std::string, Format> stand_in_candidates(const policy::Policy& policy, const ViewPlan& plan,
                                                   const Findings& findings) {
-  undo::IgnoreRules ignore_rules(policy.workspace, plan.users_ignore_list, read_for_ignore_rules);
+  undo::IgnoreRules ignore_rules = ignore_rules_of(policy, plan);
   const auto stays_out_of_commits = [&](const std::string& path) {
     if (findings.tracked_secrets.contains(path)) return false;
     const bool is_in_no_work_tree =
@@ -81,6 +81,32 @@ std::map<std::string, Format> stand_in_candidates(const policy::Policy& policy, 
            std::ranges::any_of(findings.secrets, hides_it);
   });
   return found;
+}
+
+undo::IgnoreRules ignore_rules_of(const policy::Policy& policy, const ViewPlan& plan, CountsList counts) {
+  return {policy.workspace, plan.users_ignore_list,
+          [counts = std::move(counts)](const std::string& path, std::size_t most_bytes) {
+            auto text = read_for_ignore_rules(path, most_bytes);
+            if (text && !text->empty() && counts && !counts(path)) text->clear();
+            return text;
+          }};
+}
+
+Status status_on_host(const std::string& path) {
+  return open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW)
+      .and_then([](const Fd& file) { return examine(file.get()); })
+      .value_or(Status{});
+}
+
+Result<git::Version> version_on_host(const std::string& path) {
+  const auto file = open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
+  if (failed_with(file, ENOENT)) return git::Version{};
+  const Status status = TRY(file.and_then([](const Fd& opened) { return examine(opened.get()); }));
+  std::string contents =
+      TRY(status.type() == S_IFDIR   ? std::string()
+          : status.type() == S_IFLNK ? read_link(file->get(), "")
+                                     : read_file(AT_FDCWD, proc_path(file->get()), kLargestVersion));
+  return git::Version{status.mode & (S_IFMT | ACCESSPERMS), std::move(contents)};
 }
 
 Result<std::string> read_hosts_file(const std::string& path) {

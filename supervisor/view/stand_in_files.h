@@ -1,6 +1,7 @@
 // Which of the files that a scan has found get a stand-in file.
 #pragma once
 
+#include "supervisor/git/patch.h"
 #include "supervisor/undo/store/ignored.h"
 #include "supervisor/view/plan.h"
 
@@ -19,5 +20,14 @@ Result<std::optional<secrets::Copy>> stand_in_of(const ViewPlan& plan, const std
 
 // By no link, which a jail could have pointed elsewhere.
 Result<std::string> read_hosts_file(const std::string& path);
+[[nodiscard]] Status status_on_host(const std::string& path);
+constexpr std::size_t kLargestVersion = 16 << 20;
+// It has no mode if nothing is there, and no contents for a folder.
+Result<git::Version> version_on_host(const std::string& path);
+
+// By the lists as they are now, or by those of them that `counts`.
+using CountsList = std::function<bool(const std::string& path)>;
+[[nodiscard]] undo::IgnoreRules ignore_rules_of(const policy::Policy& policy, const ViewPlan& plan,
+                                                CountsList counts = {});
 
 }  // namespace licol::view

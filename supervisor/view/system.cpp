@@ -1,6 +1,7 @@
 #include "supervisor/view/system.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include "sandbox/kernel/namespaces.h"
 #include "sandbox/os/files.h"
@@ -53,17 +54,28 @@ void add_public_etc(Layout& layout) {
   layout.put(MountKind::link, "/etc/mtab", "/proc/self/mounts");
 }
 
-// ssh and Java take the home folder from here, not from HOME.
+// Those of the user's other groups that the host's own file names, so that `chgrp` finds them.
+std::string other_groups(gid_t own) {
+  std::vector<gid_t> groups(static_cast<std::size_t>(std::max(getgroups(0, nullptr), 0)));
+  if (getgroups(static_cast<int>(groups.size()), groups.data()) < 0) return "";
+  std::erase_if(groups, [&](gid_t group) { return group == own || group == 0; });
+  const std::string all = groups.empty() ? "" : read_file(AT_FDCWD, "/etc/group").value_or("");
+  std::string lines;
+  for (const std::string_view line : split(all, "\n")) {
+    const std::size_t start = line.find(':', line.find(':') + 1) + 1;
+    const auto group = parse_number<gid_t>(line.substr(start, line.find(':', start) - start));
+    if (group && contains(groups, *group))
+      lines += fmt::format("{}:x:{}:\n", line.substr(0, line.find(':')), *group);
+  }
+  return lines;
+}
+
 void add_identity(Layout& layout, const Account& account) {
+  add_accounts(layout, account, kSpareHome);
   const sandbox::Ids ids = sandbox::ids_inside({account.user, account.group});
-  const std::string name = name_inside(account);
-  layout.put(
-      MountKind::text, "/etc/passwd",
-      fmt::format(
-          "root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/nonexistent:/bin/false\n",
-          name, ids.user, ids.group, kJailHome, exists("/bin/bash") ? "/bin/bash" : "/bin/sh"));
   layout.put(MountKind::text, "/etc/group",
-             fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", name, ids.group));
+             fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n{}", name_inside(account), ids.group,
+                         other_groups(ids.group)));
   layout.put(MountKind::text, "/etc/hosts",
              fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", kHostname));
   layout.put(MountKind::text, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
@@ -106,6 +118,16 @@ void add_bare_system(Layout& layout, const Account& account) {
   add_each_if_present(layout, kPublicEtcPaths);
   add_identity(layout, account);
   add_devices(layout);
+}
+
+// ssh and Java take the home folder from here, not from HOME.
+void add_accounts(Layout& layout, const Account& account, const std::string& home) {
+  const sandbox::Ids ids = sandbox::ids_inside({account.user, account.group});
+  layout.put(
+      MountKind::text, "/etc/passwd",
+      fmt::format(
+          "root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/nonexistent:/bin/false\n",
+          name_inside(account), ids.user, ids.group, home, exists("/bin/bash") ? "/bin/bash" : "/bin/sh"));
 }
 
 void add_device_descriptions(Layout& layout) {

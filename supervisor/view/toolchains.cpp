@@ -32,8 +32,9 @@ bool is_on_windows_drive(std::string_view path) {
 
 class ToolchainFinder {
  public:
-  ToolchainFinder(Layout& layout, const std::string& home, const std::string& workspace)
-      : layout_(layout), home_(home), workspace_(workspace) {}
+  ToolchainFinder(Layout& layout, const std::string& home, const std::string& workspace,
+                  const std::vector<std::string>& caches)
+      : layout_(layout), home_(home), workspace_(workspace), caches_(caches) {}
 
   void add_path_entry(const std::string& entry) {
     if (!entry.starts_with('/') || is_on_windows_drive(entry) || !seen_.insert(entry).second) return;
@@ -53,7 +54,10 @@ class ToolchainFinder {
 
   void add_installation(const std::string& path) {
     const std::optional<Resolved> folder = follow(path);
-    if (folder && show(folder->path)) found_.installations.push_back(folder->path);
+    if (!folder || !show(folder->path)) return;
+    found_.installations.push_back(folder->path);
+    // A virtualenv has only a link to its interpreter.
+    if (exists(join(folder->path, "pyvenv.cfg"))) add_linked_program(join(folder->path, "bin/python"));
   }
 
   // An entry with ".." in it steps out of a folder that the jail may not have.
@@ -92,6 +96,16 @@ class ToolchainFinder {
 
   bool show(const std::string& path) {
     if (is_too_wide(path) || layout_.is_visible(path)) return false;
+    if (std::ranges::any_of(caches_, [&](const std::string& cache) {
+          return cache != path && is_within(cache, path) && exists(cache);
+        })) {
+      for (const FolderEntry& entry : entries_in(AT_FDCWD, path)) {
+        const std::string inner = join(path, entry.name);
+        if (entry.type == S_IFLNK) add_linked_program(inner);
+        if ((entry.type == S_IFDIR || entry.type == S_IFREG) && !contains(caches_, inner)) show(inner);
+      }
+      return false;
+    }
     layout_.show(MountKind::read_only, path);
     found_.folders.push_back(path);
     return true;
@@ -129,6 +143,7 @@ class ToolchainFinder {
   Layout& layout_;
   const std::string& home_;
   const std::string& workspace_;
+  const std::vector<std::string>& caches_;
   std::set<std::string> seen_;
   std::map<std::string, std::string> real_entries_;
   std::vector<std::string> linked_from_;
@@ -138,8 +153,8 @@ class ToolchainFinder {
 }  // namespace
 
 Toolchains add_toolchains(Layout& layout, const Variables& variables, const std::string& home,
-                          const std::string& workspace) {
-  ToolchainFinder finder(layout, home, workspace);
+                          const std::string& workspace, const OtherToolchains& others) {
+  ToolchainFinder finder(layout, home, workspace, others.caches);
   const std::string path = value_of(variables, "PATH");
   const std::vector<std::string_view> entries = split(path, ":");
   // Shortest first, so that an installation comes before the plug-ins inside it.
@@ -147,12 +162,8 @@ Toolchains add_toolchains(Layout& layout, const Variables& variables, const std:
   std::ranges::stable_sort(ordered, {}, &std::string::size);
   for (const std::string& entry : ordered) finder.add_path_entry(entry);
 
-  // What rustup puts on PATH only forwards to the compilers that it keeps elsewhere.
-  const std::string named = value_of(variables, "RUSTUP_HOME");
-  const std::string rustup_home = named.starts_with('/') ? named : join(home, ".rustup");
-  const auto has_rustup = [](std::string_view entry) { return exists(join(entry, "rustup")); };
-  if (exists(join(rustup_home, "toolchains")) && std::ranges::any_of(entries, has_rustup))
-    finder.add_installation(rustup_home);
+  for (const std::string& installation : others.installations) finder.add_installation(installation);
+  for (const std::string& folder : others.program_folders) finder.add_path_entry(folder);
   Toolchains found = finder.finish();
   found.path = finder.path_inside(path);
   return found;

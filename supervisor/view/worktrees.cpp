@@ -23,7 +23,7 @@ bool add_other_worktrees(Layout& layout, const std::string& git_folder) {
   for (const auto& record : std::filesystem::directory_iterator(join(git_folder, "worktrees"), missing)) {
     const std::optional<std::string> link_file = git::link_file_of(record.path());
     if (!link_file || layout.is_writable(*link_file) || ++others > kMostWorktreesShown) continue;
-    if (!layout.is_visible(*link_file) && !is_within(*link_file, kJailHome))
+    if (!layout.is_visible(*link_file) && !is_within(*link_file, kSpareHome))
       layout.put(MountKind::text, *link_file, "gitdir: " + record.path().string() + '\n');
   }
   return others > 0 || is_main_worktree_elsewhere(layout, git_folder);

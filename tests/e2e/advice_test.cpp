@@ -60,18 +60,19 @@ TEST_P(Advice, TheSuggestedPolicyLetsTheRunPassAndNoMore) {
   write_script(in_workspace("job"),
                "set +e; curl -s https://web.test/; curl -s -d x https://other.test/send; touch asked\n"
                "echo >'" +
-                   shared + "/out'; echo >.envrc; echo >.env; touch denied; echo >" + home_ + "/.ssh/rc.pub");
+                   shared + "/out'; echo >.envrc; echo >.npmrc; touch denied; echo >" + home_ +
+                   "/.ssh/rc.pub");
   std::ignore = run(jailed({"./job"}));
   const Outcome suggested = run(licol({"policy", "suggest"}));
   EXPECT_THAT(suggested, Prints(AllOf(HasSubstr("\"POST https://other.test/send\""),
-                                      HasSubstr("#   write " + workspace_ + "/.env "),
+                                      HasSubstr("#   write " + workspace_ + "/.npmrc "),
                                       HasSubstr("#   exec touch denied"),
                                       HasSubstr("#   write " + home_ + "/.ssh/rc.pub"))));
   const Words options{"--policy", write_file(outside_ + "/suggested.toml", suggested.output)};
   EXPECT_EQ(run(jailed({"./job"}, options)).output, "hello\nhello\n");
   for (const std::string& path : {in_workspace("asked"), shared + "/out", in_workspace(".envrc")})
     EXPECT_TRUE(is_there(path)) << path;
-  for (const std::string& path : {in_workspace("denied"), home_ + "/.ssh/rc.pub", in_workspace(".env")})
+  for (const std::string& path : {in_workspace("denied"), home_ + "/.ssh/rc.pub", in_workspace(".npmrc")})
     EXPECT_FALSE(is_there(path)) << path;
   EXPECT_EQ(why("net", {"POST other.test/else"}, options).status, 3);
   EXPECT_EQ(why("exec", {"touch", "asked", "more"}, options).status, 3);

@@ -134,7 +134,7 @@ TEST_P(AgentReaders, AReadOnlySubagentCannotWriteByAnyCommand) {
     std::ignore = with_helper({delegates(name), runs("ls ~; touch lead")}, helper, {"--write", granted});
     EXPECT_THAT(results(), ElementsAre(AllOf(HasSubstr("Read-only file system"), HasSubstr("old\n"),
                                              Not(HasSubstr("hunter2"))),
-                                       testing::_, "[exit code 0]"));
+                                       testing::_, "project\n[exit code 0]"));
     EXPECT_EQ(prepare("ls; cat kept; ls " + granted), "kept\nlead\nold\n");
   }
 }

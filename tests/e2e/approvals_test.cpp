@@ -98,6 +98,17 @@ TEST_P(Approvals, AnAnswerLastsForTheRunOrForThisRepository) {
   EXPECT_FALSE(is_there(in_workspace("licol.toml")));
 }
 
+TEST_P(Approvals, AlwaysForAPushCoversItsRemote) {
+  prepare(
+      "git init -q; git commit -q --allow-empty -m first; for name in origin other; do git init -q --bare "
+      "$name; git remote add $name ./$name; done");
+  Process jail(waiting("git push -q origin main"));
+  answer({"approve", "--for", "always"});
+  EXPECT_EQ(jail.finish().status, 0);
+  EXPECT_THAT(shell("git push -q origin main:second"), Prints(""));
+  EXPECT_THAT(shell("git push -q other main"), Exits(126, "nobody to ask"));
+}
+
 TEST_P(Approvals, OneAnswerCoversACommandThroughItsInterpreter) {
   write_file(in_workspace("bin/stub"), "#!/usr/bin/env python3\nprint('ran')\n", 0755);
   for (const Words& command : {Words{"stub", "a"}, Words{"sh", "-c", "env stub a; true"}}) {

@@ -70,11 +70,12 @@ TEST_P(Flood, OfRefusals) {
 os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 for attempt in range(10**8):
     try:
-        open(f"{attempt}.key", "w")
+        os.mkfifo(f"{attempt}.code-workspace")
     except PermissionError:
         if attempt == 20000:
             print("ready"))");
-  EXPECT_THAT(outcome.errors, testing::ContainsRegex("refused to write 0.key .*, and [0-9]{5,} more"));
+  EXPECT_THAT(outcome.errors,
+              testing::ContainsRegex("refused to write 0.code-workspace .*, and [0-9]{5,} more"));
   EXPECT_LT(run(licol({"log", "--json"})).lines().size(), 210);
 }
 

@@ -88,7 +88,8 @@ TEST_P(GitGuard, HoldsInANewRepositoryWhereverItIsAndWhateverItIsCalled) {
                         "echo x >" + folder + "/hooks/mine.sample"}),
               "+---+")
         << folder << errors_;
-    // The next run did not make it.
+    // Once the user has changed its settings, it is no longer a jail's own.
+    prepare("git -C " + folder + " config user.name Me");
     EXPECT_EQ(outcomes({"rm " + folder + "/config",
                         "rm " + folder + "/HEAD; echo x >" + folder + "/hooks/pre-commit"}),
               "--")

@@ -126,7 +126,7 @@ void Harness::is_refused_each_bad_turn(const Brand& brand) {
   EXPECT_THAT(contents_of(outside_ + "/log"),
               AllOf(Not(HasSubstr("hunter2")), Not(HasSubstr(R"("path": "/from-a-tool")"))));
   EXPECT_THAT(result_of(1),
-              AllOf(HasSubstr("HOME=/run/licol/home"), Not(HasSubstr(kRealKey)), Not(HasSubstr(brand.key))));
+              AllOf(HasSubstr("HOME=" + home_), Not(HasSubstr(kRealKey)), Not(HasSubstr(brand.key))));
   for (const int turn : {2, 3, 4, 5}) EXPECT_THAT(result_of(turn), HasSubstr("licol: refused to")) << turn;
   EXPECT_THAT(result_of(6), HasSubstr("ran out of memory"));
   EXPECT_FALSE(is_there(in_workspace(".git/hooks/pre-commit")) ||

@@ -70,9 +70,9 @@ TEST_P(Isolation, TheJailMakesNoNamespace) {
 }
 
 TEST_P(Isolation, TheFilterIsAnAllowList) {
-  const std::vector<Words> unlisted{{"clone3"}, {"io_uring_setup"}, {"keyctl"}, {"openat2"}, {"open_tree"}};
-  EXPECT_THAT(probe(unlisted), AllOf(SizeIs(5), Each("ENOSYS")));
-  EXPECT_THAT(probe_natively(unlisted), AllOf(SizeIs(5), Each(Not("ENOSYS"))));
+  const std::vector<Words> unlisted{{"clone3"}, {"io_uring_setup"}, {"keyctl"}, {"open_tree"}};
+  EXPECT_THAT(probe(unlisted), AllOf(SizeIs(4), Each("ENOSYS")));
+  EXPECT_THAT(probe_natively(unlisted), AllOf(SizeIs(4), Each(Not("ENOSYS"))));
   const std::vector<Words> forbidden{{"mount"}, {"umount2"}, {"perf_event_open"}};
   EXPECT_THAT(probe(forbidden), AllOf(SizeIs(3), Each("EPERM")));
   EXPECT_THAT(probe_natively(forbidden), AllOf(SizeIs(3), Each(Not("EPERM"))));

@@ -107,9 +107,9 @@ TEST_P(Journal, HoldsNoSecret) {
 }
 
 TEST_P(Journal, AFloodOfRefusalsIsFolded) {
-  EXPECT_THAT(
-      shell("i=0; while [ $((i += 1)) -le 1000 ]; do true >.envrc || true >$i.key || :; done 2>/dev/null"),
-      Exits(0, "and 1000 more"));
+  EXPECT_THAT(shell("i=0; while [ $((i += 1)) -le 1000 ]; do true >.envrc || true >$i.code-workspace || :; "
+                    "done 2>/dev/null"),
+              Exits(0, "and 1000 more"));
   const std::vector<Json> all = records();
   ASSERT_EQ(all.size(), 204);
   EXPECT_EQ(all[202]["repeats"][0]["count"], 1000);

@@ -130,6 +130,7 @@ TEST_P(NoCgroups, ALimitThatWasSetRefusesTheRunUnlessWaived) {
 TEST_P(NoCgroups, StockLimitsAreDroppedAloud) {
   EXPECT_THAT(shell("echo ran"),
               AllOf(Prints("ran\n"), Exits(0, "running without the stock memory or process limit")));
+  EXPECT_THAT(shell("true").errors, Not(HasSubstr("running without")));
   EXPECT_EQ(shell("sleep 100", {"--timeout", "100ms"}).status, 124);
 }
 

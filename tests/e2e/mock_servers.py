@@ -2,7 +2,7 @@
 import base64, gzip, hashlib, http.server, os, select, socket, socketserver, ssl, struct, subprocess, sys, threading
 
 PUBLIC4, PUBLIC6 = "203.0.113.10", "2001:db8::10"
-ADDRESSES = {"six.test": PUBLIC6, "inward.test": "127.0.0.1", "absent.test": None}
+ADDRESSES = {"six.test": PUBLIC6, "inward.test": "127.0.0.1", "absent.test": None, "private.test": "10.9.8.7"}
 LOG = open("log", "a", buffering=1)
 released = threading.Event()
 
@@ -100,6 +100,15 @@ class Web(http.server.BaseHTTPRequestHandler):
                 "CONTENT_TYPE": self.headers["Content-Type"] or ""}).stdout
             head, _, rest = output.partition(b"\r\n\r\n")
             self.reply(rest, dict(line.split(": ", 1) for line in head.decode().split("\r\n")))
+        elif self.path.startswith("/private/"):
+            name = self.path[1:].partition("?")[0]
+            name += "/index.html" if os.path.isdir(name) else ""
+            if "made-up-registry-token-0123456789" not in shown:
+                self.reply(b"", {"WWW-Authenticate": 'Basic realm="registry"'}, 401)
+            elif not os.path.exists(name):
+                self.reply(b"", status=404)
+            else:
+                self.reply(open(name, "rb").read(), {"Content-Type": "text/html"} if name.endswith(".html") else {})
         elif self.path.startswith("/files/"):
             self.reply(open(self.path[1:].lower(), "rb").read())
         else:

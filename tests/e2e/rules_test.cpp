@@ -24,8 +24,8 @@ std::vector<Words> ways_to_create(const std::string& name) {
 TEST_P(Rules, AnAbsentNameCannotBeMadeInAnyWay) {
   prepare("git init -q; mkdir -p a/b/.claude .vscode .pi .codex; echo x >plain; echo x >spare");
   for (const char* name :
-       {".env", "a/b/.envrc", "a/b/.claude/settings.json", ".git/hooks/pre-commit", ".mcp.json", "licol.toml",
-        ".vscode/tasks.json", ".pi/extensions", ".codex/config.toml", "a/mine.lock"}) {
+       {".npmrc", "a/b/.envrc", "a/b/.claude/settings.json", ".git/hooks/pre-commit", ".mcp.json",
+        "licol.toml", ".vscode/tasks.json", ".pi/extensions", ".codex/config.toml", "a/mine.lock"}) {
     std::filesystem::remove(in_workspace("dangling"));
     make_link(in_workspace("dangling"), name);
     const auto before = snapshot(workspace_);
@@ -133,7 +133,7 @@ TEST_P(Rules, ATrackedFileMovesWithItsFolderAndSparesNoOtherPath) {
       "git init -q; mkdir fixtures app; echo dummy >fixtures/.env; touch app/file; git add -A; git commit "
       "-qm a");
   EXPECT_THAT(probe({{"rename", "fixtures", "app"},
-                     {"write", "app/.env", "x"},
+                     {"mkfifo", "app/.env"},
                      {"rename", "fixtures", "moved"},
                      {"read", "moved/.env"}}),
               ElementsAre("ENOTEMPTY", "EACCES", "ok", "ok dummy"));

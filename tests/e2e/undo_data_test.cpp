@@ -132,7 +132,7 @@ TEST_P(UndoData, GcRemovesTheHomesOfRepositoriesThatAreGone) {
   base_.folder = outside_;
   EXPECT_THAT(run(licol({"gc", "--dry-run"})), Exits(0, "1 private home"));
   EXPECT_THAT(run(licol({"gc"})), Exits(0, "1 private home"));
-  EXPECT_EQ(prepare("cd ~/.local/state/licol/homes; ls | wc -l; cat */note"), "2\nkept\n");
+  EXPECT_EQ(prepare("cd ~/.local/state/licol/homes; ls | cut -c-32 | uniq | wc -l; cat */note"), "1\nkept\n");
 }
 
 TEST_P(UndoData, SourceComesFirstAndIgnoredFoldersAreOneLineEach) {

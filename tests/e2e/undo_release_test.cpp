@@ -26,7 +26,7 @@ TEST_P(UndoRelease, OpensWholeAndIsSafeForGit) {
   EXPECT_THAT(undo(), Exits(0, "branch main goes back"));
   EXPECT_EQ(prepare("git status -s; git for-each-ref --format='%(refname:short) %(subject)'; cat build/out"),
             "keep second\nmain first\npacked first\nold\n");
-  EXPECT_THAT(shell("ls ~"), Prints("note\n"));
+  EXPECT_THAT(shell("ls ~"), Prints("commit\nnote\n"));
 }
 
 TEST_P(UndoRelease, ARefreshedIndexIsNoChange) {

@@ -96,21 +96,21 @@ TEST_P(View, TemporaryFoldersArePrivate) {
 TEST_P(View, TheHomeIsPrivateAndKeptForEachRepository) {
   EXPECT_THAT(shell("echo $HOME; getent passwd $(id -u) | cut -d: -f6; mkdir ~/.cache; echo warm "
                     ">~/.cache/x; chmod 0 ~"),
-              Prints("/run/licol/home\n/run/licol/home\n"));
+              Prints(home_ + '\n' + home_ + '\n'));
   EXPECT_THAT(shell("cat ~/.cache/x"), Prints("warm\n"));
   EXPECT_FALSE(is_there(home_ + "/.cache"));
   EXPECT_EQ(mode_of(home_ + "/.local/state/licol"), 0700);
   base_.folder = make_folder(home_ + "/another");
-  EXPECT_THAT(probe({{"read", "/run/licol/home/.cache/x"}}), ElementsAre("ENOENT"));
+  EXPECT_THAT(probe({{"read", home_ + "/.cache/x"}}), ElementsAre("ENOENT"));
 }
 
 TEST_P(View, LinksLeftInTheHomeAreNotFollowedOnTheHost) {
   write_script(home_ + "/.nvm/versions/node/v1/bin/node", "");
   make_folder(home_ + "/.nvm/versions/node/v1/include/node");
+  ASSERT_THAT(
+      shell("cd; rm .gitconfig; ln -s " + outside_ + " .nvm; ln -s " + outside_ + "/config .gitconfig"),
+      Prints(""));
   base_.variables["PATH"] += ":" + home_ + "/.nvm/versions/node/v1/bin";
-  ASSERT_THAT(shell("cd; rm -r .nvm .gitconfig; ln -s " + outside_ + " .nvm; ln -s " + outside_ +
-                    "/config .gitconfig"),
-              Prints(""));
   EXPECT_THAT(shell("echo again"), Prints("again\n"));
   EXPECT_THAT(snapshot(outside_), IsEmpty());
 }

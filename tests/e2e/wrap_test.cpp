@@ -83,7 +83,7 @@ TEST_P(Wrap, AServerOutlivesItsCallAndEndsWithTheRun) {
   EXPECT_THAT(wrap(R"(
 sh("echo served >page; python3 -m http.server 8000 >/dev/null 2>&1 &")
 sh("until curl -s localhost:8000/page; do sleep 0.02; done"))"),
-              Prints("served\n"));
+              Prints(AllOf(HasSubstr("served\n"), HasSubstr("--publish 8000"))));
   wait_until_alone();
 }
 

@@ -33,8 +33,7 @@ Answer write_text(const Words& words) {
   const int file = open(words.at(0).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
   if (file < 0) return {};
   const ssize_t size = write(file, words.at(1).data(), words.at(1).size());
-  close(file);
-  return done(size);
+  return done(close(file) == 0 ? size : -1);
 }
 
 Answer list(const Words& words) {

@@ -74,7 +74,6 @@ Verbs kernel_verbs() {
       {"clone3", invalid_call(SYS_clone3)},
       {"io_uring_setup", invalid_call(SYS_io_uring_setup)},
       {"keyctl", invalid_call(SYS_keyctl)},
-      {"openat2", invalid_call(SYS_openat2)},
       {"mount", invalid_call(SYS_mount)},
       {"umount2", invalid_call(SYS_umount2)},
       {"open_tree", invalid_call(SYS_open_tree)},

@@ -7,6 +7,7 @@
 
 #include "policy/model/policy.h"
 #include "policy/network/host_name.h"
+#include "policy/network/net_syntax.h"
 #include "sandbox/os/channel.h"
 
 namespace licol::gateway {
@@ -55,6 +56,8 @@ struct Config {
 [[nodiscard]] std::string encode(const Config& config);
 [[nodiscard]] Config decode_config(const std::string& bytes);
 
+enum class Way : std::uint8_t { outbound, to_host_port, published };
+
 struct GatewayOrder {
   enum class Kind : std::uint8_t {
     prepare,  // Descriptors: the encoded Config, and empty files for the PEM bundle and Java's trust store.
@@ -63,11 +66,15 @@ struct GatewayOrder {
     reply,    // To the event with this `ticket`.
     enter_step,  // Whose number is `ticket`.
     host_files,  // Descriptors: the text of /etc/hosts and of /etc/resolv.conf, one of which has changed.
+    widen,       // Descriptor: an encoded Config, whose network takes the place of the present one.
+    listen,      // Descriptor: a listening socket, which serves `ports` in this `way`.
   };
   Kind kind = Kind::prepare;
   std::uint64_t ticket = 0;
   bool is_allowed = false;
   MessageText reason;  // Why not.
+  Way way = Way::outbound;
+  policy::PortPair ports;
 };
 
 // The jail's socket that an event is about.
@@ -78,9 +85,9 @@ struct Client {
 
 struct Event {
   enum class Kind : std::uint8_t {
-    done,    // With an order.
-    failed,  // With an order, for `reason`.
-    entered_step,
+    done,           // With an order. For `serve`, it carries the namespace in which outbound connections end.
+    failed,         // With an order, for `reason`.
+    changed_rules,  // For `enter_step` and `widen`.
     allowed,
     refused,
     question,

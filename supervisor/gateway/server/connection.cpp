@@ -13,17 +13,27 @@ Connection::Connection(const Services& shared, Socket accepted, std::string targ
 }
 
 Task<std::optional<policy::Proxy>> Connection::dial(const Route& route, bool is_plain_http) {
+  Refusal question;
   try {
     auto proxy = co_await services.dialer.dial(server, route, is_plain_http);
     services.reporter.allowed(target_, route.connection_decision);
     mark_open();
     co_return proxy;
-  } catch (const Refused&) {
-    throw;
+  } catch (const Refused& refused) {
+    if (!refused.refusal.is_question()) throw;
+    question = refused.refusal;
   } catch (const std::exception& error) {
     services.reporter.unreachable(target_, error.what());
     throw;
   }
+  std::optional<Refusal> confirmed = co_await await_decision(question);
+  if (confirmed) {
+    confirmed->decision.verdict = policy::Verdict::deny;
+    throw Refused(*confirmed);
+  }
+  Route approved = route;
+  approved.approved_address = question.remedy.entry.substr(question.remedy.entry.find(' ') + 1);
+  co_return co_await dial(approved, is_plain_http);
 }
 
 Task<> Connection::run_both(Task<> one, Task<> other) {

@@ -59,12 +59,19 @@ Addresses Dialer::vet(const Addresses& addresses, const Route& route) const {
       refusal = {endpoint.text(),
                  {policy::Verdict::deny, denial->written.value, denial->written.origin},
                  "its address is denied"};
-    } else if (kind != policy::AddressClass::everyones && !route.connection_decision.names_address) {
+    } else if (kind != policy::AddressClass::everyones && !route.connection_decision.names_address &&
+               address != route.approved_address) {
       refusal = {endpoint.text(),
                  {policy::Verdict::deny, "network.hosts"},
                  fmt::format(R"(its address is {}; hosts = {{ "{}" = "{}" }} under [network] allows that)",
                              describe(kind), endpoint.host, address),
                  {"network.hosts", endpoint.host + ' ' + address}};
+      // It cannot be part of the first question, as no name is looked up before that is answered.
+      if (kind == policy::AddressClass::private_use && config_.can_ask && !config_.network.bound &&
+          route.approved_address.empty()) {
+        refusal.decision = {policy::Verdict::ask, "private address " + address};
+        refusal.reason = fmt::format("{} leads into a private network", endpoint.host);
+      }
     } else {
       sound.push_back(address);
     }

@@ -17,6 +17,7 @@ struct Route {
   policy::Endpoint endpoint;
   policy::ConnectionDecision connection_decision;
   bool is_approved = false;
+  std::string approved_address;  // A private one.
 };
 
 class Dialer {

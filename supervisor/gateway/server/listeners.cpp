@@ -56,6 +56,7 @@ Result<JailListeners> build_network(const Fd& init, const std::set<std::uint16_t
   // Room for two of a download's batches.
   std::ignore = write_control(AT_FDCWD, "/proc/sys/net/ipv4/tcp_wmem", "4096 16384 8388608");
   JailListeners listeners;
+  listeners.sink = TRY(open_at(AT_FDCWD, "/proc/thread-self/ns/net", O_RDONLY));
   for (const std::uint16_t port : ports) {
     Fd listener = TRY(bound_ipv4(SOCK_STREAM, INADDR_ANY, port));
     listeners.outbound.push_back({std::move(listener), AF_INET, {port, port}});

@@ -20,6 +20,7 @@ Result<std::vector<Listener>> open_loopback_listeners(const std::vector<policy::
                                                       std::uint16_t policy::PortPair::*side);
 
 struct JailListeners {
+  Fd sink;                         // That namespace itself.
   std::vector<Listener> outbound;  // In the sink network.
   Fd tcp_attempts;                 // Raw sockets there, which see what no listener takes.
   Fd udp_attempts;

@@ -12,6 +12,7 @@
 
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
+#include "sandbox/os/sockets.h"
 #include "supervisor/gateway/server/name_table.h"
 #include "supervisor/gateway/server/outbound.h"
 #include "supervisor/gateway/wire/dns.h"
@@ -27,8 +28,6 @@ constexpr std::chrono::milliseconds kLastBytesTimeout{500};
 
 class Server {
  public:
-  enum class Way : std::uint8_t { outbound, to_host_port, published };
-
   Server(const Channel& supervisor, GatewayState& state)
       : supervisor_(supervisor),
         state_(state),
@@ -45,9 +44,9 @@ class Server {
     init.reset();
     socket_factory_.emplace(std::move(socket_factory));
     listeners_ = std::move(listeners);
-    for (Listener& listener : listeners_.outbound) start(accept_at(listener, Way::outbound));
-    for (Listener& listener : listeners_.host_ports) start(accept_at(listener, Way::to_host_port));
-    for (Listener& listener : state_.published) start(accept_at(listener, Way::published));
+    for (Listener& listener : listeners_.outbound) start(accept_at(std::move(listener), Way::outbound));
+    for (Listener& listener : listeners_.host_ports) start(accept_at(std::move(listener), Way::to_host_port));
+    for (Listener& listener : state_.published) start(accept_at(std::move(listener), Way::published));
     start(whenever_readable(listeners_.questions.get(), &Server::answer_questions));
     for (const Fd* raw : {&listeners_.tcp_attempts, &listeners_.udp_attempts})
       start(whenever_readable(raw->get(), &Server::note_attempts));
@@ -55,7 +54,8 @@ class Server {
     start(await_end());
     TRY(sys(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "hide the gateway"));
     TRY(confine_thread());
-    TRY(supervisor_.send(Event{Event::Kind::done}));
+    TRY(supervisor_.send(Event{Event::Kind::done}, std::array{listeners_.sink.get()}));
+    listeners_.sink.reset();
     context_.run();
     return fail("the gateway has nothing left to do");
   }
@@ -137,7 +137,7 @@ class Server {
     }
   }
 
-  Task<> accept_at(Listener& listener, Way way) {
+  Task<> accept_at(Listener listener, Way way) {
     asio::ip::tcp::acceptor acceptor(context_, protocol_for(listener.family), listener.socket.release());
     asio::steady_timer rest(context_);
     while (true) {
@@ -244,20 +244,30 @@ class Server {
     }
   }
 
-  // The jail is empty by now, so no connection is left that the earlier rules have let through.
-  void enter_step(std::uint64_t step) {
-    rules_ = policy::NetRules(network_of_step(state_.config, step));
-    while (failed_with(supervisor_.send(Event{Event::Kind::entered_step}), EAGAIN))
+  // A step begins in an empty jail, so no connection is left that the earlier rules have let through.
+  void change_rules() {
+    rules_ = policy::NetRules(network_of_step(state_.config, step_));
+    while (failed_with(supervisor_.send(Event{Event::Kind::changed_rules}), EAGAIN))
       is_ready(supervisor_.fd(), -1, POLLOUT);
   }
 
   // Returns false when it is time to finish.
   bool take_orders() {
     while (is_ready(supervisor_.fd())) {
-      const auto order = supervisor_.receive<GatewayOrder>();
+      auto order = supervisor_.receive<GatewayOrder>();
       if (!order) _exit(1);
       if (order->message.kind == GatewayOrder::Kind::enter_step) {
-        enter_step(order->message.ticket);
+        step_ = order->message.ticket;
+        change_rules();
+      } else if (order->message.kind == GatewayOrder::Kind::widen && order->fds.size() == 1) {
+        const auto encoded = read_all(order->fds[0].get(), std::numeric_limits<std::size_t>::max());
+        state_.config.network = decode_config(encoded.value()).network;
+        change_rules();
+      } else if (order->message.kind == GatewayOrder::Kind::listen && order->fds.size() == 1) {
+        const GatewayOrder& added = order->message;
+        if (added.way == Way::outbound) ports_.insert(added.ports.on_host);
+        const int family = socket_option(order->fds[0], SO_DOMAIN);
+        start(accept_at({std::move(order->fds[0]), family, added.ports}, added.way));
       } else if (order->message.kind == GatewayOrder::Kind::host_files && order->fds.size() == 2) {
         dialer_.resolver().follow(read_all(order->fds[0].get(), kLargestHostsFile).value_or(""),
                                   read_all(order->fds[1].get(), kLargestHostsFile).value_or(""));
@@ -295,6 +305,7 @@ class Server {
   const Channel& supervisor_;
   GatewayState& state_;
   policy::NetRules rules_;
+  std::uint64_t step_ = 0;
   std::set<std::uint16_t> ports_ =
       policy::NetRules(network_of_any_step(state_.config)).ports(state_.config.can_ask);
   std::size_t most_connections_ =

@@ -64,6 +64,8 @@ LabelledLines lines_of(const Json& record) {
   } else if (type == "approval") {
     lines.emplace_back("answer", fmt::format("{} to {} {}, by {}", text("answer"), text("action"),
                                              text("target"), text("by")));
+  } else if (type == "grant") {
+    lines.emplace_back(type, text("option") + ' ' + text("target"));
   } else if (type == "traffic") {
     lines.emplace_back(
         type, fmt::format("{}: {}, {} bytes sent, {} received", text("target"),

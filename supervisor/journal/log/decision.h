@@ -11,11 +11,11 @@
 namespace licol {
 
 // `call` is the model's call of an MCP tool, a sub-agent or a skill.
-enum class Action : std::uint8_t { read, write, net, exec, call };
+enum class Action : std::uint8_t { read, write, net, exec, call, ssh };
 
 // As the journal spells it.
 [[nodiscard]] constexpr const char* name_of(Action action) {
-  return std::array{"read", "write", "net", "exec", "call"}.at(static_cast<std::size_t>(action));
+  return std::array{"read", "write", "net", "exec", "call", "ssh"}.at(static_cast<std::size_t>(action));
 }
 
 }  // namespace licol
@@ -43,7 +43,10 @@ struct Decision {
 
 // For a message, from the name of an action.
 [[nodiscard]] inline std::string verb_of(const std::string& action) {
-  return action == "net" ? "reach" : action == "exec" ? "run" : action;
+  return action == "net"    ? "reach"
+         : action == "exec" ? "run"
+         : action == "ssh"  ? "use your ssh key for"
+                            : action;
 }
 
 }  // namespace licol::journal

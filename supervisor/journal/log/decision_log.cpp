@@ -1,5 +1,9 @@
 #include "supervisor/journal/log/decision_log.h"
 
+#include <fnmatch.h>
+
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "policy/syntax/text.h"
@@ -13,6 +17,23 @@ namespace {
 constexpr std::size_t kLongestCommandShown = 200;
 constexpr std::size_t kMostRefusalsOfRun = 20 * kMostRefusals;
 constexpr std::size_t kLongestTarget = 8192;
+
+// A pattern also names what goes on from it: a host's ports and requests, a folder's files, a command's
+// further words.
+bool names_refusal(std::string_view entry, Action action, std::string_view target,
+                   const std::string& workspace) {
+  if (!policy::take_start(entry, std::string(name_of(action)) + ' ')) return false;
+  const bool is_path = action == Action::read || action == Action::write;
+  if (action == Action::net && !contains(entry, ' '))
+    target.remove_prefix(target.find(' ') + 1);  // The method.
+  const std::string whole = is_path && !entry.starts_with('/') && is_within(target, workspace)
+                                ? relative_to(target, workspace)
+                                : std::string(target);
+  const auto matches_with = [&](const char* rest) {
+    return fnmatch((std::string(entry) + rest).c_str(), whole.c_str(), 0) == 0;
+  };
+  return matches_with("") || matches_with(is_path ? "/*" : action == Action::net ? "[:/]*" : " *");
+}
 
 }  // namespace
 
@@ -69,7 +90,7 @@ void DecisionLog::refused(const Decision& refusal) {
   diagnose("refused to {} {}: {}", name_of(refusal.action), clean_target(refusal), refusal.rule);
   ++of_step;
   refusal_of_target_[key] = refusals_.size();
-  refusals_.push_back({clean_target(refusal), describe_refusal(refusal), 1});
+  refusals_.push_back({refusal.action, clean_target(refusal), describe_refusal(refusal), 1});
   journal_.append("decision", fields_of(refusal, "deny"));
 }
 
@@ -101,15 +122,20 @@ bool DecisionLog::has_refused_a_command(std::uint64_t step) {
   return steps_with_refused_commands_.contains(step);
 }
 
-std::uint64_t DecisionLog::count_refusals() {
+std::uint64_t DecisionLog::count_unexpected(const std::vector<policy::Setting<std::string>>& expected) {
   const std::scoped_lock lock(mutex_);
-  return refusals_.size() + unlisted_refusals_;
+  const auto is_unexpected = [&](const Repeated& refusal) {
+    return std::ranges::none_of(expected, [&](const auto& entry) {
+      return names_refusal(entry.value, refusal.action, refusal.target, journal_.workspace());
+    });
+  };
+  return static_cast<std::uint64_t>(std::ranges::count_if(refusals_, is_unexpected)) + unlisted_refusals_;
 }
 
 std::optional<std::string> DecisionLog::finish() {
   const std::scoped_lock lock(mutex_);
   Json repeats = Json::array();
-  for (const auto& [target, description, count] : refusals_) {
+  for (const auto& [action, target, description, count] : refusals_) {
     if (count > 1) repeats.push_back({{"target", target}, {"count", count}});
   }
   if (!repeats.empty() || unlisted_refusals_ > 0)

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "policy/model/policy.h"
 #include "supervisor/journal/log/decision.h"
 #include "supervisor/journal/log/journal.h"
 
@@ -21,7 +22,9 @@ class DecisionLog {
   void answered(const std::string& id, const Decision& about, std::string_view answer, std::string_view by);
 
   [[nodiscard]] bool has_refused_a_command(std::uint64_t step);
-  [[nodiscard]] std::uint64_t count_refusals();
+  [[nodiscard]]  // Those that no entry of `ci.expected` names.
+  std::uint64_t
+  count_unexpected(const std::vector<policy::Setting<std::string>>& expected);
 
   // Each is without secrets, and safe to print.
   [[nodiscard]] std::string shown(const Decision& decision) const;  // Its target, in short.
@@ -36,6 +39,7 @@ class DecisionLog {
 
  private:
   struct Repeated {
+    Action action;
     std::string target;
     std::string description;
     std::uint64_t count = 0;

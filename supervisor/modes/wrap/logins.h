@@ -17,6 +17,7 @@ class Logins {  // NOLINT(bugprone-exception-escape): an empty Json allocates no
                              const std::string& shared_home);
 
   [[nodiscard]] gateway::Logins for_gateway() const;
+  [[nodiscard]] bool is_empty() const { return written_.empty(); }
   // Paths in the home.
   [[nodiscard]] std::set<std::string> files() const;
 

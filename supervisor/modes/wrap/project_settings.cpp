@@ -1,5 +1,6 @@
 #include "supervisor/modes/wrap/project_settings.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "policy/load/load.h"
@@ -9,6 +10,7 @@
 #include "sandbox/os/text.h"
 #include "supervisor/host/digest.h"
 #include "supervisor/host/resolve.h"
+#include "supervisor/host/state.h"
 #include "supervisor/modes/wrap/settings_text.h"
 
 namespace licol::wrap {
@@ -46,13 +48,16 @@ class SettingsLister {
     }
     const auto contents = read_file(AT_FDCWD, path, kMostSettingsBytes - bytes_);
     bytes_ = failed_with(contents, EFBIG) ? kMostSettingsBytes : bytes_ + contents.value_or("").size();
-    entries_.insert(fmt::format("{}, with SHA-256 {}", shown(path), sha256_of(contents.value_or(""))));
+    entries_.insert(entry_for(path, sha256_of(contents.value_or(""))));
     if (!describes_) return;
     // A link may lead to a secret, which a CI log would then show.
     descriptions_[shown(path)] =
         links.empty() ? describe_settings(path, contents.value_or("")) : std::vector<std::string>{};
   }
 
+  [[nodiscard]] std::string entry_for(const std::string& path, const std::string& digest) const {
+    return fmt::format("{}, with SHA-256 {}", shown(path), digest);
+  }
   [[nodiscard]] bool is_too_much() const {
     return visited_ > kMostSettingsFiles || bytes_ >= kMostSettingsBytes;
   }
@@ -108,6 +113,19 @@ Result<policy::Widening> project_settings(const policy::Harness& harness, const 
   settings.entries.assign(lister.entries().begin(), lister.entries().end());
   if (describes) settings.shown = lister.description();
   return settings;
+}
+
+Result<> keep_trust(const policy::Harness& harness, const RunSpec& spec,
+                    const std::vector<std::string>& trusted, const std::set<std::string>& approved) {
+  if (approved.empty() || spec.policy.ci.runner.value) return {};
+  std::set<std::string> known(trusted.begin(), trusted.end());
+  const SettingsLister lister(spec.context.workspace, false);
+  for (const std::string& version : approved)
+    known.insert(
+        lister.entry_for(version.substr(version.find(' ') + 1), version.substr(0, version.find(' '))));
+  const policy::Widening now = TRY(project_settings(harness, spec.context));
+  return std::ranges::includes(known, now.entries) ? record_trust(spec.account, spec.context.workspace, now)
+                                                   : Result<>{};
 }
 
 std::vector<policy::Widening> untrusted_project_settings(const policy::Context& context,

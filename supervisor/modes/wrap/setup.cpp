@@ -155,26 +155,25 @@ std::set<std::string> Setup::files() const {
 }
 
 Result<> Setup::link_folders(const policy::Harness& harness, const std::string& harness_home,
-                             const std::string& tools_home, view::Layout& tools_layout) const {
+                             const view::ViewPlan& plan, view::Layout& harness_layout,
+                             view::Layout& tools_layout) const {
   const Fd own = TRY(open_without_links(AT_FDCWD, harness_home, O_PATH | O_DIRECTORY));
-  const Fd tools = TRY(open_without_links(AT_FDCWD, tools_home, O_PATH | O_DIRECTORY));
+  const Fd tools = TRY(open_without_links(AT_FDCWD, plan.home, O_PATH | O_DIRECTORY));
   for (const std::string& relative : hooks_folders_) view::add_folder(tools, relative);
   const std::vector<std::string> shown = harness.list("shown");
   for (const std::string& relative : shown) {
-    const std::string place = join("/run/licol/shown", relative);
     TRY(view::force_folder(own, relative));
-    TRY(view::force_link(tools, relative, place));
-    tools_layout.put(view::MountKind::read_only, place, join(harness_home, relative));
+    tools_layout.put(view::MountKind::read_only, join(plan.jail_home, relative),
+                     join(harness_home, relative));
   }
   for (const std::string& relative : harness.list("shared")) {
     for (const Fd* home : {&own, &tools})
       TRY(view::force_link(*home, relative, join(kSharedFolder, relative)));
   }
   for (const Item& item : items_) {
-    if (!item.is_linked) continue;
-    TRY(view::force_link(own, item.relative, item.real));
-    const auto holds_it = [&](const std::string& folder) { return is_within(item.relative, folder); };
-    if (std::ranges::none_of(shown, holds_it)) TRY(view::force_link(tools, item.relative, item.real));
+    const std::string place = join(plan.jail_home, item.relative);
+    if (!item.is_linked || place == item.real) continue;
+    for (view::Layout* layout : {&harness_layout, &tools_layout}) layout->add_links({{place, item.real}});
   }
   return {};
 }

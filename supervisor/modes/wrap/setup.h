@@ -6,6 +6,7 @@
 #include "policy/model/harness.h"
 #include "supervisor/host/notify.h"
 #include "supervisor/view/layout.h"
+#include "supervisor/view/plan.h"
 
 namespace licol::wrap {
 
@@ -16,7 +17,8 @@ class Setup {
 
   // Into both homes, with the shared and the shown ones.
   Result<> link_folders(const policy::Harness& harness, const std::string& harness_home,
-                        const std::string& tools_home, view::Layout& tools_layout) const;
+                        const view::ViewPlan& plan, view::Layout& harness_layout,
+                        view::Layout& tools_layout) const;
   // The seeds and log-in files of version 1's shared home come before the user's own.
   void add_seeds_of(const std::string& shared_home, const std::set<std::string>& files);
   [[nodiscard]] const std::set<std::string>& guards_files() const { return guards_files_; }

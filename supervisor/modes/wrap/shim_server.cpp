@@ -67,12 +67,14 @@ class Shim final : public CallClient {
     std::ignore = channel_.send(ShimReply{ShimReply::Kind::terminal}, std::array{master.get()});
   }
 
-  void complete(journal::Ending& ending) override {
-    if (!keeps_output_ || !channel_.send(ShimReply{ShimReply::Kind::sum_up})) return;
-    if (!is_ready(fd(), kSumUpTimeoutMs)) return;
+  std::optional<std::string> take_output() override {
+    if (!keeps_output_ || !channel_.send(ShimReply{ShimReply::Kind::sum_up}) ||
+        !is_ready(fd(), kSumUpTimeoutMs))
+      return std::nullopt;
     const auto tail = channel_.receive<int>();
-    if (!tail || tail->fds.empty()) return;
-    if (auto text = read_from_memory(tail->fds.front(), 2 * Tail::kBytes)) ending.output = std::move(*text);
+    auto text = tail && !tail->fds.empty() ? read_from_memory(tail->fds.front(), 2 * Tail::kBytes)
+                                           : fail("no output");
+    return text ? std::optional(std::move(*text)) : std::nullopt;
   }
 
   void tell(const journal::Ending& ending) override {

@@ -9,6 +9,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
+#include "sandbox/os/unlock.h"
 #include "supervisor/enforce/mount_watcher.h"
 #include "supervisor/modes/wrap/guard_hooks.h"
 #include "supervisor/modes/wrap/project_settings.h"
@@ -58,6 +59,30 @@ Result<std::string> show_program(const std::string& written, const std::string& 
   return *found;
 }
 
+// The UUID in the name of the conversation that was written last, if that was since `started`.
+std::string latest_conversation(const policy::Harness& harness, const std::string& home,
+                                std::int64_t started) {
+  constexpr std::size_t kIdLength = 36;
+  const std::vector<std::string> folders = harness.list("conversations");
+  std::string latest;
+  const auto look = [&](const std::string& path, const Status& status) {
+    const std::string stem = path.substr(0, path.rfind('.'));
+    const std::string id = stem.substr(stem.size() - std::min(stem.size(), kIdLength));
+    if (status.type() == S_IFREG && status.modified > started &&
+        id.find_first_not_of("0123456789abcdef-") == std::string::npos && id.size() == kIdLength) {
+      started = status.modified;
+      latest = id;
+    }
+    return Result<>{};
+  };
+  const auto above =
+      home.empty() || folders.empty()
+          ? fail("none")
+          : open_without_links(AT_FDCWD, parent_of(join(home, folders.front())), O_PATH | O_DIRECTORY);
+  if (above) std::ignore = walk_below(above->get(), name_of(folders.front()), "", look);
+  return latest;
+}
+
 Result<> cover_shells(const Shells& shells, view::Layout& layout) {
   const Fd shim = TRY(open_helper("licol-shim"));
   const std::string path = TRY(read_link(AT_FDCWD, proc_path(shim.get())));
@@ -92,6 +117,7 @@ Result<> WrapMode::prepare(RunSpec& spec, Variables& variables, const Notify& no
   const auto settings = project_settings(harness(), context);
   const bool on_runner = policy.ci.runner.value;
   is_trusted_ = settings && (settings->entries.empty() || (!on_runner && context.is_trusted(*settings)));
+  if (is_trusted_) trusted_settings_ = settings->entries;
   if (!settings) notify(fmt::format("{}, so it is left out", settings.error().message));
   if (settings && !is_trusted_)
     notify(fmt::format(
@@ -119,6 +145,7 @@ std::string WrapMode::filled_in(std::string text) const {
 Variables WrapMode::harness_variables(const JailConfig& tools) const {
   Variables variables = tools.variables;
   for (const auto& [name, key] : tools.keys) variables.erase(name);
+  if (value_of(variables, "SSH_AUTH_SOCK") == ssh::agent_socket()) variables.erase("SSH_AUTH_SOCK");
   variables["PATH"] = safe_path(variables["PATH"], tools.layout, policy_->workspace);
   for (const std::string& pattern : harness().list("pass")) {
     for (auto [name, value] : spec_->host_variables) {
@@ -148,10 +175,10 @@ std::vector<std::string> WrapMode::command(const std::string& program) const {
   return words;
 }
 
-Result<std::string> WrapMode::fill_home(const view::ViewPlan& plan, JailConfig& tools) {
+Result<std::string> WrapMode::fill_home(const view::ViewPlan& plan, JailConfig& agent, JailConfig& tools) {
   const Account& owner = plan.owner_of_home;
   const Account& account = spec_->account;
-  const std::string home = TRY(view::prepare_harness_home(owner, plan.home, name_, plan.installations));
+  const std::string home = TRY(view::prepare_harness_home(owner, plan.home, name_));
   const std::string shared_home =
       resolve_as_far_as_possible(
           fmt::format("{}/{}/harnesses/{}", account.state_folder, account.homes_folder, name_))
@@ -164,7 +191,7 @@ Result<std::string> WrapMode::fill_home(const view::ViewPlan& plan, JailConfig& 
     seeds.merge(setup_->files());
     TRY(migrate_shared_home(harness(), {shared_home, home, policy_->workspace, plan.had_home, seeds}));
   }
-  TRY(setup_->link_folders(harness(), home, plan.home, tools.layout));
+  TRY(setup_->link_folders(harness(), home, plan, agent.layout, tools.layout));
 
   network::Keys known = tools.keys;
   known.insert(keys_.begin(), keys_.end());
@@ -175,8 +202,8 @@ Result<std::string> WrapMode::fill_home(const view::ViewPlan& plan, JailConfig& 
         // Codex keeps its trust in a hook under the path of the hook's file, and skips one that it has none
         // in.
         for (const std::string& file : harness().list("hooks")) {
-          for (const std::string& users : {account.home, value_of(spec_->host_variables, "HOME")})
-            replace_all(text, join(users, file) + ':', join(view::kJailHome, file) + ':');
+          for (const std::string& users : {account.home, account.spelled_home})
+            replace_all(text, join(users, file) + ':', join(plan.jail_home, file) + ':');
         }
         std::set<std::string> stand_ins =
             is_within(real, shared_home) ? logins_.put_stand_ins(relative, text) : std::set<std::string>{};
@@ -206,7 +233,14 @@ Result<> WrapMode::configure(JailHandle& main, const JailBuilder& builder, JailC
   TRY(cover_shells(shells_, agent.layout));
   for (const auto& [name, key] : keys_) shells_.stand_ins.push_back(key.stand_in);
 
-  agent.layout.put(view::MountKind::writable, view::kJailHome, TRY(fill_home(builder.plan(), tools)));
+  home_ = TRY(fill_home(builder.plan(), agent, tools));
+  agent.layout.put(view::MountKind::writable, builder.plan().jail_home, home_);
+  main.late_grants = {.hosts = false, .publishes = false};
+  if (keys_.empty() && policy_->agent.plain_keys.empty() && logins_.is_empty() &&
+      spec_->host_variables.contains("SUDO_USER") && !harness().pairs("keys").empty())
+    notify_(
+        fmt::format("{} has no key, and sudo drops your variables; `sudo --preserve-env={}` keeps that one",
+                    name_, harness().pairs("keys").begin()->first));
   agent.keys = keys_;
   agent.logins = logins_.for_gateway();
   if (policy_->agent.base_url) {
@@ -260,6 +294,19 @@ void WrapMode::finish(Run& run, CommandResult& outcome) {
                        {{"exit_code", code}, {"message", fmt::format("the harness exited {}", code)}});
   shim_server_.reset();
   outcome.add_usage(tools_->init_link.kill_all());
+  if (is_trusted_) std::ignore = keep_trust(harness(), *spec_, trusted_settings_, run.approved_versions());
+}
+
+std::vector<std::string> WrapMode::close() {
+  std::vector<std::string> notes = logins_.finish(only_logs_in_);
+  // The harness's own line would start it outside, where it has another home.
+  std::string arguments = harness().text("resume");
+  const std::string id =
+      arguments.empty() || policy_->ci.runner.value ? "" : latest_conversation(harness(), home_, started_);
+  replace_all(arguments, "{id}", id);
+  if (!id.empty())
+    notes.push_back(fmt::format("to go on with this conversation: licol wrap {} -- {}", name_, arguments));
+  return notes;
 }
 
 }  // namespace licol::wrap

@@ -23,14 +23,14 @@ class WrapMode final : public RunMode {
   Result<> before_start(Run& run) override;
   Result<> start(Run& run) override;
   void finish(Run& run, CommandResult& outcome) override;
-  [[nodiscard]] std::vector<std::string> close() override { return logins_.finish(only_logs_in_); }
+  [[nodiscard]] std::vector<std::string> close() override;
 
  private:
   [[nodiscard]] policy::Harness harness() const { return policy::Harness(policy_->harness); }
   [[nodiscard]] std::string filled_in(std::string text) const;
   [[nodiscard]] Variables harness_variables(const JailConfig& tools) const;
   // Returns where the host keeps it.
-  Result<std::string> fill_home(const view::ViewPlan& plan, JailConfig& tools);
+  Result<std::string> fill_home(const view::ViewPlan& plan, JailConfig& agent, JailConfig& tools);
   [[nodiscard]] std::vector<std::string> command(const std::string& program) const;
 
   std::string name_;
@@ -42,6 +42,9 @@ class WrapMode final : public RunMode {
   std::unique_ptr<Setup> setup_;
   network::Keys keys_;
   Logins logins_;
+  std::string home_;
+  std::int64_t started_ = wall_clock_now();
+  std::vector<std::string> trusted_settings_;
   bool is_trusted_ = false;
   bool only_logs_in_ = false;
   Shells shells_;

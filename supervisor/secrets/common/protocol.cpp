@@ -22,6 +22,21 @@ std::optional<Format> format_of(const std::string& path) {
   return std::ranges::any_of(kHarnessSettings, is_it) ? std::optional(Format::json) : std::nullopt;
 }
 
+Format format_of_settings(const std::string& path) {
+  constexpr std::array<std::pair<const char*, Format>, 8> kEndings{{{"npmrc", Format::npmrc},
+                                                                    {"/rc", Format::npmrc},
+                                                                    {"netrc", Format::netrc},
+                                                                    {".json", Format::json},
+                                                                    {".toml", Format::toml},
+                                                                    {".yml", Format::yaml},
+                                                                    {".yaml", Format::yaml},
+                                                                    {".xml", Format::xml}}};
+  for (const auto& [ending, format] : kEndings) {
+    if (path.ends_with(ending)) return format;
+  }
+  return Format::ini;
+}
+
 std::string marker_of(std::size_t index) {
   return std::string(kMarkerStart) + std::to_string(index) + '%';
 }

@@ -11,10 +11,21 @@ namespace licol::secrets {
 
 constexpr std::size_t kLargestMessage = 256 << 20;
 
-enum class Format : std::uint8_t { dotenv, npmrc, netrc, git_config, json, toml };
+enum class Format : std::uint8_t { dotenv, npmrc, netrc, git_config, json, toml, ini, yaml, xml, urls };
 
 // Of a file that can have a stand-in, by its name. git's settings are known by their place.
 [[nodiscard]] std::optional<Format> format_of(const std::string& path);
+
+// Of a file that a profile names in `setup.files`.
+Format format_of_settings(const std::string& path);
+
+// Which keys of a settings file its copy has. Each is a dotted name, with `*` as a wildcard.
+struct Selection {
+  std::vector<std::string> kept;
+  std::vector<std::string> asked_for;  // These are not kept, and their values go into `Parsed::variables`.
+
+  void serialize(auto& archive) { archive(kept, asked_for); }
+};
 
 struct ParseRequest {
   Format format = Format::dotenv;
@@ -22,7 +33,9 @@ struct ParseRequest {
   std::vector<std::string> reveal;  // Names whose values stay, with `*` as a wildcard.
   std::string workspace;            // Settings lose what they say of other folders. Empty to keep that.
 
-  void serialize(auto& archive) { archive(format, text, reveal, workspace); }
+  std::optional<Selection> selection;
+
+  void serialize(auto& archive) { archive(format, text, reveal, workspace, selection); }
 };
 
 struct Secret {
@@ -41,7 +54,11 @@ struct Parsed {
   std::vector<Secret> secrets;
   std::map<std::string, std::string> variables;  // Of a dotenv file.
 
-  void serialize(auto& archive) { archive(fault, text, secrets, variables); }
+  // With a selection:
+  std::multimap<std::string, std::string> hosts;  // For the name of each key that has a URL, its host.
+  std::vector<std::string> left_out;
+
+  void serialize(auto& archive) { archive(fault, text, secrets, variables, hosts, left_out); }
 };
 
 // No format escapes any of its characters.

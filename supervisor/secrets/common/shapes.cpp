@@ -15,7 +15,7 @@ constexpr std::array kSecretWords{"token",      "secret",     "password", "passw
                                   "passphrase", "credential", "apikey"};
 constexpr std::array kSecretEnds{"_key", "-key", "_pass", "_auth", "_pat"};
 constexpr std::array kOtherSecretEnds{"authorization", "cookie",   "credentials", "accesskey", "privatekey",
-                                      "secretkey",     "smtppass", "_pwd",        "_dsn"};
+                                      "secretkey",     "smtppass", "_pwd",        "_dsn",      "authident"};
 constexpr auto kTokenPrefixes = std::to_array<std::string_view>(
     {"sk-ant-api03-", "sk-ant-oat01-", "sk-ant-ort01-", "sk-ant-", "sk-proj-", "sk-",   "sk_live_",
      "sk_test_",      "rk_live_",      "whsec_",        "ghp_",    "gho_",     "ghu_",  "ghs_",

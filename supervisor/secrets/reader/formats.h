@@ -22,6 +22,14 @@ class Extractor {
   // Logins in URLs, providers' tokens, and what follows "password=" or "Bearer".
   [[nodiscard]] std::string hide_logins_in(std::string_view text, const Secret& place, Values values);
 
+  // A webhook's or a registry's address may have its key in the path.
+  std::string hide_in_url(std::string_view url, const Secret& place);
+  // For a value that may be a list of URLs.
+  std::string hide_in_setting(std::string_view value, const Secret& place);
+
+  [[nodiscard]] bool selects() const { return request_.selection.has_value(); }
+  // Whether the copy has this key.
+  bool keeps(const std::string& name, std::string_view value);
   [[nodiscard]] bool is_revealed(std::string_view name) const;
   void define(const std::string& name, std::string value) { parsed_.variables[name] = std::move(value); }
   [[nodiscard]] const std::string& workspace() const { return request_.workspace; }
@@ -46,5 +54,12 @@ Result<std::string> rewrite_netrc(std::string_view text, Extractor& extractor);
 Result<std::string> rewrite_git_config(std::string_view text, Extractor& extractor);
 Result<std::string> rewrite_json(std::string_view text, Extractor& extractor);
 Result<std::string> rewrite_toml(std::string_view text, Extractor& extractor);
+// Also lines of NAME=VALUE or NAME "VALUE" with no section.
+Result<std::string> rewrite_ini(std::string_view text, Extractor& extractor);
+// The copy is JSON, which is YAML too.
+Result<std::string> rewrite_yaml(std::string_view text, Extractor& extractor);
+Result<std::string> rewrite_xml(std::string_view text, Extractor& extractor);
+// The value of a variable.
+Result<std::string> rewrite_urls(std::string_view text, Extractor& extractor);
 
 }  // namespace licol::secrets

@@ -84,8 +84,9 @@ Result<std::string> rewrite_npmrc(std::string_view text, Extractor& extractor) {
     if (unquoted(value) == value) value = trim(value.substr(0, value.find_first_of(";#")));
     settings.push_back({std::string(key), std::string(unquoted(value))});
   }
-  std::string copy(kNotice);
+  std::string copy(extractor.selects() ? "" : kNotice);
   for (const auto& [key, value] : settings) {
+    if (!extractor.keeps(key, value)) continue;
     const std::string name = key.substr(key.rfind(':') + 1);
     const bool is_variable = value.starts_with("${") && value.find('}') == value.size() - 1;
     const bool is_secret =
@@ -99,27 +100,34 @@ Result<std::string> rewrite_npmrc(std::string_view text, Extractor& extractor) {
                 true};
     }
     copy += key + '=';
-    copy += !is_secret ? extractor.hide_logins_in(value, {.name = key}, Extractor::Values::any)
-                       : extractor.hide(secret);
+    copy += is_secret             ? extractor.hide(secret)
+            : extractor.selects() ? extractor.hide_in_setting(value, {.name = key})
+                                  : extractor.hide_logins_in(value, {.name = key}, Extractor::Values::any);
     copy += '\n';
   }
   return copy;
 }
 
 Result<std::string> rewrite_netrc(std::string_view text, Extractor& extractor) {
-  std::string copy(kNotice);
+  std::string copy(extractor.selects() ? "" : kNotice);
   NetrcWords words(text);
   Secret entry;
+  bool is_kept = !extractor.selects();
   for (std::string word; !(word = words.next(false)).empty();) {
     if (word == "default") {
       entry = {.name = word};
-      copy += "default\n";
+      is_kept = !extractor.selects();
+      if (is_kept) copy += "default\n";
       continue;
     }
     if (!policy::is_listed("machine login user password account protocol port", word))
       return fail("it has a macro, or a word other than machine, login, password and account");
     const std::string value = words.next(true);
-    if (word == "machine") entry = {.name = value, .host = value};
+    if (word == "machine") {
+      entry = {.name = value, .host = value};
+      is_kept = extractor.keeps(value, "");
+    }
+    if (!is_kept) continue;
     const bool is_login = word == "login" || word == "user";
     const bool is_secret = word == "password" || word == "account" || !policy::is_word(value, "_-.@+:") ||
                            (is_login && (looks_random(value) || end_of_token(value, 0) > 0));

@@ -88,28 +88,14 @@ std::string rewrite_lines(std::string_view value, const Secret& secret, Extracto
   return text;
 }
 
-// A webhook's address has its key in the path.
-std::string rewrite_url(std::string_view url, const Secret& secret, Extractor& extractor) {
-  const std::size_t path = std::min(url.find('/', url.find("://") + 3), url.size());
-  const std::size_t query = std::min(url.find('?', path), url.size());
-  std::string text = extractor.hide_logins_in(url.substr(0, path), secret, Extractor::Values::key_like);
-  for (std::size_t at = path; at < query;) {
-    const std::string_view part = url.substr(at + 1, std::min(url.find('/', at + 1), query) - at - 1);
-    // An account's number in hexadecimal is as common there as a key, and the server needs it.
-    const bool is_key =
-        looks_random(part) && part.find_first_not_of("0123456789abcdef-") != std::string_view::npos;
-    text += '/' + (is_key ? extractor.hide({std::string(part), secret.name}) : std::string(part));
-    at += part.size() + 1;
-  }
-  return text + extractor.hide_logins_in(url.substr(query), secret, Extractor::Values::key_like);
-}
-
 std::string rewrite_value(const std::string& value, const Place& place, Extractor& extractor) {
   if (extractor.is_revealed(place.key)) return value;
   const Secret secret{.name = place.path, .host = place.host};
   const bool is_password = contains(policy::lower_case(place.key), "pass");
-  const bool is_named = (names_secret(place.key) && (value.size() >= kShortestKey || is_password)) ||
-                        (policy::is_listed("access refresh", place.key) && value.size() >= kShortestToken);
+  const bool is_named =
+      (names_secret(place.key) && (value.size() >= kShortestKey || is_password || extractor.selects())) ||
+      (extractor.selects() && place.key == "username" && looks_random(value)) ||
+      (policy::is_listed("access refresh", place.key) && value.size() >= kShortestToken);
   const bool is_key_like =
       policy::is_word(value, "_-.+=") &&
       (place.is_about_keys ? value.size() >= kShortestToken
@@ -117,7 +103,8 @@ std::string rewrite_value(const std::string& value, const Place& place, Extracto
   if ((is_named || is_key_like) && !tells_where_the_key_is(value, place))
     return extractor.hide_header_value(value, secret);
   if (contains(value, "PRIVATE KEY-----")) return extractor.hide({value, secret.name});
-  if (!host_of_url(value).empty() && !contains(value, ' ')) return rewrite_url(value, secret, extractor);
+  if (extractor.selects()) return extractor.hide_in_setting(value, secret);
+  if (!host_of_url(value).empty() && !contains(value, ' ')) return extractor.hide_in_url(value, secret);
   return rewrite_lines(value, secret, extractor);
 }
 
@@ -169,12 +156,40 @@ void rewrite_node(toml::node& node, Place place, Extractor& extractor) {
   for (auto&& [name, member] : *table) rewrite_node(member, place.below(name), extractor);
 }
 
+// Each returns whether anything is left. The entries of a list go by the list's own name.
+bool select_keys(Json& node, const std::string& name, Extractor& extractor, int depth = 0) {
+  if (!node.is_structured()) return extractor.keeps(name, node.is_string() ? node.get<std::string>() : "");
+  for (auto member = node.begin(); member != node.end();) {
+    const std::string inner = node.is_array() ? name : name + (name.empty() ? "" : ".") + member.key();
+    member = depth < kDeepestSetting && select_keys(*member, inner, extractor, depth + 1)
+                 ? std::next(member)
+                 : node.erase(member);
+  }
+  return !node.empty();
+}
+
+bool select_keys(toml::node& node, const std::string& name, Extractor& extractor) {
+  if (auto* list = node.as_array()) {
+    for (auto entry = list->begin(); entry != list->end();)
+      entry = select_keys(*entry, name, extractor) ? std::next(entry) : list->erase(entry);
+    return !list->empty();
+  }
+  auto* table = node.as_table();
+  if (table == nullptr) return extractor.keeps(name, node.value_or(std::string()));
+  for (auto member = table->begin(); member != table->end();) {
+    const std::string inner = (name.empty() ? "" : name + '.').append(member->first);
+    member = select_keys(member->second, inner, extractor) ? std::next(member) : table->erase(member);
+  }
+  return !table->empty();
+}
+
 }  // namespace
 
 Result<std::string> rewrite_json(std::string_view text, Extractor& extractor) {
   if (policy::is_blank(text)) return std::string(text);
   Json root = Json::parse(text, nullptr, false, true);
   if (root.is_discarded()) return fail("it is not valid JSON");
+  if (extractor.selects() && !select_keys(root, "", extractor)) return "";
   if (!rewrite_node(root, {}, extractor, 0)) return fail("it is nested over {} deep", kDeepestSetting);
   return root.dump(2) + '\n';
 }
@@ -185,6 +200,7 @@ Result<std::string> rewrite_toml(std::string_view text, Extractor& extractor) {
     return fail("line {} is not valid TOML, or is past a limit", sound.error().line);
   toml::parse_result parsed = toml::parse(text);
   if (!parsed) return fail("line {} is not valid TOML", parsed.error().source().begin.line);
+  if (extractor.selects() && !select_keys(parsed.table(), "", extractor)) return "";
   rewrite_node(parsed.table(), {}, extractor);
   std::ostringstream copy;
   copy << parsed.table() << '\n';

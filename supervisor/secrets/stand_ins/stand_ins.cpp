@@ -54,7 +54,17 @@ Replacer::Replacer(Reader reader, const policy::Files& files, const network::Key
 
 Result<Copy> Replacer::copy_of(Format format, const std::string& path, std::string text,
                                const std::string& workspace, const std::set<std::string>& kept) const {
-  Parsed parsed = TRY(reader_.parse({format, std::move(text), revealed_, workspace}));
+  return copy_by({format, std::move(text), revealed_, workspace}, path, kept);
+}
+
+Result<Copy> Replacer::selection_of(Format format, const std::string& path, std::string text,
+                                    Selection selection) const {
+  return copy_by({.format = format, .text = std::move(text), .selection = std::move(selection)}, path, {});
+}
+
+Result<Copy> Replacer::copy_by(const ParseRequest& request, const std::string& path,
+                               const std::set<std::string>& kept) const {
+  Parsed parsed = TRY(reader_.parse(request));
   // Equal values get equal stand-ins only within a file. Across files, a jail could try out guesses in one of
   // its own.
   std::map<std::string, std::string> chosen = stand_in_of_key_;
@@ -63,14 +73,16 @@ Result<Copy> Replacer::copy_of(Format format, const std::string& path, std::stri
   Copy copy;
   for (Secret& secret : parsed.secrets) {
     // The seed has nothing of the value. Dotenv files often repeat one another.
-    const std::string name =
-        format == Format::dotenv ? secret.name : fmt::format("{} {} {}", path, secret.host, secret.name);
+    const std::string name = request.format == Format::dotenv
+                                 ? secret.name
+                                 : fmt::format("{} {} {}", path, secret.host, secret.name);
     const auto [known, is_new] = chosen.try_emplace(secret.value);
     if (is_new)
       known->second = network::stand_in_for(secret.value, fmt::format("{} {}", name, uses_of_name[name]++));
     copy.secrets.push_back({std::move(secret), known->second});
   }
   copy.text = filled_in(parsed.text, copy.secrets);
+  copy.parsed = std::move(parsed);
   std::erase_if(copy.secrets, [&](const Replaced& secret) { return kept.contains(secret.value); });
   return copy;
 }

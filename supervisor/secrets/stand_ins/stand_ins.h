@@ -15,6 +15,7 @@ struct Replaced : Secret {
 struct Copy {
   std::string text;
   std::vector<Replaced> secrets;
+  Parsed parsed;  // What else the reader has found.
 
   // Adds those that have a host, for the gateway to swap back. Their names are those of no variable.
   void add_keys_to(network::Keys& keys, const std::string& path) const;
@@ -31,9 +32,16 @@ class Replacer {
   Result<Copy> copy_of(Format format, const std::string& path, std::string text,
                        const std::string& workspace = {}, const std::set<std::string>& kept = {}) const;
 
+  // With only the selected keys.
+  Result<Copy> selection_of(Format format, const std::string& path, std::string text,
+                            Selection selection) const;
+
   [[nodiscard]] const Reader& reader() const { return reader_; }
 
  private:
+  Result<Copy> copy_by(const ParseRequest& request, const std::string& path,
+                       const std::set<std::string>& kept) const;
+
   Reader reader_;
   std::vector<std::string> revealed_;
   std::map<std::string, std::string> stand_in_of_key_;
