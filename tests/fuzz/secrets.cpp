@@ -17,6 +17,13 @@ void fuzz_format(const std::string& input) {
     check(parsed.text.find(marker_of(index)) != std::string::npos || kFormat == Format::git_config);
 }
 
+template <Format kFormat>
+void fuzz_selection(const std::string& input) {
+  check(parse({kFormat, input, {}, {}, Selection{}}).secrets.empty());
+  const Parsed parsed = parse({kFormat, input, {}, {}, Selection{{"*"}}});
+  check(parsed.fault.empty() || parsed.text.empty());
+}
+
 void fuzz_contents(const std::string& input) {
   check(key_in("/a/b", input).empty() || !key_in("/a/.env", input).empty());
 }
@@ -40,6 +47,9 @@ const fuzz::Target kSecretsTarget("secrets", {{'e', fuzz_format<Format::dotenv>}
                                               {'g', fuzz_format<Format::git_config>},
                                               {'j', fuzz_format<Format::json>},
                                               {'t', fuzz_format<Format::toml>},
+                                              {'i', fuzz_selection<Format::ini>},
+                                              {'x', fuzz_selection<Format::xml>},
+                                              {'y', fuzz_selection<Format::yaml>},
                                               {'k', fuzz_contents},
                                               {'r', fuzz_prefix_rules},
                                               {'o', fuzz_tokens}});

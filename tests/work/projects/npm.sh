@@ -1,0 +1,8 @@
+# shellcheck shell=bash disable=SC2154 # lib.sh has the variables.
+set_up() {
+    set_up_node
+}
+
+work() {
+    work_with_node 'npm install' 'npm install' 'npm run --silent'
+}
