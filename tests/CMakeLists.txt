@@ -82,7 +82,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   string(APPEND slow_and_alike_on_every_kernel :UndoGit*:UndoData.*:UndoProperty.*:UndoRelease.*:Planted.*:FoundSecrets.*:Exhaustion.*:Names.ADeep*)
   string(APPEND needs_more_programs :StandInKeys.*:FillingDisk.*:FreshClone.*:UndoWriters.OpeningADatabase*)
   string(APPEND needs_more_programs :*Work.*:Ssh.*:UserSetup.*:AllowNetwork.A*)
-  string(APPEND slow_and_alike_on_every_kernel :ProtectedFiles.*:OwnSecrets.Git*:OwnSecrets.None*:Allow.Stays*:OtherCalls.*:Openat2.*/sudo)
+  string(APPEND slow_and_alike_on_every_kernel :ProtectedFiles.*:OwnSecrets.Git*:OwnSecrets.None*:Allow.Stays*:Allow.Links*:OtherCalls.*:Openat2.*/sudo)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:CallCgroups.*:Parity.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
   string(APPEND left_out_of_6.12 :StandIns.*:UndoWriters.*:Approvals*:Compilers.*:Tools.*:Explanations.*:Usage.*:Names.*)

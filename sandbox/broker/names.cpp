@@ -52,7 +52,7 @@ Result<Reply> SyscallHandler::remove() {
   if (!status.exists()) return answer(ENOENT);
   TRY(write_handler_of(locked.zone).remove(caller_, locked.entry, [&]() -> Result<> {
     // From outside its namespace, the kernel would let us remove a mount point, and the mount with it.
-    if (locked.is_mount_point()) return answer(EBUSY);
+    if (locked.is_busy()) return answer(EBUSY);
     return outcome_of(unlinkat(locked.found.folder.get(), locked.found.as_typed().c_str(), call_.flags));
   }));
   state_.shared_state.hard_links.unlinked(status);
@@ -98,7 +98,7 @@ Result<Reply> SyscallHandler::rename() {
   if (flags == RENAME_NOREPLACE && replaced.exists()) return answer(EEXIST);
 
   const auto act = [&]() -> Result<> {
-    if (from.is_mount_point() || to.is_mount_point()) return answer(EBUSY);
+    if (from.is_busy() || to.is_busy()) return answer(EBUSY);
     return outcome_of(renameat2(from.found.folder.get(), from.found.as_typed().c_str(), to.found.folder.get(),
                                 to.found.as_typed().c_str(), flags));
   };

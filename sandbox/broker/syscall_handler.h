@@ -69,6 +69,11 @@ class SyscallHandler {
 
     [[nodiscard]] bool is_brokered() const { return zone == Zone::plain || zone == Zone::guarded; }
     [[nodiscard]] bool is_mount_point() const { return entry.status.exists() && entry.status.mount != mount; }
+    // In this jail or in another.
+    [[nodiscard]] bool is_busy() const {
+      return is_mount_point() ||
+             (zone == Zone::plain && is_locked_mount_point(found.folder.get(), found.name, entry.status));
+    }
   };
 
   // The same for a file that is known by a descriptor.

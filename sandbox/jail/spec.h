@@ -73,10 +73,11 @@ struct View {
   bool host_root = false;
   bool runs_what_it_writes = true;  // If not, no program starts from a writable mount.
   std::string shared_scratch;       // The path of a scratch folder that another jail is to share.
+  std::string home;                 // It can get a tree while the jail runs, and so is never written freely.
   std::uint64_t scratch_bytes = 0;  // For each scratch folder. 0 leaves it to the kernel: half of memory.
 
   void serialize(auto& archive) {
-    archive(mounts, masked, substitutes, host_root, runs_what_it_writes, shared_scratch, scratch_bytes);
+    archive(mounts, masked, substitutes, host_root, runs_what_it_writes, shared_scratch, home, scratch_bytes);
   }
 };
 

@@ -1,5 +1,9 @@
 #include "sandbox/jail/zones.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <limits>
 #include <mutex>
 
 #include "sandbox/os/files.h"
@@ -7,11 +11,36 @@
 
 namespace licol::sandbox {
 
+namespace {
+
+// Far past any file's end, out of the way of programs' own locks.
+struct flock lock_of_mount_point(short type) {
+  return {.l_type = type, .l_start = std::numeric_limits<off_t>::max() - 1, .l_len = 1};
+}
+
+}  // namespace
+
+Result<Fd> lock_mount_point(int folder, const std::string& path) {
+  Fd place = TRY(open_without_links(folder, path, O_RDONLY | O_NONBLOCK));
+  struct flock lock = lock_of_mount_point(F_RDLCK);
+  TRY(sys(fcntl(place.get(), F_OFD_SETLK, &lock), "lock {}", path));
+  return place;
+}
+
+bool is_locked_mount_point(int folder, const std::string& name, const Status& status) {
+  if (status.type() != S_IFDIR && status.type() != S_IFREG) return false;
+  const Fd place(openat(folder, name.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+  struct flock lock = lock_of_mount_point(F_WRLCK);
+  // A program's lock on a whole file reaches that far too, but starts earlier.
+  return place && fcntl(place.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK &&
+         lock.l_start == lock_of_mount_point(F_RDLCK).l_start;
+}
+
 Zone zone_of(const Mount& mount, const View& view) {
   if (mount.kind == MountKind::guarded) return Zone::guarded;
   if (mount.kind == MountKind::terminals) return Zone::free;
   // Other runs share this folder, and could move the mount point of a tree to below any part that were free.
-  if (mount.kind == MountKind::writable) return Zone::plain;
+  if (mount.kind == MountKind::writable || mount.path == view.home) return Zone::plain;
   if (mount.kind != MountKind::layered && mount.kind != MountKind::scratch && mount.kind != MountKind::lent)
     return Zone::closed;
   const bool holds_a_tree = std::ranges::any_of(view.mounts, [&](const Mount& inner) {

@@ -23,6 +23,11 @@ enum class Zone : std::uint8_t {
 // Landlock's rights pass down through mounts, so a folder above any tree of the host cannot be free.
 [[nodiscard]] Zone zone_of(const Mount& mount, const View& view);
 
+// Runs share a home, and the kernel lets one remove or move what is a mount point only in another's jail. So
+// each holds a lock on its own, and on the folders above them. `path` starts at `folder`.
+Result<Fd> lock_mount_point(int folder, const std::string& path);
+[[nodiscard]] bool is_locked_mount_point(int folder, const std::string& name, const Status& status);
+
 // The jail's files as it sees them, from outside.
 class JailRoot {
  public:

@@ -59,7 +59,7 @@ Result<> MountWatcher::check_is_mounted(const Jail& jail, const std::string& pat
   const Status status = found.value_or(Status{});
   // The watcher would no longer find the tree's new secrets.
   if (found && !status.exists() && kind_above(jail.view, path) == MountKind::writable && exists(path))
-    return fail("another run has moved or removed {} in the jail's home, where licol had mounted it", path);
+    return fail("the place of {} in the jail's stored home was moved or removed", path);
   const Status above = jail.parts.root.examine(parent_of(path)).value_or(Status{});
   if (!status.exists() || status.mount != above.mount) return {};
   return fail("the host has replaced {}, which licol had mounted with rights of its own", path);

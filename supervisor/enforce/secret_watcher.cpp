@@ -270,18 +270,22 @@ Result<> SecretWatcher::cover(const std::string& path) {
   for (const Jail& jail : jails_) {
     const bool may_have_ended = &jail != &jails_.front();
     if (may_have_ended && has_ended(jail.init)) continue;
-    auto covered = cover_in(jail, path);
+    auto covered = cover_in(jail, path, jail.root.open(path, O_PATH | O_NOFOLLOW));
+    if (const std::string& top = plan_.trees.front().path;
+        covered && jail.covered != nullptr && *jail.covered && is_within(path, top))
+      covered = cover_in(
+          jail, path, open_without_links(jail.covered->get(), relative_to(path, top), O_PATH | O_NOFOLLOW));
     // Its mounts go a moment before it does.
     if (!covered && (!may_have_ended || !has_ended(jail.init, kPollingMs))) return covered;
   }
   return {};
 }
 
-Result<> SecretWatcher::cover_in(const Jail& jail, const std::string& path) {
+Result<> SecretWatcher::cover_in(const Jail& jail, const std::string& path, const Result<Fd>& found) {
   const std::optional<std::string> substitute = rules_.substitutes.name_of(path);
   if (!plan_.layout.is_visible(path)) return {};
 
-  const auto masked = jail.root.open(path, O_PATH | O_NOFOLLOW).and_then([&](const Fd& target) -> Result<> {
+  const auto masked = found.and_then([&](const Fd& target) -> Result<> {
     const Status status = TRY(examine(target.get()));
     const bool is_folder = status.type() == S_IFDIR;
     const std::string name = is_folder ? sandbox::kFolderMask : substitute.value_or(sandbox::kFileMask);

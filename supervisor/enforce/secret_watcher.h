@@ -18,6 +18,8 @@ class SecretWatcher {
     const Fd& mask_store;
     const Fd& init;
     const sandbox::NamespaceHelper& ns_helper;
+    // The read-only folder that a late grant lies on top of. A process may still be in there.
+    const Fd* covered = nullptr;
   };
   // The first of `jails` lasts as long as the run. `open_policy` is null without the open guard.
   SecretWatcher(FileRules& rules, std::vector<Jail> jails, OpenPolicy* open_policy, journal::Journal& journal,
@@ -47,7 +49,7 @@ class SecretWatcher {
   Result<> poll_unwatched();
   Result<> look_at(const view::ScanPosition& position, const std::vector<std::string>& names);
   Result<> follow_stand_ins(const view::Findings& findings);
-  Result<> cover_in(const Jail& jail, const std::string& path);
+  Result<> cover_in(const Jail& jail, const std::string& path, const Result<Fd>& found);
   void ignore_in_git(const std::string& path, const view::Findings& findings);
   void forget_allowed_files() const;
 

@@ -236,13 +236,18 @@ Result<> GatewayLink::widen(const policy::Network& added, const Fd& init, Networ
           Way::outbound, {port, port}, [&](int family) { return ns_helper.make_socket(sink_, family); },
           listeners));
   }
+  const auto has = [](const auto& list, const auto& entry) {
+    return std::ranges::count(list, entry.value, &policy::Setting<std::string>::value) > 0;
+  };
   for (const auto& written : added.host_ports) {
+    if (has(config_.network.host_ports, written)) continue;
     const policy::PortPair ports = TRY(policy::parse_port_pair(written));
     TRY(add_listeners(
         Way::to_host_port, ports, [&](int family) { return ns_helper.make_socket(init, family); },
         listeners));
   }
   for (const auto& written : added.publish) {
+    if (has(config_.network.publish, written)) continue;
     const policy::PortPair ports = TRY(policy::parse_port_pair(written));
     const auto on_host = [](int family) {
       return Fd::adopt(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");

@@ -1,5 +1,9 @@
 #include "supervisor/run/enforcement.h"
 
+#include <fcntl.h>
+
+#include <fmt/ranges.h>
+
 #include "policy/network/net_syntax.h"
 #include "sandbox/os/text.h"
 #include "supervisor/run/failure_causes.h"
@@ -70,7 +74,8 @@ Enforcement::Enforcement(const policy::Policy& policy, const view::ViewPlan& pla
       rules_(policy, plan, root_, mask_stores_of(jails)),
       hints_(record.journal, jails.main().spec.kind == sandbox::JailKind::command ? notify : Notify()),
       write_state_(rules_, approval_queue, hints_),
-      layout_(plan.layout) {
+      layout_(plan.layout),
+      trees_(plan.trees) {
   note_published(policy.network.publish);
 }
 
@@ -118,13 +123,18 @@ Result<> Enforcement::add_late_tree(LateTree& tree, const sandbox::Mount& mount,
   const view::ViewPlan& plan = tree.grant->plan;
   tree.rules = std::make_unique<enforce::FileRules>(tree.grant->policy, plan, root_, mask_stores_of(jails_));
   write_state_.add_rules(mount.path, *tree.rules);
-  for (std::size_t index = 0; const JailHandle* jail : jails_.all()) {
+  std::vector<enforce::SecretWatcher::Jail> watched = jails_with_trees(jails_);
+  for (enforce::SecretWatcher::Jail& jail : watched) {
+    Fd covered = TRY(layout_.is_visible(mount.path) ? jail.root.open(mount.path, O_PATH) : Fd());
+    jail.covered = &tree.covered.emplace_back(std::move(covered));
+  }
+  for (std::size_t index = 0; JailHandle * jail : jails_.all()) {
     sandbox::Zones& zones = brokers_.at(index++)->zones();
     if (jail->sees_trees)
       TRY(licol::add_late_tree(*jail, zones, mount, plan, fmt::format("grant-{}", late_trees_.size())));
   }
   mount_watcher_->add(mount.path);
-  tree.watcher = std::make_unique<enforce::SecretWatcher>(*tree.rules, jails_with_trees(jails_), nullptr,
+  tree.watcher = std::make_unique<enforce::SecretWatcher>(*tree.rules, std::move(watched), nullptr,
                                                           record_.journal, notify);
   tree.rules->own_secrets.set_cover([&tree](const std::string& path) { return tree.watcher->cover(path); });
   TRY(tree.watcher->start(abort_));
@@ -137,8 +147,9 @@ Result<std::string> Enforcement::grant_path(policy::GrantKind kind, const policy
                                             const Notify& notify) {
   if (!rules_.scan_latch.pass()) return fail("the run is ending");
   const std::scoped_lock alone(shared_state_.trees);
-  auto late = TRY(view::plan_late_grant(rules_.policy, context, rules_.plan, layout_, rules_.names.findings(),
-                                        kind, grant, late_trees_.size() + 1));
+  auto late = TRY(view::plan_late_grant(rules_.policy, context, rules_.plan,
+                                        {layout_, trees_, rules_.names.findings()}, kind, grant,
+                                        late_trees_.size() + 1));
   if (!late->mount) return "it had that already";
   const sandbox::Mount mount = *late->mount;
   TRY(vet(late->plan));
@@ -158,10 +169,21 @@ Result<std::string> Enforcement::grant_path(policy::GrantKind kind, const policy
       abort_(added.error());
     return tl::unexpected(added.error());
   }
+  const bool was_visible = layout_.is_visible(mount.path);
   layout_ = tree.grant->plan.layout;
-  return open_policy_ && kind != policy::GrantKind::socket
-             ? "the open guard does not reach there, so its secrets are masked as in a rootless start"
-             : "";
+  std::ranges::copy(tree.grant->plan.trees, std::back_inserter(trees_));
+  if (kind == policy::GrantKind::socket) return "";
+  const auto is_related = [&](const std::string& cache) {
+    return is_within(cache, mount.path) || is_within(mount.path, cache);
+  };
+  std::vector<std::string_view> remarks;
+  if (was_visible) remarks.emplace_back("a shell that is in there must change to it again");
+  if (kind == policy::GrantKind::read && std::ranges::any_of(rules_.plan.caches, is_related))
+    remarks.emplace_back("a cache gets its writable layer only when a run starts");
+  if (open_policy_)
+    remarks.emplace_back(
+        "the open guard does not reach there, so its secrets are masked as in a rootless start");
+  return fmt::format("{}", fmt::join(remarks, "; "));
 }
 
 Result<> Enforcement::start_watching(launcher::LauncherClient& launcher, const Notify& notify) {

@@ -52,6 +52,7 @@ class Enforcement {
  private:
   struct LateTree {
     std::unique_ptr<view::LateGrant> grant;
+    std::list<Fd> covered;  // For each jail that sees the trees.
     std::unique_ptr<enforce::FileRules> rules;
     std::unique_ptr<enforce::SecretWatcher> watcher;
     std::unique_ptr<DiskWatch> disk;
@@ -67,7 +68,8 @@ class Enforcement {
   enforce::FileRules rules_;
   enforce::Hints hints_;
   enforce::WriteState write_state_;
-  view::Layout layout_;  // With the late grants.
+  view::Layout layout_;  // This and the next are with the late grants.
+  std::vector<view::GrantedTree> trees_;
   std::list<LateTree> late_trees_;
 
   // Each uses those above it, and so stops before them.

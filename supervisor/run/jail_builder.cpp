@@ -43,8 +43,8 @@ Result<Variables> JailBuilder::configure(JailHandle& jail, JailConfig config, sa
       over != nullptr && over->kind == view::MountKind::writable) {
     const view::Mount home = *over;
     if (home.source == plan_.home) jail.home_locks = TRY(view::add_layers(layout, home, plan_.layered));
-    Fd lock = TRY(view::fill_home(layout, home));
-    jail.home_locks.push_back(std::move(lock));
+    std::vector<Fd> locks = TRY(view::fill_home(layout, home));
+    std::ranges::move(locks, std::back_inserter(jail.home_locks));
   }
 
   variables["PWD"] = plan_.start_folder;

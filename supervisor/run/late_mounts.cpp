@@ -36,18 +36,24 @@ Result<std::pair<Fd, std::string>> own_folder_above(const JailHandle& jail, cons
 }
 
 Result<> add_links(const JailHandle& jail, const std::vector<Link>& links) {
+  const view::Layout layout = layout_of(jail);
   for (const Link& link : links) {
-    if (jail.root->examine(link.path).value_or(Status{}).type() == S_IFLNK) continue;
-    const auto [top, relative] = TRY(own_folder_above(jail, link.path));
-    TRY(view::force_link(top, relative, link.target));
+    const Mount* over = layout.mount_over(link.path);
+    if (over != nullptr && over->kind == MountKind::writable) {
+      TRY(view::add_link(*over, link));
+    } else if (jail.root->examine(link.path).value_or(Status{}).type() != S_IFLNK) {
+      const auto [top, relative] = TRY(own_folder_above(jail, link.path));
+      TRY(view::force_link(top, relative, link.target));
+    }
   }
   return {};
 }
 
-Result<Fd> mount_point_for(const JailHandle& jail, const std::string& path, bool is_folder) {
+Result<Fd> mount_point_for(JailHandle& jail, const std::string& path, bool is_folder) {
   const view::Layout layout = layout_of(jail);
   if (const Mount* over = layout.mount_over(path); over != nullptr && over->kind == MountKind::writable) {
-    TRY(view::add_mount_point(*over, path, is_folder));
+    std::vector<Fd> locks = TRY(view::add_mount_point(*over, path, is_folder));
+    std::ranges::move(locks, std::back_inserter(jail.home_locks));
   } else if (jail.root->examine(path).value_or(Status{}).type() != (is_folder ? S_IFDIR : S_IFREG)) {
     const auto [top, relative] = TRY(own_folder_above(jail, path));
     TRY(is_folder ? view::force_folder(top, relative).map([](const Fd& /*folder*/) {})
@@ -102,7 +108,7 @@ Result<> check_takes_mount(const JailHandle& jail, const sandbox::Zones& zones, 
   return {};
 }
 
-Result<> add_late_tree(const JailHandle& jail, sandbox::Zones& zones, const Mount& mount,
+Result<> add_late_tree(JailHandle& jail, sandbox::Zones& zones, const Mount& mount,
                        const view::ViewPlan& plan, const std::string& name) {
   const int mask_store = jail.confinement.mask_store.get();
   const Fd source = TRY(open_without_links(AT_FDCWD, mount.path, O_PATH));
@@ -131,12 +137,11 @@ Result<> add_late_socket(const JailHandle& jail, const Mount& mount, const std::
                          const std::string& name) {
   const Fd source = TRY(open_without_links(AT_FDCWD, mount.path, O_PATH));
   const std::string place = join(view::kSuppliedFolder, name);
-  const auto [top, relative] = TRY(own_folder_above(jail, mount.path));
+  TRY(add_links(jail, {{mount.path, place}}));
   TRY(sys(mknodat(jail.confinement.mask_store.get(), join(sandbox::kSupplied, name).c_str(), S_IFREG, 0),
           "prepare {}", mount.path));
   const Fd target = TRY(jail.root->open(place, O_PATH));
   TRY(jail.ns_helper->copy_in(mount.path, source, target, sandbox::kMountReadOnly));
-  TRY(view::force_link(top, relative, place));
   return add_links(jail, resolve_as_far_as_possible(typed).links);
 }
 

@@ -11,7 +11,7 @@ Result<> check_takes_mount(const JailHandle& jail, const sandbox::Zones& zones, 
 
 // It gets the plan's masks and substitutes out of the jail's sight, and only then its place. `name` is new in
 // the mask store.
-Result<> add_late_tree(const JailHandle& jail, sandbox::Zones& zones, const sandbox::Mount& mount,
+Result<> add_late_tree(JailHandle& jail, sandbox::Zones& zones, const sandbox::Mount& mount,
                        const view::ViewPlan& plan, const std::string& name);
 // Landlock's rules are fixed, so it lies in the supplied folder, and its own path gets a link.
 Result<> add_late_socket(const JailHandle& jail, const sandbox::Mount& mount, const std::string& typed,

@@ -37,7 +37,7 @@ Result<> Run::grant_network(const policy::Network& added) {
 Result<std::string> Run::grant(const policy::Setting<std::string>& entry) {
   const std::string& flag = entry.origin.file;
   if (phase_ != Phase::command) return fail("run {} is ending", journal().run().id);
-  policy::Network added{.bound = spec_.policy.network.bound};
+  policy::Network added;
   std::string remark;
   if (flag == "--read" || flag == "--write" || flag == "--socket") {
     const auto kind = flag == "--read"    ? policy::GrantKind::read
@@ -54,7 +54,7 @@ Result<std::string> Run::grant(const policy::Setting<std::string>& entry) {
     if (!filters_ssh())
       return fail("run {} has no filter for ssh; start it again with --ssh", journal().run().id);
     const std::vector<ssh::Host> hosts = TRY(find_ssh_hosts({entry}));
-    ssh::add_to_network(hosts.front(), added);
+    TRY(ssh::add_to_network(hosts.front(), spec_.policy, added));
     TRY(grant_network(added));
     TRY(ssh_agent_->add_hosts(hosts));
   } else {

@@ -77,7 +77,7 @@ Result<> Run::prepare() {
   trust_users_authorities(plan_, spec_.host_variables, policy, variables_);
   ask_before_writing_to_registries(plan_, policy);
   ssh_hosts_ = TRY(find_ssh_hosts(policy.ssh.allow));
-  for (const ssh::Host& host : ssh_hosts_) ssh::add_to_network(host, policy.network);
+  for (const ssh::Host& host : ssh_hosts_) TRY(ssh::add_to_network(host, policy, policy.network));
 
   const JailBuilder builder(spec_, plan_, approvals::can_ask(policy.approvals, observer_.prompt() != nullptr),
                             notify_);

@@ -42,7 +42,8 @@ std::optional<std::string> add_alias(const ScanRequest& request, Findings& findi
                                      const std::string& known_as) {
   const Resolved target = resolve_as_far_as_possible(path);
   const auto holds_it = [&](const GrantedTree& tree) { return is_within(target.path, tree.path); };
-  if (is_within(request.policy.workspace, target.path) || std::ranges::none_of(request.trees, holds_it))
+  if (is_within(request.policy.workspace, target.path) ||
+      (std::ranges::none_of(request.trees, holds_it) && std::ranges::none_of(request.linked_trees, holds_it)))
     return std::nullopt;
   for (const Link& link : target.links) findings.fixed.insert(link.path);
   findings.aliases.push_back({target.path, known_as});

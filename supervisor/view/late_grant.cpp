@@ -10,28 +10,60 @@ namespace {
 
 constexpr std::size_t kSubstitutesOfOneGrant = std::size_t{1} << 32;
 
-Result<> find_secrets(const policy::Policy& policy, const Findings& known, const Mount& mount,
-                      ViewPlan& plan) {
-  const auto check = [&](const std::set<std::string>& hidden) -> Result<> {
-    const auto holds_it = [&](const std::string& path) { return is_within(mount.path, path); };
-    if (std::ranges::none_of(hidden, holds_it)) return {};
-    return fail("{} is a secret or licol's own, so a jail would see nothing of it", mount.path);
-  };
-  TRY(check(known.own_masks));
-  plan.findings = {.unsafe = known.own_masks, .fixed = known.fixed};
-  Scanned scanned = TRY(scan_in_full(policy, plan, [] { return true; }));
-  Findings& findings = plan.findings = std::move(scanned.findings);
-  plan.listed = std::move(scanned.listed);
-  // A link in another tree may give a guarded name to something in this one.
-  findings.aliases.insert(findings.aliases.end(), known.aliases.begin(), known.aliases.end());
-  findings.secrets.insert(known.secrets.begin(), known.secrets.end());
-  for (auto* paths : {&findings.secrets, &findings.unsafe}) {
-    TRY(check(*paths));
-    std::erase_if(*paths, [&](const std::string& path) { return !is_within(path, mount.path); });
+Result<> check_shows_something(const std::set<std::string>& hidden, const std::string& top) {
+  if (std::ranges::none_of(hidden, [&](const std::string& path) { return is_within(top, path); })) return {};
+  return fail("{} is a secret or licol's own, so a jail would see nothing of it", top);
+}
+
+// The earlier trees' rules are fixed, so a guarded name in this one must lead to nothing new in those.
+Result<> check_links_out(const Findings& findings, const Granted& granted, const std::string& top) {
+  for (const GrantedTree& alias : findings.aliases) {
+    const auto is_new_secret = [&](const std::string& path) {
+      return is_within(path, alias.path) && !granted.findings.secrets.contains(path);
+    };
+    const bool is_known = std::ranges::count(granted.findings.aliases, alias.path, &GrantedTree::path) > 0;
+    if (!is_within(alias.path, top) && ((!is_known && granted.layout.is_writable(alias.path)) ||
+                                        std::ranges::any_of(findings.secrets, is_new_secret)))
+      return fail(
+          "a guarded name in {} leads to {}, which the jail has already; start the run again with that "
+          "option",
+          top, alias.path);
   }
-  std::erase_if(findings.git_settings, [&](const std::string& path) { return !is_within(path, mount.path); });
-  add_stand_in_files(policy, plan);
-  plan.view.masked = masks_for(plan, findings);
+  return {};
+}
+
+Result<> scan_new_tree(const policy::Policy& policy, const Granted& granted, const std::string& top,
+                       ViewPlan& plan) {
+  TRY(check_shows_something(granted.findings.own_masks, top));
+  plan.findings = {.unsafe = granted.findings.own_masks, .fixed = granted.findings.fixed};
+  plan.linked_trees = granted.trees;
+  Scanned scanned = TRY(scan_in_full(policy, plan, [] { return true; }));
+  plan.findings = std::move(scanned.findings);
+  plan.listed = std::move(scanned.listed);
+  return check_links_out(plan.findings, granted, top);
+}
+
+// A link in an earlier tree may give a guarded name to something in the new one. Leaves the findings only
+// what lies there.
+Result<> add_links_into(const policy::Policy& policy, const ViewPlan& first, const Granted& granted,
+                        const std::string& top, ViewPlan& plan) {
+  ViewPlan earlier = plan;
+  earlier.trees = granted.trees;
+  earlier.linked_trees = plan.trees;
+  earlier.listings_file = first.listings_file;
+  Scanned scanned = TRY(scan_in_full(policy, earlier, [] { return true; }));
+  Findings& linked = scanned.findings;
+  Findings& findings = plan.findings;
+  std::ranges::copy(linked.aliases, std::back_inserter(findings.aliases));
+  findings.fixed.merge(linked.fixed);
+  findings.secrets.merge(linked.secrets);
+  findings.secret_files.merge(linked.secret_files);
+  findings.git_settings.merge(linked.git_settings);
+  TRY(check_shows_something(findings.secrets, top));
+  for (auto* paths : {&findings.secrets, &findings.secret_files, &findings.unsafe, &findings.git_settings})
+    std::erase_if(*paths, [&](const std::string& path) { return !is_within(path, top); });
+  std::ranges::move(scanned.listed, std::back_inserter(plan.listed));
+  std::erase_if(plan.listed, [&](const Listed& listed) { return !is_within(listed.position.path, top); });
   return {};
 }
 
@@ -39,9 +71,9 @@ Result<> find_secrets(const policy::Policy& policy, const Findings& known, const
 
 Result<std::unique_ptr<LateGrant>> plan_late_grant(const policy::Policy& policy,
                                                    const policy::Context& context, const ViewPlan& first,
-                                                   const Layout& layout, const Findings& known,
-                                                   policy::GrantKind kind, const policy::PathGrant& grant,
-                                                   std::size_t number) {
+                                                   const Granted& granted, policy::GrantKind kind,
+                                                   const policy::PathGrant& grant, std::size_t number) {
+  const Layout& layout = granted.layout;
   auto late = std::make_unique<LateGrant>(LateGrant{policy});
   policy::Files& files = late->policy.files;
   files.read = files.write = files.sockets = files.devices = {};
@@ -82,7 +114,10 @@ Result<std::unique_ptr<LateGrant>> plan_late_grant(const policy::Policy& policy,
   plan.made = first.made;
   plan.history = first.history;
   plan.first_substitute = number * kSubstitutesOfOneGrant;
-  TRY(find_secrets(late->policy, known, *after, plan));
+  TRY(scan_new_tree(late->policy, granted, real.path, plan));
+  TRY(add_links_into(policy, first, granted, real.path, plan));
+  add_stand_in_files(late->policy, plan);
+  plan.view.masked = masks_for(plan, plan.findings);
   return late;
 }
 

@@ -13,12 +13,17 @@ struct LateGrant {
   std::optional<Mount> mount;  // Absent if the jails have it already.
 };
 
-// `layout` is what the jails see by now, and `known` what the run's own scan has found. `number` counts the
-// run's late grants from 1.
+// What the jails have by now.
+struct Granted {
+  const Layout& layout;
+  const std::vector<GrantedTree>& trees;
+  const Findings& findings;  // Of the run's own scan.
+};
+
+// `number` counts the run's late grants from 1.
 Result<std::unique_ptr<LateGrant>> plan_late_grant(const policy::Policy& policy,
                                                    const policy::Context& context, const ViewPlan& first,
-                                                   const Layout& layout, const Findings& known,
-                                                   policy::GrantKind kind, const policy::PathGrant& grant,
-                                                   std::size_t number);
+                                                   const Granted& granted, policy::GrantKind kind,
+                                                   const policy::PathGrant& grant, std::size_t number);
 
 }  // namespace licol::view

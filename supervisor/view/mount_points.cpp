@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "sandbox/jail/zones.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
@@ -124,7 +125,18 @@ class HomeFiller {
     return force_file(home_, relative, text.source, mode_of_text(text));
   }
 
-  Fd take_lock() { return std::move(list_); }
+  // A jail may have made one unreadable, and then the watcher of mounts is the only guard.
+  void lock(const std::string& relative) {
+    for (std::string path = '/' + relative; path != "/" && locked_.insert(path).second;
+         path = parent_of(path)) {
+      if (auto held = sandbox::lock_mount_point(home_.get(), '.' + path)) locks_.push_back(std::move(*held));
+    }
+  }
+
+  std::vector<Fd> take_locks() {
+    locks_.push_back(std::move(list_));
+    return std::move(locks_);
+  }
 
  private:
   HomeFiller(Fd home, Fd list)
@@ -147,11 +159,13 @@ class HomeFiller {
   Fd home_;
   Fd list_;
   Placed placed_;
+  std::set<std::string> locked_;
+  std::vector<Fd> locks_;
 };
 
 }  // namespace
 
-Result<Fd> fill_home(const Layout& layout, const Mount& home) {
+Result<std::vector<Fd>> fill_home(const Layout& layout, const Mount& home) {
   std::vector<Mount> mounts = layout.mounts();
   std::erase_if(mounts, [&](const Mount& mount) { return !lies_in(layout, mount, home); });
   std::set<std::string> wanted;
@@ -169,14 +183,22 @@ Result<Fd> fill_home(const Layout& layout, const Mount& home) {
       const bool is_folder =
           mount.source.empty() || examine(AT_FDCWD, mount.source).value_or(Status{}).type() == S_IFDIR;
       TRY(filler.add_mount_point(relative, is_folder));
+      filler.lock(relative);
     }
   }
-  return filler.take_lock();
+  return filler.take_locks();
 }
 
-Result<> add_mount_point(const Mount& home, const std::string& path, bool is_folder) {
+Result<std::vector<Fd>> add_mount_point(const Mount& home, const std::string& path, bool is_folder) {
   HomeFiller filler = TRY(HomeFiller::open(home));
-  return filler.add_mount_point(relative_to(path, home.path), is_folder);
+  TRY(filler.add_mount_point(relative_to(path, home.path), is_folder));
+  filler.lock(relative_to(path, home.path));
+  return filler.take_locks();
+}
+
+Result<> add_link(const Mount& home, const Link& link) {
+  HomeFiller filler = TRY(HomeFiller::open(home));
+  return filler.add_link(relative_to(link.path, home.path), link.target);
 }
 
 Result<std::vector<Fd>> add_layers(Layout& layout, const Mount& home, const std::set<std::string>& paths) {

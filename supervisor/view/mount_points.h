@@ -9,12 +9,13 @@
 namespace licol::view {
 
 // Gives the home a mount point for each mount that lies in it, and writes the layout's links and texts there.
-// What earlier runs needed and this one does not is removed, unless a jail has changed it. The result is a
-// lock, which keeps other runs from removing these for as long as the jail lives.
-Result<Fd> fill_home(const Layout& layout, const Mount& home);
+// What earlier runs needed and this one does not is removed, unless a jail has changed it. The result has
+// locks, which keep other runs from removing these for as long as the jail lives.
+Result<std::vector<Fd>> fill_home(const Layout& layout, const Mount& home);
 
 // The same for one more mount, in a running jail.
-Result<> add_mount_point(const Mount& home, const std::string& path, bool is_folder);
+Result<std::vector<Fd>> add_mount_point(const Mount& home, const std::string& path, bool is_folder);
+Result<> add_link(const Mount& home, const Link& link);
 
 // Puts a private, writable layer on each of these read-only mounts. The layers are kept beside the home. The
 // result has their locks, since the kernel lets only one mount use each.

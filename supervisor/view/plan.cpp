@@ -52,9 +52,9 @@ Result<Scanned> scan_where(const policy::Policy& policy, const ViewPlan& plan, L
     scanned.listed.push_back({position, settled_change_time(folder)});
     return true;
   };
-  scanned.findings = TRY(
-      scan({policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings, plan.known.get(),
-            nullptr, reads, resolve_as_far_as_possible(plan.owner_of_home.state_folder).path}));
+  scanned.findings = TRY(scan(
+      {policy, plan.layout, plan.trees, note_folder, plan.users_hooks_path, listings, plan.known.get(),
+       nullptr, reads, resolve_as_far_as_possible(plan.owner_of_home.state_folder).path, plan.linked_trees}));
   if (listings != nullptr && !scanned.findings.is_partial) listings->save();
   return scanned;
 }
@@ -454,6 +454,7 @@ Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& 
 
   plan.start_folder = layout.is_visible(context.current_folder) ? context.current_folder : policy.workspace;
   plan.view.mounts = layout.mounts();
+  plan.view.home = plan.jail_home;
   plan.view.masked = masks_for(plan, plan.findings);
   if (policy.limits.disk) {
     // No more than a scratch folder gets without the limit, which a repository may set.

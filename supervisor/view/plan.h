@@ -27,6 +27,7 @@ struct ViewPlan {
   Findings findings;
   Layout layout;
   std::vector<GrantedTree> trees;
+  std::vector<GrantedTree> linked_trees;  // As in a ScanRequest.
   std::vector<Listed> listed;
   std::vector<std::string> guarded;  // The trees in which the open guard judges. Each is a mount.
   std::string users_hooks_path;

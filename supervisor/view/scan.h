@@ -62,6 +62,7 @@ struct ScanRequest {
   std::function<bool(const ScanPosition& file)> reads;
   // It is masked as a whole, and reading the run's own journal in there would drop the lock on that.
   std::string state_folder;
+  std::vector<GrantedTree> linked_trees;  // These are entered only where a guarded name leads.
 };
 
 // Once `enters` says no, no further folder of that tree is entered.

@@ -61,6 +61,30 @@ TEST_P(Allow, AFolderIsReadOrWrittenAtOnceUnderTheSameRules) {
   EXPECT_THAT(shell("ls ~"), Prints("project\n"));
 }
 
+TEST_P(Allow, AReadGrantBecomesWritableAndHidesNewSecretsFromAShellThatIsInThere) {
+  make_folder(home_ + "/notes");
+  start({"--read", "~/notes"});
+  expect("cd ~/notes", "exit 0");
+  EXPECT_THAT(allow({"--write", "~/notes"}), Exits(0, "change to it again"));
+  write_file(home_ + "/notes/id_rsa", "real secret\n");
+  expect("while cat id_rsa >/dev/null 2>&1; do :; done; echo new >~/notes/file", "exit 0");
+  EXPECT_EQ(contents_of(home_ + "/notes/file"), "new\n");
+}
+
+TEST_P(Allow, LinksBetweenTheOldAndTheNewFoldersKeepTheirNamesGuarded) {
+  prepare(
+      "mkdir ../a ../b; touch shared.sh; ln -s ../project/shared.sh ../a/.envrc; echo mine >../b/script; "
+      "echo real secret >../b/plain; ln -s ../b/script .envrc; ln -s ../b/plain id_rsa; ln -s b ../link");
+  start();
+  expect("echo jails >~/link", "exit 0");
+  EXPECT_THAT(allow({"--write", "~/a"}), IsRefused("leads to " + in_workspace("shared.sh")));
+  EXPECT_EQ(allow({"--write", "~/link"}).status, 0);
+  expect("cat ~/link/script; cat ~/b/plain", "Permission denied");
+  expect("echo x >~/b/script", "protected");
+  EXPECT_THAT(jail_->finish().output, AllOf(HasSubstr("mine\n"), Not(HasSubstr("real secret"))));
+  EXPECT_THAT(shell("cat ~/link"), Prints("jails\n"));
+}
+
 TEST_P(Allow, StaysWithinTheCeilingAndOutOfLicolsOwnFiles) {
   write_file(home_ + "/notes/x", "noted\n");
   write_file(use_scratch_etc() + "/licol/ceiling.toml",
@@ -97,6 +121,7 @@ TEST_P(AllowNetwork, HostsPortsAndSocketsOpenAtOnce) {
   EXPECT_EQ(seen(), "");
   EXPECT_EQ(allow({"--net", "web.test", "--host-port", "8080", "--socket", "~/db"}).status, 0);
   expect("curl -sS web.test localhost:8080", "hello\nhello\nexit 0");
+  EXPECT_EQ(allow({"--host-port", "8080"}).status, 0);
   expect("curl -sS other.test", "exit 6");
   expect(connect, "served");
   expect("python3 -um http.server 3000 -b 127.0.0.1 &", "Serving HTTP");

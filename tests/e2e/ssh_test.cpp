@@ -1,4 +1,5 @@
 // git over ssh, and signing, with OpenSSH's own server and agent.
+#include <filesystem>
 #include <list>
 
 #include "e2e/network_fixture.h"
@@ -97,6 +98,16 @@ for message in (b"\x1b" + text(b"session-bind@openssh.com") + text(host) + text(
 )",
                      options),
               Prints("5\n5\n"));
+}
+
+TEST_P(Ssh, OpensNoPortPastTheCeiling) {
+  prepare("echo \"[127.0.0.1]:8080,[web.test]:8080 $(cat ~/.ssh/id_ed25519.pub)\" >~/.ssh/known_hosts");
+  EXPECT_THAT(shell("curl -s localhost:8080", {"--ssh", "a@127.0.0.1:8080"}), Prints("hello\n"));
+  const std::string etc = use_scratch_etc();
+  std::filesystem::copy(scratch_ / "passwd", etc, std::filesystem::copy_options::overwrite_existing);
+  write_file(etc + "/licol/ceiling.toml", "[network]\nhost_ports = []\nallow = ['other.test']");
+  for (const char* host : {"a@127.0.0.1:8080", "a@web.test:8080"})
+    EXPECT_THAT(shell("true", {"--ssh", host}), IsRefused("the ceiling's network."));
 }
 
 TEST_P(Ssh, SignsCommitsAndNothingElse) {

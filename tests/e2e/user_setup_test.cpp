@@ -28,14 +28,19 @@ TEST_P(Home, GivesNoWayRoundTheWorkspacesRules) {
   EXPECT_EQ(prepare("ls ~/src; cat ~/src/app/.envrc"), "app\nmine\n");
 }
 
-TEST_P(Home, ARunEndsIfAnotherMovesItsTreeAway) {
+TEST_P(Home, NoOtherRunMovesAGrantAwayAndTheRunEndsIfTheHostDoes) {
   write_file(home_ + "/a/notes/x", "");
   Start start = jailed({"sh", "-c", "echo ready; read line"}, {"--read", "~/a/notes"});
   start.on_terminal = true;
   Process first(start);
   first.expect("ready");
-  EXPECT_THAT(shell("mv ~/a ~/b"), Prints(""));
-  first.expect("another run has moved");
+  EXPECT_THAT(probe({{"rename", home_ + "/a", home_ + "/b"},
+                     {"rmdir", home_ + "/a/notes"},
+                     {"mkdir", home_ + "/c"},
+                     {"rmdir", home_ + "/c"}}),
+              ElementsAre("EBUSY", "EBUSY", "ok", "ok"));
+  prepare("cd ~/.local/state/licol/homes/*/; mv a b");
+  first.expect("was moved or removed");
   EXPECT_EQ(first.finish().status, 125);
 }
 

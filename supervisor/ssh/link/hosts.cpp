@@ -110,17 +110,18 @@ std::string known_hosts_for(const std::vector<Host>& hosts) {
   return text;
 }
 
-void add_to_network(const Host& host, policy::Network& network) {
+Result<> add_to_network(const Host& host, const policy::Policy& policy, policy::Network& network) {
   const policy::Origin& origin = host.written.origin;
-  const bool is_bounded = network.bound && !policy::NetRules(policy::Network{.allow = network.bound->value})
-                                                .judge_connection(host.server)
-                                                .names_port;
-  if (is_bounded) return;
-  if (policy::is_loopback(host.server.host)) {
-    network.host_ports.push_back({std::to_string(host.server.port), origin});
-  } else {
-    network.allow.push_back({host.server.text(), origin});
-  }
+  const auto& bound = policy.network.bound;
+  const bool is_local = policy::is_loopback(host.server.host);
+  if (is_local ? policy.bounds.origins.contains("network.host_ports")
+               : bound && policy::NetRules({.allow = bound->value}).judge_connection(host.server).verdict !=
+                              policy::Verdict::allow)
+    return fail("{}: {} is at {}, which the ceiling's {} keeps --ssh from opening", describe(origin),
+                host.written.value, host.server.text(), is_local ? "network.host_ports" : "network.allow");
+  (is_local ? network.host_ports : network.allow)
+      .push_back({is_local ? std::to_string(host.server.port) : host.server.text(), origin});
+  return {};
 }
 
 }  // namespace licol::ssh

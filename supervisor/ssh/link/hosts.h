@@ -29,7 +29,7 @@ Result<Host> find_host(const policy::Setting<std::string>& written, const Accoun
 [[nodiscard]] std::string config_for(const std::vector<Host>& hosts, const std::string& known_hosts);
 [[nodiscard]] std::string known_hosts_for(const std::vector<Host>& hosts);
 
-// Opens its port.
-void add_to_network(const Host& host, policy::Network& network);
+// Opens its port in `network`, unless that is past the policy's ceiling.
+Result<> add_to_network(const Host& host, const policy::Policy& policy, policy::Network& network);
 
 }  // namespace licol::ssh
