@@ -6,6 +6,7 @@
 
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/state.h"
 #include "supervisor/view/system.h"

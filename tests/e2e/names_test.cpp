@@ -152,7 +152,7 @@ TEST_P(Names, NoJailWritesAPolicyOrSeesTheState) {
 }
 
 TEST_P(Names, ThousandsOfSecretsAreAllHidden) {
-  const int count = is_guest() ? 300 : 20'000;
+  const int count = is_slow() ? 300 : 20'000;
   for (int index = 0; index < count; ++index) {
     write_file(in_workspace(std::to_string(index / 10) + "/" + std::to_string(index) + ".token"), "token");
   }
@@ -163,7 +163,7 @@ TEST_P(Names, ThousandsOfSecretsAreAllHidden) {
 
 TEST_P(Names, ADeepTreeIsSearchedWrittenAndUndone) {
   std::string deep = "d";
-  for (int level = 1; level < (is_guest() ? 300 : 1200); ++level) deep += "/d";
+  for (int level = 1; level < (is_slow() ? 300 : 1200); ++level) deep += "/d";
   prepare("mkdir -p " + deep + "; cd " + deep + "; echo token >id_rsa; echo plain >notes");
   base_.steps.emplace_back([] {
     rlimit limit{};

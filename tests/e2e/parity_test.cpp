@@ -21,7 +21,7 @@ class Parity : public JailTest {
 IN_MODES(Parity, Mode::rootless);
 
 TEST_P(Parity, RandomCallsGiveTheSameResultsAndAreUndone) {
-  for (int seed = 1; seed <= (is_guest() ? 3 : 60); ++seed) {
+  for (int seed = 1; seed <= (is_slow() ? 3 : 60); ++seed) {
     SCOPED_TRACE(seed);
     // Each has the same past, but for hard links, which a jail parts, and for locked folders, which it cannot
     // see into.
@@ -49,11 +49,11 @@ TEST_P(Parity, RandomCallsGiveTheSameResultsAndAreUndone) {
 }
 
 TEST_P(Parity, NoCallRunsTwiceUnderSignals) {
-  EXPECT_THAT(probe({{"under-signals", is_guest() ? "300" : "5000"}}), ElementsAre("ok"));
+  EXPECT_THAT(probe({{"under-signals", is_slow() ? "300" : "5000"}}), ElementsAre("ok"));
 }
 
 TEST_P(Parity, AFileCanBeRunAsSoonAsItIsWritten) {
-  expect_same(std::string("for i in $(seq ") + (is_guest() ? "10" : "300") +
+  expect_same(std::string("for i in $(seq ") + (is_slow() ? "10" : "300") +
                   "); do cp /bin/true t$i; ./t$i; done; echo all ran",
               "all ran");
 }

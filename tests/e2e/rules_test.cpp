@@ -11,7 +11,7 @@ using testing::Each;
 
 class Rules : public JailTest {
  protected:
-  [[nodiscard]] static std::string rounds() { return is_guest() ? "300" : "5000"; }
+  [[nodiscard]] static std::string rounds() { return is_slow() ? "300" : "5000"; }
 };
 IN_EVERY_MODE(Rules);
 

@@ -29,6 +29,10 @@ bool is_guest() {
   return std::getenv("LICOL_TEST_GUEST") != nullptr;
 }
 
+bool is_slow() {
+  return is_guest() || std::getenv("ASAN_OPTIONS") != nullptr;
+}
+
 uid_t ordinary_user() {
   return is_guest() ? 1000 : 54321;
 }

@@ -6,6 +6,7 @@
 #include "policy/network/agent_network.h"
 #include "policy/syntax/text.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/state.h"
 #include "supervisor/secrets/common/shapes.h"
