@@ -115,6 +115,9 @@ licol_folder(supervisor/undo/revert USES supervisor/undo/record)
 # Plans what a jail sees: mounts, masks, and the scan for secrets.
 licol_folder(supervisor/view USES sandbox/jail supervisor/secrets/stand_ins supervisor/undo/store)
 
+# Stages: their folders, their mounts, and what they have changed.
+licol_folder(supervisor/stage/store USES supervisor/undo/record supervisor/view)
+
 # Writes the journal.
 licol_folder(supervisor/journal/log USES supervisor/secrets/common supervisor/undo/store)
 
@@ -146,11 +149,15 @@ licol_folder(supervisor/ssh/link USES supervisor/enforce supervisor/ssh/common)
 # A run's changes as a patch.
 licol_folder(supervisor/patch USES supervisor/journal/history)
 
+# Brings a stage's changes into the workspace, or into a branch.
+licol_folder(supervisor/stage/apply USES supervisor/enforce supervisor/patch supervisor/stage/store
+             supervisor/undo/revert)
+
 # The HTML report, and traces.
 licol_folder(supervisor/report USES supervisor/patch)
 
 # The core: one run, from its specification to its end. It knows no mode.
-licol_folder(supervisor/run USES supervisor/network supervisor/ssh/link)
+licol_folder(supervisor/run USES supervisor/network supervisor/ssh/link supervisor/stage/store)
 
 # `licol run`.
 licol_folder(supervisor/modes/command USES supervisor/run)
@@ -191,7 +198,7 @@ licol_folder(supervisor/console USES supervisor/cli_common supervisor/run)
 
 # licol: one file for each command.
 licol_folder(supervisor/cli USES agent/session supervisor/console supervisor/modes/command
-             supervisor/modes/wrap supervisor/report ALONE grammar.cpp)
+             supervisor/modes/wrap supervisor/report supervisor/stage/apply ALONE grammar.cpp)
 
 # licol-eval.
 licol_folder(supervisor/eval USES agent/session supervisor/cli_common ALONE options.cpp)

@@ -101,6 +101,14 @@ Result<> AgentMode::prepare(RunSpec& spec, Variables& variables, const Notify& n
   return {};
 }
 
+std::vector<std::string> AgentMode::obeyed_paths() const {
+  const policy::Policy& policy = spec_->policy;
+  std::vector<std::string> paths = scripts_in_workspace(policy.agent.hooks, policy.workspace);
+  // A script may load those beside it.
+  if (!policy.agent.hooks.empty()) paths.push_back(join(policy.workspace, ".claude/hooks"));
+  return paths;
+}
+
 Result<> AgentMode::configure_beside_tools(JailHandle& jail, const JailBuilder& builder,
                                            JailConfig config) const {
   config.variables["CLAUDE_PROJECT_DIR"] = spec_->policy.workspace;

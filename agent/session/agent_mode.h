@@ -13,6 +13,7 @@ class AgentMode final : public RunMode {
   Result<> add_jails(RunJails& jails, RunSpec& spec) override;
   Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
   [[nodiscard]] network::Keys keys() const override;
+  [[nodiscard]] std::vector<std::string> obeyed_paths() const override;
   Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
   // Stores the conversation, so that a run that is killed can be resumed from its first moment.
   Result<> before_start(Run& run) override;

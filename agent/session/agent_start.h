@@ -10,6 +10,7 @@ struct AgentStart {
   State state;  // With a result for every call.
   std::optional<Recording> recording;
   std::string resumes;  // A run's id.
+  std::string stage;    // The one that that run was in.
   Fd earlier_lock;      // Held until this run has a conversation, so that no two go on from one.
   bool prints_json = false;
   std::vector<std::string> history;

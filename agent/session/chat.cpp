@@ -83,6 +83,8 @@ class Chat {
   }
 
   Result<std::string> show_diff() const {
+    if (const auto& stage = agent_.run.stage())
+      return fmt::format("`licol diff --stage {}` in another terminal shows the stage's changes", *stage);
     const undo::Changes changes = TRY(changes_in({}));
     std::string text;
     const undo::Workspace workspace = TRY(undo::Workspace::open(workspace_));
@@ -101,6 +103,8 @@ class Chat {
   }
 
   Result<std::string> undo_turn() {
+    if (const auto& stage = agent_.run.stage())
+      return fmt::format("a stage has no undo; after the run, `licol discard {}` drops all of it", *stage);
     const undo::Workspace workspace = TRY(undo::Workspace::open(workspace_));
     const undo::Store store(journal_.run().folder);
     undo::HostTree tree(workspace);

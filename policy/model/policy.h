@@ -41,6 +41,7 @@ struct Files {
   std::map<std::string, Setting<std::string>> substitute;  // For a path, the one that is read in its place.
   Setting<Access> workspace{Access::write, {}};
   Setting<bool> undo{true, {}};
+  Setting<bool> protect_stages;
 };
 
 struct Environment {

@@ -40,6 +40,9 @@ void for_each_key(const Visit& visit, All&... all) {
         all.files.substitute...);
   visit(SwitchKey{"files", "undo", "Keep earlier contents for undo"}, trust::WidensIfOff{},
         ceiling::StaysOn{}, all.files.undo...);
+  visit(SwitchKey{"files", "protect_stages",
+                  "Refuse a write to a protected file in a stage, and not only at `licol apply`"},
+        trust::WidensIfOff{}, ceiling::StaysOn{}, all.files.protect_stages...);
 
   visit(NamesKey{"environment", "pass", "Pass a variable on", Flag{"--env", "NAME[=VALUE]"}}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_variables}, all.environment.pass...);

@@ -55,8 +55,8 @@ Result<std::unique_ptr<Broker>> Broker::start(Jail& jail, const JailRoot& root, 
   interrupt.sa_handler = [](int) {};
   TRY(sys(sigaction(kWakeSignal, &interrupt, nullptr), "prepare the broker"));
   Zones zones = TRY(Zones::inspect(root, view));
-  auto broker = std::make_unique<Broker>(root, std::move(zones), write_handler, exec_handler, ns_helper,
-                                         shared_state, std::move(on_failure));
+  auto broker = std::make_unique<Broker>(root, std::move(zones), view.writes_natively, write_handler,
+                                         exec_handler, ns_helper, shared_state, std::move(on_failure));
   ++broker->receivers_;
   TRY(broker->add_worker(&Broker::receive_calls));
   broker->listener_ = TRY(jail.await_listener());

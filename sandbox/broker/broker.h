@@ -23,9 +23,10 @@ class Broker {
                                                const NamespaceHelper& ns_helper,
                                                SharedBrokerState& shared_state, OnFailure on_failure);
 
-  Broker(const JailRoot& root, Zones zones, WriteHandler& write_handler, ExecHandler& exec_handler,
-         const NamespaceHelper& ns_helper, SharedBrokerState& shared_state, OnFailure on_failure)
-      : state_{root, std::move(zones), write_handler, exec_handler, ns_helper, shared_state},
+  Broker(const JailRoot& root, Zones zones, bool writes_natively, WriteHandler& write_handler,
+         ExecHandler& exec_handler, const NamespaceHelper& ns_helper, SharedBrokerState& shared_state,
+         OnFailure on_failure)
+      : state_{root, std::move(zones), write_handler, exec_handler, ns_helper, shared_state, writes_natively},
         on_failure_(std::move(on_failure)) {}
   // Waits for the calls that are under way.
   ~Broker();

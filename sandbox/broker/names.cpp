@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "sandbox/broker/copy_up.h"
 #include "sandbox/broker/syscall_handler.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
@@ -97,10 +98,20 @@ Result<Reply> SyscallHandler::rename() {
   if (!moved.exists() || (exchange && !replaced.exists())) return answer(ENOENT);
   if (flags == RENAME_NOREPLACE && replaced.exists()) return answer(EEXIST);
 
-  const auto act = [&]() -> Result<> {
-    if (from.is_busy() || to.is_busy()) return answer(EBUSY);
+  const auto move = [&] {
     return outcome_of(renameat2(from.found.folder.get(), from.found.as_typed().c_str(), to.found.folder.get(),
                                 to.found.as_typed().c_str(), flags));
+  };
+  const auto act = [&]() -> Result<> {
+    if (from.is_busy() || to.is_busy()) return answer(EBUSY);
+    auto done = move();
+    if (!failed_with(done, EXDEV) || !state_.zones.is_overlay(from.mount)) return done;
+    // The kernel finds this out only later, and the copy would be for nothing.
+    if (!exchange && !entries_in(to.found.folder.get(), to.found.name, O_NOFOLLOW).empty())
+      return answer(ENOTEMPTY);
+    if (moved.type() == S_IFDIR) TRY(copy_up_folder(from.found.folder.get(), from.found.name));
+    if (exchange && replaced.type() == S_IFDIR) TRY(copy_up_folder(to.found.folder.get(), to.found.name));
+    return move();
   };
   // A tree of the host would move along with a folder above it, away from the path that its rules go by.
   for (const LockedName* locked : {&from, &to}) {
@@ -128,7 +139,7 @@ Result<Reply> SyscallHandler::bind() {
 
   // The socket remembers the path as it was spelled, so the namespace helper looks it up once more, from the
   // same folder.
-  hold_trees();
+  TRY(hold_trees());
   Fd start = TRY(caller_.descriptor(AT_FDCWD));
   Fd same_start = TRY(open_at(AT_FDCWD, proc_path(start.get()), O_PATH));
   PathResolver lookup(state_.root, caller_);

@@ -186,7 +186,7 @@ Result<Reply> SyscallHandler::use_draft() {
       caller_.descriptor(call_.path.folder).and_then([](const Fd& file) { return examine(file.get()); });
   if (!status || status->links != 0 || status->type() != S_IFREG) return Reply{Reply::Kind::proceed};
   exclusive_ = true;
-  hold_trees();
+  TRY(hold_trees());
   TRY(state_.write_handler.use_draft(caller_, *status, call_.operation));
   return Reply{Reply::Kind::proceed};
 }

@@ -17,12 +17,15 @@ Result<Reply> SyscallHandler::take() {
 Result<Reply> SyscallHandler::dispatch() {
   const Operation operation = call_.operation;
   if (state_.write_handler.has_due_changes(caller_, operation)) {
-    const std::scoped_lock alone(state_.shared_state.trees);
+    const TreeLock::Hold alone = TRY(state_.shared_state.trees.hold(TreeLock::Sharing::alone));
     TRY(state_.write_handler.make_due_changes(caller_, operation));
   }
   exclusive_ = exclusive_ || operation == Operation::link || operation == Operation::rename ||
                operation == Operation::make_symlink ||
                (operation == Operation::remove && (call_.flags & AT_REMOVEDIR) != 0);
+  // Landlock would let either through for any path that the caller has swapped in.
+  never_proceeds_ =
+      state_.writes_natively && (operation == Operation::link || operation == Operation::rename);
   switch (operation) {
     case Operation::unknown: return answer(ENOSYS);
     case Operation::open: return open();
@@ -60,13 +63,11 @@ Result<Reply> SyscallHandler::listen() {
   return Reply{Reply::Kind::proceed};
 }
 
-void SyscallHandler::hold_trees() {
-  if (all_trees_ || shared_trees_) return;
-  if (exclusive_) {
-    all_trees_ = std::unique_lock(state_.shared_state.trees);
-  } else {
-    shared_trees_ = std::shared_lock(state_.shared_state.trees);
-  }
+Result<> SyscallHandler::hold_trees() {
+  if (!trees_)
+    trees_ = TRY(
+        state_.shared_state.trees.hold(exclusive_ ? TreeLock::Sharing::alone : TreeLock::Sharing::shared));
+  return {};
 }
 
 Result<ResolvedName> SyscallHandler::find(const PathArgument& argument, LastComponent last) {
@@ -88,7 +89,7 @@ Result<SyscallHandler::LockedName> SyscallHandler::claim(ResolvedName found) {
   if (!folder) return locked;
   const Status status = TRY(examine(folder.get()));
   if (status.type() != S_IFDIR) return answer(ENOTDIR);
-  hold_trees();
+  TRY(hold_trees());
   const Location place = TRY(state_.zones.locate(folder, status));
   if (place.zone == Zone::guarded) TRY(state_.write_handler.await_rules());
   locked.zone = never_proceeds_ && place.zone == Zone::free ? Zone::plain : place.zone;
@@ -120,7 +121,7 @@ Result<SyscallHandler::LockedName> SyscallHandler::claim(const PathArgument& arg
 
 Result<SyscallHandler::LockedFile> SyscallHandler::claim(Fd file) {
   Status status = TRY(examine(file.get()));
-  hold_trees();
+  TRY(hold_trees());
   if (!exclusive_)
     inode_ = std::unique_lock(state_.shared_state.inodes.at(status.inode.number % SharedBrokerState::kLocks));
   Location place = TRY(state_.zones.locate(file, status));
@@ -148,6 +149,7 @@ Result<Reply> SyscallHandler::leave_to_kernel(const LockedName& locked) const {
       type != S_IFBLK) {
     state_.write_handler.report_ungranted(caller_, locked.entry.path);
   }
+  if (never_proceeds_ && call_.operation != Operation::open) return answer(fails_anyway ? EEXIST : EROFS);
   return Reply{Reply::Kind::proceed};
 }
 

@@ -5,12 +5,12 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <shared_mutex>
 
 #include "sandbox/broker/exec_handler.h"
 #include "sandbox/broker/hard_links.h"
 #include "sandbox/broker/path_resolver.h"
 #include "sandbox/broker/syscall.h"
+#include "sandbox/broker/tree_lock.h"
 #include "sandbox/ns_helper/ns_helper.h"
 
 namespace licol::sandbox {
@@ -24,7 +24,7 @@ struct SharedBrokerState {
 
   HardLinks hard_links;
   std::atomic<gid_t> last_other_group = static_cast<gid_t>(-1);  // That a jail has given a file.
-  std::shared_mutex trees;
+  TreeLock trees;
   std::array<std::mutex, kLocks> names;
   std::array<std::mutex, kLocks> inodes;
 };
@@ -47,6 +47,7 @@ struct BrokerState {
   ExecHandler& exec_handler;
   const NamespaceHelper& ns_helper;
   SharedBrokerState& shared_state;
+  bool writes_natively = false;
   WriteHandler allow_all;            // For plain zones.
   std::atomic<unsigned> drafts = 0;  // So that two threads of a process get different numbers for theirs.
 };
@@ -86,7 +87,7 @@ class SyscallHandler {
   // syscall_handler.cpp
   Result<Reply> dispatch();
   Result<Reply> listen();
-  void hold_trees();
+  Result<> hold_trees();
   Result<ResolvedName> find(const PathArgument& argument, LastComponent last);
   Result<LockedName> claim(ResolvedName found);
   Result<LockedName> claim(const PathArgument& argument);
@@ -133,8 +134,7 @@ class SyscallHandler {
   Syscall call_;
   bool never_proceeds_ = false;  // Then a free zone is served like a plain one.
   bool exclusive_;
-  std::unique_lock<std::shared_mutex> all_trees_;
-  std::shared_lock<std::shared_mutex> shared_trees_;
+  TreeLock::Hold trees_;
   std::unique_lock<std::mutex> name_;
   std::unique_lock<std::mutex> inode_;
 };

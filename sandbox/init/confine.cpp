@@ -59,7 +59,7 @@ Result<Fd> build_beside_view(const JailSpec& spec, std::span<const Fd> cgroup_pr
   TRY(sys(sethostname(spec.hostname.data(), spec.hostname.size()), "set the jail's host name"));
   TRY(enter_namespaces(CLONE_NEWNET));
   TRY(bring_up_loopback());
-  return spec.kind == JailKind::harness ? Fd() : load_seccomp_filter(spec.watch);
+  return spec.kind == JailKind::harness ? Fd() : load_seccomp_filter(spec.watch, spec.view.writes_natively);
 }
 
 // The jail shares init's user and Landlock domain. This alone keeps it from tracing init or taking the
@@ -81,7 +81,7 @@ Result<> enforce(const Landlock& landlock, const Fd& canary) {
 Result<> hand_over_view(const Channel& supervisor, const EnteredView& view) {
   const Fd self = TRY(Fd::adopt(syscall(SYS_pidfd_open, getpid(), 0), "hold init"));
   std::vector fds{view.root.get(), view.mask_store.get(), self.get()};
-  if (view.lent) fds.push_back(view.lent.get());
+  for (const Fd& mount : view.lent) fds.push_back(mount.get());
   return supervisor.send(InitReport{InitReport::Kind::entered}, fds);
 }
 
@@ -121,20 +121,19 @@ Result<Confined> confine(const Channel& supervisor) {
   const std::string encoded = TRY(read_all(fds[0].get(), std::numeric_limits<std::size_t>::max()));
   JailSpec spec = decode_spec(encoded);
 
-  const bool borrows = std::ranges::count(spec.view.mounts, MountKind::lent, &Mount::kind) > 0;
-  if (borrows && fds.size() == kFirstCgroupProcsFile) return fail_with(EBADMSG, "read the jail's spec");
-  const Fd borrowed = borrows ? std::move(fds.back()) : Fd();
+  const auto borrowed =
+      static_cast<std::size_t>(std::ranges::count(spec.view.mounts, true, &Mount::is_borrowed));
+  if (fds.size() < kFirstCgroupProcsFile + borrowed) return fail_with(EBADMSG, "read the jail's spec");
   Result<Streams> admitted;
   Result<EnteredView> entered;
   const auto build_view = [&, terminal = launch.terminal] {
     admitted = Streams::admit(fds.subspan(kFirstStream), terminal, landlock);
-    if (admitted) entered = enter_view(spec.view, landlock, borrowed);
+    if (admitted) entered = enter_view(spec.view, landlock, fds.last(borrowed));
   };
   Thread builder =
       TRY(Thread::start(build_view, [&](const Error& error) { entered = tl::unexpected(error); }));
   move_away(builder.handle());
-  auto built =
-      build_beside_view(spec, fds.first(fds.size() - (borrows ? 1 : 0)).subspan(kFirstCgroupProcsFile));
+  auto built = build_beside_view(spec, fds.first(fds.size() - borrowed).subspan(kFirstCgroupProcsFile));
   builder.join();  // It has capabilities and no filter, and ends before anything runs.
   Fd listener = TRY(std::move(built));
   Streams streams = TRY(std::move(admitted));
@@ -144,7 +143,7 @@ Result<Confined> confine(const Channel& supervisor) {
   TRY(drop_privileges());  // Sets no_new_privs, which Landlock now requires.
   TRY(enforce(landlock, view.canary));
   const Fd shim_socket = TRY(spec.kind == JailKind::harness ? listen_for_shim() : Fd());
-  if (!listener) listener = TRY(load_seccomp_filter(spec.watch));
+  if (!listener) listener = TRY(load_seccomp_filter(spec.watch, spec.view.writes_natively));
   TRY(become_untraceable());
   TRY(hand_over_listener(supervisor, std::move(listener), shim_socket));
   TRY(sys(chdir(spec.command.folder.c_str()), "enter {} in the jail", spec.command.folder));

@@ -44,7 +44,7 @@ Result<Fd> new_bounded_folder(const char* mode, std::uint64_t bytes, std::uint64
 
 class ViewBuilder {
  public:
-  ViewBuilder(const View& view, const Landlock& landlock, const Fd& borrowed)
+  ViewBuilder(const View& view, const Landlock& landlock, std::span<Fd> borrowed)
       : view_(view), landlock_(landlock), borrowed_(borrowed) {}
 
   Result<EnteredView> enter() {
@@ -168,32 +168,69 @@ class ViewBuilder {
   }
 
   [[nodiscard]] Rights rights_in(const Mount& writable) const {
-    return zone_of(writable, view_) == Zone::free ? Rights::write : Rights::read;
+    return view_.writes_natively || zone_of(writable, view_) == Zone::free ? Rights::write : Rights::read;
+  }
+
+  // For a mount that jails may share.
+  Result<> place_and_lend(const Fd& made, const Mount& mount) {
+    const bool is_read_only = mount.kind == MountKind::read_only;
+    TRY(place(made, mount.path, is_read_only ? Rights::read : rights_in(mount)));
+    // Now, while nothing is mounted in it, and before it has this jail's restrictions.
+    if (contains(view_.lent, mount.path))
+      lent_.emplace_back() = TRY(copy_mounts(made, kMountWritable, mount.path));
+    if (!mount.is_borrowed && !mount.is_overlay()) return {};
+    return restrict_mount(made, is_read_only ? kMountReadOnly : writable(), mount.path);
+  }
+
+  Result<> add_borrowed(const Mount& mount) {
+    const Fd borrowed = std::move(borrowed_.front());
+    borrowed_ = borrowed_.subspan(1);
+    const struct stat status = TRY(status_of(borrowed.get()));
+    if (mount.kind == MountKind::scratch) our_devices_.push_back(status.st_dev);
+    return place_and_lend(borrowed, mount);
   }
 
   Result<> add_scratch(const Mount& mount) {
     const Fd scratch = TRY(new_memory_folder("1777", mount.path, view_.scratch_bytes));
-    TRY(place(scratch, mount.path, rights_in(mount)));
-    // Now, while nothing is mounted in it. The borrower has no right to change the attributes.
-    if (mount.path == view_.shared_scratch)
-      lent_ = TRY(copy_mounts(scratch, kMountWritable | MOUNT_ATTR_NOEXEC, mount.path));
-    return {};
+    return place_and_lend(scratch, mount);
   }
 
-  Result<> add_layered(const Mount& mount) {
-    const Fd lower = TRY(open_without_links(AT_FDCWD, mount.source, O_PATH));
-    const Fd upper = TRY(open_without_links(AT_FDCWD, join(mount.layer, "upper"), O_PATH));
-    const Fd work = TRY(open_without_links(AT_FDCWD, join(mount.layer, "work"), O_PATH));
+  Result<Fd> new_overlay(const Mount& mount) const {
+    std::vector<Fd> folders;
+    const auto hold = [&](const std::string& path) -> Result<std::string> {
+      Fd folder = TRY(open_without_links(AT_FDCWD, path, O_PATH));
+      return proc_path(folders.emplace_back(std::move(folder)).get());
+    };
+    const Layers& layers = mount.layers;
+    std::vector<std::string> lower;
+    // The kernel wants two layers at least.
+    if (layers.upper.empty()) lower.push_back(proc_path(empty_layer_.get()));
+    for (const std::string& path : layers.lower) lower.emplace_back() = TRY(hold(path));
+    const std::string listed = fmt::format("{}", fmt::join(lower, ":"));
+    const std::string name = "an overlay on " + mount.path;
+    if (layers.upper.empty())
+      return new_filesystem("overlay", {{"lowerdir", listed.c_str()}, {"userxattr", nullptr}}, kMountWritable,
+                            name);
+    const std::string upper = TRY(hold(layers.upper));
+    const std::string work = TRY(hold(layers.work));
     // Without `volatile`, the jail's end would wait until the whole disk is synced.
-    const auto overlay = new_filesystem("overlay",
-                                        {{"lowerdir", proc_path(lower.get()).c_str()},
-                                         {"upperdir", proc_path(upper.get()).c_str()},
-                                         {"workdir", proc_path(work.get()).c_str()},
-                                         {"userxattr", nullptr},
-                                         {"volatile", nullptr}},
-                                        writable(), mount.path);
-    return overlay ? place(*overlay, mount.path, rights_in(mount))
-                   : add_from_host(mount, kMountReadOnly, Rights::read);
+    return new_filesystem("overlay",
+                          {{"lowerdir", listed.c_str()},
+                           {"upperdir", upper.c_str()},
+                           {"workdir", work.c_str()},
+                           {"userxattr", nullptr},
+                           {"index", "off"},
+                           {"volatile", nullptr}},
+                          kMountWritable, name);
+  }
+
+  Result<> add_overlay(const Mount& mount) {
+    if (mount.layers.upper.empty() && !empty_layer_)
+      empty_layer_ = TRY(make_mask_store("empty-layer", S_IFDIR | 0755));
+    const auto overlay = new_overlay(mount);
+    if (overlay) return place_and_lend(*overlay, mount);
+    if (mount.kind != MountKind::layered || view_.writes_natively) return tl::unexpected(overlay.error());
+    return add_from_host(mount, kMountReadOnly, Rights::read);
   }
 
   Result<> add_supplied(const Mount& mount) {
@@ -203,20 +240,18 @@ class ViewBuilder {
   }
 
   Result<> add(const Mount& mount) {
+    if (mount.is_borrowed) return add_borrowed(mount);
+    if (mount.is_overlay()) return add_overlay(mount);
+
     switch (mount.kind) {
+      case MountKind::layered:
       case MountKind::read_only: return add_from_host(mount, kMountReadOnly, Rights::read);
       case MountKind::guarded:
       case MountKind::writable: return add_from_host(mount, writable(), rights_in(mount));
-      case MountKind::layered: return add_layered(mount);
       case MountKind::supplied: return add_supplied(mount);
       case MountKind::device: return add_from_host(mount, kMountDevice, Rights::device);
       case MountKind::socket: return add_from_host(mount, kMountReadOnly, Rights::connect);
       case MountKind::scratch: return add_scratch(mount);
-      case MountKind::lent: {
-        const struct stat status = TRY(status_of(borrowed_.get()));
-        our_devices_.push_back(status.st_dev);
-        return place(borrowed_, mount.path, rights_in(mount));
-      }
       case MountKind::terminals: {
         // The host's terminals draw on the same pool, so a jail gets only a share of it.
         const Fd terminals =
@@ -282,20 +317,21 @@ class ViewBuilder {
 
   const View& view_;
   const Landlock& landlock_;
-  const Fd& borrowed_;
+  std::span<Fd> borrowed_;  // Those that are yet to be placed.
   Fd canary_;
-  Fd lent_;
+  std::vector<Fd> lent_;
   Fd root_;
   Fd mask_store_;  // The folder that /proc is mounted on, so what it holds is out of the jail's reach.
   Fd file_mask_;
   Fd folder_mask_;
+  Fd empty_layer_;
   std::vector<dev_t> our_devices_;
   std::map<std::string, Folder> folders_;
 };
 
 }  // namespace
 
-Result<EnteredView> enter_view(const View& view, const Landlock& landlock, const Fd& borrowed) {
+Result<EnteredView> enter_view(const View& view, const Landlock& landlock, std::span<Fd> borrowed) {
   const mode_t users_mask = umask(0);
   auto entered = ViewBuilder(view, landlock, borrowed).enter();
   umask(users_mask);

@@ -9,7 +9,7 @@
 namespace licol::sandbox {
 
 // The first message. Its descriptors are the encoded JailSpec, the three standard streams, the files through
-// which init joins its cgroups, and last the lent folder if the view has one.
+// which init joins its cgroups, and last the mounts that the view borrows.
 //
 // It is also what a call is told on its own channel, with the encoded CallSpec and the three streams.
 struct Launch {

@@ -5,12 +5,12 @@
 namespace licol::sandbox {
 
 Result<> Jail::launch(const JailSpec& spec, const TerminalSpec& terminal, std::array<int, 3> streams,
-                      std::span<const Fd> cgroup_procs_files, const Fd& lent) const {
+                      std::span<const Fd> cgroup_procs_files, std::span<const Fd> borrowed) const {
   // A spec with many masks outgrows any socket buffer.
   const Fd encoded = TRY(memory_file(encode(spec)));
   std::vector<int> fds{encoded.get(), streams[0], streams[1], streams[2]};
   for (const Fd& procs_file : cgroup_procs_files) fds.push_back(procs_file.get());
-  if (lent) fds.push_back(lent.get());
+  for (const Fd& mount : borrowed) fds.push_back(mount.get());
   auto sent = to_init_.send(Launch{terminal}, fds);
   // An init that has failed already left a report that says why.
   if (failed_with(sent, EPIPE) || failed_with(sent, ECONNRESET)) return {};
@@ -21,18 +21,20 @@ Result<std::vector<Fd>> Jail::await(InitReport::Kind kind, std::size_t fds) cons
   auto report = next_report();
   if (!report) return fail("the jail's init was killed");
   if (report->message.kind != kind || report->fds.size() < fds) return fail("{}", report->message.text.str());
-  report->fds.resize(fds + 1);  // The last is optional.
   return std::move(report->fds);
 }
 
 Result<Confinement> Jail::await_view() const {
   std::vector<Fd> fds = TRY(await(InitReport::Kind::entered, 3));
-  return Confinement{std::move(fds[0]), std::move(fds[1]), std::move(fds[2]), std::move(fds[3])};
+  return Confinement{std::move(fds[0]),
+                     std::move(fds[1]),
+                     std::move(fds[2]),
+                     {std::make_move_iterator(fds.begin() + 3), std::make_move_iterator(fds.end())}};
 }
 
 Result<Fd> Jail::await_listener() {
   std::vector<Fd> fds = TRY(await(InitReport::Kind::confined, 1));
-  shim_socket_ = std::move(fds[1]);
+  if (fds.size() > 1) shim_socket_ = std::move(fds[1]);
   return std::move(fds[0]);
 }
 

@@ -11,8 +11,8 @@ namespace licol::sandbox {
 struct Confinement {
   Fd root;
   Fd mask_store;
-  Fd init;  // A pidfd.
-  Fd lent;  // A mount that is attached nowhere, if the view lends one.
+  Fd init;               // A pidfd.
+  std::vector<Fd> lent;  // The mounts that the view lends. They are attached nowhere.
 };
 
 class Jail {
@@ -21,7 +21,7 @@ class Jail {
 
   // Has init build every wall and then start the command on these standard streams.
   Result<> launch(const JailSpec& spec, const TerminalSpec& terminal, std::array<int, 3> streams,
-                  std::span<const Fd> cgroup_procs_files, const Fd& lent = Fd()) const;
+                  std::span<const Fd> cgroup_procs_files, std::span<const Fd> borrowed = {}) const;
   // These fail with init's reason if a wall could not be built. Init starts the command when a broker answers
   // on the listener.
   Result<Confinement> await_view() const;

@@ -17,24 +17,34 @@ enum class MountKind : std::uint8_t {
   read_only,  // The host's `source`.
   guarded,    // The host's `source`, written through the broker.
   writable,   // The host's `source`, with no rules: a private home.
-  layered,    // The host's `source`, with the jail's changes kept in `layer`. Read-only if that cannot be.
+  layered,    // The host's `source`, with the jail's changes kept in `layers`. Read-only if that cannot be.
   supplied,   // The mask store's kSupplied, whose sockets the jail can reach.
   device,     // The host's device `source`, or a folder of devices.
   socket,     // The host's socket `source`.
   scratch,    // An empty, writable folder in memory.
-  lent,       // The scratch folder that another jail lends.
   terminals,  // A new set of pseudo-terminals.
   link,       // A symbolic link to `source`.
   text,       // A file that holds `source`. It can be run if that starts with "#!".
+};
+
+// The folders of an overlay.
+struct Layers {
+  std::vector<std::string> lower;  // The topmost first.
+  std::string upper;               // This and the next are empty if it is read-only.
+  std::string work;
+
+  void serialize(auto& archive) { archive(lower, upper, work); }
 };
 
 struct Mount {
   MountKind kind = MountKind::read_only;
   std::string path;
   std::string source;
-  std::string layer;  // It holds the folders `upper` and `work`.
+  Layers layers;             // If it has any, the jail sees their overlay in the place of `source`.
+  bool is_borrowed = false;  // Another jail has made it, and lends it.
 
-  void serialize(auto& archive) { archive(kind, path, source, layer); }
+  [[nodiscard]] bool is_overlay() const { return !layers.lower.empty(); }
+  void serialize(auto& archive) { archive(kind, path, source, layers, is_borrowed); }
 };
 
 inline mode_t mode_of_text(const Mount& text) {
@@ -72,12 +82,16 @@ struct View {
   // The kernel lets the host's root write to /proc and read its private parts with no capability at all.
   bool host_root = false;
   bool runs_what_it_writes = true;  // If not, no program starts from a writable mount.
-  std::string shared_scratch;       // The path of a scratch folder that another jail is to share.
+  std::vector<std::string> lent;    // The paths of the mounts that a later jail borrows.
+  // Only renames, links and a few rare calls go to the broker. Landlock lets the jail write in each mount
+  // that is not read-only.
+  bool writes_natively = false;
   std::string home;                 // It can get a tree while the jail runs, and so is never written freely.
   std::uint64_t scratch_bytes = 0;  // For each scratch folder. 0 leaves it to the kernel: half of memory.
 
   void serialize(auto& archive) {
-    archive(mounts, masked, substitutes, host_root, runs_what_it_writes, shared_scratch, home, scratch_bytes);
+    archive(mounts, masked, substitutes, host_root, runs_what_it_writes, lent, writes_natively, home,
+            scratch_bytes);
   }
 };
 

@@ -41,8 +41,7 @@ Zone zone_of(const Mount& mount, const View& view) {
   if (mount.kind == MountKind::terminals) return Zone::free;
   // Other runs share this folder, and could move the mount point of a tree to below any part that were free.
   if (mount.kind == MountKind::writable || mount.path == view.home) return Zone::plain;
-  if (mount.kind != MountKind::layered && mount.kind != MountKind::scratch && mount.kind != MountKind::lent)
-    return Zone::closed;
+  if (mount.kind != MountKind::layered && mount.kind != MountKind::scratch) return Zone::closed;
   const bool holds_a_tree = std::ranges::any_of(view.mounts, [&](const Mount& inner) {
     return (inner.kind == MountKind::guarded || inner.kind == MountKind::read_only) &&
            is_within(inner.path, mount.path);
@@ -68,8 +67,10 @@ Result<Zones> Zones::inspect(const JailRoot& root, const View& view) {
     const Zone zone = zones.by_path_[mount.path] = zone_of(mount, view);
     if (zone == Zone::closed) continue;
     // One that a mask hides is out of the jail's reach too.
-    if (const auto top = root.examine(mount.path); top && top->exists())
-      zones.by_mount_[top->mount] = {zone, mount.path};
+    const Status top = root.examine(mount.path).value_or(Status{});
+    if (!top.exists()) continue;
+    zones.by_mount_[top.mount] = {zone, mount.path};
+    if (mount.is_overlay()) zones.overlays_.insert(top.mount);
   }
   return zones;
 }

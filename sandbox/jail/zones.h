@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <shared_mutex>
 #include <string>
 
@@ -62,6 +63,7 @@ class Zones {
 
   [[nodiscard]] Zone zone_at(std::string path) const;
   [[nodiscard]] bool has_mount_below(const std::string& folder) const;
+  [[nodiscard]] bool is_overlay(std::uint64_t mount) const { return overlays_.contains(mount); }
 
  private:
   Zones(const JailRoot& root, Fd own_descriptors)
@@ -71,6 +73,7 @@ class Zones {
 
   const JailRoot* root_;
   Fd own_descriptors_;
+  std::set<std::uint64_t> overlays_;  // Those that licol has mounted.
   std::unique_ptr<std::shared_mutex> mutex_ = std::make_unique<std::shared_mutex>();  // For the two below.
   std::map<std::string, Zone> by_path_;
   std::map<std::uint64_t, Location> by_mount_;

@@ -44,6 +44,16 @@ Result<Fd> writable_copy_of(const Fd& root) {
   return copy;
 }
 
+// The kernel drops a file system's unused names before each change of its options, also one that changes
+// none.
+Result<> drop_unused_names(const Fd& top) {
+  const Fd context = TRY(Fd::adopt(fspick(top.get(), "", FSPICK_EMPTY_PATH), "pick the overlay"));
+  const auto changed =
+      sys(fsconfig(context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0), "refresh the overlay");
+  if (!failed_with(changed, EROFS)) TRY(changed);  // One without an upper layer says so afterwards.
+  return {};
+}
+
 Result<> do_job() {
   using enum HelperJob::Kind;
   const Channel supervisor{Fd(kChannelFd)};
@@ -56,6 +66,7 @@ Result<> do_job() {
     case bind: return bind_socket(job, fds[1], fds[2]);
     case copy_in: return mount_from_host(job, fds[0], fds[1], fds[2]);
     case move: return attach(fds[1], fds[2], "the grant");
+    case refresh: return drop_unused_names(fds[1]);
     case open_root: return writable_copy_of(fds[1]).and_then(answer_with);
     case make_socket:
       TRY(sys(setns(fds[1].get(), CLONE_NEWNET), "enter the network"));

@@ -40,6 +40,10 @@ Result<Fd> NamespaceHelper::make_socket(const Fd& network, int family) const {
   return run({.kind = HelperJob::Kind::make_socket, .family = family}, network, network);
 }
 
+Result<> NamespaceHelper::refresh(const Fd& overlay) const {
+  return run({HelperJob::Kind::refresh}, overlay, overlay).map(discard);
+}
+
 Result<Fd> NamespaceHelper::run(HelperJob job, const Fd& first, const Fd& second,
                                 const std::string& path) const {
   path.copy(job.path.data(), job.path.size() - 1);

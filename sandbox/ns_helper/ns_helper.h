@@ -22,6 +22,7 @@ struct HelperJob {
     move,         // Descriptors: a mount, and its new place.
     open_root,    // Descriptor: the jail's root. Answers with a writable copy of that one mount.
     make_socket,  // Descriptor: a network namespace. Answers with a TCP socket there.
+    refresh,      // Descriptor: the top of an overlay.
   };
   Kind kind = Kind::cover;
   mode_t umask = 0;
@@ -45,6 +46,9 @@ class NamespaceHelper {
   Result<> move(const Fd& mount, const Fd& target) const;
   Result<Fd> open_root_to_write(const Fd& root) const;
   Result<Fd> make_socket(const Fd& network, int family) const;
+  // Has an overlay that this jail has made forget the names that nobody is using, and so look at its layers
+  // again.
+  Result<> refresh(const Fd& overlay) const;
 
  private:
   // Returns the descriptor that the job answers with, if any.

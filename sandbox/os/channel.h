@@ -36,7 +36,7 @@ struct Received {
 
 class Channel {
  public:
-  static constexpr std::size_t kMaxFds = 8;
+  static constexpr std::size_t kMaxFds = 12;
 
   explicit Channel(Fd socket) : socket_(std::move(socket)) {}
   static Result<std::pair<Channel, Channel>> make_pair();

@@ -54,10 +54,15 @@ constexpr std::string_view kAllowedCalls =
 // These go to the broker. So do `open` and `openat` if they could change something, kDraftCalls on a draft,
 // and `socket` for the internet; and, under Watch::local_sockets, local sockets and O_PATH handles.
 constexpr std::string_view kBrokeredCalls =
-    "creat mkdir mkdirat rmdir mknod mknodat link linkat symlink symlinkat unlink unlinkat rename renameat "
-    "renameat2 bind truncate chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat utime utimes "
-    "futimesat utimensat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr "
-    "openat2 listen";
+    "link linkat rename renameat renameat2 truncate chown lchown fchown fchownat setxattr lsetxattr "
+    "fsetxattr "
+    "removexattr lremovexattr fremovexattr openat2 listen";
+
+// These too, unless the jail writes natively. Then they go on, as `open` does, but for a set-id mode. None
+// can give a secret another name.
+constexpr std::string_view kCommonWritingCalls =
+    "creat mkdir mkdirat rmdir mknod mknodat symlink symlinkat unlink unlinkat bind chmod fchmod fchmodat "
+    "fchmodat2 utime utimes futimesat utimensat";
 
 // Each takes the descriptor first.
 constexpr std::string_view kDraftCalls = "close dup dup2 dup3 fstat newfstatat";

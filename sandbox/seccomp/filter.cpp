@@ -19,10 +19,9 @@ Result<long> load(std::span<const sock_filter> program, unsigned long flags) {
 
 }  // namespace
 
-Result<Fd> load_seccomp_filter(Watch watch) {
-  const std::array programs{jail_program(), exec_watching_program(), socket_watching_program()};
-  const long number = TRY(
-      load(programs.at(static_cast<std::size_t>(watch)), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
+Result<Fd> load_seccomp_filter(Watch watch, bool writes_natively) {
+  const long number =
+      TRY(load(jail_program(watch, writes_natively), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
   Fd listener(static_cast<int>(number));
   // Without the filter, the kernel would find the arguments invalid and do nothing.
   const bool unlisted_call_is_refused =

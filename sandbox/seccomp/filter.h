@@ -13,9 +13,7 @@ namespace licol::sandbox {
 enum class Watch : std::uint8_t { writes, execs, local_sockets };
 
 // Compiled at build time from main.cpp.
-[[nodiscard]] std::span<const sock_filter> jail_program();
-[[nodiscard]] std::span<const sock_filter> exec_watching_program();
-[[nodiscard]] std::span<const sock_filter> socket_watching_program();
+[[nodiscard]] std::span<const sock_filter> jail_program(Watch watch, bool writes_natively);
 [[nodiscard]] std::span<const sock_filter> gateway_program();
 [[nodiscard]] std::span<const sock_filter> parser_program();
 [[nodiscard]] std::span<const sock_filter> git_program();
@@ -25,7 +23,7 @@ enum class Watch : std::uint8_t { writes, execs, local_sockets };
 
 // Loads the jail's and checks that both its halves answer. Needs no_new_privs or CAP_SYS_ADMIN. Returns the
 // broker's listener.
-Result<Fd> load_seccomp_filter(Watch watch);
+Result<Fd> load_seccomp_filter(Watch watch, bool writes_natively);
 
 // From Linux 6.6, caller and listener then take turns on one CPU, which makes a round trip five times
 // as fast.

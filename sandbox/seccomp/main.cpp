@@ -54,7 +54,8 @@ std::vector<Rule> allow_all(std::initializer_list<std::string_view> lists) {
   return rules;
 }
 
-std::vector<Rule> allowed_calls(Watch watch) {
+std::vector<Rule> allowed_calls(Watch watch, bool writes_natively) {
+  const std::uint32_t at_write = writes_natively ? SCMP_ACT_ALLOW : SCMP_ACT_NOTIFY;
   const std::uint32_t at_exec = watch >= Watch::execs ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW;
   const std::uint32_t at_local_socket = watch >= Watch::local_sockets ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW;
   std::vector<Rule> rules = allow_all({kAllowedCalls});
@@ -65,11 +66,15 @@ std::vector<Rule> allowed_calls(Watch watch) {
     rules.push_back({kForbidden, std::string(call), {}});
   for (const std::string_view call : split(kBrokeredCalls, " "))
     rules.push_back({SCMP_ACT_NOTIFY, std::string(call), {}});
+  for (const std::string_view call : split(kCommonWritingCalls, " "))
+    rules.push_back({at_write, std::string(call), {}});
   // O_TMPFILE is invalid without a right to write.
   for (const auto& [call, flags] : {std::pair("open", 1U), std::pair("openat", 2U)}) {
-    constexpr unsigned kTelling = O_ACCMODE | O_CREAT | O_TRUNC | O_PATH;
-    rules.push_back({SCMP_ACT_ALLOW, call, {{flags, SCMP_CMP_MASKED_EQ, kTelling, 0}}});
-    rules.push_back({at_local_socket, call, {{flags, SCMP_CMP_MASKED_EQ, kTelling, O_PATH}}});
+    constexpr unsigned kWriting = O_ACCMODE | O_CREAT | O_TRUNC;
+    const unsigned telling = writes_natively ? O_PATH : kWriting | O_PATH;
+    rules.push_back({SCMP_ACT_ALLOW, call, {{flags, SCMP_CMP_MASKED_EQ, telling, 0}}});
+    rules.push_back({at_local_socket, call, {{flags, SCMP_CMP_MASKED_EQ, telling, O_PATH}}});
+    if (writes_natively) continue;
     for (const unsigned bit : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC})
       rules.push_back({SCMP_ACT_NOTIFY, call, {has_bits(flags, bit)}});
   }
@@ -127,6 +132,9 @@ void refuse_set_id_bits(std::vector<Rule>& rules) {
   for (const unsigned bit : {S_ISUID, S_ISGID}) {
     for (const auto& [call, mode] : mode_arguments)
       rules.push_back({kForbidden, call, {has_bits(mode, bit)}});
+    for (const auto& [call, mode] :
+         {std::pair("chmod", 1U), {"fchmod", 1U}, {"fchmodat", 2U}, {"fchmodat2", 2U}})
+      rules.push_back({SCMP_ACT_NOTIFY, call, {has_bits(mode, bit)}});
     // The mode of any other open is garbage that the kernel ignores.
     for (const unsigned creates : {O_CREAT, O_TMPFILE & ~O_DIRECTORY}) {
       rules.push_back({kForbidden, "open", {has_bits(1, creates), has_bits(2, bit)}});
@@ -253,13 +261,12 @@ Program chain(Program first, const Program& second) {
   return first;
 }
 
-std::string as_function(std::string_view name, const Program& program) {
-  std::string source = fmt::format(
-      "std::span<const sock_filter> licol::sandbox::{}() {{\n  static const sock_filter program[] = {{\n",
-      name);
+// Statements that return it.
+std::string as_statements(const Program& program) {
+  std::string source = "  static const sock_filter program[] = {\n";
   for (const sock_filter& step : program)
     source += fmt::format("    {{{:#x}, {}, {}, {:#x}}},\n", step.code, step.jt, step.jf, step.k);
-  return source + "  };\n  return program;\n}\n";
+  return source + "  };\n  return program;\n";
 }
 
 Result<> write_programs(const char* architecture_name, const char* path) {
@@ -267,12 +274,16 @@ Result<> write_programs(const char* architecture_name, const char* path) {
   if (architecture == 0) return fail("libseccomp does not know the architecture {}", architecture_name);
   std::string source = "#include \"sandbox/seccomp/filter.h\"\n";
   const Program arguments = TRY(compile(architecture, SCMP_ACT_ALLOW, refused_arguments(), SCMP_ACT_NOTIFY));
-  for (const auto& [name, watch] :
-       {std::pair("jail_program", Watch::writes), std::pair("exec_watching_program", Watch::execs),
-        std::pair("socket_watching_program", Watch::local_sockets)}) {
-    const Program calls = TRY(compile(architecture, kUnknown, allowed_calls(watch)));
-    source += as_function(name, chain(arguments, calls));
+  source +=
+      "std::span<const sock_filter> licol::sandbox::jail_program(Watch watch, bool writes_natively) {\n";
+  for (const Watch watch : {Watch::writes, Watch::execs, Watch::local_sockets}) {
+    for (const bool writes_natively : {false, true}) {
+      const Program calls = TRY(compile(architecture, kUnknown, allowed_calls(watch, writes_natively)));
+      source += fmt::format("if (watch == Watch{{{}}} && writes_natively == {}) {{\n{}}}\n",
+                            static_cast<int>(watch), writes_natively, as_statements(chain(arguments, calls)));
+    }
   }
+  source += "return {};\n}\n";
   for (const auto& [name, rules] :
        {std::pair("gateway_program", gateway_calls()), std::pair("parser_program", allow_all({kParserCalls})),
         std::pair("git_program", git_calls()),
@@ -280,7 +291,8 @@ Result<> write_programs(const char* architecture_name, const char* path) {
         std::pair("launcher_program", allow_all({kDaemonCalls, kLauncherCalls})),
         std::pair("relay_program", allow_all({kDaemonCalls}))}) {
     const Program calls = TRY(compile(architecture, kForbidden, rules));
-    source += as_function(name, calls);
+    source += fmt::format("std::span<const sock_filter> licol::sandbox::{}() {{\n{}}}\n", name,
+                          as_statements(calls));
   }
   const Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0644));
   return write_all(file.get(), source);

@@ -90,6 +90,7 @@ Result<> resume(const Account& account, const std::string& name, policy::Context
   session::Saved saved = TRY(session::read_transcript(run));
   TRY(take_over(saved.start_options, context, flags));
   agent_start.resumes = run.id;
+  agent_start.stage = history.stage();
   agent_start.state = std::move(saved.state);
   if (Message results = results_for_open_calls(agent_start.state); !results.blocks.empty())
     append(agent_start.state.messages, std::move(results));

@@ -17,6 +17,11 @@ Result<int> list_runs(UserSession& session, const Invocation& invocation);
 Result<int> stop_run(UserSession& session, const Invocation& invocation);
 Result<int> collect_garbage(UserSession& session, const Invocation& invocation);
 
+// On stages.
+Result<int> list_stages(UserSession& session, const Invocation& invocation);
+Result<int> apply_stage(UserSession& session, const Invocation& invocation);
+Result<int> discard_stage(UserSession& session, const Invocation& invocation);
+
 // Answering a run's questions from another terminal.
 Result<int> list_questions(UserSession& session, const Invocation& invocation);
 Result<int> answer_question(UserSession& session, const Invocation& invocation);

@@ -6,7 +6,9 @@
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
+#include "supervisor/host/state.h"
 #include "supervisor/journal/history/moved_workspaces.h"
+#include "supervisor/stage/store/stage.h"
 #include "supervisor/view/fresh_homes.h"
 #include "supervisor/view/home.h"
 #include "supervisor/view/listings.h"
@@ -43,7 +45,10 @@ std::size_t remove_unused_homes(const Account& account,
     journal::follow_renames_beside(account, place_of(git_folder));
     if (!view::has_home(account, git_folder)) continue;
     ++removed;
-    if (!is_dry_run) say_failure(view::remove_home(account, git_folder));
+    if (is_dry_run) continue;
+    say_failure(view::remove_home(account, git_folder));
+    for (const stage::Stage& stage : stage::list_stages(account, place_of(git_folder)))
+      say_failure(stage::lock_stage(stage).and_then(stage::discard));
   }
   return removed;
 }
@@ -72,9 +77,7 @@ Result<int> collect_garbage(UserSession& session, const Invocation& invocation) 
     }
     const Fd lock = TRY(undo::lock_run(run.folder));
     undo::discard(run.folder);  // First, so that a kill leaves a run that the next gc finds.
-    std::error_code error;
-    std::filesystem::remove_all(run.folder, error);
-    if (error) return fail_with(error.value(), "remove {}", run.folder);
+    TRY(remove_what_jails_left(run.folder));
   }
   std::error_code missing;
   for (const auto& file : std::filesystem::directory_iterator(

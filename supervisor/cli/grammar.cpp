@@ -25,6 +25,8 @@ void add_policy_options(CLI::App& app, Invocation& invocation, policy::FlagScope
 void add_run_options(CLI::App& app, Invocation& invocation, policy::FlagScope scope,
                      std::vector<std::string>& waived) {
   add_policy_options(app, invocation, scope);
+  add_value(app, "--stage", invocation.stage, "NAME",
+            "Work in this private view of the workspace, until `licol apply`");
   add_list(app, "--without", waived, "cgroups|open-guard", "Waive this wall");
   add_value(app, "--output", invocation.run.output, "DIR",
             "Leave the patch, summary, journal and report here");
@@ -58,6 +60,7 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   log.add_flag("--check", options.check, "Check the hash chain");
   CLI::App& diff = add("diff", "Print a run's changes as a patch for `git apply`", show_diff);
   add_value(diff, "--step", options.step, "N", "Only this step's, as `licol log` numbers them");
+  add_value(diff, "--stage", invocation.stage, "NAME", "Those of this stage, in place of a run's");
   CLI::App& report = add("report", "Write a run's report: licol report [RUN] -o FILE.html", write_report);
   add_value(report, "-o,--output", options.report_file, "FILE", "Write it here, and not to standard output");
   add_value(report, "--format", options.format, "html|otlp",
@@ -71,11 +74,29 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   runs.add_flag("--all", options.all, "Those of every workspace");
   runs.add_flag("--json", invocation.json, "Print each summary as a line of JSON");
   add("stop", "End a run", stop_run);
-  CLI::App& gc =
-      add("gc", "Remove old runs, and the private homes of repositories that are gone", collect_garbage);
+  CLI::App& gc = add("gc", "Remove old runs, and the private homes and stages of repositories that are gone",
+                     collect_garbage);
   add_value(gc, "--older-than", options.older_than, "TIME", "By default 30d");
   gc.add_flag("--all", options.all, "Every run that is over");
   gc.add_flag("--dry-run", options.dry_run, "Only list them");
+}
+
+void add_stage_commands(CLI::App& app, Invocation& invocation) {
+  CLI::App& stages = add_command(app, "stages", "List this workspace's stages", invocation, list_stages);
+  stages.add_flag("--json", invocation.json, "Print each as a line of JSON");
+  CLI::App& apply = add_command(app, "apply", "Bring a stage's changes in: licol apply NAME [-- PATH...]",
+                                invocation, apply_stage);
+  add_value(apply, "--branch", invocation.branch, "BRANCH",
+            "Make this git branch of them, and leave the files alone");
+  apply.add_flag("--dry-run", invocation.history.dry_run, "Only list what would be done");
+  add_policy_options(apply, invocation, policy::FlagScope::layers);
+  CLI::App& discard =
+      add_command(app, "discard", "Remove a stage with all its changes", invocation, discard_stage);
+  for (CLI::App* command : {&apply, &discard}) {
+    add_value(*command, "NAME", invocation.stage, "", "As `licol stages` lists it");
+    command->get_option("NAME")->required()->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  }
+  for (CLI::App* command : {&stages, &discard}) add_place_options(*command, invocation);
 }
 
 void add_approval_commands(CLI::App& app, Invocation& invocation) {
@@ -196,6 +217,7 @@ CLI::App& add_commands(CLI::App& app, Invocation& invocation, std::vector<std::s
   add_agent_command(app, invocation, waived);
   app.add_subcommand("eval", "Score reference tasks: licol eval SUITE.toml");  // Only for the help.
   add_history_commands(app, invocation);
+  add_stage_commands(app, invocation);
   add_approval_commands(app, invocation);
   add_project_commands(app, invocation);
   add_policy_commands(app, invocation);

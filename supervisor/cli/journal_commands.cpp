@@ -4,6 +4,7 @@
 #include "sandbox/os/process.h"
 #include "supervisor/cli/chosen_run.h"
 #include "supervisor/cli/commands.h"
+#include "supervisor/cli/stage_commands.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/console/console.h"
 #include "supervisor/host/runner_escape.h"
@@ -49,20 +50,25 @@ Result<int> show_log(UserSession& session, const Invocation& invocation) {
   return 0;
 }
 
-Result<int> show_diff(UserSession& session, const Invocation& invocation) {
-  const ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::is_a_run));
-  const undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));
-  if (const std::string undone = chosen.history.undoes(); !undone.empty() && invocation.history.run.empty())
-    say("this is the diff of an undo; `licol diff {}` has that of the run that it undid", undone);
+Result<int> print_patch(patch::PatchMaker& maker, const undo::Changes& changes) {
   // A patch is exact in a file or a pipe. On a terminal, what a jail wrote must not drive it.
   const bool is_terminal = isatty(STDOUT_FILENO) == 1;
-  patch::PatchMaker maker(session.account, chosen.history.run, workspace, &session.git);
   const patch::Omissions omissions =
-      TRY(maker.write(chosen.changes, [&](const std::string& /*path*/, const std::string& patch) {
+      TRY(maker.write(changes, [&](const std::string& /*path*/, const std::string& patch) {
         return write_all(STDOUT_FILENO, is_terminal ? printable_lines(patch) : patch);
       }));
   for (const std::string& note : omissions.notes) say("{}", note);
   return omissions.has_failures ? 1 : 0;
+}
+
+Result<int> show_diff(UserSession& session, const Invocation& invocation) {
+  if (invocation.stage) return show_stages_diff(session, invocation);
+  const ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::is_a_run));
+  const undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));
+  if (const std::string undone = chosen.history.undoes(); !undone.empty() && invocation.history.run.empty())
+    say("this is the diff of an undo; `licol diff {}` has that of the run that it undid", undone);
+  patch::PatchMaker maker(session.account, chosen.history.run, workspace, &session.git);
+  return print_patch(maker, chosen.changes);
 }
 
 Result<int> list_runs(UserSession& session, const Invocation& invocation) {
@@ -76,7 +82,8 @@ Result<int> list_runs(UserSession& session, const Invocation& invocation) {
       say("{}: {}", run.id, summary.error().message);
       continue;
     }
-    const std::string title = history->title();
+    const std::string title =
+        (history->stage().empty() ? "" : "[" + history->stage() + "] ") + history->title();
     const std::uint64_t bytes = undo::bytes_below(run.folder);
     (*summary)["stored_bytes"] = bytes;
     const std::string line =

@@ -53,20 +53,21 @@ Result<Invocation> parse_command_line(std::span<char*> arguments) {
   Invocation invocation;
   std::vector<std::string> words(arguments.begin() + 1, arguments.end());
   const bool is_run = !words.empty() && words.front() == "run";
-  const bool is_undo = !words.empty() && words.front() == "undo";
+  const bool takes_paths = !words.empty() && (words.front() == "undo" || words.front() == "apply");
   const bool is_why = !words.empty() && words.front() == "why";
   const bool is_wrap = !words.empty() && words.front() == "wrap";
   const bool is_agent = invocation.project.flags.is_own_agent = !words.empty() && words.front() == "agent";
   if (is_agent) join_run_to_resume(words);
-  const auto dashes = is_run || is_wrap || is_undo || is_why ? std::ranges::find(words, "--") : words.end();
+  const auto dashes =
+      is_run || is_wrap || takes_paths || is_why ? std::ranges::find(words, "--") : words.end();
   const bool has_dashes = dashes != words.end();
   if (has_dashes)
     (is_run || is_wrap ? invocation.run.command
      : is_why          ? invocation.targets
                        : invocation.history.paths)
         .assign(dashes + 1, words.end());
-  // An empty variable after the dashes must not undo everything.
-  if (is_undo && has_dashes && invocation.history.paths.empty())
+  // An empty variable after the dashes must not stand for everything.
+  if (takes_paths && has_dashes && invocation.history.paths.empty())
     return fail("name a path after --, or leave that out");
   words.erase(dashes, words.end());
 

@@ -54,6 +54,8 @@ struct Invocation {
   ProjectOptions project;
   RunOptions run;
   HistoryOptions history;
+  std::optional<std::string> stage;
+  std::optional<std::string> branch;
   std::string file;
   std::string action;  // For `why`, with its targets.
   std::vector<std::string> targets;

@@ -1,6 +1,4 @@
-#include <termios.h>
 
-#include <iostream>
 
 #include "policy/import/import.h"
 #include "policy/load/load.h"
@@ -15,19 +13,6 @@
 #include "supervisor/modes/wrap/project_settings.h"
 
 namespace licol {
-namespace {
-
-Result<bool> user_agrees() {
-  if (isatty(STDIN_FILENO) != 1)
-    return fail("there is no terminal to ask on; read the list above, then add --yes");
-  tcflush(STDIN_FILENO, TCIFLUSH);  // Keys typed earlier are no answer.
-  TRY(write_all(STDERR_FILENO, "Trust this? [y/N] "));
-  std::string answer;
-  std::getline(std::cin, answer);
-  return contains(std::array{"y", "Y", "yes", "Yes"}, trim(answer));
-}
-
-}  // namespace
 
 Result<int> show_policy(UserSession& session, const Invocation& invocation) {
   const policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
@@ -83,7 +68,9 @@ Result<int> trust_project(UserSession& session, const Invocation& invocation) {
     for (const std::string& entry : widening.shown.empty() ? widening.entries : widening.shown)
       say("  {}", entry);
   }
-  const bool agreed = TRY(invocation.yes ? true : user_agrees());
+  if (!invocation.yes && isatty(STDIN_FILENO) != 1)
+    return fail("there is no terminal to ask on; read the list above, then add --yes");
+  const bool agreed = TRY(invocation.yes ? true : user_agrees("Trust this?"));
   if (!agreed) return fail("not trusted");
   // What was shown is what is recorded, whatever the file holds by now.
   for (const policy::Widening& widening : loaded.untrusted)

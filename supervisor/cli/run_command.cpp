@@ -31,11 +31,13 @@ void print_last_event(const RunResult& result) {
   write_out(STDOUT_FILENO, journal::to_line(event) + '\n');
 }
 
-// Resuming a conversation brings back its folder and its flags.
+// Resuming a conversation brings back its folder, its flags and its stage.
 Result<std::unique_ptr<RunMode>> choose_mode(const UserSession& session, const RunOptions& options,
-                                             policy::Context& context, policy::Flags& flags) {
+                                             policy::Context& context, policy::Flags& flags,
+                                             std::optional<std::string>& stage) {
   if (flags.is_own_agent) {
     session::AgentStart agent_start = TRY(read_agent_start(session.account, options.agent, context, flags));
+    if (!stage && !agent_start.stage.empty()) stage = agent_start.stage;
     return std::make_unique<session::AgentMode>(std::move(agent_start), *session.git.objects);
   }
   if (!flags.harness.empty()) return std::make_unique<wrap::WrapMode>(flags.harness, options.command);
@@ -43,11 +45,12 @@ Result<std::unique_ptr<RunMode>> choose_mode(const UserSession& session, const R
 }
 
 Console::Options console_options(const policy::Policy& policy, const policy::Flags& flags,
-                                 bool has_output_folder) {
+                                 bool has_output_folder, bool is_staged) {
   const bool is_one_command = !flags.is_own_agent && flags.harness.empty();
   return {.may_set_clipboard = !policy.terminal.block_clipboard.value,
           .stops_on_term = has_output_folder,
-          .relays_all_output = has_output_folder || policy.ci.runner.value,
+          // A jail that holds a file of the host's cannot write natively.
+          .relays_all_output = has_output_folder || is_staged || policy.ci.runner.value,
           // A harness's own screen says nothing that its steps do not.
           .journals_pipes = is_one_command || (has_output_folder && !flags.is_own_agent),
           .journals_terminal = is_one_command};
@@ -63,7 +66,8 @@ Result<int> run_to_end(UserSession& session, const Invocation& invocation,
   journal::follow_move(session.account, context.workspace);
 
   policy::Flags flags = invocation.project.flags;
-  std::unique_ptr<RunMode> mode = TRY(choose_mode(session, options, context, flags));
+  std::optional<std::string> stage = invocation.stage;
+  std::unique_ptr<RunMode> mode = TRY(choose_mode(session, options, context, flags, stage));
   policy::Policy policy = TRY(load_policy(context, flags));
   if (policy.ci.runner.value) escape_runner_commands();
   if (output) {
@@ -73,8 +77,9 @@ Result<int> run_to_end(UserSession& session, const Invocation& invocation,
     sigprocmask(SIG_BLOCK, &termination, nullptr);
   }
 
-  Console console(console_options(policy, flags, output.has_value()));
-  RunSpec spec{std::move(context), std::move(policy), session.account, session.variables, options.waived};
+  Console console(console_options(policy, flags, output.has_value(), stage.has_value()));
+  RunSpec spec{std::move(context), std::move(policy), session.account,
+               session.variables,  options.waived,    std::move(stage)};
   std::unique_ptr<Run> run =
       TRY(Run::create(std::move(spec), std::move(session.launcher), std::move(mode), console));
   const RunStreams streams = TRY(console.attach(*run));

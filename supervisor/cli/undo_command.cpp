@@ -11,22 +11,13 @@
 #include "supervisor/host/resolve.h"
 #include "supervisor/journal/history/copies.h"
 #include "supervisor/journal/record/run_record.h"
+#include "supervisor/stage/store/bases.h"
 #include "supervisor/undo/revert/restore.h"
 
 namespace licol {
 namespace {
 
-constexpr std::size_t kMostNamed = 20;
 constexpr std::size_t kMostStagedChecked = 1000;
-
-template <typename Texts>
-void say_each(const Texts& texts, std::string_view start) {
-  std::size_t named = 0;
-  for (const std::string& text : texts) {
-    if (named++ == kMostNamed) return say("and {} more", texts.size() - kMostNamed);
-    say("{}{}", start, text);
-  }
-}
 
 Result<> print_plan(const undo::UndoPlan& plan) {
   std::string text;
@@ -122,6 +113,8 @@ class UndoCommand {
           still_staged.size() > 1 ? " and " + count_of(still_staged.size() - 1, "more file") : "");
     const auto paths = std::ranges::count_if(
         plan.files, [](const auto& edit) { return !contains(split(edit.first, "/"), ".git"); });
+    if (const std::string stage = chosen_.history.applies(); !stage.empty() && paths_.empty())
+      say_failure(give_changes_back_to(stage));
     const std::string redone = chosen_.history.undoes();
     say("undid {}{}: {} restored or removed; {}", title(), redone.empty() ? "" : ", the undo of " + redone,
         count_of(static_cast<std::size_t>(paths), "path"),
@@ -134,6 +127,20 @@ class UndoCommand {
     const auto [first, last] = chosen_.steps;
     if (chosen_.steps == undo::StepRange{}) return "run " + run_.id;
     return fmt::format("step {}{} of run {}", first, first == last ? "" : " onwards", run_.id);
+  }
+
+  // An apply has either taken the whole stage away, or counted a part of its changes as made.
+  Result<> give_changes_back_to(const std::string& name) const {
+    if (!stage::bring_back(session_.account, workspace_.path(), name, run_.folder)) {
+      const auto stage = stage::find_stage(session_.account, workspace_.path(), name);
+      if (!stage) return {};
+      const stage::LockedStage held = TRY(stage::lock_stage(*stage));
+      const std::unique_ptr<stage::Bases> bases = TRY(stage::Bases::load(session_.account, held));
+      const bool has_any = TRY(bases->take_back(run_.folder));
+      if (!has_any) return {};
+    }
+    say("the stage {} has those changes again", name);
+    return {};
   }
 
   Result<> add_path(const std::string& typed) {
@@ -264,6 +271,14 @@ class UndoCommand {
 
 Result<int> undo_run(UserSession& session, const Invocation& invocation) {
   ChosenChanges chosen = TRY(chosen_changes(session, invocation, KilledUndo::stands_for_its_target));
+  if (const std::string stage = chosen.history.stage(); !stage.empty()) {
+    undo::take_workspace_changes(chosen.changes);
+    if (chosen.changes.empty())
+      return fail(
+          "run {0} was in the stage {1}, and has not touched the workspace; `licol discard {1}` drops a "
+          "stage, and `licol undo RUN` takes another run back",
+          chosen.history.run.id, stage);
+  }
   const Fd lock = TRY(undo::lock_run(chosen.history.run.folder));
   undo::Workspace workspace = TRY(undo::Workspace::open(chosen.history.workspace));
   return UndoCommand(session, std::move(chosen), std::move(workspace)).carry_out(invocation.history);

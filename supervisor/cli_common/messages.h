@@ -25,4 +25,18 @@ void say(fmt::format_string<Args...> message, Args&&... args) {
   say_line(fmt::format(message, std::forward<Args>(args)...));
 }
 
+// A line for each of the first few.
+template <typename Texts>
+void say_each(const Texts& texts, std::string_view start) {
+  constexpr std::size_t kMostNamed = 20;
+  std::size_t named = 0;
+  for (const std::string& text : texts) {
+    if (named++ == kMostNamed) return say("and {} more", texts.size() - kMostNamed);
+    say("{}{}", start, text);
+  }
+}
+
+// Standard input must be a terminal.
+Result<bool> user_agrees(std::string_view question);
+
 }  // namespace licol

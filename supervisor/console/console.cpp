@@ -81,7 +81,10 @@ void Console::on_command_stopped(int signal) {
   if (Terminal::is_screen_held()) prompt_.withdraw("");
   const bool reached_for_terminal = (signal == SIGTTIN || signal == SIGTTOU) && !terminal_.wants_keyboard();
   if (reached_for_terminal) {
-    if (!terminal_.is_in_foreground()) raise_with_default_effect(signal, getpid());
+    if (!terminal_.is_in_foreground()) {
+      const auto paused = run_->pause_writes();
+      raise_with_default_effect(signal, getpid());
+    }
     terminal_.want_keyboard();
     run_->give_terminal();
   } else if (std::exchange(asked_to_suspend_, false) || terminal_.has_keyboard()) {
@@ -90,6 +93,7 @@ void Console::on_command_stopped(int signal) {
     const pid_t target = terminal_.has_keyboard() && terminal_.just_typed(VSUSP) ? 0 : getpid();
     terminal_.drain();
     terminal_.release();
+    const auto paused = run_->pause_writes();
     raise_with_default_effect(SIGTSTP, target);
   } else {
     return;

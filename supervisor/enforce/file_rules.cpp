@@ -3,6 +3,7 @@
 #include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/resolve.h"
+#include "supervisor/view/overlays.h"
 
 namespace licol::enforce {
 
@@ -41,11 +42,31 @@ bool FileRules::judges_contents(const std::string& path, const Denial& denial) c
 
 std::optional<Denial> FileRules::decide(const FileRequest& request) const {
   if (!request.is_granted) return lack_of_grant(request);
+  if (const view::Mount* stage = plan.stage_over(request.path)) return decide_in_stage(request, *stage);
   if (request.operation == FileOperation::read) return decide_read(request.path, request.status);
   if (request.operation == FileOperation::create)
     return names.judge_new(request.path, request.status.type(), request.as_exempt);
   if (auto followed = secret_files.judge_inode(request.status)) return followed;
   return names.judge(request.path, request.status.type(), request.as_exempt);
+}
+
+// The other rules are for `licol apply`. A jail may give a file of its own any name.
+std::optional<Denial> FileRules::decide_in_stage(const FileRequest& request, const view::Mount& stage) const {
+  const std::string& path = request.path;
+  const Status& status = request.status;
+  std::optional<Denial> denial;
+  if (request.operation == FileOperation::read) {
+    denial = decide_read(path, status);
+  } else if (auto pin = names.judge_in_stage(path, status.type());
+             pin || request.operation == FileOperation::create) {
+    return pin;
+  } else {
+    denial = names.judge_secret(
+        path, status.type() == S_IFDIR ? policy::EntryKind::folder : policy::EntryKind::regular);
+    if (!denial) denial = secret_files.judge_inode(status);
+    if (!denial && substitutes.has(path)) denial = Denial{"the jail has a copy in its place"};
+  }
+  return denial && !view::is_jails_own(stage, path, status) ? denial : std::nullopt;
 }
 
 // A live file's name may end like a deleted one's, so both readings must pass.

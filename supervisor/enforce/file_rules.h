@@ -58,6 +58,8 @@ class FileRules {
 
  private:
   [[nodiscard]] std::optional<Denial> decide_read(const std::string& spelled, const Status& status) const;
+  [[nodiscard]] std::optional<Denial> decide_in_stage(const FileRequest& request,
+                                                      const view::Mount& stage) const;
   [[nodiscard]] Denial lack_of_grant(const FileRequest& request) const;
 };
 

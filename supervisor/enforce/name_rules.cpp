@@ -1,6 +1,7 @@
 #include "supervisor/enforce/name_rules.h"
 
 #include "sandbox/os/text.h"
+#include "supervisor/view/stand_in_files.h"
 #include "supervisor/view/worktrees.h"
 
 namespace licol::enforce {
@@ -39,7 +40,14 @@ std::optional<Denial> stricter(std::optional<Denial> one, std::optional<Denial> 
 }  // namespace
 
 NameRules::NameRules(const policy::Policy& policy, const view::ViewPlan& plan, const sandbox::JailRoot& root)
-    : policy_(policy), root_(root), layout_(plan.layout), trees_(plan.trees), generated_(policy, plan) {
+    : policy_(policy),
+      root_(root),
+      layout_(plan.layout),
+      trees_(plan.trees),
+      generated_(policy, plan),
+      obeyed_(plan.obeyed) {
+  pins_.workspace = policy.workspace;
+  pins_.files.protect = policy.verify.pinned;
   for (const view::GrantedTree& tree : trees_) {
     if (tree.known_as == join(policy.workspace, ".git")) outside_git_folder_ = tree.path;
   }
@@ -121,6 +129,30 @@ bool NameRules::is_pinned(const std::string& path) const {
   });
 }
 
+std::optional<Denial> NameRules::judge_in_stage(const std::string& path, mode_t type) const {
+  for (const view::GrantedTree& tree : trees_) {
+    if (!is_within(path, tree.path)) continue;
+    const std::string spelled = known_path_of(tree, path);
+    const std::string root = rules_root_of(tree, policy_.workspace);
+    const policy::Entry entry{spelled, root, type == S_IFDIR ? EntryKind::folder : EntryKind::regular};
+    const policy::NameRule* rule = judge_path(pins_, entry).rule;
+    if (rule == nullptr && type == S_IFLNK) rule = judge_name(pins_, {spelled, root, EntryKind::folder}).rule;
+    if (rule == nullptr && type == S_IFLNK) rule = rule_through(pins_, Protection::protect, entry);
+    if (rule != nullptr) return Denial{rule->text, rule->origin};
+    const auto is_obeyed = [&](const std::string& obeyed) {
+      return is_within(spelled, obeyed) || (type == S_IFLNK && is_within(obeyed, spelled));
+    };
+    if (std::ranges::any_of(obeyed_, is_obeyed))
+      return Denial{"the harness or a hook obeys this during the run"};
+  }
+  if (!policy_.files.protect_stages.value) return std::nullopt;
+  // git must be able to save its settings, and a jail may make a secret of its own.
+  std::optional<Denial> denial = judge_new(path, type, true);
+  const bool holds = denial && denial->protection == Protection::protect && denial->part == GitPart::none &&
+                     !denial->origin.file.empty();
+  return holds ? denial : std::nullopt;
+}
+
 std::optional<Denial> NameRules::judge_by_name(const std::string& path, mode_t type, bool as_exempt) const {
   if (auto denial = judge_contents(path)) return denial;
   std::optional<Denial> strictest;
@@ -159,6 +191,13 @@ std::optional<Denial> NameRules::judge_secret(const std::string& path, EntryKind
       return Denial{verdict.rule->text, verdict.rule->origin, Protection::secret};
   }
   return judge_contents(path);
+}
+
+bool NameRules::is_secret_on_host(const std::string& path) const {
+  if (!judge_secret(path) && !judge_secret(path, EntryKind::folder)) return false;
+  return judge_secret(path,
+                      view::status_on_host(path).type() == S_IFDIR ? EntryKind::folder : EntryKind::regular)
+      .has_value();
 }
 
 std::optional<Denial> NameRules::judge_as_git(const std::string& relative, mode_t type) const {
@@ -209,7 +248,7 @@ bool NameRules::may_complete_git_folder(std::string_view name) {
 // A worktree's folder needs only HEAD and commondir, and the folder that it shares needs no HEAD.
 bool NameRules::is_git_folder(const std::string& folder, std::string_view added) const {
   const auto has = [&](std::string_view name) {
-    if (name == added) return true;
+    if (name == added || assumed_.contains(join(folder, name))) return true;
     const auto status = root_.examine(join(folder, name));
     return !status || status->exists();
   };

@@ -38,6 +38,9 @@ class NameRules {
   [[nodiscard]] std::optional<Denial> judge_secret(const std::string& path,
                                                    policy::EntryKind kind = policy::EntryKind::regular) const;
 
+  // Whether what the host has at this path is a secret file or folder.
+  [[nodiscard]] bool is_secret_on_host(const std::string& path) const;
+
   // `as_exempt` takes it for a file that git tracks.
   [[nodiscard]] std::optional<Denial> judge(const std::string& path, mode_t type,
                                             bool as_exempt = false) const;
@@ -53,12 +56,18 @@ class NameRules {
   [[nodiscard]] bool is_fixed(const std::string& path) const;
   // By the ceiling or by `verify.pinned`, which no answer overrules.
   [[nodiscard]] bool is_pinned(const std::string& path) const;
+  // The pin that holds in a stage: one of `verify.pinned`, on what a harness or a hook obeys, or of
+  // `files.protect_stages`.
+  [[nodiscard]] std::optional<Denial> judge_in_stage(const std::string& path, mode_t type) const;
+
   // As if `relative` lay in the workspace's `.git`.
   [[nodiscard]] std::optional<Denial> judge_as_git(const std::string& relative, mode_t type) const;
 
   // Whether git could take settings or hooks from this folder, once `added` is there too.
   [[nodiscard]] bool is_git_folder(const std::string& folder, std::string_view added = {}) const;
   [[nodiscard]] static bool may_complete_git_folder(std::string_view name);
+  // From now on, a folder is judged as if it had this one of those names.
+  void assume_present(const std::string& path) { assumed_.insert(path); }
   // Only such a folder cannot have come with a repository's tracked files.
   [[nodiscard]] bool lies_in_dot_git(const std::string& path) const;
 
@@ -87,6 +96,9 @@ class NameRules {
   std::vector<view::GrantedTree> trees_;  // With the aliases.
   GeneratedFolders generated_;
   std::string outside_git_folder_;
+  policy::Policy pins_;  // It protects only what `verify.pinned` names.
+  const std::vector<std::string>& obeyed_;
+  std::set<std::string> assumed_;
   std::set<std::string> anchors_;
   std::mutex carrying_mutex_;
   mutable std::mutex exempt_mutex_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "policy/files/name_rules.h"
 #include "sandbox/broker/explain.h"
 #include "sandbox/os/files.h"
 #include "supervisor/host/process_info.h"
@@ -69,7 +70,12 @@ Result<> OpenPolicy::judge(const Fd& file, pid_t process) {
     report(former_path(path), *denial, process);  // While the process is still there to hear it.
     return launcher_.to_relay().send(OpenVerdict::deny);
   }
-  const bool remembers = is_watched_ && is_settled_and_single(status);
+  // A mark on an overlay's file outlasts a write to the host's.
+  const bool may_become_secret =
+      rules_.plan.stage_over(path) != nullptr &&
+      (rules_.substitutes.follows(path) ||
+       judge_path(rules_.policy, {path, rules_.policy.workspace}).protection == policy::Protection::secret);
+  const bool remembers = is_watched_ && is_settled_and_single(status) && !may_become_secret;
   has_remembered_ = has_remembered_ || remembers;
   return launcher_.to_relay().send(remembers ? OpenVerdict::remember : OpenVerdict::allow);
 }

@@ -13,8 +13,6 @@
 namespace licol::enforce {
 namespace {
 
-constexpr std::size_t kLongestDiff = 256 << 10;
-
 git::Version as_git_sees(git::Version version) {
   const mode_t type = version.mode & S_IFMT;
   version.mode = type != S_IFREG ? type : type | ((version.mode & S_IXUSR) != 0 ? 0755 : 0644);
@@ -43,6 +41,8 @@ std::optional<git::Version> without_carriage_returns(const git::Version& version
   return plain;
 }
 
+}  // namespace
+
 std::string diff_of(const std::string& name, const git::Version& before, const git::Version& after) {
   if (S_ISDIR(before.mode) || S_ISDIR(after.mode))
     return after.mode == 0 ? "remove this empty folder\n" : "make this folder\n";
@@ -54,8 +54,6 @@ std::string diff_of(const std::string& name, const git::Version& before, const g
   if (contains(after.contents, '\0')) patch = "the new contents are not plain text:\n" + after.contents;
   return patch;
 }
-
-}  // namespace
 
 bool ProtectedFiles::is_users(const FileRules& rules, const Writer& writer, const Change& change) {
   const auto& [path, before, after, is_stock] = change;

@@ -13,6 +13,11 @@
 
 namespace licol::enforce {
 
+// Of a question. Nobody can judge a longer one.
+constexpr std::size_t kLongestDiff = 256 << 10;
+[[nodiscard]] std::string diff_of(const std::string& name, const git::Version& before,
+                                  const git::Version& after);
+
 // For many threads.
 class ProtectedFiles {
  public:

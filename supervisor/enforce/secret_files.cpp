@@ -10,6 +10,11 @@ constexpr std::size_t kMostFiles = 100'000;
 constexpr std::size_t kMostMoves = 100'000;
 constexpr std::size_t kMostFormerPaths = 64;
 
+// In a stage, the same file has the overlay's device.
+Inode on_any_device(const Status& status) {
+  return {0, status.inode.number, status.inode.born};
+}
+
 }  // namespace
 
 void SecretFiles::follow(const view::Findings& findings) {
@@ -23,7 +28,7 @@ void SecretFiles::follow(const view::Findings& findings) {
     const std::scoped_lock lock(mutex_);
     // Without the time of its birth, it could not be told from the next file to get its number.
     if (status.inode.born != 0 && followed_.size() < kMostFiles)
-      followed_.emplace(status.inode, std::move(*denial));
+      followed_.emplace(on_any_device(status), std::move(*denial));
   }
 }
 
@@ -42,7 +47,7 @@ void SecretFiles::note_move(const std::string& from, const std::string& to) {
 
 std::optional<Denial> SecretFiles::judge_inode(const Status& status) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = followed_.find(status.inode);
+  const auto found = followed_.find(on_any_device(status));
   return found == followed_.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -69,7 +74,7 @@ std::optional<Denial> SecretFiles::judge_deleted(const std::string& former_path)
 bool SecretFiles::is_excused(const std::string& path, const Status& status) const {
   const std::scoped_lock lock(mutex_);
   const auto found = excused_.find(path);
-  return found != excused_.end() && found->second.inode == status.inode &&
+  return found != excused_.end() && on_any_device(found->second) == on_any_device(status) &&
          found->second.changed == status.changed && found->second.size == status.size;
 }
 

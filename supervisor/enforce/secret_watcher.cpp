@@ -59,10 +59,12 @@ Result<> SecretWatcher::watch() {
   if (rules_.scan_latch.is_abandoned() || !rest(kHeadStartMs, false)) return {};
   events_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
   TRY(catch_up(plan_.findings.is_partial ? listed_late : plan_.listed));
+  for (const view::Mount& stage : plan_.staged) overlays_.note_change(stage.path);
   auto next_poll = std::chrono::steady_clock::now();
   while (true) {
     if (open_policy_ != nullptr) open_policy_->set_watched(unwatched_.empty());
-    if (!rest(unwatched_.empty() ? -1 : kPollingMs, true)) break;
+    const int until_refresh = TRY(overlays_.refresh_if_due());
+    if (!rest(until_refresh >= 0 || unwatched_.empty() ? until_refresh : kPollingMs, true)) break;
     TRY(read_events());
     if (std::chrono::steady_clock::now() >= next_poll) {
       TRY(poll_unwatched());
@@ -101,7 +103,8 @@ Result<std::vector<view::Listed>> SecretWatcher::finish_scan() {
 // Returns whether the folder is new to us under this name.
 bool SecretWatcher::add(const view::ScanPosition& position, const Fd& folder) {
   const std::uint32_t events =
-      IN_CREATE | IN_MOVED_TO | (rules_.substitutes.follows_any_in(position.path) ? IN_CLOSE_WRITE : 0U);
+      IN_CREATE | IN_MOVED_TO | (rules_.substitutes.follows_any_in(position.path) ? IN_CLOSE_WRITE : 0U) |
+      (overlays_.covers(position.path) ? IN_CLOSE_WRITE | IN_DELETE | IN_MOVED_FROM | IN_ATTRIB : 0U);
   const int watch = !folder ? -1 : inotify_add_watch(events_.get(), proc_path(folder.get()).c_str(), events);
   if (watch < 0) {
     if (folder && !std::exchange(has_run_out_, true)) {
@@ -150,6 +153,8 @@ Result<> SecretWatcher::read_events() {
     has_missed_some = has_missed_some || (event.mask & IN_Q_OVERFLOW) != 0;
     if ((event.mask & IN_IGNORED) != 0) watched_.erase(event.wd);
     const auto [first, last] = watched_.equal_range(event.wd);
+    if (first != last) overlays_.note_change(first->second.path);
+    if ((event.mask & (IN_DELETE | IN_MOVED_FROM | IN_ATTRIB)) != 0) continue;
     const auto matters = [&](const auto& known) {
       const std::string path = join(known.second.path, event.name);
       if (rules_.substitutes.follows(path)) return true;
@@ -185,6 +190,7 @@ Result<> SecretWatcher::poll_unwatched() {
 }
 
 Result<> SecretWatcher::look_at(const view::ScanPosition& position, const std::vector<std::string>& names) {
+  overlays_.note_change(position.path);
   const bool has_secret_name = std::ranges::any_of(
       names, [&](const std::string& name) { return may_be_secret(policy_, position, name); });
   if (has_secret_name) forget_allowed_files();
@@ -270,7 +276,7 @@ Result<> SecretWatcher::cover(const std::string& path) {
   for (const Jail& jail : jails_) {
     const bool may_have_ended = &jail != &jails_.front();
     if (may_have_ended && has_ended(jail.init)) continue;
-    auto covered = cover_in(jail, path, jail.root.open(path, O_PATH | O_NOFOLLOW));
+    auto covered = cover_in(jail, path, overlays_.open_secret(jail.root, path));
     if (const std::string& top = plan_.trees.front().path;
         covered && jail.covered != nullptr && *jail.covered && is_within(path, top))
       covered = cover_in(

@@ -7,6 +7,7 @@
 #include "sandbox/jail/zones.h"
 #include "sandbox/ns_helper/ns_helper.h"
 #include "supervisor/enforce/open_policy.h"
+#include "supervisor/enforce/overlay_refresher.h"
 #include "supervisor/view/plan.h"
 
 namespace licol::enforce {
@@ -22,12 +23,13 @@ class SecretWatcher {
     const Fd* covered = nullptr;
   };
   // The first of `jails` lasts as long as the run. `open_policy` is null without the open guard.
-  SecretWatcher(FileRules& rules, std::vector<Jail> jails, OpenPolicy* open_policy, journal::Journal& journal,
-                Notify notify)
+  SecretWatcher(FileRules& rules, std::vector<Jail> jails, OverlayRefresher& overlays,
+                OpenPolicy* open_policy, journal::Journal& journal, Notify notify)
       : policy_(rules.policy),
         plan_(rules.plan),
         rules_(rules),
         jails_(std::move(jails)),
+        overlays_(overlays),
         open_policy_(open_policy),
         journal_(journal),
         notify_(std::move(notify)),
@@ -57,6 +59,7 @@ class SecretWatcher {
   const view::ViewPlan& plan_;
   FileRules& rules_;
   std::vector<Jail> jails_;
+  OverlayRefresher& overlays_;
   OpenPolicy* open_policy_;
   journal::Journal& journal_;
   Notify notify_;

@@ -112,7 +112,8 @@ Result<> Substitutes::write_copies(const std::string& path, const git::Version& 
     std::ignore = fchmodat(mask_store->get(), name.c_str(), S_IRUSR | S_IWUSR, 0);
     const Fd file = TRY(open_at(mask_store->get(), name, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR));
     TRY(overwrite(file, version.contents));
-    TRY(sys(fchmod(file.get(), version.mode & ACCESSPERMS), "write a substitute"));
+    TRY(sys(fchmod(file.get(), version.mode & (plan_.stage_over(path) != nullptr ? 0555 : ACCESSPERMS)),
+            "write a substitute"));
     if (!known) sandbox::mark_as_unread(file.get());
   }
   const std::scoped_lock lock(mutex_);

@@ -68,35 +68,44 @@ Result<> WritePolicy::within_step(std::uint64_t step, const Writer& writer,
 }
 
 Result<> WritePolicy::create(Caller& caller, const Entry& entry, mode_t type, const Act& act) {
+  if (is_staged(entry.path))
+    return check_staged(caller, FileOperation::create, entry.path, {type}).and_then(act);
   return within_step(caller, {entry.path}, [&](WriteCheck& check) { return check.create(entry, type, act); });
 }
 
 Result<> WritePolicy::change(Caller& caller, const Entry& entry, sandbox::Aspect aspect, mode_t mode,
                              const Act& act) {
+  if (is_staged(entry.path))
+    return check_staged(caller, FileOperation::change, entry.path, entry.status).and_then(act);
   return within_step(caller, {entry.path},
                      [&](WriteCheck& check) { return check.change(entry, aspect, mode, act); });
 }
 
 Result<> WritePolicy::remove(Caller& caller, const Entry& entry, const Act& act) {
+  if (is_staged(entry.path))
+    return check_staged(caller, FileOperation::change, entry.path, entry.status).and_then(act);
   if (holds_removal(caller, entry)) return {};
   return within_step(caller, {entry.path}, [&](WriteCheck& check) { return check.remove(entry, act); });
 }
 
 Result<> WritePolicy::link(Caller& caller, const Entry& from, const Entry& to, const Act& act) {
-  TRY(within_step(caller, {from.path, to.path},
-                  [&](WriteCheck& check) { return check.link(from, to, act); }));
+  TRY(is_staged(to.path) ? link_staged(caller, from, to, act)
+                         : within_step(caller, {from.path, to.path},
+                                       [&](WriteCheck& check) { return check.link(from, to, act); }));
   if (step_tracker_.is_tracking()) undo_.change_tracker().note_link(step_of(caller), from.status);
   return {};
 }
 
 Result<> WritePolicy::rename(Caller& caller, const Entry& from, const Entry& to, bool exchange,
                              const Act& act) {
+  if (is_staged(to.path)) return rename_staged(caller, from, to, exchange, act);
   return within_step(caller, {from.path, to.path},
                      [&](WriteCheck& check) { return check.rename(from, to, exchange, act); });
 }
 
 Result<bool> WritePolicy::create_covered(Caller& caller, const Entry& entry, mode_t mode) {
-  if (!state_.rules_at(entry.path).own_secrets.has_or_takes(entry.path)) return false;
+  if (is_staged(entry.path) || !state_.rules_at(entry.path).own_secrets.has_or_takes(entry.path))
+    return false;
   TRY(within_step(caller, {entry.path},
                   [&](WriteCheck& check) { return check.write_version(entry.path, {S_IFREG | mode}); }));
   state_.rules_at(entry.path).own_secrets.note_open(entry.path);

@@ -109,6 +109,17 @@ class WritePolicy final : public sandbox::WriteHandler {
     return within_step(step_of(caller), writer_for(caller), paths, change);
   }
 
+  // write_policy_stage.cpp
+  [[nodiscard]] bool is_staged(const std::string& path) const {
+    return state_.rules.plan.stage_over(path) != nullptr;
+  }
+  Result<> check_staged(Caller& caller, FileOperation operation, const std::string& path,
+                        const Status& status);
+  void note_staged_name(const std::string& path) const;
+  Result<> link_staged(Caller& caller, const Entry& from, const Entry& to, const Act& act);
+  Result<> rename_staged(Caller& caller, const Entry& from, const Entry& to, bool exchange, const Act& act);
+  Result<> save_settings_in_stand_in(const Entry& from, const Entry& to);
+
   // write_policy_drafts.cpp
   Draft draft_for(Caller& caller, const std::string& path, const Denial& denial);
   bool holds_removal(Caller& caller, const Entry& entry);

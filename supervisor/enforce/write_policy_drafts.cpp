@@ -31,6 +31,7 @@ Draft WritePolicy::draft_for(Caller& caller, const std::string& path, const Deni
 }
 
 Result<Fd> WritePolicy::open_draft(Caller& caller, const Entry& entry, int flags, mode_t mode) {
+  if (is_staged(entry.path)) return Fd();
   const FileRules& rules = state_.rules_at(entry.path);
   std::optional<Denial> denial = rules.decide({FileOperation::change, entry.path, {S_IFREG}});
   if (denial && !entry.status.exists() && rules.own_secrets.has_or_takes(entry.path))

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <list>
+#include <map>
 
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
@@ -51,6 +52,7 @@ class Runner {
 
   Result<int> run(std::span<Trial> trials) {
     total_ = trials.size();
+    place(trials);
     for (auto next = trials.begin(); next != trials.end() || !running_.empty();) {
       if (const auto signal = next_signal(signals_)) return static_cast<int>(signal->ssi_signo);
       if (next != trials.end() && running_.size() < shared_.options.jobs) {
@@ -68,8 +70,20 @@ class Runner {
     Child child;
   };
 
+  // The trials of a task share one copy of its fixture. One that is kept has its own, to be looked at.
+  void place(std::span<Trial> trials) {
+    const bool uses_stages = !shared_.options.keeps && can_use_stages(shared_, folder_);
+    std::map<std::pair<const Task*, std::string>, std::size_t> numbers;
+    for (Trial& trial : trials) {
+      const std::size_t number =
+          numbers.try_emplace({trial.task, trial.configuration->overlay}, numbers.size()).first->second;
+      trial.folder = join(folder_, trial.result.name());
+      trial.base = uses_stages ? fmt::format("{}/.base-{}", folder_, number) : trial.folder;
+      ++users_of_base_[trial.base];
+    }
+  }
+
   void start(Trial& trial) {
-    trial.folder = join(folder_, trial.result.name());
     if (auto child = start_trial(shared_, trial)) {
       running_.push_back({&trial, std::move(*child)});
     } else {
@@ -104,7 +118,9 @@ class Runner {
     result.reason = valid_utf8(result.reason.substr(0, kLongestReason));
     say("[{}/{}] {}: {}{}{}", ++finished_, total_, result.name(), result.outcome,
         result.reason.empty() ? "" : ": ", result.reason);
-    if (!shared_.options.keeps) say_failure(remove_what_jails_left(trial.folder));
+    if (shared_.options.keeps) return;
+    say_failure(remove_what_jails_left(trial.folder));
+    if (--users_of_base_[trial.base] == 0) say_failure(remove_what_jails_left(trial.base));
   }
 
   const TrialContext& shared_;
@@ -112,6 +128,7 @@ class Runner {
   const Fd& signals_;
   const Fd& recordings_;
   std::list<Running> running_;
+  std::map<std::string, std::size_t> users_of_base_;
   Words notices_;
   std::size_t total_ = 0;
   std::size_t finished_ = 0;

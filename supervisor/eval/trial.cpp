@@ -17,7 +17,7 @@ constexpr std::string_view kPromptMark = "{prompt}";
 // the user's own. The run has another state folder, and so must be told to hide the real one.
 std::string policy_for(const Task& task, const Account& account) {
   const std::string state = resolve_as_far_as_possible(account.state_folder).path;
-  std::string text = fmt::format("files.secret = [{}]\nlimits.time = \"{}ms\"\n",
+  std::string text = fmt::format("files.secret = [{}]\nfiles.protect_stages = true\nlimits.time = \"{}ms\"\n",
                                  policy::quote(policy::literal_pattern(state) + '/'), task.time.count());
   if (task.max_steps) text += fmt::format("agent.max_steps = {}\n", *task.max_steps);
   text += "verify.pinned = [";
@@ -30,6 +30,7 @@ Words command_for(const Options& options, const Trial& trial) {
   Words words = trial.wraps() ? Words{"wrap", configuration.harness} : Words{"agent"};
   const auto add = [&](const Words& more) { words.insert(words.end(), more.begin(), more.end()); };
   add({"--approvals=deny"});
+  if (trial.base != trial.folder) add({"--stage=trial"});
   for (const std::string& check : trial.task->checks) add({"--verify=" + check});
   if (!configuration.profile.empty()) add({"--profile=" + configuration.profile});
   add(options.for_every_run);
@@ -77,6 +78,16 @@ Result<Child> start_licol(const TrialContext& shared, const Trial& trial, Words 
                 workspace});
 }
 
+// The policy comes last, and so tells that the rest is whole.
+Result<> fill_base(const TrialContext& shared, const Trial& trial) {
+  TRY(make_private_folders(trial.workspace()));
+  const Fd workspace = TRY(open_at(AT_FDCWD, trial.workspace(), O_PATH | O_DIRECTORY));
+  for (const std::string& source : {trial.task->fixture, trial.configuration->overlay}) {
+    if (!source.empty()) TRY(copy_fixture(shared.suite.folder, source, workspace));
+  }
+  return create_file(AT_FDCWD, join(trial.base, "licol.toml"), policy_for(*trial.task, shared.account), 0600);
+}
+
 // The record goes to the trial's own state folder, and ends with it.
 Result<> trust_workspace(const TrialContext& shared, const Trial& trial) {
   const Child child = TRY(start_licol(shared, trial, {"trust", "--yes"}, ""));
@@ -87,13 +98,21 @@ Result<> trust_workspace(const TrialContext& shared, const Trial& trial) {
 
 }  // namespace
 
+bool can_use_stages(const TrialContext& shared, const std::string& folder) {
+  const Trial probe{.folder = join(folder, ".probe"), .base = join(folder, ".probe")};
+  const auto status =
+      make_private_folders(probe.workspace())
+          .and_then([&] {
+            return start_licol(shared, probe, {"run", "--stage=trial", "--no-project", "--", "true"}, "");
+          })
+          .and_then(wait_for);
+  std::ignore = remove_what_jails_left(probe.folder);
+  return status == 0;
+}
+
 Result<Child> start_trial(const TrialContext& shared, const Trial& trial) {
-  TRY(make_private_folders(trial.workspace()));
-  const Fd workspace = TRY(open_at(AT_FDCWD, trial.workspace(), O_PATH | O_DIRECTORY));
-  for (const std::string& source : {trial.task->fixture, trial.configuration->overlay}) {
-    if (!source.empty()) TRY(copy_fixture(shared.suite.folder, source, workspace));
-  }
-  TRY(create_file(AT_FDCWD, join(trial.folder, "licol.toml"), policy_for(*trial.task, shared.account), 0600));
+  TRY(make_private_folders(trial.folder));
+  if (!exists(join(trial.base, "licol.toml"))) TRY(fill_base(shared, trial));
   if (shared.options.trusts_fixtures) TRY(trust_workspace(shared, trial));
 
   const std::string& instructions = trial.configuration->instructions;

@@ -20,16 +20,21 @@ struct Trial {
   const Configuration* configuration;
   const Task* task;
   TrialResult result;
-  std::string folder;  // Once it has started.
+  std::string folder;
+  std::string
+      base;  // It holds the workspace. If that is not `folder`, other trials share it, and each has a stage.
 
   [[nodiscard]] bool wraps() const { return !configuration->harness.empty(); }
-  [[nodiscard]] std::string workspace() const { return folder + "/workspace"; }
+  [[nodiscard]] std::string workspace() const { return base + "/workspace"; }
   [[nodiscard]] std::string state_home() const { return folder + "/state"; }
   [[nodiscard]] std::string errors_file() const { return folder + "/stderr"; }
   [[nodiscard]] std::string recording_name() const { return result.name() + ".jsonl"; }
 };
 
-// Makes its folder, fills that and starts licol.
+// Whether licol can make a stage beneath this folder, by trying.
+[[nodiscard]] bool can_use_stages(const TrialContext& shared, const std::string& folder);
+
+// Makes its folder, fills its base unless an earlier trial has, and starts licol.
 Result<Child> start_trial(const TrialContext& shared, const Trial& trial);
 
 }  // namespace licol::eval

@@ -28,7 +28,7 @@ Words opening_lines(const Trial& trial, const Words& closing_notes) {
     std::string line(whole.substr(kOwnVoice.size()));
     if (!closing_notes.empty() && line == printable(closing_notes.front())) break;
     // So that what every trial says is said once.
-    replace_all(line, trial.folder, "TRIAL");
+    for (const std::string& folder : {trial.folder, trial.base}) replace_all(line, folder, "TRIAL");
     lines.push_back(std::move(line));
   }
   return lines;

@@ -44,6 +44,19 @@ Ids ids_in(std::string_view lines) {
   return ids;
 }
 
+TreeEntries parse_tree_listing(const std::string& listed) {
+  TreeEntries files;
+  // "MODE TYPE ID", a tab and the path.
+  for (const std::string_view line : split(listed, {"\0", 1})) {
+    const std::size_t tab = line.find('\t');
+    const std::vector<std::string_view> words = split(line.substr(0, tab), " ");
+    if (tab == std::string_view::npos || words.size() != 3) continue;
+    files[std::string(line.substr(tab + 1))] = {parse_number<std::uint32_t>(words[0], 8).value_or(0),
+                                                std::string(words[2])};
+  }
+  return files;
+}
+
 std::vector<std::string> object_folders(const std::string& git_folder) {
   std::vector<std::string> all{join(git_folder, "objects")};
   for (std::size_t next = 0; next < all.size(); ++next) {
@@ -128,20 +141,9 @@ Result<Ids> Objects::commits_only_in(const std::string& tip, const Ids& others) 
 }
 
 Result<TreeEntries> Objects::files_of(const std::string& commit) {
-  TreeEntries files;
-  if (!is_object_id(commit)) return files;
+  if (!is_object_id(commit)) return TreeEntries{};
   const auto listed = run(R"(git ls-tree -r -z "$1")", commit, "");
-  if (failed_with(listed, ECANCELED)) return files;
-  if (!listed) return tl::unexpected(listed.error());
-  // "MODE TYPE ID", a tab and the path.
-  for (const std::string_view line : split(*listed, {"\0", 1})) {
-    const std::size_t tab = line.find('\t');
-    const std::vector<std::string_view> words = split(line.substr(0, tab), " ");
-    if (tab == std::string_view::npos || words.size() != 3) continue;
-    files[std::string(line.substr(tab + 1))] = {parse_number<std::uint32_t>(words[0], 8).value_or(0),
-                                                std::string(words[2])};
-  }
-  return files;
+  return failed_with(listed, ECANCELED) ? TreeEntries{} : listed.map(parse_tree_listing);
 }
 
 std::string Objects::describe(const std::string& commit) {

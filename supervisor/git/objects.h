@@ -21,6 +21,9 @@ struct TreeEntry {
 // By path.
 using TreeEntries = std::map<std::string, TreeEntry>;
 
+// What `git ls-tree -r -z` prints.
+[[nodiscard]] TreeEntries parse_tree_listing(const std::string& listed);
+
 // The lines that are object ids.
 [[nodiscard]] Ids ids_in(std::string_view lines);
 

@@ -78,6 +78,14 @@ Result<> remove_what_jails_left(const std::string& folder) {
   return {};
 }
 
+std::string folder_of_stages(const Account& account, const std::string& workspace) {
+  return join(join(account.state_folder, "stages"), key_for(workspace));
+}
+
+Result<Fd> open_lock_of_trees(const Account& account) {
+  return open_at(AT_FDCWD, join(account.state_folder, "trees.lock"), O_RDWR | O_CREAT, 0600);
+}
+
 bool is_news(const Account& account, const std::string& topic) {
   return !failed_with(create_file(AT_FDCWD, join(account.state_folder, "told-" + topic), "", 0600), EEXIST);
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "policy/model/context.h"
+#include "sandbox/os/fd.h"
 #include "supervisor/host/account.h"
 
 namespace licol {
@@ -22,6 +23,13 @@ Result<> remove_what_jails_left(const std::string& folder);
 
 // A file name that stands for a path.
 [[nodiscard]] std::string key_for(const std::string& path);
+
+[[nodiscard]] std::string folder_of_stages(const Account& account, const std::string& workspace);
+// In the folder of the run that has applied a stage.
+constexpr const char* kAppliedStage = "applied-stage";
+
+// For the lock that runs take on the trees that they write.
+Result<Fd> open_lock_of_trees(const Account& account);
 
 // True only the first time for each topic, so that a notice about this host is given once.
 bool is_news(const Account& account, const std::string& topic);

@@ -24,6 +24,9 @@ class PatchMaker {
   PatchMaker(const Account& account, const journal::StoredRun& run, const undo::Workspace& workspace,
              const git::Shells* shells);
 
+  // For a stage's changes.
+  void read_after_from(undo::HostTree& upper) { versions_.read_after_from(upper); }
+
   // Without `wants`, every path.
   Result<Omissions> write(const undo::Changes& changes, const Writer& writer,
                           const std::function<bool(const std::string& path)>& wants = {});

@@ -68,7 +68,7 @@ Ending ending_by_status(int wait_status) {
 Ending refusal(const std::string& failure, bool privileged) {
   Ending ending{RunStatus::refused, kExitRefused, {"nothing was run: " + failure}};
   std::vector obstacles{obstacle_to_namespaces(privileged), obstacle_to_proc(), obstacle_to_landlock(),
-                        obstacle_to_seccomp()};
+                        obstacle_to_seccomp(), obstacle_to_overlay(failure)};
   if (std::ranges::none_of(obstacles, [](const auto& found) { return found.has_value(); }))
     obstacles.push_back(obstacle_in_filter(failure));
   for (const auto& obstacle : obstacles) {

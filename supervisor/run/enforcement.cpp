@@ -6,6 +6,7 @@
 
 #include "policy/network/net_syntax.h"
 #include "sandbox/os/text.h"
+#include "supervisor/host/state.h"
 #include "supervisor/run/failure_causes.h"
 #include "supervisor/run/late_mounts.h"
 #include "supervisor/run/remedies.h"
@@ -35,7 +36,8 @@ std::vector<std::string> writable_paths_of(const RunJails& jails) {
     for (const sandbox::Mount& mount : jail->spec.view.mounts) {
       const bool is_writable =
           mount.kind == sandbox::MountKind::guarded || mount.kind == sandbox::MountKind::writable;
-      if (is_writable && !contains(paths, mount.source)) paths.push_back(mount.source);
+      const std::string& written = mount.is_overlay() ? mount.layers.upper : mount.source;
+      if (is_writable && !contains(paths, written)) paths.push_back(written);
     }
   }
   return paths;
@@ -49,6 +51,15 @@ std::vector<enforce::SecretWatcher::Jail> jails_with_trees(const RunJails& jails
   std::vector<enforce::SecretWatcher::Jail> found;
   for (const JailHandle* jail : jails.all()) {
     if (jail->sees_trees) found.push_back(parts_of(*jail));
+  }
+  return found;
+}
+
+std::vector<enforce::OverlayRefresher::Jail> jails_with_overlays(const RunJails& jails) {
+  std::vector<enforce::OverlayRefresher::Jail> found;
+  for (const JailHandle* jail : jails.all()) {
+    if (std::ranges::any_of(jail->spec.view.mounts, &sandbox::Mount::is_overlay))
+      found.push_back({*jail->root, jail->confinement.init, *jail->ns_helper, jail->spec.view});
   }
   return found;
 }
@@ -96,8 +107,8 @@ void Enforcement::note_published(const std::vector<policy::Setting<std::string>>
 std::vector<std::string> Enforcement::finish_writes(std::optional<std::uint64_t> step,
                                                     const std::function<void()>& await) {
   std::vector<std::string> lines;
-  const auto finish = [&] {
-    const std::scoped_lock alone(shared_state_.trees);
+  const auto finish = [&]() -> Result<> {
+    const auto alone = TRY(shared_state_.trees.hold(sandbox::TreeLock::Sharing::alone));
     return write_policies_.front().finish_step(step, [&](const journal::Decision& refusal) {
       lines.push_back(record_.decisions.describe_refusal(refusal));
     });
@@ -134,8 +145,11 @@ Result<> Enforcement::add_late_tree(LateTree& tree, const sandbox::Mount& mount,
       TRY(licol::add_late_tree(*jail, zones, mount, plan, fmt::format("grant-{}", late_trees_.size())));
   }
   mount_watcher_->add(mount.path);
-  tree.watcher = std::make_unique<enforce::SecretWatcher>(*tree.rules, std::move(watched), nullptr,
-                                                          record_.journal, notify);
+  if (mount.kind == sandbox::MountKind::guarded) shared_state_.trees.add_tree(mount.path);
+  tree.overlays =
+      std::make_unique<enforce::OverlayRefresher>(std::vector<enforce::OverlayRefresher::Jail>{}, nullptr);
+  tree.watcher = std::make_unique<enforce::SecretWatcher>(*tree.rules, std::move(watched), *tree.overlays,
+                                                          nullptr, record_.journal, notify);
   tree.rules->own_secrets.set_cover([&tree](const std::string& path) { return tree.watcher->cover(path); });
   TRY(tree.watcher->start(abort_));
   tree.disk = std::make_unique<DiskWatch>();
@@ -146,7 +160,7 @@ Result<std::string> Enforcement::grant_path(policy::GrantKind kind, const policy
                                             const policy::Context& context, const Vet& vet,
                                             const Notify& notify) {
   if (!rules_.scan_latch.pass()) return fail("the run is ending");
-  const std::scoped_lock alone(shared_state_.trees);
+  const auto alone = TRY(shared_state_.trees.hold(sandbox::TreeLock::Sharing::alone));
   auto late = TRY(view::plan_late_grant(rules_.policy, context, rules_.plan,
                                         {layout_, trees_, rules_.names.findings()}, kind, grant,
                                         late_trees_.size() + 1));
@@ -186,7 +200,14 @@ Result<std::string> Enforcement::grant_path(policy::GrantKind kind, const policy
   return fmt::format("{}", fmt::join(remarks, "; "));
 }
 
-Result<> Enforcement::start_watching(launcher::LauncherClient& launcher, const Notify& notify) {
+Result<> Enforcement::start_watching(launcher::LauncherClient& launcher, StagedRun* staged,
+                                     const Notify& notify) {
+  Fd lock_file = TRY(open_lock_of_trees(rules_.plan.owner_of_home));
+  shared_state_.trees.use_file(std::move(lock_file));
+  for (const sandbox::Mount& mount : rules_.plan.view.mounts) {
+    if (mount.kind == sandbox::MountKind::guarded && !mount.is_overlay())
+      shared_state_.trees.add_tree(mount.path);
+  }
   TRY(seal(jails_, launcher, rules_.plan));
   std::vector<enforce::MountWatcher::Jail> covered;
   for (const JailHandle* jail : jails_.all())
@@ -195,10 +216,15 @@ Result<> Enforcement::start_watching(launcher::LauncherClient& launcher, const N
     open_policy_ = std::make_unique<enforce::OpenPolicy>(rules_, launcher, record_.decisions, step_tracker_);
     TRY(open_policy_->start(abort_));
   }
-  secret_watcher_ = std::make_unique<enforce::SecretWatcher>(rules_, jails_with_trees(jails_),
+  overlays_ = std::make_unique<enforce::OverlayRefresher>(
+      jails_with_overlays(jails_), [staged](const std::string& path, std::int64_t time) {
+        if (staged != nullptr && path == staged->stage().workspace) staged->note_seen_until(time);
+      });
+  secret_watcher_ = std::make_unique<enforce::SecretWatcher>(rules_, jails_with_trees(jails_), *overlays_,
                                                              open_policy_.get(), record_.journal, notify);
   rules_.own_secrets.set_cover([this](const std::string& path) { return secret_watcher_->cover(path); });
   TRY(secret_watcher_->start(abort_));
+  if (staged != nullptr) TRY(staged->start(rules_, abort_));
   mount_watcher_ =
       std::make_unique<enforce::MountWatcher>(std::move(covered), rules_.plan.findings.own_masks, abort_);
   TRY(mount_watcher_->start());

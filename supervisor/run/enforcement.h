@@ -8,6 +8,7 @@
 #include "supervisor/enforce/write_policy.h"
 #include "supervisor/run/disk_watch.h"
 #include "supervisor/run/run_jails.h"
+#include "supervisor/run/staged_run.h"
 #include "supervisor/view/late_grant.h"
 
 namespace licol {
@@ -22,11 +23,14 @@ class Enforcement {
   ~Enforcement() { stop(); }  // NOLINT(bugprone-exception-escape): only if memory has run out.
 
   // Before any question is put, since the host may make a secret while that waits.
-  Result<> start_watching(launcher::LauncherClient& launcher, const Notify& notify);
+  Result<> start_watching(launcher::LauncherClient& launcher, StagedRun* staged, const Notify& notify);
 
   // A jail's command starts, or it takes calls, once its broker answers.
   Result<> start_brokers(enforce::ExecPolicy& exec_policy);
 
+  Result<sandbox::TreeLock::Hold> pause_writes() {
+    return shared_state_.trees.hold(sandbox::TreeLock::Sharing::paused);
+  }
   // From now on, no jail can write.
   void stop();
 
@@ -54,6 +58,7 @@ class Enforcement {
     std::unique_ptr<view::LateGrant> grant;
     std::list<Fd> covered;  // For each jail that sees the trees.
     std::unique_ptr<enforce::FileRules> rules;
+    std::unique_ptr<enforce::OverlayRefresher> overlays;
     std::unique_ptr<enforce::SecretWatcher> watcher;
     std::unique_ptr<DiskWatch> disk;
   };
@@ -74,6 +79,7 @@ class Enforcement {
 
   // Each uses those above it, and so stops before them.
   std::unique_ptr<enforce::OpenPolicy> open_policy_;
+  std::unique_ptr<enforce::OverlayRefresher> overlays_;
   std::unique_ptr<enforce::SecretWatcher> secret_watcher_;
   std::unique_ptr<enforce::MountWatcher> mount_watcher_;
   DiskWatch disks_;

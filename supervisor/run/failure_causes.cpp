@@ -66,6 +66,17 @@ std::optional<journal::Decision> masked_secret(const std::string& path, const en
   return refusal;
 }
 
+// A jail that writes natively meets a read-only mount with no call to the broker.
+std::optional<journal::Decision> ungranted_write(const std::string& path, const enforce::FileRules& rules) {
+  const view::Mount* over = rules.plan.layout.mount_over(path);
+  if (rules.plan.staged.empty() || (over != nullptr && over->kind != view::MountKind::read_only) ||
+      access((exists(path) ? path : parent_of(path)).c_str(), W_OK) != 0)
+    return std::nullopt;
+  const auto denial =
+      rules.decide({.operation = enforce::FileOperation::change, .path = path, .is_granted = false});
+  return denial ? std::optional(rules.describe(Action::write, path, *denial)) : std::nullopt;
+}
+
 std::optional<journal::Decision> hidden_path(const std::string& path, const enforce::FileRules& rules) {
   const Resolved real = resolve_as_far_as_possible(path);
   const view::Layout& layout = rules.plan.layout;
@@ -114,7 +125,8 @@ std::vector<journal::Decision> causes_of_failure(const std::string& output, cons
         says(lower, {"no such file", "enoent", "not found", "not exist", "cannot open", "cannot connect"});
     const bool is_closed =
         says(lower, {"refused", "failed to connect"}) && says(lower, {"localhost", "127.0.0.1", "::1"});
-    if ((!is_denied && !is_missing && !is_closed) || contains(lower, "licol: ")) continue;
+    const bool is_read_only = says(lower, {"read-only file system", "erofs"});
+    if ((!is_denied && !is_missing && !is_closed && !is_read_only) || contains(lower, "licol: ")) continue;
     for (std::string_view word : split(*line, " \t\r\"'`:,;()[]\xe2\x80\x98\x99")) {
       if (++lookups > kMostLookups * kMostCauses) return causes;
       while (word.ends_with('.')) word.remove_suffix(1);
@@ -122,6 +134,7 @@ std::vector<journal::Decision> causes_of_failure(const std::string& output, cons
       const std::string path = policy::absolute_path(folder, word);
       const enforce::FileRules& rules = state.rules_at(path);
       const std::optional<journal::Decision> cause = is_denied               ? masked_secret(path, rules)
+                                                     : is_read_only          ? ungranted_write(path, rules)
                                                      : is_closed             ? closed_port(word, rules)
                                                      : word.starts_with('/') ? hidden_path(path, rules)
                                                                              : std::nullopt;

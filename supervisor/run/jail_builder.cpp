@@ -4,6 +4,7 @@
 #include "policy/network/agent_network.h"
 #include "sandbox/os/text.h"
 #include "supervisor/network/clients.h"
+#include "supervisor/stage/store/mounts.h"
 #include "supervisor/view/mount_points.h"
 #include "supervisor/view/system.h"
 
@@ -42,7 +43,8 @@ Result<Variables> JailBuilder::configure(JailHandle& jail, JailConfig config, sa
   if (const view::Mount* over = layout.mount_over(plan_.jail_home);
       over != nullptr && over->kind == view::MountKind::writable) {
     const view::Mount home = *over;
-    if (home.source == plan_.home) jail.home_locks = TRY(view::add_layers(layout, home, plan_.layered));
+    if (home.source == plan_.home || home.is_overlay())
+      jail.home_locks = TRY(view::add_layers(layout, home, plan_.layered));
     std::vector<Fd> locks = TRY(view::fill_home(layout, home));
     std::ranges::move(locks, std::back_inserter(jail.home_locks));
   }
@@ -53,6 +55,8 @@ Result<Variables> JailBuilder::configure(JailHandle& jail, JailConfig config, sa
                .command = {.folder = plan_.start_folder},
                .kind = kind};
   jail.spec.view.mounts = view::mounts_for_init(layout);
+  if (spec_.stage && !plan_.has_pins(policy) && kind != sandbox::JailKind::harness)
+    stage::write_natively_if_possible(jail.spec.view);
   for (const auto& [name, value] : variables)
     jail.spec.command.environment.push_back(fmt::format("{}={}", name, value));
   if (policy.limits.time) jail.spec.command.time_limit_ms = policy.limits.time->value.count();

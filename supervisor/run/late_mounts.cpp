@@ -23,12 +23,16 @@ view::Layout layout_of(const JailHandle& jail) {
   return layout;
 }
 
+// A stage's is written through its overlay, which would not notice anything else.
+bool is_stored_home(const Mount* mount) {
+  return mount != nullptr && mount->kind == MountKind::writable && !mount->is_overlay();
+}
+
 // The top of the jail's own folder that holds the path, to be written, and the path from there.
 Result<std::pair<Fd, std::string>> own_folder_above(const JailHandle& jail, const std::string& path) {
   const view::Layout layout = layout_of(jail);
   const Mount* over = layout.mount_over(path);
-  if (over != nullptr && over->kind != MountKind::writable && over->kind != MountKind::scratch &&
-      over->kind != MountKind::lent)
+  if (over != nullptr && over->kind != MountKind::writable && over->kind != MountKind::scratch)
     return fail("{} lies in {}, which the jail has already", path, over->path);
   Fd top = TRY(over == nullptr ? jail.ns_helper->open_root_to_write(jail.root->fd())
                                : jail.root->open(over->path, O_PATH | O_DIRECTORY));
@@ -39,7 +43,7 @@ Result<> add_links(const JailHandle& jail, const std::vector<Link>& links) {
   const view::Layout layout = layout_of(jail);
   for (const Link& link : links) {
     const Mount* over = layout.mount_over(link.path);
-    if (over != nullptr && over->kind == MountKind::writable) {
+    if (is_stored_home(over)) {
       TRY(view::add_link(*over, link));
     } else if (jail.root->examine(link.path).value_or(Status{}).type() != S_IFLNK) {
       const auto [top, relative] = TRY(own_folder_above(jail, link.path));
@@ -51,7 +55,7 @@ Result<> add_links(const JailHandle& jail, const std::vector<Link>& links) {
 
 Result<Fd> mount_point_for(JailHandle& jail, const std::string& path, bool is_folder) {
   const view::Layout layout = layout_of(jail);
-  if (const Mount* over = layout.mount_over(path); over != nullptr && over->kind == MountKind::writable) {
+  if (const Mount* over = layout.mount_over(path); is_stored_home(over)) {
     std::vector<Fd> locks = TRY(view::add_mount_point(*over, path, is_folder));
     std::ranges::move(locks, std::back_inserter(jail.home_locks));
   } else if (jail.root->examine(path).value_or(Status{}).type() != (is_folder ? S_IFDIR : S_IFREG)) {
@@ -103,7 +107,15 @@ Result<> check_takes_mount(const JailHandle& jail, const sandbox::Zones& zones, 
   // Landlock's rights there would pass down into it.
   const bool is_file_to_read =
       mount.kind == MountKind::read_only && view::status_on_host(path).type() == S_IFREG;
-  if (zones.zone_at(path) == sandbox::Zone::free && !is_file_to_read)
+  const bool is_native = jail.spec.view.writes_natively;
+  if (is_native && mount.kind == MountKind::guarded)
+    return refuse("needs the write broker, which a run in a stage starts without");
+  const auto is_written_natively = [&](const Mount& other) {
+    return is_native && is_within(path, other.path) &&
+           zone_of(other, jail.spec.view) != sandbox::Zone::closed;
+  };
+  if ((zones.zone_at(path) == sandbox::Zone::free || std::ranges::any_of(mounts, is_written_natively)) &&
+      !is_file_to_read)
     return refuse("lies in a folder that the jail writes freely");
   return {};
 }

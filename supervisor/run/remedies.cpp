@@ -70,6 +70,13 @@ std::optional<Obstacle> obstacle_in_filter(const std::string& failure) {
   return Obstacle{"licol runs under a seccomp filter, which may have refused that", kRemedyForFilter};
 }
 
+std::optional<Obstacle> obstacle_to_overlay(const std::string& failure) {
+  if (!failure.starts_with("cannot mount an overlay")) return std::nullopt;
+  return Obstacle{"a stage is an overlay, and the kernel has refused one; `dmesg` may say why",
+                  "run `sudo modprobe overlay`, and set XDG_STATE_HOME to a folder on ext4, XFS or btrfs; or "
+                  "work without --stage"};
+}
+
 std::optional<Obstacle> obstacle_to_proc() {
   const std::string mounts = read_file(AT_FDCWD, "/proc/self/mountinfo").value_or("");
   for (const MountLine& mount : parse_mount_table(mounts)) {

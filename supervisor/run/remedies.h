@@ -16,6 +16,7 @@ struct Obstacle {
 [[nodiscard]] std::optional<Obstacle> obstacle_to_proc();
 // A guess, for a failure that nothing else explains.
 [[nodiscard]] std::optional<Obstacle> obstacle_in_filter(const std::string& failure);
+[[nodiscard]] std::optional<Obstacle> obstacle_to_overlay(const std::string& failure);
 [[nodiscard]] std::optional<Obstacle> obstacle_to_landlock();
 [[nodiscard]] std::optional<Obstacle> obstacle_to_seccomp();
 

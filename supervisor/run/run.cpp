@@ -11,6 +11,7 @@
 #include "supervisor/run/checks.h"
 #include "supervisor/run/enforcement.h"
 #include "supervisor/run/limits.h"
+#include "supervisor/run/staged_run.h"
 #include "supervisor/view/home.h"
 
 namespace licol {
@@ -75,6 +76,10 @@ std::unique_ptr<CallRunner> Run::calls_in(const JailHandle& jail, CallRunner::Of
 
 std::set<std::string> Run::approved_versions() const {
   return enforcement_->approved_versions();
+}
+
+Result<sandbox::TreeLock::Hold> Run::pause_writes() {
+  return enforcement_ ? enforcement_->pause_writes() : sandbox::TreeLock::Hold();
 }
 
 void Run::abort(const Error& cause) {
@@ -231,6 +236,7 @@ RunResult Run::end() {
   const auto stand_in_urls =
       enforcement_ ? enforcement_->substitutes().stand_in_urls() : journal::StandInUrls{};
   ssh_agent_.reset();
+  if (staged_) staged_->stop_watching();
   if (enforcement_) enforcement_->stop();
   const auto usage = was_launched ? launcher_->end_jail() : sandbox::CgroupUsage{};
   for (const JailHandle* jail : jails_.all()) jail->gateway->finish();
@@ -255,6 +261,14 @@ RunResult Run::end() {
   }
   if (const auto left = describe_new_names(plan_, names_in_home_); left && enforcement_)
     ending.notes.push_back(*left);
+  if (const auto kept =
+          staged_ && enforcement_ ? staged_->finish(journal().run(), change_tracker()) : Result<>{};
+      !kept) {
+    ending.notes.push_back(fmt::format("the changes of the stage {} are not listed: {}",
+                                       staged_->stage().name, kept.error().message));
+    // Or a later job would take an empty patch for the result.
+    if (ending.exit_code == 0) ending = {RunStatus::crashed, kExitRefused, std::move(ending.notes)};
+  }
   enforcement_.reset();
   if (!stand_ins_read.empty()) ending.notes.push_back(describe_stand_ins(stand_ins_read, policy.workspace));
   std::ranges::move(mode_->close(), std::back_inserter(ending.notes));

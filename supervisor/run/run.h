@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "sandbox/broker/tree_lock.h"
 #include "supervisor/run/call_runner.h"
 #include "supervisor/run/run_mode.h"
 #include "supervisor/run/run_observer.h"
@@ -12,6 +13,7 @@
 namespace licol {
 
 class Enforcement;
+class StagedRun;
 
 struct RunResult {
   journal::Ending ending;
@@ -47,6 +49,9 @@ class Run {
   void stop(const std::string& reason) { request({SIGTERM, reason}); }
   // Lets a command that started in the background read its terminal.
   void give_terminal() const { jails_.main().init_link.give_terminal(); }
+  // For as long as this is held, it keeps no other run from writing, as it would if it were suspended in a
+  // write.
+  Result<sandbox::TreeLock::Hold> pause_writes();
   // Kills every jail, because licol can no longer guard or serve them.
   void abort(const Error& cause);
   [[nodiscard]] OnFailure aborter() {
@@ -56,6 +61,7 @@ class Run {
   // The rest is for its mode, from `RunMode::before_start` on.
 
   [[nodiscard]] const policy::Policy& policy() const { return spec_.policy; }
+  [[nodiscard]] const std::optional<std::string>& stage() const { return spec_.stage; }
   [[nodiscard]] const policy::commands::Rules& command_rules() const { return *rules_; }
   [[nodiscard]] const network::Keys& keys_of_commands() const { return keys_; }
   [[nodiscard]] const RunJails& jails() const { return jails_; }
@@ -108,7 +114,8 @@ class Run {
   std::unique_ptr<launcher::LauncherClient> launcher_;
   view::FreshHomes fresh_homes_{notify_};
   network::Keys keys_;
-  Variables variables_;  // Of the commands.
+  Variables variables_;                // Of the commands.
+  std::unique_ptr<StagedRun> staged_;  // Null unless it works in a stage.
   view::ViewPlan plan_;
   std::vector<ssh::Host> ssh_hosts_;
   std::set<std::string> names_in_home_;  // At the start.

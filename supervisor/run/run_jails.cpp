@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "sandbox/os/process.h"
+#include "sandbox/os/text.h"
 
 namespace licol {
 
@@ -31,18 +32,41 @@ std::vector<JailHandle*> RunJails::all() const {
   return jails;
 }
 
+// The kernel lets only one overlay use an upper layer. So the first jail that has it makes it, and each hands
+// it on to the next.
+void RunJails::share_overlays() const {
+  std::map<std::string, sandbox::View*> holders;
+  for (JailHandle* jail : all()) {
+    for (sandbox::Mount& mount : jail->spec.view.mounts) {
+      if (mount.layers.upper.empty()) continue;
+      sandbox::View* earlier = std::exchange(holders[mount.layers.upper], &jail->spec.view);
+      mount.is_borrowed = earlier != nullptr;
+      if (earlier != nullptr) earlier->lent.push_back(mount.path);
+    }
+  }
+}
+
 Result<> RunJails::launch(const sandbox::TerminalSpec& terminal, std::array<int, 3> streams,
                           std::span<const Fd> cgroup_procs_files) const {
-  JailHandle* lender = nullptr;
+  share_overlays();
+  std::map<std::string, Fd> lent;
   for (JailHandle* jail : all()) {
-    if (jail == &main()) continue;
+    const sandbox::View& view = jail->spec.view;
+    std::vector<Fd> borrowed;
+    for (const sandbox::Mount& mount : view.mounts) {
+      if (mount.is_borrowed) borrowed.push_back(std::move(lent[mount.path]));
+    }
     // With every stream taken for a terminal, a jail that serves calls gets none of them.
-    TRY(jail->init_link.launch(jail->spec, {.streams = {true, true, true}}, streams, cgroup_procs_files));
-    if (!jail->spec.view.shared_scratch.empty()) lender = jail;
+    TRY(jail->init_link.launch(
+        jail->spec, jail == &main() ? terminal : sandbox::TerminalSpec{.streams = {true, true, true}},
+        streams, cgroup_procs_files, borrowed));
+    if (view.lent.empty()) continue;
+    TRY(jail->enter());
+    for (std::size_t next = 0; const sandbox::Mount& mount : view.mounts) {
+      if (contains(view.lent, mount.path)) lent[mount.path] = std::move(jail->confinement.lent.at(next++));
+    }
   }
-  if (lender != nullptr) TRY(lender->enter());
-  const Fd lent = lender != nullptr ? std::move(lender->confinement.lent) : Fd();
-  return main().init_link.launch(main().spec, terminal, streams, cgroup_procs_files, lent);
+  return {};
 }
 
 }  // namespace licol

@@ -61,6 +61,8 @@ class RunJails {
                   std::span<const Fd> cgroup_procs_files) const;
 
  private:
+  void share_overlays() const;
+
   launcher::LauncherClient& launcher_;
   std::vector<std::unique_ptr<JailHandle>> jails_;
   JailHandle* checks_ = nullptr;

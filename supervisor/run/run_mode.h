@@ -9,6 +9,9 @@ namespace licol {
 
 class Run;
 
+[[nodiscard]] std::vector<std::string> scripts_in_workspace(const std::vector<policy::Hook>& hooks,
+                                                            const std::string& workspace);
+
 class RunMode {
  public:
   virtual ~RunMode() = default;
@@ -22,6 +25,9 @@ class RunMode {
   }
   // Those that it holds so far. No file of a jail and no journal gets them.
   [[nodiscard]] virtual network::Keys keys() const { return {}; }
+
+  // The files and folders that its harness or its hooks read during the run, and obey.
+  [[nodiscard]] virtual std::vector<std::string> obeyed_paths() const { return {}; }
 
   // Gives the main jail and each of its own a spec. `tools` is what the policy grants to commands.
   virtual Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "policy/model/context.h"
 #include "sandbox/jail/spec.h"
@@ -16,6 +17,7 @@ struct RunSpec {
   Account account;
   Variables host_variables;
   launcher::Waived waived;
+  std::optional<std::string> stage;
 };
 
 // What the main jail gets as its standard input, output and error.

@@ -1,5 +1,7 @@
 // A run, from its specification to the start of its command.
+#include <linux/magic.h>
 #include <sys/eventfd.h>
+#include <sys/vfs.h>
 
 #include "policy/network/agent_network.h"
 #include "policy/options/show.h"
@@ -13,6 +15,8 @@
 #include "supervisor/run/limits.h"
 #include "supervisor/run/run.h"
 #include "supervisor/run/runner_isolation.h"
+#include "supervisor/run/staged_run.h"
+#include "supervisor/stage/store/mounts.h"
 #include "supervisor/view/home.h"
 
 namespace licol {
@@ -40,6 +44,14 @@ journal::Redactor redactor_for(const Variables& host, const Variables& inside,
     redactor.learn_file(read_file(AT_FDCWD, path, kLargestSecretFileLearnt).value_or(""));
   }
   return redactor;
+}
+
+// Without the broker, nothing would keep a jail from changing its mode and times.
+bool is_writable_file_of_host(int stream) {
+  struct statfs system {};
+  const mode_t type = examine(stream).value_or(Status{}).type();
+  if (type == S_IFREG) return (fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY;
+  return type == S_IFIFO && (fstatfs(stream, &system) != 0 || system.f_type != PIPEFS_MAGIC);
 }
 
 bool has_checks(const policy::Policy& policy) {
@@ -70,6 +82,7 @@ Result<> Run::prepare() {
   variables_ = variables_inside(spec_, keys_);
   for (auto& [line, origin] : policy.verify.commands) network::put_stand_ins(line, keys_);
   TRY(mode_->prepare(spec_, variables_, notify_));
+  if (spec_.stage) staged_ = TRY(StagedRun::open(spec_, *spec_.stage));
   TRY(plan_view());
   for (const auto& [name, value] : plan_.setup.variables) {
     if (name == "PATH" || !policy.environment.set.contains(name)) variables_[name] = value;
@@ -111,6 +124,10 @@ Result<> Run::plan_view() {
   every_key.insert(keys_.begin(), keys_.end());
   const auto wall = launcher_->has_open_guard() ? view::SecretWall::open_guard : view::SecretWall::masks;
   plan_ = TRY(view::plan_view(policy, spec_.context, owner_of_home, variables_, notify_, wall, every_key));
+  if (staged_) {
+    TRY(stage::add_to_plan(staged_->stage(), plan_));
+    plan_.obeyed = mode_->obeyed_paths();
+  }
   for (const std::string& fault : plan_.faults) {
     if (plan_.known->is_news(fault)) notify_(fault);
   }
@@ -142,6 +159,8 @@ Result<> Run::start(const RunStreams& streams) {
   const sandbox::Watch watch = watch_for(plan_, has_rules || rules_->watches_exec(typed.exec_time_rules));
   for (JailHandle* jail : jails_.all()) jail->spec.watch = std::max(jail->spec.watch, watch);
 
+  if (std::ranges::any_of(streams.fds, is_writable_file_of_host))
+    jails_.main().spec.view.writes_natively = false;
   phase_ = Phase::starting;
   diagnose("launching {}", count_of(jails_.all().size(), "jail"));
   const auto launch = [&]() -> Result<> {
@@ -174,6 +193,7 @@ Result<> Run::open_record(std::optional<approvals::ReviewerProgram> reviewer, bo
   if (policy.limits.disk) opening.caps.disk = policy.limits.disk->value;
   if (spec_.waived.cgroups) opening.waived.emplace_back("cgroups");
   if (spec_.waived.open_guard) opening.waived.emplace_back("open-guard");
+  opening.stage = spec_.stage.value_or("");
   mode_->describe(opening);
   record_ = TRY(journal::RunRecord::open(spec_.account, opening, std::move(redactor), aborter()));
 
@@ -219,7 +239,7 @@ Result<> Run::start_ssh() {
 Result<> Run::start_command(const policy::commands::LineRuling& typed) {
   enforcement_ = std::make_unique<Enforcement>(spec_.policy, plan_, jails_, *record_, *step_tracker_,
                                                *approval_queue_, notify_, aborter());
-  TRY(enforcement_->start_watching(*launcher_, notify_));
+  TRY(enforcement_->start_watching(*launcher_, staged_.get(), notify_));
   const auto await_answers = [this](const auto& /*is_answered*/) {
     for (approval_queue_->serve(); approval_queue_->is_waiting();) poll_once(-1);
   };

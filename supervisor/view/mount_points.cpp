@@ -210,14 +210,17 @@ Result<std::vector<Fd>> add_layers(Layout& layout, const Mount& home, const std:
       auto lock = lock_folder(layer, LOCK_EX | LOCK_NB);
       if (failed_with(lock, EWOULDBLOCK)) continue;
       locks.emplace_back() = TRY(std::move(lock));
-      // A volatile mount leaves a mark there, with which the kernel refuses the next.
-      if (const std::string marked = join(layer, "work/work"); chmod(marked.c_str(), S_IRWXU) == 0)
-        TRY(remove_what_jails_left(marked));
-      layout.put({MountKind::layered, path, path, layer});
+      TRY(clear_work_folder(join(layer, "work")));
+      layout.put({MountKind::layered, path, path, {{path}, join(layer, "upper"), join(layer, "work")}});
       break;
     }
   }
   return locks;
+}
+
+Result<> clear_work_folder(const std::string& work) {
+  const std::string marked = join(work, "work");
+  return chmod(marked.c_str(), S_IRWXU) == 0 ? remove_what_jails_left(marked) : Result<>{};
 }
 
 std::vector<Mount> mounts_for_init(const Layout& layout) {

@@ -21,6 +21,9 @@ Result<> add_link(const Mount& home, const Link& link);
 // result has their locks, since the kernel lets only one mount use each.
 Result<std::vector<Fd>> add_layers(Layout& layout, const Mount& home, const std::set<std::string>& paths);
 
+// A volatile overlay leaves a mark there, with which the kernel refuses the next.
+Result<> clear_work_folder(const std::string& work);
+
 // Without the links and texts that `fill_home` has written.
 std::vector<Mount> mounts_for_init(const Layout& layout);
 

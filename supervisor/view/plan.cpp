@@ -355,6 +355,12 @@ bool ViewPlan::is_guarded(std::string_view path) const {
   return std::ranges::any_of(guarded, [&](const std::string& tree) { return is_within(path, tree); });
 }
 
+const Mount* ViewPlan::stage_over(std::string_view path) const {
+  const auto found =
+      std::ranges::find_if(staged, [&](const Mount& mount) { return is_within(path, mount.path); });
+  return found == staged.end() ? nullptr : &*found;
+}
+
 bool ViewPlan::is_masked(std::string_view path) const {
   return std::ranges::any_of(view.masked, [&](const std::string& mask) { return is_within(path, mask); });
 }

@@ -54,6 +54,17 @@ struct ViewPlan {
   network::Keys logins;             // From those files.
   std::vector<std::string> faults;  // For the user: why a file has no stand-in.
 
+  std::vector<Mount> staged;  // The overlays of a stage, which hold the workspace and its git folder.
+  std::vector<std::string>
+      obeyed;  // What a harness or a hook reads during the run. A stage keeps these as pinned.
+
+  // Whether a jail in a stage must be refused some names, which only the broker can do.
+  [[nodiscard]] bool has_pins(const policy::Policy& policy) const {
+    return !policy.verify.pinned.empty() || !obeyed.empty() || policy.files.protect_stages.value;
+  }
+  // Null if the path is in no stage.
+  [[nodiscard]] const Mount* stage_over(std::string_view path) const;
+
   // For a tree that was granted during the run.
   [[nodiscard]] bool is_late() const { return first_substitute != 0; }
   [[nodiscard]] bool is_guarded(std::string_view path) const;

@@ -14,12 +14,6 @@ using secrets::Format;
 // Each costs the start a process and a mount. The rest stay unreadable.
 constexpr std::size_t kMostStandInFiles = 128;
 
-std::optional<std::string> read_for_ignore_rules(const std::string& path, std::size_t most_bytes) {
-  const Status status = examine(AT_FDCWD, path).value_or(Status{});
-  if (!status.exists()) return std::nullopt;
-  return status.type() == S_IFREG ? read_file(AT_FDCWD, path, most_bytes).value_or("") : "";
-}
-
 // Someone's own rule means that the file is not to be read at all.
 std::optional<Format> format_of_secret(const std::string& path, const policy::Policy& policy,
                                        const Findings& findings) {
@@ -81,6 +75,12 @@ std::map<std::string, Format> stand_in_candidates(const policy::Policy& policy, 
            std::ranges::any_of(findings.secrets, hides_it);
   });
   return found;
+}
+
+std::optional<std::string> read_for_ignore_rules(const std::string& path, std::size_t most_bytes) {
+  const Status status = examine(AT_FDCWD, path).value_or(Status{});
+  if (!status.exists()) return std::nullopt;
+  return status.type() == S_IFREG ? read_file(AT_FDCWD, path, most_bytes).value_or("") : "";
 }
 
 undo::IgnoreRules ignore_rules_of(const policy::Policy& policy, const ViewPlan& plan, CountsList counts) {

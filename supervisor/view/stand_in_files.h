@@ -25,6 +25,10 @@ constexpr std::size_t kLargestVersion = 16 << 20;
 // It has no mode if nothing is there, and no contents for a folder.
 Result<git::Version> version_on_host(const std::string& path);
 
+// As `IgnoreRules` wants the host's files.
+[[nodiscard]] std::optional<std::string> read_for_ignore_rules(const std::string& path,
+                                                               std::size_t most_bytes);
+
 // By the lists as they are now, or by those of them that `counts`.
 using CountsList = std::function<bool(const std::string& path)>;
 [[nodiscard]] undo::IgnoreRules ignore_rules_of(const policy::Policy& policy, const ViewPlan& plan,

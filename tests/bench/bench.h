@@ -19,12 +19,19 @@ void measure_compile(std::string_view mode);
 void measure_search(std::string_view mode);
 void measure_unpack(std::string_view mode);
 void measure_npm(std::string_view mode);
+void measure_install(std::string_view mode);
+void measure_stage(std::string_view mode);
 void measure_report(std::string_view mode);
 void measure_undo(std::string_view mode);
 void measure_growth(std::string_view mode);
 void measure_guard(std::string_view mode);
 void measure_network(std::string_view mode);
 void measure_window(std::string_view mode);
+
+// Of tree.tar, which holds the folder `include`.
+constexpr const char* kUnpackAndDelete = "tar xf tree.tar; rm -r include";
+constexpr const char* kFourUnpackAndDelete =
+    "for i in 1 2 3 4; do (mkdir t$i; tar xf tree.tar -C t$i; rm -r t$i) & done; wait";
 
 struct Contender {
   std::string name;

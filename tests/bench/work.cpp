@@ -55,12 +55,10 @@ void measure_search(std::string_view mode) {
 
 void measure_unpack(std::string_view mode) {
   run_script("tar cf tree.tar -C /usr include; gzip -k tree.tar; sync");
-  compare_with_floor("unpack and delete", mode, 5, "tar xf tree.tar; rm -r include",
-                     behind_round_trips_alone);
+  compare_with_floor("unpack and delete", mode, 5, kUnpackAndDelete, behind_round_trips_alone);
   const Words unzip = shell("tar xf tree.tar.gz; rm -r include");
   compare("the same from .tar.gz", 5, {{"native", unzip}, in_licol(unzip)});
-  const Words at_once =
-      shell("for i in 1 2 3 4; do (mkdir t$i; tar xf tree.tar -C t$i; rm -r t$i) & done; wait");
+  const Words at_once = shell(kFourUnpackAndDelete);
   compare("the same, 4 at once", 3, {{"native", at_once}, in_licol(at_once)});
 }
 

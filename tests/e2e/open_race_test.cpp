@@ -32,8 +32,8 @@ class OpenRace : public JailTest {
         options);
   }
 
-  void expect_no_leak(int thousands) {
-    const Start start = hunt(".env", thousands * 1000);
+  void expect_no_leak(int thousands, const Words& options = {}) {
+    const Start start = hunt(".env", thousands * 1000, options);
     const std::jthread host = keep_saving(".env");
     Process jail(start);
     for (int thousand = 0; thousand < thousands; ++thousand) jail.expect(".\n");
@@ -63,6 +63,10 @@ TEST_P(OpenRace, NoneOfAHundredThousandAttemptsGetsASecret) {
 // For the guests, where the test above takes up to a quarter of an hour.
 TEST_P(OpenRace, NoneOfThreeThousandAttemptsGetsASecret) {
   expect_no_leak(3);
+}
+
+TEST_P(OpenRace, NoneGetsASecretInAStage) {
+  expect_no_leak(is_slow() ? 2 : 30, {"--stage", "a"});
 }
 
 TEST_P(OpenRace, TheSameHuntGetsASecretWithTheGuardOff) {

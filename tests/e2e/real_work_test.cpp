@@ -1,4 +1,5 @@
-// The suite of real work: each project of tests/work runs outside, inside, and outside again.
+// The suite of real work: each project of tests/work runs outside, in a live run, in a stage, and outside
+// again.
 #include <filesystem>
 
 #include "e2e/harness_fixture.h"
@@ -23,11 +24,16 @@ class QuickWork : public NetworkTest {
     ASSERT_THAT(run(set_up), Prints(""));
 
     ASSERT_THAT(run(natively({suite + "/run", project, "1"})), Prints(output));
-    EXPECT_THAT(run(jailed({suite + "/run", project, "2"},
-                           {"--read", suite, "--net", "web.test", "--fail-on-refusal"})),
-                Prints(output));
-    EXPECT_THAT(run(natively({suite + "/run", project, "3"})), Prints(output));
-    EXPECT_EQ(prepare("git fsck --no-dangling; git log --format=%s"), "round 3\nround 2\nround 1\nstart\n");
+    const Words options{"--read", suite, "--net", "web.test", "--fail-on-refusal"};
+    EXPECT_THAT(run(jailed({suite + "/run", project, "2"}, options)), Prints(output));
+    const auto before = snapshot(workspace_);
+    EXPECT_THAT(run(jailed({suite + "/run", project, "3"}, options + Words{"--stage", "a"})), Prints(output));
+    EXPECT_EQ(snapshot(workspace_), before);
+    EXPECT_THAT(run(licol({"apply", "a", "--branch", "staged"})), Exits(0, "with 1 new commit"));
+    EXPECT_THAT(run(licol({"undo"})), Exits(0, "has those changes again"));
+    EXPECT_THAT(run(licol({"apply", "a"})), Exits(0, "applied the stage a"));
+    EXPECT_THAT(run(natively({suite + "/run", project, "4"})), Prints(output));
+    EXPECT_EQ(prepare("git fsck --no-dangling; git log --format=%s"), "round 4\nround 2\nround 1\nstart\n");
     EXPECT_EQ(prepare("grep -rl made-up-registry-token . ~/.local/state/licol || true"), "");
   }
 

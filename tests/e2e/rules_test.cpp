@@ -199,6 +199,38 @@ TEST_P(Rules, NoSwappedLinkOrFolderSlipsThrough) {
   EXPECT_FALSE(is_there(in_workspace(".vscode/tasks.json")));
 }
 
+class TwoRuns : public JailTest {};
+IN_MODES(TwoRuns, Mode::rootless);
+
+TEST_P(TwoRuns, CannotRaceAProtectedNameIntoBeing) {
+  const std::string loop = R"(
+import os, sys, time
+folder = os.open("{}", os.O_PATH)
+print("ready", flush=True); input()
+done, end = 0, time.time() + 2
+while time.time() < end:
+    try:
+        {}
+        done += 1
+    except OSError: pass
+print(done > 0))";
+  const std::string make = R"(os.close(os.open("tasks.json", os.O_CREAT | os.O_RDONLY, dir_fd=folder))
+        try: os.unlink("tasks.json", dir_fd=folder)
+        except OSError: sys.exit("it has slipped in"))";
+  const std::string move = R"(os.rename("plain", ".vscode"); os.rename(".vscode", "plain"))";
+  make_folder(in_workspace("app/plain"));
+  // The second has a workspace within that of the first.
+  const Start making = jailed({"python3", "-c", fmt::format(fmt::runtime(loop), "app/plain", make)});
+  Process mover(
+      jailed({"python3", "-c", fmt::format(fmt::runtime(loop), "plain", move)}, {"-C", in_workspace("app")}));
+  Process maker(making);
+  for (Process* process : {&maker, &mover}) process->expect("ready\n");
+  for (const Process* process : {&maker, &mover}) process->type("\n");
+  EXPECT_THAT(maker.finish(), Prints("ready\nTrue\n"));
+  EXPECT_THAT(mover.finish(), Prints("ready\nTrue\n"));
+  EXPECT_FALSE(is_there(in_workspace("app/.vscode/tasks.json")));
+}
+
 class LateSecrets : public JailTest {
  protected:
   [[nodiscard]] Start with_masks(const Words& command) const {

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# What the projects share. Each defines `set_up`, which runs outside, and `work`, which runs outside, in a jail
-# and outside again, with $round as 1, 2 and 3. It must print the same each time.
+# What the projects share. Each defines `set_up`, which runs outside, and `work`, which runs outside, in a live run, in
+# a stage and outside again, with $round from 1 to 4. It must print the same each time.
 #
 # The registry is $registry. It serves $SERVED/private, and only with $token.
 set -euo pipefail
@@ -30,7 +30,7 @@ publish_to_npm() {
 
 set_up_node() {
     local name
-    for name in greet1 greet2 greet3; do
+    for name in greet1 greet2 greet3 greet4; do
         mkdir -p "$SERVED/$name/.vscode"
         echo '{}' >"$SERVED/$name/.vscode/settings.json"
         echo "module.exports = 'hello'" >"$SERVED/$name/index.js"
@@ -60,7 +60,7 @@ work_with_node() {
 
 set_up_python() {
     local name wheel
-    for name in greet1 greet2 greet3; do
+    for name in greet1 greet2 greet3 greet4; do
         wheel=$name-1.0-py3-none-any.whl
         mkdir -p "$SERVED/private/simple/$name" "$SERVED/$name/$name-1.0.dist-info"
         (
@@ -83,7 +83,7 @@ set_up_python() {
 set_up_java() {
     local folder=$SERVED/private/maven name
     mkdir -p "$folder" src/main/java
-    for name in greet1 greet2 greet3; do
+    for name in greet1 greet2 greet3 greet4; do
         mkdir -p "$folder/made/$name/1.0" "$SERVED/$name"
         echo "public class Greet { public static final String TEXT = \"hello\"; }" >"$SERVED/$name/Greet.java"
         echo "<project><modelVersion>4.0.0</modelVersion><groupId>made</groupId><artifactId>$name</artifactId><version>1.0</version></project>" \

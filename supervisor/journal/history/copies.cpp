@@ -1,7 +1,10 @@
 #include "supervisor/journal/history/copies.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
+#include "sandbox/os/files.h"
 #include "supervisor/undo/store/changes.h"
 
 namespace licol::journal {
@@ -41,6 +44,11 @@ undo::Versions::LaterCopies later_copies(const Account& account, const StoredRun
                                          const std::string& workspace) {
   return [&account, run, workspace, found = std::optional<SavedCopies>()](
              std::string_view path, const std::function<bool(const Fd&)>& is_wanted) mutable -> Result<Fd> {
+    if (const auto stage = read_link(AT_FDCWD, run.stage_link()).and_then(undo::Workspace::open);
+        stage && !path.starts_with('/')) {
+      auto file = undo::HostTree(*stage).open_to_read(path);
+      if (file && is_wanted(*file)) return file;
+    }
     if (!found) found = find_copies(account, run, workspace);
     const std::size_t hash = std::hash<std::string_view>{}(path);
     for (auto copy = std::ranges::lower_bound(found->copies, hash, {}, &SavedCopy::hash_of_path);

@@ -6,8 +6,8 @@
 
 namespace licol::journal {
 
-// What a run left in a file may have been saved by a later step or run that changed it. The search starts
-// only when it is first needed.
+// What a run left in a file may have been saved by a later step or run that changed it, or still be in its
+// stage. The search starts only when it is first needed.
 [[nodiscard]] undo::Versions::LaterCopies later_copies(const Account& account, const StoredRun& run,
                                                        const std::string& workspace);
 

@@ -46,6 +46,14 @@ std::string History::undoes() const {
   return text_of(field("start", "undoes"));
 }
 
+std::string History::stage() const {
+  return text_of(field("start", "stage"));
+}
+
+std::string History::applies() const {
+  return text_of(field("start", "applies"));
+}
+
 undo::StepRange History::undone_steps() const {
   if (const Json step = field("start", "undoes_step"); step.is_number()) return {step, step};
   const Json since = field("start", "undoes_since");
@@ -65,6 +73,7 @@ std::string History::title() const {
                        field("start", "arguments").empty()
                            ? ""
                            : ' ' + first_line_of(as_typed(field("start", "arguments"))));
+  if (!applies().empty()) return "(apply " + applies() + ")";
   return undoes().empty() ? as_typed(field("command", "command")) : "(undo of " + undoes() + ")";
 }
 
@@ -74,8 +83,9 @@ bool History::is_killed_undo() const {
 
 undo::Source History::source() const {
   undo::Expected expected;
-  // A later undo may have taken its data over.
-  if (is_killed_undo()) return {workspace, run.folder, expected};
+  // A later one may have taken its data over.
+  if (is_killed_undo() || (!applies().empty() && status() == name_of(RunStatus::crashed)))
+    return {workspace, run.folder, expected};
   if (const Json parts = field("end", "undo_parts"); parts.is_number_unsigned()) expected.parts = parts;
   for (const Json& record : contents.records) {
     if (record.at("type") != "changes") continue;

@@ -24,6 +24,9 @@ struct History {
   // That of its `end` record, or else "running" or "crashed".
   [[nodiscard]] std::string status() const;
   [[nodiscard]] std::string undoes() const;
+  // Each is a stage's name, or empty.
+  [[nodiscard]] std::string stage() const;
+  [[nodiscard]] std::string applies() const;
   [[nodiscard]] undo::StepRange undone_steps() const;
   [[nodiscard]] bool is_killed_undo() const;
   [[nodiscard]] std::uint64_t steps() const;

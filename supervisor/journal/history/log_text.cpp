@@ -40,7 +40,9 @@ LabelledLines lines_of(const Json& record) {
   if (type == "start") {
     lines.emplace_back(type, fmt::format("run {} in {}, by {} on {}", text("run"), text("workspace"),
                                          text("user"), text("host")));
-    if (record.contains("undoes")) lines.emplace_back("undoes", text("undoes"));
+    for (const char* name : {"stage", "applies", "undoes"}) {
+      if (record.contains(name)) lines.emplace_back(name, text(name));
+    }
     if (record.contains("undoes_step")) lines.emplace_back("undoes", "step " + text("undoes_step"));
     if (record.contains("undoes_since"))
       lines.emplace_back("undoes", "step " + text("undoes_since") + " and later");

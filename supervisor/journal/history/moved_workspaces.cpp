@@ -45,8 +45,9 @@ bool move_runs(const Account& account, const std::string& former, const std::str
                           rename(run.folder.c_str(), join(folder, run.id).c_str()) == 0;
     is_complete = is_complete && is_moved;
   }
-  if (list_runs(account, former).empty())
-    view::move_home(account, join(former, ".git"), join(workspace, ".git"));
+  if (!list_runs(account, former).empty()) return is_complete;
+  view::move_home(account, join(former, ".git"), join(workspace, ".git"));
+  rename(folder_of_stages(account, former).c_str(), folder_of_stages(account, workspace).c_str());
   return is_complete;
 }
 
@@ -121,7 +122,8 @@ void forget_unused_identities(const Account& account) {
   std::error_code missing;
   for (const auto& note : std::filesystem::directory_iterator(note_on(account, ""), missing)) {
     const std::string workspace = read_link(AT_FDCWD, note.path()).value_or("");
-    if (list_runs(account, workspace).empty() && !view::has_home(account, join(workspace, ".git")))
+    if (list_runs(account, workspace).empty() && !exists(folder_of_stages(account, workspace)) &&
+        !view::has_home(account, join(workspace, ".git")))
       unlink(note.path().c_str());
   }
 }

@@ -85,6 +85,7 @@ Result<Json> summarize(const History& history, const undo::Changes* changes) {
                {"folded", folded},
                {"refusals", refusals},
                {"notes", history.field("end", "notes")}};
+  if (!history.stage().empty()) summary["stage"] = history.stage();
   if (!usage.empty()) summary["usage"] = usage;
   return summary;
 }
@@ -94,7 +95,8 @@ std::string describe_summary(const Json& summary) {
   const auto add = [&](std::string_view label, const std::string& line) {
     if (!line.empty()) text += fmt::format("{:<11}{}\n", label, printable(line));
   };
-  for (const char* name : {"run", "status", "exit_code", "started", "workspace", "refusals", "usage"})
+  for (const char* name :
+       {"run", "status", "exit_code", "started", "workspace", "stage", "refusals", "usage"})
     add(name, text_of(summary.value(name, Json())));
 
   // The run's own command, and the last steps.

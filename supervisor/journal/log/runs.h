@@ -16,6 +16,8 @@ struct StoredRun {
   [[nodiscard]] std::string journal_path() const { return folder + "/journal.jsonl"; }
   [[nodiscard]] std::string workspace_link() const { return folder + "/workspace"; }
   [[nodiscard]] std::string identity_link() const { return folder + "/identity"; }
+  // To the upper layer of the stage that it ran in.
+  [[nodiscard]] std::string stage_link() const { return folder + "/stage"; }
 };
 
 [[nodiscard]] std::string folder_of_runs(const Account& account, const std::string& workspace);

@@ -12,7 +12,7 @@ namespace licol::journal {
 RunRecord::RunRecord(const Account& account, StoredRun run, ChainWriter writer, const RunStart& opening,
                      Redactor redactor, OnFailure on_failure)
     : journal(std::move(run), opening.workspace, std::move(writer), std::move(redactor)),
-      undo(journal, account, opening.keeps_contents, opening.caps, std::move(on_failure)),
+      undo(journal, account, opening.stage, opening.keeps_contents, opening.caps, std::move(on_failure)),
       is_undo_(!opening.undoes.empty()) {}
 
 Result<std::unique_ptr<RunRecord>> RunRecord::open(const Account& account, const RunStart& opening,
@@ -39,6 +39,8 @@ Result<std::unique_ptr<RunRecord>> RunRecord::open(const Account& account, const
     const auto [first, last] = opening.undone_steps;
     start[first == last ? "undoes_step" : "undoes_since"] = first;
   }
+  if (!opening.stage.empty()) start["stage"] = opening.stage;
+  if (!opening.applies.empty()) start["applies"] = opening.applies;
   if (!opening.harness.empty()) start["harness"] = opening.harness;
   if (!opening.arguments.empty()) start["arguments"] = journal.clean(opening.arguments);
   journal.append("start", start);

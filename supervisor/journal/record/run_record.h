@@ -16,6 +16,8 @@ struct RunStart {
   std::string folder;
   std::string undoes;  // The id of a run, for an undo.
   undo::StepRange undone_steps;
+  std::string stage;                   // The one that it works in.
+  std::string applies;                 // A stage, for `licol apply`.
   std::string harness;                 // The profile, for `licol wrap`.
   std::vector<std::string> arguments;  // What the user gave that harness, such as a prompt.
   std::string policy_hash;

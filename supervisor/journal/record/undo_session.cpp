@@ -23,6 +23,15 @@ std::string name_some(const std::vector<std::string>& paths) {
   return paths.size() > kFilesNamed ? text + ", ..." : text;
 }
 
+FileList list_files(const undo::Changes& changes) {
+  FileList files;
+  for (const auto& [path, change] : changes) {
+    if (!undo::kind_of(change).empty())
+      files.add({path}, std::string_view(path).substr(0, change.before.ignored_length));
+  }
+  return files;
+}
+
 // Such as "2 files (a.c, b.c), build/ (30 files) and .git".
 std::string describe_files(const FileList& files) {
   std::vector<std::string> sources;
@@ -48,10 +57,11 @@ std::string describe_files(const FileList& files) {
 
 }  // namespace
 
-UndoSession::UndoSession(Journal& journal, const Account& account, bool keeps_contents, undo::Caps caps,
-                         OnFailure on_failure)
+UndoSession::UndoSession(Journal& journal, const Account& account, std::string stage, bool keeps_contents,
+                         undo::Caps caps, OnFailure on_failure)
     : journal_(journal),
       account_(account),
+      stage_(std::move(stage)),
       keeps_contents_(keeps_contents),
       change_tracker_(
           {journal.workspace(), journal.run().folder, keeps_contents, caps,
@@ -88,26 +98,32 @@ void UndoSession::take_part(std::uint64_t step, const Result<std::vector<undo::P
 
 std::vector<std::string> UndoSession::describe_changes(const StandInUrls& stand_in_urls) {
   const undo::Source source{journal_.workspace(), journal_.run().folder, undo::Expected{}, true};
-  const auto changes = undo::load_changes(source);
+  auto changes = undo::load_changes(source);
   if (!changes) {
     std::string line =
         fmt::format("the changes are not listed: {}; `licol undo` tries again", changes.error().message);
     journal_.warn(line);
     return {std::move(line)};
   }
-  if (changes->empty()) return {};
-  FileList files;
+  std::vector<std::string> lines;
+  if (!stage_.empty()) {
+    if (const std::string what = describe_files(list_files(undo::take_workspace_changes(*changes)));
+        !what.empty())
+      lines.push_back(fmt::format(
+          "the stage {0} has changed {1}; see `licol diff --stage {0}` and `licol apply {0}`", stage_, what));
+  }
+  if (changes->empty()) return lines;
+
+  const FileList files = list_files(*changes);
   std::vector<std::string> lost;
   for (const auto& [path, change] : *changes) {
     if (!undo::is_undoable(change)) lost.push_back(path);
-    if (!undo::kind_of(change).empty())
-      files.add({path}, std::string_view(path).substr(0, change.before.ignored_length));
   }
   const std::string what = describe_files(files);
-  std::vector<std::string> lines{fmt::format(
+  lines.push_back(fmt::format(
       "run {} changed {}; {}", journal_.run().id, what.empty() ? count_of(changes->size(), "folder") : what,
       keeps_contents_ ? fmt::format("see `licol {}` and `licol undo`", files.sources.empty() ? "log" : "diff")
-                      : "undo is off")};
+                      : "undo is off"));
   std::vector<std::string> run_later;
   for (std::size_t index = 0; index < std::min(files.sources.size(), kMostFilesJudged); ++index) {
     const std::string& path = files.sources[index].path;

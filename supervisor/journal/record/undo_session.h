@@ -10,8 +10,9 @@ namespace licol::journal {
 // For many threads.
 class UndoSession {
  public:
-  UndoSession(Journal& journal, const Account& account, bool keeps_contents, undo::Caps caps,
-              OnFailure on_failure);
+  // `stage` is empty for a run that writes the workspace itself.
+  UndoSession(Journal& journal, const Account& account, std::string stage, bool keeps_contents,
+              undo::Caps caps, OnFailure on_failure);
 
   [[nodiscard]] undo::ChangeTracker& change_tracker() { return change_tracker_; }
 
@@ -31,6 +32,7 @@ class UndoSession {
 
   Journal& journal_;
   const Account& account_;
+  std::string stage_;
   bool keeps_contents_;
   undo::ChangeTracker::Totals totals_;
 

@@ -98,15 +98,20 @@ std::set<std::string> profile_names(const policy::Context& context) {
 
 }  // namespace
 
-Result<policy::Widening> project_settings(const policy::Harness& harness, const policy::Context& context,
-                                          bool describes) {
-  SettingsLister lister(context.workspace, describes);
+std::vector<std::string> places_of_settings(const policy::Harness& harness, const policy::Context& context) {
+  std::vector<std::string> places;
   std::string folder =
       is_within(context.current_folder, context.workspace) ? context.current_folder : context.workspace;
   for (;; folder = parent_of(folder)) {
-    for (const std::string& name : harness.list("project_settings")) lister.add(join(folder, name));
-    if (folder == context.workspace) break;
+    for (const std::string& name : harness.list("project_settings")) places.push_back(join(folder, name));
+    if (folder == context.workspace) return places;
   }
+}
+
+Result<policy::Widening> project_settings(const policy::Harness& harness, const policy::Context& context,
+                                          bool describes) {
+  SettingsLister lister(context.workspace, describes);
+  for (const std::string& place : places_of_settings(harness, context)) lister.add(place);
   policy::Widening settings{"this project's set-up for " + name_of(harness.text("program"))};
   if (lister.is_too_much())
     return fail("{} has over {} files or 64M, and cannot be trusted", settings.file, kMostSettingsFiles);

@@ -11,7 +11,11 @@
 
 namespace licol::wrap {
 
-// Each such file from the workspace down to the current folder, with a digest. Fails if they are too many.
+// Where the harness looks for a project's settings, from the workspace down to the current folder.
+[[nodiscard]] std::vector<std::string> places_of_settings(const policy::Harness& harness,
+                                                          const policy::Context& context);
+
+// Each file there, with a digest. Fails if they are too many.
 Result<policy::Widening> project_settings(const policy::Harness& harness, const policy::Context& context,
                                           bool describes = false);
 

@@ -126,6 +126,13 @@ Result<> WrapMode::prepare(RunSpec& spec, Variables& variables, const Notify& no
   return {};
 }
 
+std::vector<std::string> WrapMode::obeyed_paths() const {
+  std::vector<std::string> paths = scripts_in_workspace(policy_->agent.harness_hooks, policy_->workspace);
+  if (is_trusted_)
+    std::ranges::copy(places_of_settings(harness(), spec_->context), std::back_inserter(paths));
+  return paths;
+}
+
 std::string WrapMode::filled_in(std::string text) const {
   const std::array<std::pair<std::string_view, std::string>, 4> values{
       {{"{url}", policy_->agent.base_url ? policy_->agent.base_url->value : ""},
@@ -248,7 +255,8 @@ Result<> WrapMode::configure(JailHandle& main, const JailBuilder& builder, JailC
       agent.layout.put(view::MountKind::text, join("/run/licol/harness", name), filled_in(text));
   }
   const bool shares_scratch = !tools.layout.is_visible("/tmp");  // Or both have the host's.
-  if (shares_scratch) agent.layout.put(view::MountKind::lent, "/tmp");
+  if (shares_scratch)
+    agent.layout.put({.kind = view::MountKind::scratch, .path = "/tmp", .is_borrowed = true});
 
   only_logs_in_ = !arguments_.empty() && contains(harness().list("login_commands"), arguments_.front());
   std::vector<std::string> words = command(program);
@@ -260,7 +268,7 @@ Result<> WrapMode::configure(JailHandle& main, const JailBuilder& builder, JailC
   shells_.of_tools = TRY(builder.configure(*tools_, std::move(tools), sandbox::JailKind::calls));
   main.spec.command.arguments = std::move(words);
   main.spec.view.runs_what_it_writes = false;
-  if (shares_scratch) tools_->spec.view.shared_scratch = "/tmp";
+  if (shares_scratch) tools_->spec.view.lent = {"/tmp"};
   // A shell is looked at before it starts, in case the host has replaced it.
   main.spec.watch = sandbox::Watch::execs;
   return {};

@@ -18,6 +18,7 @@ class WrapMode final : public RunMode {
   Result<> add_jails(RunJails& jails, RunSpec& spec) override;
   Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
   [[nodiscard]] network::Keys keys() const override { return keys_; }
+  [[nodiscard]] std::vector<std::string> obeyed_paths() const override;
   Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
   void describe(journal::RunStart& opening) const override;
   Result<> before_start(Run& run) override;

@@ -158,6 +158,17 @@ void ChangeTracker::seal_ended() {
   seal_each(due);
 }
 
+Result<> ChangeTracker::add_part(const std::function<std::vector<PathChange>(UndoState&)>& list) {
+  const std::scoped_lock alone(mutex_);
+  TRY(begin());
+  const std::vector<PathChange> changes = list(*undo_state_);
+  TRY(write_part(undo_state_->folder, {0, totals_.parts + 1}, changes));
+  ++totals_.parts;
+  totals_.has_changes = true;
+  report_(0, changes);
+  return {};
+}
+
 ChangeTracker::Totals ChangeTracker::finish() {
   thread_.stop();
   const std::scoped_lock alone(mutex_);

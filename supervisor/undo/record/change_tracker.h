@@ -43,6 +43,9 @@ class ChangeTracker {
   void seal_step(StepNumber step);
   // Those further parts, as far as they have come.
   void seal_ended();
+  // For changes that were made with no call, as in a stage. `list` keeps their contents.
+  Result<> add_part(const std::function<std::vector<PathChange>(UndoState&)>& list);
+
   // Once nothing writes any more.
   [[nodiscard]] Totals finish();
   // If anything has changed, waits until that and the journal are on the disk. Then others can work on it.

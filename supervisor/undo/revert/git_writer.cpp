@@ -77,7 +77,7 @@ Result<> GitWriter::rewrite(const std::string& path, const Rewrite& edit) {
 
 Result<> GitWriter::set_ref(const GitPath& ref, const std::string& now, const std::string& wanted) {
   const Act act = [&]() -> Result<> {
-    if (refs_.value_of(tree_, ref) != now) return fail("{} changed during the undo", describe_ref(ref));
+    if (refs_.value_of(tree_, ref) != now) return fail("{} has just changed", describe_ref(ref));
     if (!wanted.empty()) return write(ref.path(), wanted + '\n');
     // The packed value goes first, or it would show for a moment.
     if (refs_.packed_in(tree_, ref.folder)->contains(ref.name)) {

@@ -20,13 +20,13 @@ class GitWriter {
   // Adds a line to the reflog, where git keeps one.
   Result<> log(const GitPath& ref, const std::string& old_id, const std::string& new_id);
   Result<> edit_index(const IndexEdit& edit);
+  Result<> make_folders(const std::string& folder);
 
  private:
   Result<> with_lock(const std::string& path, const Act& act);
   // Without `modified`, it gets the present time.
   Result<> write(const std::string& path, const std::string& text,
                  std::optional<std::int64_t> modified = std::nullopt);
-  Result<> make_folders(const std::string& folder);
   Result<> remove_empty_folders(std::string folder, const std::string& top);
 
   Editor& editor_;

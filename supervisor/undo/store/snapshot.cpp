@@ -1,6 +1,7 @@
 #include "supervisor/undo/store/snapshot.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace licol::undo {
 
@@ -33,6 +34,13 @@ std::vector<Segment> Change::segments() const {
     all.push_back({&found, &after});
   }
   return all;
+}
+
+Changes take_workspace_changes(Changes& changes) {
+  Changes inside = std::exchange(changes, {});
+  for (auto next = inside.lower_bound("/"); next != inside.end() && next->first.starts_with('/');)
+    changes.insert(inside.extract(next++));
+  return inside;
 }
 
 bool is_untouched(const Status& then, const Status& now) {

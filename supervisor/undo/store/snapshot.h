@@ -83,6 +83,9 @@ struct Change {
 // By path. One in the workspace is relative, and the workspace's own is empty. Any other is absolute.
 using Changes = std::map<std::string, Change, std::less<>>;
 
+// Leaves only those outside the workspace.
+Changes take_workspace_changes(Changes& changes);
+
 // Whether nothing has replaced or written the file, as far as its status tells.
 [[nodiscard]] bool is_untouched(const Status& then, const Status& now);
 // Type, mode, extended attributes and a link's target.

@@ -33,6 +33,7 @@ Result<std::string> Versions::after(std::string_view path, const Snapshot& left,
   if (left.contents == Contents::unknown) return fail("someone else wrote it while the run did");
   if (!left.is_file()) return "";
   TRY(check_size(left, most_bytes));
+  if (upper_ != nullptr) return upper_->read(path, most_bytes);
   if (auto kept = store_.read_written(left)) return kept;
   const auto is_wanted = [&](const Fd& file) {
     const Status status = examine(file.get()).value_or(Status{});

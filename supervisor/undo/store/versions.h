@@ -16,6 +16,9 @@ class Versions {
   Versions(HostTree& tree, const Store& store, LaterCopies later_copies = {})
       : tree_(tree), store_(store), later_copies_(std::move(later_copies)) {}
 
+  // For a stage, whose upper layer alone has what it has left.
+  void read_after_from(HostTree& upper) { upper_ = &upper; }
+
   [[nodiscard]] HostTree& tree() const { return tree_; }
   [[nodiscard]] const Store& store() const { return store_; }
 
@@ -27,6 +30,7 @@ class Versions {
   HostTree& tree_;
   const Store& store_;
   LaterCopies later_copies_;
+  HostTree* upper_ = nullptr;
 };
 
 // Reads a file beside the index, or in the common git folder: `config`, or a shared index.

@@ -40,7 +40,7 @@ void wave_through(const Fd& listener) {
 Result<> enter_round_trips() {
   std::promise<Fd> promised;
   std::thread([listener = promised.get_future()]() mutable { wave_through(listener.get()); }).detach();
-  Fd listener = TRY(load_seccomp_filter(Watch::execs));
+  Fd listener = TRY(load_seccomp_filter(Watch::execs, false));
   promised.set_value(std::move(listener));
   return {};
 }

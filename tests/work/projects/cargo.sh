@@ -2,7 +2,7 @@
 set_up() {
     local name index=$SERVED/cargo-index
     mkdir -p src ~/.cargo "$index/gr/ee" "$SERVED/files"
-    for name in greet1 greet2 greet3; do
+    for name in greet1 greet2 greet3 greet4; do
         mkdir -p "$SERVED/$name-1.0.0/src"
         printf '[package]\nname = "%s"\nversion = "1.0.0"\n' "$name" >"$SERVED/$name-1.0.0/Cargo.toml"
         echo 'pub const TEXT: &str = "hello";' >"$SERVED/$name-1.0.0/src/lib.rs"

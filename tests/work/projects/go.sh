@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # lib.sh has the variables.
 set_up() {
     local name versions
-    for name in greet1 greet2 greet3; do
+    for name in greet1 greet2 greet3 greet4; do
         versions=$SERVED/private/go/made.test/$name/@v
         mkdir -p "$versions" "$SERVED/$name/made.test/$name@v1.0.0"
         echo v1.0.0 >"$versions/list"
