@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
+
 #include "sandbox/os/signals.h"
 #include "sandbox/seccomp/filter.h"
 
@@ -14,6 +16,7 @@ using namespace std::chrono_literals;
 
 constexpr int kWakeSignal = SIGURG;
 constexpr unsigned kMostReceivers = 16;
+constexpr std::size_t kMostIdleCallers = 24;  // Each holds three descriptors.
 constexpr auto kTimeout = 5ms;  // How long a slow call holds up the next, and a parked one rests.
 
 // Handing a descriptor over wakes the caller and then us, each on whichever CPU is idle, and waking one
@@ -116,7 +119,10 @@ bool Broker::wait_for_turn_to_receive() {
       wake_worker_.wait(lock);
     } else {
       ++alert_;
-      wake_worker_.wait_for(lock, kTimeout);
+      // While calls follow one another, none of them is slow.
+      while (wake_worker_.wait_for(lock, kTimeout) == std::cv_status::timeout && !stopping_ &&
+             std::exchange(seen, calls_) != calls_) {
+      }
       --alert_;
     }
   }
@@ -133,7 +139,8 @@ void Broker::pass_turn_on(std::uint32_t caller) {
   is_receiving_ = false;
   // The first call is init's check, and often the last.
   if (++calls_ == 1 || (!has_queue && alert_ > 0)) return;
-  static const unsigned most = std::clamp(std::thread::hardware_concurrency(), 2U, kMostReceivers);
+  // More than there are cores, since a call may wait for the disk.
+  static const unsigned most = std::clamp(2 * std::thread::hardware_concurrency(), 2U, kMostReceivers);
   if (waiting_ > 0) {
     wake_worker_.notify_one();
   } else if (receivers_ < most) {
@@ -142,8 +149,21 @@ void Broker::pass_turn_on(std::uint32_t caller) {
   }
 }
 
+// Opening a caller's handles takes longer than most calls, so they are kept for its next one.
+std::list<Caller> Broker::take_caller(pid_t thread) {
+  const std::scoped_lock lock(mutex_);
+  auto known = std::ranges::find(idle_callers_, thread, &Caller::thread);
+  if (known == idle_callers_.end() && idle_callers_.size() >= kMostIdleCallers) --known;
+  std::list<Caller> taken;
+  if (known == idle_callers_.end()) {
+    taken.emplace_back(listener_);
+  } else {
+    taken.splice(taken.end(), idle_callers_, known);
+  }
+  return taken;
+}
+
 void Broker::receive_calls() {
-  Caller caller(listener_);
   KnownPrograms programs;
   while (wait_for_turn_to_receive()) {
     seccomp_notif notification{};
@@ -155,8 +175,15 @@ void Broker::receive_calls() {
       continue;
     }
     pass_turn_on(notification.pid);
-    if (serve(caller, programs, notification)) continue;
-    const std::scoped_lock lock(mutex_);
+    std::list<Caller> caller = take_caller(static_cast<pid_t>(notification.pid));
+    std::optional<Result<Reply>> reply = serve(caller.front(), programs, notification);
+    std::unique_lock lock(mutex_);
+    idle_callers_.splice(idle_callers_.begin(), caller);  // Before it can call again.
+    if (reply) {
+      lock.unlock();
+      send(notification, std::move(*reply));
+      continue;
+    }
     parked_.push_back(notification);
     if (!std::exchange(has_retrier_, true))
       std::ignore = add_worker(&Broker::retry_parked_calls).map_error(on_failure_);
@@ -174,11 +201,12 @@ void Broker::retry_parked_calls() {
     std::vector<seccomp_notif> calls = std::exchange(parked_, {});
     lock.unlock();
     std::erase_if(calls, [&](const seccomp_notif& call) {
-      if (serve(caller, programs, call)) return true;
+      std::optional<Result<Reply>> reply = serve(caller, programs, call);
       // A caller that waits for us takes only fatal signals.
-      const int code = caller.interruption(decode(call.data).operation == Operation::execute);
-      if (code != 0) send(call, answer(code));
-      return code != 0;
+      if (const int code = reply ? 0 : caller.interruption(decode(call.data).operation == Operation::execute))
+        reply = answer(code);
+      if (reply) send(call, std::move(*reply));
+      return reply.has_value();
     });
     if (!calls.empty()) std::this_thread::sleep_for(kTimeout);
     lock.lock();
@@ -186,15 +214,15 @@ void Broker::retry_parked_calls() {
   }
 }
 
-bool Broker::serve(Caller& caller, KnownPrograms& programs, const seccomp_notif& notification) {
+std::optional<Result<Reply>> Broker::serve(Caller& caller, KnownPrograms& programs,
+                                           const seccomp_notif& notification) {
   caller.begin(notification);
   const Syscall call = decode(notification.data);
   Result<Reply> reply = SyscallHandler(state_, caller, programs, call, false).take();
   if (reply && reply->kind == Reply::Kind::exclusive)
     reply = SyscallHandler(state_, caller, programs, call, true).take();
-  if (reply && reply->kind == Reply::Kind::later) return false;
-  send(notification, std::move(reply));
-  return true;
+  if (reply && reply->kind == Reply::Kind::later) return std::nullopt;
+  return reply;
 }
 
 void Broker::send(const seccomp_notif& notification, Result<Reply> reply) const {

@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <list>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "sandbox/broker/syscall_handler.h"
@@ -44,8 +45,10 @@ class Broker {
   void retry_parked_calls();
   [[nodiscard]] bool wait_for_turn_to_receive();
   void pass_turn_on(std::uint32_t caller);
-  // Returns false if the call has to be tried again later.
-  [[nodiscard]] bool serve(Caller& caller, KnownPrograms& programs, const seccomp_notif& notification);
+  std::list<Caller> take_caller(pid_t thread);
+  // Nothing if the call has to be tried again later.
+  std::optional<Result<Reply>> serve(Caller& caller, KnownPrograms& programs,
+                                     const seccomp_notif& notification);
   void send(const seccomp_notif& notification, Result<Reply> reply) const;
 
   Fd listener_;
@@ -57,6 +60,7 @@ class Broker {
   std::condition_variable wake_worker_;
   std::condition_variable wake_retrier_;
   std::list<Worker> workers_;
+  std::list<Caller> idle_callers_;  // The latest comes first.
   std::vector<seccomp_notif> parked_;
   bool has_retrier_ = false;
   bool stopping_ = false;

@@ -13,7 +13,7 @@
 
 namespace licol::sandbox {
 
-// One for each of the broker's threads. It keeps its handles from one call to the next of the same caller.
+// For one thread at a time. It keeps its handles from one call to the next of the same caller.
 // Whatever it returns was taken while the caller still waited, so its number had not passed to another
 // process.
 class Caller {

@@ -46,7 +46,7 @@ Result<> copy_up_at_depth(int parent, const std::string& name, int depth) {
   const Status before = TRY(examine(parent, name));
   if (before.type() != S_IFDIR) return answer(EXDEV);
   const Unlocked old = TRY(Unlocked::open(parent, name, S_IRWXU));
-  const std::string passing = fmt::format(".licol-{:x}", wall_clock_now());
+  const std::string passing = passing_name();
   TRY(outcome_of(mkdirat(parent, passing.c_str(), S_IRWXU)));
   const Fd fresh = TRY(open_at(parent, passing, O_PATH | O_DIRECTORY | O_NOFOLLOW));
   const Xattrs xattrs = read_xattrs(old.fd());

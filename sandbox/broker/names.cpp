@@ -54,6 +54,9 @@ Result<Reply> SyscallHandler::remove() {
   TRY(write_handler_of(locked.zone).remove(caller_, locked.entry, [&]() -> Result<> {
     // From outside its namespace, the kernel would let us remove a mount point, and the mount with it.
     if (locked.is_busy()) return answer(EBUSY);
+    if (wants_folder)
+      removed_.reset(
+          openat(locked.found.folder.get(), locked.found.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
     return outcome_of(unlinkat(locked.found.folder.get(), locked.found.as_typed().c_str(), call_.flags));
   }));
   state_.shared_state.hard_links.unlinked(status);

@@ -8,6 +8,16 @@
 
 namespace licol::sandbox {
 
+namespace {
+
+bool changes_paths(const Syscall& call) {
+  return call.operation == Operation::link || call.operation == Operation::rename ||
+         call.operation == Operation::make_symlink ||
+         (call.operation == Operation::remove && (call.flags & AT_REMOVEDIR) != 0);
+}
+
+}  // namespace
+
 Result<Reply> SyscallHandler::take() {
   auto reply = dispatch();
   if (failed_with(reply, kAwaitsAnswer)) return Reply{Reply::Kind::later};
@@ -20,9 +30,6 @@ Result<Reply> SyscallHandler::dispatch() {
     const TreeLock::Hold alone = TRY(state_.shared_state.trees.hold(TreeLock::Sharing::alone));
     TRY(state_.write_handler.make_due_changes(caller_, operation));
   }
-  exclusive_ = exclusive_ || operation == Operation::link || operation == Operation::rename ||
-               operation == Operation::make_symlink ||
-               (operation == Operation::remove && (call_.flags & AT_REMOVEDIR) != 0);
   // Landlock would let either through for any path that the caller has swapped in.
   never_proceeds_ =
       state_.writes_natively && (operation == Operation::link || operation == Operation::rename);
@@ -89,6 +96,8 @@ Result<SyscallHandler::LockedName> SyscallHandler::claim(ResolvedName found) {
   if (!folder) return locked;
   const Status status = TRY(examine(folder.get()));
   if (status.type() != S_IFDIR) return answer(ENOTDIR);
+  // Where no name is judged, no verdict can go stale.
+  if (!trees_ && changes_paths(call_) && state_.zones.may_be_guarded(status.mount)) exclusive_ = true;
   TRY(hold_trees());
   const Location place = TRY(state_.zones.locate(folder, status));
   if (place.zone == Zone::guarded) TRY(state_.write_handler.await_rules());

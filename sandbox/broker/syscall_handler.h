@@ -17,8 +17,8 @@ namespace licol::sandbox {
 
 // What the brokers of one run share, as their jails write the same trees.
 //
-// A verdict must still be true when the call is made. So whatever gives files new paths holds `trees` alone.
-// Any other call shares it, and then locks its name and the inode under that name, in this order.
+// A verdict must still be true when the call is made. So whatever gives guarded files new paths holds `trees`
+// alone. Any other call shares it, and then locks its name and the inode under that name, in this order.
 struct SharedBrokerState {
   static constexpr std::size_t kLocks = 256;
 
@@ -134,6 +134,7 @@ class SyscallHandler {
   Syscall call_;
   bool never_proceeds_ = false;  // Then a free zone is served like a plain one.
   bool exclusive_;
+  Fd removed_;  // The kernel frees a folder when this closes, which is after the locks below are given up.
   TreeLock::Hold trees_;
   std::unique_lock<std::mutex> name_;
   std::unique_lock<std::mutex> inode_;

@@ -63,6 +63,10 @@ class Zones {
 
   [[nodiscard]] Zone zone_at(std::string path) const;
   [[nodiscard]] bool has_mount_below(const std::string& folder) const;
+  [[nodiscard]] bool may_be_guarded(std::uint64_t mount) const {
+    const Location* top = top_of(mount);
+    return top == nullptr || top->zone == Zone::guarded;
+  }
   [[nodiscard]] bool is_overlay(std::uint64_t mount) const { return overlays_.contains(mount); }
 
  private:

@@ -43,7 +43,20 @@ Result<> copy_contents(const Fd& from, const Fd& to) {
   return {};
 }
 
+constexpr std::string_view kPassing = ".licol-";
+
+std::string passing_name() {
+  return fmt::format("{}{:016x}", kPassing, wall_clock_now());
+}
+
+bool is_passing_name(std::string_view name) {
+  return name.size() == passing_name().size() && name.starts_with(kPassing) &&
+         parse_number<std::uint64_t>(name.substr(kPassing.size()), 16);
+}
+
 Xattrs read_xattrs(const Fd& file) {
+  // Most files have none. The way through /proc is slower, but also works for an O_PATH descriptor.
+  if (flistxattr(file.get(), nullptr, 0) == 0) return {};
   const std::string path = proc_path(file.get());
   if (listxattr(path.c_str(), nullptr, 0) <= 0) return {};
   std::string names(XATTR_LIST_MAX, '\0');
@@ -71,7 +84,7 @@ void write_xattrs(const Fd& file, const Xattrs& wanted) {
 
 Result<> replace_file(int folder, const std::string& name, mode_t mode,
                       const std::function<Result<>(const Fd&)>& fill) {
-  const std::string passing = fmt::format(".licol-{:x}", wall_clock_now());
+  const std::string passing = passing_name();
   // Nameless until it is whole, so that a kill leaves nothing behind. NFS has no such files.
   auto file = open_at(folder, ".", O_TMPFILE | O_WRONLY, 0600);
   const bool is_nameless = !failed_with(file, EOPNOTSUPP);
@@ -79,10 +92,11 @@ Result<> replace_file(int folder, const std::string& name, mode_t mode,
   auto replaced = file.and_then([&](const Fd& made) -> Result<> {
     TRY(fill(made));
     TRY(sys(fchmod(made.get(), mode), "set the mode of {}", name));
-    if (is_nameless) {
-      TRY(sys(linkat(AT_FDCWD, proc_path(made.get()).c_str(), folder, passing.c_str(), AT_SYMLINK_FOLLOW),
-              "replace {}", name));
-    }
+    const auto link_as = [&](const std::string& added) {
+      return linkat(AT_FDCWD, proc_path(made.get()).c_str(), folder, added.c_str(), AT_SYMLINK_FOLLOW);
+    };
+    if (is_nameless && link_as(name) == 0) return {};
+    if (is_nameless) TRY(sys(link_as(passing), "replace {}", name));
     TRY(sys(renameat(folder, passing.c_str(), folder, name.c_str()), "replace {}", name));
     return {};
   });

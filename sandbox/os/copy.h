@@ -24,4 +24,8 @@ Result<> replace_file(int folder, const std::string& name, mode_t mode,
                       const std::function<Result<>(const Fd&)>& fill);
 Result<> replace_file(int folder, const std::string& name, mode_t mode, std::string_view text);
 
+// What a file is called for the moment before it is renamed over another.
+[[nodiscard]] std::string passing_name();
+[[nodiscard]] bool is_passing_name(std::string_view name);
+
 }  // namespace licol

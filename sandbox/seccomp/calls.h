@@ -56,13 +56,12 @@ constexpr std::string_view kAllowedCalls =
 constexpr std::string_view kBrokeredCalls =
     "link linkat rename renameat renameat2 truncate chown lchown fchown fchownat setxattr lsetxattr "
     "fsetxattr "
-    "removexattr lremovexattr fremovexattr openat2 listen";
+    "removexattr lremovexattr fremovexattr openat2 listen chmod fchmodat fchmodat2 utime utimes futimesat";
 
-// These too, unless the jail writes natively. Then they go on, as `open` does, but for a set-id mode. None
-// can give a secret another name.
+// These too, unless the jail writes natively. Then they go on, as `open` does, but for a set-id mode. So does
+// `utimensat` on a descriptor. None can give a secret another name, or have an overlay copy one.
 constexpr std::string_view kCommonWritingCalls =
-    "creat mkdir mkdirat rmdir mknod mknodat symlink symlinkat unlink unlinkat bind chmod fchmod fchmodat "
-    "fchmodat2 utime utimes futimesat utimensat";
+    "creat mkdir mkdirat rmdir mknod mknodat symlink symlinkat unlink unlinkat bind fchmod";
 
 // Each takes the descriptor first.
 constexpr std::string_view kDraftCalls = "close dup dup2 dup3 fstat newfstatat";

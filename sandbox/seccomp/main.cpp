@@ -68,6 +68,8 @@ std::vector<Rule> allowed_calls(Watch watch, bool writes_natively) {
     rules.push_back({SCMP_ACT_NOTIFY, std::string(call), {}});
   for (const std::string_view call : split(kCommonWritingCalls, " "))
     rules.push_back({at_write, std::string(call), {}});
+  rules.push_back({at_write, "utimensat", {{1, SCMP_CMP_EQ, 0, 0}}});
+  rules.push_back({SCMP_ACT_NOTIFY, "utimensat", {{1, SCMP_CMP_NE, 0, 0}}});
   // O_TMPFILE is invalid without a right to write.
   for (const auto& [call, flags] : {std::pair("open", 1U), std::pair("openat", 2U)}) {
     constexpr unsigned kWriting = O_ACCMODE | O_CREAT | O_TRUNC;
@@ -132,9 +134,7 @@ void refuse_set_id_bits(std::vector<Rule>& rules) {
   for (const unsigned bit : {S_ISUID, S_ISGID}) {
     for (const auto& [call, mode] : mode_arguments)
       rules.push_back({kForbidden, call, {has_bits(mode, bit)}});
-    for (const auto& [call, mode] :
-         {std::pair("chmod", 1U), {"fchmod", 1U}, {"fchmodat", 2U}, {"fchmodat2", 2U}})
-      rules.push_back({SCMP_ACT_NOTIFY, call, {has_bits(mode, bit)}});
+    rules.push_back({SCMP_ACT_NOTIFY, "fchmod", {has_bits(1, bit)}});
     // The mode of any other open is garbage that the kernel ignores.
     for (const unsigned creates : {O_CREAT, O_TMPFILE & ~O_DIRECTORY}) {
       rules.push_back({kForbidden, "open", {has_bits(1, creates), has_bits(2, bit)}});

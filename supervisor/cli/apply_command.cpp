@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
+#include <tuple>
 
 #include "policy/syntax/paths.h"
 #include "sandbox/broker/tree_lock.h"
@@ -36,15 +38,21 @@ class ApplyCommand {
         name_(judged_.stage.name),
         git_(stage::GitState::of(judged_.stage)) {
     if (!options_.dry_run && isatty(STDIN_FILENO) == 1 &&
-        judged_.policy->approvals.mode.value != policy::ApprovalMode::deny)
-      ask_ = ask_about_change;
+        judged_.policy.approvals.mode.value != policy::ApprovalMode::deny)
+      ask_ = [this](const std::string& path, const std::string& reason, const std::string& diff) {
+        return answers_.try_emplace({path, reason, diff}).first->second.value_or(false);
+      };
   }
 
   Result<int> to_workspace() {
     changes_ = TRY(stage::list_changes(bases()));
+    if (options_.paths.empty()) TRY(check_no_stash());
     std::vector<std::string> chosen;
     for (const std::string& typed : options_.paths) chosen.emplace_back() = TRY(path_in_stage(typed));
-    const stage::TreePlan plan = TRY(stage::plan_tree(bases(), changes_, chosen, *judged_.rules, ask_));
+    const auto make_plan = [&] {
+      return stage::plan_tree({*session_.git.objects, changes_, chosen}, bases(), *rules_, ask_);
+    };
+    const stage::TreePlan plan = TRY(plan_and_hold_trees(make_plan));
     if (!plan.conflicts.empty()) {
       say_each(plan.conflicts, "conflict, changed in the stage and in the workspace: ");
       return fail("nothing was touched; name other paths after --{}",
@@ -56,23 +64,20 @@ class ApplyCommand {
     if (options_.dry_run) return print_plan(plan).map([&] { return status; });
 
     const bool has_commits = git_ && git_->head() != git_->head_at_start();
-    const bool is_whole = plan.left_out.empty() && chosen.empty();
+    const bool is_whole = plan.left_out.empty() && chosen.empty() && !keeps_other_branches();
     if (plan.edits.empty() && !killed_apply()) {
-      if (!is_whole || has_commits) {
-        say("nothing of the stage {} was applied, and it stays{}", name_,
-            has_commits ? "; --branch brings in its commits" : "");
-        return status;
-      }
-      TRY(stage::discard(judged_.stage));
-      say("the stage {} had nothing to apply, and is gone", name_);
-      return 0;
+      say("nothing of the stage {0} was applied; {1}`licol discard {0}` drops it", name_,
+          has_commits ? "--branch brings in its commits, and " : "");
+      return status;
     }
-    const auto check = [&] { return stage::check_can_write(plan, bases()); };
+    if (killed_apply()) stage::remove_passing_files(plan, bases(), changes_);
+    if (const Result<> checked = stage::check_can_write(plan, bases()); !checked)
+      return fail("{}, so nothing was touched", checked.error().message);
     const auto write = [&](undo::Editor& editor, const std::string& run_folder) -> Result<> {
-      TRY(stage::write_tree(plan, bases(), *judged_.rules, editor));
+      TRY(stage::write_tree(plan, bases(), *rules_, editor));
       return is_whole ? stage::retire(judged_.stage, run_folder) : bases().advance(plan.settled, run_folder);
     };
-    TRY(write_on_record(status, check, write));
+    TRY(write_on_record(status, write));
     const auto merged =
         std::ranges::count_if(plan.edits, [](const auto& edit) { return edit.second.is_merged; });
     say("applied {}the stage {}{}", is_whole ? "" : "part of ", name_,
@@ -89,27 +94,68 @@ class ApplyCommand {
     if (!options_.paths.empty()) return fail("--branch takes all of a stage, so leave the paths out");
     if (!git_) return fail("--branch needs a git repository at the top of the workspace");
     changes_ = TRY(stage::list_changes(bases()));
-    const stage::BranchPlan plan = TRY(stage::plan_branch(
-        {branch, session_.account, *git_, changes_, session_.git}, bases(), *judged_.rules, ask_));
+    const auto make_plan = [&] {
+      return stage::plan_branch({branch, session_.account, *git_, changes_, session_.git}, bases(), *rules_,
+                                ask_);
+    };
+    const stage::BranchPlan plan = TRY(plan_and_hold_trees(make_plan));
+    say_each(plan.notes, "");
     say_left_out(plan.left_out);
     const int status = plan.left_out.empty() ? 0 : 1;
     const std::string what =
         fmt::format("branch {} with {}", branch, count_of(plan.new_commits, "new commit"));
     if (options_.dry_run)
       return write_all(STDOUT_FILENO, printable("git     " + what) + '\n').map([&] { return status; });
+    const bool is_whole = status == 0 && !keeps_other_branches() && !git_->has_own_stash();
     const auto write = [&](undo::Editor& editor, const std::string& run_folder) -> Result<> {
-      TRY(stage::write_branch(plan, *git_, *judged_.rules, editor));
-      return status == 0 ? stage::retire(judged_.stage, run_folder) : Result<>{};
+      TRY(stage::write_branch(plan, *git_, *rules_, editor));
+      return is_whole ? stage::retire(judged_.stage, run_folder) : Result<>{};
     };
-    TRY(write_on_record(
-        status, [] { return Result<>{}; }, write));
+    TRY(write_on_record(status, write));
     say("made the {}, at {}", what, git::short_id(plan.commit));
-    if (status != 0) say("the stage stays; `licol discard {}` drops it", name_);
+    if (!is_whole) say("the stage stays; `licol discard {}` drops it", name_);
     return status;
   }
 
  private:
   [[nodiscard]] stage::Bases& bases() const { return *judged_.bases; }
+
+  // A verdict must still be true when the change is made, so no live run writes the workspace in between.
+  // Those
+  // go on while the user is asked, and the plan is then made again with the answers.
+  template <typename MakePlan>
+  std::invoke_result_t<MakePlan> plan_and_hold_trees(const MakePlan& make_plan) {
+    Fd lock_file = TRY(open_lock_of_trees(session_.account));
+    trees_.use_file(std::move(lock_file));
+    trees_.add_tree(judged_.stage.workspace);
+    while (true) {
+      alone_ = TRY(trees_.hold(sandbox::TreeLock::Sharing::alone));
+      rules_ = TRY(stage::HostRules::load(judged_.policy, judged_.context, session_.account));
+      auto plan = make_plan();
+      if (!plan || std::ranges::all_of(answers_, [](const auto& entry) { return entry.second.has_value(); }))
+        return plan;
+      rules_.reset();
+      alone_ = {};
+      for (auto& [question, answer] : answers_) {
+        if (!answer) answer = TRY(std::apply(ask_about_change, question));
+      }
+    }
+  }
+
+  // `git stash` has also taken the user's uncommitted work out of the stage's files.
+  [[nodiscard]] Result<> check_no_stash() const {
+    if (!git_ || !git_->has_own_stash()) return {};
+    return fail(
+        "git in the stage has stashed changes, which may be yours; run `licol run --stage {} -- git stash "
+        "pop`, or name the paths to apply after --",
+        name_);
+  }
+
+  [[nodiscard]] bool keeps_other_branches() const {
+    const std::vector<std::string> names = git_ ? git_->other_changed_branches() : std::vector<std::string>{};
+    say_each(names, "not applied, as the stage has not checked it out: the branch ");
+    return !names.empty();
+  }
 
   Result<std::string> path_in_stage(const std::string& typed) const {
     const std::string& workspace = judged_.stage.workspace;
@@ -161,18 +207,10 @@ class ApplyCommand {
     return is_one ? std::optional(latest->run) : std::nullopt;
   }
 
-  // As a run of its own, so that it can be undone. No live run writes the workspace meanwhile.
+  // As a run of its own, so that it can be undone.
   Result<> write_on_record(
-      int status, const std::function<Result<>()>& check,
-      const std::function<Result<>(undo::Editor&, const std::string& run_folder)>& write) {
+      int status, const std::function<Result<>(undo::Editor&, const std::string& run_folder)>& write) {
     const std::string& workspace = judged_.stage.workspace;
-    sandbox::TreeLock trees;
-    Fd lock_file = TRY(open_lock_of_trees(session_.account));
-    trees.use_file(std::move(lock_file));
-    trees.add_tree(workspace);
-    const auto alone = TRY(trees.hold(sandbox::TreeLock::Sharing::alone));
-    if (const Result<> checked = check(); !checked)
-      return fail("{}, so nothing was touched", checked.error().message);
 
     const std::optional<journal::StoredRun> killed = killed_apply();
     // This completes its undo data.
@@ -199,6 +237,11 @@ class ApplyCommand {
   std::optional<stage::GitState> git_;
   undo::Changes changes_;
   stage::Ask ask_;
+  // By path, reason and diff. A new question has no answer yet.
+  std::map<std::tuple<std::string, std::string, std::string>, std::optional<bool>> answers_;
+  sandbox::TreeLock trees_;
+  sandbox::TreeLock::Hold alone_;
+  std::unique_ptr<stage::HostRules> rules_;
 };
 
 }  // namespace
@@ -206,7 +249,7 @@ class ApplyCommand {
 Result<int> apply_stage(UserSession& session, const Invocation& invocation) {
   const stage::Stage stage = TRY(chosen_stage(session, invocation));
   JudgedStage judged = TRY(open_to_judge(session, invocation, stage));
-  if (const auto& access = judged.policy->files.workspace; access.value == policy::Access::read)
+  if (const auto& access = judged.policy.files.workspace; access.value == policy::Access::read)
     return fail("{} makes the workspace read-only, so no stage can be applied to it",
                 describe(access.origin));
   ApplyCommand command(session, invocation, std::move(judged));

@@ -10,8 +10,10 @@
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/encoding/printable.h"
 #include "supervisor/journal/history/file_list.h"
+#include "supervisor/stage/apply/host_rules.h"
 #include "supervisor/stage/store/changes.h"
 #include "supervisor/stage/store/git_state.h"
+#include "supervisor/stage/store/run_rules.h"
 
 namespace licol {
 namespace {
@@ -47,13 +49,13 @@ Result<JudgedStage> open_to_judge(const UserSession& session, const Invocation& 
   judged.stage = TRY(stage::lock_stage(stage));
   ProjectOptions project = invocation.project;
   project.folder.reset();  // This process is there already.
-  const policy::Context context = TRY(enter_project(project, session.account, session.variables));
-  policy::Policy policy = TRY(load_policy(context, project.flags));
-  judged.policy = std::make_unique<policy::Policy>(std::move(policy));
-  judged.rules = TRY(stage::HostRules::load(*judged.policy, context, session.account));
+  judged.context = TRY(enter_project(project, session.account, session.variables));
+  judged.policy = TRY(load_policy(judged.context, project.flags));
+  TRY(stage::add_remembered_rules(stage, judged.policy, judged.context));
   judged.bases = TRY(stage::Bases::load(session.account, stage));
-  if (judged.bases->unfinished_since() != 0)
-    TRY(judged.bases->finish([&](const std::string& path) { return judged.rules->is_secret(path); }));
+  if (judged.bases->unfinished_since() == 0) return judged;
+  const auto rules = TRY(stage::HostRules::load(judged.policy, judged.context, session.account));
+  TRY(judged.bases->finish([&](const std::string& path) { return rules->is_secret(path); }));
   return judged;
 }
 

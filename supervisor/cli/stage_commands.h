@@ -3,20 +3,21 @@
 
 #include <memory>
 
+#include "policy/model/context.h"
+#include "policy/model/policy.h"
 #include "supervisor/cli/options.h"
 #include "supervisor/patch/patch.h"
-#include "supervisor/stage/apply/host_rules.h"
 #include "supervisor/stage/store/bases.h"
 
 namespace licol {
 
 Result<stage::Stage> chosen_stage(const UserSession& session, const Invocation& invocation);
 
-// A stage that is held, with the rules that hold for the workspace now.
+// A stage that is held, with the rules that hold for the workspace now and those that its runs had.
 struct JudgedStage {
   stage::LockedStage stage;
-  std::unique_ptr<policy::Policy> policy;
-  std::unique_ptr<stage::HostRules> rules;
+  policy::Context context;
+  policy::Policy policy;
   std::unique_ptr<stage::Bases> bases;
 };
 

@@ -131,15 +131,16 @@ class UndoCommand {
 
   // An apply has either taken the whole stage away, or counted a part of its changes as made.
   Result<> give_changes_back_to(const std::string& name) const {
-    if (!stage::bring_back(session_.account, workspace_.path(), name, run_.folder)) {
-      const auto stage = stage::find_stage(session_.account, workspace_.path(), name);
-      if (!stage) return {};
-      const stage::LockedStage held = TRY(stage::lock_stage(*stage));
-      const std::unique_ptr<stage::Bases> bases = TRY(stage::Bases::load(session_.account, held));
-      const bool has_any = TRY(bases->take_back(run_.folder));
-      if (!has_any) return {};
-    }
-    say("the stage {} has those changes again", name);
+    const std::optional<std::string> returned =
+        stage::bring_back(session_.account, workspace_.path(), name, run_.folder);
+    const auto stage = stage::find_stage(session_.account, workspace_.path(), returned.value_or(name));
+    if (!stage) return {};
+    const stage::LockedStage held = TRY(stage::lock_stage(*stage));
+    const std::unique_ptr<stage::Bases> bases = TRY(stage::Bases::load(session_.account, held));
+    const bool has_any = TRY(returned ? true : bases->take_back(run_.folder));
+    if (!has_any) return {};
+    TRY(bases->follow_restored_files());
+    say("the stage {} has those changes again", held.name);
     return {};
   }
 

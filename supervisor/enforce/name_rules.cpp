@@ -250,7 +250,8 @@ bool NameRules::is_git_folder(const std::string& folder, std::string_view added)
   const auto has = [&](std::string_view name) {
     if (name == added || assumed_.contains(join(folder, name))) return true;
     const auto status = root_.examine(join(folder, name));
-    return !status || status->exists();
+    // A link is in the folder's place, until `licol apply` replaces that.
+    return status ? status->exists() : !failed_with(status, ELOOP);
   };
   if (!has("HEAD")) return has("worktrees") && has("objects") && has("refs");
   return has("commondir") || (has("objects") && has("refs"));

@@ -5,6 +5,8 @@
 #include "sandbox/os/files.h"
 #include "supervisor/stage/store/changes.h"
 #include "supervisor/stage/store/mounts.h"
+#include "supervisor/stage/store/run_rules.h"
+#include "supervisor/view/mount_points.h"
 
 namespace licol {
 
@@ -15,6 +17,7 @@ Result<std::unique_ptr<StagedRun>> StagedRun::open(const RunSpec& spec, const st
                 describe(policy.files.workspace.origin));
   TRY(stage::check_can_stage(policy.workspace, spec.account.state_folder));
   stage::LockedStage stage = TRY(stage::find_or_make_stage(spec.account, policy.workspace, name));
+  TRY(stage::remember_rules(stage, policy, spec.context));
   std::unique_ptr<stage::Bases> bases = TRY(stage::Bases::load(spec.account, stage));
   return std::make_unique<StagedRun>(std::move(stage), std::move(bases));
 }
@@ -62,6 +65,9 @@ void StagedRun::stop_watching() {
 Result<> StagedRun::finish(const journal::StoredRun& run, undo::ChangeTracker& change_tracker) {
   if (std::exchange(rules_, nullptr) == nullptr) return {};
   TRY(bases_->finish(is_secret_));
+  // The kernel leaves folders in there that the user's `rm -r` could not enter.
+  for (const stage::Area& area : {stage_.tree(), stage_.git(), stage_.home()})
+    std::ignore = view::clear_work_folder(area.work());
   std::ignore = symlink(stage_.tree().upper().c_str(), run.stage_link().c_str());
   // A file system's clock is behind by up to a tick.
   constexpr std::int64_t kLongestTick = 10'000'000;

@@ -68,10 +68,10 @@ bool measure(const Part& part, std::string_view mode) {
   if (child == 0) {
     cgroups.enter();
     enter_own_network();
-    make_room_for_rivals(home.path());
     clearenv();
-    setenv("HOME", home.path().c_str(), 1);
     setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
+    make_room_for_rivals(home.path());
+    setenv("HOME", home.path().c_str(), 1);
     if (mode == "sudo") setenv("SUDO_UID", std::to_string(ordinary_user()).c_str(), 1);
     if (is_rootless && part.name != "memory") become_user(ordinary_user());
     part.measure(mode);

@@ -135,6 +135,70 @@ TEST_P(Apply, ShowsWhatItAppliesWhateverTimesAndRightsTheStageHasSet) {
   EXPECT_EQ(prepare("cat other; ls d/e"), "new\nf\n");
 }
 
+TEST_P(Apply, JudgesAgainWhatALiveRunHasChangedDuringAQuestion) {
+  make_project();
+  prepare("mkdir sub");
+  in_stage("printf '[core]\\nfsmonitor = evil\\n' >sub/config; echo x >.envrc; echo new >other");
+  Start start = licol({"apply", "a"});
+  start.on_terminal = true;
+  Process applying(start);
+  applying.expect("[y/N] ");
+  in_jail("mkdir sub/objects sub/refs; echo 'ref: refs/heads/main' >sub/HEAD");
+  applying.type("n\n");
+  EXPECT_EQ(applying.finish().status, 1);
+  EXPECT_EQ(prepare("cat other; grep -rl evil sub || true"), "new\n");
+}
+
+TEST_P(Apply, GoesByTheRulesThatTheStagesRunsWereGiven) {
+  make_project();
+  write_file(outside_ + "/strict.toml", "files.protect = ['text']");
+  in_stage("echo new >other", {"--protect", "other"});
+  in_stage("echo new >text; echo fine >fine", {"--policy", outside_ + "/strict.toml"});
+  EXPECT_THAT(apply(),
+              AllOf(Exits(1, "left out other (protected: other, --protect)"), Exits(1, "left out text")));
+  EXPECT_EQ(prepare("git status -s"), "?? fine\n");
+}
+
+TEST_P(Apply, LosesNoStashAndNoOtherBranch) {
+  make_project();
+  prepare("echo user >other; echo user >untracked");
+  in_stage(
+      "git stash -qu; git checkout -qb side; echo side >text; git commit -qam side; git checkout -q main; "
+      "echo new >new");
+  EXPECT_THAT(apply(), IsRefused("git stash pop"));
+  in_stage("git stash pop -q");
+  EXPECT_THAT(apply(), Exits(0, "the branch side"));
+  EXPECT_EQ(prepare("cat other untracked new"), "user\nuser\nnew\n");
+  EXPECT_THAT(apply(), Exits(0, "nothing of the stage a was applied"));
+  EXPECT_EQ(in_stage("git show side:text"), "side\n");
+}
+
+TEST_P(Apply, KeepsTheUsersCommitAlthoughTheStageHasResetTheFile) {
+  make_project();
+  in_stage("echo new >other; git commit -qam stage");
+  prepare("sed -i 50s/.*/user/ text; git commit -qam user");
+  in_stage("git checkout -q -- .; sed -i 1s/.*/stage/ text");
+  EXPECT_EQ(apply().status, 0);
+  EXPECT_EQ(prepare("sed -n '1p;$p' text"), "stage\nuser\n");
+}
+
+TEST_P(Apply, CanBeRepeatedAfterItsUndoAlthoughTheNameIsTaken) {
+  make_project();
+  in_stage("echo stage >build/out; echo stage >build/more");
+  EXPECT_EQ(apply().status, 0);
+  in_stage("true");
+  EXPECT_THAT(undo(), Exits(0, "the stage a-2 has those changes again"));
+  EXPECT_EQ(run(licol({"apply", "a-2"})).status, 0);
+  EXPECT_EQ(prepare("cat build/out build/more"), "stage\nstage\n");
+}
+
+TEST_P(Apply, PutsAFolderInThePlaceOfALink) {
+  prepare("mkdir real; ln -s real link");
+  in_stage("rm link; mkdir link; echo plain >link/config");
+  EXPECT_EQ(apply().status, 0);
+  EXPECT_EQ(prepare("cat link/config; ls real"), "plain\n");
+}
+
 TEST_P(Apply, SurvivesAKill) {
   make_project();
   const auto before = project_state();
@@ -216,6 +280,30 @@ TEST_P(Apply, ABranchEndsWithoutWhatTheRulesLeaveOut) {
   // A live run must not take the stage's commit for one of the user's.
   EXPECT_THAT(shell("git checkout -q one~ -- .husky/pre-commit || true; cat .husky/pre-commit"),
               Prints("true\n"));
+}
+
+TEST_P(Apply, ABranchTakesNoCommitOfTheUsersBack) {
+  make_project();
+  in_stage("sed -i 1s/.*/stage/ text");
+  prepare("sed -i 50s/.*/user/ text; git commit -qam user");
+  in_stage("true");
+  EXPECT_EQ(apply({"--branch", "fix"}).status, 0);
+  EXPECT_EQ(prepare("git merge -q --no-edit fix >/dev/null; sed -n '1p;$p' text"), "stage\nuser\n");
+}
+
+TEST_P(Apply, ABranchEndsWithWhatTheDiffShowsAndNamesEarlierProtectedFiles) {
+  make_project();
+  in_stage(R"(
+    echo hidden | tee other extra .envrc; git add -A; git commit -qm second; git rm -q .envrc; git commit -qm third
+    rm extra; echo old >other; echo shown >shown)");
+  EXPECT_THAT(apply({"--branch", "fix"}), Exits(0, "an earlier commit of the branch changes .envrc"));
+  EXPECT_EQ(prepare("git diff --name-only main fix"), "shown\n");
+}
+
+TEST_P(Apply, ABranchTakesNoNameThatGitRefuses) {
+  make_project();
+  in_stage("mkdir .GIT; echo x >.GIT/file");
+  EXPECT_THAT(apply({"--branch", "fix"}), IsRefused("git cannot commit the stage's changes"));
 }
 
 TEST_P(Apply, ABranchTakesNoForgedObject) {

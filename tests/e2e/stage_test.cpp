@@ -76,6 +76,16 @@ TEST_P(Overlay, KeepsSecretsUnderEveryName) {
   EXPECT_EQ(prepare("grep -rl hunter2 ~/.local/state 2>/dev/null || true"), "");
 }
 
+// A copy would be another file, which the open guard does not know.
+TEST_P(Overlay, CopiesNoSecretForAChangeOfItsTimeOrMode) {
+  prepare("echo hunter2 | tee a.key >b.key; ln b.key ~/further; echo plain >plain");
+  const std::string seen = beside_stage(
+      "touch -c a.key b.key || true; chmod 644 a.key b.key || true; touch -c plain; chmod 600 plain",
+      "grep -rl hunter2 ~/.local/state >found 2>/dev/null || true; rm b.key",
+      "cat found plain; cat a.key b.key || true");
+  EXPECT_EQ(seen, "plain\n");
+}
+
 TEST_P(Overlay, HidesASecretThatTheHostSavesMeanwhile) {
   make_project();
   prepare("mkdir conf; echo old >conf/tls.key");
@@ -222,7 +232,7 @@ TEST_P(Stages, FollowTheUsersCommitsUntilTheyHaveTheirOwn) {
   EXPECT_EQ(in_stage("git log -1 --format=%s; git status -s; git add -A; git commit -qm stages"),
             "users\n?? added\n");
   prepare("echo again >other; echo x >pulled; git add -A; git commit -qm later");
-  EXPECT_EQ(in_stage("git log -1 --format=%s; git stash -qu; cat other"), "stages\nedited\n");
+  EXPECT_EQ(in_stage("git log -1 --format=%s; git reset -q --hard; cat other"), "stages\nedited\n");
   EXPECT_THAT(apply(), Exits(0, "other stays as you have it"));
   EXPECT_EQ(prepare("git status -s"), "?? added\n");
 }

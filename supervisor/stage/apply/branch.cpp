@@ -29,6 +29,7 @@ constexpr std::size_t kMostUncommittedBytes = 1 << 30;
 // $1 is the hash, $2 the host's git folder and $3 the stage's. The input has the commit, and those to leave
 // out.
 constexpr const char* kCheckObjects = R"sh(
+rm -rf hosts stages unchecked checked
 ln -s "$2/objects" hosts; ln -s "$3/objects" stages
 for name in unchecked checked; do
   git init -q --bare --template= --object-format="$1" $name
@@ -48,6 +49,16 @@ git -C checked rev-list --objects --quiet --ignore-missing --stdin <wanted
 git -C checked rev-list --count --ignore-missing --stdin <wanted
 )sh";
 
+// fast-import takes names and links that git refuses everywhere else.
+constexpr const char* kImportCommit = R"sh(
+cd checked; ls objects/pack >../earlier
+git -c fastimport.unpackLimit=0 fast-import --quiet --date-format=now
+for pack in objects/pack/*.pack; do
+  [ ! -f "$pack" ] || grep -qxF "${pack##*/}" ../earlier || git index-pack --strict -o ../unused.idx "$pack" >/dev/null
+done
+rm -f ../unused.*; git rev-parse refs/heads/result
+)sh";
+
 // As fast-import reads a path.
 std::string in_quotes(std::string path) {
   for (const auto& [plain, escaped] : {std::pair("\\", "\\\\"), {"\"", "\\\""}, {"\n", "\\n"}})
@@ -57,6 +68,16 @@ std::string in_quotes(std::string path) {
 
 std::uint32_t mode_in_git(mode_t mode) {
   return S_ISLNK(mode) ? S_IFLNK : S_IFREG | ((mode & S_IXUSR) != 0 ? 0755 : 0644);
+}
+
+std::set<std::string> differing_paths(const git::TreeEntries& one, const git::TreeEntries& other) {
+  std::set<std::string> paths;
+  for (const git::TreeEntries* side : {&one, &other}) {
+    for (const auto& [path, entry] : *side) {
+      if (value_of(one, path) != value_of(other, path)) paths.insert(path);
+    }
+  }
+  return paths;
 }
 
 // git would wait for ever on a pipe, and would borrow from any folder that a link or a list names.
@@ -100,9 +121,11 @@ class BranchPlanner {
     TRY(check_objects(refs));
 
     committed_ = TRY(files_of(plan_.commit));
+    at_start_ = TRY(files_of(git.head_at_start()));
     files_ = committed_;
     TRY(add_uncommitted());
     TRY(hold_to_rules(ask));
+    TRY(note_earlier_commits());
     TRY(commit_the_rest());
     if (plan_.commit.empty()) return fail("the stage has no commit and no file to make a branch of");
     const std::string names = TRY(shell_.run("ls checked/objects/pack", {}, ""));
@@ -139,7 +162,9 @@ class BranchPlanner {
     for (const auto& [ref, value] : refs) wanted += git::is_object_id(value) ? '^' + value + '\n' : "";
     const auto count = shell_.run(
         kCheckObjects, {is_sha256_ ? "sha256" : "sha1", git.folder(), git.upper(), plan_.commit}, wanted);
-    if (!count) return fail("git cannot take the stage's commits: {}", count.error().message);
+    if (!count)
+      return fail("git cannot take the stage's commits: {}; without --branch, its files can still be applied",
+                  count.error().message);
     plan_.new_commits = parse_number<std::size_t>(trim(*count)).value_or(0);
     return {};
   }
@@ -174,6 +199,38 @@ class BranchPlanner {
     return false;
   }
 
+  // What the stage's files are, by path. It may also have committed a change and then put the file back,
+  // which
+  // `licol diff --stage` does not show.
+  Result<std::map<std::string, undo::Snapshot>> working_versions() {
+    std::map<std::string, undo::Snapshot> versions;
+    for (const auto& [path, change] : request_.changes) {
+      if (!undo::kind_of(change).empty()) versions[path] = change.after;
+    }
+    for (const std::string& path : differing_paths(at_start_, committed_)) {
+      const bool is_submodule = value_of(at_start_, path).mode == git::kSubmoduleMode ||
+                                value_of(committed_, path).mode == git::kSubmoduleMode;
+      if (versions.contains(path) || is_submodule || rules_.is_secret(bases_.workspace().absolute(path)))
+        continue;
+      const undo::Snapshot version = TRY(tree_with(path).capture(path, undo::HostTree::Digesting::skip));
+      if (version.is_file() || version.status.type() == S_IFLNK) {
+        versions[path] = version;
+      } else if (committed_.contains(path)) {
+        go_back_to_start(path);  // A sparse checkout may lack it.
+      }
+    }
+    return versions;
+  }
+
+  undo::HostTree& tree_with(const std::string& path) {
+    return view::hides(bases_.upper().path(), path) ? upper_ : host_;
+  }
+
+  void go_back_to_start(const std::string& path) {
+    files_.erase(path);
+    if (at_start_.contains(path)) files_[path] = at_start_.at(path);
+  }
+
   Result<> add_uncommitted() {
     undo::Versions versions(host_, bases_.store());
     versions.read_after_from(upper_);
@@ -181,18 +238,19 @@ class BranchPlanner {
     patch::Conversion conversion(sides, *request_.shells.filters, settings_.conversions);
     undo::IgnoreRules ignore_rules = stages_ignore_rules();
     std::size_t bytes = 0;
-    for (const auto& [path, change] : request_.changes) {
-      const undo::Snapshot& staged = change.after;
-      if (undo::kind_of(change).empty() ||
-          (!committed_.contains(path) &&
-           (ignore_rules.names(bases_.workspace().absolute(path)) || lies_in_other_repository(path))))
+    const std::map<std::string, undo::Snapshot> working = TRY(working_versions());
+    for (const auto& [path, staged] : working) {
+      if (!committed_.contains(path) &&
+          (ignore_rules.names(bases_.workspace().absolute(path)) || lies_in_other_repository(path)))
         continue;
       if (!staged.status.exists() || staged.is_folder()) {
         files_.erase(path);
         continue;
       }
       const auto contents =
-          staged.is_file() ? upper_.read(path, kLargestCommittedFile) : staged.details().target;
+          staged.is_file()
+              ? (request_.changes.contains(path) ? upper_ : tree_with(path)).read(path, kLargestCommittedFile)
+              : staged.details().target;
       bytes += contents.value_or("").size();
       if (!contents || bytes > kMostUncommittedBytes)
         return fail("{} is too large for licol to commit; commit it in the stage", path);
@@ -224,14 +282,8 @@ class BranchPlanner {
 
   // A checkout of the branch would put each file in place.
   Result<> hold_to_rules(const Ask& ask) {
-    const git::TreeEntries at_start = TRY(files_of(request_.git.head_at_start()));
-    std::set<std::string> changed;
+    const std::set<std::string> changed = differing_paths(at_start_, files_);
     std::set<std::string> names;
-    for (const git::TreeEntries* side : std::array<const git::TreeEntries*, 2>{&at_start, &files_}) {
-      for (const auto& [path, entry] : *side) {
-        if (value_of(at_start, path) != value_of(files_, path)) changed.insert(path);
-      }
-    }
     for (std::string path : changed) {
       while (!path.empty() && names.insert(path).second) path = undo::folder_of(path);
     }
@@ -242,7 +294,7 @@ class BranchPlanner {
           rules_.judge(path, entry.mode == git::kSubmoduleMode ? S_IFDIR : entry.mode & S_IFMT);
       if (!objection) continue;
       if (ask && objection->can_be_asked) {
-        const git::Version before = TRY(version_of(value_of(at_start, path)));
+        const git::Version before = TRY(version_of(value_of(at_start_, path)));
         const git::Version after = TRY(version_of(entry));
         const std::string diff = enforce::diff_of(path, before, after);
         const bool agrees =
@@ -252,8 +304,24 @@ class BranchPlanner {
         if (agrees) continue;
       }
       plan_.left_out[path] = objection->reason;
-      files_.erase(path);
-      if (at_start.contains(path)) files_[path] = at_start.at(path);
+      go_back_to_start(path);
+    }
+    return {};
+  }
+
+  // A rebase or a bisection checks those out too.
+  Result<> note_earlier_commits() {
+    const std::string names =
+        TRY(shell_.run("git -C checked rev-list --ignore-missing --stdin <wanted | git -C checked diff-tree "
+                       "--stdin --root -r -c --no-commit-id --name-only -z",
+                       {}, ""));
+    const std::vector<std::string_view> listed = split(names, {"\0", 1});
+    for (const std::string& path : std::set<std::string>(listed.begin(), listed.end())) {
+      if (value_of(at_start_, path) != value_of(files_, path) || plan_.left_out.contains(path)) continue;
+      if (const std::optional<Objection> objection = rules_.judge(path, S_IFREG))
+        plan_.notes.push_back(
+            fmt::format("an earlier commit of the branch changes {} ({}); read it before you check it out",
+                        path, objection->reason));
     }
     return {};
   }
@@ -286,10 +354,7 @@ class BranchPlanner {
       if (blob != blobs_.end())
         stream.append(fmt::format("data {}\n", blob->second.size())).append(blob->second) += '\n';
     }
-    const auto commit = shell_.run(
-        "cd checked; git -c fastimport.unpackLimit=0 fast-import --quiet --date-format=now; git rev-parse "
-        "refs/heads/result",
-        {}, stream);
+    const auto commit = shell_.run(kImportCommit, {}, stream);
     if (!commit) return fail("git cannot commit the stage's changes: {}", commit.error().message);
     plan_.commit = trim(*commit);
     ++plan_.new_commits;
@@ -304,6 +369,7 @@ class BranchPlanner {
   undo::HostTree upper_;
   git::UserSettings settings_;
   bool is_sha256_;
+  git::TreeEntries at_start_;
   git::TreeEntries committed_;  // In the stage's last commit.
   git::TreeEntries files_;      // In the branch.
   std::map<std::string, std::string> blobs_;

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "supervisor/git/shell.h"
 #include "supervisor/stage/apply/host_rules.h"
@@ -20,6 +21,7 @@ struct BranchPlan {
   std::size_t new_commits = 0;
   std::map<std::string, std::string> packs;  // By the file's name, its bytes. Each index is among them.
   LeftOut left_out;
+  std::vector<std::string> notes;
 };
 
 struct BranchRequest {

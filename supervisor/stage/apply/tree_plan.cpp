@@ -25,8 +25,13 @@ using undo::folder_of;
 
 class TreePlanner {
  public:
-  TreePlanner(Bases& bases, const undo::Changes& changes, HostRules& rules)
-      : bases_(bases), changes_(changes), rules_(rules), host_(bases.workspace()), upper_(bases.upper()) {}
+  TreePlanner(const TreeRequest& request, Bases& bases, HostRules& rules)
+      : objects_(request.objects),
+        bases_(bases),
+        changes_(request.changes),
+        rules_(rules),
+        host_(bases.workspace()),
+        upper_(bases.upper()) {}
 
   Result<TreePlan> plan(const std::vector<std::string>& chosen, const Ask& ask) {
     std::vector<std::string> paths;
@@ -64,11 +69,8 @@ class TreePlanner {
     return staged.is_file() ? upper_.read(path, view::kLargestVersion) : staged.details().target;
   }
 
-  // The user has pulled or committed another version, which git in the stage takes for an edit. So `git
-  // stash` or `git reset` there goes back to the version that the stage began with, and nobody means that as
-  // a change.
-  bool only_takes_back_a_commit(const std::string& path, const Change& change) {
-    if (!change.before.status.exists() || change.before.is_folder() || change.after.is_folder()) return false;
+  // The file's id in the index that the stage began with, and in the user's now.
+  std::pair<std::string, std::string> indexed_ids(const std::string& path) {
     if (!ids_) {
       const std::optional<GitState> git = GitState::of(bases_.stage());
       ids_.emplace();
@@ -81,12 +83,43 @@ class TreePlanner {
       std::size_t budget = git::kReadingBudget;
       ids_->second = git ? git::ids_in_index(bases_.stage().workspace, all, budget) : ids_->first;
     }
-    const std::string at_start = value_of(ids_->first, path);
-    const std::string now = value_of(ids_->second, path);
+    return {value_of(ids_->first, path), value_of(ids_->second, path)};
+  }
+
+  // The user has pulled or committed another version, which git in the stage takes for an edit. So `git
+  // reset` there goes back to the version that the stage began with, and nobody means that as a change.
+  bool only_takes_back_a_commit(const std::string& path, const Change& change) {
+    if (!change.before.status.exists() || change.before.is_folder() || change.after.is_folder()) return false;
+    const auto [at_start, now] = indexed_ids(path);
     if (now.empty() || now == at_start) return false;
     if (!change.after.status.exists()) return at_start.empty();
     const auto text = staged_text(path, change.after);
     return text && git::object_id(*text, now.size() == 2 * git::kSha256Bytes) == at_start;
+  }
+
+  Result<std::string> text_of_base(const undo::Snapshot& base) const {
+    return bases_.store().open(base.number).and_then([](const Fd& copy) {
+      return read_all(copy.get(), view::kLargestVersion);
+    });
+  }
+
+  // The stage may also have gone back like that, and then edited the file. Returns the id that it would have
+  // started from.
+  std::optional<std::string> id_before_users_commit(const std::string& path, const undo::Snapshot& base) {
+    const auto [at_start, now] = indexed_ids(path);
+    const auto text =
+        !at_start.empty() && !now.empty() && now != at_start ? text_of_base(base) : fail("the same");
+    return text && git::object_id(*text, now.size() == 2 * git::kSha256Bytes) == now ? std::optional(at_start)
+                                                                                     : std::nullopt;
+  }
+
+  Result<std::string> text_of_blob(const std::string& id) {
+    const std::optional<GitState> git = GitState::of(bases_.stage());
+    if (!git) return fail("the repository is gone");
+    TRY(objects_.open(bases_.stage().workspace, git::object_folders(git->folder())));
+    return objects_.run(
+        R"(git init -q --bare --template= --object-format="$1" blobs; GIT_OBJECT_DIRECTORY="$2/objects" git -C blobs cat-file blob "$3")",
+        {id.size() == 2 * git::kSha256Bytes ? "sha256" : "sha1", git->folder(), id}, "");
   }
 
   // Nothing on a conflict.
@@ -100,12 +133,12 @@ class TreePlanner {
     }
     if (base.is_folder() && !edit.now.exists()) return edit;
     if (base.contents == Contents::unknown) return std::nullopt;
-    if (is_as_base(path, host_, base, bases_)) return edit;
-    if (!base.is_file() || !staged.is_file() || edit.now.type() != S_IFREG) return std::nullopt;
+    const bool are_files = base.is_file() && staged.is_file() && edit.now.type() == S_IFREG;
+    const std::optional<std::string> older = are_files ? id_before_users_commit(path, base) : std::nullopt;
+    if (!older && is_as_base(path, host_, base, bases_)) return edit;
+    if (!are_files) return std::nullopt;
 
-    const auto earlier = bases_.store().open(base.number).and_then([](const Fd& copy) {
-      return read_all(copy.get(), view::kLargestVersion);
-    });
+    const auto earlier = older ? text_of_blob(*older) : text_of_base(base);
     const auto ours = host_.read(path, view::kLargestVersion);
     const auto theirs = staged_text(path, staged);
     if (earlier && ours && theirs) edit.text = git::merge_text(*earlier, *ours, *theirs);
@@ -273,6 +306,7 @@ class TreePlanner {
 
   using IdsByPath = std::map<std::string, std::string>;
 
+  git::Shell& objects_;
   Bases& bases_;
   const undo::Changes& changes_;
   HostRules& rules_;
@@ -286,9 +320,8 @@ class TreePlanner {
 
 }  // namespace
 
-Result<TreePlan> plan_tree(Bases& bases, const undo::Changes& changes, const std::vector<std::string>& chosen,
-                           HostRules& rules, const Ask& ask) {
-  return TreePlanner(bases, changes, rules).plan(chosen, ask);
+Result<TreePlan> plan_tree(const TreeRequest& request, Bases& bases, HostRules& rules, const Ask& ask) {
+  return TreePlanner(request, bases, rules).plan(request.chosen, ask);
 }
 
 }  // namespace licol::stage

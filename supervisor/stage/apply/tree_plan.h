@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/git/shell.h"
 #include "supervisor/stage/apply/host_rules.h"
 #include "supervisor/stage/apply/outcome.h"
 #include "supervisor/stage/store/bases.h"
@@ -29,8 +30,13 @@ struct TreePlan {
   std::vector<std::string> settled;  // The workspace has the stage's change to each afterwards.
 };
 
-// With no `chosen` paths, all. It asks only if there is no conflict.
-Result<TreePlan> plan_tree(Bases& bases, const undo::Changes& changes, const std::vector<std::string>& chosen,
-                           HostRules& rules, const Ask& ask);
+struct TreeRequest {
+  git::Shell& objects;
+  const undo::Changes& changes;
+  const std::vector<std::string>& chosen;  // With none, all paths.
+};
+
+// It asks only if there is no conflict.
+Result<TreePlan> plan_tree(const TreeRequest& request, Bases& bases, HostRules& rules, const Ask& ask);
 
 }  // namespace licol::stage

@@ -30,7 +30,7 @@ Result<> write_entry(const std::string& path, const TreeEdit& edit, undo::HostTr
     return {};
   }
   if (!wanted.is_file()) {
-    const std::string passing = fmt::format(".licol-{:x}", wall_clock_now());
+    const std::string passing = passing_name();
     TRY(sys(symlinkat(wanted.details().target.c_str(), name.folder, passing.c_str()), "make {}", path));
     const auto renamed =
         sys(renameat(name.folder, passing.c_str(), name.folder, name.name.c_str()), "make {}", path);
@@ -81,6 +81,20 @@ Result<> check_can_write(const TreePlan& plan, const Bases& bases) {
     room -= bytes;
   }
   return {};
+}
+
+void remove_passing_files(const TreePlan& plan, const Bases& bases, const undo::Changes& changes) {
+  std::set<std::string> folders;
+  for (const auto& [path, edit] : plan.edits) folders.insert(undo::folder_of(path));
+  undo::HostTree host(bases.workspace());
+  for (const std::string& folder : folders) {
+    const auto place = host.find(undo::path_in(folder, "any"));
+    for (const FolderEntry& entry : place ? entries_in(place->folder) : std::vector<FolderEntry>{}) {
+      const std::string path = undo::path_in(folder, entry.name);
+      if (is_passing_name(entry.name) && !changes.contains(path))
+        unlinkat(place->folder, entry.name.c_str(), 0);
+    }
+  }
 }
 
 Result<> write_tree(const TreePlan& plan, const Bases& bases, const HostRules& rules, undo::Editor& editor) {

@@ -251,6 +251,17 @@ Result<> Bases::advance(const std::vector<std::string>& paths, const std::string
   return finish([](const std::string& /*path*/) { return false; });
 }
 
+Result<> Bases::follow_restored_files() {
+  undo::HostTree host(workspace_);
+  for (auto& [path, base] : bases_) {
+    if (!base.is_file() || base.contents != Contents::lost) continue;
+    const Status now = host.status_of(path);
+    if (now.mode == base.status.mode && now.size == base.status.size && now.modified == base.status.modified)
+      base.status = now;
+  }
+  return rewrite_log();
+}
+
 Result<bool> Bases::take_back(const std::string& run_folder) {
   const std::string file = join(run_folder, kEarlierBasesFile);
   // A later stage of the same name has other copies under the same numbers.

@@ -60,6 +60,8 @@ class Bases {
   Result<> advance(const std::vector<std::string>& paths, const std::string& run_folder);
   // Returns false if that run has advanced none.
   Result<bool> take_back(const std::string& run_folder);
+  // A base with no copy is known by the host's inode, and an undo may have put another in its place.
+  Result<> follow_restored_files();
 
  private:
   Result<> read_log(const std::string& file);

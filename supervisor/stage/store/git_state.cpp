@@ -91,6 +91,7 @@ Result<> copy_submodules_state(const std::string& folder, const std::string& sta
 
 Result<std::string> read_in_layer(const std::string& path) {
   const Fd file = TRY(open_without_links(AT_FDCWD, path, O_PATH));
+  if (examine(file.get()).value_or(Status{}).type() != S_IFREG) return fail("{} is no file", path);
   return read_file(AT_FDCWD, proc_path(file.get()), undo::kMostGitFileBytes);
 }
 
@@ -101,6 +102,7 @@ GitState::GitState(const Stage& stage, std::string folder, const std::string& ow
       own_(relative_to(own_folder, folder_)),
       area_(is_within(folder_, stage.workspace) ? stage.tree() : stage.git()),
       inside_(is_within(folder_, stage.workspace) ? relative_to(folder_, stage.workspace) : ""),
+      upper_of_tree_(stage.tree().upper()),
       is_sha256_(git::uses_sha256(stage.workspace)) {}
 
 std::optional<GitState> GitState::of(const Stage& stage) {
@@ -151,10 +153,58 @@ Result<bool> GitState::drop_refreshed_indexes() const {
   return true;
 }
 
+// On top of the user's commit, the stage's version of such a file would take that commit back.
+bool GitState::has_changed_what_the_host_has() const {
+  if (entries_in(AT_FDCWD, upper_of_tree_).empty()) return false;
+  std::set<std::pair<std::string, std::string>> differing;
+  for (const auto& index : {index_at_start(), index_at(join(join(folder_, own_), "index"))}) {
+    if (!index) return true;
+    for (const git::IndexEntry& entry : index->entries) {
+      if (const auto [place, is_new] = differing.emplace(entry.path, entry.id); !is_new)
+        differing.erase(place);
+    }
+  }
+  return std::ranges::any_of(differing,
+                             [&](const auto& entry) { return view::hides(upper_of_tree_, entry.first); });
+}
+
+bool GitState::has_own_stash() const {
+  const undo::GitPath stash{folder_, std::string(undo::kStash)};
+  const std::string now = commit_of(stash, true);
+  // After `git stash pop`, an older one of the user's is on top.
+  return !now.empty() && now != commit_of(stash, false) &&
+         !contains(read_in_layer(join(start(), "logs/refs/stash")).value_or(""), now);
+}
+
+std::vector<std::string> GitState::other_changed_branches() const {
+  constexpr std::string_view kBranches = "refs/heads";
+  std::set<std::string> refs;
+  for (const auto& [ref, id] :
+       git::parse_packed_refs(read_in_layer(join(upper(), "packed-refs")).value_or("")))
+    refs.insert(ref);
+  if (const auto loose = open_without_links(AT_FDCWD, join(upper(), kBranches), O_PATH | O_DIRECTORY)) {
+    std::ignore = walk_below(loose->get(), ".", std::string(kBranches),
+                             [&](const std::string& ref, const Status& /*status*/) {
+                               refs.insert(ref);
+                               return Result<>{};
+                             });
+  }
+  std::vector<std::string> names;
+  for (const std::string& ref : refs) {
+    const std::string commit = is_within(ref, kBranches) ? commit_of({folder_, ref}, true) : "";
+    // A branch that was only left behind has nothing new.
+    if (!commit.empty() && commit != head() && commit != head_at_start() &&
+        commit != commit_of({folder_, ref}, false))
+      names.push_back(relative_to(ref, kBranches));
+  }
+  return names;
+}
+
 Result<> GitState::start_or_follow() const {
   const std::string version_file = area_.start() + ".version";
   const std::string version = version_on_host();
   if (read_file(AT_FDCWD, version_file) == version) return {};
+  if (exists(version_file) && has_changed_what_the_host_has()) return {};
   const bool may_follow = TRY(drop_refreshed_indexes());
   if (!may_follow) return {};
 
@@ -174,13 +224,13 @@ Result<> GitState::start_or_follow() const {
   return write_all(file.get(), version);
 }
 
-std::string GitState::commit_of_head(bool with_upper) const {
+std::string GitState::commit_of(const undo::GitPath& name, bool with_upper) const {
   const auto read = [&](const std::string& host_path) {
     const std::string relative = relative_to(host_path, folder_);
     const bool is_in_upper = with_upper && view::hides(area_.upper(), undo::path_in(inside_, relative));
     return read_in_layer(join(is_in_upper ? upper() : start(), relative));
   };
-  return undo::follow_ref({join(folder_, own_), "HEAD"}, [&](const undo::GitPath& ref) {
+  return undo::follow_ref(name, [&](const undo::GitPath& ref) {
     if (const auto loose = read(ref.path())) return std::string(trim(*loose));
     return value_of(git::parse_packed_refs(read(join(folder_, "packed-refs")).value_or("")), ref.name);
   });

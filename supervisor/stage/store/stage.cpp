@@ -115,12 +115,17 @@ Result<> retire(const LockedStage& stage, const std::string& run_folder) {
   return exists(retired.home().folder) ? remove_what_jails_left(retired.home().folder) : Result<>{};
 }
 
-bool bring_back(const Account& account, const std::string& workspace, const std::string& name,
-                const std::string& run_folder) {
-  const auto stage = stage_named(account, workspace, name);
-  return stage && make_private_folders(parent_of(stage->folder)) &&
-         renameat2(AT_FDCWD, join(run_folder, kAppliedStage).c_str(), AT_FDCWD, stage->folder.c_str(),
-                   RENAME_NOREPLACE) == 0;
+std::optional<std::string> bring_back(const Account& account, const std::string& workspace,
+                                      const std::string& name, const std::string& run_folder) {
+  for (int number = 1;; ++number) {
+    const std::string end = number == 1 ? "" : fmt::format("-{}", number);
+    const auto stage = stage_named(account, workspace, name.substr(0, kLongestStageName - end.size()) + end);
+    if (!stage || !make_private_folders(parent_of(stage->folder))) return std::nullopt;
+    if (renameat2(AT_FDCWD, join(run_folder, kAppliedStage).c_str(), AT_FDCWD, stage->folder.c_str(),
+                  RENAME_NOREPLACE) == 0)
+      return stage->name;
+    if (errno != EEXIST) return std::nullopt;
+  }
 }
 
 }  // namespace licol::stage

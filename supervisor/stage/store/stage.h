@@ -1,6 +1,7 @@
 // A stage is a private, lasting overlay on a workspace. docs/formats.md has the layout of its folder.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,8 +54,8 @@ Result<> discard(const LockedStage& stage);
 
 // Takes an applied stage away into the folder of the run that has applied it.
 Result<> retire(const LockedStage& stage, const std::string& run_folder);
-// Returns false if that run has none, or the name has been taken since.
-bool bring_back(const Account& account, const std::string& workspace, const std::string& name,
-                const std::string& run_folder);
+// Returns its name, which is another if that has been taken since. Nothing if that run has no stage.
+std::optional<std::string> bring_back(const Account& account, const std::string& workspace,
+                                      const std::string& name, const std::string& run_folder);
 
 }  // namespace licol::stage

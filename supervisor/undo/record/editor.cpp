@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
 
 namespace licol::undo {
@@ -18,7 +19,7 @@ Result<> link_over(const Name& from, const Name& to) {
   };
   auto linked = link_to(to.name);
   if (failed_with(linked, EEXIST)) {
-    const std::string passing = fmt::format(".licol-{:x}", wall_clock_now());
+    const std::string passing = passing_name();
     TRY(link_to(passing));
     linked = sys(renameat(to.folder, passing.c_str(), to.folder, to.name.c_str()), "replace {}", to.name);
     unlinkat(to.folder, passing.c_str(), 0);  // It stays if both were one file already.
