@@ -86,7 +86,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   string(APPEND slow_and_alike_on_every_kernel :Stages.*:Apply.*:StagedAgent.*:TwoRuns.*:Overlay.HasChecks*:Overlay.*Users*/sudo)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.
   set(left_out_of_6.12 :Git*:CallCgroups.*:Parity.*:Terminal.*:Python.*:Command.*:Faults.*:Doctor*:Lifetime.AKill*)
-  string(APPEND left_out_of_6.12 :StandIns.*:UndoWriters.*:Approvals*:Compilers.*:Tools.*:Explanations.*:Usage.*:Names.*)
+  string(APPEND left_out_of_6.12 :StandIns.*:UndoWriters.*:Approvals*:Compilers.*:Tools.*:Explanations.*:Usage.*:Names.*:Overlay.*/sudo)
   foreach(kernel 6.1 6.12)
     add_test(NAME guest-${kernel}
              COMMAND ${as_root} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} ${PROJECT_BINARY_DIR} --
