@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 constexpr int kWakeSignal = SIGURG;
 constexpr unsigned kMostReceivers = 16;
 constexpr std::size_t kMostIdleCallers = 24;  // Each holds three descriptors.
-constexpr auto kTimeout = 5ms;  // How long a slow call holds up the next, and a parked one rests.
+constexpr auto kTimeout = 5ms;  // How long a parked call rests. A slow one holds up the next for twice that.
 
 // Handing a descriptor over wakes the caller and then us, each on whichever CPU is idle, and waking one
 // takes longer than all the rest of a call. So both stay on this one meanwhile. The caller is asleep and

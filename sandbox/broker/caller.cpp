@@ -84,7 +84,8 @@ Result<Fd> Caller::open_own(const char* name, int flags) {
 Result<Fd> Caller::open_process() {
   long handle = syscall(SYS_pidfd_open, thread_, kPidfdOfThread);
   if (handle < 0) handle = syscall(SYS_pidfd_open, thread_, 0);
-  if (handle < 0) {
+  is_by_leader_ = handle < 0;
+  if (is_by_leader_) {
     const std::string leader = TRY(status_field("Tgid"));
     handle = syscall(SYS_pidfd_open, parse_number<pid_t>(leader).value_or(0), 0);
   }
@@ -96,7 +97,8 @@ Result<Fd> Caller::open_process() {
 Result<Fd> Caller::descriptor(int number) {
   if (number == AT_FDCWD) return open_own("cwd", O_PATH);
   const auto take = [&] { return Fd(static_cast<int>(syscall(SYS_pidfd_getfd, process_.get(), number, 0))); };
-  if (process_) {
+  // Its leader outlives a thread, whose number may have passed to another process.
+  if (process_ && (!is_by_leader_ || faccessat(in_proc_.get(), "status", F_OK, 0) == 0)) {
     if (Fd file = take()) return file;
   }
   process_ = TRY(open_process());

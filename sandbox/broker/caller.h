@@ -55,6 +55,7 @@ class Caller {
   std::uint64_t id_ = 0;
   pid_t thread_ = 0;
   Fd process_;
+  bool is_by_leader_ = false;  // Before Linux 6.9, only the main thread has a pidfd.
   Fd in_proc_;
   Fd status_;
 };

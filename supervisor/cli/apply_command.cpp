@@ -52,7 +52,8 @@ class ApplyCommand {
     const auto make_plan = [&] {
       return stage::plan_tree({*session_.git.objects, changes_, chosen}, bases(), *rules_, ask_);
     };
-    const stage::TreePlan plan = TRY(plan_and_hold_trees(make_plan));
+    const bool has_other_branches = say_other_branches();
+    const stage::TreePlan plan = TRY(plan_with_answers(make_plan, !options_.dry_run));
     if (!plan.conflicts.empty()) {
       say_each(plan.conflicts, "conflict, changed in the stage and in the workspace: ");
       return fail("nothing was touched; name other paths after --{}",
@@ -64,7 +65,8 @@ class ApplyCommand {
     if (options_.dry_run) return print_plan(plan).map([&] { return status; });
 
     const bool has_commits = git_ && git_->head() != git_->head_at_start();
-    const bool is_whole = plan.left_out.empty() && chosen.empty() && !keeps_other_branches();
+    const bool is_whole = plan.left_out.empty() && chosen.empty();
+    const bool retires = is_whole && !has_other_branches;
     if (plan.edits.empty() && !killed_apply()) {
       say("nothing of the stage {0} was applied; {1}`licol discard {0}` drops it", name_,
           has_commits ? "--branch brings in its commits, and " : "");
@@ -75,7 +77,7 @@ class ApplyCommand {
       return fail("{}, so nothing was touched", checked.error().message);
     const auto write = [&](undo::Editor& editor, const std::string& run_folder) -> Result<> {
       TRY(stage::write_tree(plan, bases(), *rules_, editor));
-      return is_whole ? stage::retire(judged_.stage, run_folder) : bases().advance(plan.settled, run_folder);
+      return retires ? stage::retire(judged_.stage, run_folder) : bases().advance(plan.settled, run_folder);
     };
     TRY(write_on_record(status, write));
     const auto merged =
@@ -84,7 +86,7 @@ class ApplyCommand {
         merged == 0 ? ""
                     : fmt::format(", and merged {} with your changes",
                                   count_of(static_cast<std::size_t>(merged), "file")));
-    if (!is_whole) say("the stage stays, with the rest; `licol discard {}` drops that", name_);
+    if (!retires) say("the stage stays, with the rest; `licol discard {}` drops that", name_);
     if (is_whole && has_commits)
       say("its commits came as plain changes; to keep them, run `licol undo`, and apply it with --branch");
     return status;
@@ -98,7 +100,7 @@ class ApplyCommand {
       return stage::plan_branch({branch, session_.account, *git_, changes_, session_.git}, bases(), *rules_,
                                 ask_);
     };
-    const stage::BranchPlan plan = TRY(plan_and_hold_trees(make_plan));
+    const stage::BranchPlan plan = TRY(plan_with_answers(make_plan, false));
     say_each(plan.notes, "");
     say_left_out(plan.left_out);
     const int status = plan.left_out.empty() ? 0 : 1;
@@ -106,7 +108,7 @@ class ApplyCommand {
         fmt::format("branch {} with {}", branch, count_of(plan.new_commits, "new commit"));
     if (options_.dry_run)
       return write_all(STDOUT_FILENO, printable("git     " + what) + '\n').map([&] { return status; });
-    const bool is_whole = status == 0 && !keeps_other_branches() && !git_->has_own_stash();
+    const bool is_whole = status == 0 && !say_other_branches() && !git_->has_own_stash();
     const auto write = [&](undo::Editor& editor, const std::string& run_folder) -> Result<> {
       TRY(stage::write_branch(plan, *git_, *rules_, editor));
       return is_whole ? stage::retire(judged_.stage, run_folder) : Result<>{};
@@ -120,16 +122,22 @@ class ApplyCommand {
  private:
   [[nodiscard]] stage::Bases& bases() const { return *judged_.bases; }
 
-  // A verdict must still be true when the change is made, so no live run writes the workspace in between.
-  // Those
-  // go on while the user is asked, and the plan is then made again with the answers.
-  template <typename MakePlan>
-  std::invoke_result_t<MakePlan> plan_and_hold_trees(const MakePlan& make_plan) {
+  // No live run writes the workspace meanwhile.
+  Result<> hold_trees() {
+    if (alone_) return {};
     Fd lock_file = TRY(open_lock_of_trees(session_.account));
     trees_.use_file(std::move(lock_file));
     trees_.add_tree(judged_.stage.workspace);
+    alone_ = TRY(trees_.hold(sandbox::TreeLock::Sharing::alone));
+    return {};
+  }
+
+  // A verdict on a file must still be true when that is written, so `holds_trees` keeps live runs out from
+  // the plan onwards. They go on while the user is asked, and the plan is then made again with the answers.
+  template <typename MakePlan>
+  std::invoke_result_t<MakePlan> plan_with_answers(const MakePlan& make_plan, bool holds_trees) {
     while (true) {
-      alone_ = TRY(trees_.hold(sandbox::TreeLock::Sharing::alone));
+      if (holds_trees) TRY(hold_trees());
       rules_ = TRY(stage::HostRules::load(judged_.policy, judged_.context, session_.account));
       auto plan = make_plan();
       if (!plan || std::ranges::all_of(answers_, [](const auto& entry) { return entry.second.has_value(); }))
@@ -151,9 +159,9 @@ class ApplyCommand {
         name_);
   }
 
-  [[nodiscard]] bool keeps_other_branches() const {
+  [[nodiscard]] bool say_other_branches() const {
     const std::vector<std::string> names = git_ ? git_->other_changed_branches() : std::vector<std::string>{};
-    say_each(names, "not applied, as the stage has not checked it out: the branch ");
+    say_each(names, "the stage has not checked out, and so keeps, its branch ");
     return !names.empty();
   }
 
@@ -211,7 +219,7 @@ class ApplyCommand {
   Result<> write_on_record(
       int status, const std::function<Result<>(undo::Editor&, const std::string& run_folder)>& write) {
     const std::string& workspace = judged_.stage.workspace;
-
+    TRY(hold_trees());
     const std::optional<journal::StoredRun> killed = killed_apply();
     // This completes its undo data.
     if (killed) TRY(undo::load_changes({workspace, killed->folder, undo::Expected{}}));
@@ -227,6 +235,7 @@ class ApplyCommand {
     for (const std::string& line :
          record->finish({.status = status == 0 ? RunStatus::passed : RunStatus::failed, .exit_code = status}))
       say_line(line);
+    alone_ = {};
     return {};
   }
 

@@ -47,7 +47,7 @@ void measure_npm(std::string_view mode) {
                       "install",      "--no-audit",
                       "--no-fund",    "--no-update-notifier",
                       "--registry",   "http://web.test:8080/"};
-  compare(fmt::format("npm install, {}", mode), 5, natively_and_jailed(install, mode, Reach::web),
+  compare(fmt::format("npm install, {}", mode), 3, natively_and_jailed(install, mode, Reach::web),
           [](const Words& command) {
             run_script("rm -rf node_modules package-lock.json ~/.npm ~/.local/state; mkdir ~/.npm; sync");
             const double milliseconds = milliseconds_to_run(command);

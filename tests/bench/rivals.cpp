@@ -71,7 +71,7 @@ Contenders natively_and_jailed(const Words& command, std::string_view mode, Reac
     bubblewrap.insert(bubblewrap.begin() + 2, "--share-net");
     codex = codex + Words{"-c", "sandbox_workspace_write.network_access=true", "-c",
                           fmt::format("sandbox_workspace_write.writable_roots=['{}']", cache)};
-    nono = nono + Words{"--allow", cache, "--allow-domain", "web.test"};
+    nono = nono + Words{"--allow", cache};
     sandlock = sandlock + Words{"-w", cache, "--net-allow", "web.test:8080"};
   } else {
     firejail.emplace_back("--net=none");

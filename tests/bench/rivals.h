@@ -14,8 +14,8 @@ Contender in_licol(const Words& command);
 enum class Reach : std::uint8_t { nothing, web };
 
 // The command with no jail and in licol's; rootless, also in each other sandbox, with this folder writable.
-// If it needs a network, bubblewrap, firejail and Codex are left on the host's, and the others filter it by
-// host.
+// If it needs a network, bubblewrap, firejail, Codex and nono are left on the host's, and the others filter
+// it by host.
 Contenders natively_and_jailed(const Words& command, std::string_view mode, Reach reach = Reach::nothing);
 
 // The command behind one of licol's kernel mechanisms and none of its code, which no tuning can beat.

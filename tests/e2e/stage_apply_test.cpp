@@ -154,8 +154,9 @@ TEST_P(Apply, GoesByTheRulesThatTheStagesRunsWereGiven) {
   write_file(outside_ + "/strict.toml", "files.protect = ['text']");
   in_stage("echo new >other", {"--protect", "other"});
   in_stage("echo new >text; echo fine >fine", {"--policy", outside_ + "/strict.toml"});
-  EXPECT_THAT(apply(),
-              AllOf(Exits(1, "left out other (protected: other, --protect)"), Exits(1, "left out text")));
+  in_stage("mkdir .cargo; echo x >.cargo/config.toml", {"--profile", "rust"});
+  EXPECT_THAT(apply(), AllOf(Exits(1, "left out other (protected: other, --protect)"),
+                             Exits(1, "left out text"), Exits(1, "left out .cargo/config.toml")));
   EXPECT_EQ(prepare("git status -s"), "?? fine\n");
 }
 
@@ -167,7 +168,7 @@ TEST_P(Apply, LosesNoStashAndNoOtherBranch) {
       "echo new >new");
   EXPECT_THAT(apply(), IsRefused("git stash pop"));
   in_stage("git stash pop -q");
-  EXPECT_THAT(apply(), Exits(0, "the branch side"));
+  EXPECT_THAT(apply(), Exits(0, "its branch side"));
   EXPECT_EQ(prepare("cat other untracked new"), "user\nuser\nnew\n");
   EXPECT_THAT(apply(), Exits(0, "nothing of the stage a was applied"));
   EXPECT_EQ(in_stage("git show side:text"), "side\n");
@@ -180,6 +181,15 @@ TEST_P(Apply, KeepsTheUsersCommitAlthoughTheStageHasResetTheFile) {
   in_stage("git checkout -q -- .; sed -i 1s/.*/stage/ text");
   EXPECT_EQ(apply().status, 0);
   EXPECT_EQ(prepare("sed -n '1p;$p' text"), "stage\nuser\n");
+}
+
+TEST_P(Apply, TakesAnEditOfWhatTheUserHasCommittedMeanwhile) {
+  make_project();
+  in_stage("echo new >other; git commit -qam stage");
+  prepare("sed -i -e 1s/.*/debug/ -e 50s/.*/user/ text; git commit -qam user");
+  in_stage("sed -i -e 1s/.*/1/ -e 50s/user/stage/ text");
+  EXPECT_EQ(apply().status, 0);
+  EXPECT_EQ(prepare("sed -n '1p;$p' text"), "1\nstage\n");
 }
 
 TEST_P(Apply, CanBeRepeatedAfterItsUndoAlthoughTheNameIsTaken) {
@@ -298,6 +308,16 @@ TEST_P(Apply, ABranchEndsWithWhatTheDiffShowsAndNamesEarlierProtectedFiles) {
     rm extra; echo old >other; echo shown >shown)");
   EXPECT_THAT(apply({"--branch", "fix"}), Exits(0, "an earlier commit of the branch changes .envrc"));
   EXPECT_EQ(prepare("git diff --name-only main fix"), "shown\n");
+}
+
+TEST_P(Apply, ABranchKeepsCommitsOutsideASparseCheckout) {
+  make_project();
+  prepare(
+      "git checkout -qb up; mkdir out; echo up >out/new; git add out; git commit -qm up; git checkout -q "
+      "main; git sparse-checkout set .husky");
+  in_stage("git merge -q up; test ! -e out");
+  EXPECT_THAT(apply({"--branch", "fix"}), Exits(0, "out/new, which lies outside your sparse checkout"));
+  EXPECT_EQ(prepare("git show fix:out/new"), "up\n");
 }
 
 TEST_P(Apply, ABranchTakesNoNameThatGitRefuses) {

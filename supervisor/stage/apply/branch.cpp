@@ -199,10 +199,10 @@ class BranchPlanner {
     return false;
   }
 
-  // What the stage's files are, by path. It may also have committed a change and then put the file back,
-  // which
-  // `licol diff --stage` does not show.
+  // The stage's files, by path. It may have committed a change and then put the file back, which its diff
+  // does not show.
   Result<std::map<std::string, undo::Snapshot>> working_versions() {
+    const bool is_sparse = exists(join(git::own_folder_of(bases_.stage().workspace), "info/sparse-checkout"));
     std::map<std::string, undo::Snapshot> versions;
     for (const auto& [path, change] : request_.changes) {
       if (!undo::kind_of(change).empty()) versions[path] = change.after;
@@ -215,8 +215,12 @@ class BranchPlanner {
       const undo::Snapshot version = TRY(tree_with(path).capture(path, undo::HostTree::Digesting::skip));
       if (version.is_file() || version.status.type() == S_IFLNK) {
         versions[path] = version;
+      } else if (committed_.contains(path) && is_sparse) {
+        plan_.notes.push_back(fmt::format(
+            "the branch changes {}, which lies outside your sparse checkout and is not in the stage's diff",
+            path));
       } else if (committed_.contains(path)) {
-        go_back_to_start(path);  // A sparse checkout may lack it.
+        go_back_to_start(path);
       }
     }
     return versions;

@@ -103,14 +103,19 @@ class TreePlanner {
     });
   }
 
-  // The stage may also have gone back like that, and then edited the file. Returns the id that it would have
-  // started from.
-  std::optional<std::string> id_before_users_commit(const std::string& path, const undo::Snapshot& base) {
+  // The stage may also have gone back like that, and then edited the file. Returns that older text if the
+  // stage's has nothing of the user's commit.
+  std::optional<std::string> text_before_users_commit(const std::string& path, const Change& change) {
     const auto [at_start, now] = indexed_ids(path);
-    const auto text =
-        !at_start.empty() && !now.empty() && now != at_start ? text_of_base(base) : fail("the same");
-    return text && git::object_id(*text, now.size() == 2 * git::kSha256Bytes) == now ? std::optional(at_start)
-                                                                                     : std::nullopt;
+    const auto base =
+        !at_start.empty() && !now.empty() && now != at_start ? text_of_base(change.before) : fail("the same");
+    if (!base || git::object_id(*base, now.size() == 2 * git::kSha256Bytes) != now) return std::nullopt;
+    const auto older = text_of_blob(at_start);
+    const auto staged = staged_text(path, change.after);
+    if (!older || !staged || git::merge_text(*base, *staged, *older) != *staged) return std::nullopt;
+    plan_.notes.push_back(fmt::format(
+        "{} keeps what you have pulled or committed, although the stage's version lacks it", path));
+    return *older;
   }
 
   Result<std::string> text_of_blob(const std::string& id) {
@@ -134,11 +139,12 @@ class TreePlanner {
     if (base.is_folder() && !edit.now.exists()) return edit;
     if (base.contents == Contents::unknown) return std::nullopt;
     const bool are_files = base.is_file() && staged.is_file() && edit.now.type() == S_IFREG;
-    const std::optional<std::string> older = are_files ? id_before_users_commit(path, base) : std::nullopt;
+    const std::optional<std::string> older =
+        are_files ? text_before_users_commit(path, change) : std::nullopt;
     if (!older && is_as_base(path, host_, base, bases_)) return edit;
     if (!are_files) return std::nullopt;
 
-    const auto earlier = older ? text_of_blob(*older) : text_of_base(base);
+    const auto earlier = older ? *older : text_of_base(base);
     const auto ours = host_.read(path, view::kLargestVersion);
     const auto theirs = staged_text(path, staged);
     if (earlier && ours && theirs) edit.text = git::merge_text(*earlier, *ours, *theirs);

@@ -178,10 +178,12 @@ bool GitState::has_own_stash() const {
 
 std::vector<std::string> GitState::other_changed_branches() const {
   constexpr std::string_view kBranches = "refs/heads";
+  const git::Refs packed = packed_refs(true);
+  const git::Refs packed_at_start = packed_refs(false);
   std::set<std::string> refs;
-  for (const auto& [ref, id] :
-       git::parse_packed_refs(read_in_layer(join(upper(), "packed-refs")).value_or("")))
-    refs.insert(ref);
+  for (const auto& [ref, id] : packed) {
+    if (id != value_of(packed_at_start, ref)) refs.insert(ref);
+  }
   if (const auto loose = open_without_links(AT_FDCWD, join(upper(), kBranches), O_PATH | O_DIRECTORY)) {
     std::ignore = walk_below(loose->get(), ".", std::string(kBranches),
                              [&](const std::string& ref, const Status& /*status*/) {
@@ -189,12 +191,11 @@ std::vector<std::string> GitState::other_changed_branches() const {
                                return Result<>{};
                              });
   }
+  const std::array known{std::string(), head(), head_at_start()};
   std::vector<std::string> names;
   for (const std::string& ref : refs) {
-    const std::string commit = is_within(ref, kBranches) ? commit_of({folder_, ref}, true) : "";
-    // A branch that was only left behind has nothing new.
-    if (!commit.empty() && commit != head() && commit != head_at_start() &&
-        commit != commit_of({folder_, ref}, false))
+    const std::string commit = is_within(ref, kBranches) ? commit_of({folder_, ref}, true, packed) : "";
+    if (!contains(known, commit) && commit != commit_of({folder_, ref}, false, packed_at_start))
       names.push_back(relative_to(ref, kBranches));
   }
   return names;
@@ -224,15 +225,20 @@ Result<> GitState::start_or_follow() const {
   return write_all(file.get(), version);
 }
 
-std::string GitState::commit_of(const undo::GitPath& name, bool with_upper) const {
-  const auto read = [&](const std::string& host_path) {
-    const std::string relative = relative_to(host_path, folder_);
-    const bool is_in_upper = with_upper && view::hides(area_.upper(), undo::path_in(inside_, relative));
-    return read_in_layer(join(is_in_upper ? upper() : start(), relative));
-  };
+Result<std::string> GitState::read(const std::string& host_path, bool with_upper) const {
+  const std::string relative = relative_to(host_path, folder_);
+  const bool is_in_upper = with_upper && view::hides(area_.upper(), undo::path_in(inside_, relative));
+  return read_in_layer(join(is_in_upper ? upper() : start(), relative));
+}
+
+git::Refs GitState::packed_refs(bool with_upper) const {
+  return git::parse_packed_refs(read(join(folder_, "packed-refs"), with_upper).value_or(""));
+}
+
+std::string GitState::commit_of(const undo::GitPath& name, bool with_upper, const git::Refs& packed) const {
   return undo::follow_ref(name, [&](const undo::GitPath& ref) {
-    if (const auto loose = read(ref.path())) return std::string(trim(*loose));
-    return value_of(git::parse_packed_refs(read(join(folder_, "packed-refs")).value_or("")), ref.name);
+    const auto loose = read(ref.path(), with_upper);
+    return loose ? std::string(trim(*loose)) : value_of(packed, ref.name);
   });
 }
 

@@ -41,7 +41,13 @@ class GitState {
   GitState(const Stage& stage, std::string folder, const std::string& own_folder);
 
   [[nodiscard]] std::string start() const { return join(area_.start(), inside_); }
-  [[nodiscard]] std::string commit_of(const undo::GitPath& name, bool with_upper) const;
+  [[nodiscard]] git::Refs packed_refs(bool with_upper) const;
+  [[nodiscard]] Result<std::string> read(const std::string& host_path, bool with_upper) const;
+  [[nodiscard]] std::string commit_of(const undo::GitPath& name, bool with_upper,
+                                      const git::Refs& packed) const;
+  [[nodiscard]] std::string commit_of(const undo::GitPath& name, bool with_upper) const {
+    return commit_of(name, with_upper, packed_refs(with_upper));
+  }
   [[nodiscard]] undo::GitPath own_head() const { return {join(folder_, own_), "HEAD"}; }
   [[nodiscard]] std::optional<git::Index> index_at(const std::string& path) const;
   [[nodiscard]] std::string version_on_host() const;

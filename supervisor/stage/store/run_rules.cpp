@@ -25,6 +25,10 @@ auto lists_by_key(Policy& policy) {
                                                                {"verify.pinned", &policy.verify.pinned}};
 }
 
+std::string file_of(const NameList& list) {
+  return list.rules().empty() ? "" : list.rules().front().origin.file;
+}
+
 Result<Json> read_rules(const Stage& stage) {
   const auto text = read_file(AT_FDCWD, join(stage.folder, kRulesFile), kMostRulesBytes);
   if (failed_with(text, ENOENT)) return Json::array();
@@ -42,7 +46,7 @@ Result<> remember_rules(const LockedStage& stage, const policy::Policy& policy,
   const std::size_t before = kept.size();
   for (const auto& [key, lists] : lists_by_key(policy)) {
     for (const NameList& list : *lists) {
-      if (list.is_stock() || list.rules().empty()) continue;
+      if (list.rules().empty() || file_of(list) == "stock:default") continue;
       const policy::Origin& origin = list.rules().front().origin;
       const bool is_flag = origin.line == 0 && is_within(context.current_folder, context.workspace);
       Json entry{{"key", key},
@@ -63,14 +67,20 @@ Result<> add_remembered_rules(const Stage& stage, policy::Policy& policy, const 
   return catching([&]() -> Result<> {
     for (const Json& entry : kept) {
       const auto file = entry.at("file").get<std::string>();
-      if (contains(policy.sources, file)) continue;
+      std::vector<NameList>& lists = *lists_by_key(policy).at(entry.at("key").get<std::string>());
+      const bool is_stock = file.starts_with("stock:");
+      if (contains(policy.sources, file) ||
+          (is_stock && std::ranges::find(lists, file, file_of) != lists.end()))
+        continue;
       std::vector<policy::NameRule> rules;
       for (const Json& rule : entry.at("rules"))
-        rules.push_back({rule.at("pattern").get<std::string>(),
-                         {file, rule.at("line").get<int>(), policy::Author::user}});
+        rules.push_back(
+            {rule.at("pattern").get<std::string>(),
+             {file, rule.at("line").get<int>(), is_stock ? policy::Author::stock : policy::Author::user}});
       const std::string from = policy::absolute_path(context.workspace, entry.at("from").get<std::string>());
       NameList list = TRY(NameList::compile(std::move(rules), {context.workspace, context.home, from}));
-      lists_by_key(policy).at(entry.at("key").get<std::string>())->push_back(std::move(list));
+      lists.insert(is_stock ? lists.begin() : lists.end(),
+                   std::move(list));  // A later list goes before an earlier one.
     }
     return {};
   });

@@ -1,5 +1,5 @@
 // A stage's changes are judged when it is applied. So it keeps the name rules that only its runs were given,
-// such as with --protect or --policy.
+// such as with --protect, --profile or --policy.
 #pragma once
 
 #include "policy/model/context.h"
