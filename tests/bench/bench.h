@@ -20,6 +20,8 @@ void measure_search(std::string_view mode);
 void measure_unpack(std::string_view mode);
 void measure_npm(std::string_view mode);
 void measure_install(std::string_view mode);
+void measure_checkout(std::string_view mode);
+void measure_ten_stages(std::string_view mode);
 void measure_stage(std::string_view mode);
 void measure_report(std::string_view mode);
 void measure_undo(std::string_view mode);
@@ -51,6 +53,8 @@ void compare(std::string_view label, int rounds, const Contenders& contenders,
 Start started_here(const Words& command);
 
 void run_script(const std::string& script);
+// The system's headers, as a large tree in this repository.
+void commit_the_headers();
 double median(std::vector<double> samples);
 
 }  // namespace licol::test

@@ -58,9 +58,11 @@ void measure_install(std::string_view /*mode*/) {
       "uv sync",
       "uv sync --offline --python /usr/bin/python3; test -e .venv/lib/*/site-packages/package199/8/98.txt",
       "rm -rf node_modules .venv uv.lock");
-  run_script(
-      "git checkout -qb large; cp -r /usr/include .; git add include; git -c user.name=A -c "
-      "user.email=a@example.org commit -qm b; git gc -q; git branch small HEAD~");
+}
+
+void measure_checkout(std::string_view /*mode*/) {
+  run_script("git checkout -qb large; git branch small");
+  commit_the_headers();
   compare_filling("git checkout", "git checkout -q large", "git checkout -q small");
 }
 

@@ -15,11 +15,11 @@ double megabytes_in(const std::string& folders) {
   return std::stod(run(started_here({"sh", "-c", "du -ck " + folders + " | tail -1"})).output) * 1024 / 1e6;
 }
 
+}  // namespace
+
 // Each edits a file, searches, builds and commits.
-void compare_ten_at_once() {
-  run_script(
-      "rm tree.tar; cp -r /usr/include .; git add -A; git -c user.name=A -c user.email=a@example.org commit "
-      "-qm b; git gc -q; sync; sleep 2");
+void measure_ten_stages(std::string_view /*mode*/) {
+  commit_the_headers();
   const std::string work =
       "echo '#include <stdio.h>' >>0/0.c; grep -rc mutex include | sort >found; for file in ?/*.c; do cc -c "
       "$file -o $file.o; done; "
@@ -30,27 +30,22 @@ void compare_ten_at_once() {
         "for n in {0..9}; do " + each + " & jobs+=\" $!\"; done; for job in $jobs; do wait $job; done",
         "bash", work};
   };
-  const std::string in_copy = "(cd ../copy-$n; sh -ec \"$1\")";
-  const Contenders contenders{{"ten copies", ten(in_copy)},
-                              {"ten stages", ten(licol_program() + " run --stage s$n -- sh -ec \"$1\"")},
-                              {"with the copying", ten("(cp -a . ../copy-$n; " + in_copy + ")")}};
+  const double copying = milliseconds_to_run(ten("cp -a . ../copy-$n"));
+  const Contenders contenders{{"ten copies", ten("(cd ../copy-$n; sh -ec \"$1\")")},
+                              {"ten stages", ten(licol_program() + " run --stage s$n -- sh -ec \"$1\"")}};
   compare("ten at once", 3, contenders, [&](const Words& command) {
-    if (command == contenders[1].command) {
-      run_script("for n in $(seq 0 9); do " + licol_program() + " discard s$n || true; done");
-    } else {
-      run_script("rm -rf ../copy-?");
-    }
-    // git would otherwise read each file once more, as its inode is another.
-    if (command == contenders[0].command)
-      run_script("for n in $(seq 0 9); do cp -a . ../copy-$n; git -C ../copy-$n status; done");
-    run_script("sync");
+    // git would otherwise read each file of a copy once more, as its inode is another.
+    run_script("for n in $(seq 0 9); do " +
+               (command == contenders[0].command ? "git -C ../copy-$n status"
+                                                 : licol_program() + " discard s$n || true") +
+               "; done; sync");
     return milliseconds_to_run(command);
   });
+  fmt::print("{:<36} {:.0f} ms\n", "making the copies", copying);
   fmt::print("{:<36} {:.1f} MB of copies, {:.1f} MB of stages\n", "their disk", megabytes_in("../copy-?"),
              megabytes_in("~/.local/state/licol/stages"));
+  std::fflush(stdout);
 }
-
-}  // namespace
 
 void measure_stage(std::string_view mode) {
   compare(fmt::format("start in a stage, {}", mode), 100,
@@ -62,7 +57,6 @@ void measure_stage(std::string_view mode) {
        {std::pair("unpack and delete", kUnpackAndDelete), {"the same, 4 at once", kFourUnpackAndDelete}})
     compare(fmt::format("{}, {}", label, mode), 5,
             {{"native", {"/bin/sh", "-ec", script}}, in_stage(script)});
-  if (mode == "rootless") compare_ten_at_once();
   std::fflush(stdout);
 }
 

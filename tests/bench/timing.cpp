@@ -45,6 +45,12 @@ void run_script(const std::string& script) {
   milliseconds_to_run({"/bin/sh", "-ec", script});
 }
 
+void commit_the_headers() {
+  run_script(
+      "cp -r /usr/include .; git add include; git -c user.name=A -c user.email=a@example.org -c "
+      "maintenance.auto=false commit -qm b; git gc -q; sync; sleep 2");
+}
+
 void compare(std::string_view label, int rounds, const Contenders& contenders, const Stopwatch& stopwatch) {
   std::vector<std::vector<double>> times(contenders.size());
   for (int round = -1 - rounds / 20; round < rounds; ++round) {  // The first warm the caches.
