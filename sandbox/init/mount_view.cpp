@@ -5,6 +5,8 @@
 
 #include <map>
 
+#include <fmt/format.h>
+
 #include "sandbox/jail/zones.h"
 #include "sandbox/kernel/mounts.h"
 #include "sandbox/os/files.h"

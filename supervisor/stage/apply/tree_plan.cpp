@@ -41,8 +41,9 @@ class TreePlanner {
     }
     expect_names(paths);
     // Links last, since git's files may anchor paths.
-    std::ranges::stable_partition(
-        paths, [&](const std::string& path) { return changes_.at(path).after.status.type() != S_IFLNK; });
+    std::stable_partition(paths.begin(), paths.end(), [&](const std::string& path) {
+      return changes_.at(path).after.status.type() != S_IFLNK;
+    });
     for (const std::string& path : paths) TRY(add(path, changes_.at(path)));
     find_blocked_folders();
     leave_out_generated();
