@@ -30,8 +30,11 @@ licol_folder(sandbox/ns_helper USES sandbox/kernel)
 # Makes a jail's writes on its behalf.
 licol_folder(sandbox/broker USES sandbox/jail sandbox/ns_helper)
 
-# Makes namespaces and cgroups: as licold under sudo, and otherwise as a thread.
+# Makes namespaces and cgroups: in licold, or rootless as a thread.
 licol_folder(sandbox/launcher USES sandbox/cgroup sandbox/kernel sandbox/seccomp)
+
+# licold: the launcher of a start with sudo, and the service that forks one for any user.
+licol_folder(sandbox/licold USES sandbox/launcher)
 
 # The supervisor's end of the launcher's protocol.
 licol_folder(sandbox/launcher_client USES sandbox/jail sandbox/launcher)
@@ -118,8 +121,18 @@ licol_folder(supervisor/view USES sandbox/jail supervisor/secrets/stand_ins supe
 # Stages: their folders, their mounts, and what they have changed.
 licol_folder(supervisor/stage/store USES supervisor/undo/record supervisor/view)
 
+# The messages to licol-audit.
+licol_folder(supervisor/audit/common USES sandbox/os)
+
+# licol-audit, which spools records and sends them to journald or a collector.
+licol_folder(supervisor/audit/sender USES policy/load sandbox/launcher supervisor/audit/common supervisor/host
+             LINKS CURL::libcurl)
+
+# A run's end of the audit.
+licol_folder(supervisor/audit/link USES sandbox/launcher_client supervisor/audit/common)
+
 # Writes the journal.
-licol_folder(supervisor/journal/log USES supervisor/secrets/common supervisor/undo/store)
+licol_folder(supervisor/journal/log USES supervisor/audit/link supervisor/secrets/common supervisor/undo/store)
 
 # Reads stored runs.
 licol_folder(supervisor/journal/history USES supervisor/journal/log supervisor/view)
@@ -155,6 +168,16 @@ licol_folder(supervisor/stage/apply USES supervisor/enforce supervisor/patch sup
 
 # The HTML report, and traces.
 licol_folder(supervisor/report USES supervisor/patch)
+
+# The messages to licol-attest.
+licol_folder(supervisor/attest/common USES sandbox/os)
+
+# licol-attest, which holds the signing key, and makes and opens DSSE envelopes.
+licol_folder(supervisor/attest/signer USES sandbox/seccomp supervisor/attest/common supervisor/encoding
+             LINKS OpenSSL::Crypto)
+
+# The statement about an output folder, and the supervisor's end of licol-attest.
+licol_folder(supervisor/attest/link USES supervisor/attest/common supervisor/journal/history)
 
 # The core: one run, from its specification to its end. It knows no mode.
 licol_folder(supervisor/run USES supervisor/network supervisor/ssh/link supervisor/stage/store)
@@ -197,7 +220,7 @@ licol_folder(supervisor/cli_common USES policy/load supervisor/git LINKS CLI11::
 licol_folder(supervisor/console USES supervisor/cli_common supervisor/run)
 
 # licol: one file for each command.
-licol_folder(supervisor/cli USES agent/session supervisor/console supervisor/modes/command
+licol_folder(supervisor/cli USES agent/session supervisor/attest/link supervisor/console supervisor/modes/command
              supervisor/modes/wrap supervisor/report supervisor/stage/apply ALONE grammar.cpp)
 
 # licol-eval.

@@ -22,6 +22,16 @@ set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(DIRECTORY ${generated}/ DESTINATION ${CMAKE_INSTALL_DATADIR})
 install(FILES licol.apparmor DESTINATION ${CMAKE_INSTALL_DATADIR}/licol)
+install(FILES systemd/licold.socket DESTINATION lib/systemd/system)
+install(FILES systemd/licol.conf DESTINATION lib/sysusers.d)
+# The prefix is known only now, and differs for the package.
+install(CODE "
+  file(READ ${CMAKE_CURRENT_SOURCE_DIR}/systemd/licold.service unit)
+  set(prefix \${CMAKE_INSTALL_PREFIX})
+  string(REGEX REPLACE \"^.*/_CPack_Packages/.*/usr$\" /usr prefix \${prefix})
+  string(REPLACE /usr/ \${prefix}/ unit \"\${unit}\")
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/licold.service \"\${unit}\")")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/licold.service DESTINATION lib/systemd/system)
 install(DIRECTORY container gitlab kubernetes ${PROJECT_SOURCE_DIR}/examples
         DESTINATION ${CMAKE_INSTALL_DATADIR}/licol USE_SOURCE_PERMISSIONS)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
@@ -39,7 +49,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, init-system-helpers")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS git)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst
                                        ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)

@@ -103,7 +103,9 @@ Result<Transcript> Transcript::create(const journal::StoredRun& run, const Start
 
 Result<> Transcript::store(const char* type, Json& fields) {
   hide_keys(fields, keys_);
-  if (const auto kept = writer_ ? writer_->append(type, fields) : Result<>{}; !kept)
+  if (const auto kept =
+          writer_ ? writer_->append(type, fields).map([](const std::string& /*line*/) {}) : Result<>{};
+      !kept)
     return fail_with(kept.error().code, "keep the conversation");
   apply_change(fields, state_);
   return {};

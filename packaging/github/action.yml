@@ -15,6 +15,8 @@ inputs:
   fail-on-refusal:
     description: Fail if the run would pass but anything was refused.
     default: "false"
+  signing-key:
+    description: A private Ed25519 key in PEM, from a secret. The output folder then gets attestation.json.
   package:
     description: The path or HTTPS address of licol's .deb. Leave it out if licol is installed.
   sha256:
@@ -31,7 +33,7 @@ outputs:
     description: passed, failed, unverified, budget, timeout, refused or crashed.
     value: ${{ steps.summary.outputs.status }}
   output:
-    description: The folder with patch.diff, summary.json, journal.jsonl and report.html.
+    description: The folder with patch.diff, summary.json, journal.jsonl, report.html and any attestation.json.
     value: ${{ steps.jail.outputs.output }}
 
 # Inputs reach the scripts as variables, so that none is read as shell.
@@ -54,6 +56,7 @@ runs:
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_FAIL_ON_REFUSAL: ${{ inputs.fail-on-refusal }}
         INPUT_SUDO: ${{ inputs.sudo }}
+        INPUT_SIGNING_KEY: ${{ inputs.signing-key }}
       run: exec "$GITHUB_ACTION_PATH/run"
     - id: summary
       if: always() && steps.jail.outputs.output != ''
@@ -72,3 +75,4 @@ runs:
           ${{ steps.jail.outputs.output }}/summary.json
           ${{ steps.jail.outputs.output }}/journal.jsonl
           ${{ steps.jail.outputs.output }}/report.html
+          ${{ steps.jail.outputs.output }}/attestation.json

@@ -103,6 +103,25 @@ Result<> hide_key_files(Policy& policy, const Context& context) {
   return {};
 }
 
+// A workspace's path is free of links. Only root's count, such as /home on some systems, as a user could
+// point their own anywhere.
+std::string through_roots_links(const std::string& path) {
+  constexpr int kMostLinks = 40;
+  std::string real = path;
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::string link = "/";
+    const std::vector<std::string_view> names = split(real, "/");
+    if (std::ranges::none_of(names, [&](std::string_view name) { return is_link(link = join(link, name)); }))
+      break;
+    const auto target = read_link(AT_FDCWD, link);
+    if (!target || examine(AT_FDCWD, parent_of(link)).value_or(Status{.user = 1}).user != 0 ||
+        examine(AT_FDCWD, link).value_or(Status{.user = 1}).user != 0)
+      break;
+    real = join(absolute_path(parent_of(link), *target), relative_to(real, link));
+  }
+  return real;
+}
+
 // The names at the top of the workspace, in the folders there, and in the current folder.
 std::set<std::string> names_near_top(const Context& context) {
   constexpr std::size_t kMostFolders = 32;
@@ -127,6 +146,7 @@ class Loader {
  public:
   Loader(const Context& context, const Flags& flags) : context_(context), flags_(flags) {
     loaded_.policy.workspace = context.workspace;
+    if (flags.signing_key) loaded_.policy.signing_key = {*flags.signing_key, {"--sign", 0, Author::user}};
   }
 
   Result<Loaded> run() {
@@ -284,7 +304,8 @@ class Loader {
   Result<> add_ceiling() {
     const std::string path = context_.system_config + "/ceiling.toml";
     if (context_.system_config.empty() || !may_exist(path)) return {};
-    const auto ceiling = TRY(layer_reader_.read_file(path, Author::ceiling));
+    auto ceiling = TRY(layer_reader_.read_file(path, Author::ceiling));
+    for (PathGrant& folder : ceiling.files.workspaces) folder.value = through_roots_links(folder.value);
     return apply_ceiling(ceiling, loaded_);
   }
 
@@ -294,6 +315,9 @@ class Loader {
     let_questions_open_own_defaults(policy);
     if (flags_.is_own_agent) TRY(apply_loop(policy));
     TRY(hide_key_files(policy, context_));
+    if (policy.audit.required.value && policy.audit.to.empty())
+      return refuse(policy.audit.required.origin, "audit is required, but goes nowhere",
+                    R"(add to = ["journald"])");
     std::ranges::copy(policy.verify.pinned, std::back_inserter(policy.files.protect));
     return {};
   }
@@ -343,13 +367,35 @@ Result<Loaded> load(const Context& context, const Flags& flags) {
   return without_project && without_project->policy.ci.runner.value ? without_project : loaded;
 }
 
+Result<Audit> load_audit(const std::string& system_config) {
+  // The other keys are read too, and need some value for `~` and for a share of memory.
+  const Context context{
+      .workspace = "/", .home = "/", .system_config = system_config, .physical_memory = 1ULL << 40};
+  Loaded loaded;
+  LayerReader layer_reader(context, loaded);
+  const auto paths = TRY(list_policy_files(system_config + "/policy.d"));
+  for (const std::string& path : paths) {
+    Layer layer = TRY(layer_reader.collect_file(path, Author::administrator));
+    merge(loaded.policy, std::move(layer));
+  }
+  Audit& audit = loaded.policy.audit;
+  const std::string path = system_config + "/ceiling.toml";
+  if (!may_exist(path)) return audit;
+  Layer ceiling = TRY(layer_reader.read_file(path, Author::ceiling));
+  merge_member(audit.to, ceiling.audit.to);
+  if (ceiling.audit.required.value) audit.required = ceiling.audit.required;
+  return audit;
+}
+
 Result<> check_file(const Context& context, const std::string& path) {
   const auto file = TRY(locate_file(context, path));
   Loaded unused;
   LayerReader layer_reader(context, unused);
   if (file.path == absolute_path(context.system_config, "ceiling.toml"))
     return layer_reader.read_file(file.path, Author::ceiling).and_then(check_ceiling_keys);
-  TRY(collect_named(context, file, layer_reader));
+  const bool is_administrators = parent_of(file.path) == absolute_path(context.system_config, "policy.d");
+  TRY(is_administrators ? layer_reader.collect_file(file.path, Author::administrator)
+                        : collect_named(context, file, layer_reader));
   return {};
 }
 

@@ -8,6 +8,8 @@
 
 namespace licol::policy {
 
+constexpr const char* kSystemConfig = "/etc/licol";
+
 // What one project file would widen.
 struct Widening {
   std::string file;

@@ -52,6 +52,7 @@ struct Flags {
   bool reads_setup = false;  // What `licol agent` takes from .claude and .mcp.json.
   bool is_own_agent = false;
   bool replays = false;
+  std::optional<std::string> signing_key;  // Its absolute path.
 
   [[nodiscard]] std::vector<std::string> all(const std::string& name) const { return value_of(given, name); }
   [[nodiscard]] std::optional<std::string> last(const std::string& name) const {

@@ -42,6 +42,8 @@ struct Files {
   Setting<Access> workspace{Access::write, {}};
   Setting<bool> undo{true, {}};
   Setting<bool> protect_stages;
+  Setting<bool> open_guard;           // A run without it is refused.
+  std::vector<PathGrant> workspaces;  // Only in the ceiling.
 };
 
 struct Environment {
@@ -160,6 +162,12 @@ struct Ci {
   Setting<bool> runner;  // The host is a CI runner, and the workspace a stranger's checkout.
   Setting<bool> fail_on_refusal;
   std::vector<Setting<std::string>> expected;  // Each is an action, a space and a pattern.
+};
+
+// The administrator's, and nobody else's.
+struct Audit {
+  std::vector<Setting<std::string>> to;  // Each is "journald", or "otlp:" and a collector's URL.
+  Setting<bool> required;
 };
 
 // What `licol agent` may do unasked. Each allows more than the one before.
@@ -291,6 +299,7 @@ struct OptionValues {
   Verify verify;
   TerminalRules terminal;
   Ci ci;
+  Audit audit;
   AgentSettings agent;
   UserSetup setup;
   HarnessTable harness;
@@ -301,6 +310,7 @@ struct Policy : OptionValues {
   std::vector<PlanStep> plan;
   std::vector<std::string> detected_profiles;  // Those that apply by what the workspace holds.
   PathBounds bounds;
+  std::optional<PathGrant> signing_key;  // Of `--sign`.
   // The ceiling caps memory, processes or CPU, so cgroups cannot be waived.
   bool ceiling_limits_resources = false;
   std::vector<std::string> sources;  // Every policy file that was read. No jail may write one.

@@ -172,6 +172,9 @@ std::map<std::string, Credential> all_credentials(const Policy& policy) {
   all.insert(policy.agent.credentials.begin(), policy.agent.credentials.end());
   for (const McpServer& server : policy.agent.servers)
     all.insert(server.credentials.begin(), server.credentials.end());
+  // It goes to no host, and is hidden as the file of any other key is.
+  if (const auto& key = policy.signing_key)
+    all[key->origin.file] = {Credential::Kind::file, key->value, {}, key->origin};
   return all;
 }
 

@@ -55,8 +55,10 @@ Result<> hold(const auto& /*bound*/, ceiling::Adds rule, auto& list, const auto&
 
 Result<> hold(const auto& bound, ceiling::StaysOn /*rule*/, Setting<bool>& is_on,
               const Setting<bool>& must_be) {
-  if (must_be.value && !is_on.value)
+  if (!must_be.value) return {};
+  if (!is_on.value && is_on.origin.author != Author::stock)
     return bound.refuse(fmt::format("{} = false", bound.key.name), is_on.origin);
+  is_on = must_be;
   return {};
 }
 

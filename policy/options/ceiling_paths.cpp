@@ -95,6 +95,15 @@ Result<> check_ceiling(const Policy& policy, GrantKind kind, const PathGrant& gr
 
 namespace ceiling {
 
+Result<> bound_workspace(const Layer& ceiling, Loaded& loaded) {
+  const auto written = ceiling.written.find("files.workspaces");
+  const std::string& workspace = loaded.policy.workspace;
+  if (written == ceiling.written.end() || holds(ceiling.files.workspaces, workspace)) return {};
+  return refuse(written->second,
+                fmt::format("the workspace {} is outside the folders of files.workspaces", workspace),
+                "work in one of those, or ask the administrator to add this one");
+}
+
 Result<> bound_reads(const Layer& /*ceiling*/, Loaded& loaded) {
   for (const auto& [path, source] : loaded.policy.files.substitute)
     TRY(check_ceiling(loaded.policy, GrantKind::read, source));

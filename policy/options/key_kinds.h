@@ -29,11 +29,13 @@ struct KeyWith : Key {
 
 // Lists, which add up from layer to layer.
 struct PathsKey : Key {};
-struct PatternsKey : Key {};   // gitignore patterns.
-struct NamesKey : Key {};      // With `*` as a wildcard.
-struct AllowKey : Key {};      // Network rules that allow.
-struct RefuseKey : Key {};     // Those that ask or deny.
-struct LiftRulesKey : Key {};  // Stock rules, by their text.
+struct WorkspacesKey : PathsKey {};  // Only in the ceiling.
+struct DestinationsKey : Key {};     // Only for the administrator.
+struct PatternsKey : Key {};         // gitignore patterns.
+struct NamesKey : Key {};            // With `*` as a wildcard.
+struct AllowKey : Key {};            // Network rules that allow.
+struct RefuseKey : Key {};           // Those that ask or deny.
+struct LiftRulesKey : Key {};        // Stock rules, by their text.
 struct PortsKey : Key {};
 struct WordsKey : Key {};
 struct SetupPathsKey : Key {};  // They start with `~/` or `/`, and are kept as they were written.
@@ -64,6 +66,7 @@ struct HarnessKey : Key {};     // So does this.
 
 // Single values, of which the latest holds.
 struct SwitchKey : KeyWith<FlagForm::boolean> {};
+struct AuditSwitchKey : SwitchKey {};  // Only for the administrator.
 struct ChoiceKey : KeyWith<FlagForm::string> {
   std::string_view choices;  // For the values of an enum, in their order, with a space between each two.
 };

@@ -15,6 +15,11 @@ struct Tightens {
   static constexpr std::string_view kText = "Never";
 };
 
+// Reading the key fails in any file but the administrator's.
+struct Refused : Tightens {
+  static constexpr std::string_view kText = "Only in /etc/licol";
+};
+
 // A question tightens, but opens what a default denies.
 struct Asks {
   static constexpr std::string_view kText = "If an earlier layer's default denies";
@@ -78,6 +83,7 @@ struct BoundedBy {
   static constexpr std::string_view kText = "Bounds the entries; grants nothing";
 };
 
+Result<> bound_workspace(const Layer& ceiling, Loaded& loaded);
 Result<> bound_reads(const Layer& ceiling, Loaded& loaded);
 Result<> bound_writes(const Layer& ceiling, Loaded& loaded);
 Result<> bound_sockets(const Layer& ceiling, Loaded& loaded);

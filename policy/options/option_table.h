@@ -43,6 +43,11 @@ void for_each_key(const Visit& visit, All&... all) {
   visit(SwitchKey{"files", "protect_stages",
                   "Refuse a write to a protected file in a stage, and not only at `licol apply`"},
         trust::WidensIfOff{}, ceiling::StaysOn{}, all.files.protect_stages...);
+  visit(SwitchKey{"files", "open_guard",
+                  "Refuse to run without the open guard, which takes the service or sudo"},
+        trust::WidensIfOff{}, ceiling::StaysOn{}, all.files.open_guard...);
+  visit(WorkspacesKey{"files", "workspaces", "In the ceiling: the folders in which a workspace may lie"},
+        trust::Refused{}, ceiling::BoundedBy{ceiling::bound_workspace}, all.files.workspaces...);
 
   visit(NamesKey{"environment", "pass", "Pass a variable on", Flag{"--env", "NAME[=VALUE]"}}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_variables}, all.environment.pass...);
@@ -161,6 +166,11 @@ void for_each_key(const Visit& visit, All&... all) {
   visit(
       RefusalsKey{"ci", "expected", "Refusals that do not fail the job, such as `net telemetry.example.com`"},
       trust::Widens{}, ceiling::Forbidden{}, all.ci.expected...);
+
+  visit(DestinationsKey{"audit", "to", "Send each record of the journal to `journald`, or to `otlp:URL`"},
+        trust::Refused{}, ceiling::Adds{}, all.audit.to...);
+  visit(AuditSwitchKey{"audit", "required", "Refuse or end a run that cannot be recorded there"},
+        trust::Refused{}, ceiling::StaysOn{}, all.audit.required...);
 
   visit(AllowKey{"agent", "allow", "Let only the agent jail reach this host"}, trust::Widens{},
         ceiling::BoundedBy{ceiling::bound_agent_hosts}, all.agent.allow...);

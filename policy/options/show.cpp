@@ -112,10 +112,16 @@ std::string show(const Policy& policy) {
   std::string text = "version = 1\n";
   std::string_view table;
   for_each_key(
-      [&](const auto& key, auto /*trust*/, auto /*ceiling*/, const auto& member) {
+      [&]<typename Trust>(const auto& key, Trust /*trust*/, auto /*ceiling*/, const auto& member) {
         if (key.table != table) text += fmt::format("\n[{}]\n", key.table);
         table = key.table;
-        text += print(key, member);
+        const std::string lines = print(key, member);
+        if constexpr (std::is_same_v<Trust, trust::Refused>) {
+          // As comments, so that a user can save the whole as a policy.
+          for (const std::string_view one : split(lines, "\n")) text += fmt::format("# {}\n", one);
+        } else {
+          text += lines;
+        }
       },
       policy);
   return text;

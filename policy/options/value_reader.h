@@ -56,6 +56,11 @@ class ValueReader {
   Result<> read(const ChecksKey& key, const Node& node, Strings& commands) const;
   Result<> read(const RefusalsKey& key, const Node& node, Strings& refusals) const;
 
+  // read_administrator.cpp
+  Result<> read(const WorkspacesKey& key, const Node& node, std::vector<PathGrant>& folders) const;
+  Result<> read(const DestinationsKey& key, const Node& node, Strings& destinations) const;
+  Result<> read(const AuditSwitchKey& key, const Node& node, Setting<bool>& is_on) const;
+
   // read_harness.cpp
   Result<> read(const HarnessKey& key, const Node& node, HarnessTable& table) const;
   // read_network.cpp
@@ -102,6 +107,7 @@ class ValueReader {
 
  private:
   Result<std::size_t> read_choice(const ChoiceKey& key, const Node& node) const;
+  Result<> check_is_administrators(const Key& key, const Node& node) const;
   Result<double> read_dollars(const Key& key, const Node& node) const;
   Result<> read_step_key(const Node& node, PlanStep& step) const;
   Result<CommandEntry> read_entry(const Key& key, const Node& node) const;

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view kNamePrefix = "licol-jail-";
 constexpr int kAttempts = 16;
+constexpr std::size_t kMostCallCgroups = 256;  // The kernel has only 65,535 for memory, for all users.
 
 // The number after `key` in a file of "key value" lines, or with no key the file's first word.
 std::uint64_t read_counter(const Fd& folder, const std::string& file, std::string_view key = {}) {
@@ -44,12 +45,8 @@ Result<> limit_memory(const Fd& folder, bool unified, std::uint64_t bytes) {
   return {};
 }
 
-Result<> set_limit(const Fd& folder, bool unified, Controller controller, std::uint64_t value) {
-  if (controller == Controller::memory) return limit_memory(folder, unified, value);
-  if (controller == Controller::pids) return set_and_confirm(folder, "pids.max", value);
-  if (unified) return set_and_confirm(folder, "cpu.max", value, fmt::format(" {}", kCpuPeriodMicroseconds));
-  TRY(set_and_confirm(folder, "cpu.cfs_period_us", kCpuPeriodMicroseconds));
-  return set_and_confirm(folder, "cpu.cfs_quota_us", value);
+bool is_unified(const Fd& folder) {
+  return faccessat(folder.get(), "tasks", F_OK, 0) != 0;
 }
 
 std::string name_of_call(std::uint64_t call) {
@@ -63,14 +60,20 @@ void read_memory_usage(const Fd& folder, bool unified, CgroupUsage& usage) {
       read_counter(folder, unified ? "memory.peak" : "memory.max_usage_in_bytes");
 }
 
-void remove_with_children(const Fd& parent, const std::string& name, const Fd& folder) {
-  if (unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR) == 0) return;
-  for (const FolderEntry& entry : entries_in(folder.get())) {
-    if (entry.type != S_IFDIR) continue;
-    if (const auto child = open_at(folder.get(), entry.name, O_RDONLY | O_DIRECTORY))
-      remove_with_children(folder, entry.name, *child);
+// 0 for "max" and for -1.
+std::uint64_t limit_in(const Fd& folder, bool unified, Controller controller) {
+  if (controller == Controller::pids) return read_counter(folder, "pids.max");
+  if (controller == Controller::memory) {
+    constexpr std::uint64_t kUnlimitedOnV1 = 1ULL << 62;
+    const std::uint64_t bytes = read_counter(folder, unified ? "memory.max" : "memory.limit_in_bytes");
+    return bytes < kUnlimitedOnV1 ? bytes : 0;
   }
-  unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
+  const std::uint64_t quota = read_counter(folder, unified ? "cpu.max" : "cpu.cfs_quota_us");
+  if (quota == 0) return 0;
+  const std::uint64_t period = unified ? read_counter(folder, "cpu.max", std::to_string(quota))
+                                       : read_counter(folder, "cpu.cfs_period_us");
+  constexpr std::uint64_t kLeastQuota = 1000;
+  return std::max(quota * kCpuPeriodMicroseconds / std::max<std::uint64_t>(period, 1), kLeastQuota);
 }
 
 Result<Fd> make_child(const Fd& folder, const std::string& name) {
@@ -87,8 +90,37 @@ Result<Fd> lock_folder(const Fd& parent, const std::string& name) {
 
 }  // namespace
 
+Result<> set_limit(const Fd& folder, bool unified, Controller controller, std::uint64_t value) {
+  if (controller == Controller::memory) return limit_memory(folder, unified, value);
+  if (controller == Controller::pids) return set_and_confirm(folder, "pids.max", value);
+  if (unified) return set_and_confirm(folder, "cpu.max", value, fmt::format(" {}", kCpuPeriodMicroseconds));
+  TRY(set_and_confirm(folder, "cpu.cfs_period_us", kCpuPeriodMicroseconds));
+  return set_and_confirm(folder, "cpu.cfs_quota_us", value);
+}
+
+std::uint64_t tightest_limit(const CgroupPlace& place, Controller controller) {
+  std::uint64_t tightest = 0;
+  for (std::string path = place.folder; access(join(path, "cgroup.procs").c_str(), F_OK) == 0;
+       path = parent_of(path)) {
+    const Fd folder = open_at(AT_FDCWD, path, O_PATH | O_DIRECTORY).value_or(Fd());
+    const std::uint64_t limit = limit_in(folder, place.unified, controller);
+    if (limit != 0 && (tightest == 0 || limit < tightest)) tightest = limit;
+  }
+  return tightest;
+}
+
+bool remove_cgroup(int parent, const std::string& name) {
+  const auto remove = [&] { return unlinkat(parent, name.c_str(), AT_REMOVEDIR) == 0 || errno == ENOENT; };
+  if (remove()) return true;
+  const Fd folder = open_at(parent, name, O_RDONLY | O_DIRECTORY).value_or(Fd());
+  for (const FolderEntry& entry : entries_in(folder.get())) {
+    if (entry.type == S_IFDIR) remove_cgroup(folder.get(), entry.name);
+  }
+  return remove();
+}
+
 Cgroup::~Cgroup() {
-  for (const auto& [home, folder] : folders_) remove_with_children(folder.parent, folder.name, folder.fd);
+  for (const auto& [home, folder] : folders_) remove_cgroup(folder.parent.get(), folder.name);
 }
 
 Result<Cgroup::Folder> Cgroup::make_folder(const CgroupPlace& home) {
@@ -159,29 +191,35 @@ Result<> Cgroup::make_room_for_calls() {
   return write_control(folder->fd.get(), "cgroup.subtree_control", "+memory");
 }
 
-Result<std::vector<Fd>> Cgroup::open_call(std::uint64_t call, CallMemory memory) {
-  std::vector<Fd> opened;
+Result<Fd> Cgroup::open_call(std::uint64_t call, CallMemory memory) {
   const Folder* folder = limited_[Controller::memory];
-  if (folder == nullptr) return opened;
+  if (folder == nullptr) return Fd();
+  if (commons_.size() + common_of_call_.size() >= kMostCallCgroups)
+    return fail("{} commands are running or have left a process behind; end some of them",
+                common_of_call_.size());
   if (!commons_.contains(memory.common)) {
     Fd made = TRY(make_child(folder->fd, fmt::format("calls-{}", memory.common)));
-    TRY(limit_memory(made, folder->unified, memory.common));
-    if (folder->unified) TRY(write_control(made.get(), "cgroup.subtree_control", "+memory"));
+    auto ready = limit_memory(made, folder->unified, memory.common);
+    if (ready && folder->unified) ready = write_control(made.get(), "cgroup.subtree_control", "+memory");
+    if (!ready) remove_cgroup(folder->fd.get(), fmt::format("calls-{}", memory.common));
+    TRY(std::move(ready));
     commons_[memory.common] = std::move(made);
   }
+  if (common_of_call_.contains(call)) return fail("call {} has a cgroup already", call);
   const Fd& common = commons_.at(memory.common);
   Fd child = TRY(make_child(common, name_of_call(call)));
   common_of_call_[call] = &common;
   TRY(limit_memory(child, folder->unified, memory.own));
-  Fd procs_file = TRY(open_at(child.get(), folder->unified ? "cgroup.procs" : "tasks", O_WRONLY));
-  opened.push_back(std::move(procs_file));
-  opened.push_back(std::move(child));
-  return opened;
+  return child;
+}
+
+Result<Fd> open_procs_of_call(const Fd& folder) {
+  return open_at(folder.get(), is_unified(folder) ? "cgroup.procs" : "tasks", O_WRONLY);
 }
 
 CgroupUsage usage_of_call(const Fd& folder) {
   CgroupUsage usage;
-  if (folder) read_memory_usage(folder, faccessat(folder.get(), "tasks", F_OK, 0) != 0, usage);
+  if (folder) read_memory_usage(folder, is_unified(folder), usage);
   return usage;
 }
 
@@ -201,7 +239,7 @@ void remove_stale_cgroups(const CgroupPlace& home) {
   if (!parent) return;
   for (const FolderEntry& entry : entries_in(parent->get())) {
     if (!entry.name.starts_with(kNamePrefix)) continue;
-    if (const auto held = lock_folder(*parent, entry.name)) remove_with_children(*parent, entry.name, *held);
+    if (const auto held = lock_folder(*parent, entry.name)) remove_cgroup(parent->get(), entry.name);
   }
 }
 

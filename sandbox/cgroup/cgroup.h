@@ -29,9 +29,8 @@ class Cgroup {
 
   // Before anything is admitted. Each call then gets a cgroup beneath the one that limits memory.
   Result<> make_room_for_calls();
-  // Returns the file to which the call's process must write "0", and the folder. Or nothing, if memory has no
-  // cgroup.
-  Result<std::vector<Fd>> open_call(std::uint64_t call, CallMemory memory);
+  // Returns the folder of the call's cgroup, or nothing if memory has no cgroup.
+  Result<Fd> open_call(std::uint64_t call, CallMemory memory);
   // Its cgroup stays for as long as something runs in it.
   void close_call(std::uint64_t call);
 
@@ -54,7 +53,18 @@ class Cgroup {
   std::uint64_t calls_killed_ = 0;        // For memory. v2 also counts these against the run.
 };
 
+// The file to which the call's process must write "0". On v2 a write there has the rights of its opener.
+Result<Fd> open_procs_of_call(const Fd& folder);
 [[nodiscard]] CgroupUsage usage_of_call(const Fd& folder);
+
+// Sets one limit on a cgroup, and reads it back.
+Result<> set_limit(const Fd& folder, bool unified, Controller controller, std::uint64_t value);
+
+// The tightest limit on a cgroup and those above it, or 0 if none has one.
+[[nodiscard]] std::uint64_t tightest_limit(const CgroupPlace& place, Controller controller);
+
+// With those beneath it. Returns false if a process is still in one.
+bool remove_cgroup(int parent, const std::string& name);
 
 // Removes the cgroups that a killed licol left in this home.
 void remove_stale_cgroups(const CgroupPlace& home);

@@ -12,6 +12,9 @@
 
 namespace licol::sandbox {
 
+// An error says why that controller is not to be had.
+using CgroupPlaces = PerController<Result<CgroupPlace>>;
+
 class CgroupHome {
  public:
   // `processes` are licol's own, this one included. On v1 nothing moves. On v2 a cgroup with processes in it
@@ -21,10 +24,7 @@ class CgroupHome {
   CgroupHome& operator=(const CgroupHome&) = delete;
   ~CgroupHome();
 
-  // The error says why this controller is not to be had.
-  [[nodiscard]] const Result<CgroupPlace>& place_of(Controller controller) const {
-    return places_[controller];
-  }
+  [[nodiscard]] const CgroupPlaces& places() const { return places_; }
 
  private:
   void locate_all();
@@ -32,7 +32,7 @@ class CgroupHome {
   [[nodiscard]] bool is_ours_alone(const std::string& folder) const;
 
   std::vector<pid_t> processes_;
-  PerController<Result<CgroupPlace>> places_;
+  CgroupPlaces places_;
   std::string borrowed_;  // A v2 cgroup that was not made for us, to be left as it was found.
 };
 

@@ -57,8 +57,8 @@ void Fanotify::answer(const HeldOpen& open, bool allows) const {
 }
 
 void Fanotify::remember(const Fd& file) const {
-  fanotify_mark(fd(), FAN_MARK_ADD | FAN_MARK_IGNORED_MASK | FAN_MARK_EVICTABLE, FAN_OPEN_PERM, file.get(),
-                nullptr);
+  fanotify_mark(fd(), FAN_MARK_ADD | FAN_MARK_IGNORED_MASK | FAN_MARK_EVICTABLE, FAN_OPEN_PERM, AT_FDCWD,
+                proc_path(file.get()).c_str());
 }
 
 Result<> Fanotify::forget_all() const {

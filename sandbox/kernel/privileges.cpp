@@ -1,5 +1,6 @@
 #include "sandbox/kernel/privileges.h"
 
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -62,6 +63,33 @@ Result<> become_user(uid_t user, std::span<const cap_value_t> kept) {
   TRY(sys(setresuid(user, user, user), "become user {}", user));
   if (getuid() != user || geteuid() != user) return fail("becoming user {} did not take effect", user);
   return keep_only(kept);
+}
+
+Result<Fd> without_capabilities(const std::function<Result<Fd>()>& open) {
+  const Capabilities held(cap_get_proc());
+  const Capabilities idle(cap_get_proc());
+  if (!held || !idle) return fail_with(errno, "read capabilities");
+  cap_clear_flag(idle.get(), CAP_EFFECTIVE);
+  TRY(sys(cap_set_proc(idle.get()), "set capabilities aside"));
+  auto opened = open();
+  TRY(sys(cap_set_proc(held.get()), "take capabilities back"));
+  return opened;
+}
+
+Result<> make_files_as(uid_t user) {
+  const auto current = [] { return static_cast<uid_t>(setfsuid(static_cast<uid_t>(-1))); };
+  if (current() == user) return {};
+  const Capabilities held(cap_get_proc());
+  const pid_t parent = getppid();
+  int on_parents_death = 0;
+  prctl(PR_GET_PDEATHSIG, &on_parents_death, 0, 0, 0);
+  setfsuid(user);
+  if (current() != user) return fail("making files as user {} did not take effect", user);
+  TRY(sys(prctl(PR_SET_PDEATHSIG, on_parents_death, 0, 0, 0), "die with the parent"));
+  TRY(sys(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "hide the process"));
+  if (getppid() != parent) return fail("the parent has gone");
+  TRY(sys(cap_set_proc(held.get()), "keep capabilities"));
+  return {};
 }
 
 Result<> drop_privileges() {

@@ -16,7 +16,7 @@ namespace licol::launcher {
 namespace {
 
 using sandbox::Cgroup;
-using sandbox::CgroupHome;
+
 using sandbox::Controller;
 using Kind = LaunchRequest::Kind;
 
@@ -29,9 +29,7 @@ tl::unexpected<Error> protocol_violation() {
 
 class Launcher {
  public:
-  Launcher(const Channel& supervisor, const Fd& init_program, const std::optional<CgroupHome>& home,
-           Role role)
-      : supervisor_(supervisor), init_program_(init_program), home_(home), role_(role) {}
+  Launcher(const Channel& supervisor, const LauncherSetup& setup) : supervisor_(supervisor), setup_(setup) {}
 
   Result<Ended> keep() {
     const Result<> served = serve();
@@ -47,21 +45,23 @@ class Launcher {
     Received<LaunchRequest> request = TRY(next_request());
     while (request.message.kind == Kind::start_jail && request.fds.size() == 1 &&
            inits_.size() < kMostJails) {
-      Child init = TRY(sandbox::spawn_init(init_program_, Channel(std::move(request.fds[0]))));
+      Child init = TRY(sandbox::spawn_init(setup_.init_program, Channel(std::move(request.fds[0]))));
       inits_.push_back(std::move(init));
       request = TRY(next_request());
     }
     if (inits_.empty() || request.message.kind != Kind::limit_jail ||
-        request.fds.size() > (role_ == Role::licold ? 1 : 0))
+        request.fds.size() > (is_privileged() ? 1 : 0))
       return protocol_violation();
     TRY(limit(request.message.limits));
 
     // While the jail is being built, so that this costs the start nothing.
     const bool wants_guard = !request.fds.empty();
     Result<> ready = wants_guard ? start_guard(Channel(std::move(request.fds[0]))) : Result<>{};
-    if (ready && role_ == Role::licold) ready = confine(wants_guard);
+    if (ready && is_privileged()) ready = confine(wants_guard);
     for (const Controller controller : sandbox::kControllers) {
-      if (home_ && home_->place_of(controller)) sandbox::remove_stale_cgroups(*home_->place_of(controller));
+      // The service removes its own.
+      if (const auto place = place_of(controller); place && setup_.role != Role::service)
+        sandbox::remove_stale_cgroups(*place);
     }
 
     // Only now is the supervisor listening.
@@ -83,9 +83,15 @@ class Launcher {
     return {};
   }
 
+  [[nodiscard]] bool is_privileged() const { return setup_.role != Role::thread; }
+
+  [[nodiscard]] Result<sandbox::CgroupPlace> place_of(Controller controller) const {
+    return setup_.cgroups ? (*setup_.cgroups)[controller] : fail("cgroups are waived");
+  }
+
   [[nodiscard]] bool is_about_a_call(const Received<LaunchRequest>& request) const {
     return (request.message.kind == Kind::open_call || request.message.kind == Kind::close_call) &&
-           request.fds.empty() && inits_.size() > 1 && (is_sealed_ || role_ == Role::thread);
+           request.fds.empty() && inits_.size() > 1 && (is_sealed_ || !is_privileged());
   }
 
   Result<> serve_call(const LaunchRequest& request) {
@@ -93,9 +99,22 @@ class Launcher {
       cgroup_.close_call(request.number);
       return {};
     }
-    const auto opened = cgroup_.open_call(request.number, request.memory);
+    const auto opened = open_call(request);
     if (!opened) return supervisor_.send(Prepared{.failure = MessageText(opened.error().message)});
     return supervisor_.send(Prepared{}, numbers_of(*opened));
+  }
+
+  Result<std::vector<Fd>> open_call(const LaunchRequest& request) {
+    std::vector<Fd> opened;
+    Fd folder = TRY(cgroup_.open_call(request.number, request.memory));
+    if (!folder) return opened;
+    // With a capability behind it, the file would move any process of the host.
+    Fd procs_file = TRY(
+        is_privileged() ? sandbox::without_capabilities([&] { return sandbox::open_procs_of_call(folder); })
+                        : sandbox::open_procs_of_call(folder));
+    opened.push_back(std::move(procs_file));
+    opened.push_back(std::move(folder));
+    return opened;
   }
 
   void kill_jails() const {
@@ -116,8 +135,9 @@ class Launcher {
   }
 
   Result<> apply_limit(Controller controller, std::uint64_t value) {
-    if (!home_) return fail("cgroups are waived");
-    const sandbox::CgroupPlace place = TRY(home_->place_of(controller));
+    const sandbox::CgroupPlace place = TRY(place_of(controller));
+    // Whoever owns a cgroup can make more in it, and v1 has no bound on those.
+    if (setup_.role == Role::service && !place.unified) TRY(sandbox::make_files_as(0));
     return cgroup_.limit(place, controller, value);
   }
 
@@ -135,7 +155,7 @@ class Launcher {
   }
 
   Result<> start_guard(const Channel& supervisor_link) {
-    guard_ = TRY(OpenGuard::start(supervisor_link, inits_));
+    guard_ = TRY(OpenGuard::start(supervisor_link, setup_.supervisor, inits_));
     return {};
   }
 
@@ -155,9 +175,7 @@ class Launcher {
   }
 
   const Channel& supervisor_;
-  const Fd& init_program_;
-  const std::optional<CgroupHome>& home_;
-  Role role_;
+  const LauncherSetup& setup_;
   std::vector<Child> inits_;
   Cgroup cgroup_;
   std::optional<OpenGuard> guard_;
@@ -166,9 +184,8 @@ class Launcher {
 
 }  // namespace
 
-Result<> serve_supervisor(const Channel& supervisor, const Fd& init_program,
-                          const std::optional<CgroupHome>& cgroups, Role role) {
-  const auto ended = Launcher(supervisor, init_program, cgroups, role).keep();
+Result<> serve_supervisor(const Channel& supervisor, const LauncherSetup& setup) {
+  const auto ended = Launcher(supervisor, setup).keep();
   if (ended) return supervisor.send(*ended);
   return supervisor.send(Prepared{.failure = MessageText(ended.error().message)});
 }

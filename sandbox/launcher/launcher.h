@@ -10,11 +10,20 @@
 
 namespace licol::launcher {
 
-enum class Role : std::uint8_t { licold, thread };
+enum class Role : std::uint8_t {
+  licold,   // A child of the supervisor, which was started as root.
+  service,  // A child of `licold --serve`. The supervisor is hostile.
+  thread,
+};
 
-// Serves the jails of one run, and ends them if the supervisor goes away or breaks the protocol. `cgroups` is
-// empty if waived.
-Result<> serve_supervisor(const Channel& supervisor, const Fd& init_program,
-                          const std::optional<sandbox::CgroupHome>& cgroups, Role role);
+struct LauncherSetup {
+  Role role = Role::thread;
+  pid_t supervisor = 0;
+  Fd init_program;
+  std::optional<sandbox::CgroupPlaces> cgroups;  // Empty if waived.
+};
+
+// Serves the jails of one run, and ends them if the supervisor goes away or breaks the protocol.
+Result<> serve_supervisor(const Channel& supervisor, const LauncherSetup& setup);
 
 }  // namespace licol::launcher

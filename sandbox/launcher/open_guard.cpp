@@ -11,6 +11,8 @@
 namespace licol::launcher {
 namespace {
 
+constexpr std::size_t kMostMarks = 8192;
+
 Result<struct stat> mount_namespace_of(const std::string& process) {
   const Fd file = TRY(open_at(AT_FDCWD, process + "/ns/mnt", O_PATH));
   return status_of(file.get());
@@ -28,9 +30,10 @@ Result<std::string> private_mount_table(const Child& init) {
 
 }  // namespace
 
-Result<OpenGuard> OpenGuard::start(const Channel& supervisor_link, std::span<const Child> inits) {
+Result<OpenGuard> OpenGuard::start(const Channel& supervisor_link, pid_t supervisor,
+                                   std::span<const Child> inits) {
   sandbox::Fanotify group = TRY(sandbox::Fanotify::create());
-  Fd relay = TRY(start_relay(group, supervisor_link, inits));
+  Fd relay = TRY(start_relay(group, supervisor_link, supervisor, inits));
   return OpenGuard(std::move(group), std::move(relay));
 }
 
@@ -38,6 +41,7 @@ Result<> OpenGuard::mark(std::span<const Fd> mounts, const Child& init) {
   // Each line starts with a mount's id. The rest holds names from the repository, and is not parsed.
   const std::string table = TRY(private_mount_table(init));
   for (const Fd& mount : mounts) {
+    if (marked_.size() == kMostMarks) return fail("a run can guard at most {} mounts", kMostMarks);
     const Status status = TRY(examine(mount.get()));
     const std::string start = fmt::format("{} ", status.mount);
     if (!table.starts_with(start) && !contains(table, '\n' + start))

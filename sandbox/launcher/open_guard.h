@@ -13,7 +13,8 @@ namespace licol::launcher {
 // It must outlive the jail.
 class OpenGuard {
  public:
-  static Result<OpenGuard> start(const Channel& supervisor_link, std::span<const Child> inits);
+  static Result<OpenGuard> start(const Channel& supervisor_link, pid_t supervisor,
+                                 std::span<const Child> inits);
 
   // Refuses any mount but one of the jail's own, as a mark there would hold up the host.
   Result<> mark(std::span<const Fd> mounts, const Child& init);

@@ -13,6 +13,30 @@ namespace licol::launcher {
 
 constexpr std::size_t kMostJails = 21;  // For an agent, its tools, checks, hooks and readers, and 16 servers.
 
+constexpr const char* kServiceSocket = "/run/licold.sock";
+
+// On a connection to the service, these three come first: Admission, Hello, and Admission again.
+struct Admission {
+  enum class Kind : std::uint8_t {
+    go_on,
+    declined,  // It cannot serve this caller, who may go on rootless.
+    refused,
+  };
+  Kind kind = Kind::go_on;
+  std::uint64_t challenge = 0;  // The first time.
+  MessageText reason;
+};
+
+struct Hello {
+  enum class Purpose : std::uint8_t {
+    launch,  // Carries the caller's licol-init, which must be the service's own. LaunchRequests follow.
+    audit,   // The connection passes to licol-audit, which sends the second Admission.
+  };
+  Purpose purpose = Purpose::launch;
+  std::uint8_t waives_cgroups = 0;  // No bool, as a caller can send any byte.
+  std::uint64_t challenge = 0;
+};
+
 struct LaunchRequest {
   enum class Kind : std::uint8_t {
     start_jail,    // Up to kMostJails times. Carries init's end of its channel to the supervisor.
@@ -43,8 +67,8 @@ struct Ended {
   sandbox::CgroupUsage usage;
 };
 
-// From the open guard's relay to the supervisor. It carries the file that a process is opening. With
-// none it is a sign of life: the relay's first message, and its answer to a ping.
+// From the open guard's relay to the supervisor. It carries the file that a process is opening, as O_PATH.
+// With none it is a sign of life: the relay's first message, and its answer to a ping.
 struct OpenEvent {
   pid_t process = 0;
 };
@@ -56,6 +80,7 @@ enum class OpenVerdict : std::uint8_t {
   remember,  // Allow it, and do not ask about this file again.
   forget,    // Ask about every file again.
   ping,
+  remember_ahead,  // Do not ask about the files that this carries.
 };
 
 }  // namespace licol::launcher

@@ -1,6 +1,8 @@
 #include "sandbox/launcher/relay.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -18,6 +20,8 @@ namespace {
 // So few that sending never waits for the supervisor.
 constexpr std::size_t kMostBeforeJudge = 16;
 
+constexpr std::size_t kMostRemembered = 200'000;  // Each is a mark in the kernel. Past it, all are dropped.
+
 constexpr const char* kRelayName = "guard";  // It has to fit where "licold" was.
 
 class Relay {
@@ -33,8 +37,12 @@ class Relay {
       TRY(sys(TEMP_FAILURE_RETRY(poll(sources.data(), sources.size(), -1)), "wait for opens"));
       if (sources[0].revents != 0) TRY(obey());
       if (sources[1].revents != 0) take_opens();
-      for (; sent_ < std::min(held_.size(), kMostBeforeJudge); ++sent_)
-        TRY(supervisor_link_.send(OpenEvent{held_[sent_].process}, std::array{held_[sent_].file.get()}));
+      for (; sent_ < std::min(held_.size(), kMostBeforeJudge); ++sent_) {
+        // The kernel has opened ours for reading without asking whether the user may read it.
+        const Fd path =
+            TRY(Fd::adopt(open_tree(held_[sent_].file.get(), "", AT_EMPTY_PATH), "name an opened file"));
+        TRY(supervisor_link_.send(OpenEvent{held_[sent_].process}, std::array{path.get()}));
+      }
     }
   }
 
@@ -44,6 +52,9 @@ class Relay {
       // The broker works in the jail's mounts, and has judged the name already.
       if (open.process == supervisor_) {
         group_.answer(open, true);
+      } else if (kill(open.process, 0) != 0) {
+        // Another user's process has come in by way of /proc, and must not be kept waiting.
+        group_.answer(open, false);
       } else {
         held_.push_back(std::move(open));
       }
@@ -51,15 +62,31 @@ class Relay {
   }
 
   Result<> obey() {
-    const OpenVerdict verdict = TRY(supervisor_link_.receive<OpenVerdict>()).message;
+    const Received<OpenVerdict> received = TRY(supervisor_link_.receive<OpenVerdict>());
+    const OpenVerdict verdict = received.message;
+    if (verdict == OpenVerdict::remember_ahead) {
+      for (const Fd& file : received.fds) TRY(remember(file));
+      return {};
+    }
     if (verdict == OpenVerdict::ping) return supervisor_link_.send(OpenEvent{});
-    if (verdict == OpenVerdict::forget) return group_.forget_all();
+    if (verdict == OpenVerdict::forget) return forget();
     if (sent_ == 0 || verdict > OpenVerdict::remember) return fail_with(EPROTO, "serve the supervisor");
-    if (verdict == OpenVerdict::remember) group_.remember(held_.front().file);
+    if (verdict == OpenVerdict::remember) TRY(remember(held_.front().file));
     group_.answer(held_.front(), verdict != OpenVerdict::deny);
     held_.pop_front();
     --sent_;
     return {};
+  }
+
+  Result<> remember(const Fd& file) {
+    if (++remembered_ > kMostRemembered) TRY(forget());
+    group_.remember(file);
+    return {};
+  }
+
+  Result<> forget() {
+    remembered_ = 0;
+    return group_.forget_all();
   }
 
   const sandbox::Fanotify& group_;
@@ -67,6 +94,7 @@ class Relay {
   pid_t supervisor_;
   std::deque<sandbox::HeldOpen> held_;
   std::size_t sent_ = 0;  // So many of them are with the supervisor.
+  std::size_t remembered_ = 0;
 };
 
 Result<> close_all_but(std::vector<int> kept) {
@@ -91,15 +119,15 @@ Result<> confine_relay(std::vector<int> kept) {
   TRY(sys(sigprocmask(SIG_BLOCK, &all, nullptr), "block signals"));
   raise_descriptor_limit();  // Each open that waits takes one.
   TRY(close_all_but(std::move(kept)));
+  TRY(sandbox::make_files_as(geteuid()));
   TRY(sandbox::drop_privileges());
   return sandbox::load_own_filter(sandbox::relay_program());
 }
 
 }  // namespace
 
-Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& supervisor_link,
+Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& supervisor_link, pid_t supervisor,
                        std::span<const Child> inits) {
-  const pid_t supervisor = getppid();
   const Fd launcher = hold_process(getpid());
   if (!launcher) return fail_with(errno, "hold licold");
   const pid_t child = TRY(sys(fork(), "make a process for the open guard"));

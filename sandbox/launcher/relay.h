@@ -10,7 +10,7 @@ namespace licol::launcher {
 
 // Forks it, and returns its pidfd. It holds the group until the inits and the calling process have all
 // ended. Closing the group takes the kernel as long as a whole run, so nobody waits for it.
-Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& supervisor_link,
+Result<Fd> start_relay(const sandbox::Fanotify& group, const Channel& supervisor_link, pid_t supervisor,
                        std::span<const Child> inits);
 
 }  // namespace licol::launcher

@@ -5,6 +5,8 @@
 #include <csignal>
 
 #include "sandbox/launcher/launcher.h"
+#include "sandbox/launcher_client/service_client.h"
+#include "sandbox/os/sockets.h"
 #include "sandbox/os/text.h"
 
 namespace licol::launcher {
@@ -20,26 +22,47 @@ Result<Thread> start_thread(Channel channel, Waived waived) {
   Fd program = TRY(open_helper("licol-init"));
   auto launch_rootless = [given = std::move(channel), init = std::move(program), waived]() mutable {
     const Channel supervisor = std::move(given);  // The supervisor learns of any failure when this closes.
-    std::optional<sandbox::CgroupHome> cgroups;
-    if (!waived.cgroups) cgroups.emplace(std::vector{getpid()});
-    std::ignore = serve_supervisor(supervisor, init, cgroups, Role::thread);
+    LauncherSetup setup{Role::thread, getpid(), std::move(init)};
+    std::optional<sandbox::CgroupHome> home;
+    if (!waived.cgroups) setup.cgroups = home.emplace(std::vector{getpid()}).places();
+    std::ignore = serve_supervisor(supervisor, setup);
   };
   return Thread::start(std::move(launch_rootless), [](const Error& /*error*/) {});
 }
 
+Result<Channel> ask_service(const std::string& socket, Waived waived) {
+  if (geteuid() == 0 || waived.service) return fail_with(ENOENT, "use the service");
+  const Fd init = TRY(open_helper("licol-init"));
+  Channel service =
+      TRY(connect_to_service(socket, {Hello::Purpose::launch, waived.cgroups}, std::array{init.get()}));
+  set_time_limit(service.fd(), 0);
+  return service;
+}
+
 }  // namespace
 
-Result<std::unique_ptr<LauncherClient>> LauncherClient::start(uid_t user, Waived waived) {
+Result<std::unique_ptr<LauncherClient>> LauncherClient::start(uid_t user, Waived waived,
+                                                              const std::string& service_socket) {
+  auto service = ask_service(service_socket, waived);
+  if (service) {
+    auto link = std::make_unique<LauncherClient>(std::move(*service));
+    link->uses_service_ = true;
+    if (!waived.open_guard) TRY(link->prepare_open_guard());
+    return link;
+  }
+  // Whether a run has the open guard must not depend on how busy the service is.
+  if (!failed_with(service, ENOENT) && !failed_with(service, kDeclined))
+    return fail(
+        "the service cannot make the jail: {}; try again, or pass `--without service` to run rootless",
+        service.error().message);
+
   auto [ours, theirs] = TRY(Channel::make_pair());
   auto link = std::make_unique<LauncherClient>(std::move(ours));
   // Closed ahead of `link`, whose destructor waits for the launcher.
   Channel launchers_end = std::move(theirs);
+  if (failed_with(service, kDeclined)) link->why_declined_ = service.error().message;
   if (geteuid() == 0) {
-    if (!waived.open_guard) {
-      auto [our_end, relays] = TRY(Channel::make_pair());
-      link->to_relay_ = std::move(our_end);
-      link->relays_end_ = relays.release();
-    }
+    if (!waived.open_guard) TRY(link->prepare_open_guard());
     link->licold_ = TRY(start_licold(launchers_end, user, waived));
     move_away(link->licold_->pid);
   } else {
@@ -47,6 +70,13 @@ Result<std::unique_ptr<LauncherClient>> LauncherClient::start(uid_t user, Waived
     move_away(link->thread_.handle());
   }
   return link;
+}
+
+Result<> LauncherClient::prepare_open_guard() {
+  auto [ours, relays] = TRY(Channel::make_pair());
+  to_relay_ = std::move(ours);
+  relays_end_ = relays.release();
+  return {};
 }
 
 LauncherClient::~LauncherClient() {

@@ -16,12 +16,15 @@ namespace licol::launcher {
 struct Waived {
   bool cgroups = false;
   bool open_guard = false;
+  bool service = false;
 };
 
 class LauncherClient {
  public:
-  // Starts licold if this process is root, else a thread. Jails will belong to `user`.
-  static Result<std::unique_ptr<LauncherClient>> start(uid_t user, Waived waived);
+  // Starts licold if this process is root. Otherwise it asks the service at `service_socket`, and failing
+  // that starts a thread. Jails will belong to `user`.
+  static Result<std::unique_ptr<LauncherClient>> start(uid_t user, Waived waived,
+                                                       const std::string& service_socket);
 
   explicit LauncherClient(Channel channel) : channel_(std::move(channel)) {}
   LauncherClient(const LauncherClient&) = delete;
@@ -58,14 +61,20 @@ class LauncherClient {
   // licold then ends the jail.
   void kill_relay() const;
 
-  [[nodiscard]] bool is_privileged() const { return licold_.has_value(); }
+  [[nodiscard]] bool is_privileged() const { return licold_ || uses_service_; }
+  [[nodiscard]] bool uses_service() const { return uses_service_; }
+  // Why a service that is installed does not make the jails.
+  [[nodiscard]] const std::string& why_declined() const { return why_declined_; }
 
  private:
+  Result<> prepare_open_guard();
   void ask(const LaunchRequest& request, std::span<const int> fds = {}) const;
 
   Channel channel_;
   std::mutex calls_mutex_;
   std::optional<Child> licold_;
+  bool uses_service_ = false;
+  std::string why_declined_;
   Thread thread_;
   std::optional<sandbox::Jail> first_jail_;
   std::optional<Channel> to_relay_;

@@ -9,9 +9,12 @@ struct alignas(cmsghdr) ControlBuffer {
   std::array<char, CMSG_SPACE(Channel::kMaxFds * sizeof(int))> bytes{};
 };
 
-std::vector<Fd> adopt_fds(msghdr& header) {
+std::vector<Fd> adopt_fds(msghdr& header, pid_t* sender) {
   std::vector<Fd> fds;
   for (cmsghdr* part = CMSG_FIRSTHDR(&header); part != nullptr; part = CMSG_NXTHDR(&header, part)) {
+    if (sender != nullptr && part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_CREDENTIALS &&
+        part->cmsg_len == CMSG_LEN(sizeof(ucred)))
+      std::memcpy(sender, CMSG_DATA(part) + offsetof(ucred, pid), sizeof *sender);
     if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS) continue;
     for (std::size_t offset = 0; CMSG_LEN(offset) < part->cmsg_len; offset += sizeof(int)) {
       int number = -1;
@@ -48,7 +51,7 @@ Result<> Channel::send_bytes(std::span<const std::byte> bytes, std::span<const i
   return {};
 }
 
-Result<std::vector<Fd>> Channel::receive_bytes(std::span<std::byte> bytes) const {
+Result<std::vector<Fd>> Channel::receive_bytes(std::span<std::byte> bytes, pid_t* sender) const {
   iovec data{bytes.data(), bytes.size()};
   ControlBuffer control;
   msghdr header{.msg_iov = &data,
@@ -61,11 +64,17 @@ Result<std::vector<Fd>> Channel::receive_bytes(std::span<std::byte> bytes) const
     size = recvmsg(fd(), &header, MSG_CMSG_CLOEXEC);
   } while (size < 0 && (errno == EINTR || errno == ECONNRESET));
   TRY(sys(size, "receive a message"));
-  std::vector<Fd> fds = adopt_fds(header);
+  std::vector<Fd> fds = adopt_fds(header, sender);
   if (size == 0) return fail_with(EPIPE, "receive a message");
   if (static_cast<std::size_t>(size) != bytes.size() || (header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0)
     return fail_with(EBADMSG, "receive a message");
   return fds;
+}
+
+Result<> Channel::set_names_senders(bool names) const {
+  const int value = names ? 1 : 0;
+  TRY(sys(setsockopt(fd(), SOL_SOCKET, SO_PASSCRED, &value, sizeof value), "ask who sends"));
+  return {};
 }
 
 std::vector<int> numbers_of(std::span<const Fd> fds) {

@@ -46,21 +46,25 @@ class Channel {
                                                                std::span<const int> fds = {})
   const { return send_bytes(std::as_bytes(std::span(&message, 1)), fds); }
 
+  Result<> send_bytes(std::span<const std::byte> bytes, std::span<const int> fds) const;
+
   // Fails with EPIPE once the peer is gone, and refuses a message of any other size.
   template <typename Message>
-  requires std::is_trivially_copyable_v<Message> Result<Received<Message>> receive()
+  requires std::is_trivially_copyable_v<Message> Result<Received<Message>> receive(pid_t* sender = nullptr)
   const {
     Received<Message> received;
-    received.fds = TRY(receive_bytes(std::as_writable_bytes(std::span(&received.message, 1))));
+    received.fds = TRY(receive_bytes(std::as_writable_bytes(std::span(&received.message, 1)), sender));
     return received;
   }
+
+  // Then `receive` gives the process that has sent each message, by the kernel's word.
+  Result<> set_names_senders(bool names) const;
 
   [[nodiscard]] int fd() const { return socket_.get(); }
   [[nodiscard]] Fd release() { return std::move(socket_); }
 
  private:
-  Result<> send_bytes(std::span<const std::byte> bytes, std::span<const int> fds) const;
-  Result<std::vector<Fd>> receive_bytes(std::span<std::byte> bytes) const;
+  Result<std::vector<Fd>> receive_bytes(std::span<std::byte> bytes, pid_t* sender) const;
 
   Fd socket_;
 };

@@ -86,7 +86,9 @@ Result<Child> spawn(int clone_flags, const std::string& name, const std::functio
 
 Result<Fd> open_helper(std::string_view name) {
   const std::string self = TRY(read_link(AT_FDCWD, "/proc/self/exe"));
-  return open_at(AT_FDCWD, join(join(parent_of(parent_of(self)), LICOL_HELPER_FOLDER), name), O_PATH);
+  const std::string folder = parent_of(self);
+  if (folder.ends_with(LICOL_HELPER_FOLDER)) return open_at(AT_FDCWD, join(folder, name), O_PATH);
+  return open_at(AT_FDCWD, join(join(parent_of(folder), LICOL_HELPER_FOLDER), name), O_PATH);
 }
 
 void become_helper(int program, int channel, char* const* arguments) {

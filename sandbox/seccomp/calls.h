@@ -88,8 +88,8 @@ constexpr std::string_view kGatewayCalls =
 // All that licol-reader may call while it parses a file.
 constexpr std::string_view kParserCalls = "brk mmap munmap mremap madvise futex exit exit_group write";
 
-// All else that licol-ssh-filter may call.
-constexpr std::string_view kSshFilterCalls =
+// All else that licol-ssh-filter and licol-attest may call.
+constexpr std::string_view kCryptoCalls =
     "read close sendmsg recvmsg getpid getrandom clock_gettime gettimeofday time";
 
 // All that licol-reader may call as git, but for opening files to read. It starts no process and makes no
@@ -111,11 +111,27 @@ constexpr std::string_view kLauncherCalls =
     "openat fstat newfstatat statx getdents64 flock access faccessat faccessat2 mkdirat unlinkat rmdir "
     "capget capset pidfd_send_signal waitid";
 
+// What the C library needs to run threads.
+constexpr std::string_view kThreadCalls =
+    "mprotect set_robust_list rseq rt_sigaction sched_getaffinity sched_yield";
+
+// All else that licol-audit may call, for its spool, libcurl and the C library's name services. It starts no
+// program or process.
+constexpr std::string_view kAuditCalls =
+    "openat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64 lseek mkdir "
+    "mkdirat "
+    "unlinkat fcntl syncfs memfd_create ioctl bind socketpair sendmmsg eventfd2 uname getuid geteuid getgid "
+    "getegid "
+    "getcwd setitimer clock_nanosleep pselect6";
+
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.
 constexpr std::string_view kForbiddenCalls =
-    "umount2 pivot_root chroot setns sethostname setdomainname settimeofday clock_settime "
-    "clock_adjtime adjtimex reboot swapon swapoff acct syslog init_module finit_module delete_module "
-    "kexec_load kexec_file_load bpf userfaultfd fanotify_init open_by_handle_at iopl ioperm "
+    "umount2 pivot_root chroot setns sethostname setdomainname fanotify_init";
+
+// So do these, which no process of licol needs either.
+constexpr std::string_view kAdministrativeCalls =
+    "settimeofday clock_settime clock_adjtime adjtimex reboot swapon swapoff acct syslog init_module "
+    "finit_module delete_module kexec_load kexec_file_load bpf userfaultfd open_by_handle_at iopl ioperm "
     "vhangup";
 
 }  // namespace licol::sandbox

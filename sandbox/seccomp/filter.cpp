@@ -40,7 +40,8 @@ void wake_on_same_cpu(const Fd& listener) {
 
 Result<> load_own_filter(std::span<const sock_filter> program) {
   TRY(load(program, 0));
-  if (syscall(SYS_name_to_handle_at, -1, nullptr, nullptr, nullptr, -1) >= 0 || errno != EPERM)
+  // Without the filter, the kernel would find the flags invalid, whoever asks.
+  if (syscall(SYS_swapon, nullptr, -1) >= 0 || errno != EPERM)
     return fail("a helper's own seccomp filter did not take effect");
   return {};
 }

@@ -17,9 +17,12 @@ enum class Watch : std::uint8_t { writes, execs, local_sockets };
 [[nodiscard]] std::span<const sock_filter> gateway_program();
 [[nodiscard]] std::span<const sock_filter> parser_program();
 [[nodiscard]] std::span<const sock_filter> git_program();
-[[nodiscard]] std::span<const sock_filter> ssh_filter_program();
+[[nodiscard]] std::span<const sock_filter> crypto_program();
 [[nodiscard]] std::span<const sock_filter> launcher_program();
 [[nodiscard]] std::span<const sock_filter> relay_program();
+[[nodiscard]] std::span<const sock_filter> audit_program();
+// For a process that starts jails, which inherit it. So it refuses only the calls that administer the host.
+[[nodiscard]] std::span<const sock_filter> ancestor_program();
 
 // Loads the jail's and checks that both its halves answer. Needs no_new_privs or CAP_SYS_ADMIN. Returns the
 // broker's listener.
@@ -29,7 +32,7 @@ Result<Fd> load_seccomp_filter(Watch watch, bool writes_natively);
 // as fast.
 void wake_on_same_cpu(const Fd& listener);
 
-// Loads one of the last six for the calling thread, and checks that it answers.
+// Loads any but the jail's for the calling thread, and checks that it answers.
 Result<> load_own_filter(std::span<const sock_filter> program);
 
 }  // namespace licol::sandbox

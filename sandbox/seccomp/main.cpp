@@ -62,8 +62,9 @@ std::vector<Rule> allowed_calls(Watch watch, bool writes_natively) {
   for (const std::string_view call : split(kExecCalls, " "))
     rules.push_back({at_exec, std::string(call), {}});
 
-  for (const std::string_view call : split(kForbiddenCalls, " "))
-    rules.push_back({kForbidden, std::string(call), {}});
+  for (const std::string_view list : {kForbiddenCalls, kAdministrativeCalls}) {
+    for (const std::string_view call : split(list, " ")) rules.push_back({kForbidden, std::string(call), {}});
+  }
   for (const std::string_view call : split(kBrokeredCalls, " "))
     rules.push_back({SCMP_ACT_NOTIFY, std::string(call), {}});
   for (const std::string_view call : split(kCommonWritingCalls, " "))
@@ -96,6 +97,12 @@ std::vector<Rule> allowed_calls(Watch watch, bool writes_natively) {
   return rules;
 }
 
+// A filter cannot read the flags of clone3, and the C library then falls back on clone.
+void allow_threads(std::vector<Rule>& rules) {
+  rules.push_back({SCMP_ACT_ALLOW, "clone", {has_bits(0, CLONE_THREAD)}});
+  rules.push_back({kUnknown, "clone3", {}});
+}
+
 std::vector<Rule> gateway_calls() {
   std::vector<Rule> rules = allow_all({kGatewayCalls});
   for (const unsigned family : {AF_INET, AF_INET6})
@@ -114,6 +121,21 @@ std::vector<Rule> git_calls() {
   for (const unsigned command : {F_GETFD, F_SETFD, F_GETFL})
     rules.push_back({SCMP_ACT_ALLOW, "fcntl", {is_int(1, command)}});
   rules.push_back({SCMP_ACT_ALLOW, "prlimit64", {is_int(0, 0)}});
+  return rules;
+}
+
+std::vector<Rule> relay_calls() {
+  std::vector<Rule> rules = allow_all({kDaemonCalls});
+  rules.push_back({SCMP_ACT_ALLOW, "kill", {is_int(1, 0)}});
+  rules.push_back({SCMP_ACT_ALLOW, "open_tree", {is_int(2, AT_EMPTY_PATH)}});
+  return rules;
+}
+
+std::vector<Rule> audit_calls() {
+  std::vector<Rule> rules = allow_all({kGatewayCalls, kThreadCalls, kAuditCalls});
+  for (const unsigned family : {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK})
+    rules.push_back({SCMP_ACT_ALLOW, "socket", {is_int(0, family)}});
+  allow_threads(rules);
   return rules;
 }
 
@@ -287,13 +309,19 @@ Result<> write_programs(const char* architecture_name, const char* path) {
   for (const auto& [name, rules] :
        {std::pair("gateway_program", gateway_calls()), std::pair("parser_program", allow_all({kParserCalls})),
         std::pair("git_program", git_calls()),
-        std::pair("ssh_filter_program", allow_all({kParserCalls, kSshFilterCalls})),
+        std::pair("crypto_program", allow_all({kParserCalls, kCryptoCalls})),
         std::pair("launcher_program", allow_all({kDaemonCalls, kLauncherCalls})),
-        std::pair("relay_program", allow_all({kDaemonCalls}))}) {
+        std::pair("relay_program", relay_calls()), std::pair("audit_program", audit_calls())}) {
     const Program calls = TRY(compile(architecture, kForbidden, rules));
     source += fmt::format("std::span<const sock_filter> licol::sandbox::{}() {{\n{}}}\n", name,
                           as_statements(calls));
   }
+  // Without a tracer that action gives ENOSYS, and it yields to whatever a jail's own filter says.
+  std::vector<Rule> never = allow_all({kAdministrativeCalls});
+  for (Rule& rule : never) rule.action = kForbidden;
+  const Program ancestor = TRY(compile(architecture, SCMP_ACT_ALLOW, never, SCMP_ACT_TRACE(0)));
+  source += fmt::format("std::span<const sock_filter> licol::sandbox::ancestor_program() {{\n{}}}\n",
+                        as_statements(ancestor));
   const Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0644));
   return write_all(file.get(), source);
 }

@@ -223,8 +223,9 @@ class ApplyCommand {
     const std::optional<journal::StoredRun> killed = killed_apply();
     // This completes its undo data.
     if (killed) TRY(undo::load_changes({workspace, killed->folder, undo::Expected{}}));
-    auto record = TRY(journal::RunRecord::open(session_.account, {.workspace = workspace, .applies = name_},
-                                               {}, [](const Error& error) { say_line(error.message); }));
+    auto record = TRY(journal::RunRecord::open(
+        session_.account, {.workspace = workspace, .applies = name_, .audit = judged_.policy.audit}, {},
+        [](const Error& error) { say_line(error.message); }));
     undo::ChangeTracker& change_tracker = record->undo.change_tracker();
     if (killed) TRY(change_tracker.take_over(killed->folder));
     undo::Editor editor(bases().workspace(), &change_tracker, 0);

@@ -17,6 +17,10 @@ Result<int> list_runs(UserSession& session, const Invocation& invocation);
 Result<int> stop_run(UserSession& session, const Invocation& invocation);
 Result<int> collect_garbage(UserSession& session, const Invocation& invocation);
 
+// Returns 0 if the folder is as it was signed and its run has passed, 1 if it is not, and 2 if the run has
+// not.
+Result<int> verify_output(UserSession& session, const Invocation& invocation);
+
 // On stages.
 Result<int> list_stages(UserSession& session, const Invocation& invocation);
 Result<int> apply_stage(UserSession& session, const Invocation& invocation);

@@ -94,10 +94,16 @@ Wall judge_open_guard(const Trial& trial, bool privileged) {
   if (!privileged)
     return {"open-guard", "missing",
             "a secret that the host makes during a run is readable until it is masked",
-            "start licol with sudo"};
+            remedy_for_rootless()};
   if (!trial.open_guard) return {"open-guard", "untested"};
   if (*trial.open_guard) return {"open-guard", "ok", "each open in a granted folder is judged by name"};
   return {"open-guard", "missing", trial.open_guard->error().message, remedy_for_open_guard()};
+}
+
+Wall judge_service(const launcher::LauncherClient& launcher) {
+  if (launcher.uses_service()) return {"service", "ok", "it makes the jails, so licol needs no sudo"};
+  return {"service", "missing",
+          launcher.why_declined().empty() ? "none is running" : launcher.why_declined()};
 }
 
 std::vector<Wall> judge_walls(const Trial& trial, bool privileged) {
@@ -175,6 +181,7 @@ Result<int> doctor(UserSession& session, const Invocation& invocation) {
   const bool privileged = session.launcher->is_privileged();
   Checkup checkup{machine.release, privileged ? "privileged" : "rootless", trial.failure,
                   judge_walls(trial, privileged)};
+  if (geteuid() != 0) checkup.walls.push_back(judge_service(*session.launcher));
   const auto project = check_project(session, invocation.project);
   checkup.project = project ? *project : ProjectCheck{.warnings = {project.error().message}};
   TRY(write_all(STDOUT_FILENO, invocation.json ? as_json(checkup) : as_text(checkup)));

@@ -27,9 +27,12 @@ void add_run_options(CLI::App& app, Invocation& invocation, policy::FlagScope sc
   add_policy_options(app, invocation, scope);
   add_value(app, "--stage", invocation.stage, "NAME",
             "Work in this private view of the workspace, until `licol apply`");
-  add_list(app, "--without", waived, "cgroups|open-guard", "Waive this wall");
+  add_list(app, "--without", waived, "cgroups|open-guard|service", "Waive this wall");
   add_value(app, "--output", invocation.run.output, "DIR",
             "Leave the patch, summary, journal and report here");
+  add_value(app, "--sign", invocation.run.signing_key, "FILE",
+            "With --output: add attestation.json, signed with this Ed25519 key");
+  app.get_option("--sign")->needs("--output");
 }
 
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
@@ -79,6 +82,17 @@ void add_history_commands(CLI::App& app, Invocation& invocation) {
   add_value(gc, "--older-than", options.older_than, "TIME", "By default 30d");
   gc.add_flag("--all", options.all, "Every run that is over");
   gc.add_flag("--dry-run", options.dry_run, "Only list them");
+}
+
+void add_verify_command(CLI::App& app, Invocation& invocation) {
+  CLI::App& verify =
+      add_command(app, "verify", "Check a signed output folder: licol verify DIR --key PUBLIC.pem",
+                  invocation, verify_output);
+  verify.add_option("DIR", invocation.file, "What --output has left")->required();
+  add_value(verify, "--key", invocation.key, "FILE", "The public half of the key that --sign was given");
+  verify.get_option("--key")->required();
+  add_value(verify, "--commit", invocation.commit, "ID", "Fail unless the run started from this commit");
+  verify.add_flag("--json", invocation.json, "Print what was signed about the run as JSON");
 }
 
 void add_stage_commands(CLI::App& app, Invocation& invocation) {
@@ -217,6 +231,7 @@ CLI::App& add_commands(CLI::App& app, Invocation& invocation, std::vector<std::s
   add_agent_command(app, invocation, waived);
   app.add_subcommand("eval", "Score reference tasks: licol eval SUITE.toml");  // Only for the help.
   add_history_commands(app, invocation);
+  add_verify_command(app, invocation);
   add_stage_commands(app, invocation);
   add_approval_commands(app, invocation);
   add_project_commands(app, invocation);

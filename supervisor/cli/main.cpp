@@ -35,12 +35,14 @@ Result<UserSession> start_session(const Invocation& invocation) {
   session.account = TRY(find_account(invocation.user, session.variables));
   TRY(take_groups(session.account));
   if (invocation.command == run_in_jails || invocation.command == doctor)
-    session.launcher = TRY(launcher::LauncherClient::start(session.account.user, invocation.run.waived));
+    session.launcher = TRY(launcher::LauncherClient::start(session.account.user, invocation.run.waived,
+                                                           session.account.service_socket));
   session.git = prepare_git_jails(session, invocation);
   TRY(become(session.account));
   // Walking a deep tree takes many. A run raises it later, or its jails would inherit that.
   if (!session.launcher) raise_descriptor_limit();
-  const bool has_state = !contains(std::array{show_policy, check_policy, import_policy}, invocation.command);
+  const bool has_state =
+      !contains(std::array{show_policy, check_policy, import_policy, verify_output}, invocation.command);
   if (has_state) TRY(settle_state_folder(session.account));
   return session;
 }

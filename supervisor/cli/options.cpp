@@ -22,9 +22,10 @@ void join_run_to_resume(std::vector<std::string>& words) {
 
 Result<> read_waived(const std::vector<std::string>& waived, RunOptions& options) {
   for (const std::string& wall : waived) {
-    if (wall != "cgroups" && wall != "open-guard")
-      return fail("--without {}: the walls that can be waived are cgroups and open-guard", wall);
-    (wall == "cgroups" ? options.waived.cgroups : options.waived.open_guard) = true;
+    if (wall != "cgroups" && wall != "open-guard" && wall != "service")
+      return fail("--without {}: what can be waived is cgroups, open-guard or service", wall);
+    launcher::Waived& given = options.waived;
+    (wall == "cgroups" ? given.cgroups : wall == "service" ? given.service : given.open_guard) = true;
   }
   return {};
 }

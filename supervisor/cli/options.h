@@ -30,6 +30,7 @@ struct RunOptions {
   launcher::Waived waived;
   std::vector<std::string> command;  // For `wrap`, the harness's arguments.
   std::optional<std::string> output;
+  std::optional<std::string> signing_key;
   AgentOptions agent;
 };
 
@@ -56,6 +57,8 @@ struct Invocation {
   HistoryOptions history;
   std::optional<std::string> stage;
   std::optional<std::string> branch;
+  std::optional<std::string> key;  // For `verify`, with its --commit.
+  std::optional<std::string> commit;
   std::string file;
   std::string action;  // For `why`, with its targets.
   std::vector<std::string> targets;

@@ -3,6 +3,7 @@
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli_common/messages.h"
+#include "supervisor/host/digest.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/journal/history/summary.h"
 #include "supervisor/patch/patch.h"
@@ -10,11 +11,6 @@
 
 namespace licol {
 namespace {
-
-constexpr const char* kJournalFile = "journal.jsonl";
-constexpr const char* kSummaryFile = "summary.json";
-constexpr const char* kPatchFile = "patch.diff";
-constexpr const char* kReportFile = "report.html";
 
 Result<Fd> make_without_links(const std::string& path) {
   Fd folder = TRY(open_at(AT_FDCWD, "/", O_PATH));
@@ -50,12 +46,49 @@ Result<OutputFolder> OutputFolder::open(const std::string& typed, const policy::
                 typed);
   Fd folder = TRY(make_without_links(place.path));
   Result<> emptied;
-  for (const char* name : {kJournalFile, kSummaryFile, kPatchFile, kReportFile}) {
+  for (const char* name : {attest::kAttestationFile, kJournalFile, kSummaryFile, kPatchFile, kReportFile}) {
     if (unlinkat(folder.get(), name, 0) != 0 && errno != ENOENT)
       emptied = fail_with(errno, "remove {}", join(place.path, name));
   }
   TRY(emptied);
   return OutputFolder(std::move(folder), {absolute, place.path}, context.workspace, session);
+}
+
+Result<std::optional<std::string>> OutputFolder::sign_with(const std::string& typed_key,
+                                                           const policy::Context& context) {
+  if (typed_key.empty()) return fail("--sign is empty; name a key's file");
+  const std::string path = typed_key.starts_with('/') ? typed_key : join(context.current_folder, typed_key);
+  struct stat status {};
+  TRY(sys(stat(path.c_str(), &status), "find the key {}", typed_key));
+  const bool is_file = S_ISREG(status.st_mode) && status.st_nlink > 0;
+  const Resolved place = resolve_as_far_as_possible(path);
+  const auto is_in_workspace = [&](const Link& link) { return is_within(link.path, context.workspace); };
+  // git's objects may have a copy, which no mask would cover.
+  if (is_within(place.path, context.workspace) || std::ranges::any_of(place.links, is_in_workspace))
+    return fail("--sign {}: the key is in the workspace, where a jail could reach it; keep it elsewhere",
+                typed_key);
+  if (is_file && status.st_nlink > 1)
+    return fail("--sign {}: the key has other hard links, by which a jail could reach it; use a copy",
+                typed_key);
+  signer_ = TRY(attest::KeyHolder::start(attest::Job::sign, path));
+  first_commit_ = attest::checked_out_commit(context.workspace);
+  return is_file ? std::optional(place.path) : std::nullopt;
+}
+
+// The digest is of the file while it has no name, so nobody has had a chance to change it.
+Result<> OutputFolder::save(const char* name, const std::function<Result<>(const Fd&)>& fill) {
+  return replace_file(folder_.get(), name, 0600, [&](const Fd& file) -> Result<> {
+    TRY(fill(file));
+    if (!signer_) return {};
+    const Fd written = TRY(open_at(AT_FDCWD, proc_path(file.get()), O_RDONLY));
+    std::string digest = TRY(sha256_of_file(written.get()));
+    digests_[name] = std::move(digest);
+    return {};
+  });
+}
+
+Result<> OutputFolder::save(const char* name, std::string_view text) {
+  return save(name, [&](const Fd& file) { return write_all(file.get(), text); });
 }
 
 void OutputFolder::protect_in(policy::Policy& policy) const {
@@ -65,13 +98,14 @@ void OutputFolder::protect_in(policy::Policy& policy) const {
 Result<journal::StoredRun> OutputFolder::journal_refusal(const journal::Ending& ending) const {
   journal::Redactor redactor;
   for (const auto& [name, value] : session_->variables) redactor.learn(name, value);
-  const auto record = TRY(journal::RunRecord::open(session_->account, {.workspace = workspace_},
-                                                   std::move(redactor), [](const Error& /*error*/) {}));
+  const auto record =
+      TRY(journal::RunRecord::open(session_->account, {.workspace = workspace_, .audit = audit_if_possible()},
+                                   std::move(redactor), [](const Error& /*error*/) {}));
   std::ignore = record->finish(ending);
   return record->journal.run();
 }
 
-Result<> OutputFolder::save_patch(const journal::History& history) const {
+Result<> OutputFolder::save_patch(const journal::History& history) {
   const undo::Changes changes = TRY(undo::load_changes(history.source()));
   bool is_whole = true;
   const auto fill = [&](const Fd& file) -> Result<> {
@@ -91,7 +125,7 @@ Result<> OutputFolder::save_patch(const journal::History& history) const {
   return {};
 }
 
-Result<> OutputFolder::save_all(const journal::StoredRun& run) const {
+Result<> OutputFolder::save_all(const journal::StoredRun& run) {
   const journal::History history = TRY(read_history(run));
   const Fd original = TRY(open_at(AT_FDCWD, run.journal_path(), O_RDONLY));
   // The quickest first, as a runner soon follows SIGTERM with SIGKILL. Each is tried.
@@ -102,11 +136,14 @@ Result<> OutputFolder::save_all(const journal::StoredRun& run) const {
                          save_patch(history),
                          save(kReportFile, report::page_for(history, session_->account))};
   for (const Result<>& file : saved) TRY(file);
-  return {};
+  if (!signer_) return {};
+  const auto envelope = signer_->work_on(attest::write_statement(digests_, history, first_commit_));
+  if (!envelope) return fail("cannot sign {}: {}", attest::kAttestationFile, envelope.error().message);
+  return save(attest::kAttestationFile, *envelope);
 }
 
 // A later job reads this, and must not take a part of the patch for the whole.
-Result<> OutputFolder::amend_summary(const journal::Ending& ending) const {
+Result<> OutputFolder::amend_summary(const journal::Ending& ending) {
   auto summary = journal::Json::parse(TRY(read_file(folder_.get(), kSummaryFile, SIZE_MAX)), nullptr, false);
   if (!summary.is_object()) return fail("{} is damaged", kSummaryFile);
   summary.update({{"status", name_of(RunStatus::crashed)}, {"exit_code", ending.exit_code}});
@@ -114,7 +151,7 @@ Result<> OutputFolder::amend_summary(const journal::Ending& ending) const {
   return save(kSummaryFile, journal::to_line(summary) + '\n');
 }
 
-void OutputFolder::deliver(const journal::StoredRun* run, journal::Ending& ending) const {
+void OutputFolder::deliver(const journal::StoredRun* run, journal::Ending& ending) {
   const auto saved =
       (run != nullptr ? *run : journal_refusal(ending)).and_then([&](const journal::StoredRun& over) {
         return save_all(over);

@@ -2,11 +2,19 @@
 #pragma once
 
 #include "sandbox/os/copy.h"
+#include "supervisor/attest/link/key_holder.h"
+#include "supervisor/attest/link/statement.h"
 #include "supervisor/cli/options.h"
 #include "supervisor/journal/history/history.h"
 #include "supervisor/journal/record/run_record.h"
 
 namespace licol {
+
+constexpr const char* kJournalFile = "journal.jsonl";
+constexpr const char* kSummaryFile = "summary.json";
+constexpr const char* kPatchFile = "patch.diff";
+constexpr const char* kReportFile = "report.html";
+constexpr std::array kOutputFiles{kJournalFile, kSummaryFile, kPatchFile, kReportFile};
 
 class OutputFolder {
  public:
@@ -14,11 +22,14 @@ class OutputFolder {
   static Result<OutputFolder> open(const std::string& typed, const policy::Context& context,
                                    const UserSession& session);
 
+  // For `--sign`. Returns the path of the key's file, which no jail may see, unless it is a pipe.
+  Result<std::optional<std::string>> sign_with(const std::string& typed_key, const policy::Context& context);
+
   // Keeps the folder and the way to it from every jail.
   void protect_in(policy::Policy& policy) const;
 
   // `run` is null if licol refused before it had a journal. A failure goes into `ending`.
-  void deliver(const journal::StoredRun* run, journal::Ending& ending) const;
+  void deliver(const journal::StoredRun* run, journal::Ending& ending);
 
  private:
   OutputFolder(Fd folder, std::array<std::string, 2> paths, std::string workspace, const UserSession& session)
@@ -28,17 +39,19 @@ class OutputFolder {
         session_(&session) {}
 
   Result<journal::StoredRun> journal_refusal(const journal::Ending& ending) const;
-  Result<> save(const char* name, const auto& contents) const {
-    return replace_file(folder_.get(), name, 0600, contents);
-  }
-  Result<> save_patch(const journal::History& history) const;
-  Result<> save_all(const journal::StoredRun& run) const;
-  Result<> amend_summary(const journal::Ending& ending) const;
+  Result<> save(const char* name, const std::function<Result<>(const Fd&)>& fill);
+  Result<> save(const char* name, std::string_view text);
+  Result<> save_patch(const journal::History& history);
+  Result<> save_all(const journal::StoredRun& run);
+  Result<> amend_summary(const journal::Ending& ending);
 
   Fd folder_;
   std::array<std::string, 2> paths_;  // As typed, and free of links.
   std::string workspace_;
   const UserSession* session_;
+  std::unique_ptr<attest::KeyHolder> signer_;
+  std::string first_commit_;
+  attest::Digests digests_;  // Of what was saved, if there is a signer.
 };
 
 }  // namespace licol

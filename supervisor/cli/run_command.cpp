@@ -62,12 +62,15 @@ Result<int> run_to_end(UserSession& session, const Invocation& invocation,
   session.launcher->start_first_jail();
   policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   if (options.output) output = TRY(OutputFolder::open(*options.output, context, session));
+  std::optional<std::string> signing_key;
+  if (output && options.signing_key) signing_key = TRY(output->sign_with(*options.signing_key, context));
   TRY(check_workspace_is_narrow(invocation.project, context));
   journal::follow_move(session.account, context.workspace);
 
   policy::Flags flags = invocation.project.flags;
   std::optional<std::string> stage = invocation.stage;
   std::unique_ptr<RunMode> mode = TRY(choose_mode(session, options, context, flags, stage));
+  flags.signing_key = std::move(signing_key);
   policy::Policy policy = TRY(load_policy(context, flags));
   if (policy.ci.runner.value) escape_runner_commands();
   if (output) {

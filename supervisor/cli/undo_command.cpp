@@ -233,9 +233,12 @@ class UndoCommand {
 
   // As a run of its own, so that it can be undone in turn.
   Result<undo::Restored> restore_on_record(const undo::UndoPlan& plan) {
-    auto record = TRY(journal::RunRecord::open(
-        session_.account, {.workspace = workspace_.path(), .undoes = run_.id, .undone_steps = chosen_.steps},
-        {}, [](const Error& error) { say_line(error.message); }));
+    auto record = TRY(journal::RunRecord::open(session_.account,
+                                               {.workspace = workspace_.path(),
+                                                .undoes = run_.id,
+                                                .undone_steps = chosen_.steps,
+                                                .audit = audit_if_possible()},
+                                               {}, [](const Error& error) { say_line(error.message); }));
     const std::string folder = record->journal.run().folder;
     if (killed_undo_) TRY(record->undo.change_tracker().take_over(killed_undo_->folder));
     auto restored = restore_with(plan, &record->undo.change_tracker());

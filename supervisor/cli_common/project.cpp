@@ -18,7 +18,6 @@
 namespace licol {
 namespace {
 
-constexpr const char* kSystemConfig = "/etc/licol";
 constexpr std::size_t kMostRemotes = 32;
 
 Result<std::string> real_folder(const std::string& path) {
@@ -80,7 +79,7 @@ Result<policy::Context> enter_project(const ProjectOptions& options, const Accou
                                       const Variables& variables) {
   if (options.folder) TRY(sys(chdir(options.folder->c_str()), "change to {}", *options.folder));
   policy::Context context{.home = account.home,
-                          .system_config = kSystemConfig,
+                          .system_config = policy::kSystemConfig,
                           .user_config = account.config_folder,
                           .variables = variables,
                           .physical_memory = physical_memory()};
@@ -94,6 +93,10 @@ Result<policy::Context> enter_project(const ProjectOptions& options, const Accou
     return is_trusted(account, workspace, widening);
   };
   return context;
+}
+
+policy::Audit audit_if_possible() {
+  return {policy::load_audit(policy::kSystemConfig).value_or(policy::Audit{}).to};
 }
 
 Result<> check_workspace_is_narrow(const ProjectOptions& options, const policy::Context& context) {

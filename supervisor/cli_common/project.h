@@ -25,4 +25,7 @@ Result<> check_workspace_is_narrow(const ProjectOptions& options, const policy::
 // Also tells the user what was lowered, dropped or left out for lack of trust.
 Result<policy::Policy> load_policy(const policy::Context& context, const policy::Flags& flags);
 
+// For a record that must be written even if the audit fails, such as that of an undo.
+[[nodiscard]] policy::Audit audit_if_possible();
+
 }  // namespace licol

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "policy/files/name_rules.h"
 #include "sandbox/broker/explain.h"
@@ -37,10 +38,18 @@ Result<> OpenPolicy::start(const OnFailure& abort) {
 
 Result<> OpenPolicy::serve() {
   const Channel& relay = launcher_.to_relay();
+  // So few files are then on their way at once that no verdict waits long behind them.
+  constexpr int kQueueBytes = 16 << 10;
+  setsockopt(relay.fd(), SOL_SOCKET, SO_SNDBUF, &kQueueBytes, sizeof kQueueBytes);
   for (int missed = 0; missed <= kMostMissedPings;) {
-    std::array<pollfd, 2> sources{{{relay.fd(), POLLIN, 0}, {thread_.stop_fd(), POLLIN, 0}}};
+    const bool has_files_ahead = [this] {
+      const std::scoped_lock lock(mutex_);
+      return is_watched_ && nearby_.has_more();
+    }();
+    std::array<pollfd, 2> sources{{{relay.fd(), has_files_ahead ? short{POLLIN | POLLOUT} : short{POLLIN}, 0},
+                                   {thread_.stop_fd(), POLLIN, 0}}};
     TRY(sys(TEMP_FAILURE_RETRY(poll(sources.data(), sources.size(), kPingMs)), "wait for the open guard"));
-    if (sources[0].revents != 0) {
+    if ((sources[0].revents & ~POLLOUT) != 0) {
       const auto opening = relay.receive<launcher::OpenEvent>();
       if (failed_with(opening, EPIPE)) return fail("the open guard was killed");
       if (!opening) return fail("the open guard failed ({})", opening.error().message);
@@ -49,6 +58,8 @@ Result<> OpenPolicy::serve() {
       missed = 0;
     } else if (sources[1].revents != 0) {
       return {};
+    } else if (sources[0].revents != 0) {
+      if (!judge_ahead()) return fail("the open guard was killed");
     } else {
       ++missed;
       std::ignore = relay.send(OpenVerdict::ping);
@@ -57,27 +68,50 @@ Result<> OpenPolicy::serve() {
   return fail("the open guard has stalled");
 }
 
-Result<> OpenPolicy::judge(const Fd& file, pid_t process) {
-  if (!rules_.scan_latch.pass()) return launcher_.to_relay().send(OpenVerdict::deny);
-  std::unique_lock lock(mutex_);
+OpenPolicy::Verdict OpenPolicy::verdict_on(const Fd& file) const {
   const std::string path = read_link(AT_FDCWD, proc_path(file.get())).value_or("");
   const Status status = examine(file.get()).value_or(Status{});
   std::optional<Denial> denial = denial_on(path, status);
   if (!denial && rules_.substitutes.has_login(former_path(path), file))
     denial = Denial{"the host has just put a login into it, so try again", {}, policy::Protection::secret};
-  if (denial) {
-    lock.unlock();
-    report(former_path(path), *denial, process);  // While the process is still there to hear it.
-    return launcher_.to_relay().send(OpenVerdict::deny);
-  }
+  if (denial) return {path, denial};
   // A mark on an overlay's file outlasts a write to the host's.
   const bool may_become_secret =
       rules_.plan.stage_over(path) != nullptr &&
       (rules_.substitutes.follows(path) ||
        judge_path(rules_.policy, {path, rules_.policy.workspace}).protection == policy::Protection::secret);
-  const bool remembers = is_watched_ && is_settled_and_single(status) && !may_become_secret;
-  has_remembered_ = has_remembered_ || remembers;
-  return launcher_.to_relay().send(remembers ? OpenVerdict::remember : OpenVerdict::allow);
+  return {path, std::nullopt,
+          is_watched_ && status.type() == S_IFREG && is_settled_and_single(status) && !may_become_secret};
+}
+
+Result<> OpenPolicy::judge(const Fd& file, pid_t process) {
+  if (!rules_.scan_latch.pass()) return launcher_.to_relay().send(OpenVerdict::deny);
+  std::unique_lock lock(mutex_);
+  const Verdict verdict = verdict_on(file);
+  if (verdict.denial) {
+    lock.unlock();
+    report(former_path(verdict.path), *verdict.denial,
+           process);  // While the process is still there to hear it.
+    return launcher_.to_relay().send(OpenVerdict::deny);
+  }
+  if (!verdict.can_be_remembered) return launcher_.to_relay().send(OpenVerdict::allow);
+  has_remembered_ = true;
+  TRY(launcher_.to_relay().send(OpenVerdict::remember));
+  nearby_.note_open(verdict.path);
+  return {};
+}
+
+Result<> OpenPolicy::judge_ahead() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Fd> allowed;
+  for (std::size_t tried = 0; tried < Channel::kMaxFds && nearby_.has_more(); ++tried) {
+    Fd file = nearby_.next();
+    if (file && verdict_on(file).can_be_remembered) allowed.push_back(std::move(file));
+  }
+  if (allowed.empty()) return {};
+  has_remembered_ = true;
+  const auto sent = launcher_.to_relay().send(OpenVerdict::remember_ahead, numbers_of(allowed));
+  return failed_with(sent, ETOOMANYREFS) ? Result<>{} : sent;
 }
 
 std::optional<Denial> OpenPolicy::denial_on(const std::string& spelled, const Status& status) const {
@@ -118,6 +152,7 @@ void OpenPolicy::set_watched(bool is_watched) {
 
 void OpenPolicy::forget() {
   const std::scoped_lock lock(mutex_);
+  nearby_.forget();
   // If the relay has gone, our own thread finds out.
   if (std::exchange(has_remembered_, false)) std::ignore = launcher_.to_relay().send(OpenVerdict::forget);
 }

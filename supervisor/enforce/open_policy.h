@@ -7,6 +7,7 @@
 #include "sandbox/launcher_client/launcher_client.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/enforce/file_rules.h"
+#include "supervisor/enforce/nearby_files.h"
 #include "supervisor/journal/log/decision_log.h"
 #include "supervisor/journal/log/rate_limiter.h"
 #include "supervisor/journal/record/step_tracker.h"
@@ -15,9 +16,13 @@ namespace licol::enforce {
 
 class OpenPolicy {
  public:
-  OpenPolicy(FileRules& rules, const launcher::LauncherClient& launcher, journal::DecisionLog& decisions,
-             journal::StepTracker& step_tracker)
-      : rules_(rules), launcher_(launcher), decisions_(decisions), step_tracker_(step_tracker) {}
+  OpenPolicy(FileRules& rules, const sandbox::JailRoot& root, const launcher::LauncherClient& launcher,
+             journal::DecisionLog& decisions, journal::StepTracker& step_tracker)
+      : rules_(rules),
+        launcher_(launcher),
+        decisions_(decisions),
+        step_tracker_(step_tracker),
+        nearby_(root, rules.plan) {}
 
   // `abort` is called if the guard dies or stalls.
   Result<> start(const OnFailure& abort);
@@ -32,7 +37,14 @@ class OpenPolicy {
 
  private:
   Result<> serve();
+  struct Verdict {
+    std::string path;
+    std::optional<Denial> denial;
+    bool can_be_remembered = false;
+  };
+  [[nodiscard]] Verdict verdict_on(const Fd& file) const;
   Result<> judge(const Fd& file, pid_t process);
+  Result<> judge_ahead();
   [[nodiscard]] std::optional<Denial> denial_on(const std::string& spelled, const Status& status) const;
   void report(const std::string& path, const Denial& denial, pid_t process);
 
@@ -47,6 +59,7 @@ class OpenPolicy {
   std::mutex mutex_;
   bool is_watched_ = false;
   bool has_remembered_ = false;
+  NearbyFiles nearby_;
 
   PollingThread thread_;
 };

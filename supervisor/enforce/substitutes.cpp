@@ -169,7 +169,7 @@ bool Substitutes::has_login(const std::string& path, const Fd& file) const {
   const File known = file_at(settings);
   if (known.format != Format::git_config) return false;
   if (known.number) return true;
-  auto text = read_all(file.get(), kSmallFileBytes);
+  auto text = read_file(AT_FDCWD, proc_path(file.get()));
   if (text && !secrets::may_hold_login(*text)) return false;
   const auto copy = text.and_then([&](std::string& read) {
     return plan_.replacer->copy_of(Format::git_config, settings, std::move(read), "", known.jails_logins);

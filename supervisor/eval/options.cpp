@@ -51,7 +51,7 @@ void add_options(CLI::App& app, Options& options, Typed& typed) {
   for (const policy::FlagRow& flag : policy::all_flags()) {
     if (flag.in_eval == policy::InEval::handed_on) add_policy_flag(app, flag, typed.flags);
   }
-  add_list(app, "--without", typed.waived, "cgroups|open-guard", "Waive this wall");
+  add_list(app, "--without", typed.waived, "cgroups|open-guard|service", "Waive this wall");
 }
 
 Result<std::size_t> count_from(const char* option, const std::string& text, std::size_t most) {

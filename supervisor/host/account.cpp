@@ -99,6 +99,7 @@ Result<Account> find_account(const std::optional<std::string>& named, const Vari
   account.home = real_path(account.home.starts_with('/') ? account.home : "/nonexistent");
   account.config_folder = xdg_folder(variables, "XDG_CONFIG_HOME", join(account.home, ".config"));
   account.state_folder = xdg_folder(variables, "XDG_STATE_HOME", join(account.home, ".local/state"));
+  account.service_socket = value_of(variables, "LICOL_SERVICE");
   return account;
 }
 

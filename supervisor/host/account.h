@@ -28,6 +28,7 @@ struct Account {
   bool is_homeless = false;        // That could not be written, so `state_folder` is a stand-in.
   std::string spelled_home;        // As HOME has it.
   std::string homes_folder = ".";  // Beneath the state folder: where the jails' homes are.
+  std::string service_socket;      // From LICOL_SERVICE. Empty for the usual one.
 };
 
 // For root, the user that `--user` names, else the one who ran sudo, else root. For anyone else, themselves.

@@ -213,7 +213,8 @@ Result<> Enforcement::start_watching(launcher::LauncherClient& launcher, StagedR
   for (const JailHandle* jail : jails_.all())
     covered.push_back({parts_of(*jail), jail->spec.view, jail->sees_trees});
   if (launcher.has_open_guard()) {
-    open_policy_ = std::make_unique<enforce::OpenPolicy>(rules_, launcher, record_.decisions, step_tracker_);
+    open_policy_ =
+        std::make_unique<enforce::OpenPolicy>(rules_, root_, launcher, record_.decisions, step_tracker_);
     TRY(open_policy_->start(abort_));
   }
   overlays_ = std::make_unique<enforce::OverlayRefresher>(

@@ -57,8 +57,8 @@ GitJail::~GitJail() = default;
 
 Result<> GitJail::reserve() {
   auto parts = std::make_unique<Parts>();
-  parts->launcher =
-      TRY(launcher::LauncherClient::start(account_.user, {.cgroups = true, .open_guard = true}));
+  parts->launcher = TRY(launcher::LauncherClient::start(account_.user, {.cgroups = true, .open_guard = true},
+                                                        account_.service_socket));
   sandbox::Jail started = TRY(parts->launcher->start_jail());
   parts->jail.emplace(std::move(started), 0);
   parts->launcher->limit_jail({});

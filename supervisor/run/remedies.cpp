@@ -29,9 +29,8 @@ Obstacle apparmor_obstacle() {
       "AppArmor limits user namespaces to programs with a profile "
       "(kernel.apparmor_restrict_unprivileged_userns)",
       fmt::format("save `abi <abi/4.0>, profile licol \"{}\" flags=(unconfined) {{ userns, }}` as "
-                  "/etc/apparmor.d/licol and run `sudo apparmor_parser -r /etc/apparmor.d/licol`; or start "
-                  "licol with sudo",
-                  program)};
+                  "/etc/apparmor.d/licol and run `sudo apparmor_parser -r /etc/apparmor.d/licol`; or {}",
+                  program, remedy_for_rootless())};
 }
 
 // The flags are invalid together, so only a filter answers anything but EINVAL.
@@ -53,7 +52,7 @@ std::optional<Obstacle> obstacle_to_namespaces(bool privileged) {
     return apparmor_obstacle();
   if (!privileged && sysctl_is("kernel/unprivileged_userns_clone", "0")) {
     return Obstacle{"only root may make user namespaces (kernel.unprivileged_userns_clone is 0)",
-                    "start licol with sudo, or run `sudo sysctl kernel.unprivileged_userns_clone=1`"};
+                    remedy_for_rootless() + "; or run `sudo sysctl kernel.unprivileged_userns_clone=1`"};
   }
   if (filter_forbids_namespaces()) {
     return Obstacle{
@@ -116,6 +115,10 @@ std::optional<Obstacle> obstacle_to_seccomp() {
   return Obstacle{"seccomp filters are not available", "use a kernel built with CONFIG_SECCOMP_FILTER"};
 }
 
+std::string remedy_for_rootless() {
+  return "enable the service with `sudo systemctl enable --now licold.socket`, or start licol with sudo";
+}
+
 std::string remedy_for_open_guard() {
   return "start licol as the host's root, with CAP_SYS_ADMIN, on a kernel built with "
          "CONFIG_FANOTIFY_ACCESS_PERMISSIONS; or pass `--without open-guard`, and secrets are masked as in a "
@@ -125,14 +128,16 @@ std::string remedy_for_open_guard() {
 std::string remedy_for_cgroups(bool privileged) {
   const bool is_unified = exists("/sys/fs/cgroup/cgroup.controllers");
   if (!is_unified && !privileged)
-    return "start licol with sudo, or in cgroups that belong to you: cgroup v1 has no delegation of its own";
+    return remedy_for_rootless() +
+           "; or start it in cgroups that belong to you: cgroup v1 has no delegation of its own";
   if (!is_unified || !sandbox::systemd_is_running()) {
     return "start licol as the only process of a writable cgroup; for a container, `podman run "
            "--security-opt unmask=/sys/fs/cgroup` or `docker run --security-opt writable-cgroups=true`";
   }
   if (privileged)
     return "start licol by `systemd-run --scope -p Delegate=yes licol ...`, with busctl and D-Bus installed";
-  return "start licol with sudo; or install dbus-user-session, run `loginctl enable-linger`, and give "
+  return remedy_for_rootless() +
+         "; or install dbus-user-session, run `loginctl enable-linger`, and give "
          "user@.service a drop-in with `Delegate=memory pids cpu`";
 }
 

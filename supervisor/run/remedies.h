@@ -21,6 +21,8 @@ struct Obstacle {
 [[nodiscard]] std::optional<Obstacle> obstacle_to_seccomp();
 
 [[nodiscard]] std::string remedy_for_cgroups(bool privileged);
+// How to get a privileged start.
+[[nodiscard]] std::string remedy_for_rootless();
 [[nodiscard]] std::string remedy_for_open_guard();
 
 }  // namespace licol

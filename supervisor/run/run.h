@@ -84,6 +84,7 @@ class Run {
   };
 
   // run_start.cpp
+  Result<> check_open_guard() const;
   Result<> prepare();
   Result<> plan_view();
   Result<> open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen);

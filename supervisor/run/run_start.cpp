@@ -13,6 +13,7 @@
 #include "supervisor/run/carried_network.h"
 #include "supervisor/run/enforcement.h"
 #include "supervisor/run/limits.h"
+#include "supervisor/run/remedies.h"
 #include "supervisor/run/run.h"
 #include "supervisor/run/runner_isolation.h"
 #include "supervisor/run/staged_run.h"
@@ -68,8 +69,25 @@ Result<std::unique_ptr<Run>> Run::create(RunSpec spec, std::unique_ptr<launcher:
   return run;
 }
 
+Result<> Run::check_open_guard() const {
+  const policy::Setting<bool>& required = spec_.policy.files.open_guard;
+  const std::string& declined = launcher_->why_declined();
+  if (required.value && !launcher_->has_open_guard()) {
+    const std::string cause = spec_.waived.open_guard || spec_.waived.service ? "leave out --without"
+                              : declined.empty()                              ? remedy_for_rootless()
+                                                 : "the service cannot give it, since " + declined;
+    return fail("{}: files.open_guard forbids a run without the open guard; {}", describe(required.origin),
+                cause);
+  }
+  if (!declined.empty())
+    notify_(fmt::format("running rootless, without the service: {}; `--without service` keeps this quiet",
+                        declined));
+  return {};
+}
+
 Result<> Run::prepare() {
   policy::Policy& policy = spec_.policy;
+  TRY(check_open_guard());
   if (policy.ci.runner.value) TRY(fresh_homes_.make_for(spec_.account));
 
   // First, so that the namespaces and cgroups are made while this thread walks the workspace.
@@ -193,6 +211,9 @@ Result<> Run::open_record(std::optional<approvals::ReviewerProgram> reviewer, bo
   if (policy.limits.disk) opening.caps.disk = policy.limits.disk->value;
   if (spec_.waived.cgroups) opening.waived.emplace_back("cgroups");
   if (spec_.waived.open_guard) opening.waived.emplace_back("open-guard");
+  if (spec_.waived.service) opening.waived.emplace_back("service");
+  opening.has_open_guard = launcher_->has_open_guard();
+  opening.audit = policy.audit;
   opening.stage = spec_.stage.value_or("");
   mode_->describe(opening);
   record_ = TRY(journal::RunRecord::open(spec_.account, opening, std::move(redactor), aborter()));

@@ -11,6 +11,7 @@
 #include "support/installation.h"
 #include "support/own_cgroups.h"
 #include "support/scratch.h"
+#include "support/service.h"
 
 namespace licol::test {
 namespace {
@@ -21,7 +22,7 @@ struct Part {
   void (*measure)(std::string_view mode);
 };
 
-constexpr std::array kParts{Part{"start", "rootless sudo root", measure_start},
+constexpr std::array kParts{Part{"start", "rootless service sudo root", measure_start},
                             Part{"large", "rootless sudo", measure_large},
                             Part{"memory", "rootless sudo", measure_memory},
                             Part{"call", "rootless sudo", measure_call},
@@ -38,7 +39,7 @@ constexpr std::array kParts{Part{"start", "rootless sudo root", measure_start},
                             Part{"report", "rootless", measure_report},
                             Part{"undo", "rootless", measure_undo},
                             Part{"growth", "rootless", measure_growth},
-                            Part{"guard", "sudo", measure_guard},
+                            Part{"guard", "service sudo", measure_guard},
                             Part{"network", "rootless", measure_network},
                             Part{"window", "rootless sudo", measure_window}};
 
@@ -66,6 +67,8 @@ bool measure(const Part& part, std::string_view mode) {
   const bool is_rootless = mode == "rootless";
   if (mode != "root") give_to(home.path(), ordinary_user());
   const OwnCgroups cgroups(name_of(home.path()), is_rootless ? std::optional(ordinary_user()) : std::nullopt);
+  std::optional<Service> service;
+  if (mode == "service") service.emplace();
   const pid_t child = fork();
   if (child == 0) {
     cgroups.enter();
@@ -75,7 +78,8 @@ bool measure(const Part& part, std::string_view mode) {
     make_room_for_rivals(home.path());
     setenv("HOME", home.path().c_str(), 1);
     if (mode == "sudo") setenv("SUDO_UID", std::to_string(ordinary_user()).c_str(), 1);
-    if (is_rootless && part.name != "memory") become_user(ordinary_user());
+    setenv("LICOL_SERVICE", (service ? service->socket() : home / "no-service").c_str(), 1);
+    if ((is_rootless || service) && part.name != "memory") become_user(ordinary_user());
     part.measure(mode);
     _exit(0);
   }

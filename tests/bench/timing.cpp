@@ -35,7 +35,7 @@ double median(std::vector<double> samples) {
 
 Start started_here(const Words& command) {
   Start start{.command = command, .folder = std::filesystem::current_path()};
-  for (const char* name : {"HOME", "PATH", "SUDO_UID", "NONO_NO_UPDATE_CHECK"}) {
+  for (const char* name : {"HOME", "PATH", "LICOL_SERVICE", "SUDO_UID", "NONO_NO_UPDATE_CHECK"}) {
     if (const char* value = std::getenv(name)) start.variables[name] = value;
   }
   return start;

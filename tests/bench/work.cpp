@@ -63,7 +63,7 @@ void measure_unpack(std::string_view mode) {
 }
 
 void measure_guard(std::string_view mode) {
-  run_script("cp -r /usr/include .; chown -R $SUDO_UID .; sync; sleep 1");
+  run_script("cp -r /usr/include .; chown -R ${SUDO_UID:-$(id -u)} .; sync; sleep 1");
   compare_search("first search", mode, 0);
   compare_search("second search", mode, 1);
 }

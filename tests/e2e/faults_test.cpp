@@ -176,7 +176,8 @@ TEST_P(DoctorWithCgroups, FindsEveryWallAndWhatNoMaskCovers) {
   EXPECT_EQ(report["mode"], GetParam() == Mode::rootless ? "rootless" : "privileged");
   EXPECT_EQ(report["walls"].size(), 9);
   for (const auto& wall : report["walls"]) {
-    const bool needs_root = wall["name"] == "open-guard" && GetParam() == Mode::rootless;
+    const bool needs_root =
+        (wall["name"] == "open-guard" || wall["name"] == "service") && GetParam() == Mode::rootless;
     EXPECT_EQ(wall["status"], needs_root ? "missing" : "ok") << wall;
   }
   EXPECT_THAT(report["warnings"].get<Words>(),

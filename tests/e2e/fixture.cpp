@@ -22,6 +22,7 @@ JailTest::JailTest()
   for (const char* name : {"ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
     if (const char* options = std::getenv(name)) base_.variables[name] = options;
   }
+  base_.variables["LICOL_SERVICE"] = scratch_ / "no-service";  // Never this machine's own.
   base_.folder = workspace_;
 }
 
@@ -39,7 +40,13 @@ Start JailTest::licol(const Words& arguments) const {
     start.user.reset();
     start.variables["SUDO_UID"] = start.variables["SUDO_GID"] = std::to_string(user());
   }
+  if (GetParam() == Mode::service) start.variables["LICOL_SERVICE"] = service().socket();
   return start;
+}
+
+Service& JailTest::service() const {
+  if (!service_) service_.emplace(base_, service_options_);
+  return *service_;
 }
 
 Start JailTest::jailed(const Words& command, const Words& options) const {
@@ -99,7 +106,7 @@ std::function<void()> redirect(int stream, const std::string& path, int flags) {
 }
 
 std::string name_of_mode(const testing::TestParamInfo<Mode>& mode) {
-  return std::array{"root", "sudo", "rootless"}.at(static_cast<std::size_t>(mode.param));
+  return std::array{"root", "sudo", "rootless", "service"}.at(static_cast<std::size_t>(mode.param));
 }
 
 }  // namespace licol::test

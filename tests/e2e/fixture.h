@@ -8,6 +8,7 @@
 #include "support/own_cgroups.h"
 #include "support/process.h"
 #include "support/scratch.h"
+#include "support/service.h"
 
 namespace licol::test {
 
@@ -21,6 +22,7 @@ enum class Mode : std::uint8_t {
   root,      // Privileged, and the jail is the host's root.
   sudo,      // Privileged, and the jail is an ordinary user.
   rootless,  // No licold.
+  service,   // An ordinary user starts licol, and `licold --serve` makes the jail.
 };
 
 class JailTest : public testing::TestWithParam<Mode> {
@@ -56,12 +58,19 @@ class JailTest : public testing::TestWithParam<Mode> {
   // Has what is started see this folder as /etc, and returns it.
   std::string use_scratch_etc();
 
+  // It starts at its first use, and sees what the steps of `base_` have mounted.
+  [[nodiscard]] Service& service() const;
+
   Scratch scratch_;
   std::string home_;
   std::string workspace_;
   std::string outside_;  // Granted to no jail.
   bool waives_cgroups_;
   Start base_;  // What every start begins with.
+  Words service_options_;
+
+ private:
+  mutable std::optional<Service> service_;
 };
 
 // licol starts where it can have cgroups, and must leave none behind.

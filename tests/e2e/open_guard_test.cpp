@@ -85,6 +85,32 @@ TEST_P(OpenGuard, AFileThatWasReadIsRefusedOnceTheHostMakesItASecret) {
   EXPECT_EQ(jail.finish().status, 0);
 }
 
+TEST_P(OpenGuard, JudgesAheadOfASearchAndRemembersNoSecret) {
+  prepare(
+      "mkdir -p near/a near/b; cd near; for i in $(seq 100); do echo x | tee a/$i >b/$i; done; echo token | "
+      "tee a/id_rsa >b/id_rsa");
+  let_files_settle();
+  wait_until_alone();
+  Process jail(
+      jailed({"sh", "-c", "while read names; do cat $names >/dev/null && echo ok || echo refused; done"}));
+  wait_until(
+      [&] {
+        jail.type("near/a/[0-9]*\n");
+        jail.expect("ok\n");
+        return remembered_files() >= 200;
+      },
+      "the guard to remember the other folder");
+  for (const std::string name : {"near/a/id_rsa", "near/b/id_rsa"}) {
+    jail.type(name + "\n");
+    jail.expect("refused\n");
+  }
+  std::filesystem::rename(in_workspace("near/b/7"), in_workspace("near/b/.env"));
+  wait_until([] { return remembered_files() == 0; }, "the guard to forget");
+  jail.type("near/b/.env\n");
+  jail.expect("refused\n");
+  EXPECT_EQ(jail.finish().status, 0);
+}
+
 TEST_P(OpenGuard, AWriteMakesTheGuardForgetAFileWithNoHelpFromTheWatch) {
   prepare("echo one >notes");
   let_files_settle();

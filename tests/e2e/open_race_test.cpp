@@ -56,6 +56,28 @@ class OpenRace : public JailTest {
 };
 IN_MODES(OpenRace, Mode::sudo);
 
+class OpenRaceOfAUser : public OpenRace {};
+IN_MODES(OpenRaceOfAUser, Mode::service);
+
+TEST_P(OpenRaceOfAUser, NoneOfAHundredThousandAttemptsGetsASecret) {
+  expect_no_leak(is_slow() ? 2 : 100);
+}
+
+TEST_P(OpenRaceOfAUser, NoneGetsASecretWhenTheServiceEnds) {
+  const Start start = hunt(".env", 100'000'000);
+  const std::jthread host = keep_saving(".env");
+  for (int round = 0; round < (is_guest() ? 2 : 10); ++round) {
+    Process jail(start);
+    jail.expect(".\n");
+    service().stop(round % 2 == 0 ? SIGKILL : SIGTERM);
+    const Outcome outcome = jail.finish();
+    EXPECT_THAT(outcome, Exits(125, "was killed"));
+    EXPECT_THAT(outcome.output, Not(HasSubstr("got")));
+    wait_until_alone();
+    service().start();
+  }
+}
+
 TEST_P(OpenRace, NoneOfAHundredThousandAttemptsGetsASecret) {
   expect_no_leak(100);
 }

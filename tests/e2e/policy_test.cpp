@@ -93,5 +93,35 @@ TEST_P(Policy, NoFlagExceedsTheCeiling) {
   EXPECT_THAT(shell("echo ran", {"--without", "cgroups"}), IsRefused("ceiling"));
 }
 
+TEST_P(Policy, TheCeilingBoundsTheWorkspace) {
+  const std::string ceiling = use_scratch_etc() + "/licol/ceiling.toml";
+  write_file(ceiling, "[files]\nworkspaces = ['~/project', '/nowhere']\n");
+  EXPECT_THAT(shell("echo ran"), Prints("ran\n"));
+  EXPECT_THAT(shell("echo ran", {"-C", make_folder(in_workspace("part"))}), Prints("ran\n"));
+  for (const std::string& other :
+       {outside_, home_, make_link(in_workspace("link"), outside_), make_folder(workspace_ + "-2")})
+    EXPECT_THAT(shell("echo ran", {"--workspace", other, "-C", other}),
+                IsRefused("is outside the folders of files.workspaces"))
+        << other;
+
+  // A link of the user's own moves no bound.
+  write_file(ceiling, "[files]\nworkspaces = ['" + make_link(home_ + "/work", workspace_) + "']\n");
+  EXPECT_THAT(shell("echo ran"), IsRefused("ceiling.toml:2"));
+  write_file(ceiling, "[files]\nworkspaces = []\n");
+  EXPECT_THAT(shell("echo ran"), IsRefused("files.workspaces"));
+  write_file(ceiling, "[files]\nworkspaces = ['.']\n");
+  EXPECT_THAT(shell("echo ran"), IsRefused("is no absolute path"));
+  write_file(ceiling, "");
+  write_user_policy("[files]\nworkspaces = ['/']\n");
+  EXPECT_THAT(shell("echo ran"), IsRefused("move it to /etc/licol/ceiling.toml"));
+}
+
+TEST_P(Policy, ASwitchThatTheCeilingTurnsOnIsOn) {
+  write_file(use_scratch_etc() + "/licol/ceiling.toml", "[files]\nprotect_stages = true\n");
+  EXPECT_THAT(run(licol({"policy", "show"})), Prints(HasSubstr("protect_stages = true")));
+  write_user_policy("[files]\nprotect_stages = false\n");
+  EXPECT_THAT(shell("echo ran"), IsRefused("protect_stages = false"));
+}
+
 }  // namespace
 }  // namespace licol::test

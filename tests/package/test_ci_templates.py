@@ -55,6 +55,19 @@ class Action(ScratchTest):
             self.assertIn(told, self.summary)
         self.assertEqual(self.output_of(["ls", self.known["steps.jail.outputs.output"]]).split(), FILES)
 
+    def test_a_signed_folder_verifies_here_and_with_in_totos_libraries(self):
+        key = self.output_of("openssl genpkey -algorithm ed25519")
+        (self.home / "public.pem").write_text(self.output_of("openssl pkey -pubout", key))
+        ended = self.use({"run": "echo new >kept; env", "options": "--verify grep new kept", "signing-key": key})
+        self.assertEqual((ended.returncode, self.status), (0, "passed"), ended.stderr)
+        self.assertNotIn(key.split("\n")[1], ended.stdout)
+        output = self.known["steps.jail.outputs.output"]
+        self.assertIn("passed: grep new kept", self.output_of(f"licol verify {output} --key ~/public.pem --commit $(git rev-parse HEAD)"))
+        check = ["/var/tmp/licol-tools/bin/python", SOURCE / "tests/package/read_attestation.py", output, self.home / "public.pem"]
+        self.assertEqual(self.output_of(check).split(), [*FILES, self.output_of("git rev-parse HEAD").strip()])
+        self.output_of("openssl genpkey -algorithm ed25519 | openssl pkey -pubout >~/public.pem")
+        self.assertIn("VerificationError", self.start(check).stderr)
+
     def test_a_refusal_fails_the_job_if_asked(self):
         ended = self.use({"run": "touch .envrc || true", "fail-on-refusal": "True"})
         self.assertEqual((ended.returncode, self.status), (126, "refused"))

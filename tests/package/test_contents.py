@@ -42,6 +42,25 @@ class Contents(ScratchTest):
         self.assertEqual([fault for fault in faults if "date" not in fault], [])
         self.assertIn("fail_on_refusal", self.output_of(["zcat", SHARE / "man/man5/licol.toml.5.gz"]))
 
+    def test_the_service_is_enabled_unless_the_administrator_has_disabled_it(self):
+        units = "usr/lib/systemd/system"
+        self.assertIn("ExecStart=/usr/libexec/licol/licold --serve\n", (ROOT / units / "licold.service").read_text())
+        self.output_of(f"cd; mkdir -p etc usr; cp -r {ROOT}/usr/lib usr; ln -s usr/lib lib")
+        link = self.home / "etc/systemd/system/sockets.target.wants/licold.socket"
+
+        def maintain(script, action):
+            self.output_of([ROOT / "DEBIAN" / script, action], DPKG_ROOT=str(self.home), DPKG_MAINTSCRIPT_PACKAGE="licol")
+
+        maintain("postinst", "configure")
+        self.assertTrue(link.is_symlink())
+        maintain("prerm", "remove")
+        self.assertFalse(link.is_symlink())
+        maintain("postinst", "configure")
+        link.unlink()
+        maintain("prerm", "upgrade")
+        maintain("postinst", "configure")
+        self.assertFalse(link.is_symlink())
+
     def test_the_apparmor_profile_is_linked_only_where_it_can_be_read(self):
         folder = self.home / "etc/apparmor.d"
         profile = folder / "licol"

@@ -48,6 +48,11 @@ class Manual(ScratchTest):
                     self.assertIn("careful+fix-mean+1", self.output_of("licol eval example.toml --list --trust-suite --model m"))
                 elif "[[step]]" in block:
                     self.output_of("licol trust --yes --plan example.toml")
+                elif block.startswith("# /etc/licol/"):
+                    VALIDATOR.validate(tomllib.loads(block))
+                    path = block.split()[1]
+                    self.output_of(["unshare", "--mount", "sh", "-ec",
+                                    f"mount -t tmpfs none /etc; install -D example.toml {path}; licol policy check {path}"])
                 else:
                     VALIDATOR.validate(tomllib.loads(block))
                     self.output_of("licol policy check example.toml", SSH_AUTH_SOCK="/run/agent")

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "sandbox/cgroup/cgroup.h"
 #include "sandbox/cgroup/locate.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
@@ -45,7 +46,9 @@ OwnCgroups::OwnCgroups(const std::string& name, std::optional<uid_t> delegated_t
 }
 
 OwnCgroups::~OwnCgroups() {
-  for (const std::string& folder : children()) remove_once_empty(folder);
+  for (const std::string& folder : children()) {
+    if (!sandbox::remove_cgroup(AT_FDCWD, folder)) remove_once_empty(folder);
+  }
   for (const std::string& folder : folders_) remove_once_empty(folder);
 }
 

@@ -27,13 +27,13 @@ Result<ChainWriter> ChainWriter::create(const std::string& path) {
   return ChainWriter(std::move(file));
 }
 
-Result<> ChainWriter::append(std::string_view type, const Json& fields) {
+Result<std::string> ChainWriter::append(std::string_view type, const Json& fields) {
   Json record{{"seq", records_ + 1}, {"time", format_time(wall_clock_now())}, {"type", type}};
   record.update(fields);
   std::string body = to_line(record);
   body.pop_back();  // The closing brace.
   std::string hash = sha256_of(last_hash_ + body);
-  const std::string line = sealed(body, hash) + '\n';
+  std::string line = sealed(body, hash) + '\n';
   if (const auto written = write_all(file_.get(), line); !written) {
     std::ignore = ftruncate(file_.get(), size_);
     return fail_with(written.error().code, "write the journal");
@@ -41,7 +41,8 @@ Result<> ChainWriter::append(std::string_view type, const Json& fields) {
   size_ += static_cast<off_t>(line.size());
   ++records_;
   last_hash_ = std::move(hash);
-  return {};
+  line.pop_back();
+  return line;
 }
 
 Result<Contents> read_journal(const std::string& path, int newest_version,

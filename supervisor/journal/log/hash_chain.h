@@ -22,8 +22,11 @@ class ChainWriter {
   // Holds a lock on the file, by which others know that the run is not over.
   static Result<ChainWriter> create(const std::string& path);
 
-  // Every string must be valid UTF-8. After a failure the file is as it was.
-  Result<> append(std::string_view type, const Json& fields);
+  // Returns the line, without its newline. Every string must be valid UTF-8. After a failure the file is as
+  // it was.
+  Result<std::string> append(std::string_view type, const Json& fields);
+
+  [[nodiscard]] std::uint64_t records() const { return records_; }
   // From now on the run counts as over.
   void close() { file_.reset(); }
 

@@ -1,5 +1,6 @@
 #include "supervisor/journal/log/journal.h"
 
+#include "sandbox/os/text.h"
 #include "supervisor/encoding/json.h"
 #include "supervisor/encoding/printable.h"
 
@@ -56,7 +57,26 @@ Json Journal::fields_of(const Ending& ending) const {
 
 void Journal::append(std::string_view type, const Json& fields) {
   const std::scoped_lock lock(mutex_);
-  if (const auto written = writer_.append(type, fields); !written) failure_ = written.error();
+  auto line = writer_.append(type, fields);
+  if (!line) failure_ = line.error();
+  if (!audit_) return;
+  const auto sent = line.and_then(
+      [&](std::string& text) { return audit_->send(type, writer_.records(), std::move(text)); });
+  if (!sent && on_gap_) on_gap_({"audit is required, but " + sent.error().message});
+}
+
+void Journal::audit_to(audit::AuditLink link, OnFailure on_gap) {
+  const std::scoped_lock lock(mutex_);
+  audit_ = std::move(link);
+  on_gap_ = std::move(on_gap);
+}
+
+Result<> Journal::finish_audit() {
+  const std::scoped_lock lock(mutex_);
+  const auto flushed = audit_ ? audit_->flush() : Result<>{};
+  if (flushed) return {};
+  return fail("the audit lacks {} of this run, since {}", count_of(audit_->unsent(), "record"),
+              flushed.error().message);
 }
 
 void Journal::note(std::string_view type, const Json& fields) {

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <mutex>
 
+#include "sandbox/os/thread.h"
+#include "supervisor/audit/link/audit_link.h"
 #include "supervisor/journal/log/ending.h"
 #include "supervisor/journal/log/hash_chain.h"
 #include "supervisor/journal/log/redactor.h"
@@ -30,6 +32,11 @@ class Journal {
   [[nodiscard]] const StoredRun& run() const { return run_; }
   [[nodiscard]] const std::string& workspace() const { return workspace_; }
   [[nodiscard]] const Redactor& redactor() const { return redactor_; }
+
+  // Before the first record. Each then also goes to the service, and `on_gap` hears of any that cannot.
+  void audit_to(audit::AuditLink link, OnFailure on_gap);
+  // Tries the records that wait once more. The error says how many are left, and why.
+  Result<> finish_audit();
 
   // Without secrets, and valid UTF-8.
   [[nodiscard]] std::string clean(std::string_view text) const;
@@ -63,8 +70,10 @@ class Journal {
   Redactor redactor_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 
-  std::recursive_mutex mutex_;  // For all below. No other lock is taken under it.
+  std::recursive_mutex mutex_;  // For all below. Under it, only `on_gap_` takes a lock.
   ChainWriter writer_;
+  std::optional<audit::AuditLink> audit_;
+  OnFailure on_gap_;
   std::optional<Error> failure_;
   std::uint64_t steps_ = 0;
   std::size_t masks_ = 0;

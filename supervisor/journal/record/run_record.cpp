@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "supervisor/encoding/printable.h"
+#include "supervisor/host/exit_codes.h"
 #include "supervisor/journal/history/moved_workspaces.h"
 
 namespace licol::journal {
@@ -22,8 +23,12 @@ Result<std::unique_ptr<RunRecord>> RunRecord::open(const Account& account, const
   // As it is, since JSON cannot hold every path and redaction may spoil one.
   TRY(sys(symlink(opening.workspace.c_str(), run.workspace_link().c_str()), "make {}", run.workspace_link()));
   auto record = std::make_unique<RunRecord>(account, std::move(run), std::move(writer), opening,
-                                            std::move(redactor), std::move(on_failure));
+                                            std::move(redactor), on_failure);
   Journal& journal = record->journal;
+  const bool must_audit = opening.audit.required.value;
+  if (!opening.audit.to.empty())
+    journal.audit_to({account.service_socket, journal.run().id},
+                     must_audit ? std::move(on_failure) : nullptr);
   utsname machine{};
   uname(&machine);
   Json start{{"version", kVersion},
@@ -34,6 +39,7 @@ Result<std::unique_ptr<RunRecord>> RunRecord::open(const Account& account, const
              {"workspace", journal.clean(opening.workspace)},
              {"policy_hash", opening.policy_hash},
              {"without", opening.waived}};
+  if (opening.has_open_guard) start["open_guard"] = true;
   if (!opening.undoes.empty()) start["undoes"] = opening.undoes;
   if (opening.undone_steps != undo::StepRange{}) {
     const auto [first, last] = opening.undone_steps;
@@ -49,6 +55,12 @@ Result<std::unique_ptr<RunRecord>> RunRecord::open(const Account& account, const
     journal.append("command",
                    {{"command", journal.clean(opening.command)}, {"folder", journal.clean(opening.folder)}});
   if (const auto failure = journal.failure()) return tl::unexpected(*failure);
+  if (const auto audited = must_audit ? journal.finish_audit() : Result<>{}; !audited) {
+    const std::string refusal = fmt::format("{}: audit is required, but {}",
+                                            describe(opening.audit.required.origin), audited.error().message);
+    std::ignore = record->finish({RunStatus::refused, kExitRefused, {refusal}});
+    return fail("{}", refusal);
+  }
   return record;
 }
 
@@ -65,6 +77,7 @@ std::vector<std::string> RunRecord::finish(const Ending& ending, const StandInUr
   if (unreachable) lines.push_back(*unreachable);
   if (const auto failure = journal.failure())
     lines.push_back("the journal is incomplete: " + failure->message);
+  if (const auto audited = journal.finish_audit(); !audited) lines.push_back(audited.error().message);
   for (std::string& line : lines) line = journal.redactor().redact(line);
   return lines;
 }

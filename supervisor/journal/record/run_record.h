@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "policy/model/policy.h"
 #include "supervisor/journal/log/decision_log.h"
 #include "supervisor/journal/log/traffic_log.h"
 #include "supervisor/journal/record/undo_session.h"
@@ -22,6 +23,8 @@ struct RunStart {
   std::vector<std::string> arguments;  // What the user gave that harness, such as a prompt.
   std::string policy_hash;
   std::vector<std::string> waived;
+  bool has_open_guard = false;
+  policy::Audit audit;
   bool keeps_contents = true;
   undo::Caps caps;
 };

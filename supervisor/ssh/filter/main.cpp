@@ -57,7 +57,7 @@ Result<> serve() {
   if (digest_of("sha256", "").empty()) return fail("OpenSSL has no SHA-256");
   TRY(sys(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "hide the filter"));
   TRY(sys(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "confine the filter"));
-  TRY(sandbox::load_own_filter(sandbox::ssh_filter_program()));
+  TRY(sandbox::load_own_filter(sandbox::crypto_program()));
 
   for (Session session(std::move(payload));;) {
     const std::string message = TRY(read_message(fds[0]));
