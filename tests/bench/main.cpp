@@ -1,4 +1,4 @@
-// Usage: sudo benchmark [PART...]
+// Usage: sudo benchmark [PART[:MODE]...]
 #include <sched.h>
 #include <sys/wait.h>
 
@@ -75,7 +75,7 @@ bool measure(const Part& part, std::string_view mode) {
     enter_own_network();
     clearenv();
     setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
-    make_room_for_rivals(home.path());
+    if (is_rootless) make_room_for_rivals(home.path());
     setenv("HOME", home.path().c_str(), 1);
     if (mode == "sudo") setenv("SUDO_UID", std::to_string(ordinary_user()).c_str(), 1);
     setenv("LICOL_SERVICE", (service ? service->socket() : home / "no-service").c_str(), 1);
@@ -87,9 +87,12 @@ bool measure(const Part& part, std::string_view mode) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
-bool measure_in_each_mode(const Part& part) {
-  return std::ranges::all_of(split(part.modes, " "),
-                             [&](std::string_view mode) { return measure(part, mode); });
+bool measure_chosen(const Part& part, const std::vector<std::string_view>& chosen) {
+  return std::ranges::all_of(split(part.modes, " "), [&](std::string_view mode) {
+    const bool is_chosen =
+        contains(chosen, part.name) || contains(chosen, fmt::format("{}:{}", part.name, mode));
+    return !is_chosen || measure(part, mode);
+  });
 }
 
 }  // namespace
@@ -100,15 +103,16 @@ int main(int argc, char** argv) try {
   std::vector<std::string_view> names(kParts.size());
   std::ranges::transform(kParts, names.begin(), &Part::name);
   const auto chosen = argc > 1 ? std::vector<std::string_view>(argv + 1, argv + argc) : names;
-  if (geteuid() != 0 ||
-      !std::ranges::all_of(chosen, [&](auto name) { return licol::contains(names, name); })) {
-    fmt::print(stderr, "usage: sudo benchmark [{}]...\n", fmt::join(names, "|"));
+  if (geteuid() != 0 || !std::ranges::all_of(chosen, [&](auto name) {
+        return licol::contains(names, name.substr(0, name.find(':')));
+      })) {
+    fmt::print(stderr, "usage: sudo benchmark [{}][:MODE]...\n", fmt::join(names, "|"));
     return 1;
   }
   const auto built = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   std::filesystem::copy(built / "floor", installation() + "/tools");
   for (const Part& part : kParts) {
-    if (licol::contains(chosen, part.name) && !measure_in_each_mode(part)) return 1;
+    if (!measure_chosen(part, chosen)) return 1;
   }
   return 0;
 } catch (const std::exception& error) {
