@@ -23,8 +23,9 @@ struct Context {
   std::string workspace;  // Absolute and free of links, as is `current_folder`.
   std::string current_folder;
   std::string home;
-  std::string system_config;      // /etc/licol
-  std::string user_config;        // ~/.config/licol
+  std::string listed_home;    // As the user database has it, which no variable changes. Empty if it has none.
+  std::string system_config;  // /etc/licol
+  std::string user_config;    // ~/.config/licol
   std::string repository_policy;  // The user's own for this workspace, where "always" is saved.
   std::map<std::string, std::string> variables;
   std::uint64_t physical_memory = 0;  // For sizes given as a percentage.

@@ -1,6 +1,7 @@
 // The keys that only the files in /etc/licol may have.
 #include "policy/network/host_name.h"
 #include "policy/options/value_reader.h"
+#include "policy/syntax/paths.h"
 #include "policy/syntax/text.h"
 #include "sandbox/os/text.h"
 
@@ -19,11 +20,16 @@ Result<> ValueReader::read(const WorkspacesKey& key, const Node& node,
   Strings written;
   TRY(read_strings(key, node, written));
   for (const auto& [text, origin] : written) {
-    // A relative path starts at the workspace, and so would allow every one.
-    if (!text.starts_with('/') && !text.starts_with('~'))
-      return refuse(origin, excerpt(text) + " is no absolute path", "start it with / or ~");
+    // A relative path or a variable would be the user's to choose.
+    const bool is_in_home = text == "~" || text.starts_with("~/");
+    if ((!text.starts_with('/') && !is_in_home) || std::ranges::count(text, '$') > 0)
+      return refuse(origin, excerpt(text) + " is no absolute path",
+                    "start it with / or ~/, and use no variable");
+    if (is_in_home && !context_.listed_home.starts_with('/')) continue;
+    folders.push_back(
+        {absolute_path("/", is_in_home ? context_.listed_home + text.substr(1) : text), origin});
   }
-  return read(PathsKey{key}, node, folders);
+  return {};
 }
 
 Result<> ValueReader::read(const DestinationsKey& key, const Node& node, Strings& destinations) const {

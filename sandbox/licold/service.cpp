@@ -12,6 +12,7 @@
 #include "sandbox/os/process.h"
 #include "sandbox/os/signals.h"
 #include "sandbox/os/sockets.h"
+#include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 #include "sandbox/seccomp/filter.h"
 
@@ -42,6 +43,16 @@ Result<Fd> take_listener(const std::string& path) {
   TRY(sys(bound, "listen on {}", path));
   TRY(sys(listen(listener.get(), SOMAXCONN), "listen on {}", path));
   return listener;
+}
+
+// A user can take any of 65,536 such ids, and each would get bounds of its own. Lines are OWNER:FIRST:COUNT.
+bool is_subordinate(uid_t user) {
+  const std::string ranges = read_file(AT_FDCWD, "/etc/subuid").value_or("");
+  return std::ranges::any_of(split(ranges, "\n"), [&](std::string_view line) {
+    const std::vector<std::string_view> fields = split(line, ":");
+    const auto first = fields.size() == 3 ? parse_number<std::uint64_t>(fields[1]) : std::nullopt;
+    return first && user >= *first && user - *first < parse_number<std::uint64_t>(fields[2]).value_or(0);
+  });
 }
 
 class Service {
@@ -107,6 +118,7 @@ class Service {
   }
 
   Result<> admit(const Channel& connection, const ucred& peer) {
+    if (is_subordinate(peer.uid)) return fail("{} is a subordinate id in /etc/subuid, and no user", peer.uid);
     if (runs_of(peer.uid) >= options_.runs)
       return fail("you have {} at once, which is the most that it allows a user",
                   count_of(options_.runs, "run"));
@@ -160,7 +172,8 @@ class Service {
   Channel senders_end_;  // Connections wait in it while no sender runs.
   Shared shared_;
   std::list<Run> runs_;
-  std::uint64_t next_number_ = 1;
+  // A cgroup of an earlier service may be left, with a process that cannot be killed.
+  std::uint64_t next_number_ = static_cast<std::uint64_t>(wall_clock_now() / 1000);
   pid_t sender_ = 0;
 };
 

@@ -36,6 +36,15 @@ Result<Fd> make_cgroup(int parent, const std::string& name) {
   return open_at(parent, name, O_PATH | O_DIRECTORY);
 }
 
+// What systemd sets on all of a user's sessions together, or 0.
+std::uint64_t limit_on_slice(const CgroupPlace& callers, uid_t user, Controller controller) {
+  const std::string slice = fmt::format("/user-{}.slice", user);
+  const std::size_t start = callers.folder.find(slice + '/');
+  return start == std::string::npos
+             ? 0
+             : tightest_limit({callers.folder.substr(0, start) + slice, callers.unified}, controller);
+}
+
 // One hierarchy's part of a run.
 struct Branch {
   Fd user;
@@ -106,8 +115,15 @@ Result<RunCgroups> UserCgroups::enter_run(uid_t user, std::uint64_t run,
       if (branch.unified)
         TRY(write_control(folder->get(), "cgroup.subtree_control", fmt::format("+{}", name_of(controller))));
     }
-    if (bounds_[controller] != 0)
-      TRY(sandbox::set_limit(branch.user, branch.unified, controller, bounds_[controller]));
+    const std::uint64_t of_slice = callers ? limit_on_slice(*callers, user, controller) : 0;
+    const std::uint64_t bound = of_slice == 0 || bounds_[controller] == 0
+                                    ? of_slice + bounds_[controller]
+                                    : std::min(of_slice, bounds_[controller]);
+    // A run from outside the slice must not lift what another has set.
+    const std::uint64_t in_force =
+        tightest_limit({join(home->folder, name_of_user(user)), home->unified}, controller);
+    if (bound != 0 && (in_force == 0 || bound < in_force))
+      TRY(sandbox::set_limit(branch.user, branch.unified, controller, bound));
     if (inherited != 0) TRY(sandbox::set_limit(branch.run, branch.unified, controller, inherited));
     made.places[controller] = CgroupPlace{proc_path(branch.run.get()), branch.unified};
   }

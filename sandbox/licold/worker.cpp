@@ -9,6 +9,7 @@
 #include "sandbox/launcher/launcher.h"
 #include "sandbox/launcher/protocol.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/sockets.h"
 
 namespace licol::service {
 namespace {
@@ -20,16 +21,20 @@ using launcher::Hello;
 // root's own. The launcher drops all but the second before anything runs.
 constexpr std::array<cap_value_t, 3> kCapabilitiesOfAWorker{CAP_SYS_ADMIN, CAP_DAC_OVERRIDE, CAP_SETUID};
 
+constexpr long kSecondsForHello = 10;
+
 // The process that has connected may have ended, and left its number to another. An answer that the kernel
 // stamps with that number, after we have taken hold of the process, shows that it is the one on the line.
 Result<Received<Hello>> challenge(const Channel& connection, const ucred& peer) {
   Admission first;
   TRY(sys(getrandom(&first.challenge, sizeof first.challenge, 0), "make a challenge"));
+  set_time_limit(connection.fd(), kSecondsForHello);
   TRY(connection.set_names_senders(true));
   TRY(connection.send(first));
   pid_t sender = -1;
   Received<Hello> hello = TRY(connection.receive<Hello>(&sender));
   TRY(connection.set_names_senders(false));
+  set_time_limit(connection.fd(), 0);
   if (hello.message.challenge != first.challenge || sender != peer.pid)
     return fail("the process that has connected must answer itself");
   return hello;

@@ -120,7 +120,8 @@ constexpr std::string_view kThreadCalls =
 constexpr std::string_view kAuditCalls =
     "openat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64 lseek mkdir "
     "mkdirat "
-    "unlinkat fcntl syncfs memfd_create ioctl bind socketpair sendmmsg eventfd2 uname getuid geteuid getgid "
+    "unlinkat renameat2 fcntl syncfs memfd_create ioctl bind socketpair sendmmsg eventfd2 uname getuid "
+    "geteuid getgid "
     "getegid "
     "getcwd setitimer clock_nanosleep pselect6";
 

@@ -70,6 +70,12 @@ Result<std::optional<std::string>> OutputFolder::sign_with(const std::string& ty
   if (is_file && status.st_nlink > 1)
     return fail("--sign {}: the key has other hard links, by which a jail could reach it; use a copy",
                 typed_key);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    const auto shared = status_of(stream);
+    if (S_ISREG(status.st_mode) && shared && same_file(*shared, status))
+      return fail("--sign {}: the jail would get the key as a standard stream; name its file, or use a pipe",
+                  typed_key);
+  }
   signer_ = TRY(attest::KeyHolder::start(attest::Job::sign, path));
   first_commit_ = attest::checked_out_commit(context.workspace);
   return is_file ? std::optional(place.path) : std::nullopt;

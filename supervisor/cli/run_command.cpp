@@ -70,6 +70,10 @@ Result<int> run_to_end(UserSession& session, const Invocation& invocation,
   policy::Flags flags = invocation.project.flags;
   std::optional<std::string> stage = invocation.stage;
   std::unique_ptr<RunMode> mode = TRY(choose_mode(session, options, context, flags, stage));
+  // Only `licol apply` judges a stage's changes by the rules on protected files.
+  if (stage && options.signing_key)
+    return fail(
+        "--sign cannot vouch for a stage's patch, which may change protected files; leave out --stage");
   flags.signing_key = std::move(signing_key);
   policy::Policy policy = TRY(load_policy(context, flags));
   if (policy.ci.runner.value) escape_runner_commands();

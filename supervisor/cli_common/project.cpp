@@ -79,6 +79,7 @@ Result<policy::Context> enter_project(const ProjectOptions& options, const Accou
                                       const Variables& variables) {
   if (options.folder) TRY(sys(chdir(options.folder->c_str()), "change to {}", *options.folder));
   policy::Context context{.home = account.home,
+                          .listed_home = account.listed_home,
                           .system_config = policy::kSystemConfig,
                           .user_config = account.config_folder,
                           .variables = variables,

@@ -91,6 +91,7 @@ Result<Account> find_account(const std::optional<std::string>& named, const Vari
   if (getuid() != geteuid() || getgid() != getegid())
     return fail("licol must not be installed set-uid or set-gid");
   Account account = TRY(choose_user(named, variables));
+  account.listed_home = account.home;
   // Under sudo, HOME is usually root's.
   const std::string home = value_of(variables, "HOME");
   if (home.starts_with('/') && (account.user == geteuid() || is_owned_by(home, account.user)))

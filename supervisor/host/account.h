@@ -27,6 +27,7 @@ struct Account {
   std::string state_folder;        // ~/.local/state/licol
   bool is_homeless = false;        // That could not be written, so `state_folder` is a stand-in.
   std::string spelled_home;        // As HOME has it.
+  std::string listed_home;         // As the user database has it.
   std::string homes_folder = ".";  // Beneath the state folder: where the jails' homes are.
   std::string service_socket;      // From LICOL_SERVICE. Empty for the usual one.
 };

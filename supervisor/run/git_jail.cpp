@@ -6,6 +6,7 @@
 #include "sandbox/launcher_client/launcher_client.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
+#include "supervisor/run/remedies.h"
 #include "supervisor/run/run_jails.h"
 #include "supervisor/view/system.h"
 #include "supervisor/view/toolchains.h"
@@ -57,8 +58,10 @@ GitJail::~GitJail() = default;
 
 Result<> GitJail::reserve() {
   auto parts = std::make_unique<Parts>();
-  parts->launcher = TRY(launcher::LauncherClient::start(account_.user, {.cgroups = true, .open_guard = true},
-                                                        account_.service_socket));
+  // An undo must not depend on the service, so that is asked only where nothing else can make a jail.
+  const launcher::Waived waived{
+      .cgroups = true, .open_guard = true, .service = !obstacle_to_namespaces(false)};
+  parts->launcher = TRY(launcher::LauncherClient::start(account_.user, waived, account_.service_socket));
   sandbox::Jail started = TRY(parts->launcher->start_jail());
   parts->jail.emplace(std::move(started), 0);
   parts->launcher->limit_jail({});

@@ -1,4 +1,6 @@
 // `--sign` and `licol verify`. tests/package opens the envelope with in-toto's own libraries.
+#include <fcntl.h>
+
 #include <filesystem>
 
 #include <nlohmann/json.hpp>
@@ -88,6 +90,8 @@ TEST_P(Attestation, ARunThatHasNotPassedDoesNotVerify) {
   EXPECT_THAT(failed.output, HasSubstr("failed: false"));
   EXPECT_EQ(shell("true", signed_ + Words{"--profile", "no-such"}).status, 125);
   EXPECT_EQ(verify().status, 2);
+  EXPECT_THAT(shell("touch .envrc", signed_ + Words{"--stage", "a"}), IsRefused("cannot vouch for a stage"));
+  EXPECT_EQ(verify().status, 2);
   // An earlier run's does not stay.
   EXPECT_EQ(shell("true", {"--output", folder_}).status, 0);
   EXPECT_THAT(verify(), Exits(1, "attestation.json is missing"));
@@ -108,6 +112,9 @@ TEST_P(Attestation, NoJailReachesTheKey) {
   EXPECT_THAT(probe({{"read", "/etc/signing"}}, {"--output", folder_, "--sign", "/etc/signing"}),
               ElementsAre(testing::StartsWith("E")));
 
+  Start from_input = jailed({"cat"}, {"--output", folder_, "--sign", "/dev/stdin"});
+  from_input.steps.push_back(redirect(STDIN_FILENO, key_, O_RDONLY));
+  EXPECT_THAT(run(from_input), IsRefused("as a standard stream"));
   std::filesystem::copy(key_, workspace_);
   EXPECT_THAT(shell("echo ran", {"--output", folder_, "--sign", "signing"}),
               IsRefused("the key is in the workspace"));

@@ -171,6 +171,30 @@ TEST_P(Audit, ARunGoesOnWithNoGapWhenTheSenderDies) {
   EXPECT_EQ(await_bodies(journal.size()), journal);
 }
 
+TEST_P(Audit, RecordsForAMistypedUrlArriveOnceItIsMended) {
+  Words journals;
+  for (const bool restarts : {false, true}) {
+    write_file(etc_ + "/licol/ceiling.toml", "[audit]\nto = ['otlp:http://127.0.0.1:4318/wrong']\n");
+    EXPECT_EQ(run(script("true")).status, 0);
+    journals = journals + latest_journal();
+    require(true);
+    if (restarts) {
+      service().stop(SIGTERM);
+      service().start();
+    }
+    EXPECT_EQ(run(script("true")).status, 0);
+    journals = journals + latest_journal();
+    EXPECT_EQ(await_bodies(journals.size()), journals);
+  }
+}
+
+TEST_P(Audit, ARecordThatIsTooLargeForTheCollectorHoldsUpNoOther) {
+  write_file(down_, "");
+  EXPECT_EQ(hand_over(user(), {"before", std::string(audit::kLongestRecord, '"'), "after"}), "");
+  std::filesystem::remove(down_);
+  EXPECT_THAT(await_bodies(3), ElementsAre("before", std::string(audit::kLongestRecord / 4, '"'), "after"));
+}
+
 TEST_P(Audit, AUsersTextStaysText) {
   for (const std::string& line : {std::string("a\nLICOL_UID=0"), std::string("a\0b", 3), std::string("\xff")})
     EXPECT_THAT(hand_over(user(), {line}), HasSubstr("printable ASCII"));

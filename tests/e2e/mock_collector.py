@@ -10,7 +10,11 @@ from pathlib import Path
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if len(body) > 1 << 20:  # As nginx does by default.
+            self.send_error(413)
+            return
+        request = json.loads(body)
         is_down = Path(sys.argv[2]).exists() or self.path != "/v1/logs" or self.headers["Content-Type"] != "application/json"
         if not is_down:
             with open(sys.argv[1], "a", encoding="ascii") as log:

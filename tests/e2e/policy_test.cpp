@@ -94,8 +94,13 @@ TEST_P(Policy, NoFlagExceedsTheCeiling) {
 }
 
 TEST_P(Policy, TheCeilingBoundsTheWorkspace) {
-  const std::string ceiling = use_scratch_etc() + "/licol/ceiling.toml";
+  const std::string etc = use_scratch_etc();
+  const std::string ceiling = etc + "/licol/ceiling.toml";
+  write_file(etc + "/passwd", fmt::format("ada:x:{0}:{0}::{1}:/bin/sh\n", user(), home_));
   write_file(ceiling, "[files]\nworkspaces = ['~/project', '/nowhere']\n");
+  Start elsewhere = jailed({"echo", "ran"}, {"-C", make_folder(outside_ + "/project")});
+  elsewhere.variables["HOME"] = outside_;
+  EXPECT_THAT(run(elsewhere), IsRefused("files.workspaces"));
   EXPECT_THAT(shell("echo ran"), Prints("ran\n"));
   EXPECT_THAT(shell("echo ran", {"-C", make_folder(in_workspace("part"))}), Prints("ran\n"));
   for (const std::string& other :
@@ -109,8 +114,10 @@ TEST_P(Policy, TheCeilingBoundsTheWorkspace) {
   EXPECT_THAT(shell("echo ran"), IsRefused("ceiling.toml:2"));
   write_file(ceiling, "[files]\nworkspaces = []\n");
   EXPECT_THAT(shell("echo ran"), IsRefused("files.workspaces"));
-  write_file(ceiling, "[files]\nworkspaces = ['.']\n");
-  EXPECT_THAT(shell("echo ran"), IsRefused("is no absolute path"));
+  for (const char* chosen_by_the_user : {".", "/$HOME"}) {
+    write_file(ceiling, fmt::format("[files]\nworkspaces = ['{}']\n", chosen_by_the_user));
+    EXPECT_THAT(shell("echo ran"), IsRefused("is no absolute path"));
+  }
   write_file(ceiling, "");
   write_user_policy("[files]\nworkspaces = ['/']\n");
   EXPECT_THAT(shell("echo ran"), IsRefused("move it to /etc/licol/ceiling.toml"));

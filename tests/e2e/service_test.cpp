@@ -193,6 +193,22 @@ TEST_P(ServiceRuns, AUsersRunsAreBoundedAndAnotherUserIsNotHeldUp) {
   EXPECT_THAT(shell("echo ran"), Prints("ran\n"));
 }
 
+TEST_P(ServiceRuns, UndoNeedsNoService) {
+  prepare("git init -q; git commit -q --allow-empty -m first");
+  EXPECT_EQ(shell("git commit -q --allow-empty -m second").status, 0);
+  kill(service().pid(), SIGSTOP);
+  const Outcome undone = run(licol({"undo"}));
+  kill(service().pid(), SIGCONT);
+  EXPECT_EQ(undone.status, 0) << undone;
+  EXPECT_EQ(prepare("git log --format=%s"), "first\n");
+}
+
+TEST_P(ServiceRuns, ASubordinateIdGetsNoBoundsOfItsOwn) {
+  write_file(use_scratch_etc() + "/subuid", fmt::format("ada:{}:10\n", neighbour()));
+  EXPECT_THAT(run(of_neighbour({"echo", "ran"})), IsRefused("subordinate"));
+  EXPECT_THAT(shell("echo ran"), Prints("ran\n"));
+}
+
 TEST_P(ServiceRuns, AUsersRunsShareOneBoundOnMemory) {
   const std::uint64_t share =
       (static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) >> 20) / 100;

@@ -107,5 +107,29 @@ TEST_P(Systemd, ARestartOrACrashEndsEveryJailAndTheNextRunWorks) {
   }
 }
 
+TEST_P(Systemd, AProcessThatIsLeftInARunsCgroupDoesNotKeepItFromStarting) {
+  // It stands for one that hangs on a file system, and so survives SIGKILL.
+  as_root("echo KillMode=process >>/run/systemd/system/licold.service; systemctl daemon-reload");
+  Process jail(jailed(reading_));
+  jail.expect("ready\n");
+  Process stuck({{"sleep", "1000"}});
+  as_root(fmt::format(
+      "echo {} | tee /sys/fs/cgroup/system.slice/licold.service/licol-user-*/run-*/launcher/cgroup.procs; "
+      "systemctl restart licold.service",
+      stuck.pid()));
+  EXPECT_THAT(run(of_neighbour({"echo", "ran"})), Prints("ran\n"));
+}
+
+TEST_P(Systemd, ALimitOnAUsersSliceHoldsForAllTheirRunsTogether) {
+  const OwnCgroups slice("", user());
+  base_.steps.emplace_back([&] { slice.enter(); });
+  as_root("systemctl set-property --runtime user-1000.slice MemoryMax=300M");
+  Process jail(jailed(reading_));
+  jail.expect("ready\n");
+  EXPECT_EQ(contents_of("/sys/fs/cgroup/system.slice/licold.service/licol-user-1000/memory.max"),
+            std::to_string(300 << 20) + "\n");
+  as_root("systemctl set-property --runtime user-1000.slice MemoryMax=infinity");
+}
+
 }  // namespace
 }  // namespace licol::test

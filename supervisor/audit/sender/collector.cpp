@@ -75,18 +75,37 @@ class Collector : public Destination {
 
   // OTLP has a client drop what gets a 4xx. These stay, as the cause is mostly a setting that can be mended.
   Result<> send(const User& user, std::span<const Entry>& entries) override {
-    const std::string body = request_for(user, entries);
-    curl_easy_setopt(easy_.get(), CURLOPT_POSTFIELDS, body.c_str());
-    if (const CURLcode code = curl_easy_perform(easy_.get()); code != CURLE_OK)
-      return fail("{}", curl_easy_strerror(code));
-    long status = 0;
-    curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
-    if (status / 100 != 2) return fail("it answers with the status {}", status);
-    entries = {};
+    constexpr long kTooLarge = 413;
+    constexpr std::size_t kShortestCut = 4096;
+    std::vector<Entry> batch(entries.begin(), entries.end());
+    while (!entries.empty()) {
+      const long status = TRY(post(request_for(user, batch)));
+      if (status / 100 == 2) {
+        entries = entries.subspan(batch.size());
+        batch.assign(entries.begin(), entries.begin() + std::min(std::ssize(batch), std::ssize(entries)));
+      } else if (status == kTooLarge && batch.size() > 1) {
+        batch.resize(batch.size() / 2);
+      } else if (std::string& line = batch.front().line; status == kTooLarge && line.size() > kShortestCut) {
+        line.resize(line.size() / 2);  // Or it would keep all later ones from arriving.
+      } else {
+        return fail("it answers with the status {}", status);
+      }
+    }
     return {};
   }
 
  private:
+  // Returns the status.
+  Result<long> post(const std::string& body) {
+    curl_easy_setopt(easy_.get(), CURLOPT_POSTFIELDS, body.c_str());
+    const CURLcode code = curl_easy_perform(easy_.get());
+    long status = 0;
+    curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
+    // A server may refuse a body, and hang up while it is being sent.
+    if (code != CURLE_OK && status < 400) return fail("{}", curl_easy_strerror(code));
+    return status;
+  }
+
   void add_header(const std::string& line) {
     headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
   }

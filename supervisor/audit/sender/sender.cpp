@@ -54,15 +54,18 @@ Result<> deliver_oldest(Spool& spool, Destination& destination, uid_t user, std:
 }
 
 // The users take turns, and what is refused of one holds up no other.
-[[noreturn]] void deliver(Spool& spool, const std::string& name) {
-  const auto destination =
-      name == "journald" ? make_journald() : make_collector(name.substr(name.find(':') + 1));
+[[noreturn]] void deliver(Spool& spool) {
+  std::unique_ptr<Destination> destination;
+  std::string name;
   std::map<uid_t, std::size_t> delivered;
   std::string last_failure;
   for (auto pause = kFirstPause;;) {
     bool has_progress = false;
     std::string failure;
-    for (const uid_t user : spool.await_users()) {
+    const Spool::Work work = spool.await_work();
+    if (std::exchange(name, work.destination) != work.destination)
+      destination = name == "journald" ? make_journald() : make_collector(name.substr(name.find(':') + 1));
+    for (const uid_t user : work.users) {
       const auto sent = deliver_oldest(spool, *destination, user, delivered[user]);
       has_progress = has_progress || sent;
       if (!sent) failure = sent.error().message;
@@ -75,6 +78,10 @@ Result<> deliver_oldest(Spool& spool, Destination& destination, uid_t user, std:
     spool.sync();
     std::this_thread::sleep_for(pause);
   }
+}
+
+std::string folder_for(const std::string& destination) {
+  return destination == "journald" ? destination : "otlp-" + sha256_of(destination).substr(0, 16);
 }
 
 Result<Entry> entry_of(const Received<Record>& received) {
@@ -92,21 +99,41 @@ Result<Entry> entry_of(const Received<Record>& received) {
 
 }  // namespace
 
+// A new collector takes over the spool of one that is gone from the settings, as when its URL has been
+// mended.
+Result<Spool*> Sender::spool_in(const std::string& name, const std::set<std::string>& wanted) {
+  for (const FolderEntry& former :
+       spools_.contains(name) ? std::vector<FolderEntry>{} : entries_in(folder_.get())) {
+    if (name == "journald" || former.name == "journald" || wanted.contains(former.name) ||
+        renameat2(folder_.get(), former.name.c_str(), folder_.get(), name.c_str(), RENAME_NOREPLACE) != 0)
+      continue;
+    if (auto moved = spools_.extract(former.name)) {
+      moved.key() = name;
+      spools_.insert(std::move(moved));
+    }
+  }
+  if (spools_.contains(name)) return &spools_.at(name);
+  mkdirat(folder_.get(), name.c_str(), 0700);
+  Fd opened = TRY(open_at(folder_.get(), name, O_RDONLY | O_DIRECTORY));
+  Spool& spool = spools_.try_emplace(name, std::move(opened), kSpoolBytesForAUser).first->second;
+  auto thread = Thread::start([&spool] { deliver(spool); }, give_up);
+  if (!thread) give_up(thread.error());
+  thread->detach();
+  return &spool;
+}
+
 Result<std::vector<Spool*>> Sender::follow_settings() {
   const policy::Audit settings = TRY(policy::load_audit(policy::kSystemConfig));
+  std::set<std::string> wanted;
+  for (const auto& destination : settings.to) wanted.insert(folder_for(destination.value));
   std::vector<Spool*> current;
-  for (const policy::Setting<std::string>& destination : settings.to) {
-    const std::string& name = destination.value;
-    if (!spools_.contains(name)) {
-      const std::string folder = name == "journald" ? name : "otlp-" + sha256_of(name).substr(0, 16);
-      mkdirat(folder_.get(), folder.c_str(), 0700);
-      Fd opened = TRY(open_at(folder_.get(), folder, O_RDONLY | O_DIRECTORY));
-      Spool& spool = spools_.try_emplace(name, std::move(opened), kSpoolBytesForAUser).first->second;
-      auto thread = Thread::start([&spool, name] { deliver(spool, name); }, give_up);
-      if (!thread) give_up(thread.error());
-      thread->detach();
-    }
-    if (!contains(current, &spools_.at(name))) current.push_back(&spools_.at(name));
+  for (const auto& destination : settings.to) {
+    Spool* spool = TRY(spool_in(folder_for(destination.value), wanted));
+    spool->set_destination(destination.value);
+    if (!contains(current, spool)) current.push_back(spool);
+  }
+  for (auto& [name, spool] : spools_) {
+    if (!wanted.contains(name)) spool.set_destination("");
   }
   if (current.empty()) return fail("the administrator has set no audit.to");
   return current;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "sandbox/os/channel.h"
 #include "supervisor/audit/sender/spool.h"
@@ -20,11 +21,12 @@ class Sender {
   void accept(Fd socket);
 
  private:
+  Result<Spool*> spool_in(const std::string& name, const std::set<std::string>& wanted);
   Result<> admit(const std::shared_ptr<Channel>& connection);
   Result<> store(uid_t user, const Entry& entry, const std::vector<Spool*>& spools);
 
   Fd folder_;
-  std::map<std::string, Spool> spools_;  // By their destination. Only the main thread changes it.
+  std::map<std::string, Spool> spools_;  // By their folder's name. Only the main thread changes it.
   std::mutex mutex_;                     // For `connections_`, and across the spools of one record.
   std::map<uid_t, std::size_t> connections_;
 };

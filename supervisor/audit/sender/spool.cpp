@@ -75,16 +75,22 @@ Result<> Spool::append(uid_t user, const Entry& entry) {
   return written;
 }
 
-std::vector<uid_t> Spool::await_users() {
+void Spool::set_destination(const std::string& destination) {
+  const std::scoped_lock lock(mutex_);
+  destination_ = destination;
+  filled_.notify_one();
+}
+
+Spool::Work Spool::await_work() {
   std::vector<uid_t> users;
   std::unique_lock lock(mutex_);
   filled_.wait(lock, [&] {
     for (const auto& [user, queue] : queues_) {
-      if (!queue.segments.empty()) users.push_back(user);
+      if (!destination_.empty() && !queue.segments.empty()) users.push_back(user);
     }
     return !users.empty();
   });
-  return users;
+  return {destination_, users};
 }
 
 Result<std::vector<Entry>> Spool::read_oldest(uid_t user) {

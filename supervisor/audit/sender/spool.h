@@ -34,8 +34,14 @@ class Spool {
   [[nodiscard]] bool has_room(uid_t user, const Entry& entry);
   Result<> append(uid_t user, const Entry& entry);
 
-  // Waits until somebody has records, and returns all who have.
-  [[nodiscard]] std::vector<uid_t> await_users();
+  // As audit.to names it. While it is empty, the records stay.
+  void set_destination(const std::string& destination);
+
+  struct Work {
+    std::string destination;
+    std::vector<uid_t> users;  // Those who have records.
+  };
+  [[nodiscard]] Work await_work();
   // The user's oldest file, which takes no more from now on.
   Result<std::vector<Entry>> read_oldest(uid_t user);
   void remove_oldest(uid_t user);
@@ -57,9 +63,10 @@ class Spool {
 
   Fd folder_;
   std::uint64_t bytes_for_a_user_;
-  std::mutex mutex_;  // For `queues_`.
+  std::mutex mutex_;  // For all below.
   std::condition_variable filled_;
   std::map<uid_t, Queue> queues_;
+  std::string destination_;
 };
 
 }  // namespace licol::audit
