@@ -6,6 +6,9 @@
 # Errors, descriptors, files, processes and threads, for all of licol.
 licol_folder(sandbox/os LINKS cereal::cereal tl::expected licol_fmt Threads::Threads)
 
+# The jobs that the confined supervisor has its unconfined twin do.
+licol_folder(sandbox/host_job USES sandbox/os)
+
 # Landlock, mounts, namespaces, capabilities and fanotify.
 licol_folder(sandbox/kernel USES sandbox/os LINKS ${CAP_ARCHIVE})
 
@@ -25,15 +28,15 @@ licol_folder(sandbox/jail USES sandbox/seccomp)
 licol_folder(sandbox/init USES sandbox/jail sandbox/kernel sandbox/netif)
 
 # licol-ns-helper, which mounts a mask or binds a socket in a running jail.
-licol_folder(sandbox/ns_helper USES sandbox/kernel)
+licol_folder(sandbox/ns_helper USES sandbox/kernel sandbox/seccomp)
 
 # Makes a jail's writes on its behalf.
 licol_folder(sandbox/broker USES sandbox/jail sandbox/ns_helper)
 
-# Makes namespaces and cgroups: in licold, or rootless as a thread.
+# Makes a run's namespaces and cgroups.
 licol_folder(sandbox/launcher USES sandbox/cgroup sandbox/kernel sandbox/seccomp)
 
-# licold: the launcher of a start with sudo, and the service that forks one for any user.
+# licold: the launcher as a program, and the service that forks one for any user.
 licol_folder(sandbox/licold USES sandbox/launcher)
 
 # The supervisor's end of the launcher's protocol.
@@ -80,7 +83,7 @@ licol_folder(policy/load USES policy/extensions)
 licol_folder(supervisor/encoding LINKS nlohmann_json::nlohmann_json licol_fmt)
 
 # The user's account, licol's state folder, and the host's processes.
-licol_folder(supervisor/host USES policy/model sandbox/kernel supervisor/encoding LINKS ${MD_ARCHIVE})
+licol_folder(supervisor/host USES policy/model sandbox/host_job sandbox/kernel supervisor/encoding LINKS ${MD_ARCHIVE})
 
 # git's file formats.
 licol_folder(supervisor/git USES policy/files supervisor/host ALONE config.cpp LINKS ${ZLIB_ARCHIVE})
@@ -88,8 +91,8 @@ licol_folder(supervisor/git USES policy/files supervisor/host ALONE config.cpp L
 # What keys look like, and the messages to licol-reader.
 licol_folder(supervisor/secrets/common USES policy/syntax)
 
-# licol-reader, which parses files with secrets while confined.
-licol_folder(supervisor/secrets/reader USES sandbox/seccomp supervisor/git supervisor/secrets/common ALONE
+# licol-reader, which parses a repository's files, and those with secrets, while confined.
+licol_folder(supervisor/secrets/reader USES policy/shell sandbox/seccomp supervisor/git supervisor/secrets/common ALONE
              settings.cpp LINKS Boost::headers ${YAML_ARCHIVE})
 
 # The messages to the gateway, and the store of log-ins.
@@ -129,7 +132,7 @@ licol_folder(supervisor/audit/sender USES policy/load sandbox/launcher superviso
              LINKS CURL::libcurl)
 
 # A run's end of the audit.
-licol_folder(supervisor/audit/link USES sandbox/launcher_client supervisor/audit/common)
+licol_folder(supervisor/audit/link USES sandbox/host_job sandbox/launcher_client supervisor/audit/common)
 
 # Writes the journal.
 licol_folder(supervisor/journal/log USES supervisor/audit/link supervisor/secrets/common supervisor/undo/store)

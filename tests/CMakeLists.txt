@@ -85,7 +85,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   string(APPEND slow_and_alike_on_every_kernel :Runner.*:Output.*:Limits.ARepository*:Limits.Disk*/root:Limits.Disk*/sudo)
   string(APPEND slow_and_alike_on_every_kernel :UndoGit*:UndoData.*:UndoProperty.*:UndoRelease.*:Planted.*:FoundSecrets.*:Exhaustion.*:Names.ADeep*)
   string(APPEND needs_more_programs :StandInKeys.*:FillingDisk.*:FreshClone.*:UndoWriters.OpeningADatabase*)
-  string(APPEND needs_more_programs :*Work.*:Ssh.*:UserSetup.*:AllowNetwork.A*)
+  string(APPEND needs_more_programs :*Work.*:Ssh.*:UserSetup.*:AllowNetwork.A*:Confinement.Undo*:Confinement.Hooks*)
   string(APPEND slow_and_alike_on_every_kernel :ProtectedFiles.*:OwnSecrets.Git*:OwnSecrets.None*:Allow.Stays*:Allow.Links*:OtherCalls.*:Openat2.*/sudo)
   string(APPEND slow_and_alike_on_every_kernel :Attestation.*:Stages.*:Apply.*:StagedAgent.*:TwoRuns.*:Overlay.HasChecks*:Overlay.*Users*/sudo)
   # What holds on the oldest kernel and on the host's is not run in between, unless the kernel's part differs.

@@ -2,6 +2,7 @@
 
 #include "agent/session/mcp_servers.h"
 #include "agent/session/skill_library.h"
+#include "agent/session/system_prompt.h"
 #include "policy/extensions/extensions.h"
 #include "policy/network/agent_network.h"
 #include "sandbox/os/files.h"
@@ -132,6 +133,9 @@ Result<> AgentMode::configure_server(JailHandle& jail, const policy::McpServer& 
 }
 
 Result<> AgentMode::configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) {
+  for (const network::Keys& some : {tools.keys, keys()}) {
+    for (const auto& [name, key] : some) hidden_.add(key.real, '$' + name);
+  }
   for (std::size_t index = 0; const policy::McpServer& server : spec_->policy.agent.servers) {
     JailConfig own = tools;
     for (const auto& [name, key] : tools.keys) own.variables.erase(name);
@@ -169,6 +173,20 @@ Result<> AgentMode::configure(JailHandle& main, const JailBuilder& builder, Jail
   return {};
 }
 
+void AgentMode::before_confinement() {
+  policy::Policy& policy = spec_->policy;
+  const std::string name = policy::Harness(policy.harness).list("url_keys").at(0);
+  stand_in_ = keys_.contains(name) ? keys_.at(name).stand_in : value_of(policy.agent.plain_keys, name);
+  keys_.clear();
+  server_keys_.clear();
+  // Their jails have the settings, with stand-ins.
+  for (policy::McpServer& server : policy.agent.servers) {
+    server.environment.clear();
+    server.headers.clear();
+  }
+  agent_start_.users_files = read_users_files(policy, spec_->account);
+}
+
 Result<> AgentMode::before_start(Run& run) {
   const policy::LoopSettings& loop = spec_->policy.agent.loop;
   Json fields = describe_agent(loop, agent_start_);
@@ -179,22 +197,17 @@ Result<> AgentMode::before_start(Run& run) {
   // Or a later run's model could choose another provider, and send its key to this server.
   policy::Flags& flags = agent_start_.start_options.flags;
   if (flags.has(policy::kBaseUrlFlag)) flags.given[policy::kProviderFlag] = {loop.provider.value().value};
-  network::Keys hidden = run.keys_of_commands();
-  hidden.merge(keys());
+
   Transcript created = TRY(Transcript::create(run.journal().run(), agent_start_.start_options,
-                                              std::exchange(agent_start_.state, {}), hidden));
+                                              std::exchange(agent_start_.state, {}), hidden_));
   transcript_ = std::make_unique<Transcript>(std::move(created));
   agent_start_.earlier_lock.reset();
   return {};
 }
 
 Result<> AgentMode::start(Run& run) {
-  const policy::Policy& policy = spec_->policy;
-  const std::string name = policy::Harness(policy.harness).list("url_keys").at(0);
-  const std::string stand_in =
-      keys_.contains(name) ? keys_.at(name).stand_in : value_of(policy.agent.plain_keys, name);
-  session_ =
-      std::make_unique<AgentSession>(run, jails_, agent_start_, *transcript_, spec_->account, git_, stand_in);
+  session_ = std::make_unique<AgentSession>(run, jails_, agent_start_, *transcript_, spec_->account,
+                                            *git_.objects, stand_in_);
   return session_->start();
 }
 

@@ -8,13 +8,15 @@ namespace licol::session {
 
 class AgentMode final : public RunMode {
  public:
-  AgentMode(AgentStart agent_start, git::Shell& git) : agent_start_(std::move(agent_start)), git_(git) {}
+  AgentMode(AgentStart agent_start, const git::Shells& git)
+      : agent_start_(std::move(agent_start)), git_(git) {}
 
   Result<> add_jails(RunJails& jails, RunSpec& spec) override;
   Result<> prepare(RunSpec& spec, Variables& variables, const Notify& notify) override;
   [[nodiscard]] network::Keys keys() const override;
   [[nodiscard]] std::vector<std::string> obeyed_paths() const override;
   Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
+  void before_confinement() override;
   // Stores the conversation, so that a run that is killed can be resumed from its first moment.
   Result<> before_start(Run& run) override;
   Result<> start(Run& run) override;
@@ -27,11 +29,13 @@ class AgentMode final : public RunMode {
                             JailConfig config) const;
 
   AgentStart agent_start_;
-  git::Shell& git_;
-  const RunSpec* spec_ = nullptr;
+  const git::Shells& git_;
+  RunSpec* spec_ = nullptr;
   AgentJails jails_;
   network::Keys keys_;                      // The model's.
   std::vector<network::Keys> server_keys_;  // In the order of the policy's servers.
+  Fingerprints hidden_;                     // All keys, each labelled $NAME.
+  std::string stand_in_;                    // For the model's key.
   std::unique_ptr<Transcript> transcript_;
   std::unique_ptr<AgentSession> session_;
 };

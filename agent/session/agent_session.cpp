@@ -196,7 +196,8 @@ Result<> AgentSession::run_session(protocol::Link& link) {
                       describe_tools(policy.agent.loop, extensions.library, extensions.servers.tools()),
                       JailRole::tools, agent_start_.recording ? &*agent_start_.recording : nullptr);
 
-  const Instructions instructions = gather_instructions(policy, account_, tool_runner);
+  const Instructions instructions =
+      gather_instructions(policy, account_, agent_start_.users_files, tool_runner);
   if (!instructions.files.empty()) run_.journal().note("instructions", {{"files", instructions.files}});
   loop_config.system = system_prompt(policy, tool_runner.start_folder(), instructions);
   loop_config.tools = agent.dispatcher.tools();

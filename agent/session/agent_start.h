@@ -14,6 +14,7 @@ struct AgentStart {
   Fd earlier_lock;      // Held until this run has a conversation, so that no two go on from one.
   bool prints_json = false;
   std::vector<std::string> history;
+  std::map<std::string, Result<std::string>> users_files;  // With instructions, by their real paths.
 };
 
 }  // namespace licol::session

@@ -39,8 +39,17 @@ fi)";
 
 class Gatherer {
  public:
-  Gatherer(const policy::Policy& policy, const std::string& home, ToolRunner& tool_runner)
-      : policy_(policy), home_(home), tool_runner_(tool_runner) {}
+  // Without a `tool_runner` it only fills `users_files`.
+  Gatherer(const policy::Policy& policy, const std::string& home, UsersFiles& users_files,
+           ToolRunner* tool_runner)
+      : policy_(policy), home_(home), users_files_(users_files), tool_runner_(tool_runner) {}
+
+  void add_all_users(const Account& account) {
+    for (const std::string_view name : kUsersFiles)
+      add_users(name.starts_with(".config/") ? join(account.config_folder, name_of(name))
+                                             : join(account.home, name),
+                0);
+  }
 
   void add_users(const std::string& path, int hops) {
     const auto real = resolve(path);
@@ -54,18 +63,22 @@ class Gatherer {
       return leave_out(path, "it is a secret");
     if (hops > 0 && !real->path.ends_with(".md"))
       return leave_out(path, "outside the jail, only files that end in .md are imported");
-    const auto text =
-        open_without_links(AT_FDCWD, real->path, O_RDONLY | O_NONBLOCK).and_then([](const Fd& file) {
-          return read_all(file.get(), kSmallFileBytes);
-        });
+    if (tool_runner_ == nullptr) {
+      users_files_[real->path] =
+          open_without_links(AT_FDCWD, real->path, O_RDONLY | O_NONBLOCK).and_then([](const Fd& file) {
+            return read_all(file.get(), kSmallFileBytes);
+          });
+    }
+    if (!users_files_.contains(real->path)) return;
+    const Result<std::string> text = users_files_.at(real->path);
     if (!text) return leave_out(path, text.error().message);
     for (const std::string& import : add(path, *text, hops)) add_users(import, hops + 1);
   }
 
   void add_projects(const std::vector<std::string>& paths, int hops) {
-    if (paths.empty()) return;
-    const JobResult outcome = tool_runner_.run(
-        tool_runner_.tool_job("fetch", {{"paths", paths}, {"most_bytes", kMostInstructionBytes + 1}}));
+    if (paths.empty() || tool_runner_ == nullptr) return;
+    const JobResult outcome = tool_runner_->run(
+        tool_runner_->tool_job("fetch", {{"paths", paths}, {"most_bytes", kMostInstructionBytes + 1}}));
     const std::optional<protocol::Json> found = protocol::parse_hostile(outcome.output);
     if (!found) return leave_out(paths.front() + " with the like", outcome.report(true).substr(0, 200));
     for (const std::string& path : paths) {
@@ -118,19 +131,23 @@ class Gatherer {
 
   const policy::Policy& policy_;
   const std::string& home_;
-  ToolRunner& tool_runner_;
+  UsersFiles& users_files_;
+  ToolRunner* tool_runner_;
   std::set<std::string> seen_;
 };
 
 }  // namespace
 
-Instructions gather_instructions(const policy::Policy& policy, const Account& account,
+UsersFiles read_users_files(const policy::Policy& policy, const Account& account) {
+  UsersFiles files;
+  Gatherer(policy, account.home, files, nullptr).add_all_users(account);
+  return files;
+}
+
+Instructions gather_instructions(const policy::Policy& policy, const Account& account, UsersFiles users_files,
                                  ToolRunner& tool_runner) {
-  Gatherer gatherer(policy, account.home, tool_runner);
-  for (const std::string_view name : kUsersFiles)
-    gatherer.add_users(
-        name.starts_with(".config/") ? join(account.config_folder, name_of(name)) : join(account.home, name),
-        0);
+  Gatherer gatherer(policy, account.home, users_files, &tool_runner);
+  gatherer.add_all_users(account);
   std::vector<std::string> folders{policy.workspace};
   if (is_within(tool_runner.start_folder(), policy.workspace)) {
     const std::string below = relative_to(tool_runner.start_folder(), policy.workspace);

@@ -13,9 +13,14 @@ struct Instructions {
   std::vector<std::string> notices;
 };
 
+// The user's own files with instructions, and all that they import, by their real paths. They are read before
+// the supervisor is confined.
+using UsersFiles = std::map<std::string, Result<std::string>>;
+[[nodiscard]] UsersFiles read_users_files(const policy::Policy& policy, const Account& account);
+
 // The project's files, and all that they import, are read in the tool jail.
 [[nodiscard]] Instructions gather_instructions(const policy::Policy& policy, const Account& account,
-                                               ToolRunner& tool_runner);
+                                               UsersFiles users_files, ToolRunner& tool_runner);
 
 // It holds nothing that changes by itself, so that the provider's cache serves the next run too.
 [[nodiscard]] std::string system_prompt(const policy::Policy& policy, const std::string& folder,

@@ -85,8 +85,7 @@ Result<Saved> read_transcript(const journal::StoredRun& run) try {
 }
 
 Result<Transcript> Transcript::create(const journal::StoredRun& run, const StartOptions& start_options,
-                                      const State& state, network::Keys keys) {
-  for (auto& [name, key] : keys) key.stand_in = '$' + name;
+                                      const State& state, Fingerprints keys) {
   const std::string draft = transcript_path(run) + ".new";
   journal::ChainWriter writer = TRY(journal::ChainWriter::create(draft));
   Transcript transcript(std::move(writer), std::move(keys));
@@ -102,7 +101,7 @@ Result<Transcript> Transcript::create(const journal::StoredRun& run, const Start
 }
 
 Result<> Transcript::store(const char* type, Json& fields) {
-  hide_keys(fields, keys_);
+  protocol::for_each_text(fields, [&](std::string& text) { keys_.replace_in(text); });
   if (const auto kept =
           writer_ ? writer_->append(type, fields).map([](const std::string& /*line*/) {}) : Result<>{};
       !kept)

@@ -3,6 +3,7 @@
 
 #include "agent/protocol/conversation.h"
 #include "policy/model/context.h"
+#include "supervisor/host/fingerprints.h"
 #include "supervisor/journal/log/hash_chain.h"
 #include "supervisor/journal/log/runs.h"
 #include "supervisor/secrets/stand_ins/credentials.h"
@@ -74,9 +75,9 @@ Result<Saved> read_transcript(const journal::StoredRun& run);
 // Each change is one record, which counts whole or not at all. For one thread at a time.
 class Transcript {
  public:
-  // The file appears only once it holds `state`. Wherever one of `keys` is to be stored, $NAME is.
+  // The file appears only once it holds `state`. Wherever one of `keys` is to be stored, its label is.
   static Result<Transcript> create(const journal::StoredRun& run, const StartOptions& start_options,
-                                   const State& state, network::Keys keys);
+                                   const State& state, Fingerprints keys);
 
   // An empty one that is not stored, for a sub-agent.
   [[nodiscard]] Transcript aside() const { return {std::nullopt, keys_}; }
@@ -91,13 +92,13 @@ class Transcript {
   Result<> begin_call(const std::string& id);
 
  private:
-  Transcript(std::optional<journal::ChainWriter> writer, network::Keys keys)
+  Transcript(std::optional<journal::ChainWriter> writer, Fingerprints keys)
       : writer_(std::move(writer)), keys_(std::move(keys)) {}
   Result<> change(Json fields);
   Result<> store(const char* type, Json& fields);
 
   std::optional<journal::ChainWriter> writer_;
-  network::Keys keys_;
+  Fingerprints keys_;
   State state_;
 };
 

@@ -5,6 +5,7 @@
 #include "policy/shell/bash_reading.h"
 #include "policy/shell/reader.h"
 #include "policy/shell/shape.h"
+#include "sandbox/os/parser_process.h"
 
 namespace licol::policy::shell {
 namespace {
@@ -95,6 +96,8 @@ bool flatten(const Node& script, const std::function<bool(const Node&)>& is_want
 
 std::optional<std::vector<Command>> parse(std::string_view line) {
   if (line.size() > kLongestLine || has_any_of(line, kForbiddenBytes)) return std::nullopt;
+  if (has_parser_process())
+    return parse_elsewhere<std::optional<std::vector<Command>>>(Syntax::shell, std::string(line));
   const std::optional<Node> bash = read_script(line, Dialect::bash);
   if (!bash) return std::nullopt;
   const std::optional<Node> dash = read_script(line, Dialect::dash);

@@ -16,6 +16,8 @@ constexpr int kDeepestNesting = 64;
 struct Range {
   std::size_t begin = 0;
   std::size_t end = 0;
+
+  void serialize(auto& archive) { archive(begin, end); }
 };
 
 struct Word {
@@ -24,6 +26,8 @@ struct Word {
   // braces that expand, or a pattern. A leading tilde does not count.
   bool is_literal = true;
   Range substituted;  // The commands that run inside it.
+
+  void serialize(auto& archive) { archive(text, is_literal, substituted); }
 };
 
 struct Command {
@@ -33,6 +37,8 @@ struct Command {
   // substitutions in its redirections, and in those of a compound command round it; and, inside >(...), the
   // command that writes there.
   std::vector<Range> fed_by;
+
+  void serialize(auto& archive) { archive(words, input, fed_by); }
 };
 
 // Every simple command, wherever it stands: in lists, compound commands, function bodies, substitutions and

@@ -82,6 +82,7 @@ tl::unexpected<Error> refuse_long_key(const Origin& origin) {
 }
 
 Result<Node> parse_document(std::string_view text, const Origin& file) {
+  if (auto root = parse_tree_elsewhere(false, text, file)) return std::move(*root);
   TRY(check_toml_text(text, file));
   const toml::parse_result parsed = toml::parse(text);
   if (parsed) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,22 @@ struct Node {
   std::string key;             // Its name, if it is in a table.
   std::string text;            // A string, or a number or boolean written out.
   std::vector<Node> children;  // In the file's order.
+
+  void serialize(auto& archive) { archive(type, line, key, text, children); }
 };
+
+// What licol-reader makes of a TOML or JSON file.
+struct ParsedTree {
+  Node root;
+  std::string fault;
+  int line = 0;
+
+  void serialize(auto& archive) { archive(root, fault, line); }
+};
+
+// Nothing if the file is the user's, the administrator's or licol's own, or this process is confined itself.
+[[nodiscard]] std::optional<Result<Node>> parse_tree_elsewhere(bool is_json, std::string_view text,
+                                                               const Origin& file);
 
 // "a list", "a string".
 [[nodiscard]] std::string_view describe(Node::Type type);

@@ -138,6 +138,7 @@ class TreeBuilder {
 }  // namespace
 
 Result<Node> parse_json(std::string_view text, const Origin& file) {
+  if (auto root = parse_tree_elsewhere(true, text, file)) return std::move(*root);
   return TreeBuilder(text, file).build();
 }
 

@@ -13,6 +13,7 @@
 #include "sandbox/jail/init_protocol.h"
 #include "sandbox/kernel/namespaces.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/host_files.h"
 #include "sandbox/os/text.h"
 
 namespace licol::sandbox {
@@ -42,13 +43,6 @@ Result<Times> times_of(const Caller& caller, const Syscall& call) {
     times[index] = {given[index].tv_sec, given[index].tv_usec * 1000};
   }
   return times;
-}
-
-// The jail's namespace maps one user and one group. For any other the kernel would say EINVAL, but programs
-// expect what an ordinary user gets.
-bool is_among_our_groups(gid_t group) {
-  std::vector<gid_t> groups(static_cast<std::size_t>(std::max(getgroups(0, nullptr), 0)));
-  return getgroups(static_cast<int>(groups.size()), groups.data()) > 0 && contains(groups, group);
 }
 
 // The kernel would hold the new length to our limit, and not to the caller's.
@@ -116,7 +110,7 @@ Result<Reply> SyscallHandler::change_attributes() {
 Result<> SyscallHandler::change_owner(const LockedFile& object) const {
   constexpr auto kSame = static_cast<uid_t>(-1);
   constexpr gid_t kUnmapped = 65534;
-  const Ids host{geteuid(), getegid()};
+  const Ids host{geteuid(), own_group()};
   const Ids inside = ids_inside(host);
   const auto user = static_cast<uid_t>(call_.values[0]);
   auto group = static_cast<gid_t>(call_.values[1]);
@@ -130,10 +124,12 @@ Result<> SyscallHandler::change_owner(const LockedFile& object) const {
     if (!has_other && last_other == kSame) return answer(EPERM);
     group = has_other ? kSame : last_other.load();
   } else if (group != kSame) {
-    if (!is_among_our_groups(group)) return answer(EPERM);
+    if (!contains(other_groups(), group)) return answer(EPERM);
     last_other = group;
   }
-  return outcome_of(fchownat(object.file.get(), "", user == kSame ? kSame : host.user, group, AT_EMPTY_PATH));
+  return set_group(object.file, group, user != kSame).or_else([](const Error& error) {
+    return Result<>(answer(error.code));
+  });
 }
 
 Result<> SyscallHandler::apply_attributes(const LockedFile& object) const {

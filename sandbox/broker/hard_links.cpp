@@ -2,6 +2,7 @@
 
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/host_files.h"
 #include "sandbox/os/text.h"
 
 namespace licol::sandbox {
@@ -38,7 +39,7 @@ Result<Status> separate(const JailRoot& root, WriteHandler& write_handler, Calle
     const Fd shared = TRY(open_at(folder.get(), name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
     TRY(copy_contents(shared, copy));
     write_xattrs(copy, read_xattrs(shared));
-    std::ignore = fchown(copy.get(), static_cast<uid_t>(-1), entry.status.group);
+    std::ignore = set_group(copy, entry.status.group);
     return set_modified(copy.get(), "", entry.status.modified);
   };
   const mode_t mode = entry.status.mode & ACCESSPERMS;

@@ -34,6 +34,17 @@ Result<> map_own_ids(pid_t init) {
   return write_control(process.get(), "uid_map", fmt::format("{} {} 1", inside.user, host.user));
 }
 
+Result<Child> spawn_as_init(int clone_flags, const std::string& name, const Fd& program,
+                            const Channel& channel) {
+  const std::array<std::string, 1> words{"licol-init"};
+  const std::vector<char*> arguments = c_array(words);
+  return spawn(clone_flags | CLONE_NEWPID, name, [&] {
+    // Here the parent is still held in clone, so it cannot die later and leave a jail that goes on.
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0) return;
+    if (keep_setup_capabilities_over_exec()) become_helper(program.get(), channel.fd(), arguments.data());
+  });
+}
+
 }  // namespace
 
 Ids ids_inside(Ids host) {
@@ -41,18 +52,24 @@ Ids ids_inside(Ids host) {
 }
 
 Result<Child> spawn_init(const Fd& program, const Channel& channel) {
-  const std::array<std::string, 1> words{"licol-init"};
-  const std::vector<char*> arguments = c_array(words);
-  Child init = TRY(spawn(CLONE_NEWUSER | CLONE_NEWPID, "the jail's init in a new user namespace", [&] {
-    // Here the parent is still held in clone, so it cannot die later and leave a jail that goes on.
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0) return;
-    if (keep_setup_capabilities_over_exec()) become_helper(program.get(), channel.fd(), arguments.data());
-  }));
+  Child init = TRY(spawn_as_init(CLONE_NEWUSER, "the jail's init in a new user namespace", program, channel));
   auto mapped = map_own_ids(init.pid);
   if (mapped) return init;
   send_signal(init.handle, SIGKILL);
   TRY(wait_for(init));
   return tl::unexpected(mapped.error());
+}
+
+// A process cannot come back from a user namespace, so a child enters it, and makes init a child of ours.
+Result<Child> spawn_init_in(const Fd& user_namespace, const Fd& program, const Channel& channel) {
+  Result<Child> init = fail("the jail's init did not start");
+  const Child between = TRY(spawn(CLONE_FILES, "a further jail's init", [&] {
+    if (setns(user_namespace.get(), CLONE_NEWUSER) != 0) return;
+    init = spawn_as_init(CLONE_PARENT, "a further jail's init", program, channel);
+    _exit(0);
+  }));
+  TRY(wait_for(between));
+  return init;
 }
 
 Result<> enter_namespaces(int clone_flags) {

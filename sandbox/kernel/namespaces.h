@@ -19,6 +19,9 @@ struct Ids {
 // process's own ids and no others.
 Result<Child> spawn_init(const Fd& program, const Channel& channel);
 
+// The same in the user namespace of an earlier init. The caller must have one thread.
+Result<Child> spawn_init_in(const Fd& user_namespace, const Fd& program, const Channel& channel);
+
 // For init: moves this thread into a new namespace of each kind in `clone_flags`, and checks that it did.
 Result<> enter_namespaces(int clone_flags);
 

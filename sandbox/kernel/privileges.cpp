@@ -92,14 +92,14 @@ Result<> make_files_as(uid_t user) {
   return {};
 }
 
-Result<> drop_privileges() {
+Result<> drop_privileges(std::span<const cap_value_t> kept) {
   if (has_capability(CAP_SETPCAP)) {
     for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability)
       TRY(sys(cap_drop_bound(capability), "empty the capability bounding set"));
     if (cap_get_bound(CAP_SYS_ADMIN) != 0)
       return fail("emptying the capability bounding set did not take effect");
   }
-  TRY(keep_only({}));
+  TRY(keep_only(kept));
   // From here on, exec grants nothing: not for user 0, a set-id bit or a file capability.
   TRY(sys(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges"));
   if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1)

@@ -27,7 +27,7 @@ Result<Fd> without_capabilities(const std::function<Result<Fd>()>& open);
 // capabilities, and the signal that it gets when its parent dies.
 Result<> make_files_as(uid_t user);
 
-// Gives up every capability and every way to regain one, and reads that back.
-Result<> drop_privileges();
+// Gives up every other capability and every way to regain one, and reads that back.
+Result<> drop_privileges(std::span<const cap_value_t> kept = {});
 
 }  // namespace licol::sandbox

@@ -10,6 +10,7 @@
 #include "sandbox/kernel/privileges.h"
 #include "sandbox/launcher/open_guard.h"
 #include "sandbox/launcher/protocol.h"
+#include "sandbox/os/files.h"
 #include "sandbox/seccomp/filter.h"
 
 namespace licol::launcher {
@@ -45,8 +46,7 @@ class Launcher {
     Received<LaunchRequest> request = TRY(next_request());
     while (request.message.kind == Kind::start_jail && request.fds.size() == 1 &&
            inits_.size() < kMostJails) {
-      Child init = TRY(sandbox::spawn_init(setup_.init_program, Channel(std::move(request.fds[0]))));
-      inits_.push_back(std::move(init));
+      TRY(start_jail(Channel(std::move(request.fds[0]))));
       request = TRY(next_request());
     }
     if (inits_.empty() || request.message.kind != Kind::limit_jail ||
@@ -57,7 +57,7 @@ class Launcher {
     // While the jail is being built, so that this costs the start nothing.
     const bool wants_guard = !request.fds.empty();
     Result<> ready = wants_guard ? start_guard(Channel(std::move(request.fds[0]))) : Result<>{};
-    if (ready && is_privileged()) ready = confine(wants_guard);
+    if (ready) ready = confine(wants_guard);
     for (const Controller controller : sandbox::kControllers) {
       // The service removes its own.
       if (const auto place = place_of(controller); place && setup_.role != Role::service)
@@ -83,7 +83,18 @@ class Launcher {
     return {};
   }
 
-  [[nodiscard]] bool is_privileged() const { return setup_.role != Role::thread; }
+  // The supervisor joins their one user namespace. In any other it could not read a jail's memory.
+  Result<> start_jail(const Channel& to_supervisor) {
+    Child init =
+        TRY(user_namespace_ ? sandbox::spawn_init_in(user_namespace_, setup_.init_program, to_supervisor)
+                            : sandbox::spawn_init(setup_.init_program, to_supervisor));
+    inits_.push_back(std::move(init));
+    if (!user_namespace_)
+      user_namespace_ = TRY(open_at(AT_FDCWD, fmt::format("/proc/{}/ns/user", inits_.back().pid), O_RDONLY));
+    return {};
+  }
+
+  [[nodiscard]] bool is_privileged() const { return setup_.role != Role::rootless; }
 
   [[nodiscard]] Result<sandbox::CgroupPlace> place_of(Controller controller) const {
     return setup_.cgroups ? (*setup_.cgroups)[controller] : fail("cgroups are waived");
@@ -109,9 +120,7 @@ class Launcher {
     Fd folder = TRY(cgroup_.open_call(request.number, request.memory));
     if (!folder) return opened;
     // With a capability behind it, the file would move any process of the host.
-    Fd procs_file = TRY(
-        is_privileged() ? sandbox::without_capabilities([&] { return sandbox::open_procs_of_call(folder); })
-                        : sandbox::open_procs_of_call(folder));
+    Fd procs_file = TRY(sandbox::without_capabilities([&] { return sandbox::open_procs_of_call(folder); }));
     opened.push_back(std::move(procs_file));
     opened.push_back(std::move(folder));
     return opened;
@@ -151,6 +160,7 @@ class Launcher {
     if (inits_.size() > 1) TRY(cgroup_.make_room_for_calls());
     std::vector<Fd> procs_files;  // The same for each.
     for (const Child& init : inits_) procs_files = TRY(cgroup_.admit(init.pid));
+    procs_files.push_back(std::move(user_namespace_));
     return supervisor_.send(prepared, numbers_of(procs_files));
   }
 
@@ -177,6 +187,7 @@ class Launcher {
   const Channel& supervisor_;
   const LauncherSetup& setup_;
   std::vector<Child> inits_;
+  Fd user_namespace_;
   Cgroup cgroup_;
   std::optional<OpenGuard> guard_;
   bool is_sealed_ = false;  // Until then nothing runs.

@@ -1,5 +1,5 @@
 // The launcher makes a jail's namespaces and cgroups, and sees to its end. It runs as licold, with a few
-// capabilities, or rootless as a thread of the supervisor. It reads nothing that a jail or a repository
+// capabilities unless the start is rootless. It reads nothing that a jail or a repository
 // wrote.
 #pragma once
 
@@ -11,13 +11,13 @@
 namespace licol::launcher {
 
 enum class Role : std::uint8_t {
-  licold,   // A child of the supervisor, which was started as root.
-  service,  // A child of `licold --serve`. The supervisor is hostile.
-  thread,
+  licold,    // A child of the supervisor, which was started as root.
+  service,   // A child of `licold --serve`. The supervisor is hostile.
+  rootless,  // A child of the supervisor.
 };
 
 struct LauncherSetup {
-  Role role = Role::thread;
+  Role role = Role::rootless;
   pid_t supervisor = 0;
   Fd init_program;
   std::optional<sandbox::CgroupPlaces> cgroups;  // Empty if waived.

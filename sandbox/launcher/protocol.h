@@ -55,8 +55,8 @@ struct LaunchRequest {
 };
 
 // The answer to start_jail and limit_jail together, so that the supervisor need not wait in between. Carries
-// the files through which init joins its cgroups. It also answers open_call, and seal with a pidfd of the
-// relay if there is one.
+// the files through which init joins its cgroups, and last the jails' user namespace. It also answers
+// open_call, and seal with a pidfd of the relay if there is one.
 struct Prepared {
   MessageText failure;                            // Empty if init is running.
   sandbox::PerController<MessageText> unlimited;  // Why a limit that was asked for is not enforced.

@@ -4,7 +4,6 @@
 
 #include <csignal>
 
-#include "sandbox/launcher/launcher.h"
 #include "sandbox/launcher_client/service_client.h"
 #include "sandbox/os/sockets.h"
 #include "sandbox/os/text.h"
@@ -16,18 +15,6 @@ Result<Child> start_licold(const Channel& channel, uid_t user, Waived waived) {
   const Fd program = TRY(open_helper("licold"));
   return spawn_helper(program, {"licold", std::to_string(user), waived.cgroups ? "no-cgroups" : "cgroups"},
                       channel.fd());
-}
-
-Result<Thread> start_thread(Channel channel, Waived waived) {
-  Fd program = TRY(open_helper("licol-init"));
-  auto launch_rootless = [given = std::move(channel), init = std::move(program), waived]() mutable {
-    const Channel supervisor = std::move(given);  // The supervisor learns of any failure when this closes.
-    LauncherSetup setup{Role::thread, getpid(), std::move(init)};
-    std::optional<sandbox::CgroupHome> home;
-    if (!waived.cgroups) setup.cgroups = home.emplace(std::vector{getpid()}).places();
-    std::ignore = serve_supervisor(supervisor, setup);
-  };
-  return Thread::start(std::move(launch_rootless), [](const Error& /*error*/) {});
 }
 
 Result<Channel> ask_service(const std::string& socket, Waived waived) {
@@ -61,14 +48,9 @@ Result<std::unique_ptr<LauncherClient>> LauncherClient::start(uid_t user, Waived
   // Closed ahead of `link`, whose destructor waits for the launcher.
   Channel launchers_end = std::move(theirs);
   if (failed_with(service, kDeclined)) link->why_declined_ = service.error().message;
-  if (geteuid() == 0) {
-    if (!waived.open_guard) TRY(link->prepare_open_guard());
-    link->licold_ = TRY(start_licold(launchers_end, user, waived));
-    move_away(link->licold_->pid);
-  } else {
-    link->thread_ = TRY(start_thread(std::move(launchers_end), waived));
-    move_away(link->thread_.handle());
-  }
+  if (geteuid() == 0 && !waived.open_guard) TRY(link->prepare_open_guard());
+  link->licold_ = TRY(start_licold(launchers_end, user, waived));
+  move_away(link->licold_->pid);
   return link;
 }
 
@@ -82,7 +64,11 @@ Result<> LauncherClient::prepare_open_guard() {
 LauncherClient::~LauncherClient() {
   shutdown(channel_.fd(), SHUT_RDWR);
   if (licold_) std::ignore = wait_for(*licold_);
-  thread_.join();
+}
+
+void LauncherClient::disown() {
+  channel_ = Channel(Fd());
+  licold_.reset();
 }
 
 // After a failure the next answer says why, if the launcher left one, and does not wait for a request that
@@ -108,7 +94,15 @@ void LauncherClient::limit_jail(const sandbox::CgroupLimits& limits) {
       relays_end ? std::vector{relays_end.get()} : std::vector<int>{});
 }
 
-Result<Received<Prepared>> LauncherClient::prepared() const {
+Result<Received<Prepared>> LauncherClient::prepared() {
+  Received<Prepared> answer = TRY(next_answer());
+  if (answer.fds.empty()) return fail_with(EPROTO, "read licold's answer");
+  user_namespace_ = std::move(answer.fds.back());
+  answer.fds.pop_back();
+  return answer;
+}
+
+Result<Received<Prepared>> LauncherClient::next_answer() const {
   auto answer = channel_.receive<Prepared>();
   if (!answer) return fail("licold ended before the jail was built");
   if (const std::string failure = answer->message.failure.str(); !failure.empty()) return fail("{}", failure);
@@ -125,7 +119,7 @@ void LauncherClient::guard_mounts(std::size_t jail, std::span<const Fd> mounts) 
 Result<> LauncherClient::seal() {
   if (!is_privileged()) return {};
   ask(LaunchRequest{LaunchRequest::Kind::seal});
-  Received<Prepared> answer = TRY(prepared());
+  Received<Prepared> answer = TRY(next_answer());
   if (!to_relay_) return {};
   if (answer.fds.size() != 1 || !to_relay_->receive<OpenEvent>()) return fail("the open guard did not start");
   relay_ = std::move(answer.fds[0]);
@@ -135,7 +129,7 @@ Result<> LauncherClient::seal() {
 Result<std::pair<Fd, Fd>> LauncherClient::open_call(std::uint64_t call, sandbox::CallMemory memory) {
   const std::scoped_lock lock(calls_mutex_);
   ask(LaunchRequest{LaunchRequest::Kind::open_call, {}, call, memory});
-  Received<Prepared> answer = TRY(prepared());
+  Received<Prepared> answer = TRY(next_answer());
   answer.fds.resize(2);
   return std::pair(std::move(answer.fds[0]), std::move(answer.fds[1]));
 }

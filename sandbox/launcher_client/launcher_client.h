@@ -8,7 +8,6 @@
 #include "sandbox/jail/jail.h"
 #include "sandbox/launcher/protocol.h"
 #include "sandbox/os/process.h"
-#include "sandbox/os/thread.h"
 
 namespace licol::launcher {
 
@@ -21,8 +20,8 @@ struct Waived {
 
 class LauncherClient {
  public:
-  // Starts licold if this process is root. Otherwise it asks the service at `service_socket`, and failing
-  // that starts a thread. Jails will belong to `user`.
+  // Asks the service at `service_socket`, unless this process is root. Failing that it starts licold itself.
+  // Jails will belong to `user`.
   static Result<std::unique_ptr<LauncherClient>> start(uid_t user, Waived waived,
                                                        const std::string& service_socket);
 
@@ -38,7 +37,10 @@ class LauncherClient {
   // Neither of these two waits. `prepared` gives their outcome.
   Result<sandbox::Jail> start_jail();
   void limit_jail(const sandbox::CgroupLimits& limits);
-  Result<Received<Prepared>> prepared() const;
+  // Its descriptors are the files through which init joins its cgroups.
+  Result<Received<Prepared>> prepared();
+  // Of all the jails, once they are prepared.
+  [[nodiscard]] const Fd& user_namespace() const { return user_namespace_; }
 
   // For the open guard. `jail` is its place in the order of starting. `seal` gives the outcome.
   void guard_mounts(std::size_t jail, std::span<const Fd> mounts) const;
@@ -58,15 +60,19 @@ class LauncherClient {
     return to_relay_.value();  // NOLINT(bugprone-unchecked-optional-access)
   }
 
+  // Leaves the launcher to a forked copy of this object.
+  void disown();
+
   // licold then ends the jail.
   void kill_relay() const;
 
-  [[nodiscard]] bool is_privileged() const { return licold_ || uses_service_; }
+  [[nodiscard]] bool is_privileged() const { return is_root_ || uses_service_; }
   [[nodiscard]] bool uses_service() const { return uses_service_; }
   // Why a service that is installed does not make the jails.
   [[nodiscard]] const std::string& why_declined() const { return why_declined_; }
 
  private:
+  Result<Received<Prepared>> next_answer() const;
   Result<> prepare_open_guard();
   void ask(const LaunchRequest& request, std::span<const int> fds = {}) const;
 
@@ -75,7 +81,8 @@ class LauncherClient {
   std::optional<Child> licold_;
   bool uses_service_ = false;
   std::string why_declined_;
-  Thread thread_;
+  bool is_root_ = geteuid() == 0;
+  Fd user_namespace_;
   std::optional<sandbox::Jail> first_jail_;
   std::optional<Channel> to_relay_;
   Fd relays_end_;  // Of that channel, until licold gets it.

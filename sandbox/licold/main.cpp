@@ -1,7 +1,7 @@
 // licold: the one program of licol that keeps any capability.
 //
 // Usage: licold --serve [OPTIONS], as the system's service
-//        licold USER_ID cgroups|no-cgroups, by a licol that was started as root, with its channel on
+//        licold USER_ID cgroups|no-cgroups, by licol, with its channel on
 //        descriptor 3
 #include <sys/prctl.h>
 
@@ -30,11 +30,12 @@ Makes jails for the licol of every user, and passes their audit records on.
 
 Result<> serve_parent(const Channel& supervisor, uid_t user, bool wants_cgroups) {
   TRY(sys(fcntl(supervisor.fd(), F_SETFD, FD_CLOEXEC), "take licold's channel"));
-  LauncherSetup setup{Role::licold, getppid()};
+  LauncherSetup setup{geteuid() == 0 ? Role::licold : Role::rootless, getppid()};
   setup.init_program = TRY(open_helper("licol-init"));
   // While still root, whom systemd gives a scope.
   std::optional<sandbox::CgroupHome> home;
   if (wants_cgroups) setup.cgroups = home.emplace(std::vector{getppid(), getpid()}).places();
+  if (setup.role == Role::rootless) return serve_supervisor(supervisor, setup);
   // As the user, so that the jail's namespace is the user's and maps no one else.
   TRY(sandbox::become_user(user, kKeptCapabilities));
   TRY(sys(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "hide licold"));

@@ -1,6 +1,7 @@
 // licol-ns-helper: does one job in a jail's mount namespace, and exits with its errno.
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -11,6 +12,7 @@
 #include "sandbox/kernel/privileges.h"
 #include "sandbox/ns_helper/ns_helper.h"
 #include "sandbox/os/files.h"
+#include "sandbox/seccomp/filter.h"
 
 namespace licol::sandbox {
 namespace {
@@ -37,8 +39,8 @@ Result<> mount_from_host(const HelperJob& job, const Fd& init, const Fd& source,
   return attach(copy, target, "the grant");
 }
 
-Result<Fd> writable_copy_of(const Fd& root) {
-  Fd copy = TRY(Fd::adopt(open_tree(root.get(), "", OPEN_TREE_CLONE | AT_EMPTY_PATH), "copy the root"));
+Result<Fd> writable_copy_of_root() {
+  Fd copy = TRY(Fd::adopt(open_tree(AT_FDCWD, "/", OPEN_TREE_CLONE), "copy the root"));
   mount_attr change{.attr_clr = MOUNT_ATTR_RDONLY};
   TRY(sys(mount_setattr(copy.get(), "", AT_EMPTY_PATH, &change, sizeof change), "unlock the root"));
   return copy;
@@ -57,6 +59,10 @@ Result<> drop_unused_names(const Fd& top) {
 Result<> do_job() {
   using enum HelperJob::Kind;
   const Channel supervisor{Fd(kChannelFd)};
+  // The supervisor may look into any process of the user namespace that lets it.
+  TRY(sys(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "hide the helper"));
+  TRY(sys(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "confine the helper"));
+  TRY(load_own_filter(ns_helper_program()));
   const auto [job, fds] = TRY(supervisor.receive<HelperJob>());
   if (fds.size() != 3) return fail_with(EPROTO, "read the job");
   const auto answer_with = [&](const Fd& made) { return supervisor.send(0, std::array{made.get()}); };
@@ -67,7 +73,7 @@ Result<> do_job() {
     case copy_in: return mount_from_host(job, fds[0], fds[1], fds[2]);
     case move: return attach(fds[1], fds[2], "the grant");
     case refresh: return drop_unused_names(fds[1]);
-    case open_root: return writable_copy_of(fds[1]).and_then(answer_with);
+    case open_root: return writable_copy_of_root().and_then(answer_with);
     case make_socket:
       TRY(sys(setns(fds[1].get(), CLONE_NEWNET), "enter the network"));
       return Fd::adopt(socket(job.family, SOCK_STREAM | SOCK_NONBLOCK, 0), "make a socket")

@@ -1,5 +1,7 @@
 #include "sandbox/ns_helper/ns_helper.h"
 
+#include <memory>
+
 #include "sandbox/os/process.h"
 
 namespace licol::sandbox {
@@ -8,7 +10,25 @@ namespace {
 
 void discard(const Fd& /*answer*/) {}
 
+Result<Fd> run_helper(const Fd& program, const HelperJob& job, std::span<const int> fds) {
+  auto ends = TRY(Channel::make_pair());
+  TRY(ends.first.send(job, fds));
+  const Child ns_helper = TRY(spawn_helper(program, {"licol-ns-helper"}, ends.second.fd()));
+  const int status = TRY(wait_for(ns_helper));
+  // Its exit status is an errno.
+  if (status != 0) return fail_with(status < 128 ? status : EIO, "work in the jail's mounts");
+  if (!is_ready(ends.first.fd())) return Fd();
+  Received<int> answer = TRY(ends.first.receive<int>());
+  return std::move(answer.fds.at(0));
+}
+
 }  // namespace
+
+Result<HelperRunner> open_ns_helper() {
+  Fd opened = TRY(open_helper("licol-ns-helper"));
+  const auto program = std::make_shared<Fd>(std::move(opened));
+  return [program](const HelperJob& job, std::span<const int> fds) { return run_helper(*program, job, fds); };
+}
 
 Result<> NamespaceHelper::cover(const Fd& cover, const Fd& target) const {
   return run({HelperJob::Kind::cover}, cover, target).map(discard);
@@ -32,8 +52,8 @@ Result<> NamespaceHelper::move(const Fd& mount, const Fd& target) const {
   return run({HelperJob::Kind::move}, mount, target).map(discard);
 }
 
-Result<Fd> NamespaceHelper::open_root_to_write(const Fd& root) const {
-  return run({HelperJob::Kind::open_root}, root, root);
+Result<Fd> NamespaceHelper::open_root_to_write() const {
+  return run({HelperJob::Kind::open_root}, init_, init_);
 }
 
 Result<Fd> NamespaceHelper::make_socket(const Fd& network, int family) const {
@@ -47,15 +67,7 @@ Result<> NamespaceHelper::refresh(const Fd& overlay) const {
 Result<Fd> NamespaceHelper::run(HelperJob job, const Fd& first, const Fd& second,
                                 const std::string& path) const {
   path.copy(job.path.data(), job.path.size() - 1);
-  auto ends = TRY(Channel::make_pair());
-  TRY(ends.first.send(job, std::array{init_.get(), first.get(), second.get()}));
-  const Child ns_helper = TRY(spawn_helper(program_, {"licol-ns-helper"}, ends.second.fd()));
-  const int status = TRY(wait_for(ns_helper));
-  // Its exit status is an errno.
-  if (status != 0) return fail_with(status < 128 ? status : EIO, "work in the jail's mounts");
-  if (!is_ready(ends.first.fd())) return Fd();
-  Received<int> answer = TRY(ends.first.receive<int>());
-  return std::move(answer.fds.at(0));
+  return runner_(job, std::array{init_.get(), first.get(), second.get()});
 }
 
 }  // namespace licol::sandbox

@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -20,7 +21,7 @@ struct HelperJob {
     bind,         // Descriptors: the socket, and the folder that `path` starts from.
     copy_in,      // Descriptors: the host's file at `path`, and what its copy is mounted on.
     move,         // Descriptors: a mount, and its new place.
-    open_root,    // Descriptor: the jail's root. Answers with a writable copy of that one mount.
+    open_root,    // Answers with a writable copy of the jail's root, without the mounts in it.
     make_socket,  // Descriptor: a network namespace. Answers with a TCP socket there.
     refresh,      // Descriptor: the top of an overlay.
   };
@@ -31,9 +32,15 @@ struct HelperJob {
   std::array<char, PATH_MAX> path{};
 };
 
+// Does a job on its three descriptors. Returns the one that the job answers with, if any.
+using HelperRunner = std::function<Result<Fd>(const HelperJob&, std::span<const int>)>;
+
+// Opens the program now, as a jail may be able to replace it.
+Result<HelperRunner> open_ns_helper();
+
 class NamespaceHelper {
  public:
-  NamespaceHelper(Fd program, const Fd& init) : program_(std::move(program)), init_(init) {}
+  NamespaceHelper(HelperRunner runner, const Fd& init) : runner_(std::move(runner)), init_(init) {}
 
   // Mounts a read-only copy of `cover` on `target`. Both are in the jail's mounts.
   Result<> cover(const Fd& cover, const Fd& target) const;
@@ -44,17 +51,16 @@ class NamespaceHelper {
   Result<> copy_in(const std::string& path, const Fd& source, const Fd& target,
                    std::uint64_t attributes) const;
   Result<> move(const Fd& mount, const Fd& target) const;
-  Result<Fd> open_root_to_write(const Fd& root) const;
+  Result<Fd> open_root_to_write() const;
   Result<Fd> make_socket(const Fd& network, int family) const;
   // Has an overlay that this jail has made forget the names that nobody is using, and so look at its layers
   // again.
   Result<> refresh(const Fd& overlay) const;
 
  private:
-  // Returns the descriptor that the job answers with, if any.
   Result<Fd> run(HelperJob job, const Fd& first, const Fd& second, const std::string& path = {}) const;
 
-  Fd program_;  // Opened before the jail ran, which may be able to replace it.
+  HelperRunner runner_;
   const Fd& init_;
 };
 

@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/host_files.h"
 #include "sandbox/os/status.h"
 #include "sandbox/os/text.h"
 
@@ -62,6 +63,9 @@ Xattrs read_xattrs(const Fd& file) {
   std::string names(XATTR_LIST_MAX, '\0');
   names.resize(
       static_cast<std::size_t>(std::max<ssize_t>(listxattr(path.c_str(), names.data(), names.size()), 0)));
+  // An access list names users and groups.
+  if (host_files != nullptr && contains(names, "system.posix_acl_"))
+    return host_files->read_xattrs(file.get());
   Xattrs found;
   for (const std::string_view listed : split(names, {"\0", 1})) {
     if (!listed.starts_with("user.") && !listed.starts_with("system.posix_acl_")) continue;
@@ -74,6 +78,8 @@ Xattrs read_xattrs(const Fd& file) {
 }
 
 void write_xattrs(const Fd& file, const Xattrs& wanted) {
+  if (host_files != nullptr && !wanted.empty() && wanted.begin()->first.starts_with("system."))
+    return host_files->write_xattrs(file.get(), wanted);
   const std::string path = proc_path(file.get());
   for (const auto& [name, value] : read_xattrs(file)) {
     if (!wanted.contains(name)) removexattr(path.c_str(), name.c_str());

@@ -18,8 +18,9 @@ struct Child {
   Fd handle;  // A pidfd: it can never name another process.
 };
 
-// Runs `become` in a child that borrows this thread's memory until it execs. So `become` must not allocate,
-// lock or throw, and returns only on failure, with errno set. That errno comes back as the error's code.
+// Runs `become` in a child that borrows this thread's memory until it execs. So `become` must not throw, nor
+// allocate or lock if the process has other threads, and returns only on failure, with errno set. That errno
+// comes back as the error's code.
 Result<Child> spawn(int clone_flags, const std::string& name, const std::function<void()>& become);
 
 // One of the programs in this installation's libexec folder.

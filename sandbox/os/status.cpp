@@ -6,6 +6,8 @@
 #include <array>
 #include <chrono>
 
+#include "sandbox/os/host_files.h"
+
 namespace licol {
 namespace {
 
@@ -14,6 +16,15 @@ constexpr std::int64_t kSecond = 1'000'000'000;
 std::int64_t nanoseconds(const statx_timestamp& time) {
   constexpr std::int64_t kMostSeconds = 9'000'000'000;  // A jail can set any time, and more would overflow.
   return std::clamp<std::int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * kSecond + time.tv_nsec;
+}
+
+gid_t group_on_host(int folder, const std::string& name, const struct statx& found) {
+  if (host_files == nullptr) return found.stx_gid;
+  if (found.stx_gid == host_files->group_inside) return host_files->group;
+  // Asking takes a while, and the system's files are examined often.
+  if (found.stx_uid != host_files->user_inside && (found.stx_mode & S_IWGRP) == 0) return found.stx_gid;
+  const Fd named(name.empty() ? -1 : openat(folder, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  return host_files->group_of(name.empty() ? folder : named.get());
 }
 
 }  // namespace
@@ -27,7 +38,7 @@ Result<Status> examine(int folder, const std::string& name) {
   }
   return Status{.mode = found.stx_mode,
                 .user = found.stx_uid,
-                .group = found.stx_gid,
+                .group = group_on_host(folder, name, found),
                 .links = found.stx_nlink,
                 .size = found.stx_size,
                 .modified = nanoseconds(found.stx_mtime),

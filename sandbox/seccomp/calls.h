@@ -125,6 +125,19 @@ constexpr std::string_view kAuditCalls =
     "getegid "
     "getcwd setitimer clock_nanosleep pselect6";
 
+// Of kAllowedCalls, those that the supervisor may not make. It is in the host's network, IPC and PID
+// namespaces.
+constexpr std::string_view kCallsOfJailsAlone =
+    "connect sendmmsg ptrace process_vm_writev unshare shmget shmat shmdt shmctl semget semop semtimedop "
+    "semctl msgget "
+    "msgsnd msgrcv msgctl mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr";
+
+// All else that licol-ns-helper may call.
+constexpr std::string_view kNamespaceHelperCalls =
+    "read close recvmsg sendmsg setns unshare openat openat2 fstat newfstatat fstatfs open_tree "
+    "mount_setattr move_mount "
+    "fspick fsconfig socket bind fchdir umask capget capset prctl";
+
 // These get EPERM, as they do for any ordinary user, so that a program's own message makes sense.
 constexpr std::string_view kForbiddenCalls =
     "umount2 pivot_root chroot setns sethostname setdomainname fanotify_init";

@@ -21,6 +21,8 @@ enum class Watch : std::uint8_t { writes, execs, local_sockets };
 [[nodiscard]] std::span<const sock_filter> launcher_program();
 [[nodiscard]] std::span<const sock_filter> relay_program();
 [[nodiscard]] std::span<const sock_filter> audit_program();
+[[nodiscard]] std::span<const sock_filter> ns_helper_program();
+[[nodiscard]] std::span<const sock_filter> supervisor_program();
 // For a process that starts jails, which inherit it. So it refuses only the calls that administer the host.
 [[nodiscard]] std::span<const sock_filter> ancestor_program();
 

@@ -139,6 +139,31 @@ std::vector<Rule> audit_calls() {
   return rules;
 }
 
+// All that the broker does for a jail, and what licol-reader and licol-ssh-filter need, which inherit it.
+std::vector<Rule> supervisor_calls() {
+  std::vector<Rule> rules =
+      allow_all({kAllowedCalls, kBrokeredCalls, kCommonWritingCalls, kExecCalls, "open openat utimensat"});
+  std::erase_if(rules, [](const Rule& rule) { return contains(split(kCallsOfJailsAlone, " "), rule.call); });
+  for (const std::string_view call : split(kAdministrativeCalls, " "))
+    rules.push_back({kForbidden, std::string(call), {}});
+  rules.push_back({SCMP_ACT_ALLOW, "unshare", {{0, SCMP_CMP_EQ, CLONE_FS, 0}}});  // For a thread's own umask.
+  // A datagram could be sent to any address.
+  for (const char* call : {"socket", "socketpair"}) {
+    for (const unsigned type : {SOCK_STREAM, SOCK_SEQPACKET})
+      rules.push_back({SCMP_ACT_ALLOW, call, {is_int(0, AF_UNIX), {1, SCMP_CMP_MASKED_EQ, 0xf, type}}});
+  }
+  return rules;
+}
+
+std::vector<Rule> supervisors_refused_arguments() {
+  std::vector<Rule> rules{{kForbidden, "ioctl", {is_int(1, TIOCSTI)}},
+                          {kForbidden, "ioctl", {is_int(1, TIOCLINUX)}},
+                          {kForbidden, "sendto", {has_bits(3, MSG_FASTOPEN)}},  // It connects.
+                          {kForbidden, "sendmsg", {has_bits(2, MSG_FASTOPEN)}},
+                          {kForbidden, "clone", {has_bits(0, CLONE_NEWUSER)}}};
+  return rules;
+}
+
 void refuse_namespaces(std::vector<Rule>& rules) {
   for (const unsigned flag : {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC,
                               CLONE_NEWUTS, CLONE_NEWCGROUP}) {
@@ -291,6 +316,11 @@ std::string as_statements(const Program& program) {
   return source + "  };\n  return program;\n";
 }
 
+std::string as_function(std::string_view name, const Program& program) {
+  return fmt::format("std::span<const sock_filter> licol::sandbox::{}() {{\n{}}}\n", name,
+                     as_statements(program));
+}
+
 Result<> write_programs(const char* architecture_name, const char* path) {
   const std::uint32_t architecture = seccomp_arch_resolve_name(architecture_name);
   if (architecture == 0) return fail("libseccomp does not know the architecture {}", architecture_name);
@@ -311,17 +341,20 @@ Result<> write_programs(const char* architecture_name, const char* path) {
         std::pair("git_program", git_calls()),
         std::pair("crypto_program", allow_all({kParserCalls, kCryptoCalls})),
         std::pair("launcher_program", allow_all({kDaemonCalls, kLauncherCalls})),
-        std::pair("relay_program", relay_calls()), std::pair("audit_program", audit_calls())}) {
+        std::pair("relay_program", relay_calls()), std::pair("audit_program", audit_calls()),
+        std::pair("ns_helper_program", allow_all({kParserCalls, kNamespaceHelperCalls}))}) {
     const Program calls = TRY(compile(architecture, kForbidden, rules));
-    source += fmt::format("std::span<const sock_filter> licol::sandbox::{}() {{\n{}}}\n", name,
-                          as_statements(calls));
+    source += as_function(name, calls);
   }
+  const Program supervisors_arguments =
+      TRY(compile(architecture, SCMP_ACT_ALLOW, supervisors_refused_arguments()));
+  const Program supervisors_calls = TRY(compile(architecture, kUnknown, supervisor_calls()));
+  source += as_function("supervisor_program", chain(supervisors_arguments, supervisors_calls));
   // Without a tracer that action gives ENOSYS, and it yields to whatever a jail's own filter says.
   std::vector<Rule> never = allow_all({kAdministrativeCalls});
   for (Rule& rule : never) rule.action = kForbidden;
   const Program ancestor = TRY(compile(architecture, SCMP_ACT_ALLOW, never, SCMP_ACT_TRACE(0)));
-  source += fmt::format("std::span<const sock_filter> licol::sandbox::ancestor_program() {{\n{}}}\n",
-                        as_statements(ancestor));
+  source += as_function("ancestor_program", ancestor);
   const Fd file = TRY(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0644));
   return write_all(file.get(), source);
 }

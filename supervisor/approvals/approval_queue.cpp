@@ -48,17 +48,28 @@ Result<> save_always(const std::string& path, const std::string& workspace, cons
   return replace_file(folder.get(), licol::name_of(real), 0600, after);
 }
 
+Saver::Saver(const std::string& repository_policy, const std::string& workspace)
+    : path(repository_policy),
+      save([=](const std::pair<std::string, std::string>& added, JobFiles& /*files*/) -> Result<Nothing> {
+        // No question is about a further folder, a key or a program of the host.
+        if (!policy::is_listed("network.allow network.approved commands.allow commands.approved calls.allow "
+                               "files.lift ssh.allow ssh.sign",
+                               added.first))
+          return fail("no answer adds to {}", added.first);
+        return done(save_always(repository_policy, workspace, {added.first, added.second}));
+      }) {}
+
 bool can_ask(const policy::Approvals& approvals, bool has_prompt) {
   const bool has_reviewer = approvals.command && !approvals.command->value.empty();
   return has_people(approvals, has_prompt) ||
          (has_reviewer && approvals.mode.value != policy::ApprovalMode::deny);
 }
 
-ApprovalQueue::ApprovalQueue(const policy::Policy& policy, std::string repository_policy,
-                             std::optional<ReviewerProgram> reviewer, Prompt* prompt,
-                             const journal::StoredRun& run, journal::DecisionLog& decisions, Notify notify)
+ApprovalQueue::ApprovalQueue(const policy::Policy& policy, Saver saver, std::optional<Reviewer> reviewer,
+                             Prompt* prompt, const journal::StoredRun& run, journal::DecisionLog& decisions,
+                             Notify notify)
     : policy_(policy),
-      repository_policy_(std::move(repository_policy)),
+      saver_(std::move(saver)),
       reviewer_(std::move(reviewer)),
       run_(run),
       decisions_(decisions),
@@ -276,9 +287,9 @@ void ApprovalQueue::resolve(Place place, Answer answer, std::string_view by, con
   std::string note = answer == Answer::no ? "refused: " + why : fmt::format("allowed ({})", name_of(answer));
   if (answer == Answer::always) {
     const auto saved = question.can_be_saved()
-                           ? save_always(repository_policy_, policy_.workspace, question.about.remedy)
+                           ? saver_.save({question.about.remedy.key, question.about.remedy.entry})
                            : fail("no rule can name it");
-    note = saved ? "allowed, and saved in " + repository_policy_
+    note = saved ? "allowed, and saved in " + saver_.path
                  : "allowed for this run only: " + saved.error().message;
     if (!saved) answer = Answer::run;
     if (!saved && by != "terminal") notify_(note);

@@ -25,12 +25,19 @@ using OnAnswer = std::function<void(const std::optional<journal::Decision>& refu
 // Adds the entry to the user's policy for this workspace, and keeps whatever they wrote there themselves.
 Result<> save_always(const std::string& path, const std::string& workspace, const policy::Remedy& remedy);
 
+// Has the twin save an answer of "always" in the user's policy for the repository.
+struct Saver {
+  Saver(const std::string& repository_policy, const std::string& workspace);
+
+  std::string path;
+  HostJob<std::pair<std::string, std::string>> save;  // Takes a key and its entry.
+};
+
 class ApprovalQueue {
  public:
-  // `prompt` may be null. An answer of "always" is saved in `repository_policy`.
-  ApprovalQueue(const policy::Policy& policy, std::string repository_policy,
-                std::optional<ReviewerProgram> reviewer, Prompt* prompt, const journal::StoredRun& run,
-                journal::DecisionLog& decisions, Notify notify);
+  // `prompt` may be null.
+  ApprovalQueue(const policy::Policy& policy, Saver saver, std::optional<Reviewer> reviewer, Prompt* prompt,
+                const journal::StoredRun& run, journal::DecisionLog& decisions, Notify notify);
   ~ApprovalQueue() { close(); }  // NOLINT(bugprone-exception-escape): only if memory has run out.
 
   // For any thread. The question is withdrawn if `asker`, a pidfd, ends first.
@@ -79,8 +86,8 @@ class ApprovalQueue {
   [[nodiscard]] journal::Decision refuse(const Question& question, const std::string& why) const;
 
   const policy::Policy& policy_;
-  std::string repository_policy_;
-  std::optional<ReviewerProgram> reviewer_;
+  Saver saver_;
+  std::optional<Reviewer> reviewer_;
   const journal::StoredRun& run_;
   journal::DecisionLog& decisions_;
   Notify notify_;

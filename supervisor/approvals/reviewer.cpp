@@ -1,6 +1,7 @@
 #include "supervisor/approvals/reviewer.h"
 
 #include <csignal>
+#include <mutex>
 
 #include <fmt/format.h>
 
@@ -65,22 +66,43 @@ Result<std::optional<ReviewerProgram>> vet_reviewer(const policy::Policy& policy
   return ReviewerProgram{command->value, environment_out_of_reach(host, is_writable)};
 }
 
-Result<Review> Review::start(const ReviewerProgram& program, const std::string& request) {
-  const Fd input = TRY(memory_file(request + '\n'));
-  Fd output = TRY(memory_file(""));
-  Child child =
-      TRY(spawn({program.words, program.environment, {input.get(), output.get(), STDERR_FILENO}, true}));
-  return Review(std::move(child), std::move(output));
+Reviewer::Reviewer(ReviewerProgram program) {
+  struct Running {
+    std::mutex mutex;
+    Child child;
+  };
+  const auto running = std::make_shared<Running>();
+  start = HostJob<std::string>(
+      [running, own = std::move(program)](const std::string& request, JobFiles& files) -> Result<Nothing> {
+        const std::scoped_lock lock(running->mutex);
+        if (running->child.handle) return fail("the reviewer is running already");
+        const Fd input = TRY(memory_file(request + '\n'));
+        Fd output = TRY(memory_file(""));
+        running->child =
+            TRY(spawn({own.words, own.environment, {input.get(), output.get(), STDERR_FILENO}, true}));
+        files.returned.push_back(hold_process(running->child.pid));
+        return give(std::move(output), files);
+      });
+  end = HostJob<Nothing, int>([running](Nothing /*request*/, JobFiles& /*files*/) -> Result<int> {
+    const std::scoped_lock lock(running->mutex);
+    if (!running->child.handle) return -1;
+    kill(-running->child.pid, SIGKILL);  // Until it is waited for, that number is its own.
+    return wait_for(std::exchange(running->child, {}));
+  });
+}
+
+Result<Review> Review::start(const Reviewer& reviewer, const std::string& request) {
+  std::vector<Fd> started;
+  TRY(reviewer.start(request, {}, &started));
+  return Review(reviewer, std::move(started.at(0)), std::move(started.at(1)));
 }
 
 int Review::end() {
-  if (!child_.handle) return -1;
-  kill(-child_.pid, SIGKILL);  // Until it is waited for, that number is its own.
-  return wait_for(std::exchange(child_, {})).value_or(-1);
+  return std::exchange(process_, Fd()) ? reviewer_.end({}).value_or(-1) : -1;
 }
 
 std::optional<ReviewResult> Review::verdict() {
-  if (!has_ended(child_.handle)) return std::nullopt;
+  if (!has_ended(process_)) return std::nullopt;
   const int status = end();
   const std::string line = first_line_of(output_);
   if (status == kLeavesItToAPerson) return ReviewResult{};

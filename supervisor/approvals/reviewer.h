@@ -1,6 +1,7 @@
 // The user's own program that answers questions. It runs on the host, outside any jail.
 #pragma once
 
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/os/process.h"
 #include "supervisor/approvals/question.h"
 #include "supervisor/host/account.h"
@@ -22,24 +23,33 @@ struct ReviewResult {
   std::string reason;
 };
 
-// One run of it, which ends with this.
+// The twin runs it, since it gets the user's variables and files.
+struct Reviewer {
+  explicit Reviewer(ReviewerProgram program);
+
+  HostJob<std::string> start;  // Takes the request. Returns its pidfd, and the file with its output.
+  HostJob<Nothing, int> end;   // Kills it, and returns its status.
+};
+
+// One run of it, which ends with this. There is one at a time.
 class Review {
  public:
-  static Result<Review> start(const ReviewerProgram& program, const std::string& request);
-
+  static Result<Review> start(const Reviewer& reviewer, const std::string& request);
   Review(Review&&) = default;
   Review& operator=(Review&&) = delete;
   ~Review() { std::ignore = end(); }
 
-  [[nodiscard]] int fd() const { return child_.handle.get(); }
+  [[nodiscard]] int fd() const { return process_.get(); }
   // Nothing while it runs.
   [[nodiscard]] std::optional<ReviewResult> verdict();
 
  private:
-  Review(Child child, Fd output) : child_(std::move(child)), output_(std::move(output)) {}
+  Review(const Reviewer& reviewer, Fd process, Fd output)
+      : reviewer_(reviewer), process_(std::move(process)), output_(std::move(output)) {}
   [[nodiscard]] int end();
 
-  Child child_;
+  const Reviewer& reviewer_;
+  Fd process_;
   Fd output_;
 };
 

@@ -9,6 +9,8 @@
 #include "supervisor/approvals/approval_queue.h"
 #include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
+#include "supervisor/host/state.h"
+#include "supervisor/run/host_access.h"
 
 namespace licol {
 namespace {
@@ -65,7 +67,11 @@ Result<int> widen_run(UserSession& session, const Invocation& invocation) {
     approvals::ApprovalMessage message{.flag = MessageText(entry.origin.file)};
     if (entry.value.copy(message.granted.data(), message.granted.size()) == message.granted.size())
       return fail("{} is too long", entry.value);
+    const std::string ticket = ticket_for(session.account, workspace, entry.origin.file, entry.value);
+    TRY(make_private_folders(parent_of(ticket)));
+    TRY(open_at(AT_FDCWD, ticket, O_WRONLY | O_CREAT, 0600));
     auto reply = approvals::send_message(run, message);
+    unlink(ticket.c_str());
     if (failed_with(reply, ENOENT)) return fail("run {} has ended", run.id);
     const std::string remark = TRY(std::move(reply));
     say("run {} has {} {}{}", run.id, entry.origin.file, entry.value, remark.empty() ? "" : "; " + remark);

@@ -224,7 +224,8 @@ class ApplyCommand {
     // This completes its undo data.
     if (killed) TRY(undo::load_changes({workspace, killed->folder, undo::Expected{}}));
     auto record = TRY(journal::RunRecord::open(
-        session_.account, {.workspace = workspace, .applies = name_, .audit = judged_.policy.audit}, {},
+        session_.account,
+        {.workspace = workspace, .applies = name_, .audit = {judged_.policy.audit, session_.account}}, {},
         [](const Error& error) { say_line(error.message); }));
     undo::ChangeTracker& change_tracker = record->undo.change_tracker();
     if (killed) TRY(change_tracker.take_over(killed->folder));

@@ -48,10 +48,10 @@ Result<> run_empty_jail(const UserSession& session, Trial& trial) {
                                {.arguments = {"/bin/sh", "-c", ":"}, .folder = "/"}};
   // With every stream taken for a terminal, the trial gets none of this process's.
   TRY(jail.launch(spec, {.streams = {true, true, true}}, {0, 1, 2}, prepared.fds));
-  Fd ns_helper_program = TRY(open_helper("licol-ns-helper"));
+  sandbox::HelperRunner helper_runner = TRY(sandbox::open_ns_helper());
   sandbox::Confinement confinement = TRY(jail.await_view());
   const sandbox::JailRoot root(std::move(confinement.root));
-  const sandbox::NamespaceHelper ns_helper(std::move(ns_helper_program), confinement.init);
+  const sandbox::NamespaceHelper ns_helper(std::move(helper_runner), confinement.init);
   trial.network = network::GatewayLink::create({}, {}, {}).and_then([&](const auto& gateway) {
     return gateway->try_to_open(confinement.init);
   });
@@ -181,7 +181,8 @@ Result<int> doctor(UserSession& session, const Invocation& invocation) {
   const bool privileged = session.launcher->is_privileged();
   Checkup checkup{machine.release, privileged ? "privileged" : "rootless", trial.failure,
                   judge_walls(trial, privileged)};
-  if (geteuid() != 0) checkup.walls.push_back(judge_service(*session.launcher));
+  if (!privileged || session.launcher->uses_service())
+    checkup.walls.push_back(judge_service(*session.launcher));
   const auto project = check_project(session, invocation.project);
   checkup.project = project ? *project : ProjectCheck{.warnings = {project.error().message}};
   TRY(write_all(STDOUT_FILENO, invocation.json ? as_json(checkup) : as_text(checkup)));

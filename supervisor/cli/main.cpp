@@ -1,18 +1,23 @@
 // licol: the supervisor.
 #include <fcntl.h>
+#include <malloc.h>
 
 #include <csignal>
+#include <cstring>
 #include <exception>
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/parser_process.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "sandbox/os/thread.h"
 #include "supervisor/cli/agent_start.h"
 #include "supervisor/cli/commands.h"
 #include "supervisor/cli_common/messages.h"
+#include "supervisor/host/forget.h"
 #include "supervisor/host/state.h"
 #include "supervisor/run/git_jail.h"
+#include "supervisor/run/unconfined_filter.h"
 
 namespace licol {
 namespace {
@@ -39,6 +44,7 @@ Result<UserSession> start_session(const Invocation& invocation) {
                                                            session.account.service_socket));
   session.git = prepare_git_jails(session, invocation);
   TRY(become(session.account));
+  if (invocation.command != run_in_jails) TRY(filter_unconfined_process());
   // Walking a deep tree takes many. A run raises it later, or its jails would inherit that.
   if (!session.launcher) raise_descriptor_limit();
   const bool has_state =
@@ -67,6 +73,7 @@ Result<int> dispatch(std::span<char*> arguments) {
   std::signal(SIGCHLD, SIG_DFL);  // If it is inherited as ignored, no child can be waited for.
   if (arguments.size() > 1 && arguments[1] == std::string_view("eval"))
     return become_evaluator(arguments.subspan(1));
+  TRY(use_parser_process());
   Invocation invocation = TRY(parse_command_line(arguments));
   if (invocation.command == nullptr) return 0;
   UserSession session = TRY(start_session(invocation));
@@ -79,6 +86,21 @@ Result<int> dispatch(std::span<char*> arguments) {
 
 }  // namespace
 }  // namespace licol
+
+// A sanitizer has an allocator of its own.
+#ifndef LICOL_SANITIZED
+// NOLINTNEXTLINE(misc-new-delete-overloads,cert-dcl54-cpp): the library's `new` uses malloc.
+void operator delete(void* block) noexcept {
+  if (block != nullptr && licol::wipes_freed_memory.load(std::memory_order_relaxed))
+    explicit_bzero(block, malloc_usable_size(block));
+  std::free(block);
+}
+
+void operator delete(void* block,
+                     std::size_t /*size*/) noexcept {  // NOLINT(misc-new-delete-overloads,cert-dcl54-cpp)
+  operator delete(block);
+}
+#endif
 
 int main(int argc, char** argv) {
   std::set_terminate(licol::exit_at_once);

@@ -51,7 +51,9 @@ Result<OutputFolder> OutputFolder::open(const std::string& typed, const policy::
       emptied = fail_with(errno, "remove {}", join(place.path, name));
   }
   TRY(emptied);
-  return OutputFolder(std::move(folder), {absolute, place.path}, context.workspace, session);
+  OutputFolder output(std::move(folder), {absolute, place.path}, context.workspace, session);
+  for (const auto& [name, value] : session.variables) output.redactor_.learn(name, value);
+  return output;
 }
 
 Result<std::optional<std::string>> OutputFolder::sign_with(const std::string& typed_key,
@@ -102,11 +104,9 @@ void OutputFolder::protect_in(policy::Policy& policy) const {
 }
 
 Result<journal::StoredRun> OutputFolder::journal_refusal(const journal::Ending& ending) const {
-  journal::Redactor redactor;
-  for (const auto& [name, value] : session_->variables) redactor.learn(name, value);
   const auto record =
-      TRY(journal::RunRecord::open(session_->account, {.workspace = workspace_, .audit = audit_if_possible()},
-                                   std::move(redactor), [](const Error& /*error*/) {}));
+      TRY(journal::RunRecord::open(session_->account, {.workspace = workspace_, .audit = audit_}, redactor_,
+                                   [](const Error& /*error*/) {}));
   std::ignore = record->finish(ending);
   return record->journal.run();
 }

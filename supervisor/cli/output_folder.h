@@ -5,6 +5,7 @@
 #include "supervisor/attest/link/key_holder.h"
 #include "supervisor/attest/link/statement.h"
 #include "supervisor/cli/options.h"
+#include "supervisor/cli_common/project.h"
 #include "supervisor/journal/history/history.h"
 #include "supervisor/journal/record/run_record.h"
 
@@ -25,6 +26,8 @@ class OutputFolder {
   // For `--sign`. Returns the path of the key's file, which no jail may see, unless it is a pipe.
   Result<std::optional<std::string>> sign_with(const std::string& typed_key, const policy::Context& context);
 
+  [[nodiscard]] const std::string& path() const { return paths_.back(); }
+
   // Keeps the folder and the way to it from every jail.
   void protect_in(policy::Policy& policy) const;
 
@@ -36,7 +39,8 @@ class OutputFolder {
       : folder_(std::move(folder)),
         paths_(std::move(paths)),
         workspace_(std::move(workspace)),
-        session_(&session) {}
+        session_(&session),
+        audit_(audit_if_possible(), session.account) {}
 
   Result<journal::StoredRun> journal_refusal(const journal::Ending& ending) const;
   Result<> save(const char* name, const std::function<Result<>(const Fd&)>& fill);
@@ -49,6 +53,8 @@ class OutputFolder {
   std::array<std::string, 2> paths_;  // As typed, and free of links.
   std::string workspace_;
   const UserSession* session_;
+  journal::AuditSettings audit_;  // These two are for a refusal's journal.
+  journal::Redactor redactor_;
   std::unique_ptr<attest::KeyHolder> signer_;
   std::string first_commit_;
   attest::Digests digests_;  // Of what was saved, if there is a signer.

@@ -11,6 +11,7 @@
 #include "supervisor/journal/history/moved_workspaces.h"
 #include "supervisor/modes/command/command_mode.h"
 #include "supervisor/modes/wrap/wrap_mode.h"
+#include "supervisor/run/remedies.h"
 
 namespace licol {
 namespace {
@@ -38,7 +39,7 @@ Result<std::unique_ptr<RunMode>> choose_mode(const UserSession& session, const R
   if (flags.is_own_agent) {
     session::AgentStart agent_start = TRY(read_agent_start(session.account, options.agent, context, flags));
     if (!stage && !agent_start.stage.empty()) stage = agent_start.stage;
-    return std::make_unique<session::AgentMode>(std::move(agent_start), *session.git.objects);
+    return std::make_unique<session::AgentMode>(std::move(agent_start), session.git);
   }
   if (!flags.harness.empty()) return std::make_unique<wrap::WrapMode>(flags.harness, options.command);
   return std::make_unique<CommandMode>(options.command);
@@ -60,6 +61,9 @@ Result<int> run_to_end(UserSession& session, const Invocation& invocation,
                        std::optional<OutputFolder>& output) {
   const RunOptions& options = invocation.run;
   session.launcher->start_first_jail();
+  // Not even the project's settings can be read without a filter.
+  if (const auto obstacle = obstacle_to_seccomp())
+    return fail("{}. Remedy: {}", obstacle->cause, obstacle->remedy);
   policy::Context context = TRY(enter_project(invocation.project, session.account, session.variables));
   if (options.output) output = TRY(OutputFolder::open(*options.output, context, session));
   std::optional<std::string> signing_key;
@@ -85,8 +89,10 @@ Result<int> run_to_end(UserSession& session, const Invocation& invocation,
   }
 
   Console console(console_options(policy, flags, output.has_value(), stage.has_value()));
-  RunSpec spec{std::move(context), std::move(policy), session.account,
-               session.variables,  options.waived,    std::move(stage)};
+  RunSpec spec{std::move(context), std::move(policy), session.account, std::exchange(session.variables, {}),
+               options.waived,     std::move(stage)};
+  if (output) spec.output_folder = output->path();
+  spec.git = &session.git;
   std::unique_ptr<Run> run =
       TRY(Run::create(std::move(spec), std::move(session.launcher), std::move(mode), console));
   const RunStreams streams = TRY(console.attach(*run));

@@ -237,7 +237,7 @@ class UndoCommand {
                                                {.workspace = workspace_.path(),
                                                 .undoes = run_.id,
                                                 .undone_steps = chosen_.steps,
-                                                .audit = audit_if_possible()},
+                                                .audit = {audit_if_possible(), session_.account}},
                                                {}, [](const Error& error) { say_line(error.message); }));
     const std::string folder = record->journal.run().folder;
     if (killed_undo_) TRY(record->undo.change_tracker().take_over(killed_undo_->folder));

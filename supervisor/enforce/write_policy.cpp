@@ -114,7 +114,7 @@ Result<bool> WritePolicy::create_covered(Caller& caller, const Entry& entry, mod
 
 void WritePolicy::report_ungranted(Caller& caller, const std::string& path) {
   // Only what the user could have done outside is the jail's doing.
-  const bool is_possible = access((exists(path) ? path : parent_of(path)).c_str(), W_OK) == 0;
+  const bool is_possible = can_write_on_host(path);
   if (!is_possible || is_within(path, "/proc") || is_within(path, "/dev")) return;
   const FileRules& rules = state_.rules;
   // A program makes the folders that it misses there. Only a visible name in the home is likely to be meant

@@ -3,6 +3,7 @@
 
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/parser_process.h"
 #include "sandbox/os/text.h"
 #include "supervisor/cli_common/messages.h"
 #include "supervisor/cli_common/project.h"
@@ -25,6 +26,7 @@ Result<Account> give_up_root(const Options& options) {
     say("the trials run rootless, as {}", account.name);
   TRY(take_groups(account));
   TRY(become(account));
+  TRY(use_parser_process());
   return account;
 }
 

@@ -209,7 +209,7 @@ class SuiteReader {
 Result<Suite> load_suite(const std::string& path, const std::string& home) {
   const std::string real = TRY(policy::real_path(path));
   const std::string text = TRY(policy::read_policy_file(real, {path}));
-  const Node root = TRY(policy::parse_document(text, {path}));
+  const Node root = TRY(policy::parse_document(text, {path, 0, policy::Author::project}));
   const std::string folder = parent_of(real);
   Suite suite{.digest = sha256_of(canonical_form(root))};
   suite.folder = TRY(open_at(AT_FDCWD, folder, O_PATH | O_DIRECTORY));

@@ -2,7 +2,10 @@
 
 #include <cctype>
 
+#include "policy/syntax/text.h"
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/parser_process.h"
 
 namespace licol::git {
 namespace {
@@ -148,6 +151,24 @@ std::string header_of(std::string_view section) {
   return fmt::format("[{} \"{}\"]\n", section.substr(0, dot), escaped(section.substr(dot + 1)));
 }
 
+std::optional<Config> parse_here(std::string_view text) {
+  // git would cut a key or value short there.
+  if (text.find('\0') != std::string_view::npos) return std::nullopt;
+  return Parser(text).parse();
+}
+
+// A file that a confined supervisor cannot see may still name hooks or settings that a jail can write. It
+// gets those entries alone, as the file could be any of the user's.
+const HostJob<std::string, Config> kReadPlaces([](const std::string& path,
+                                                  JobFiles& /*files*/) -> Result<Config> {
+  Config config = read_config(path);
+  std::erase_if(config, [](const ConfigEntry& entry) {
+    return !policy::is_listed("core.hookspath core.worktree extensions.objectformat", entry.key) &&
+           !(entry.key.starts_with("include") && entry.key.ends_with(".path"));
+  });
+  return config;
+});
+
 }  // namespace
 
 std::string write_config(const Config& config) {
@@ -169,13 +190,19 @@ std::string write_config(const Config& config) {
 }
 
 std::optional<Config> parse_config(std::string_view text) {
-  // git would cut a key or value short there.
-  if (text.find('\0') != std::string_view::npos) return std::nullopt;
-  return Parser(text).parse();
+  if (has_parser_process() && !text.empty())
+    return parse_elsewhere<std::optional<Config>>(Syntax::git_config, std::string(text));
+  return parse_here(text);
 }
 
 Config read_config(const std::string& path) {
-  return parse_config(read_file(AT_FDCWD, path).value_or("")).value_or(Config{});
+  const auto text = read_file(AT_FDCWD, path);
+  if (failed_with(text, ENOENT) && host_job::has_twin()) return kReadPlaces(path).value_or(Config{});
+  return parse_config(text.value_or("")).value_or(Config{});
+}
+
+Config read_trusted_config(const std::string& path) {
+  return parse_here(read_file(AT_FDCWD, path).value_or("")).value_or(Config{});
 }
 
 std::optional<std::string> last_value(const Config& config, std::string_view key) {

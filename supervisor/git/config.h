@@ -13,6 +13,7 @@ struct ConfigEntry {
   std::optional<std::string> value;  // Absent for a bare name, which means true.
 
   bool operator==(const ConfigEntry&) const = default;
+  void serialize(auto& archive) { archive(key, value); }
 };
 
 using Config = std::vector<ConfigEntry>;
@@ -23,6 +24,8 @@ using Config = std::vector<ConfigEntry>;
 
 // Empty if the file is missing or malformed. Includes are not followed.
 [[nodiscard]] Config read_config(const std::string& path);
+// The same for a file of the user's own, which needs no process to itself.
+[[nodiscard]] Config read_trusted_config(const std::string& path);
 
 // Text that any reader parses to these entries.
 [[nodiscard]] std::string write_config(const Config& config);

@@ -4,7 +4,9 @@
 
 #include <climits>
 
+#include "sandbox/os/parser_process.h"
 #include "sandbox/os/text.h"
+#include "supervisor/git/refs.h"
 #include "supervisor/host/digest.h"
 
 namespace licol::git {
@@ -163,6 +165,20 @@ bool add_shared_entries(Index& index, IndexReader link, std::size_t id_bytes,
   return true;
 }
 
+std::optional<Index> parse_index_elsewhere(const std::string& bytes, std::size_t id_bytes,
+                                           const SharedIndexReader& read_shared) {
+  constexpr std::string_view kShared = "sharedindex.";
+  const auto parse = [&](const std::string& shared) {
+    return parse_elsewhere<std::pair<std::optional<Index>, std::string>>(Syntax::git_index,
+                                                                         std::tuple(bytes, id_bytes, shared));
+  };
+  auto [index, needed] = parse("");
+  if (needed.empty()) return std::move(index);
+  if (!read_shared || !needed.starts_with(kShared) || !is_object_id(needed.substr(kShared.size())))
+    return std::nullopt;
+  return parse(read_shared(needed)).first;
+}
+
 }  // namespace
 
 bool IndexEntry::needs_object() const {
@@ -171,6 +187,8 @@ bool IndexEntry::needs_object() const {
 
 std::optional<Index> parse_index(std::string_view bytes, std::size_t id_bytes,
                                  const SharedIndexReader& read_shared) {
+  if (has_parser_process() && !bytes.empty())
+    return parse_index_elsewhere(std::string(bytes), id_bytes, read_shared);
   Index index;
   IndexReader reader(bytes);
   std::size_t bytes_of_paths = 0;
@@ -236,7 +254,10 @@ std::string write_index(const Index& index, std::size_t id_bytes) {
 std::map<std::string, std::string> find_in_index(std::string_view index, std::size_t id_bytes,
                                                  const std::set<std::string>& wanted) {
   std::map<std::string, std::string> found;
-  if (wanted.empty()) return found;
+  if (wanted.empty() || index.empty()) return found;
+  if (has_parser_process())
+    return parse_elsewhere<decltype(found)>(Syntax::ids_in_git_index,
+                                            std::tuple(std::string(index), id_bytes, wanted));
   IndexReader reader(index);
   read_entries(reader, id_bytes, [&](const IndexEntry& entry, std::string_view id) {
     if (wanted.contains(entry.path)) found[entry.path] = hexadecimal(id);

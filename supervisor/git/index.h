@@ -27,6 +27,7 @@ struct IndexEntry {
   [[nodiscard]] unsigned stage() const { return flags >> 12 & 3; }
   // False for a submodule's commit, and for the empty file that `git add -N` stands for.
   [[nodiscard]] bool needs_object() const;
+  void serialize(auto& archive) { archive(path, id, mode, flags, stat); }
   // `stat` does not count, since `git status` rewrites it.
   bool operator==(const IndexEntry& other) const {
     return path == other.path && id == other.id && mode == other.mode && flags == other.flags;
@@ -38,6 +39,8 @@ struct Index {
   std::vector<IndexEntry> entries;  // By path, and then by stage.
   // git commits these trees without a look at the entries that they stand for.
   std::string cached_trees;
+
+  void serialize(auto& archive) { archive(version, entries, cached_trees); }
 };
 
 // Gets the name of a file beside the index, and returns its bytes.

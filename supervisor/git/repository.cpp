@@ -1,5 +1,6 @@
 #include "supervisor/git/repository.h"
 
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/config.h"
@@ -48,6 +49,14 @@ bool has_object_id(const std::string& file, const std::string& id, std::size_t& 
   return object_id(*contents, is_sha256) == id;
 }
 
+// Another worktree's file is out of a confined supervisor's sight, and its record must be guarded all the
+// same.
+const HostJob<std::string, std::optional<std::string>> kFolderNamedBy([](const std::string& git_file,
+                                                                         JobFiles& /*files*/) {
+  return Result<std::optional<std::string>>(name_of(git_file) == ".git" ? folder_named_by(git_file)
+                                                                        : std::nullopt);
+});
+
 }  // namespace
 
 std::optional<std::string> find_top_level(std::string folder) {
@@ -65,6 +74,8 @@ std::optional<std::string> find_top_level(std::string folder) {
 
 std::optional<std::string> folder_named_by(const std::string& git_file) {
   constexpr std::string_view kPrefix = "gitdir: ";
+  if (host_job::has_twin() && access(git_file.c_str(), F_OK) != 0)
+    return kFolderNamedBy(git_file).value_or(std::nullopt);
   const std::string text = contents_of(git_file);
   if (!text.starts_with(kPrefix)) return std::nullopt;
   const std::string named = text.substr(kPrefix.size());

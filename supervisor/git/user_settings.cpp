@@ -1,6 +1,7 @@
 #include "supervisor/git/user_settings.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "policy/syntax/text.h"
 #include "policy/syntax/wildcard.h"
@@ -22,7 +23,7 @@ class SettingsReader {
   void read(const std::string& file, UserSettings& settings) {
     if (++files_read_ > kMaxIncludedFiles) return;
     settings.files.push_back(file);
-    for (const auto& [key, value] : read_config(file)) {
+    for (const auto& [key, value] : read_trusted_config(file)) {
       if (!key.empty() && !key.starts_with("include"))
         settings.all.push_back({key, value && value->starts_with("~/") ? absolute(*value, file) : value});
       if (!value) continue;
@@ -85,6 +86,17 @@ std::string read_ignore_list(const UserSettings& settings) {
   if (!contains(name, "ignore") && !contains(name, "exclude")) return "";
   const auto file = open_without_links(AT_FDCWD, resolved->path, O_RDONLY | O_NONBLOCK);
   return file ? read_all(file->get(), kSmallFileBytes).value_or("") + "\n" : "";
+}
+
+const UserRules& user_rules_for(const Account& account, const std::string& workspace) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, std::string>, UserRules> known;
+  const std::scoped_lock lock(mutex);
+  const auto [rules, is_new] = known.try_emplace({account.home, workspace});
+  if (!is_new) return rules->second;
+  const UserSettings settings =
+      read_user_settings(account.home, parent_of(account.config_folder), join(workspace, ".git"));
+  return rules->second = {read_ignore_list(settings), settings.conversions};
 }
 
 std::string jail_config(const Config& of_user, const std::string& ignore_file, bool has_other_worktrees) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "supervisor/git/config.h"
+#include "supervisor/host/account.h"
 
 namespace licol::git {
 
@@ -24,6 +25,15 @@ struct UserSettings {
 
 // The user's global ignore list, with a final newline.
 [[nodiscard]] std::string read_ignore_list(const UserSettings& settings);
+
+// What undo and patches need of them.
+struct UserRules {
+  std::string ignore_list;
+  Config conversions;
+};
+
+// They are read once, which a run does while it still sees the user's home.
+[[nodiscard]] const UserRules& user_rules_for(const Account& account, const std::string& workspace);
 
 // The jail's global configuration, with `ignore_file` as its ignore list.
 [[nodiscard]] std::string jail_config(const Config& of_user, const std::string& ignore_file,

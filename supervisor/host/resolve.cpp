@@ -1,5 +1,6 @@
 #include "supervisor/host/resolve.h"
 
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
 
@@ -42,9 +43,25 @@ Result<> follow(const std::string& absolute_path, Resolved& resolved, std::vecto
   return {};
 }
 
+// In the twin, each of these functions does the work itself.
+const HostJob<std::string, Resolved> kResolve([](const std::string& path, JobFiles& /*files*/) {
+  return resolve(path);
+});
+const HostJob<std::string, Resolved> kResolveInPart([](const std::string& path,
+                                                       JobFiles& /*files*/) -> Result<Resolved> {
+  return resolve_as_far_as_possible(path);
+});
+const HostJob<std::string, bool> kExists([](const std::string& path, JobFiles& /*files*/) -> Result<bool> {
+  return exists(path);
+});
+const HostJob<std::string, bool> kCanWrite([](const std::string& path, JobFiles& /*files*/) -> Result<bool> {
+  return can_write_on_host(path);
+});
+
 }  // namespace
 
 Result<Resolved> resolve(const std::string& absolute_path) {
+  if (host_job::has_twin()) return kResolve(absolute_path);
   Resolved resolved;
   std::vector<std::string> pending;
   TRY(follow(absolute_path, resolved, pending));
@@ -52,6 +69,7 @@ Result<Resolved> resolve(const std::string& absolute_path) {
 }
 
 Resolved resolve_as_far_as_possible(const std::string& absolute_path) {
+  if (host_job::has_twin()) return kResolveInPart(absolute_path).value_or(Resolved{absolute_path});
   Resolved resolved;
   std::vector<std::string> pending;
   if (follow(absolute_path, resolved, pending)) return resolved;
@@ -62,7 +80,12 @@ Resolved resolve_as_far_as_possible(const std::string& absolute_path) {
 }
 
 bool exists(const std::string& path) {
-  return access(path.c_str(), F_OK) == 0;
+  return access(path.c_str(), F_OK) == 0 || (host_job::has_twin() && kExists(path).value_or(false));
+}
+
+bool can_write_on_host(const std::string& path) {
+  if (host_job::has_twin()) return kCanWrite(path).value_or(false);
+  return access((exists(path) ? path : parent_of(path)).c_str(), W_OK) == 0;
 }
 
 }  // namespace licol

@@ -54,8 +54,7 @@ Result<> check_ports_differ(const policy::Network& network) {
 using LateListener = std::pair<GatewayOrder, Fd>;
 
 // The gateway is confined by now, and can bind nothing itself.
-Result<> add_listeners(Way way, policy::PortPair ports,
-                       const std::function<Result<Fd>(int family)>& make_socket,
+Result<> add_listeners(Way way, policy::PortPair ports, const SocketMaker& make_socket,
                        std::vector<LateListener>& listeners) {
   const std::uint16_t port = way == Way::to_host_port ? ports.in_jail : ports.on_host;
   const auto add = [&](const auto& address) -> Result<> {
@@ -92,7 +91,67 @@ std::string versions_of_host_files() {
   return versions;
 }
 
+// Takes the versions that the gateway has. Returns the present ones, and copies of the files if they differ.
+const HostJob<std::string, std::string> kCopyHostFiles([](const std::string& known,
+                                                          JobFiles& files) -> Result<std::string> {
+  std::string versions = versions_of_host_files();
+  if (versions == known) return versions;
+  for (const char* path : kHostFiles)
+    TRY(give(memory_file(read_file(AT_FDCWD, path, gateway::kLargestHostsFile).value_or("")), files));
+  return versions;
+});
+
+Result<std::vector<Fd>> give_order(const Channel& channel, GatewayOrder::Kind kind,
+                                   std::span<const int> fds) {
+  std::ignore = channel.send(GatewayOrder{kind}, fds);  // If it has failed already, its answer says why.
+  if (!is_ready(channel.fd(), kGatewayTimeoutMs)) return fail("the gateway does not answer");
+  auto answer = channel.receive<Event>();
+  if (!answer) return fail("the gateway has ended");
+  if (answer->message.kind != Event::Kind::done) return fail("{}", answer->message.reason.str());
+  return std::move(answer->fds);
+}
+
+// A gateway that has not started yet.
+struct Unstarted {
+  std::mutex mutex;
+  std::string config;
+  Fd program;  // Opened before the jail ran, which may be able to replace it.
+};
+
+Result<std::string> start_gateway(Unstarted& unstarted, JobFiles& files) {
+  const std::scoped_lock lock(unstarted.mutex);
+  const Fd program = std::move(unstarted.program);
+  const std::string encoded = std::move(unstarted.config);
+  const Fd config = TRY(memory_file(encoded));
+  std::string versions = versions_of_host_files();  // Before the gateway reads them.
+  Fd bundle = TRY(memory_file(""));
+  Fd java_store = TRY(memory_file(""));
+  auto [ours, theirs] = TRY(Channel::make_pair());
+  Child process = TRY(spawn_helper(program, {"licol-gateway"}, theirs.fd()));
+  std::ignore = theirs.release();
+  if (const auto ready = give_order(ours, GatewayOrder::Kind::prepare,
+                                    std::array{config.get(), bundle.get(), java_store.get()});
+      !ready) {
+    send_signal(process.handle, SIGKILL);
+    std::ignore = wait_for(process);
+    return tl::unexpected(ready.error());
+  }
+  files.returned.push_back(ours.release());
+  for (Fd* file : {&process.handle, &bundle, &java_store}) files.returned.push_back(std::move(*file));
+  return versions;
+}
+
 }  // namespace
+
+GatewayLink::GatewayLink(gateway::Config config, Fd program) : config_(std::move(config)) {
+  const auto unstarted = std::make_shared<Unstarted>();
+  unstarted->config = encode(config_);
+  unstarted->program = std::move(program);
+  starter_ = HostJob<Nothing, std::string>(
+      [unstarted](Nothing /*request*/, JobFiles& files) { return start_gateway(*unstarted, files); });
+  config_.keys = std::vector<gateway::Key>();
+  config_.network.proxy.reset();
+}
 
 bool is_system_bundle(const std::string& path) {
   return path.starts_with('/') &&
@@ -115,36 +174,21 @@ Result<std::unique_ptr<GatewayLink>> GatewayLink::create(gateway::Config config,
   return link;
 }
 
-Result<std::vector<Fd>> GatewayLink::order(GatewayOrder::Kind kind, std::span<const int> fds) const {
-  std::ignore = channel_->send(GatewayOrder{kind}, fds);  // If it has failed already, its answer says why.
-  if (!is_ready(channel_->fd(), kGatewayTimeoutMs)) return fail("the gateway does not answer");
-  auto answer = channel_->receive<Event>();
-  if (!answer) return fail("the gateway has ended");
-  if (answer->message.kind != Event::Kind::done) return fail("{}", answer->message.reason.str());
-  return std::move(answer->fds);
-}
-
 Result<> GatewayLink::start() {
-  host_files_ = versions_of_host_files();  // Before the gateway reads them.
-  {
-    auto ends = TRY(Channel::make_pair());
-    process_ = TRY(spawn_helper(program_, {"licol-gateway"}, ends.second.fd()));
-    channel_ = std::move(ends.first);
-  }
-  const Fd config = TRY(memory_file(encode(config_)));
-  const Fd bundle = TRY(memory_file(""));
-  const Fd java_store = TRY(memory_file(""));
-  TRY(order(GatewayOrder::Kind::prepare, std::array{config.get(), bundle.get(), java_store.get()}));
+  std::vector<Fd> started;
+  host_files_ = TRY(starter_({}, {}, &started));
+  channel_.emplace(std::move(started.at(0)));
+  process_ = {0, std::move(started.at(1))};
   if (config_.system_roots.empty()) return {};
   TrustFiles& files = trust_files_.emplace(TrustFiles{config_.system_roots});
-  files.bundle = TRY(read_back(bundle));
-  files.java_store = TRY(read_back(java_store));
+  files.bundle = TRY(read_back(started.at(2)));
+  files.java_store = TRY(read_back(started.at(3)));
   return {};
 }
 
 Result<> GatewayLink::try_to_open(const Fd& init) {
   if (!process_) TRY(start());
-  std::vector<Fd> sink = TRY(order(GatewayOrder::Kind::serve, std::array{init.get()}));
+  std::vector<Fd> sink = TRY(give_order(*channel_, GatewayOrder::Kind::serve, std::array{init.get()}));
   sink_ = std::move(sink.at(0));
   return {};
 }
@@ -170,16 +214,10 @@ void GatewayLink::open(const Fd& init, NetworkEvents& network_events) {
 // The gateway can read no file, and a change of network or VPN brings other name servers.
 void GatewayLink::send_host_files() {
   const std::scoped_lock lock(host_files_mutex_);
-  const std::string versions = versions_of_host_files();
-  if (std::exchange(host_files_, versions) == versions) return;
-  const auto copy_of = [](const char* path) {
-    return memory_file(read_file(AT_FDCWD, path, gateway::kLargestHostsFile).value_or(""));
-  };
-  const auto hosts = copy_of(kHostFiles[0]);
-  const auto resolv_conf = copy_of(kHostFiles[1]);
-  if (hosts && resolv_conf)
-    std::ignore = channel_->send(GatewayOrder{GatewayOrder::Kind::host_files},
-                                 std::array{hosts->get(), resolv_conf->get()});
+  std::vector<Fd> copies;
+  host_files_ = kCopyHostFiles(host_files_, {}, &copies).value_or(host_files_);
+  if (!copies.empty())
+    std::ignore = channel_->send(GatewayOrder{GatewayOrder::Kind::host_files}, numbers_of(copies));
 }
 
 void GatewayLink::take_events(NetworkEvents& network_events) {
@@ -208,7 +246,7 @@ Result<> GatewayLink::await_new_rules(const GatewayOrder& order, std::span<const
 }
 
 Result<> GatewayLink::widen(const policy::Network& added, const Fd& init, NetworkEvents& network_events,
-                            const sandbox::NamespaceHelper& ns_helper) {
+                            const sandbox::NamespaceHelper& ns_helper, const SocketMaker& on_host) {
   open(init, network_events);
   if (!listener_) return fail("the jail has no network");
   policy::Network wider = config_.network;
@@ -249,9 +287,6 @@ Result<> GatewayLink::widen(const policy::Network& added, const Fd& init, Networ
   for (const auto& written : added.publish) {
     if (has(config_.network.publish, written)) continue;
     const policy::PortPair ports = TRY(policy::parse_port_pair(written));
-    const auto on_host = [](int family) {
-      return Fd::adopt(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
-    };
     TRY(add_listeners(Way::published, ports, on_host, listeners));
   }
   for (const auto& [listen, socket] : listeners) TRY(channel_->send(listen, std::array{socket.get()}));
@@ -272,7 +307,7 @@ void GatewayLink::stop() {
   if (!process_) return;
   send_signal(process_->handle, SIGKILL);
   listener_.join();
-  std::ignore = wait_for(*process_);
+  if (!wait_for(*process_)) await_end(process_->handle);  // It may be the twin's child.
   process_.reset();
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <semaphore>
 
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/ns_helper/ns_helper.h"
 #include "sandbox/os/process.h"
 #include "supervisor/network/network_events.h"
@@ -22,13 +23,14 @@ struct TrustFiles {
 
 [[nodiscard]] bool is_system_bundle(const std::string& path);
 
+using SocketMaker = std::function<Result<Fd>(int family)>;
+
 class GatewayLink {
  public:
   // It adds the keys, and the host's proxy and roots, to `config`.
   static Result<std::unique_ptr<GatewayLink>> create(gateway::Config config, const Keys& keys,
                                                      const Variables& host);
-  GatewayLink(gateway::Config config, Fd program)
-      : config_(std::move(config)), program_(std::move(program)) {}
+  GatewayLink(gateway::Config config, Fd program);
   ~GatewayLink() { stop(); }
 
   // Only if the host's own will not do.
@@ -43,21 +45,21 @@ class GatewayLink {
   Result<> enter_step(std::uint64_t step, const Fd& init, NetworkEvents& network_events);
   // Returns once the jail has these further hosts and ports.
   Result<> widen(const policy::Network& added, const Fd& init, NetworkEvents& network_events,
-                 const sandbox::NamespaceHelper& ns_helper);
+                 const sandbox::NamespaceHelper& ns_helper, const SocketMaker& on_host);
   // Once the jail is gone. Waits for the rest of what belongs in the journal.
   void finish();
 
  private:
   Result<> start();
-  // Returns the answer's descriptors.
-  Result<std::vector<Fd>> order(gateway::GatewayOrder::Kind kind, std::span<const int> fds) const;
   Result<> await_new_rules(const gateway::GatewayOrder& order, std::span<const int> fds = {});
   void take_events(NetworkEvents& network_events);
   void send_host_files();
   void stop();
 
-  gateway::Config config_;
-  Fd program_;  // Opened before the jail ran, which may be able to replace it.
+  // Starts the gateway with the whole of its settings, once. Returns its channel and its pidfd, and the files
+  // that `prepare` fills.
+  HostJob<Nothing, std::string> starter_;
+  gateway::Config config_;  // Without the keys and the proxy.
   std::optional<Channel> channel_;
   std::optional<Child> process_;
   std::optional<TrustFiles> trust_files_;

@@ -147,18 +147,16 @@ PatchMaker::PatchMaker(const Account& account, const journal::StoredRun& run,
       tree_(workspace),
       store_(run.folder),
       versions_(tree_, store_, journal::later_copies(account, run, workspace.path())),
-      users_settings_(git::read_user_settings(account.home, parent_of(account.config_folder),
-                                              join(workspace.path(), ".git"))),
-      users_ignore_list_(read_ignore_list(users_settings_)),
+      users_rules_(git::user_rules_for(account, workspace.path())),
       is_sha256_(git::uses_sha256(workspace.path())) {}
 
 Result<Omissions> PatchMaker::write(const undo::Changes& changes, const Writer& writer,
                                     const std::function<bool(const std::string& path)>& wants) {
   const Sides sides{changes, versions_};
   Omissions omissions;
-  Ignoring ignoring(sides, users_ignore_list_);
+  Ignoring ignoring(sides, users_rules_.ignore_list);
   std::optional<Conversion> conversion;
-  if (shells_ != nullptr) conversion.emplace(sides, *shells_->filters, users_settings_.conversions);
+  if (shells_ != nullptr) conversion.emplace(sides, *shells_->filters, users_rules_.conversions);
   const std::vector<Submodule> submodules =
       TRY(shells_ != nullptr ? find_submodules(sides, *shells_->objects) : std::vector<Submodule>{});
   for (const Submodule& submodule : submodules)

@@ -36,8 +36,7 @@ class PatchMaker {
   undo::HostTree tree_;
   undo::Store store_;
   undo::Versions versions_;
-  git::UserSettings users_settings_;
-  std::string users_ignore_list_;
+  const git::UserRules& users_rules_;
   bool is_sha256_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/exit_codes.h"
@@ -65,15 +66,25 @@ Ending ending_by_status(int wait_status) {
           .signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0};
 }
 
+// The supervisor's own confinement would look like an obstacle.
+const HostJob<std::pair<std::string, bool>, std::vector<std::string>> kFindRemedies(
+    [](const auto& request, JobFiles& /*files*/) -> Result<std::vector<std::string>> {
+      const auto& [failure, privileged] = request;
+      std::vector<std::string> remedies;
+      std::vector obstacles{obstacle_to_namespaces(privileged), obstacle_to_proc(), obstacle_to_landlock(),
+                            obstacle_to_seccomp(), obstacle_to_overlay(failure)};
+      if (std::ranges::none_of(obstacles, [](const auto& found) { return found.has_value(); }))
+        obstacles.push_back(obstacle_in_filter(failure));
+      for (const auto& obstacle : obstacles) {
+        if (obstacle) remedies.push_back(fmt::format("{}. Remedy: {}", obstacle->cause, obstacle->remedy));
+      }
+      return remedies;
+    });
+
 Ending refusal(const std::string& failure, bool privileged) {
-  Ending ending{RunStatus::refused, kExitRefused, {"nothing was run: " + failure}};
-  std::vector obstacles{obstacle_to_namespaces(privileged), obstacle_to_proc(), obstacle_to_landlock(),
-                        obstacle_to_seccomp(), obstacle_to_overlay(failure)};
-  if (std::ranges::none_of(obstacles, [](const auto& found) { return found.has_value(); }))
-    obstacles.push_back(obstacle_in_filter(failure));
-  for (const auto& obstacle : obstacles) {
-    if (obstacle) ending.notes.push_back(fmt::format("{}. Remedy: {}", obstacle->cause, obstacle->remedy));
-  }
+  Ending ending{RunStatus::refused, kExitRefused,
+                kFindRemedies({failure, privileged}).value_or(std::vector<std::string>{})};
+  ending.notes.insert(ending.notes.begin(), "nothing was run: " + failure);
   return ending;
 }
 

@@ -38,9 +38,6 @@ class Enforcement {
   using Vet = std::function<Result<>(const view::ViewPlan&)>;
   Result<std::string> grant_path(policy::GrantKind kind, const policy::PathGrant& grant,
                                  const policy::Context& context, const Vet& vet, const Notify& notify);
-  [[nodiscard]] bool was_granted_for_writing(const std::string& path) const {
-    return layout_.is_writable(path);
-  }
   void note_published(const std::vector<policy::Setting<std::string>>& ports);
 
   // Makes the writes that a step, or else the whole run, has left unfinished. `await` is called for as long

@@ -70,7 +70,7 @@ std::optional<journal::Decision> masked_secret(const std::string& path, const en
 std::optional<journal::Decision> ungranted_write(const std::string& path, const enforce::FileRules& rules) {
   const view::Mount* over = rules.plan.layout.mount_over(path);
   if (rules.plan.staged.empty() || (over != nullptr && over->kind != view::MountKind::read_only) ||
-      access((exists(path) ? path : parent_of(path)).c_str(), W_OK) != 0)
+      !can_write_on_host(path))
     return std::nullopt;
   const auto denial =
       rules.decide({.operation = enforce::FileOperation::change, .path = path, .is_granted = false});

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "sandbox/broker/broker.h"
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/launcher_client/launcher_client.h"
 #include "sandbox/os/files.h"
 #include "sandbox/os/text.h"
@@ -54,7 +55,9 @@ struct GitJail::Parts {
 
 GitJail::GitJail(Account account, std::string path) : account_(std::move(account)), path_(std::move(path)) {}
 
-GitJail::~GitJail() = default;
+GitJail::~GitJail() {
+  if (host_job::has_twin() && parts_) parts_->launcher->disown();
+}
 
 Result<> GitJail::reserve() {
   auto parts = std::make_unique<Parts>();

@@ -34,7 +34,7 @@ Result<std::pair<Fd, std::string>> own_folder_above(const JailHandle& jail, cons
   const Mount* over = layout.mount_over(path);
   if (over != nullptr && over->kind != MountKind::writable && over->kind != MountKind::scratch)
     return fail("{} lies in {}, which the jail has already", path, over->path);
-  Fd top = TRY(over == nullptr ? jail.ns_helper->open_root_to_write(jail.root->fd())
+  Fd top = TRY(over == nullptr ? jail.ns_helper->open_root_to_write()
                                : jail.root->open(over->path, O_PATH | O_DIRECTORY));
   return std::pair(std::move(top), relative_to(path, over == nullptr ? "/" : over->path));
 }

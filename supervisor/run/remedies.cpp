@@ -15,6 +15,9 @@
 namespace licol {
 namespace {
 
+// licol loads filters of its own later.
+const bool kStartedUnderFilter = prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
+
 bool sysctl_is(const std::string& name, std::string_view value) {
   return trim(read_file(AT_FDCWD, "/proc/sys/" + name).value_or("")) == value;
 }
@@ -65,7 +68,7 @@ std::optional<Obstacle> obstacle_to_namespaces(bool privileged) {
 std::optional<Obstacle> obstacle_in_filter(const std::string& failure) {
   const bool looks_filtered =
       failure.ends_with(std::strerror(EPERM)) || failure.ends_with(std::strerror(ENOSYS));
-  if (!looks_filtered || prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER) return std::nullopt;
+  if (!looks_filtered || !kStartedUnderFilter) return std::nullopt;
   return Obstacle{"licol runs under a seccomp filter, which may have refused that", kRemedyForFilter};
 }
 

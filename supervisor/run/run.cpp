@@ -125,7 +125,9 @@ bool Run::poll_once(int fd) {
   std::vector<pollfd> watched;
   const int timeout = earlier_timeout(observer_.add_poll_fds(watched), approval_queue_->timeout_ms());
   const std::size_t observers = watched.size();
-  watched.insert(watched.end(), {{fd, POLLIN, 0}, {wakeup_.get(), POLLIN, 0}});
+  watched.insert(
+      watched.end(),
+      {{fd, POLLIN, 0}, {wakeup_.get(), POLLIN, 0}, {has_lost_twin_ ? -1 : host_job::twin(), POLLIN, 0}});
   approval_queue_->add_poll_fds(watched);
   const auto polled =
       sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), timeout)), "wait for the jail");
@@ -133,6 +135,10 @@ bool Run::poll_once(int fd) {
     abort(polled.error());
     approval_queue_->dismiss();
     return true;
+  }
+  if (watched[observers + 2].revents != 0) {
+    has_lost_twin_ = true;
+    abort({"licol's helper `host` was killed"});
   }
   observer_.on_poll(std::span(watched).first(observers));
   take_requests();

@@ -5,6 +5,7 @@
 
 #include "sandbox/broker/tree_lock.h"
 #include "supervisor/run/call_runner.h"
+#include "supervisor/run/host_access.h"
 #include "supervisor/run/run_mode.h"
 #include "supervisor/run/run_observer.h"
 #include "supervisor/ssh/link/agent_link.h"
@@ -25,7 +26,8 @@ struct RunResult {
 // a terminal: that is for its observer.
 class Run {
  public:
-  // Loads the keys, and works out what each jail is to be. An error means that nothing ran.
+  // Loads the keys, works out what each jail is to be, and then confines this process, which must have one
+  // thread. From then on it sees only what the run needs, and has no key. An error means that nothing ran.
   static Result<std::unique_ptr<Run>> create(RunSpec spec, std::unique_ptr<launcher::LauncherClient> launcher,
                                              std::unique_ptr<RunMode> mode, RunObserver& observer);
   Run(RunSpec spec, std::unique_ptr<launcher::LauncherClient> launcher, std::unique_ptr<RunMode> mode,
@@ -63,7 +65,7 @@ class Run {
   [[nodiscard]] const policy::Policy& policy() const { return spec_.policy; }
   [[nodiscard]] const std::optional<std::string>& stage() const { return spec_.stage; }
   [[nodiscard]] const policy::commands::Rules& command_rules() const { return *rules_; }
-  [[nodiscard]] const network::Keys& keys_of_commands() const { return keys_; }
+
   [[nodiscard]] const RunJails& jails() const { return jails_; }
   [[nodiscard]] journal::Journal& journal() { return record_->journal; }
   [[nodiscard]] journal::DecisionLog& decisions() { return record_->decisions; }
@@ -87,14 +89,17 @@ class Run {
   Result<> check_open_guard() const;
   Result<> prepare();
   Result<> plan_view();
-  Result<> open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen);
+  Result<> open_journal();
+  Result<> open_record(bool has_screen);
   Result<> start_command(const policy::commands::LineRuling& typed);
   [[nodiscard]] bool filters_ssh() const;
   Result<> start_ssh();
 
+  // run_confinement.cpp
+  Result<> confine();
+  void drop_keys();
+
   // run_grants.cpp
-  Result<std::vector<ssh::Host>> find_ssh_hosts(
-      const std::vector<policy::Setting<std::string>>& entries) const;
   Result<> grant_network(const policy::Network& added);
   // The entry's origin is its flag. Returns a remark for the user.
   Result<std::string> grant(const policy::Setting<std::string>& entry);
@@ -114,23 +119,31 @@ class Run {
   Notify notify_;
   std::unique_ptr<launcher::LauncherClient> launcher_;
   view::FreshHomes fresh_homes_{notify_};
-  network::Keys keys_;
+  network::Keys keys_;                 // Until it is confined.
   Variables variables_;                // Of the commands.
   std::unique_ptr<StagedRun> staged_;  // Null unless it works in a stage.
   view::ViewPlan plan_;
   std::vector<ssh::Host> ssh_hosts_;
   std::set<std::string> names_in_home_;  // At the start.
+  Result<Received<launcher::Prepared>> prepared_;
+  Result<> confined_;
+  journal::Redactor redactor_;
+  journal::AuditSettings audit_;
+  std::optional<approvals::Saver> saver_;
+  std::optional<approvals::Reviewer> reviewer_;
   std::unique_ptr<policy::commands::Rules> rules_;
   std::unique_ptr<journal::RunRecord> record_;
   std::unique_ptr<journal::StepTracker> step_tracker_;
   std::unique_ptr<approvals::ApprovalQueue> approval_queue_;
   std::unique_ptr<enforce::ExecPolicy> exec_policy_;
   RunJails jails_{*launcher_};
+  std::unique_ptr<HostAccess> host_;
 
   Phase phase_ = Phase::created;
   Result<CommandResult> command_result_;  // An error means that nothing ran.
   Fd interrupted_;                        // An eventfd that ends the checks.
   int interrupting_signal_ = 0;
+  bool has_lost_twin_ = false;
 
   Fd wakeup_;         // An eventfd, for `requests_`.
   std::mutex mutex_;  // For the two below.

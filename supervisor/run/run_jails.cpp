@@ -9,10 +9,10 @@ namespace licol {
 
 Result<> JailHandle::enter() {
   if (root) return {};
-  Fd ns_helper_program = TRY(open_helper("licol-ns-helper"));
+  if (!helper_runner) helper_runner = TRY(sandbox::open_ns_helper());
   confinement = TRY(init_link.await_view());
   root = std::make_unique<sandbox::JailRoot>(std::move(confinement.root));
-  ns_helper = std::make_unique<sandbox::NamespaceHelper>(std::move(ns_helper_program), confinement.init);
+  ns_helper = std::make_unique<sandbox::NamespaceHelper>(helper_runner, confinement.init);
   for (const sandbox::Mount& mount : spec.view.mounts) {
     if (spec.view.scratch_bytes > 0 && mount.kind == sandbox::MountKind::scratch)
       bounded_folders[mount.path] = TRY(root->open(mount.path, O_PATH));

@@ -33,6 +33,7 @@ struct JailHandle {
 
   sandbox::Confinement confinement;
   std::unique_ptr<sandbox::JailRoot> root;
+  sandbox::HelperRunner helper_runner;  // Empty for this process to start the helper itself.
   std::unique_ptr<sandbox::NamespaceHelper> ns_helper;
   std::map<std::string, Fd> bounded_folders;  // Held, to tell at the end whether they are full.
 };

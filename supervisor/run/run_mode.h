@@ -32,6 +32,9 @@ class RunMode {
   // Gives the main jail and each of its own a spec. `tools` is what the policy grants to commands.
   virtual Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) = 0;
 
+  // The process is about to be confined. It forgets its keys, and makes the HostJobs that it will need.
+  virtual void before_confinement() {}
+
   virtual void describe(journal::RunStart& /*opening*/) const {}
 
   // The journal is open, and nothing has run in any jail.

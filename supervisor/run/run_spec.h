@@ -6,6 +6,7 @@
 #include "policy/model/context.h"
 #include "sandbox/jail/spec.h"
 #include "sandbox/launcher_client/launcher_client.h"
+#include "supervisor/git/shell.h"
 #include "supervisor/host/account.h"
 
 namespace licol {
@@ -18,6 +19,9 @@ struct RunSpec {
   Variables host_variables;
   launcher::Waived waived;
   std::optional<std::string> stage;
+  std::optional<std::string>
+      output_folder;           // Free of links. Whoever has started the run writes there afterwards.
+  git::Shells* git = nullptr;  // The run replaces them with ones that work from its confinement.
 };
 
 // What the main jail gets as its standard input, output and error.

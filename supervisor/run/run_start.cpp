@@ -23,28 +23,11 @@
 namespace licol {
 namespace {
 
-constexpr std::size_t kMostSecretFilesLearnt = 32;
-constexpr std::size_t kLargestSecretFileLearnt = 64 << 10;
-
 sandbox::Watch watch_for(const view::ViewPlan& plan, bool has_rules_on_exec) {
   // There only a mask stops a connection to a socket of the host, and the scan has yet to find them all.
   if (plan.findings.is_partial && sandbox::landlock_abi().value_or(0) < sandbox::kLandlockAbiForSockets)
     return sandbox::Watch::local_sockets;
   return has_rules_on_exec ? sandbox::Watch::execs : sandbox::Watch::writes;
-}
-
-journal::Redactor redactor_for(const Variables& host, const Variables& inside,
-                               const view::Findings& findings) {
-  journal::Redactor redactor;
-  for (const Variables* variables : {&host, &inside}) {
-    for (const auto& [name, value] : *variables) redactor.learn(name, value);
-  }
-  std::size_t learnt = 0;
-  for (const std::string& path : findings.secrets) {
-    if (learnt++ == kMostSecretFilesLearnt) break;
-    redactor.learn_file(read_file(AT_FDCWD, path, kLargestSecretFileLearnt).value_or(""));
-  }
-  return redactor;
 }
 
 // Without the broker, nothing would keep a jail from changing its mode and times.
@@ -66,6 +49,8 @@ Result<std::unique_ptr<Run>> Run::create(RunSpec spec, std::unique_ptr<launcher:
                                          std::unique_ptr<RunMode> mode, RunObserver& observer) {
   auto run = std::make_unique<Run>(std::move(spec), std::move(launcher), std::move(mode), observer);
   TRY(run->prepare());
+  run->prepared_ = run->launcher_->prepared();
+  if (run->prepared_) TRY(run->confine());
   return run;
 }
 
@@ -107,7 +92,10 @@ Result<> Run::prepare() {
   }
   trust_users_authorities(plan_, spec_.host_variables, policy, variables_);
   ask_before_writing_to_registries(plan_, policy);
-  ssh_hosts_ = TRY(find_ssh_hosts(policy.ssh.allow));
+  for (const auto& entry : policy.ssh.allow) {
+    ssh::Host host = TRY(find_ssh_host(entry, spec_, plan_));
+    ssh_hosts_.push_back(std::move(host));
+  }
   for (const ssh::Host& host : ssh_hosts_) TRY(ssh::add_to_network(host, policy, policy.network));
 
   const JailBuilder builder(spec_, plan_, approvals::can_ask(policy.approvals, observer_.prompt() != nullptr),
@@ -125,7 +113,8 @@ Result<> Run::prepare() {
     checks->spec.command.folder = policy.workspace;
   }
   TRY(mode_->configure(jails_.main(), builder, std::move(tools)));
-  if (policy.ci.runner.value) TRY(check_runner_is_out_of_reach(policy, plan_, jails_, spec_.host_variables));
+  if (policy.ci.runner.value)
+    TRY(check_runner_is_out_of_reach(policy, plan_.layout, jails_, spec_.host_variables));
   names_in_home_ = view::visible_names_in(plan_.home);
   wakeup_ = TRY(Fd::adopt(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "prepare the run"));
   return {};
@@ -159,15 +148,10 @@ Result<> Run::plan_view() {
 
 Result<> Run::start(const RunStreams& streams) {
   const policy::Policy& policy = spec_.policy;
-  const auto prepared = launcher_->prepared();
-  if (!prepared) {
-    command_result_ = tl::unexpected(prepared.error());
+  if (!prepared_) {
+    command_result_ = tl::unexpected(prepared_.error());
     return {};
   }
-  const std::string unlimited = TRY(check_enforced(policy, spec_.waived.cgroups, prepared->message, notify_));
-  if (!unlimited.empty() && (policy.ci.runner.value || is_news(spec_.account, "cgroups"))) notify_(unlimited);
-  auto reviewer = TRY(approvals::vet_reviewer(policy, plan_.layout, spec_.host_variables));
-
   rules_ = std::make_unique<policy::commands::Rules>(policy.commands);
   const sandbox::JailSpec& main = jails_.main().spec;
   const auto typed = main.kind == sandbox::JailKind::command ? rules_->judge_typed(main.command.arguments)
@@ -182,23 +166,20 @@ Result<> Run::start(const RunStreams& streams) {
   phase_ = Phase::starting;
   diagnose("launching {}", count_of(jails_.all().size(), "jail"));
   const auto launch = [&]() -> Result<> {
-    const Result<> launched = jails_.launch(streams.terminal, streams.fds, prepared->fds);
+    if (!confined_) return open_journal().and_then([this] { return confined_; });
+    const Result<> launched = jails_.launch(streams.terminal, streams.fds, std::exchange(prepared_->fds, {}));
     observer_.on_launched();
     TRY(Result<>(launched));
     // While init builds the view. It starts nothing before the broker answers.
-    TRY(open_record(std::move(reviewer), streams.terminal.foreground));
+    TRY(open_record(streams.terminal.foreground));
     return start_command(typed);
   };
   if (const Result<> started = catching(launch); !started) command_result_ = tl::unexpected(started.error());
   return {};
 }
 
-Result<> Run::open_record(std::optional<approvals::ReviewerProgram> reviewer, bool has_screen) {
+Result<> Run::open_journal() {
   const policy::Policy& policy = spec_.policy;
-  journal::Redactor redactor = redactor_for(spec_.host_variables, variables_, plan_.findings);
-  for (const network::Keys& keys : {keys_, plan_.logins, plan_.setup.logins, mode_->keys()}) {
-    for (const auto& [name, key] : keys) redactor.learn_value(key.real);
-  }
   if (spec_.account.is_homeless)
     notify_("this user has no writable home, so runs are kept in " + spec_.account.state_folder);
 
@@ -213,15 +194,21 @@ Result<> Run::open_record(std::optional<approvals::ReviewerProgram> reviewer, bo
   if (spec_.waived.open_guard) opening.waived.emplace_back("open-guard");
   if (spec_.waived.service) opening.waived.emplace_back("service");
   opening.has_open_guard = launcher_->has_open_guard();
-  opening.audit = policy.audit;
+  opening.audit = audit_;
   opening.stage = spec_.stage.value_or("");
   mode_->describe(opening);
-  record_ = TRY(journal::RunRecord::open(spec_.account, opening, std::move(redactor), aborter()));
+  record_ = TRY(journal::RunRecord::open(spec_.account, opening, std::move(redactor_), aborter()));
+  return {};
+}
+
+Result<> Run::open_record(bool has_screen) {
+  const policy::Policy& policy = spec_.policy;
+  const JailHandle& main = jails_.main();
+  TRY(open_journal());
 
   step_tracker_ = std::make_unique<journal::StepTracker>(journal(), change_tracker());
-  approval_queue_ =
-      std::make_unique<approvals::ApprovalQueue>(policy, spec_.context.repository_policy, std::move(reviewer),
-                                                 observer_.prompt(), journal().run(), decisions(), notify_);
+  approval_queue_ = std::make_unique<approvals::ApprovalQueue>(
+      policy, saver_.value(), reviewer_, observer_.prompt(), journal().run(), decisions(), notify_);
   exec_policy_ =
       std::make_unique<enforce::ExecPolicy>(*rules_, *approval_queue_, decisions(), *step_tracker_);
   TRY(mode_->before_start(*this));
@@ -250,9 +237,8 @@ Result<> Run::start_ssh() {
     if (filters_ssh() && jail->late_grants.sockets && jail->late_grants.hosts)
       served.push_back({*jail->root, jail->confinement.mask_store});
   }
-  ssh_agent_ =
-      std::make_unique<ssh::AgentLink>(value_of(spec_.host_variables, "SSH_AUTH_SOCK"), spec_.policy.ssh.sign,
-                                       *approval_queue_, decisions(), *step_tracker_);
+  ssh_agent_ = std::make_unique<ssh::AgentLink>(host_->ssh_agent(), spec_.policy.ssh.sign, *approval_queue_,
+                                                decisions(), *step_tracker_);
   TRY(ssh_agent_->start(served, aborter()));
   return ssh_agent_->add_hosts(ssh_hosts_);
 }

@@ -46,12 +46,12 @@ Result<> check_tokens(const JailHandle& jail, const Variables& host) {
 
 }  // namespace
 
-Result<> check_runner_is_out_of_reach(const policy::Policy& policy, const view::ViewPlan& plan,
+Result<> check_runner_is_out_of_reach(const policy::Policy& policy, const view::Layout& layout,
                                       const RunJails& jails, const Variables& host) {
-  TRY(check_command_files(plan.layout, host));
+  TRY(check_command_files(layout, host));
   for (const JailHandle* jail : jails.all()) TRY(check_tokens(*jail, host));
   const auto is_visible = [&](const std::string& path) {
-    return plan.layout.is_visible(resolve_as_far_as_possible(path).path);
+    return layout.is_visible(resolve_as_far_as_possible(path).path);
   };
   std::vector<std::string> tokens;
   for (const char* name : kTokens) {

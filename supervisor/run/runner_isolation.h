@@ -7,7 +7,7 @@
 namespace licol {
 
 // Once the jails are configured. A failure names the remedy.
-Result<> check_runner_is_out_of_reach(const policy::Policy& policy, const view::ViewPlan& plan,
+Result<> check_runner_is_out_of_reach(const policy::Policy& policy, const view::Layout& layout,
                                       const RunJails& jails, const Variables& host);
 
 }  // namespace licol

@@ -19,16 +19,17 @@ Result<> FreshHomes::make_for(Account& account) {
   const Fd making = TRY(lock_folder(all, LOCK_SH));  // Until ours is locked, it looks abandoned.
   std::string path = join(all, "XXXXXX");
   if (mkdtemp(path.data()) == nullptr) return fail_with(errno, "make a fresh home in {}", all);
-  path_ = path;
-  lock_ = TRY(lock_folder(path_, LOCK_EX));
-  account.homes_folder = join(kFreshFolder, name_of(path_));
+  remover_.emplace(
+      [path](Nothing /*request*/, JobFiles& /*files*/) { return done(remove_what_jails_left(path)); });
+  lock_ = TRY(lock_folder(path, LOCK_EX));
+  account.homes_folder = join(kFreshFolder, name_of(path));
   return {};
 }
 
 void FreshHomes::remove() {
-  if (path_.empty()) return;
-  if (const auto removed = remove_what_jails_left(std::exchange(path_, {})); !removed)
-    notify_(removed.error().message);
+  const auto remover = std::exchange(remover_, std::nullopt);
+  if (!remover) return;
+  if (const auto removed = (*remover)({}); !removed) notify_(removed.error().message);
 }
 
 void remove_abandoned_homes(const Account& account, const Notify& notify) {

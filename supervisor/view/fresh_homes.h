@@ -1,6 +1,9 @@
 // On a runner, nothing that one job's jails leave in their homes reaches the next job's.
 #pragma once
 
+#include <optional>
+
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/os/fd.h"
 #include "supervisor/host/account.h"
 #include "supervisor/host/notify.h"
@@ -20,7 +23,7 @@ class FreshHomes {
 
  private:
   Notify notify_;
-  std::string path_;
+  std::optional<HostJob<Nothing>> remover_;
   Fd lock_;
 };
 

@@ -1,12 +1,13 @@
 #include "supervisor/view/scan.h"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <climits>
 
 #include "policy/files/name_rules.h"
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/sockets.h"
 #include "sandbox/os/text.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/secrets/common/contents.h"
@@ -33,14 +34,13 @@ EntryKind kind_of(mode_t type) {
 
 // Connecting a datagram socket sends nothing, and is refused only if nobody is bound there. A dead socket can
 // never be bound again, and a server in the jail must be able to remove its old one.
+const HostJob<Nothing, bool> kIsDeadSocket([](Nothing /*request*/, JobFiles& files) -> Result<bool> {
+  return failed_with(connect_local(proc_path(files.given.at(0).get()), SOCK_DGRAM), ECONNREFUSED);
+});
+
 bool may_be_listening(int folder, const std::string& name) {
   const auto file = open_at(folder, name, O_PATH | O_NOFOLLOW);
-  const Fd probe(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (!file || !probe) return true;
-  sockaddr_un address{.sun_family = AF_UNIX};
-  proc_path(file->get()).copy(address.sun_path, sizeof address.sun_path - 1);
-  return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
-         errno != ECONNREFUSED;
+  return !file || !kIsDeadSocket({}, std::array{file->get()}).value_or(false);
 }
 
 // Hashed names, by the thousand.

@@ -5,6 +5,7 @@
 
 #include "sandbox/kernel/namespaces.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/host_files.h"
 #include "sandbox/os/text.h"
 
 namespace licol::view {
@@ -56,8 +57,7 @@ void add_public_etc(Layout& layout) {
 
 // Those of the user's other groups that the host's own file names, so that `chgrp` finds them.
 std::string other_groups(gid_t own) {
-  std::vector<gid_t> groups(static_cast<std::size_t>(std::max(getgroups(0, nullptr), 0)));
-  if (getgroups(static_cast<int>(groups.size()), groups.data()) < 0) return "";
+  std::vector<gid_t> groups = licol::other_groups();
   std::erase_if(groups, [&](gid_t group) { return group == own || group == 0; });
   const std::string all = groups.empty() ? "" : read_file(AT_FDCWD, "/etc/group").value_or("");
   std::string lines;

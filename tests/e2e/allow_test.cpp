@@ -119,7 +119,8 @@ TEST_P(AllowNetwork, HostsPortsAndSocketsOpenAtOnce) {
   expect("curl -sS web.test", "exit 6");
   expect("curl -sS localhost:8080", "exit 7");
   EXPECT_EQ(seen(), "");
-  EXPECT_EQ(allow({"--net", "web.test", "--host-port", "8080", "--socket", "~/db"}).status, 0);
+  ASSERT_THAT(allow({"--net", "web.test", "--host-port", "8080", "--socket", "~/db"}),
+              Exits(0, "has --socket"));
   expect("curl -sS web.test localhost:8080", "hello\nhello\nexit 0");
   EXPECT_EQ(allow({"--host-port", "8080"}).status, 0);
   expect("curl -sS other.test", "exit 6");

@@ -160,9 +160,8 @@ TEST_P(Doctor, NamesTheKernelsSettings) {
 
 TEST_P(Doctor, SaysHowToGetCgroupsAndStillPasses) {
   base_.steps = {bind_over("/sys/fs/cgroup", make_folder(scratch_ / "nothing"))};
-  EXPECT_THAT(
-      run(licol({"doctor"})),
-      Prints(testing::ContainsRegex("missing +cgroup-memory[^\n]*\n +remedy: +start licol with sudo")));
+  EXPECT_THAT(run(licol({"doctor"})),
+              Prints(testing::ContainsRegex("missing +cgroup-memory[^\n]*\n +remedy: +enable the service")));
 }
 
 class DoctorWithCgroups : public CgroupTest {};
@@ -174,7 +173,7 @@ TEST_P(DoctorWithCgroups, FindsEveryWallAndWhatNoMaskCovers) {
   const auto report = nlohmann::json::parse(outcome.output);
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(report["mode"], GetParam() == Mode::rootless ? "rootless" : "privileged");
-  EXPECT_EQ(report["walls"].size(), 9);
+  EXPECT_EQ(report["walls"].size(), GetParam() == Mode::rootless ? 10 : 9);
   for (const auto& wall : report["walls"]) {
     const bool needs_root =
         (wall["name"] == "open-guard" || wall["name"] == "service") && GetParam() == Mode::rootless;

@@ -21,7 +21,7 @@ using testing::Not;
 enum class Mode : std::uint8_t {
   root,      // Privileged, and the jail is the host's root.
   sudo,      // Privileged, and the jail is an ordinary user.
-  rootless,  // No licold.
+  rootless,  // licold has no privilege.
   service,   // An ordinary user starts licol, and `licold --serve` makes the jail.
 };
 

@@ -5,6 +5,7 @@
 
 #include "e2e/fixture.h"
 #include "sandbox/kernel/landlock.h"
+#include "sandbox/os/files.h"
 
 namespace licol::test {
 namespace {
@@ -49,10 +50,15 @@ TEST_P(Isolation, OnlyLicoldKeepsCapabilities) {
   jail.expect("ok");
   const auto status_of = [](pid_t pid) { return contents_of("/proc/" + std::to_string(pid) + "/status"); };
   const std::string ids = fmt::format("Uid:\t{0}\t{0}\t{0}\t{0}\n", user());
-  EXPECT_THAT(status_of(jail.pid()), AllOf(HasSubstr("CapPrm:\t0000000000000000"), HasSubstr(ids)));
+  // CAP_SYS_PTRACE and CAP_NET_BIND_SERVICE, and only in the jail's user namespace.
+  EXPECT_THAT(status_of(jail.pid()), AllOf(HasSubstr("CapPrm:\t0000000000080400"), HasSubstr(ids)));
+  const auto user_namespace_of = [](pid_t pid) {
+    return read_link(AT_FDCWD, fmt::format("/proc/{}/ns/user", pid)).value();
+  };
+  EXPECT_EQ(user_namespace_of(jail.pid()), user_namespace_of(descendant_named("probe")));
   int launchers = 0;
   for (const pid_t pid : descendants_of(jail.pid())) {
-    const bool is_launcher = name_of_process(pid) == "licold";
+    const bool is_launcher = name_of_process(pid) == "licold" && GetParam() != Mode::rootless;
     launchers += is_launcher ? 1 : 0;
     // CAP_DAC_OVERRIDE.
     EXPECT_THAT(status_of(pid),

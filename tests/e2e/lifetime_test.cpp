@@ -17,7 +17,7 @@ constexpr const char* kStubborn = "trap '' TERM HUP; setsid sleep 100 & echo rea
 std::vector<pid_t> processes_of_licol(pid_t supervisor) {
   std::vector<pid_t> found{supervisor};
   for (const pid_t pid : descendants_of(supervisor)) {
-    if (name_of_process(pid).starts_with("licol")) found.push_back(pid);
+    if (name_of_process(pid).starts_with("licol") || name_of_process(pid) == "host") found.push_back(pid);
   }
   return found;
 }
@@ -36,7 +36,7 @@ TEST_P(Lifetime, BackgroundProcessesEndWithTheCommand) {
 }
 
 TEST_P(Lifetime, KillingAnyOfLicolsProcessesEndsTheJail) {
-  const std::size_t count = GetParam() == Mode::rootless ? 2 : 3;
+  const std::size_t count = 4;  // licol, licold, host and init.
   for (std::size_t victim = 0; victim < count; ++victim) {
     Process jail(jailed({"sh", "-c", kStubborn}));
     jail.expect("ready");

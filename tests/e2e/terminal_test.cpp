@@ -144,8 +144,8 @@ TEST_P(Terminal, TheTimeLimitHoldsWhileLicolIsSuspended) {
   Process jail(jailed({"sh", "-c", "echo ready; sleep 100"}, {"--timeout", "2s"}));
   jail.expect("ready");
   kill(jail.pid(), SIGSTOP);
-  wait_until([&] { return descendants_of(jail.pid()).size() <= (GetParam() == Mode::rootless ? 1U : 3U); },
-             "only licold's two and a dead init to be left");
+  wait_until([&] { return descendants_of(jail.pid()).size() <= (GetParam() == Mode::rootless ? 3U : 4U); },
+             "only licol's helpers and a dead init to be left");
   kill(jail.pid(), SIGCONT);
   EXPECT_EQ(jail.finish().status, 124);
 }

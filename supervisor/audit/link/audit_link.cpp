@@ -1,9 +1,18 @@
 #include "supervisor/audit/link/audit_link.h"
 
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/launcher_client/service_client.h"
 #include "sandbox/os/files.h"
 
 namespace licol::audit {
+
+HostJob<Nothing> connector_to(const std::string& service_socket) {
+  return HostJob<Nothing>([service_socket](Nothing /*request*/, JobFiles& files) {
+    return give(launcher::connect_to_service(service_socket, {launcher::Hello::Purpose::audit})
+                    .map([](Channel service) { return service.release(); }),
+                files);
+  });
+}
 
 Result<> AuditLink::send(std::string_view type, std::uint64_t sequence, std::string line) {
   line.resize(std::min(line.size(), kLongestRecord));
@@ -35,8 +44,10 @@ Result<> AuditLink::send_waiting() {
 // After a failure the connection is dropped, as a late receipt would pass for the next record's.
 Result<Receipt> AuditLink::hand_over(const Record& record, const std::string& line) {
   std::optional<Channel> channel = std::exchange(channel_, std::nullopt);
-  if (!channel)
-    channel = TRY(launcher::connect_to_service(service_socket_, {launcher::Hello::Purpose::audit}));
+  if (!channel) {
+    Fd socket = TRY(connect_.open({}));
+    channel.emplace(std::move(socket));
+  }
   const Fd text = TRY(memory_file(line));
   TRY(channel->send(record, std::array{text.get()}));
   const Receipt receipt = TRY(channel->receive<Receipt>()).message;

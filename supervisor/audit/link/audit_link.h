@@ -5,15 +5,17 @@
 #include <deque>
 #include <optional>
 
+#include "sandbox/host_job/host_job.h"
 #include "supervisor/audit/common/protocol.h"
 
 namespace licol::audit {
 
+[[nodiscard]] HostJob<Nothing> connector_to(const std::string& service_socket);
+
 // For one thread at a time.
 class AuditLink {
  public:
-  AuditLink(std::string service_socket, std::string run)
-      : service_socket_(std::move(service_socket)), run_(std::move(run)) {}
+  AuditLink(HostJob<Nothing> connect, std::string run) : connect_(connect), run_(std::move(run)) {}
 
   // After a failure the record waits here, and goes ahead of a later one.
   Result<> send(std::string_view type, std::uint64_t sequence, std::string line);
@@ -27,7 +29,7 @@ class AuditLink {
   Result<> send_waiting();
   Result<Receipt> hand_over(const Record& record, const std::string& line);
 
-  std::string service_socket_;
+  HostJob<Nothing> connect_;
   std::string run_;
   std::optional<Channel> channel_;
   std::deque<std::pair<Record, std::string>> waiting_;

@@ -66,7 +66,7 @@ struct GatewayOrder {
     reply,    // To the event with this `ticket`.
     enter_step,  // Whose number is `ticket`.
     host_files,  // Descriptors: the text of /etc/hosts and of /etc/resolv.conf, one of which has changed.
-    widen,       // Descriptor: an encoded Config, whose network takes the place of the present one.
+    widen,       // Descriptor: an encoded Config, whose network but for the proxy replaces this one.
     listen,      // Descriptor: a listening socket, which serves `ports` in this `way`.
   };
   Kind kind = Kind::prepare;

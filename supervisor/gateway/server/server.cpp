@@ -261,7 +261,9 @@ class Server {
         change_rules();
       } else if (order->message.kind == GatewayOrder::Kind::widen && order->fds.size() == 1) {
         const auto encoded = read_all(order->fds[0].get(), std::numeric_limits<std::size_t>::max());
-        state_.config.network = decode_config(encoded.value()).network;
+        policy::Network wider = decode_config(encoded.value()).network;
+        wider.proxy = state_.config.network.proxy;
+        state_.config.network = std::move(wider);
         change_rules();
       } else if (order->message.kind == GatewayOrder::Kind::listen && order->fds.size() == 1) {
         const GatewayOrder& added = order->message;

@@ -105,10 +105,9 @@ void mark_shapes(std::string_view text, Marks& marks) {
 
 void Redactor::learn(std::string_view name, std::string_view value) {
   // A variable such as TOKEN_FILE holds a path.
-  if (value.size() >= kShortestValue && !value.starts_with('/') && mentions_secret(name))
-    values_.emplace(value);
+  if (value.size() >= kShortestValue && !value.starts_with('/') && mentions_secret(name)) values_.add(value);
   if (const std::string_view password = password_in_url(value); password.size() >= kShortestValue)
-    values_.emplace(password);
+    values_.add(password);
 }
 
 void Redactor::learn_file(std::string_view text) {
@@ -127,10 +126,9 @@ void Redactor::learn_file(std::string_view text) {
 
 std::string Redactor::redact(std::string_view text) const {
   Marks marks(text.size());
-  for (const std::string& value : values_) {
-    for (std::size_t at = text.find(value); at != kNone; at = text.find(value, at + value.size()))
-      mark(marks, at, at + value.size());
-  }
+  values_.for_each_match(text, [&](std::size_t start, std::size_t size, const std::string& /*label*/) {
+    mark(marks, start, start + size);
+  });
   mark_shapes(text, marks);
   std::string kept;
   for (std::size_t index = 0; index < text.size(); ++index) {

@@ -1,10 +1,11 @@
 // Keeps secrets out of the journal: the values that licol knows, and whatever has the shape of a token.
 #pragma once
 
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "supervisor/host/fingerprints.h"
 
 namespace licol::journal {
 
@@ -12,7 +13,7 @@ class Redactor {
  public:
   // Learns the value if the name is a secret's, and any password in a URL.
   void learn(std::string_view name, std::string_view value);
-  void learn_value(const std::string& value) { values_.insert(value); }
+  void learn_value(const std::string& value) { values_.add(value); }
   // From lines of NAME=VALUE, as in .env and .npmrc.
   void learn_file(std::string_view text);
 
@@ -21,7 +22,7 @@ class Redactor {
   [[nodiscard]] std::vector<std::string> redact(const std::vector<std::string>& words) const;
 
  private:
-  std::set<std::string, std::less<>> values_;
+  Fingerprints values_;
 };
 
 }  // namespace licol::journal

@@ -26,8 +26,8 @@ Result<std::unique_ptr<RunRecord>> RunRecord::open(const Account& account, const
                                             std::move(redactor), on_failure);
   Journal& journal = record->journal;
   const bool must_audit = opening.audit.required.value;
-  if (!opening.audit.to.empty())
-    journal.audit_to({account.service_socket, journal.run().id},
+  if (opening.audit.connect)
+    journal.audit_to({*opening.audit.connect, journal.run().id},
                      must_audit ? std::move(on_failure) : nullptr);
   utsname machine{};
   uname(&machine);

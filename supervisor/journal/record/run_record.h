@@ -11,6 +11,17 @@
 
 namespace licol::journal {
 
+// Make it before the supervisor is confined.
+struct AuditSettings {
+  AuditSettings() = default;
+  AuditSettings(const policy::Audit& wanted, const Account& account) : required(wanted.required) {
+    if (!wanted.to.empty()) connect = audit::connector_to(account.service_socket);
+  }
+
+  policy::Setting<bool> required;
+  std::optional<HostJob<Nothing>> connect;
+};
+
 struct RunStart {
   std::string workspace;
   std::vector<std::string> command;  // Empty for an undo.
@@ -24,7 +35,7 @@ struct RunStart {
   std::string policy_hash;
   std::vector<std::string> waived;
   bool has_open_guard = false;
-  policy::Audit audit;
+  AuditSettings audit;
   bool keeps_contents = true;
   undo::Caps caps;
 };

@@ -63,14 +63,10 @@ UndoSession::UndoSession(Journal& journal, const Account& account, std::string s
       account_(account),
       stage_(std::move(stage)),
       keeps_contents_(keeps_contents),
-      change_tracker_(
-          {journal.workspace(), journal.run().folder, keeps_contents, caps,
-           [this] {
-             return git::read_ignore_list(git::read_user_settings(
-                 account_.home, parent_of(account_.config_folder), join(journal_.workspace(), ".git")));
-           },
-           std::move(on_failure)},
-          [this](std::uint64_t step, const auto& changes) { take_part(step, changes); }) {}
+      change_tracker_({journal.workspace(), journal.run().folder, keeps_contents, caps,
+                       [this] { return git::user_rules_for(account_, journal_.workspace()).ignore_list; },
+                       std::move(on_failure)},
+                      [this](std::uint64_t step, const auto& changes) { take_part(step, changes); }) {}
 
 void UndoSession::take_part(std::uint64_t step, const Result<std::vector<undo::PathChange>>& changes) {
   if (!changes)

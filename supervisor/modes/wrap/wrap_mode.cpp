@@ -274,6 +274,18 @@ Result<> WrapMode::configure(JailHandle& main, const JailBuilder& builder, JailC
   return {};
 }
 
+void WrapMode::before_confinement() {
+  keys_.clear();
+  keep_trust_ = decltype(keep_trust_)([this](const std::set<std::string>& approved, JobFiles& /*files*/) {
+    return done(is_trusted_ ? keep_trust(harness(), *spec_, trusted_settings_, approved) : Result<>{});
+  });
+  finish_logins_ =
+      decltype(finish_logins_)([this, logins = std::make_shared<Logins>(std::exchange(logins_, {}))](
+                                   Nothing /*request*/, JobFiles& /*files*/) {
+        return Result<std::vector<std::string>>(logins->finish(only_logs_in_));
+      });
+}
+
 void WrapMode::describe(journal::RunStart& opening) const {
   opening.harness = name_;
   opening.arguments = arguments_;
@@ -302,11 +314,11 @@ void WrapMode::finish(Run& run, CommandResult& outcome) {
                        {{"exit_code", code}, {"message", fmt::format("the harness exited {}", code)}});
   shim_server_.reset();
   outcome.add_usage(tools_->init_link.kill_all());
-  if (is_trusted_) std::ignore = keep_trust(harness(), *spec_, trusted_settings_, run.approved_versions());
+  if (const auto approved = run.approved_versions(); !approved.empty()) std::ignore = keep_trust_(approved);
 }
 
 std::vector<std::string> WrapMode::close() {
-  std::vector<std::string> notes = logins_.finish(only_logs_in_);
+  std::vector<std::string> notes = finish_logins_({}).value_or(std::vector<std::string>{});
   // The harness's own line would start it outside, where it has another home.
   std::string arguments = harness().text("resume");
   const std::string id =

@@ -20,6 +20,7 @@ class WrapMode final : public RunMode {
   [[nodiscard]] network::Keys keys() const override { return keys_; }
   [[nodiscard]] std::vector<std::string> obeyed_paths() const override;
   Result<> configure(JailHandle& main, const JailBuilder& builder, JailConfig tools) override;
+  void before_confinement() override;
   void describe(journal::RunStart& opening) const override;
   Result<> before_start(Run& run) override;
   Result<> start(Run& run) override;
@@ -49,6 +50,8 @@ class WrapMode final : public RunMode {
   bool is_trusted_ = false;
   bool only_logs_in_ = false;
   Shells shells_;
+  HostJob<std::set<std::string>> keep_trust_;
+  HostJob<Nothing, std::vector<std::string>> finish_logins_;
   std::unique_ptr<ShimServer> shim_server_;
 };
 

@@ -75,9 +75,6 @@ struct GitRequest {
   void serialize(auto& archive) { archive(words, environment, readable, seconds); }
 };
 
-// It comes with three files: the encoded request, an empty one for the answer, and git's input.
-enum class ReaderJob : std::uint8_t { parse, run_git };
-
 template <typename Message>
 [[nodiscard]] std::string encode(const Message& message);
 // Nothing if the bytes are not such a message.

@@ -1,4 +1,4 @@
-// licol-reader: reads one hostile thing and exits. It parses a file that holds secrets, with no right but to
+// licol-reader: reads one hostile thing and exits. It parses one text, with no right but to
 // answer, or becomes a git that can read one repository and nothing of the user's.
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,15 +12,17 @@
 #include "sandbox/os/signals.h"
 #include "sandbox/seccomp/filter.h"
 #include "supervisor/secrets/reader/formats.h"
+#include "supervisor/secrets/reader/syntaxes.h"
 
 namespace licol::secrets {
 namespace {
 
 constexpr unsigned kSecondsToParse = 10;
 
-Result<> parse_confined(const std::string& bytes, const Fd& answer) {
+Result<> parse_confined(ReaderJob job, const std::string& bytes, const Fd& answer) {
   alarm(kSecondsToParse);
   TRY(sandbox::load_own_filter(sandbox::parser_program()));
+  if (job.kind == ReaderJob::Kind::parse) return write_all(answer.get(), parse_syntax(job.syntax, bytes));
   const auto request = decode<ParseRequest>(bytes);
   if (!request) return fail_with(EPROTO, "read the request");
   return write_all(answer.get(), encode(parse(*request)));
@@ -59,8 +61,9 @@ Result<> do_job() {
   TRY(sys(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up privileges"));
   const auto [job, files] = TRY(Channel(Fd(kChannelFd)).receive<ReaderJob>());
   if (files.size() != 3) return fail_with(EPROTO, "read the job");
-  const std::string bytes = TRY(read_all(files[0].get(), kLargestMessage));
-  return job == ReaderJob::parse ? parse_confined(bytes, files[1]) : become_git(bytes, files[1], files[2]);
+  const std::string bytes = TRY(read_all(files[0].get(), kLargestReaderMessage));
+  return job.kind == ReaderJob::Kind::run_git ? become_git(bytes, files[1], files[2])
+                                              : parse_confined(job, bytes, files[1]);
 }
 
 }  // namespace

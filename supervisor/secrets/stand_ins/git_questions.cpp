@@ -19,8 +19,8 @@ constexpr std::string_view kEndOfRecord{"\0", 1};
 
 }  // namespace
 
-Reader::GitAnswer GitQuestions::ask(std::vector<std::string> words, std::string_view input,
-                                    std::uint32_t seconds, Borrowed borrowed) const {
+ReaderAnswer GitQuestions::ask(std::vector<std::string> words, std::string_view input, std::uint32_t seconds,
+                               Borrowed borrowed) const {
   GitRequest request{
       .words = {program_, "--no-pager", "--literal-pathspecs", "--no-replace-objects", "-c",
                 "log.mailmap=false", "-c", "core.commitGraph=false"},
@@ -40,7 +40,7 @@ std::map<std::string, std::string> GitQuestions::committed(const std::vector<std
   for (std::size_t next = 0; next < paths.size();) {
     std::vector<std::string> words{"ls-tree", "-z", "--full-tree", "HEAD", "--"};
     while (next < paths.size() && words.size() < kPathsAtOnce) words.push_back(paths[next++]);
-    const Reader::GitAnswer answer = ask(std::move(words), "", kSecondsForTree);
+    const ReaderAnswer answer = ask(std::move(words), "", kSecondsForTree);
     if (!answer.is_whole) break;
     // MODE TYPE ID, a tab, and the path.
     for (const std::string_view entry : split(answer.output, kEndOfRecord)) {
@@ -54,14 +54,14 @@ std::map<std::string, std::string> GitQuestions::committed(const std::vector<std
 }
 
 std::optional<std::string> GitQuestions::blob(const std::string& id) const {
-  Reader::GitAnswer answer = ask({"cat-file", "blob", id}, "", kSecondsForTree);
+  ReaderAnswer answer = ask({"cat-file", "blob", id}, "", kSecondsForTree);
   if (!answer.is_whole || answer.output.size() > kSmallFileBytes) return std::nullopt;
   return std::move(answer.output);
 }
 
 std::optional<std::set<std::string>> GitQuestions::tips() const {
-  const Reader::GitAnswer answer = ask({"rev-list", "--ignore-missing", "--no-walk", "--all", "--reflog"}, "",
-                                       kSecondsOtherwise, Borrowed::left_out);
+  const ReaderAnswer answer = ask({"rev-list", "--ignore-missing", "--no-walk", "--all", "--reflog"}, "",
+                                  kSecondsOtherwise, Borrowed::left_out);
   return answer.is_whole ? std::optional(git::ids_in(answer.output)) : std::nullopt;
 }
 
@@ -69,7 +69,7 @@ void GitQuestions::visit_changes(const std::set<std::string>& tips,
                                  const std::function<void(const Change&)>& visit) const {
   std::string seen;
   for (const std::string& tip : tips) seen += '^' + tip + '\n';
-  const Reader::GitAnswer answer =
+  const ReaderAnswer answer =
       ask({"log", "--ignore-missing", "--all", "--reflog", "--stdin", "--root", "-c", "--raw", "--no-abbrev",
            "--no-renames", "--no-show-signature", "--no-color", "-z", "--format=/%P"},
           seen, kSecondsForChanges, Borrowed::left_out);
@@ -94,7 +94,7 @@ void GitQuestions::visit_changes(const std::set<std::string>& tips,
 }
 
 std::vector<std::string> GitQuestions::folders_of_head() const {
-  const Reader::GitAnswer answer =
+  const ReaderAnswer answer =
       ask({"ls-tree", "-r", "-d", "-z", "--full-tree", "HEAD"}, "", kSecondsForTree, Borrowed::left_out);
   std::vector<std::string> folders;
   for (const std::string_view entry : split(answer.output, kEndOfRecord)) {
@@ -108,7 +108,7 @@ std::set<std::string> GitQuestions::added_paths(std::set<std::string>& tips, Dep
   for (const std::string& tip : tips) seen += '^' + tip + '\n';
   const bool is_recent = depth == Depth::recent;
   // No path starts with a slash, so that marks a commit.
-  const Reader::GitAnswer answer =
+  const ReaderAnswer answer =
       ask({"log", "--ignore-missing", "--all", "--reflog", "--stdin",
            is_recent ? "--max-count=2000" : "--max-count=-1", "--root", "--no-renames", "--no-show-signature",
            "--no-color", "--name-status", "-z", "--format=/%H %P"},

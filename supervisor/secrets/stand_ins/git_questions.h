@@ -46,8 +46,8 @@ class GitQuestions {
 
  private:
   enum class Borrowed : std::uint8_t { read, left_out };
-  [[nodiscard]] Reader::GitAnswer ask(std::vector<std::string> words, std::string_view input,
-                                      std::uint32_t seconds, Borrowed borrowed = Borrowed::read) const;
+  [[nodiscard]] ReaderAnswer ask(std::vector<std::string> words, std::string_view input,
+                                 std::uint32_t seconds, Borrowed borrowed = Borrowed::read) const;
 
   const Reader& reader_;
   std::string program_;

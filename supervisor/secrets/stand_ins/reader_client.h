@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sandbox/os/fd.h"
+#include "sandbox/os/parser_process.h"
 #include "supervisor/secrets/common/protocol.h"
 
 namespace licol::secrets {
@@ -16,16 +17,10 @@ class Reader {
   // Fails with the reason if the file does not parse.
   Result<Parsed> parse(const ParseRequest& request) const;
 
-  struct GitAnswer {
-    std::string output;
-    bool is_whole = false;  // git has neither failed nor run out of time.
-  };
-  [[nodiscard]] GitAnswer run_git(const GitRequest& request, std::string_view input) const;
+  [[nodiscard]] ReaderAnswer run_git(const GitRequest& request, std::string_view input) const;
 
  private:
   explicit Reader(Fd program) : program_(std::move(program)) {}
-
-  Result<GitAnswer> run(ReaderJob job, const std::string& request, std::string_view input) const;
 
   Fd program_;
 };

@@ -4,6 +4,7 @@
 
 #include "policy/network/net_syntax.h"
 #include "sandbox/os/text.h"
+#include "supervisor/host/digest.h"
 #include "supervisor/secrets/common/shapes.h"
 
 namespace licol::secrets {
@@ -49,7 +50,7 @@ void Copy::add_keys_to(network::Keys& keys, const std::string& path) const {
 Replacer::Replacer(Reader reader, const policy::Files& files, const network::Keys& keys)
     : reader_(std::move(reader)) {
   for (const auto& name : files.reveal) revealed_.push_back(name.value);
-  for (const auto& [name, key] : keys) stand_in_of_key_.emplace(key.real, key.stand_in);
+  for (const auto& [name, key] : keys) stand_in_of_key_.emplace(sha256_of(key.real), key.stand_in);
 }
 
 Result<Copy> Replacer::copy_of(Format format, const std::string& path, std::string text,
@@ -68,7 +69,7 @@ Result<Copy> Replacer::copy_by(const ParseRequest& request, const std::string& p
   // Equal values get equal stand-ins only within a file. Across files, a jail could try out guesses in one of
   // its own.
   std::map<std::string, std::string> chosen = stand_in_of_key_;
-  for (const std::string& value : kept) chosen[value] = value;
+  for (const std::string& value : kept) chosen[sha256_of(value)] = value;
   std::map<std::string, int> uses_of_name;
   Copy copy;
   for (Secret& secret : parsed.secrets) {
@@ -76,7 +77,7 @@ Result<Copy> Replacer::copy_by(const ParseRequest& request, const std::string& p
     const std::string name = request.format == Format::dotenv
                                  ? secret.name
                                  : fmt::format("{} {} {}", path, secret.host, secret.name);
-    const auto [known, is_new] = chosen.try_emplace(secret.value);
+    const auto [known, is_new] = chosen.try_emplace(sha256_of(secret.value));
     if (is_new)
       known->second = network::stand_in_for(secret.value, fmt::format("{} {}", name, uses_of_name[name]++));
     copy.secrets.push_back({std::move(secret), known->second});

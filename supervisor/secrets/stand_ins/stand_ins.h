@@ -44,7 +44,7 @@ class Replacer {
 
   Reader reader_;
   std::vector<std::string> revealed_;
-  std::map<std::string, std::string> stand_in_of_key_;
+  std::map<std::string, std::string> stand_in_of_key_;  // By the key's SHA-256.
 };
 
 }  // namespace licol::secrets

@@ -9,6 +9,7 @@
 #include "sandbox/broker/explain.h"
 #include "sandbox/os/copy.h"
 #include "sandbox/os/files.h"
+#include "sandbox/os/sockets.h"
 #include "sandbox/os/text.h"
 #include "supervisor/host/resolve.h"
 #include "supervisor/view/system.h"
@@ -24,11 +25,10 @@ constexpr const char* kIncludedFolder = "/etc/ssh/ssh_config.d";
 // Their processes are outside the jails' limits.
 constexpr std::size_t kMostConnections = 32;
 
-Result<Fd> socket_at(const std::string& path, int (*join_it)(int, const sockaddr*, socklen_t), int flags) {
-  Fd made = TRY(Fd::adopt(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), "make a socket"));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  TRY(sys(join_it(made.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), "use the socket {}",
+Result<Fd> bind_socket(const std::string& path) {
+  Fd made = TRY(Fd::adopt(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket"));
+  const sockaddr_un address = TRY(local_address(path));
+  TRY(sys(bind(made.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "use the socket {}",
           path));
   return made;
 }
@@ -76,7 +76,7 @@ Result<> AgentLink::start(const std::vector<Jail>& jails, const OnFailure& abort
   program_ = TRY(open_helper("licol-ssh-filter"));
   for (const Jail& jail : jails) {
     Fd folder = TRY(open_at(jail.mask_store.get(), sandbox::kSupplied, O_PATH | O_DIRECTORY));
-    Fd socket = TRY(socket_at(join(proc_path(folder.get()), kAgentSocket), bind, SOCK_NONBLOCK));
+    Fd socket = TRY(bind_socket(join(proc_path(folder.get()), kAgentSocket)));
     TRY(sys(listen(socket.get(), kMostConnections), "listen for ssh"));
     listeners_.push_back({jail.root, std::move(folder), std::move(socket)});
   }
@@ -120,12 +120,10 @@ Result<> AgentLink::serve() {
 Result<> AgentLink::accept(const Listener& listener) {
   const Fd client =
       TRY(Fd::adopt(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC), "serve ssh"));
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  TRY(sys(getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "serve ssh"));
+  const ucred peer = TRY(peer_of(client.get()));
   Fd process = hold_process(peer.pid);
   const journal::Actor actor = step_tracker_.actor_of(peer.pid);
-  const auto agent = socket_at(agent_, connect, 0);
+  const auto agent = agent_.open({});
   if (!agent) {
     const journal::Decision refusal{.action = Action::ssh,
                                     .target = "a log-in or a signature",

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "sandbox/host_job/host_job.h"
 #include "sandbox/jail/zones.h"
 #include "sandbox/os/process.h"
 #include "sandbox/os/thread.h"
@@ -29,10 +30,10 @@ class AgentLink {
     const Fd& mask_store;
   };
 
-  // `agent` is the path of the user's, or empty.
-  AgentLink(std::string agent, policy::Setting<bool> signs, approvals::ApprovalQueue& approval_queue,
+  // `agent` connects to the user's.
+  AgentLink(HostJob<Nothing> agent, policy::Setting<bool> signs, approvals::ApprovalQueue& approval_queue,
             journal::DecisionLog& decisions, journal::StepTracker& step_tracker)
-      : agent_(std::move(agent)),
+      : agent_(agent),
         signs_(std::move(signs)),
         approval_queue_(approval_queue),
         decisions_(decisions),
@@ -68,7 +69,7 @@ class AgentLink {
   [[nodiscard]] std::pair<bool, journal::Decision> judge_log_in(const Request& request);
   void explain(const Fd& client, const journal::Decision& refusal) const;
 
-  std::string agent_;
+  HostJob<Nothing> agent_;
   policy::Setting<bool> signs_;
   approvals::ApprovalQueue& approval_queue_;
   journal::DecisionLog& decisions_;

@@ -19,6 +19,8 @@ struct Host {
   std::vector<std::string> keys;  // Each is a type, a space and Base64.
 
   [[nodiscard]] bool has_key(const std::string& digest) const;
+  // What ssh has said.
+  void serialize(auto& archive) { archive(alias, server.host, server.port, user, keys); }
 };
 
 // Runs ssh and ssh-keygen on the host. A failure names the remedy.

@@ -22,10 +22,7 @@ constexpr const char* kUnfinishedLink = "unfinished";
 constexpr const char* kEarlierBasesFile = "earlier-bases";
 
 undo::IgnoreRules hosts_ignore_rules(const Account& account, const std::string& workspace) {
-  return {workspace,
-          git::read_ignore_list(git::read_user_settings(account.home, parent_of(account.config_folder),
-                                                        join(workspace, ".git"))),
-          view::read_for_ignore_rules};
+  return {workspace, git::user_rules_for(account, workspace).ignore_list, view::read_for_ignore_rules};
 }
 
 }  // namespace

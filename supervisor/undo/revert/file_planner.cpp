@@ -1,5 +1,6 @@
 #include "supervisor/undo/revert/file_planner.h"
 
+#include "sandbox/os/host_files.h"
 #include "sandbox/os/text.h"
 
 namespace licol::undo {
@@ -182,7 +183,7 @@ Result<> FilePlanner::make_way(std::string_view path) {
     plan_.files[plan_.texts.emplace_back(folder)] = {
         now.status,
         is_ours ? &change->second.before
-                : &plan_.snapshots.emplace_back(Snapshot{{.mode = S_IFDIR | 0755, .group = getegid()}})};
+                : &plan_.snapshots.emplace_back(Snapshot{{.mode = S_IFDIR | 0755, .group = own_group()}})};
   }
   return {};
 }

@@ -1,6 +1,7 @@
 #include "supervisor/undo/revert/restore.h"
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/host_files.h"
 #include "supervisor/undo/revert/file_planner.h"
 #include "supervisor/undo/revert/git_restore.h"
 
@@ -18,8 +19,7 @@ Result<> give_attributes(const Fd& file, const Snapshot& snapshot) {
   const Status now = TRY(examine(file.get()));
   if (now.type() != snapshot.status.type()) return fail("it changed during the undo");
   const std::string itself = proc_path(file.get());
-  if (now.group != snapshot.status.group)
-    std::ignore = chown(itself.c_str(), static_cast<uid_t>(-1), snapshot.status.group);
+  if (now.group != snapshot.status.group) std::ignore = set_group(file, snapshot.status.group);
   // Or user.* attributes cannot be set.
   if ((~now.mode & (S_IRUSR | S_IWUSR)) != 0) chmod(itself.c_str(), now.permissions() | S_IRUSR | S_IWUSR);
   write_xattrs(file, snapshot.details().xattrs);

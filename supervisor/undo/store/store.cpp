@@ -3,6 +3,7 @@
 #include <sys/statvfs.h>
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/host_files.h"
 #include "sandbox/os/text.h"
 #include "supervisor/undo/store/records.h"
 
@@ -73,11 +74,11 @@ int Store::folder_for(Need need) {
 }
 
 bool Store::link(std::uint64_t number, const Name& file, Need need) {
-  return linkat(file.folder, file.name.c_str(), folder_for(need), std::to_string(number).c_str(), 0) == 0;
+  return link_file(file.folder, file.name, folder_for(need), std::to_string(number));
 }
 
 void Store::link_beside_copy(std::uint64_t number, const Name& file) {
-  std::ignore = linkat(file.folder, file.name.c_str(), saved_.get(), link_of(number).c_str(), 0);
+  std::ignore = link_file(file.folder, file.name, saved_.get(), link_of(number));
 }
 
 Result<bool> Store::copy_once(std::uint64_t number, const Fd& source, std::uint64_t size, Need need) {

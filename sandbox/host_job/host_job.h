@@ -1,0 +1,90 @@
+// Once a run has been planned, `licol` forks a twin, `host`, and confines itself. The twin keeps the user's
+// rights, and does a few fixed jobs on request. It must take each request for hostile.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/set.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/vector.hpp>
+
+#include "sandbox/os/bytes.h"
+#include "sandbox/os/fd.h"
+
+namespace licol {
+
+struct JobFiles {
+  std::vector<Fd> given;
+  std::vector<Fd> returned;
+};
+
+// For a job that takes or gives nothing.
+struct Nothing {
+  void serialize(auto& /*archive*/) {}
+};
+
+namespace host_job {
+
+using Encoded = std::function<Result<std::string>(std::string request, JobFiles& files)>;
+
+[[nodiscard]] std::size_t add(Encoded job);
+Result<std::string> run(std::size_t job, const std::string& request, std::span<const int> given,
+                        std::vector<Fd>* returned);
+
+// While this process has one thread. From then on the twin does every job, and this process drops them all,
+// with whatever only they have held. The twin starts with `prepare`, and ends with this process.
+Result<> fork_twin(const std::function<Result<>()>& prepare);
+
+[[nodiscard]] bool has_twin();
+// Its pidfd, or -1.
+[[nodiscard]] int twin();
+
+}  // namespace host_job
+
+// Make each before the fork. A job then sees the twin's copy of memory, and may run on several threads at
+// once. Until the fork, and in a process that never forks, it simply runs.
+template <typename Request, typename Answer = Nothing>
+class HostJob {
+ public:
+  HostJob() = default;
+  explicit HostJob(std::function<Result<Answer>(const Request&, JobFiles&)> work)
+      : number_(host_job::add([job = std::move(work)](std::string request, JobFiles& files) {
+          return job(from_bytes<Request>(std::move(request)), files).map([](const Answer& answer) {
+            return to_bytes(answer);
+          });
+        })) {}
+
+  Result<Answer> operator()(const Request& request, std::span<const int> given = {},
+                            std::vector<Fd>* returned = nullptr) const {
+    return host_job::run(number_, to_bytes(request), given, returned).map([](std::string answer) {
+      return from_bytes<Answer>(std::move(answer));
+    });
+  }
+
+  // For a job that returns one descriptor.
+  Result<Fd> open(const Request& request, std::span<const int> given = {}) const {
+    std::vector<Fd> returned;
+    TRY((*this)(request, given, &returned));
+    return returned.empty() ? Fd() : std::move(returned.front());
+  }
+
+ private:
+  std::size_t number_ = SIZE_MAX;
+};
+
+// The end of such a job.
+inline Result<Nothing> give(Result<Fd> file, JobFiles& files) {
+  if (!file) return tl::unexpected(file.error());
+  if (*file) files.returned.push_back(std::move(*file));
+  return Nothing{};
+}
+
+inline Result<Nothing> done(const Result<>& outcome) {
+  return outcome.map([] { return Nothing{}; });
+}
+
+}  // namespace licol

@@ -1,0 +1,32 @@
+// What the supervisor still sees of the host once it is confined.
+#pragma once
+
+#include "sandbox/kernel/own_view.h"
+#include "supervisor/run/run_jails.h"
+#include "supervisor/run/run_spec.h"
+#include "supervisor/view/plan.h"
+
+namespace licol {
+
+class SupervisorView {
+ public:
+  // The jails' trees, homes and programs, and the parts of the state folder that a run writes, which this
+  // makes.
+  static Result<SupervisorView> plan(const RunSpec& spec, const view::ViewPlan& plan, const RunJails& jails);
+
+  // With the links on the way there.
+  void show(const std::string& path, sandbox::Shown::Kind kind);
+
+  [[nodiscard]] bool shows_all_of(const std::string& folder) const;
+  [[nodiscard]] const sandbox::OwnView& entries() const { return entries_; }
+
+ private:
+  // Of the innermost entry that holds the path, or `empty`.
+  [[nodiscard]] sandbox::Shown::Kind kind_at(std::string path) const;
+  void put(const std::string& real_path, sandbox::Shown::Kind kind);
+
+  std::string state_folder_;
+  sandbox::OwnView entries_;
+};
+
+}  // namespace licol

@@ -1,0 +1,16 @@
+#include "supervisor/run/unconfined_filter.h"
+
+#include <sys/prctl.h>
+
+#include "sandbox/seccomp/filter.h"
+#include "supervisor/run/remedies.h"
+
+namespace licol {
+
+Result<> filter_unconfined_process() {
+  if (obstacle_to_namespaces(false) || obstacle_to_seccomp()) return {};
+  TRY(sys(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges"));
+  return sandbox::load_own_filter(sandbox::ancestor_program());
+}
+
+}  // namespace licol

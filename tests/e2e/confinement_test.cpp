@@ -1,0 +1,317 @@
+// Each row of the table of processes in docs/security.md, tried from inside that process.
+#include <grp.h>
+#include <linux/userfaultfd.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "e2e/intruder.h"
+#include "e2e/sabotage.h"
+#include "e2e/service_caller.h"
+#include "sandbox/os/parser_process.h"
+#include "sandbox/os/process.h"
+#include "sandbox/os/text.h"
+
+namespace licol::test {
+namespace {
+
+using testing::AnyOf;
+using testing::Each;
+
+auto is_filtered() {
+  return AnyOf("EPERM", "ENOSYS");
+}
+
+class Confinement : public JailTest {
+ protected:
+  Confinement() : private_(write_file(home_ + "/notes/private", "mine")), server_(outside_ + "/socket") {}
+
+  // To read and to write the user's files, to reach the internet and the user's sockets, and to start a
+  // program.
+  [[nodiscard]] Words attempts_in(pid_t process) const {
+    Process server(natively(probe_command({{"listen-unix", server_}, {"wait"}})));
+    server.expect("ok");
+    const Intruder inside(process);
+    Words outcomes{inside.open(private_, O_RDONLY), inside.open(home_ + "/.bashrc", O_WRONLY | O_CREAT),
+                   inside.make_socket(AF_INET), inside.connect(server_), inside.execute()};
+    std::filesystem::remove(server_);
+    return outcomes;
+  }
+
+  // As licol starts it, but with nothing to do yet.
+  struct Helper {
+    explicit Helper(const std::string& name)
+        : process(spawn_helper(open_at(AT_FDCWD, installation() + "/libexec/licol/" + name, O_PATH).value(),
+                               {name}, ends.second.fd())
+                      .value()) {}
+    Helper(const Helper&) = delete;
+    Helper& operator=(const Helper&) = delete;
+    ~Helper() {  // NOLINT(bugprone-exception-escape)
+      send_signal(process.handle, SIGKILL);
+      std::ignore = wait_for(process);
+    }
+
+    [[nodiscard]] pid_t once_confined() const {
+      wait_until(
+          [&] {
+            return contains(contents_of(fmt::format("/proc/{}/status", process.pid)),
+                            "NoNewPrivs:\t1\nSeccomp:\t2");
+          },
+          "its filter");
+      return process.pid;
+    }
+
+    std::pair<Channel, Channel> ends = Channel::make_pair().value();
+    Child process;
+  };
+
+  const Words waiting_{"sh", "-c", "echo ready; read go; echo new >made"};
+  std::string private_;
+  std::string server_;
+};
+IN_MODES(Confinement, Mode::root, Mode::sudo, Mode::rootless, Mode::service);
+
+TEST_P(Confinement, TheSupervisorSeesOnlyWhatTheRunNeedsAndHasNoNetwork) {
+  prepare("git init -q; echo open >plain");
+  const std::string shown = write_file(scratch_ / "shown/note", "text");
+  const std::string state = home_ + "/.local/state/licol";
+  const std::string login = write_file(state + "/logins/claude", "token");
+  Start start = jailed(waiting_, {"--read", parent_of(shown), "--output", outside_ + "/results"});
+  start.steps.push_back(redirect(99, private_, O_RDONLY));
+  Process jail(start);
+  jail.expect("ready\n");
+  // The control: its twin has the user's rights.
+  const pid_t twin = descendant_named("host");
+  EXPECT_THAT(attempts_in(twin), ElementsAre("ok", "ok", "ok", "ok", "ENOENT"));
+  std::filesystem::remove(home_ + "/.bashrc");
+  EXPECT_EQ(Intruder(twin).call(SYS_userfaultfd, {O_CLOEXEC | UFFD_USER_MODE_ONLY}), -EPERM);
+  EXPECT_THAT(attempts_in(jail.pid()),
+              ElementsAre("ENOENT", "EROFS", is_filtered(), is_filtered(), "ENOENT"));
+  {
+    const Intruder inside(jail.pid());
+    EXPECT_EQ(inside.open(in_workspace("plain"), O_RDWR), "ok");
+    EXPECT_EQ(inside.open(shown, O_RDONLY), "ok");
+    EXPECT_EQ(inside.open(shown, O_WRONLY), "EROFS");
+    for (const std::string& path : {login, home_ + "/.gitconfig", std::string("/etc/passwd")})
+      EXPECT_EQ(inside.open(path, O_RDONLY), "ENOENT") << path;
+    for (const std::string& path : {"root" + private_, std::string("environ"), std::string("mem")})
+      EXPECT_EQ(inside.open(fmt::format("/proc/{}/{}", twin, path), O_RDONLY), "EACCES") << path;
+    for (const auto& held : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", jail.pid()))) {
+      std::error_code gone;
+      EXPECT_NE(read_symlink(held.path(), gone), private_);
+      EXPECT_NE(inside.open("../../../../../../../../../.." + private_, O_RDONLY,
+                            std::stoi(held.path().filename())),
+                "ok")
+          << read_symlink(held.path(), gone);
+    }
+    EXPECT_LT(inside.call(SYS_unshare, {CLONE_NEWUSER}), 0);
+    EXPECT_LT(inside.call(SYS_umount2, {workspace_, MNT_DETACH}), 0);
+  }
+  jail.type("\n");
+  EXPECT_EQ(jail.finish().status, 0);
+  EXPECT_THAT(contents_of(outside_ + "/results/patch.diff"), HasSubstr("+new"));
+}
+
+TEST_P(Confinement, TheStateFolderStaysHiddenInAWorkspaceThatHoldsIt) {
+  const std::string login = write_file(home_ + "/.local/state/licol/logins/claude", "token");
+  Process jail(jailed(waiting_, {"--workspace", home_}));
+  jail.expect("ready\n");
+  {
+    const Intruder inside(jail.pid());
+    EXPECT_EQ(inside.open(private_, O_RDONLY), "ok");
+    EXPECT_EQ(inside.open(login, O_RDONLY), "ENOENT");
+  }
+  jail.type("\n");
+  EXPECT_EQ(jail.finish().status, 0);
+  EXPECT_EQ(run(licol({"undo", "--workspace", home_})).status, 0);
+  EXPECT_FALSE(is_there(in_workspace("made")));
+}
+
+TEST_P(Confinement, OnlyTheGatewayHoldsKeys) {
+  const std::map<std::string, std::string> keys{{"variable", "sk-made-up-4f9a2c7e1b8d3a6f5c0e"},
+                                                {"short", "Zq8vK2xP9w"},
+                                                {"file", "made-up-from-a-file-7d1e5b9c3a"},
+                                                {"command", "made-up-by-a-command-2b6f0d4a8e"},
+                                                {"registry", "npm_madeUpToken0123456789abcdefghij"}};
+  if (GetParam() == Mode::service) std::ignore = service();  // It has none of the user's variables.
+  base_.variables.insert({{"API_KEY", keys.at("variable")},
+                          {"SHORT_KEY", keys.at("short")},
+                          {"OTHER_TOKEN", "of-another-program-91c4e7"}});
+  write_file(home_ + "/key", keys.at("file"));
+  write_file(home_ + "/vault", keys.at("command"));
+  write_file(home_ + "/.npmrc",
+             "registry=https://registry.test/\n//registry.test/:_authToken=" + keys.at("registry"));
+  write_file(in_workspace("package.json"), "{}");
+  write_user_policy(fmt::format(R"([network]
+      allow = ["api.test", "registry.test"]
+      [credentials]
+      API_KEY = {{ hosts = ["api.test"] }}
+      SHORT_KEY = {{ hosts = ["api.test"] }}
+      FILE_KEY = {{ from = "file:~/key", hosts = ["api.test"] }}
+      COMMAND_KEY = {{ from = "command:cat {}/vault", hosts = ["api.test"] }})",
+                                home_));
+  Process jail(jailed(waiting_));
+  jail.expect("ready\n");
+  const pid_t gateway = descendant_named("licol-gateway");
+  for (const pid_t process : descendants_of(getpid())) {
+    for (const auto& [source, key] : keys)
+      EXPECT_EQ(memory_holds(process, key), process == gateway) << name_of_process(process) << ": " << source;
+  }
+  EXPECT_FALSE(memory_holds(jail.pid(), "of-another-program-91c4e7"));
+  const Intruder inside(jail.pid());
+  EXPECT_EQ(inside.open(fmt::format("/proc/{}/mem", gateway), O_RDONLY), "EACCES");
+  for (const char* file : {"/key", "/vault", "/.npmrc"})
+    EXPECT_EQ(inside.open(home_ + file, O_RDONLY), "ENOENT");
+}
+
+TEST_P(Confinement, TheLauncherTheGuardAndTheGatewayCanDoOnlyTheirJobs) {
+  Process jail(jailed({"sh", "-c", "probe socket 2 1 0; echo ready; read go"}, {"--net", "api.test"}));
+  jail.expect("ready\n");
+  EXPECT_THAT(attempts_in(descendant_named("licol-gateway")),
+              ElementsAre("EPERM", "EPERM", "ok", "EPERM", "EPERM"));
+  if (GetParam() != Mode::rootless) {
+    EXPECT_THAT(attempts_in(descendant_named("guard")), Each("EPERM"));
+  }
+  // It opens files, since cgroups are files.
+  const pid_t launcher =
+      GetParam() == Mode::service ? descendants_of(service().pid()).front() : descendant_named("licold");
+  EXPECT_THAT(attempts_in(launcher), ElementsAre("ok", "ok", "EPERM", "EPERM", "EPERM"));
+  jail.type("\n");
+  EXPECT_EQ(jail.finish().status, 0);
+}
+
+TEST_P(Confinement, UndoKeepsAnotherGroupAnAccessListAndTheVeryFile) {
+  constexpr gid_t kTeam = 4242;
+  const std::string acl =
+      "0200000001000600ffffffff02000400e204000004000400ffffffff10000400ffffffff20000000ffffffff";
+  prepare(
+      "echo old | tee edited >removed; python3 -c \"import os; os.setxattr('edited', "
+      "'system.posix_acl_access', bytes.fromhex('" +
+      acl + "'))\"");
+  const auto in_team = [&](Start start) {
+    if (GetParam() == Mode::sudo) start.variables.erase("SUDO_UID");
+    start.user.reset();
+    start.steps.emplace_back(
+        [=] { must(setgroups(1, &kTeam) | setgid(user()) | setuid(user()), "join the team"); });
+    return start;
+  };
+  const Start changing = in_team(jailed({"sh", "-ec", "rm edited removed; touch edited; chgrp 4242 edited"}));
+  const Start undoing = in_team(licol({"undo"}));
+  for (const char* name : {"edited", "removed"})
+    must(chown(in_workspace(name).c_str(), user(), kTeam), "chown");
+  const auto facts = [&] {
+    return run({{"stat", "-c", "%g %i", in_workspace("edited"), in_workspace("removed")}}).output;
+  };
+  const auto before = std::pair(snapshot(workspace_), facts());
+  ASSERT_THAT(run(changing), Prints(""));
+  EXPECT_THAT(run({{"stat", "-c", "%g", in_workspace("edited")}}), Prints("4242\n"));
+  // A deleted file is linked into the run's folder, and not copied.
+  EXPECT_THAT(run({{"find", home_ + "/.local/state", "-gid", "4242", "-printf", "%g %i\n"}}).lines(),
+              testing::SizeIs(2));
+  ASSERT_EQ(run(undoing).status, 0);
+  EXPECT_EQ(snapshot(workspace_), before.first);
+  EXPECT_THAT(facts(), testing::MatchesRegex("4242 [0-9]+\n4242 [0-9]+\n"));
+}
+
+TEST_P(Confinement, HooksThatAFileOutOfSightNamesAreGuarded) {
+  // So large that it is searched after the start.
+  for (int index = 0; index < 200; ++index) make_folder(in_workspace(fmt::format("many/{}", index)));
+  write_file(home_ + "/team.gitconfig", "[core]\nhooksPath = scripts/hooks\n");
+  prepare("git init -q; git config include.path ~/team.gitconfig; mkdir -p scripts/hooks");
+  for (int round = 0; round < 2; ++round)
+    EXPECT_THAT(probe({{"write", "scripts/hooks/pre-commit", "x"}, {"write", "scripts/other", "x"}}),
+                ElementsAre("EACCES", "ok"));
+}
+
+class ConfinedHelpers : public Confinement {};
+IN_MODES(ConfinedHelpers, Mode::root);
+
+TEST_P(ConfinedHelpers, TheReaderCanOnlyAnswer) {
+  const Helper reader("licol-reader");
+  // It waits to write its answer.
+  const Pipe full = make_pipe().value();
+  const Fd request = memory_file(to_bytes("[a]\nb = " + std::string(200'000, 'c'))).value();
+  ASSERT_TRUE(reader.ends.first.send(ReaderJob{ReaderJob::Kind::parse, Syntax::git_config},
+                                     std::array{request.get(), full.writer.get(), request.get()}));
+  EXPECT_THAT(attempts_in(reader.once_confined()), Each("EPERM"));
+}
+
+TEST_P(ConfinedHelpers, TheSignerAndTheSshFilterOpenNothing) {
+  EXPECT_THAT(attempts_in(Helper("licol-attest").once_confined()), Each("EPERM"));
+  const Helper filter("licol-ssh-filter");
+  const Pipe silent = make_pipe().value();
+  const Fd empty = memory_file("").value();
+  ASSERT_TRUE(filter.ends.first.send(0, std::array{silent.reader.get(), silent.writer.get(), empty.get()}));
+  EXPECT_THAT(attempts_in(filter.once_confined()), Each("EPERM"));
+}
+
+TEST_P(ConfinedHelpers, TheNamespaceHelperConnectsToNothingAndStartsNothing) {
+  EXPECT_THAT(attempts_in(Helper("licol-ns-helper").once_confined()),
+              ElementsAre("ok", "ok", "ok", "EPERM", "EPERM"));
+}
+
+TEST_P(ConfinedHelpers, TheServiceCannotAdministerTheHostAndItsSenderReadsNoUsersFile) {
+  const std::string etc = use_scratch_etc();
+  write_file(etc + "/passwd", "licol-audit:x:54399:54399::/:/bin/false\n");
+  write_file(etc + "/licol/ceiling.toml", "[audit]\nto = ['otlp:http://127.0.0.1:4318']\n");
+  ASSERT_TRUE(launcher::connect_to_service(service().socket(), {launcher::Hello::Purpose::audit}));
+  // Anyone may read and write these.
+  must(chmod(scratch_.path().c_str(), 0777) | chmod(home_.c_str(), 0777), "chmod");
+  EXPECT_THAT(attempts_in(descendant_named("licol-audit")),
+              ElementsAre("EACCES", "EACCES", "ok", "EACCES", "EPERM"));
+  // The flags are invalid, which the kernel would say.
+  EXPECT_EQ(Intruder(service().pid()).call(SYS_swapon, {0, -1}), -EPERM);
+}
+
+TEST_P(ConfinedHelpers, ARepositorysFilesAreParsedByTheReaderOrNotAtAll) {
+  prepare(fmt::format("cp -r {0}/bin {0}/libexec {1}; cp /bin/false {1}/libexec/licol/licol-reader",
+                      installation(), outside_));
+  const auto without_reader = [&](const Words& arguments) {
+    Start start = licol(arguments);
+    start.command[0] = outside_ + "/bin/licol";
+    return run(start);
+  };
+  EXPECT_THAT(without_reader({"run", "--", "echo", "ran"}), Prints("ran\n"));
+  EXPECT_THAT(without_reader({"why", "exec", "--", "make && make test"}),
+              IsRefused("licol-reader has failed"));
+  for (const auto& [path, text] :
+       {std::pair("licol.toml", "version = 1"), {".claude/settings.json", "{}"}, {".git/config", "[core]"}}) {
+    write_file(in_workspace(path), text);
+    EXPECT_THAT(without_reader({"agent", "--model", "m", "--base-url", "http://127.0.0.1:1", "task"}),
+                IsRefused("licol-reader has failed"))
+        << path;
+    std::filesystem::remove(in_workspace(path));
+  }
+}
+
+TEST_P(ConfinedHelpers, OtherCommandsHaveAFilterToo) {
+  prepare("git init -q");
+  ASSERT_THAT(shell("seq 100000 >long"), Prints(""));
+  // It waits to write the rest.
+  Process diff(licol({"diff"}));
+  diff.expect("+1\n");
+  EXPECT_EQ(Intruder(diff.pid()).call(SYS_userfaultfd, {O_CLOEXEC | UFFD_USER_MODE_ONLY}), -EPERM);
+}
+
+TEST_P(ConfinedHelpers, TheSupervisorTakesItsOwnFilterForNoFaultOfTheHost) {
+  Start start = jailed({"echo", "ran"}, {"--without", "open-guard"});
+  start.steps.push_back(break_call({"landlock_restrict_self"}, EIO));
+  const Outcome outcome = run(start);
+  EXPECT_THAT(outcome, IsRefused("nothing was run"));
+  EXPECT_THAT(outcome.errors, Not(HasSubstr("Remedy")));
+}
+
+TEST_P(ConfinedHelpers, IfTheSupervisorCannotConfineItselfNothingRuns) {
+  for (const unsigned code : {0U, unsigned{EIO}}) {
+    Start start = jailed({"echo", "ran"});
+    start.steps.push_back(break_call({"setns", {{1, SCMP_CMP_EQ, 0, 0}}}, code));
+    EXPECT_THAT(run(start), IsRefused("the jails' user namespace"));
+  }
+}
+
+}  // namespace
+}  // namespace licol::test
