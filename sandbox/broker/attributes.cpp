@@ -65,6 +65,13 @@ Result<> change_xattr(const std::string& path, const Caller& caller, const Sysca
   if (size > XATTR_SIZE_MAX) return answer(E2BIG);
   std::vector<std::byte> value(size);
   if (size > 0) TRY(caller.copy(value_address, value));
+  // Our user namespace has no number for the others that it names.
+  if (host_files != nullptr && name.starts_with("system.posix_acl_")) {
+    const Fd file = TRY(open_at(AT_FDCWD, path, O_PATH));
+    const auto set = host_files->set_access_list(
+        file.get(), name, {reinterpret_cast<const char*>(value.data()), size}, static_cast<int>(flags));
+    return set ? set : answer(set.error().code != 0 ? set.error().code : EIO);
+  }
   return outcome_of(setxattr(path.c_str(), name.c_str(), value.data(), size, static_cast<int>(flags)));
 }
 

@@ -156,6 +156,11 @@ Result<std::string> run(std::size_t job, const std::string& request, std::span<c
   return bytes;
 }
 
+void end_run_for(const Error& failure) {
+  send_signal(the_twin().process.handle, SIGKILL);
+  if (gettid() != getpid()) throw std::runtime_error(failure.message);
+}
+
 Result<> fork_twin(const std::function<Result<>()>& prepare) {
   auto [ours, theirs] = TRY(Channel::make_pair());
   const pid_t supervisor = getpid();

@@ -35,6 +35,9 @@ using Encoded = std::function<Result<std::string>(std::string request, JobFiles&
 Result<std::string> run(std::size_t job, const std::string& request, std::span<const int> given,
                         std::vector<Fd>* returned);
 
+// Kills the twin, which ends the run. On any thread but the main one it then throws.
+void end_run_for(const Error& failure);
+
 // While this process has one thread. From then on the twin does every job, and this process drops them all,
 // with whatever only they have held. The twin starts with `prepare`, and ends with this process.
 Result<> fork_twin(const std::function<Result<>()>& prepare);
@@ -63,6 +66,15 @@ class HostJob {
     return host_job::run(number_, to_bytes(request), given, returned).map([](std::string answer) {
       return from_bytes<Answer>(std::move(answer));
     });
+  }
+
+  // For a job that cannot fail, and on whose answer a verdict may rest. Without an answer the run ends, and
+  // only the main thread, which judges no call of a jail, goes on with `fallback`.
+  [[nodiscard]] Answer answer_or(const Request& request, Answer fallback) const {
+    Result<Answer> answer = (*this)(request);
+    if (answer) return std::move(*answer);
+    host_job::end_run_for(answer.error());
+    return fallback;
   }
 
   // For a job that returns one descriptor.

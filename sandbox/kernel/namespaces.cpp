@@ -35,12 +35,17 @@ Result<> map_own_ids(pid_t init) {
 }
 
 Result<Child> spawn_as_init(int clone_flags, const std::string& name, const Fd& program,
-                            const Channel& channel) {
+                            const Channel& channel, const Channel* for_user_namespace = nullptr) {
   const std::array<std::string, 1> words{"licol-init"};
   const std::vector<char*> arguments = c_array(words);
   return spawn(clone_flags | CLONE_NEWPID, name, [&] {
     // Here the parent is still held in clone, so it cannot die later and leave a jail that goes on.
     if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0) return;
+    // Until its exec is complete, a parent that is not dumpable could not open this.
+    if (for_user_namespace != nullptr) {
+      const Fd own(open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC));
+      if (!own || !for_user_namespace->send(0, std::array{own.get()})) return;
+    }
     if (keep_setup_capabilities_over_exec()) become_helper(program.get(), channel.fd(), arguments.data());
   });
 }
@@ -51,9 +56,16 @@ Ids ids_inside(Ids host) {
   return {host.user == 0 ? kStandInForRoot : host.user, host.group == 0 ? kStandInForRoot : host.group};
 }
 
-Result<Child> spawn_init(const Fd& program, const Channel& channel) {
-  Child init = TRY(spawn_as_init(CLONE_NEWUSER, "the jail's init in a new user namespace", program, channel));
-  auto mapped = map_own_ids(init.pid);
+Result<Child> spawn_init(const Fd& program, const Channel& channel, Fd& user_namespace) {
+  auto ends = TRY(Channel::make_pair());
+  Child init = TRY(spawn_as_init(CLONE_NEWUSER, "the jail's init in a new user namespace", program, channel,
+                                 &ends.second));
+  std::ignore = ends.second.release();
+  auto mapped = ends.first.receive<int>().and_then([&](Received<int> sent) -> Result<> {
+    if (sent.fds.empty()) return fail_with(EMFILE, "hold the jail's user namespace");
+    user_namespace = std::move(sent.fds.front());
+    return map_own_ids(init.pid);
+  });
   if (mapped) return init;
   send_signal(init.handle, SIGKILL);
   TRY(wait_for(init));

@@ -16,8 +16,8 @@ struct Ids {
 [[nodiscard]] Ids ids_inside(Ids host);
 
 // Starts `program` as PID 1 of new user and PID namespaces, with every capability in there, and maps this
-// process's own ids and no others.
-Result<Child> spawn_init(const Fd& program, const Channel& channel);
+// process's own ids and no others. Sets `user_namespace`.
+Result<Child> spawn_init(const Fd& program, const Channel& channel, Fd& user_namespace);
 
 // The same in the user namespace of an earlier init. The caller must have one thread.
 Result<Child> spawn_init_in(const Fd& user_namespace, const Fd& program, const Channel& channel);

@@ -104,6 +104,17 @@ Result<> open_anew(const OpenFolder& folder) {
   return {};
 }
 
+// A process with threads cannot enter a user namespace.
+Result<> in_child(const std::function<Result<>()>& change) {
+  const pid_t child = TRY(sys(fork(), "make a process to change licol's own view"));
+  if (child == 0) {
+    const Result<> outcome = change();
+    _exit(outcome ? 0 : outcome.error().code != 0 ? outcome.error().code : EIO);
+  }
+  const int status = TRY(wait_for({child, hold_process(child)}));
+  return status == 0 ? Result<>{} : fail_with(status < 128 ? status : EIO, "change licol's own view");
+}
+
 }  // namespace
 
 Result<> enter_own_view(const OwnView& view) {
@@ -139,13 +150,19 @@ Result<> add_to_own_view(const OwnView& added, const Fd& user_namespace, const F
     TRY(place_all(root, added, copies));
     return was_read_only ? set_read_only(root, true) : Result<>{};
   };
-  const pid_t child = TRY(sys(fork(), "make a process to widen licol's own view"));
-  if (child == 0) {
-    const Result<> outcome = add();
-    _exit(outcome ? 0 : outcome.error().code != 0 ? outcome.error().code : EIO);
-  }
-  const int status = TRY(wait_for({child, hold_process(child)}));
-  return status == 0 ? Result<>{} : fail_with(status < 128 ? status : EIO, "widen licol's own view");
+  return in_child(add);
+}
+
+Result<> remove_from_own_view(const std::vector<std::string>& paths, const Fd& user_namespace, const Fd& mount_namespace) {
+  return in_child([&]() -> Result<> {
+    TRY(sys(setns(user_namespace.get(), CLONE_NEWUSER), "enter the run's user namespace"));
+    TRY(sys(setns(mount_namespace.get(), CLONE_NEWNS), "enter licol's own view"));
+    for (const std::string& path : paths) {
+      // One that the host lacked was never mounted.
+      if (umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) != 0 && errno != ENOENT && errno != EINVAL) return fail_with(errno, "hide {}", path);
+    }
+    return {};
+  });
 }
 
 }  // namespace licol::sandbox

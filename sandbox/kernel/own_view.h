@@ -29,4 +29,8 @@ Result<> enter_own_view(const OwnView& view);
 // For a process outside, which forks to do it. The two descriptors are the supervisor's namespaces.
 Result<> add_to_own_view(const OwnView& added, const Fd& user_namespace, const Fd& mount_namespace);
 
+// Takes back the mounts that this has put at these paths, with those inside them.
+Result<> remove_from_own_view(const std::vector<std::string>& paths, const Fd& user_namespace,
+                              const Fd& mount_namespace);
+
 }  // namespace licol::sandbox

@@ -10,7 +10,6 @@
 #include "sandbox/kernel/privileges.h"
 #include "sandbox/launcher/open_guard.h"
 #include "sandbox/launcher/protocol.h"
-#include "sandbox/os/files.h"
 #include "sandbox/seccomp/filter.h"
 
 namespace licol::launcher {
@@ -87,10 +86,9 @@ class Launcher {
   Result<> start_jail(const Channel& to_supervisor) {
     Child init =
         TRY(user_namespace_ ? sandbox::spawn_init_in(user_namespace_, setup_.init_program, to_supervisor)
-                            : sandbox::spawn_init(setup_.init_program, to_supervisor));
+                            : sandbox::spawn_init(setup_.init_program, to_supervisor, user_namespace_));
     inits_.push_back(std::move(init));
-    if (!user_namespace_)
-      user_namespace_ = TRY(open_at(AT_FDCWD, fmt::format("/proc/{}/ns/user", inits_.back().pid), O_RDONLY));
+
     return {};
   }
 

@@ -27,6 +27,15 @@ Result<> bind_socket(const HelperJob& job, const Fd& socket, const Fd& folder) {
   return {};
 }
 
+// A mount on the root would be the root for the next job, which could then have a writable copy of it.
+Result<> attach_below_root(const Fd& mount, const Fd& target, const char* what) {
+  const Fd root = TRY(open_at(AT_FDCWD, "/", O_PATH));
+  const struct stat top = TRY(status_of(root.get()));
+  const struct stat place = TRY(status_of(target.get()));
+  if (same_file(top, place)) return fail_with(EPERM, "cover the jail's root");
+  return attach(mount, target, what);
+}
+
 // Only a mount of one's own namespace can be copied, so this first takes a copy of the host's.
 Result<> mount_from_host(const HelperJob& job, const Fd& init, const Fd& source, const Fd& target) {
   TRY(sys(unshare(CLONE_NEWNS), "copy the host's mounts"));
@@ -36,7 +45,7 @@ Result<> mount_from_host(const HelperJob& job, const Fd& init, const Fd& source,
   if (!same_file(wanted, status)) return fail_with(ESTALE, "find the grant");
   const Fd copy = TRY(copy_mounts(found, job.attributes, "the grant"));
   TRY(sys(setns(init.get(), CLONE_NEWNS), "enter the jail"));
-  return attach(copy, target, "the grant");
+  return attach_below_root(copy, target, "the grant");
 }
 
 Result<Fd> writable_copy_of_root() {
@@ -71,7 +80,7 @@ Result<> do_job() {
   switch (job.kind) {
     case bind: return bind_socket(job, fds[1], fds[2]);
     case copy_in: return mount_from_host(job, fds[0], fds[1], fds[2]);
-    case move: return attach(fds[1], fds[2], "the grant");
+    case move: return attach_below_root(fds[1], fds[2], "the grant");
     case refresh: return drop_unused_names(fds[1]);
     case open_root: return writable_copy_of_root().and_then(answer_with);
     case make_socket:
@@ -81,7 +90,7 @@ Result<> do_job() {
     default: {
       const Fd copy =
           TRY(copy_mounts(fds[1], job.kind == substitute ? kMountSubstitute : kMountReadOnly, "the mask"));
-      return attach(copy, fds[2], "the mask");
+      return attach_below_root(copy, fds[2], "the mask");
     }
   }
 }

@@ -19,6 +19,8 @@ class HostFiles {
   virtual Result<> set_group(int file, gid_t group) const = 0;
   [[nodiscard]] virtual Xattrs read_xattrs(int file) const = 0;
   virtual void write_xattrs(int file, const Xattrs& wanted) const = 0;
+  virtual Result<> set_access_list(int file, const std::string& name, const std::string& value,
+                                   int flags) const = 0;
   [[nodiscard]] virtual bool link(int file, int folder, const std::string& name) const = 0;
 
   // The process's own, as the host numbers them.

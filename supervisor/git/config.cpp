@@ -197,7 +197,7 @@ std::optional<Config> parse_config(std::string_view text) {
 
 Config read_config(const std::string& path) {
   const auto text = read_file(AT_FDCWD, path);
-  if (failed_with(text, ENOENT) && host_job::has_twin()) return kReadPlaces(path).value_or(Config{});
+  if (failed_with(text, ENOENT) && host_job::has_twin()) return kReadPlaces.answer_or(path, {});
   return parse_config(text.value_or("")).value_or(Config{});
 }
 

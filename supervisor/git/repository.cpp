@@ -75,7 +75,7 @@ std::optional<std::string> find_top_level(std::string folder) {
 std::optional<std::string> folder_named_by(const std::string& git_file) {
   constexpr std::string_view kPrefix = "gitdir: ";
   if (host_job::has_twin() && access(git_file.c_str(), F_OK) != 0)
-    return kFolderNamedBy(git_file).value_or(std::nullopt);
+    return kFolderNamedBy.answer_or(git_file, std::nullopt);
   const std::string text = contents_of(git_file);
   if (!text.starts_with(kPrefix)) return std::nullopt;
   const std::string named = text.substr(kPrefix.size());

@@ -44,8 +44,16 @@ Result<> follow(const std::string& absolute_path, Resolved& resolved, std::vecto
 }
 
 // In the twin, each of these functions does the work itself.
-const HostJob<std::string, Resolved> kResolve([](const std::string& path, JobFiles& /*files*/) {
-  return resolve(path);
+struct Resolution {
+  Resolved resolved;
+  std::string fault;
+  int code = 0;
+  void serialize(auto& archive) { archive(resolved, fault, code); }
+};
+const HostJob<std::string, Resolution> kResolve([](const std::string& path,
+                                                   JobFiles& /*files*/) -> Result<Resolution> {
+  const auto found = resolve(path);
+  return found ? Resolution{*found} : Resolution{{}, found.error().message, found.error().code};
 });
 const HostJob<std::string, Resolved> kResolveInPart([](const std::string& path,
                                                        JobFiles& /*files*/) -> Result<Resolved> {
@@ -61,7 +69,11 @@ const HostJob<std::string, bool> kCanWrite([](const std::string& path, JobFiles&
 }  // namespace
 
 Result<Resolved> resolve(const std::string& absolute_path) {
-  if (host_job::has_twin()) return kResolve(absolute_path);
+  if (host_job::has_twin()) {
+    Resolution answer = kResolve.answer_or(absolute_path, {{}, "licol's helper `host` does not answer"});
+    if (answer.fault.empty()) return std::move(answer.resolved);
+    return tl::unexpected(Error{answer.fault, answer.code});
+  }
   Resolved resolved;
   std::vector<std::string> pending;
   TRY(follow(absolute_path, resolved, pending));
@@ -69,7 +81,7 @@ Result<Resolved> resolve(const std::string& absolute_path) {
 }
 
 Resolved resolve_as_far_as_possible(const std::string& absolute_path) {
-  if (host_job::has_twin()) return kResolveInPart(absolute_path).value_or(Resolved{absolute_path});
+  if (host_job::has_twin()) return kResolveInPart.answer_or(absolute_path, {absolute_path});
   Resolved resolved;
   std::vector<std::string> pending;
   if (follow(absolute_path, resolved, pending)) return resolved;
@@ -80,11 +92,11 @@ Resolved resolve_as_far_as_possible(const std::string& absolute_path) {
 }
 
 bool exists(const std::string& path) {
-  return access(path.c_str(), F_OK) == 0 || (host_job::has_twin() && kExists(path).value_or(false));
+  return access(path.c_str(), F_OK) == 0 || (host_job::has_twin() && kExists.answer_or(path, false));
 }
 
 bool can_write_on_host(const std::string& path) {
-  if (host_job::has_twin()) return kCanWrite(path).value_or(false);
+  if (host_job::has_twin()) return kCanWrite.answer_or(path, false);
   return access((exists(path) ? path : parent_of(path)).c_str(), W_OK) == 0;
 }
 

@@ -9,6 +9,7 @@
 #include "supervisor/host/state.h"
 #include "supervisor/run/runner_isolation.h"
 #include "supervisor/run/twin_shell.h"
+#include "supervisor/view/late_grant.h"
 
 namespace licol {
 namespace {
@@ -29,6 +30,12 @@ Result<> check_is_own_init(const Fd& process, const Fd& user_namespace) {
 }
 
 }  // namespace
+
+std::optional<policy::GrantKind> kind_of_path_grant(const std::string& flag) {
+  if (flag == "--read") return policy::GrantKind::read;
+  if (flag == "--write") return policy::GrantKind::write;
+  return flag == "--socket" ? std::optional(policy::GrantKind::socket) : std::nullopt;
+}
 
 std::string ticket_for(const Account& account, const std::string& workspace, const std::string& flag,
                        const std::string& value) {
@@ -58,7 +65,7 @@ HostAccess::HostAccess(const RunSpec& spec, const view::ViewPlan& plan, const Ru
       plan_(plan),
       user_namespace_(user_namespace),
       helper_(std::move(helper)),
-      view_(std::move(view)),
+      paths_{std::move(view), plan.layout},
       run_helper_(
           [this](const HelperRequest& request, JobFiles& files) { return run_helper(request, files); }),
       take_grant_(
@@ -72,6 +79,8 @@ HostAccess::HostAccess(const RunSpec& spec, const view::ViewPlan& plan, const Ru
             TRY(approvals::vet_reviewer(spec.policy, later, spec.host_variables));
             return Nothing{};
           }),
+      withdraw_grant_(
+          [this](Nothing /*request*/, JobFiles& files) { return done(hide_last_path(files.given.at(0))); }),
       make_socket_([this](int family, JobFiles& files) { return make_socket(family, files); }),
       connect_to_agent_([&spec](Nothing /*request*/, JobFiles& files) {
         const std::string agent = value_of(spec.host_variables, "SSH_AUTH_SOCK");
@@ -88,8 +97,8 @@ Result<Nothing> HostAccess::run_helper(const HelperRequest& request, JobFiles& f
   TRY(check_is_own_init(files.given.at(0), user_namespace_));
   if (request.kind == HelperJob::Kind::copy_in) {
     const std::scoped_lock lock(mutex_);
-    if (!granted_.contains(request.path) ||
-        (!granted_.at(request.path) && request.attributes != sandbox::kMountReadOnly))
+    if (!paths_.granted.contains(request.path) ||
+        (!paths_.granted.at(request.path) && request.attributes != sandbox::kMountReadOnly))
       return fail_with(EPERM, "mount {}, which `licol allow` has not granted", request.path);
   }
   HelperJob job{request.kind, request.umask, request.attributes,
@@ -101,7 +110,7 @@ Result<Nothing> HostAccess::run_helper(const HelperRequest& request, JobFiles& f
 std::unique_ptr<git::Shell> HostAccess::through_twin(std::unique_ptr<git::Shell> shell) const {
   return std::make_unique<TwinShell>(std::move(shell), [this](const std::string& folder) {
     const std::scoped_lock lock(mutex_);
-    return view_.shows_all_of(folder);
+    return paths_.view.shows_all_of(folder);
   });
 }
 
@@ -117,27 +126,58 @@ Result<ssh::Host> HostAccess::accept_grant(const Grant& grant, const Fd& mount_n
   if (unlink(ticket_for(spec_.account, spec_.policy.workspace, flag, value).c_str()) != 0)
     return fail("only `licol allow`, with the run's own state folder, can widen it");
   const std::scoped_lock lock(mutex_);
-  if (flag == "--ssh") return find_ssh_host({value, {flag, 0, policy::Author::user}}, spec_, plan_, granted_);
+  const policy::Setting<std::string> entry{value, {flag, 0, policy::Author::user}};
+  if (flag == "--ssh") return find_ssh_host(entry, spec_, plan_, paths_.granted);
   if (flag == "--publish") sockets_left_ += 2;
-  if (flag == "--read" || flag == "--write" || flag == "--socket")
-    TRY(show_path(value, flag == "--write" ? Kind::writable : Kind::read_only, mount_namespace));
+  before_last_path_.reset();
+  if (const auto kind = kind_of_path_grant(flag)) TRY(show_path(entry, *kind, mount_namespace));
   return ssh::Host{};
 }
 
-Result<> HostAccess::show_path(const std::string& path, Kind kind, const Fd& mount_namespace) {
-  const std::string real = resolve_as_far_as_possible(path).path;
-  granted_[real] = granted_[real] || kind == Kind::writable;
-  const sandbox::OwnView before = view_.entries();
-  view_.show(path, kind);
+Result<> HostAccess::show_path(const policy::PathGrant& grant, policy::GrantKind kind,
+                               const Fd& mount_namespace) {
+  // The path may lead through a link that a jail has made.
+  const auto late =
+      TRY(view::lay_out_late_grant(spec_.policy, spec_.context, spec_.account, paths_.layout, kind, grant));
+  const std::string real = late->mount ? late->mount->source : "";
+  const sandbox::OwnView& before = before_last_path_.emplace(paths_).view.entries();
+  last_shown_.clear();
+  if (!late->mount) return {};
+  paths_.layout = late->plan.layout;
+  paths_.granted[real] = kind == policy::GrantKind::write;
+  paths_.view.show(grant.value, real, kind == policy::GrantKind::write ? Kind::writable : Kind::read_only);
   // A new mount covers those below it, which so must be made again.
+  const sandbox::OwnView& after = paths_.view.entries();
   const bool has_new_mount =
-      view_.entries().contains(real) &&
-      (!before.contains(real) || before.at(real).kind != view_.entries().at(real).kind);
-  sandbox::OwnView added = view_.entries();
+      after.contains(real) && (!before.contains(real) || before.at(real).kind != after.at(real).kind);
+  sandbox::OwnView added = after;
   std::erase_if(added, [&](const auto& entry) {
     return before.contains(entry.first) && !(has_new_mount && is_within(entry.first, real));
   });
-  return added.empty() ? Result<>{} : sandbox::add_to_own_view(added, user_namespace_, mount_namespace);
+  if (!added.empty()) TRY(sandbox::add_to_own_view(added, user_namespace_, mount_namespace));
+  last_shown_ = std::move(added);
+  return {};
+}
+
+Result<> HostAccess::withdraw_grant() const {
+  const Fd own_mounts = TRY(open_at(AT_FDCWD, "/proc/self/ns/mnt", O_RDONLY));
+  TRY(withdraw_grant_({}, std::array{own_mounts.get()}));
+  return {};
+}
+
+Result<> HostAccess::hide_last_path(const Fd& mount_namespace) {
+  const std::scoped_lock lock(mutex_);
+  auto before = std::exchange(before_last_path_, std::nullopt);
+  if (!before) return {};
+  paths_ = std::move(*before);
+  // What lies below the granted path goes with it. A mount that hides something must not go alone.
+  std::vector<std::string> tops;
+  for (const auto& [path, shown] : last_shown_) {
+    if (shown.kind > Kind::empty && shown.kind != Kind::link &&
+        std::ranges::none_of(tops, [&inner = path](const std::string& top) { return is_within(inner, top); }))
+      tops.push_back(path);
+  }
+  return sandbox::remove_from_own_view(tops, user_namespace_, mount_namespace);
 }
 
 Result<> HostAccess::vet(const view::Layout& later) const {

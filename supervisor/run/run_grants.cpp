@@ -28,12 +28,11 @@ Result<std::string> Run::grant(const policy::Setting<std::string>& entry) {
   const ssh::Host ssh_host = TRY(host_->take_grant(entry));
   policy::Network added;
   std::string remark;
-  if (flag == "--read" || flag == "--write" || flag == "--socket") {
-    const auto kind = flag == "--read"    ? policy::GrantKind::read
-                      : flag == "--write" ? policy::GrantKind::write
-                                          : policy::GrantKind::socket;
+  if (const auto kind = kind_of_path_grant(flag)) {
     const auto vet = [&](const view::ViewPlan& later) { return host_->vet(later.layout); };
-    remark = TRY(enforcement_->grant_path(kind, entry, spec_.context, vet, notify_));
+    auto granted = enforcement_->grant_path(*kind, entry, spec_.context, vet, notify_);
+    if (!granted) TRY(host_->withdraw_grant());
+    remark = TRY(std::move(granted));
   } else if (flag == "--ssh") {
     TRY(ssh::add_to_network(ssh_host, spec_.policy, added));
     TRY(grant_network(added));

@@ -19,6 +19,26 @@ bool is_only_for_jails(const sandbox::Mount& mount) {
   return is_within(mount.source, "/etc") || is_within(mount.source, "/sys") || mount.source != mount.path;
 }
 
+// The git folder, and those of its submodules.
+std::vector<std::string> git_folders_in(const std::string& git_folder) {
+  constexpr std::size_t kMostFolders = 2000;
+  std::vector<std::string> found{git_folder};
+  std::vector<std::string> pending{join(git_folder, "modules")};
+  for (std::size_t next = 0; next < std::min(pending.size(), kMostFolders); ++next) {
+    const auto entries =
+        open_without_links(AT_FDCWD, pending[next], O_RDONLY | O_DIRECTORY).and_then([](const Fd& folder) {
+          return list_folder(folder.get());
+        });
+    for (const FolderEntry& entry : entries.value_or(std::vector<FolderEntry>{})) {
+      const std::string path = join(pending[next], entry.name);
+      const bool is_git_folder = exists(join(path, "HEAD"));
+      if (is_git_folder) found.push_back(path);
+      pending.push_back(is_git_folder ? join(path, "modules") : path);
+    }
+  }
+  return found;
+}
+
 // What git tracks decides on the secrets and the protected files in a tree. A `.git` file and a list of
 // alternates could name any folder, so each must be a repository's.
 std::vector<std::string> repository_round(const std::string& tree) {
@@ -26,9 +46,11 @@ std::vector<std::string> repository_round(const std::string& tree) {
   if (!top) return {};
   std::vector<std::string> paths{join(*top, ".git")};
   if (const auto outside = git::outside_git_folder(*top).value_or(std::nullopt)) paths.push_back(*outside);
-  for (const std::string& objects : git::object_folders(paths.back())) {
-    if (std::string real = resolve_as_far_as_possible(objects).path; name_of(real) == "objects")
-      paths.push_back(std::move(real));
+  for (const std::string& git_folder : git_folders_in(paths.back())) {
+    for (const std::string& objects : git::object_folders(git_folder)) {
+      if (std::string real = resolve_as_far_as_possible(objects).path; name_of(real) == "objects")
+        paths.push_back(std::move(real));
+    }
   }
   return paths;
 }
@@ -43,10 +65,14 @@ Result<SupervisorView> SupervisorView::plan(const RunSpec& spec, const view::Vie
   std::map<std::string, Kind> wanted{
       {"/proc", Kind::read_only}, {"/dev/null", Kind::device}, {"/etc/ld.so.cache", Kind::read_only}};
   const auto want = [&](const std::string& path, Kind kind) { wanted[path] = std::max(wanted[path], kind); };
+  std::set<std::string> in_repositories{spec.policy.workspace};
+  for (const auto& [secret, top] : plan.findings.repository_of) in_repositories.insert(top);
   for (const view::GrantedTree& tree : plan.trees) {
     want(tree.path, Kind::read_only);
-    if (tree.path != spec.policy.workspace && !plan.layout.is_writable(tree.path)) continue;
-    for (const std::string& path : repository_round(tree.path)) want(path, Kind::read_only);
+    if (plan.layout.is_writable(tree.path)) in_repositories.insert(tree.path);
+  }
+  for (const std::string& folder : in_repositories) {
+    for (const std::string& path : repository_round(folder)) want(path, Kind::read_only);
   }
   for (const JailHandle* jail : jails.all()) {
     for (const sandbox::Mount& mount : jail->spec.view.mounts) {
@@ -67,32 +93,31 @@ Result<SupervisorView> SupervisorView::plan(const RunSpec& spec, const view::Vie
   const Fd helper = TRY(open_helper("licol-reader"));
   const std::string program = TRY(read_link(AT_FDCWD, proc_path(helper.get())));
   want(parent_of(program), Kind::read_only);
+  const auto want_of_state = [&](const std::string& part) {
+    const Resolved real = resolve_as_far_as_possible(join(account.state_folder, part));
+    for (const Link& link : real.links) view.entries_[link.path] = {Kind::link, link.target};
+    want(real.path, Kind::writable);
+  };
   for (const std::string& part : {join("runs", key_for(spec.policy.workspace)), std::string("listings"),
                                   std::string("history"), std::string("made"), std::string("workspaces")}) {
     TRY(make_private_folders(join(account.state_folder, part)));
-    want(join(view.state_folder_, part), Kind::writable);
+    want_of_state(part);
   }
   TRY(open_lock_of_trees(account));
-  want(join(view.state_folder_, "trees.lock"), Kind::writable);
-  if (spec.stage)
-    want(join(join(join(view.state_folder_, "stages"), key_for(spec.policy.workspace)), *spec.stage),
-         Kind::writable);
+  want_of_state("trees.lock");
+  if (spec.stage) want_of_state(join(join("stages", key_for(spec.policy.workspace)), *spec.stage));
   if (spec.output_folder) want(*spec.output_folder, Kind::writable);
 
   for (const auto& [path, kind] : wanted) view.put(path, kind);
-  for (const Link& link : resolve_as_far_as_possible(account.state_folder).links)
-    view.entries_[link.path] = {Kind::link, link.target};
   return view;
 }
 
-void SupervisorView::show(const std::string& path, Kind kind) {
-  const Resolved real = resolve_as_far_as_possible(path);
-  for (const Link& link : real.links) entries_[link.path] = {Kind::link, link.target};
-  if (is_within(real.path, state_folder_)) return;
-  put(real.path, kind);
-  for (const std::string& part :
-       kind == Kind::writable ? repository_round(real.path) : std::vector<std::string>{})
-    put(part, Kind::read_only);
+void SupervisorView::show(const std::string& path, const std::string& real, Kind kind) {
+  for (const Link& link : resolve_as_far_as_possible(path).links)
+    entries_[link.path] = {Kind::link, link.target};
+  if (is_within(real, state_folder_)) return;
+  put(real, kind);
+  for (const std::string& part : repository_round(real)) put(part, Kind::read_only);
 }
 
 bool SupervisorView::shows_all_of(const std::string& folder) const {

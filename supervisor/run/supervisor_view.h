@@ -14,8 +14,8 @@ class SupervisorView {
   // makes.
   static Result<SupervisorView> plan(const RunSpec& spec, const view::ViewPlan& plan, const RunJails& jails);
 
-  // With the links on the way there.
-  void show(const std::string& path, sandbox::Shown::Kind kind);
+  // With the links on the way there from `path`.
+  void show(const std::string& path, const std::string& real, sandbox::Shown::Kind kind);
 
   [[nodiscard]] bool shows_all_of(const std::string& folder) const;
   [[nodiscard]] const sandbox::OwnView& entries() const { return entries_; }

@@ -1,6 +1,7 @@
 #include "supervisor/run/twin_files.h"
 
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 
 #include "sandbox/kernel/namespaces.h"
 #include "sandbox/os/files.h"
@@ -51,6 +52,13 @@ TwinFiles::TwinFiles()
         licol::write_xattrs(files.given.at(0), wanted);
         return Nothing{};
       }),
+      set_access_list_([](const auto& request, JobFiles& files) -> Result<Nothing> {
+        const auto& [name, value] = request.first;
+        TRY(sys(setxattr(proc_path(files.given.at(0).get()).c_str(), name.c_str(), value.data(), value.size(),
+                         request.second),
+                "set an access list"));
+        return Nothing{};
+      }),
       link_(link_on_host) {
   group = getegid();
   other_groups = licol::other_groups();
@@ -74,6 +82,12 @@ Xattrs TwinFiles::read_xattrs(int file) const {
 
 void TwinFiles::write_xattrs(int file, const Xattrs& wanted) const {
   std::ignore = write_xattrs_(wanted, std::array{file});
+}
+
+Result<> TwinFiles::set_access_list(int file, const std::string& name, const std::string& value,
+                                    int flags) const {
+  TRY(set_access_list_({{name, value}, flags}, std::array{file}));
+  return {};
 }
 
 bool TwinFiles::link(int file, int folder, const std::string& name) const {

@@ -14,6 +14,8 @@ class TwinFiles final : public HostFiles {
   Result<> set_group(int file, gid_t wanted) const override;
   [[nodiscard]] Xattrs read_xattrs(int file) const override;
   void write_xattrs(int file, const Xattrs& wanted) const override;
+  Result<> set_access_list(int file, const std::string& name, const std::string& value,
+                           int flags) const override;
   [[nodiscard]] bool link(int file, int folder, const std::string& name) const override;
 
  private:
@@ -21,6 +23,7 @@ class TwinFiles final : public HostFiles {
   HostJob<gid_t> set_group_;
   HostJob<Nothing, Xattrs> read_xattrs_;
   HostJob<Xattrs> write_xattrs_;
+  HostJob<std::pair<std::pair<std::string, std::string>, int>> set_access_list_;
   HostJob<std::string> link_;
 };
 

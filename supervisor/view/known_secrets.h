@@ -27,7 +27,7 @@ class KnownSecrets {
 
   // Whether the last whole scan found nothing that has to be ready at the start.
   [[nodiscard]] bool allows_late_scan() const { return facts_.allows_late_scan; }
-  void note_scan(const Findings& findings, bool has_stand_ins);
+  void note_scan(const Findings& findings, bool is_needed_at_once);
 
   // The secrets that git holds in the index, a stash or the history, by their paths.
   [[nodiscard]] std::set<std::string> all_in_git(const policy::Policy& policy,

@@ -69,11 +69,7 @@ Result<> add_links_into(const policy::Policy& policy, const ViewPlan& first, con
 
 }  // namespace
 
-Result<std::unique_ptr<LateGrant>> plan_late_grant(const policy::Policy& policy,
-                                                   const policy::Context& context, const ViewPlan& first,
-                                                   const Granted& granted, policy::GrantKind kind,
-                                                   const policy::PathGrant& grant, std::size_t number) {
-  const Layout& layout = granted.layout;
+Result<std::unique_ptr<LateGrant>> lay_out_late_grant(const policy::Policy& policy, const policy::Context& context, const Account& account, const Layout& layout, policy::GrantKind kind, const policy::PathGrant& grant) {
   auto late = std::make_unique<LateGrant>(LateGrant{policy});
   policy::Files& files = late->policy.files;
   files.read = files.write = files.sockets = files.devices = {};
@@ -83,7 +79,7 @@ Result<std::unique_ptr<LateGrant>> plan_late_grant(const policy::Policy& policy,
 
   ViewPlan& plan = late->plan;
   plan.layout = layout;
-  TRY(add_grants(plan.layout, late->policy, std::nullopt, own_folders_of(first.owner_of_home, context),
+  TRY(add_grants(plan.layout, late->policy, std::nullopt, own_folders_of(account, context),
                  [](const std::string& /*line*/) {}));
   const Resolved real = TRY(resolve(grant.value));
   const Mount* before = layout.mount_showing(real.path);
@@ -93,7 +89,17 @@ Result<std::unique_ptr<LateGrant>> plan_late_grant(const policy::Policy& policy,
     return fail("{} can be granted only when a run starts", real.path);
   if (before != nullptr && before->kind == after->kind) return late;
   late->mount = *after;
-  if (kind == policy::GrantKind::socket) return late;
+  return late;
+}
+
+Result<std::unique_ptr<LateGrant>> plan_late_grant(const policy::Policy& policy,
+                                                   const policy::Context& context, const ViewPlan& first,
+                                                   const Granted& granted, policy::GrantKind kind,
+                                                   const policy::PathGrant& grant, std::size_t number) {
+  auto late = TRY(lay_out_late_grant(policy, context, first.owner_of_home, granted.layout, kind, grant));
+  if (!late->mount || kind == policy::GrantKind::socket) return late;
+  ViewPlan& plan = late->plan;
+  const Resolved real = TRY(resolve(grant.value));
 
   plan.trees = {{real.path}};
   if (!real.links.empty()) plan.trees.push_back({real.path, grant.value});

@@ -20,6 +20,12 @@ struct Granted {
   const Findings& findings;  // Of the run's own scan.
 };
 
+// Only the mounts with it. Fails if no jail may have that path.
+Result<std::unique_ptr<LateGrant>> lay_out_late_grant(const policy::Policy& policy,
+                                                      const policy::Context& context, const Account& account,
+                                                      const Layout& layout, policy::GrantKind kind,
+                                                      const policy::PathGrant& grant);
+
 // `number` counts the run's late grants from 1.
 Result<std::unique_ptr<LateGrant>> plan_late_grant(const policy::Policy& policy,
                                                    const policy::Context& context, const ViewPlan& first,

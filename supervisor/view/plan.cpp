@@ -450,7 +450,14 @@ Result<ViewPlan> plan_view(const policy::Policy& policy, const policy::Context& 
   plan.view.substitutes = TRY(read_substitutes(policy, layout, plan.findings, notify));
   add_harmless_versions(policy, plan);
   const bool has_stand_ins = add_stand_in_files(policy, plan);
-  if (!plan.findings.is_partial) plan.known->note_scan(plan.findings, has_stand_ins);
+  // The supervisor sees a git folder elsewhere only if it knows of it before it confines itself.
+  const bool needs_other_repository =
+      std::ranges::any_of(plan.findings.repository_of, [&](const auto& secret) {
+        return secret.second != policy.workspace &&
+               !is_within(git::own_folder_of(secret.second), policy.workspace);
+      });
+  if (!plan.findings.is_partial)
+    plan.known->note_scan(plan.findings, has_stand_ins || needs_other_repository);
   git_setup.add_to(layout, plan.jail_home, *plan.replacer, plan.findings, plan.users_ignore_list, git_folder,
                    plan.setup);
   std::ranges::copy(plan.setup.faults, std::back_inserter(plan.faults));

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "e2e/agent_fixture.h"
+#include "e2e/intruder.h"
 
 namespace licol::test {
 namespace {
@@ -29,18 +30,8 @@ TEST_P(AgentWalls, TheLoopSeesNeitherTheWorkspaceNorTheKey) {
   EXPECT_FALSE(is_there(root + in_workspace("kept")));
   EXPECT_FALSE(is_there(root + home_ + "/.local"));
   EXPECT_FALSE(is_there(root + "/bin/sh"));
-  const Outcome memory = run({{"python3", "-Sc", R"(
-import sys
-text = b""
-for line in open(f"/proc/{sys.argv[1]}/maps"):
-    if " rw" in line:
-        start, end = (int(number, 16) for number in line.split()[0].split("-"))
-        with open(f"/proc/{sys.argv[1]}/mem", "rb") as memory:
-            memory.seek(start)
-            text += memory.read(end - start)
-print(b"Authorization: Bearer " in text, sys.argv[2].encode() in text))",
-                               std::to_string(loop), kModelKey}});
-  EXPECT_THAT(memory, Prints("True False\n"));
+  EXPECT_TRUE(memory_holds(loop, "Authorization: Bearer "));
+  EXPECT_THAT(processes_holding(jail.pid(), kModelKey), ElementsAre("licol-gateway"));
   EXPECT_EQ(requests().at(0)["auth"]["authorization"], std::string("Bearer ") + kModelKey);
   kill(jail.pid(), SIGTERM);
   EXPECT_THAT(jail.finish(), Exits(128 + SIGTERM, "licol agent -c"));

@@ -1,4 +1,4 @@
-// Each row of the table of processes in docs/security.md, tried from inside that process.
+// What docs/security.md says of the processes outside a jail, tried from inside each.
 #include <grp.h>
 #include <linux/userfaultfd.h>
 #include <sys/mount.h>
@@ -21,6 +21,11 @@ namespace {
 
 using testing::AnyOf;
 using testing::Each;
+
+// As `setfacl -m u:1250:r`.
+constexpr const char* kSetAccessList =
+    "import os, sys; os.setxattr(sys.argv[1], 'system.posix_acl_access', bytes.fromhex("
+    "'0200000001000600ffffffff02000400e204000004000400ffffffff10000400ffffffff20000000ffffffff'))";
 
 auto is_filtered() {
   return AnyOf("EPERM", "ENOSYS");
@@ -80,6 +85,8 @@ TEST_P(Confinement, TheSupervisorSeesOnlyWhatTheRunNeedsAndHasNoNetwork) {
   const std::string shown = write_file(scratch_ / "shown/note", "text");
   const std::string state = home_ + "/.local/state/licol";
   const std::string login = write_file(state + "/logins/claude", "token");
+  const std::string trusted = write_file(state + "/trust/key", "");
+  const std::string other_run = write_file(state + "/runs/key/id/journal.jsonl", "");
   Start start = jailed(waiting_, {"--read", parent_of(shown), "--output", outside_ + "/results"});
   start.steps.push_back(redirect(99, private_, O_RDONLY));
   Process jail(start);
@@ -96,7 +103,8 @@ TEST_P(Confinement, TheSupervisorSeesOnlyWhatTheRunNeedsAndHasNoNetwork) {
     EXPECT_EQ(inside.open(in_workspace("plain"), O_RDWR), "ok");
     EXPECT_EQ(inside.open(shown, O_RDONLY), "ok");
     EXPECT_EQ(inside.open(shown, O_WRONLY), "EROFS");
-    for (const std::string& path : {login, home_ + "/.gitconfig", std::string("/etc/passwd")})
+    for (const std::string& path :
+         {login, trusted, other_run, home_ + "/.gitconfig", std::string("/etc/passwd")})
       EXPECT_EQ(inside.open(path, O_RDONLY), "ENOENT") << path;
     for (const std::string& path : {"root" + private_, std::string("environ"), std::string("mem")})
       EXPECT_EQ(inside.open(fmt::format("/proc/{}/{}", twin, path), O_RDONLY), "EACCES") << path;
@@ -186,12 +194,7 @@ TEST_P(Confinement, TheLauncherTheGuardAndTheGatewayCanDoOnlyTheirJobs) {
 
 TEST_P(Confinement, UndoKeepsAnotherGroupAnAccessListAndTheVeryFile) {
   constexpr gid_t kTeam = 4242;
-  const std::string acl =
-      "0200000001000600ffffffff02000400e204000004000400ffffffff10000400ffffffff20000000ffffffff";
-  prepare(
-      "echo old | tee edited >removed; python3 -c \"import os; os.setxattr('edited', "
-      "'system.posix_acl_access', bytes.fromhex('" +
-      acl + "'))\"");
+  prepare(fmt::format("echo old | tee edited >removed; python3 -Sc \"{}\" edited", kSetAccessList));
   const auto in_team = [&](Start start) {
     if (GetParam() == Mode::sudo) start.variables.erase("SUDO_UID");
     start.user.reset();
@@ -225,6 +228,65 @@ TEST_P(Confinement, HooksThatAFileOutOfSightNamesAreGuarded) {
   for (int round = 0; round < 2; ++round)
     EXPECT_THAT(probe({{"write", "scripts/hooks/pre-commit", "x"}, {"write", "scripts/other", "x"}}),
                 ElementsAre("EACCES", "ok"));
+}
+
+TEST_P(Confinement, OnlyAGrantThatTheRunHasTakenWidensItsView) {
+  const std::string note = write_file(outside_ + "/notes/note", "text");
+  prepare("ln -s ~/notes link");
+  Process jail(jailed(waiting_));
+  jail.expect("ready\n");
+  const auto allow = [&](const Words& words) { return run(licol(Words{"allow"} + words)); };
+  EXPECT_THAT(allow({"--write", in_workspace("link")}), IsRefused("link"));
+  EXPECT_EQ(allow({"--write", home_}).status, 125);
+  Start without_ticket = licol({"allow", "--read", parent_of(note)});
+  without_ticket.steps.push_back(
+      bind_over(make_folder(home_ + "/.local/state/licol/grants"), make_folder(home_ + "/other")));
+  must(chmod((home_ + "/other").c_str(), 0700) | chown((home_ + "/other").c_str(), user(), user()), "chown");
+  EXPECT_THAT(run(without_ticket), IsRefused("only `licol allow`"));
+  for (const std::string& path : {private_, note})
+    EXPECT_EQ(Intruder(jail.pid()).open(path, O_RDONLY), "ENOENT") << path;
+
+  EXPECT_EQ(allow({"--read", parent_of(note)}).status, 0);
+  EXPECT_EQ(Intruder(jail.pid()).open(note, O_RDONLY), "ok");
+  jail.type("\n");
+  EXPECT_EQ(jail.finish().status, 0);
+  EXPECT_EQ(contents_of(in_workspace("made")), "new\n");
+}
+
+TEST_P(Confinement, AFileThatARepositoryOutOfSightTracksIsNoSecret) {
+  for (int index = 0; index < 200; ++index) make_folder(in_workspace(fmt::format("many/{}", index)));
+  prepare(
+      "git init -q ~/library; cd ~/library; mkdir part; echo KEY=a-fixture-123456 | tee part/.env >.env; git "
+      "add -f .; "
+      "git -c user.name=a -c user.email=a@example.org commit -qm a; git worktree add -q " +
+      in_workspace("inner"));
+  for (int round = 0; round < 2; ++round) {
+    Process jail(jailed({"sh", "-c", "echo ready; read go; cat inner/.env ~/library/part/.env"}));
+    jail.expect("ready\n");
+    ASSERT_EQ(run(licol({"allow", "--read", "~/library/part"})).status, 0);
+    jail.type("\n");
+    EXPECT_THAT(jail.finish().output, HasSubstr("KEY=a-fixture-123456\nKEY=a-fixture-123456\n"));
+  }
+}
+
+TEST_P(Confinement, ThePatchHasASubmoduleThatBorrowsItsObjects) {
+  prepare(
+      "git config --global user.name a; git config --global user.email a@example.org; git init -q ~/mirror; "
+      "echo old >~/mirror/file; git -C ~/mirror add .; git -C ~/mirror commit -qm a; git init -q; "
+      "git -c protocol.file.allow=always submodule add -q --reference ~/mirror file://$HOME/mirror "
+      "deps/library; git commit -qm a");
+  EXPECT_THAT(shell("echo new >deps/library/file", {"--output", outside_ + "/results"}), Prints(""));
+  EXPECT_THAT(contents_of(outside_ + "/results/patch.diff"), HasSubstr("+new"));
+}
+
+TEST_P(Confinement, RunsMayBeKeptBehindALinkAndAnAccessListMayNameOthers) {
+  prepare(
+      "mkdir -p ~/.local/state/licol ~/disk; chmod 700 ~/.local/state/licol ~/disk; ln -s ~/disk "
+      "~/.local/state/licol/runs; touch file");
+  const std::string read_list = "import os; print(os.getxattr('file', 'system.posix_acl_access').hex())";
+  EXPECT_THAT(run(jailed({"python3", "-Sc", kSetAccessList, "file"})), Prints(""));
+  EXPECT_THAT(run(natively({"python3", "-Sc", read_list})), Prints(HasSubstr("02000400e2040000")));
+  EXPECT_EQ(run(licol({"undo"})).status, 0);
 }
 
 class ConfinedHelpers : public Confinement {};

@@ -136,4 +136,14 @@ bool memory_holds(pid_t process, const std::string& text) {
   });
 }
 
+std::vector<std::string> processes_holding(pid_t ancestor, const std::string& text) {
+  std::vector<pid_t> family = descendants_of(ancestor);
+  family.push_back(ancestor);
+  std::vector<std::string> names;
+  for (const pid_t process : family) {
+    if (memory_holds(process, text)) names.push_back(name_of_process(process));
+  }
+  return names;
+}
+
 }  // namespace licol::test

@@ -38,4 +38,7 @@ class Intruder {
 // Whether the text is anywhere in the process's writable memory.
 bool memory_holds(pid_t process, const std::string& text);
 
+// The names of those among `ancestor` and its descendants whose memory holds it.
+[[nodiscard]] std::vector<std::string> processes_holding(pid_t ancestor, const std::string& text);
+
 }  // namespace licol::test

@@ -1,5 +1,6 @@
 // What code in the agent jail can make of a log-in, with a harness that does as the test says.
 #include "e2e/harness_fixture.h"
+#include "e2e/intruder.h"
 
 namespace licol::test {
 namespace {
@@ -57,6 +58,14 @@ print(send("auth.test/oauth/token", {"grant_type": "authorization_code", "state"
     if (request.dump().find("genuine") != std::string::npos) got_token.push_back(request["path"]);
   }
   EXPECT_THAT(got_token, ElementsAre("/mine"));
+}
+
+TEST_P(WrapLogins, OnlyTheGatewayHasATokenInMemory) {
+  Process jail(wrapped(std::string(kClient) + "renew(held['refresh']); print('ready', flush=True); input()"));
+  jail.expect("ready");
+  EXPECT_THAT(processes_holding(jail.pid(), "genuine0000"), ElementsAre("licol-gateway"));
+  jail.type("\n");
+  EXPECT_EQ(jail.finish().status, 0);
 }
 
 TEST_P(WrapLogins, RunsThatRenewAtOnceNeverSpendATokenTwice) {

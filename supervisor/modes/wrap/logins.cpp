@@ -196,8 +196,9 @@ std::set<std::string> Logins::put_stand_ins(const std::string& relative, std::st
 Result<> Logins::write_files(const std::string& home) {
   if (!store_) return {};
   home_ = TRY(open_without_links(AT_FDCWD, home, O_PATH | O_DIRECTORY));
-  written_ = store_->read();
-  TRY(tell_files(written_, true));
+  const Json stored = store_->read();
+  TRY(tell_files(stored, true));
+  for (const auto& [name, held] : stored.items()) written_[name]["since"] = member(held, "since");
   real_at_start_ = real_tokens_in(home_);
   return {};
 }

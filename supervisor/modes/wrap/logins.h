@@ -48,7 +48,7 @@ class Logins {  // NOLINT(bugprone-exception-escape): an empty Json allocates no
   std::string store_path_;
   std::optional<gateway::LoginStore> store_;
   Fd home_;
-  protocol::Json written_;  // The store, as the files were told it.
+  protocol::Json written_;  // When each log-in was made that the files were told of. It has no token.
   protocol::Json real_at_start_;
 };
 
