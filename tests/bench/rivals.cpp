@@ -35,8 +35,7 @@ void extend_file(const std::string& path, const std::string& copy, const std::st
 
 void make_room_for_rivals(const std::string& home) {
   setenv("NONO_NO_UPDATE_CHECK", "1", 1);
-  if (!is_there(kSandboxRuntime) || !is_there(kNono) || !is_there(kSandlock))
-    throw std::runtime_error("run tests/bench/install first");
+
   must(unshare(CLONE_NEWNS), "unshare");
   must(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "mount");
   must(mount("tmpfs", make_folder("/run/firejail").c_str(), "tmpfs", 0, "mode=755"), "mount");
@@ -59,6 +58,8 @@ Contender in_licol(const Words& command) {
 
 Contenders natively_and_jailed(const Words& command, std::string_view mode, Reach reach) {
   if (mode != "rootless") return {{"native", command}, in_licol(command)};
+  if (!is_there(kSandboxRuntime) || !is_there(kNono) || !is_there(kSandlock))
+    throw std::runtime_error("run tests/bench/install first");
   const std::string home = std::getenv("HOME");
   Words bubblewrap = bubblewrap_start();
   bubblewrap.back() = "--bind";
