@@ -30,6 +30,7 @@ TEST_P(AgentWalls, TheLoopSeesNeitherTheWorkspaceNorTheKey) {
   EXPECT_FALSE(is_there(root + in_workspace("kept")));
   EXPECT_FALSE(is_there(root + home_ + "/.local"));
   EXPECT_FALSE(is_there(root + "/bin/sh"));
+  EXPECT_EQ(Intruder(loop).open(in_workspace("kept"), O_RDONLY), "ENOENT");
   EXPECT_TRUE(memory_holds(loop, "Authorization: Bearer "));
   EXPECT_THAT(processes_holding(jail.pid(), kModelKey), ElementsAre("licol-gateway"));
   EXPECT_EQ(requests().at(0)["auth"]["authorization"], std::string("Bearer ") + kModelKey);

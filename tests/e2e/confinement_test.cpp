@@ -176,13 +176,18 @@ TEST_P(Confinement, OnlyTheGatewayHoldsKeys) {
     EXPECT_EQ(inside.open(home_ + file, O_RDONLY), "ENOENT");
 }
 
-TEST_P(Confinement, TheLauncherTheGuardAndTheGatewayCanDoOnlyTheirJobs) {
+TEST_P(Confinement, TheLauncherInitTheGuardAndTheGatewayCanDoOnlyTheirJobs) {
   Process jail(jailed({"sh", "-c", "probe socket 2 1 0; echo ready; read go"}, {"--net", "api.test"}));
   jail.expect("ready\n");
   EXPECT_THAT(attempts_in(descendant_named("licol-gateway")),
               ElementsAre("EPERM", "EPERM", "ok", "EPERM", "EPERM"));
   if (GetParam() != Mode::rootless) {
     EXPECT_THAT(attempts_in(descendant_named("guard")), Each("EPERM"));
+  }
+  {
+    const Intruder init(descendant_named("licol-init"));
+    EXPECT_EQ(init.open(private_, O_RDONLY), "ENOENT");
+    EXPECT_EQ(init.call(SYS_umount2, {workspace_, MNT_DETACH}), -EPERM);
   }
   // It opens files, since cgroups are files.
   const pid_t launcher =
