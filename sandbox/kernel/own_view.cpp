@@ -153,13 +153,15 @@ Result<> add_to_own_view(const OwnView& added, const Fd& user_namespace, const F
   return in_child(add);
 }
 
-Result<> remove_from_own_view(const std::vector<std::string>& paths, const Fd& user_namespace, const Fd& mount_namespace) {
+Result<> remove_from_own_view(const std::vector<std::string>& paths, const Fd& user_namespace,
+                              const Fd& mount_namespace) {
   return in_child([&]() -> Result<> {
     TRY(sys(setns(user_namespace.get(), CLONE_NEWUSER), "enter the run's user namespace"));
     TRY(sys(setns(mount_namespace.get(), CLONE_NEWNS), "enter licol's own view"));
     for (const std::string& path : paths) {
       // One that the host lacked was never mounted.
-      if (umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) != 0 && errno != ENOENT && errno != EINVAL) return fail_with(errno, "hide {}", path);
+      if (umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) != 0 && errno != ENOENT && errno != EINVAL)
+        return fail_with(errno, "hide {}", path);
     }
     return {};
   });

@@ -5,6 +5,7 @@
 #include "supervisor/git/objects.h"
 #include "supervisor/git/repository.h"
 #include "supervisor/host/state.h"
+#include "supervisor/view/home.h"
 #include "supervisor/view/mount_points.h"
 
 namespace licol {

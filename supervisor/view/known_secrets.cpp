@@ -69,7 +69,8 @@ std::optional<std::string> KnownSecrets::committed_contents(const std::string& p
 }
 
 void KnownSecrets::note_scan(const Findings& findings, bool is_needed_at_once) {
-  facts_.allows_late_scan = !is_needed_at_once && findings.key_files.empty() && findings.changed_secrets.empty();
+  facts_.allows_late_scan =
+      !is_needed_at_once && findings.key_files.empty() && findings.changed_secrets.empty();
   // One that a run has lifted, or has not been granted, is still there.
   std::erase_if(facts_.key_files,
                 [&](const std::string& path) { return findings.exempt.contains(path) || !exists(path); });

@@ -69,7 +69,10 @@ Result<> add_links_into(const policy::Policy& policy, const ViewPlan& first, con
 
 }  // namespace
 
-Result<std::unique_ptr<LateGrant>> lay_out_late_grant(const policy::Policy& policy, const policy::Context& context, const Account& account, const Layout& layout, policy::GrantKind kind, const policy::PathGrant& grant) {
+Result<std::unique_ptr<LateGrant>> lay_out_late_grant(const policy::Policy& policy,
+                                                      const policy::Context& context, const Account& account,
+                                                      const Layout& layout, policy::GrantKind kind,
+                                                      const policy::PathGrant& grant) {
   auto late = std::make_unique<LateGrant>(LateGrant{policy});
   policy::Files& files = late->policy.files;
   files.read = files.write = files.sockets = files.devices = {};

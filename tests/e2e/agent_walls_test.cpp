@@ -1,4 +1,6 @@
 // What the loop of `licol agent` and its tools cannot do, and its modes.
+#include <fcntl.h>
+
 #include <csignal>
 #include <filesystem>
 
