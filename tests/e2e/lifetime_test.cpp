@@ -17,7 +17,10 @@ constexpr const char* kStubborn = "trap '' TERM HUP; setsid sleep 100 & echo rea
 std::vector<pid_t> processes_of_licol(pid_t supervisor) {
   std::vector<pid_t> found{supervisor};
   for (const pid_t pid : descendants_of(supervisor)) {
-    if (name_of_process(pid).starts_with("licol") || name_of_process(pid) == "host") found.push_back(pid);
+    // Not a reader, which may have done its work by the time of the kill.
+    if (const std::string name = name_of_process(pid);
+        name == "licold" || name == "licol-init" || name == "host")
+      found.push_back(pid);
   }
   return found;
 }

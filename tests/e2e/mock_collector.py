@@ -15,12 +15,14 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(413)
             return
         request = json.loads(body)
-        is_down = Path(sys.argv[2]).exists() or self.path != "/v1/logs" or self.headers["Content-Type"] != "application/json"
+        is_wrong = self.path != "/v1/logs" or self.headers["Content-Type"] != "application/json"
+        is_down = is_wrong or Path(sys.argv[2]).exists()
         if not is_down:
             with open(sys.argv[1], "a", encoding="ascii") as log:
                 for record in request["resourceLogs"][0]["scopeLogs"][0]["logRecords"]:
                     fields = {entry["key"]: next(iter(entry["value"].values())) for entry in record["attributes"]}
-                    print(json.dumps({**fields, "body": record["body"]["stringValue"], "key": self.headers["X-Key"]}), file=log)
+                    fields |= {"body": record["body"]["stringValue"], "key": self.headers["X-Key"]}
+                    print(json.dumps(fields), file=log)
         self.send_response(503 if is_down else 200)
         self.send_header("Content-Length", "0")
         self.end_headers()

@@ -21,7 +21,10 @@ class Schema(ScratchTest):
     def complaint_about(self, policy):
         (self.home / "tried.toml").write_text(policy)
         checked = self.start(["licol", "policy", "check", self.home / "tried.toml"])
-        self.assertEqual(VALIDATOR.is_valid(tomllib.loads(policy)), checked.returncode == 0, policy + checked.stderr)
+        # The schema is for the administrator's files too.
+        if "only the administrator sets" not in checked.stderr:
+            is_valid = VALIDATOR.is_valid(tomllib.loads(policy))
+            self.assertEqual(is_valid, checked.returncode == 0, policy + checked.stderr)
         return checked.stderr
 
     def test_it_accepts_the_stock_profiles(self):
