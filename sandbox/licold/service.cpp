@@ -196,7 +196,7 @@ Result<> serve(const Options& options) {
   TRY(sandbox::load_own_filter(sandbox::ancestor_program()));
 
   Service service(options, std::move(listener), std::move(signals), std::move(audit), std::move(shared));
-  const Result<> served = service.run();
+  Result<> served = service.run();
   service.end_runs();
   return served;
 }

@@ -70,7 +70,7 @@ ApprovalQueue::ApprovalQueue(const policy::Policy& policy, Saver saver, std::opt
                              Notify notify)
     : policy_(policy),
       saver_(std::move(saver)),
-      reviewer_(std::move(reviewer)),
+      reviewer_(reviewer),
       run_(run),
       decisions_(decisions),
       notify_(std::move(notify)),

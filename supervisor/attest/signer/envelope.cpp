@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "sandbox/os/text.h"
 #include "supervisor/encoding/json.h"
 

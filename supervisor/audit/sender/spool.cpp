@@ -66,7 +66,7 @@ Result<> Spool::append(uid_t user, const Entry& entry) {
         TRY(open_at(folder_.get(), path_of(user, ++queue.last_number), O_WRONLY | O_CREAT | O_EXCL, 0600));
     queue.segments.push_back({queue.last_number});
   }
-  const Result<> written = write_all(queue.open.get(), line);
+  Result<> written = write_all(queue.open.get(), line);
   queue.segments.back().bytes += line.size();
   queue.bytes += line.size();
   // Nothing may follow a line that was cut short.
