@@ -14,7 +14,7 @@
 namespace licol {
 namespace {
 
-using Kind = sandbox::Shown::Kind;
+using ShownKind = sandbox::Shown::Kind;
 using sandbox::HelperJob;
 
 // The helper may enter every jail of this user, and the supervisor can name any process.
@@ -145,7 +145,8 @@ Result<> HostAccess::show_path(const policy::PathGrant& grant, policy::GrantKind
   if (!late->mount) return {};
   paths_.layout = late->plan.layout;
   paths_.granted[real] = kind == policy::GrantKind::write;
-  paths_.view.show(grant.value, real, kind == policy::GrantKind::write ? Kind::writable : Kind::read_only);
+  paths_.view.show(grant.value, real,
+                   kind == policy::GrantKind::write ? ShownKind::writable : ShownKind::read_only);
   // A new mount covers those below it, which so must be made again.
   const sandbox::OwnView& after = paths_.view.entries();
   const bool has_new_mount =
@@ -173,7 +174,7 @@ Result<> HostAccess::hide_last_path(const Fd& mount_namespace) {
   // What lies below the granted path goes with it. A mount that hides something must not go alone.
   std::vector<std::string> tops;
   for (const auto& [path, shown] : last_shown_) {
-    if (shown.kind > Kind::empty && shown.kind != Kind::link &&
+    if (shown.kind > ShownKind::empty && shown.kind != ShownKind::link &&
         std::ranges::none_of(tops, [&inner = path](const std::string& top) { return is_within(inner, top); }))
       tops.push_back(path);
   }

@@ -11,7 +11,7 @@
 namespace licol {
 namespace {
 
-using Kind = sandbox::Shown::Kind;
+using ShownKind = sandbox::Shown::Kind;
 using sandbox::MountKind;
 
 // The supervisor reaches a jail's own files through that jail's root. It needs the host's only to watch them,
@@ -63,41 +63,44 @@ Result<SupervisorView> SupervisorView::plan(const RunSpec& spec, const view::Vie
   const Account& account = spec.account;
   SupervisorView view;
   view.state_folder_ = resolve_as_far_as_possible(account.state_folder).path;
-  std::map<std::string, Kind> wanted{
-      {"/proc", Kind::read_only}, {"/dev/null", Kind::device}, {"/etc/ld.so.cache", Kind::read_only}};
-  const auto want = [&](const std::string& path, Kind kind) { wanted[path] = std::max(wanted[path], kind); };
+  std::map<std::string, ShownKind> wanted{{"/proc", ShownKind::read_only},
+                                          {"/dev/null", ShownKind::device},
+                                          {"/etc/ld.so.cache", ShownKind::read_only}};
+  const auto want = [&](const std::string& path, ShownKind kind) {
+    wanted[path] = std::max(wanted[path], kind);
+  };
   std::set<std::string> in_repositories{spec.policy.workspace};
   for (const auto& [secret, top] : plan.findings.repository_of) in_repositories.insert(top);
   for (const view::GrantedTree& tree : plan.trees) {
-    want(tree.path, Kind::read_only);
+    want(tree.path, ShownKind::read_only);
     if (plan.layout.is_writable(tree.path)) in_repositories.insert(tree.path);
   }
   for (const std::string& folder : in_repositories) {
-    for (const std::string& path : repository_round(folder)) want(path, Kind::read_only);
+    for (const std::string& path : repository_round(folder)) want(path, ShownKind::read_only);
   }
   for (const JailHandle* jail : jails.all()) {
     for (const sandbox::Mount& mount : jail->spec.view.mounts) {
       if (mount.is_overlay()) {
-        want(mount.layers.lower.back(), Kind::read_only);
+        want(mount.layers.lower.back(), ShownKind::read_only);
       } else if (mount.kind == MountKind::guarded || mount.kind == MountKind::writable) {
-        want(mount.source, Kind::writable);
-        if (mount.kind == MountKind::writable) want(mount.source + view::kPlacedList, Kind::writable);
+        want(mount.source, ShownKind::writable);
+        if (mount.kind == MountKind::writable) want(mount.source + view::kPlacedList, ShownKind::writable);
       } else if (mount.kind == MountKind::read_only && !is_only_for_jails(mount)) {
-        want(mount.source, Kind::read_only);
+        want(mount.source, ShownKind::read_only);
       } else if (mount.kind == MountKind::link && !is_within(mount.path, "/dev") &&
                  read_link(AT_FDCWD, mount.path) == mount.source) {
-        view.entries_[mount.path] = {Kind::link, mount.source};
+        view.entries_[mount.path] = {ShownKind::link, mount.source};
       }
     }
   }
-  want(plan.home + view::kPlacedList, Kind::writable);
+  want(plan.home + view::kPlacedList, ShownKind::writable);
   const Fd helper = TRY(open_helper("licol-reader"));
   const std::string program = TRY(read_link(AT_FDCWD, proc_path(helper.get())));
-  want(parent_of(program), Kind::read_only);
+  want(parent_of(program), ShownKind::read_only);
   const auto want_of_state = [&](const std::string& part) {
     const Resolved real = resolve_as_far_as_possible(join(account.state_folder, part));
-    for (const Link& link : real.links) view.entries_[link.path] = {Kind::link, link.target};
-    want(real.path, Kind::writable);
+    for (const Link& link : real.links) view.entries_[link.path] = {ShownKind::link, link.target};
+    want(real.path, ShownKind::writable);
   };
   for (const std::string& part : {join("runs", key_for(spec.policy.workspace)), std::string("listings"),
                                   std::string("history"), std::string("made"), std::string("workspaces")}) {
@@ -107,38 +110,38 @@ Result<SupervisorView> SupervisorView::plan(const RunSpec& spec, const view::Vie
   TRY(open_lock_of_trees(account));
   want_of_state("trees.lock");
   if (spec.stage) want_of_state(join(join("stages", key_for(spec.policy.workspace)), *spec.stage));
-  if (spec.output_folder) want(*spec.output_folder, Kind::writable);
+  if (spec.output_folder) want(*spec.output_folder, ShownKind::writable);
 
   for (const auto& [path, kind] : wanted) view.put(path, kind);
   return view;
 }
 
-void SupervisorView::show(const std::string& path, const std::string& real, Kind kind) {
+void SupervisorView::show(const std::string& path, const std::string& real, ShownKind kind) {
   for (const Link& link : resolve_as_far_as_possible(path).links)
-    entries_[link.path] = {Kind::link, link.target};
+    entries_[link.path] = {ShownKind::link, link.target};
   if (is_within(real, state_folder_)) return;
   put(real, kind);
-  for (const std::string& part : repository_round(real)) put(part, Kind::read_only);
+  for (const std::string& part : repository_round(real)) put(part, ShownKind::read_only);
 }
 
 bool SupervisorView::shows_all_of(const std::string& folder) const {
   const std::string real = resolve_as_far_as_possible(folder).path;
-  return kind_at(real) > Kind::empty && !is_within(real, "/proc") && !is_within(state_folder_, real);
+  return kind_at(real) > ShownKind::empty && !is_within(real, "/proc") && !is_within(state_folder_, real);
 }
 
-Kind SupervisorView::kind_at(std::string path) const {
+ShownKind SupervisorView::kind_at(std::string path) const {
   for (;; path = parent_of(path)) {
     const auto found = entries_.find(path);
-    if (found != entries_.end() && found->second.kind != Kind::link) return found->second.kind;
-    if (path == "/") return Kind::empty;
+    if (found != entries_.end() && found->second.kind != ShownKind::link) return found->second.kind;
+    if (path == "/") return ShownKind::empty;
   }
 }
 
-void SupervisorView::put(const std::string& real_path, Kind kind) {
+void SupervisorView::put(const std::string& real_path, ShownKind kind) {
   if (kind_at(real_path) >= kind) return;
   entries_[real_path] = {kind};
   // It has the log-ins, what the user has trusted, and other projects' runs.
-  if (is_within(state_folder_, real_path)) entries_[state_folder_] = {Kind::empty};
+  if (is_within(state_folder_, real_path)) entries_[state_folder_] = {ShownKind::empty};
 }
 
 }  // namespace licol
