@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "sandbox/os/files.h"
+#include "sandbox/os/sockets.h"
 #include "supervisor/host/process_info.h"
 
 namespace licol::approvals {
@@ -36,10 +37,8 @@ Result<Fd> socket_at(const journal::StoredRun& run, Join join_it, const char* ac
 
 // No jail sees its own state folder, but one may have been shown another user's or another set-up's.
 bool is_outside_any_jail(const Fd& caller) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
-         shares_our_pid_namespace(peer.pid);
+  const auto peer = peer_of(caller.get());
+  return peer && peer->uid == geteuid() && shares_our_pid_namespace(peer->pid);
 }
 
 Result<> send_receipt(const Channel& caller, const Result<std::string>& reply) {

@@ -174,7 +174,7 @@ Result<> HostAccess::hide_last_path(const Fd& mount_namespace) {
   // What lies below the granted path goes with it. A mount that hides something must not go alone.
   std::vector<std::string> tops;
   for (const auto& [path, shown] : last_shown_) {
-    if (shown.kind > ShownKind::empty && shown.kind != ShownKind::link &&
+    if (shown.kind > ShownKind::empty &&
         std::ranges::none_of(tops, [&inner = path](const std::string& top) { return is_within(inner, top); }))
       tops.push_back(path);
   }

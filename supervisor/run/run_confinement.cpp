@@ -69,6 +69,7 @@ Result<> Run::confine() {
     *spec_.git = {host_->through_twin(std::move(spec_.git->objects)),
                   host_->through_twin(std::move(spec_.git->filters))};
   static const TwinFiles twin_files;
+  // These two remember their answers, which come from the user's home and variables.
   std::ignore = git::user_rules_for(spec_.account, policy.workspace);
   std::ignore = wants_diagnostics();
   drop_keys();

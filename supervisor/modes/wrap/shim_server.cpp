@@ -58,9 +58,8 @@ class Shim final : public CallClient {
   }
 
   [[nodiscard]] Fd process() const override {
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    return getsockopt(fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? hold_process(peer.pid) : Fd();
+    const auto peer = peer_of(fd());
+    return peer ? hold_process(peer->pid) : Fd();
   }
 
   void give_terminal(const Fd& master) override {
